@@ -1,0 +1,63 @@
+# Observed cells, and the two axes that name them.
+#
+# An axis has a `size`, perhaps `labels`, and `used`: the positions that have observations. A
+# posterior has a slot for each of those, then one more for the prior, which serves all the rest.
+
+new_cells <- function(row, col, value, axes, source, ...) {
+  if (length(value) == 0) abort("The data have no observed cell, so there is nothing to fit.")
+  if (length(value) > .Machine$integer.max) {
+    abort("There are {count_text(length(value))} observed cells, and the most is 2^31 - 1.")
+  }
+  axes <- Map(mark_used, axes, list(row, col))
+  list(row = row, col = col, value = value, axes = unname(axes), source = source, ...)
+}
+
+mark_used <- function(axis, index) {
+  sparse_axis <- axis$size > length(index)
+  axis$used <- if (sparse_axis) sort(unique(index)) else which(tabulate(index, axis$size) > 0)
+  axis
+}
+
+axis_sizes <- function(data) vapply(data$axes, function(axis) as.double(axis$size), 0)
+
+used_sizes <- function(data) vapply(data$axes, function(axis) as.double(length(axis$used)), 0)
+
+axis_labels <- function(data) {
+  labels <- lapply(data$axes, `[[`, "labels")
+  if (any(lengths(labels) > 0)) labels
+}
+
+# Position 0 stands for an ID that the axis does not have.
+axis_slots <- function(axis, index = seq_len(axis$size)) {
+  prior_slot <- length(axis$used) + 1L
+  if (length(axis$used) == axis$size && (length(index) == 0 || min(index) > 0)) {
+    return(index)
+  }
+  match(index, axis$used, nomatch = prior_slot)
+}
+
+cell_slots <- function(data, cells = data) {
+  list(row = axis_slots(data$axes[[1]], cells$row), col = axis_slots(data$axes[[2]], cells$col))
+}
+
+note_empty_lines <- function(data) {
+  empty <- axis_sizes(data) - used_sizes(data)
+  if (all(empty == 0)) {
+    return(invisible())
+  }
+  note(
+    "No observations in {count_text(empty[1])} of the rows and {count_text(empty[2])} of the columns.",
+    "Their cells get the prior prediction, with a wider interval."
+  )
+}
+
+# A few cells spread over the matrix, whose chains are watched for convergence.
+watched_cells <- function(data, count = 8) {
+  pick <- function(axis) axis$used[round(seq(1, length(axis$used), length.out = count))]
+  as.list(unique(data.frame(row = pick(data$axes[[1]]), col = rev(pick(data$axes[[2]])))))
+}
+
+cell_variables <- function(data, cells) {
+  label <- function(k, index) data$axes[[k]]$labels[index] %||% index
+  sprintf("cell[%s,%s]", label(1, cells$row), label(2, cells$col))
+}

@@ -1,0 +1,64 @@
+# Validators for the arguments of exported functions. Each returns the value that it checked.
+
+is_number <- function(x) is.numeric(x) && length(x) == 1 && is.finite(x)
+
+refuse_argument <- function(x, arg, wanted) {
+  if (is.atomic(x) && length(x) == 1) abort("{.arg {arg}} must be {wanted}, not {.val {x}}.")
+  abort("{.arg {arg}} must be {wanted}, not {.cls {class(x)[1]}} of length {length(x)}.")
+}
+
+check_number <- function(x, arg, min = -Inf) {
+  if (!is_number(x) || x < min) {
+    refuse_argument(x, arg, paste0("a finite number", if (min > -Inf) paste(" of at least", min)))
+  }
+  as.double(x)
+}
+
+check_positive <- function(x, arg) {
+  if (!is_number(x) || x <= 0) refuse_argument(x, arg, "a positive number")
+  as.double(x)
+}
+
+check_count <- function(x, arg, min = 1) {
+  if (!is_number(x) || x != round(x) || x < min || x > .Machine$integer.max) {
+    refuse_argument(x, arg, paste("a whole number from", min, "to", .Machine$integer.max))
+  }
+  as.integer(x)
+}
+
+check_probability <- function(x, arg) {
+  if (!is_number(x) || x <= 0 || x >= 1) refuse_argument(x, arg, "a number between 0 and 1")
+  as.double(x)
+}
+
+check_flag <- function(x, arg) {
+  if (!isTRUE(x) && !isFALSE(x)) refuse_argument(x, arg, "TRUE or FALSE")
+  x
+}
+
+# The choices are the argument's default in the calling function.
+check_choice <- function(x, arg, choices = eval(formals(sys.function(sys.parent()))[[arg]])) {
+  if (identical(x, choices)) {
+    return(choices[1])
+  }
+  if (!is.character(x) || length(x) != 1 || !x %in% choices) {
+    refuse_argument(x, arg, paste("one of", toString(dQuote(choices, FALSE))))
+  }
+  x
+}
+
+check_made_by <- function(x, arg, maker, class = maker) {
+  if (!inherits(x, class)) refuse_argument(x, arg, paste0("made by ", maker, "()"))
+  x
+}
+
+check_optional <- function(x, check, ...) if (!is.null(x)) check(x, ...)
+
+check_no_dots <- function(...) {
+  if (...length() == 0) {
+    return(invisible())
+  }
+  named <- setdiff(...names(), c("", NA))
+  if (length(named) > 0) abort("Unknown argument{?s} {.arg {named}}. Check the spelling.")
+  abort("There are {...length()} unnamed argument{?s} too many. Give these by name.")
+}

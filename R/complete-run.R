@@ -1,0 +1,75 @@
+# Preparing a completion problem for the core, and running each method on it.
+
+# The core works on standardised values. Priors given in the data's units are converted exactly.
+completion_problem <- function(data, settings) {
+  centre <- if (settings$offsets) mean(data$value) else 0
+  scale <- spread(data$value, centre)
+  sizes <- used_sizes(data)
+  cells <- c(cell_slots(data), list(
+    value = data$value, rows = sizes[1], cols = sizes[2], centre = centre, scale = scale
+  ))
+  # Each row's table holds the packed second moments of its factors, its offset and a constant.
+  ceiling <- rank_ceiling(settings, data, function(rank) sum(sizes) * (rank + 2) * (rank + 3))
+  model <- list(
+    alpha = settings$alpha,
+    sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
+    offsets = settings$offsets,
+    component_prior = list(
+      shape = settings$prior$shape,
+      rate = if (is.null(settings$prior$rate)) 0.01 else settings$prior$rate / scale
+    ),
+    noise_prior = noise_prior,
+    offset_prior = list(shape = 1, rate = 0.01),
+    level_variance = 1,
+    start_rank = settings$rank %||% min(ceiling, as.double(Sys.getenv("START", 16))),
+    ceiling = ceiling,
+    fixed_rank = !is.null(settings$rank)
+  )
+  list(cells = cells, model = model, columns = settings$rank %||% settings$max_rank)
+}
+
+vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-5)
+
+run_completion_vb <- function(problem, data, control) {
+  control <- vb_control(control)
+  result <- run_core(
+    function(report) cpp_complete_vb(problem$cells, problem$model, control, report),
+    control,
+    sampling = FALSE
+  )
+  trace <- trace_frame(result$trace, c("objective", "columns", "sigma"))
+  noise <- list(sigma = trace$sigma[nrow(trace)])
+  if (is.null(problem$model$sigma)) noise$shape <- result$noise_shape
+  trace$sigma <- trace$sigma * problem$cells$scale
+  list(
+    posterior = new_factor_posterior(
+      result$posterior, "qb_variational", problem$cells$centre, problem$cells$scale, noise
+    ),
+    control = control, trace = trace, repeats = result$repeats,
+    convergence = optimiser_convergence(result$converged, trace, control)
+  )
+}
+
+run_completion_gibbs <- function(problem, data, control) {
+  control <- resolve_control(control, iterations = 400)
+  watched <- watched_cells(data)
+  sampler <- list(
+    start_control = vb_control(qb_control(control$threads, 0, kernels = control$kernels)),
+    watched = cell_slots(data, watched),
+    plan = function(start_rank) {
+      columns <- problem$columns %||% (start_rank + max(3, ceiling(start_rank / 2)))
+      columns <- min(columns, problem$model$ceiling)
+      doubles <- (sum(used_sizes(data)) + 2) * (columns + 1)
+      list(columns = columns, kept = draws_to_keep(control, doubles))
+    }
+  )
+  result <- run_core(
+    function(report) cpp_complete_gibbs(problem$cells, problem$model, control, sampler, report),
+    control,
+    sampling = TRUE
+  )
+  c(
+    sampled_lowrank(result, cell_variables(data, watched), problem$cells, control),
+    list(repeats = result$repeats)
+  )
+}

@@ -1,0 +1,30 @@
+# Errors, warnings and notes. Each argument is one line of a cli template. Templates are always
+# literals: users' text enters only as an interpolated value, which cli never evaluates.
+
+format_lines <- function(templates, frame) {
+  lines <- vapply(templates, cli::format_inline, "", .envir = frame, USE.NAMES = FALSE)
+  paste(lines, collapse = "\n")
+}
+
+abort <- function(..., frame = parent.frame()) {
+  stop(errorCondition(format_lines(c(...), frame), class = "qb_error"))
+}
+
+warn <- function(..., frame = parent.frame()) {
+  warning(warningCondition(format_lines(c(...), frame), class = "qb_warning"))
+}
+
+note <- function(..., frame = parent.frame()) {
+  condition <- simpleMessage(paste0(format_lines(c(...), frame), "\n"))
+  class(condition) <- c("qb_note", class(condition))
+  message(condition)
+}
+
+# Prints sentences for a summary, wrapped to the console.
+say <- function(..., frame = parent.frame()) {
+  writeLines(strwrap(format_lines(c(...), frame), exdent = 2))
+}
+
+count_text <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+number_text <- function(x) format(x, digits = 3)

@@ -1,0 +1,139 @@
+# The posterior of a matrix model, in its representations: `qb_variational` and `qb_draws`.
+#
+# src/bind_factors.h gives the layout of `rows` and `cols`. A cell is
+# centre + scale * (u'v + offsets), and `noise` is on that inner scale too.
+
+new_factor_posterior <- function(arrays, class, centre, scale, noise) {
+  structure(c(arrays, list(centre = centre, scale = scale, noise = noise)), class = class)
+}
+
+factor_count <- function(posterior) nrow(posterior$rows$factors) %/% posterior$draws
+
+cell_means <- function(posterior, slots, control) {
+  posterior$centre + posterior$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
+}
+
+# An interval_frame() on the inner scale.
+cell_intervals <- function(posterior, slots, level, control) UseMethod("cell_intervals")
+
+#' @export
+cell_intervals.qb_variational <- function(posterior, slots, level, control) {
+  moments <- cpp_summarise_cells(posterior, slots, 2, 0, control)
+  normal_interval(moments[, 1], moments[, 2], level)
+}
+
+#' @export
+cell_intervals.qb_draws <- function(posterior, slots, level, control) {
+  cells <- cpp_summarise_cells(posterior, slots, 4, (1 - level) / 2, control)
+  interval_frame(cells[, 1], cells[, 2], cells[, 3], cells[, 4])
+}
+
+to_data_scale <- function(intervals, posterior) {
+  intervals <- intervals * posterior$scale
+  ends <- c("fit", "lwr", "upr")
+  intervals[ends] <- intervals[ends] + posterior$centre
+  intervals
+}
+
+# The posterior mean at every pair of the given slots.
+mean_matrix <- function(posterior, rows, cols, control) {
+  posterior$rows <- select_slots(posterior$rows, rows)
+  posterior$cols <- select_slots(posterior$cols, cols)
+  means <- cpp_mean_interaction(posterior, control)
+  if (!is.null(posterior$rows$offsets)) {
+    means <- means + colMeans(posterior$rows$offsets) +
+      rep(colMeans(posterior$cols$offsets), each = length(rows))
+  }
+  posterior$centre + posterior$scale * means
+}
+
+select_slots <- function(side, slots) {
+  lapply(side, function(values) if (!is.null(values)) values[, slots, drop = FALSE])
+}
+
+# Joint draws of the noise level and of the cells: `sigma`, and `cells` with a row for each draw.
+# `count = NULL` asks for the representation's natural number.
+cell_draws <- function(posterior, slots, count, control) {
+  for (axis in c("row", "col")) {
+    side <- paste0(axis, "s")
+    needed <- unique(slots[[axis]])
+    posterior[[side]] <- select_slots(posterior[[side]], needed)
+    slots[[axis]] <- match(slots[[axis]], needed)
+  }
+  drawn <- draw_factors(posterior, count)
+  check_memory(as.double(drawn$draws) * length(slots$row), "Drawing the cells", "Ask for fewer")
+  list(
+    sigma = drawn$scale * drawn$noise$draws,
+    cells = drawn$centre + drawn$scale * cpp_draw_cells(drawn, slots, control)
+  )
+}
+
+draw_factors <- function(posterior, count) UseMethod("draw_factors")
+
+#' @export
+draw_factors.qb_draws <- function(posterior, count) {
+  if (is.null(count)) {
+    return(posterior)
+  }
+  check_draw_memory(posterior, count)
+  picked <- sample.int(posterior$draws, count, replace = count > posterior$draws)
+  rank <- factor_count(posterior)
+  for (side in c("rows", "cols")) {
+    values <- posterior[[side]]
+    values$factors <- values$factors[outer(seq_len(rank), (picked - 1) * rank, `+`), , drop = FALSE]
+    values["offsets"] <- list(values$offsets[picked, , drop = FALSE])
+    posterior[[side]] <- values
+  }
+  posterior$draws <- count
+  posterior$noise$draws <- posterior$noise$draws[picked]
+  posterior
+}
+
+#' @export
+draw_factors.qb_variational <- function(posterior, count) {
+  count <- count %||% 1000L
+  check_draw_memory(posterior, count)
+  arrays <- list(
+    draws = count, rows = draw_side(posterior$rows, count), cols = draw_side(posterior$cols, count)
+  )
+  noise <- list(draws = draw_sigma(posterior$noise, count))
+  new_factor_posterior(arrays, "qb_draws", posterior$centre, posterior$scale, noise)
+}
+
+check_draw_memory <- function(posterior, count) {
+  slots <- ncol(posterior$rows$factors) + ncol(posterior$cols$factors)
+  doubles <- 2 * (factor_count(posterior) + 1) * slots * count
+  check_memory(doubles, "Drawing the factors", "Ask for fewer draws")
+}
+
+# Under VB the noise precision is gamma; `shape` is NULL when the noise is known.
+draw_sigma <- function(noise, count) {
+  if (is.null(noise$shape)) {
+    return(rep(noise$sigma, count))
+  }
+  noise$sigma / sqrt(stats::rgamma(count, noise$shape, noise$shape))
+}
+
+draw_side <- function(side, count) {
+  means <- rbind(side$factors, side$offsets)
+  size <- nrow(means)
+  draws <- matrix(0, size * count, ncol(means))
+  for (slot in seq_len(ncol(means) * (size > 0))) {
+    noise <- matrix(stats::rnorm(size * count), size)
+    draws[, slot] <- means[, slot] + packed_root(side$covariance[, slot], size) %*% noise
+  }
+  is_factor <- rep(seq_len(size) <= nrow(side$factors), count)
+  list(
+    factors = draws[is_factor, , drop = FALSE],
+    offsets = if (!is.null(side$offsets)) draws[!is_factor, , drop = FALSE],
+    covariance = NULL
+  )
+}
+
+# A square root of a packed covariance, which rounding may have left short of positive definite.
+packed_root <- function(packed, size) {
+  upper <- matrix(0, size, size)
+  upper[upper.tri(upper, diag = TRUE)] <- packed
+  spectrum <- eigen(t(upper), symmetric = TRUE)
+  spectrum$vectors * rep(sqrt(pmax(spectrum$values, 0)), each = size)
+}

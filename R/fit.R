@@ -1,0 +1,63 @@
+# What every fit has.
+
+# Raised when a saved fit needs migrating; docs/architecture.md lists the versions.
+fit_format <- 1L
+
+new_fit <- function(class, ...) {
+  structure(list(format = fit_format, ...), class = c(class, "qb_fit"))
+}
+
+check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting function") {
+  if (!inherits(fit, class)) refuse_argument(fit, "fit", paste("a fit made by", maker))
+  if (fit$format > fit_format) {
+    abort(
+      "This fit was saved in format {fit$format}; this quasibayes reads up to {fit_format}.",
+      "Update the package to open it."
+    )
+  }
+  fit
+}
+
+# The call as update() needs it: under the verb's own name, not its method's.
+verb_call <- function(call, verb) {
+  call[[1]] <- call("::", quote(quasibayes), as.name(verb))
+  call
+}
+
+method_names <- c(vb = "variational Bayes", gibbs = "Gibbs sampling")
+
+#' @export
+sigma.qb_fit <- function(object, ...) {
+  check_fit(object)$sigma
+}
+
+#' @export
+nobs.qb_fit <- function(object, ...) {
+  check_fit(object)$nobs
+}
+
+# The data frame that predict() returns for an interval.
+interval_frame <- function(fit, se, lwr, upr) data.frame(fit = fit, se = se, lwr = lwr, upr = upr)
+
+normal_interval <- function(fit, se, level) {
+  half_width <- stats::qnorm((1 + level) / 2) * se
+  interval_frame(fit, se, fit - half_width, fit + half_width)
+}
+
+# Widens each arm of a credible interval in quadrature by Gaussian noise. That is exact for a
+# Gaussian posterior, and keeps the skew of any other.
+add_noise <- function(credible, sigma, level) {
+  arm <- function(end) sqrt((end - credible$fit)^2 + (stats::qnorm((1 + level) / 2) * sigma)^2)
+  interval_frame(
+    credible$fit, sqrt(credible$se^2 + sigma^2),
+    credible$fit - arm(credible$lwr), credible$fit + arm(credible$upr)
+  )
+}
+
+# The data frame that simulate() returns. `draw(nsim)` makes a matrix with a column for each.
+simulation_frame <- function(draw, nsim, seed, observations) {
+  nsim <- check_count(nsim, "nsim")
+  check_memory(3 * as.double(nsim) * observations, "The simulation", "Lower `nsim`")
+  if (!is.null(seed)) withr::local_seed(check_count(seed, "seed", min = -.Machine$integer.max))
+  structure(stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim))), seed = seed)
+}

@@ -1,0 +1,88 @@
+# Matrices, sparse matrices and wide data frames.
+
+# Names cell (i, j) for a message, by its dimnames where it has them.
+cell_name <- function(i, j, dimnames) {
+  sprintf("cell [%s, %s]", dimnames[[1]][i] %||% i, dimnames[[2]][j] %||% j)
+}
+
+is_sparse <- function(x) isS4(x) && methods::is(x, "sparseMatrix")
+
+# A plain matrix of finite doubles and NA.
+dense_values <- function(x, arg = "x") {
+  if (is.data.frame(x)) x <- frame_matrix(x, arg)
+  if (isS4(x) && methods::is(x, "Matrix")) x <- Matrix::as.matrix(x)
+  if (!is.matrix(x)) refuse_argument(x, arg, "a matrix, a sparse Matrix or a data frame")
+  locate <- function(k) cell_name((k - 1) %% nrow(x) + 1, (k - 1) %/% nrow(x) + 1, dimnames(x))
+  if (!is.double(x) || is.object(x)) {
+    x <- matrix(as_numbers(c(x), arg, locate), nrow(x), ncol(x), dimnames = dimnames(x))
+  }
+  check_finite(x, arg, locate)
+}
+
+frame_matrix <- function(x, arg) {
+  columns <- as.list(x)
+  numeric <- vapply(columns, function(column) holds_numbers(column) && NCOL(column) == 1, NA)
+  for (k in which(!numeric)) refuse_text_numbers(columns[[k]], names(x)[k])
+  if (!any(numeric)) {
+    abort(
+      "{.arg {arg}} has no numeric column.",
+      "If it came from a file, check the separator ({.code sep =}) and title rows ({.code skip =})."
+    )
+  }
+  if (!all(numeric)) {
+    note(
+      "Left out {sum(!numeric)} column{?s} that {?is/are} not numeric: {.val {names(x)[!numeric]}}."
+    )
+  }
+  values <- unlist(Map(as_numbers, columns[numeric], names(x)[numeric]), use.names = FALSE)
+  row_labels <- if (.row_names_info(x) > 0) rownames(x)
+  matrix(values, nrow(x), sum(numeric), dimnames = list(row_labels, names(x)[numeric]))
+}
+
+# Such a column could be measurements that were misread or numeric labels, so the user must say.
+refuse_text_numbers <- function(column, name) {
+  if (!is_text(column) || !is_mostly_numbers(column)) {
+    return(invisible())
+  }
+  as_numbers(column, name)
+  abort(
+    "{.field {name}} holds numbers as text.",
+    "Convert it with {.code as.numeric(as.character())}, or leave it out if it holds labels."
+  )
+}
+
+# The stored cells, one by one: a triplet matrix may hold a cell twice.
+stored_cells <- function(x, arg = "x") {
+  x <- methods::as(methods::as(x, "generalMatrix"), "TsparseMatrix")
+  row <- x@i + 1L
+  col <- x@j + 1L
+  values <- if (methods::.hasSlot(x, "x")) as.double(x@x) else rep(1, length(row))
+  check_finite(values, arg, function(k) cell_name(row[k], col[k], dimnames(x)))
+  if (!anyNA(values)) {
+    return(list(row = row, col = col, value = values))
+  }
+  known <- !is.na(values)
+  note("Dropped {sum(!known)} stored cell{?s} that {?is/are} NA.")
+  list(row = row[known], col = col[known], value = values[known])
+}
+
+matrix_axes <- function(x) {
+  lapply(1:2, function(k) {
+    labels <- dimnames(x)[[k]]
+    if (!is.null(labels)) warn_stray_spaces(unique(labels), c("rownames", "colnames")[k])
+    list(size = dim(x)[k], labels = labels)
+  })
+}
+
+# The observed cells of any matrix-like input.
+matrix_cells <- function(x) {
+  if (is_sparse(x)) {
+    stored <- stored_cells(x)
+    return(new_cells(stored$row, stored$col, stored$value, matrix_axes(x), "sparse"))
+  }
+  x <- dense_values(x)
+  observed <- which(!is.na(x), useNames = FALSE) - 1L
+  row <- as.integer(observed %% nrow(x) + 1L)
+  col <- as.integer(observed %/% nrow(x) + 1L)
+  new_cells(row, col, x[observed + 1L], matrix_axes(x), "dense")
+}

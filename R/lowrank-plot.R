@@ -1,0 +1,118 @@
+#' Plot a matrix fit
+#'
+#' @param x A fit made by [qb_complete()].
+#' @param type A string:
+#'   * `"strength"`: each component's strength, the root mean square that it adds to a cell.
+#'   * `"components"`: the column side of the strongest components.
+#'   * `"trace"`: the objective by sweep, with each change in the number of components marked; or a
+#'     sampler's chains.
+#'   * `"fit"`: fitted against observed values, for up to 5,000 evenly spaced observations.
+#'   * `"matrix"`: the data, the posterior mean and its standard deviation, on up to 200 evenly
+#'     spaced rows and columns.
+#' @param components Whole numbers: the components to show. `NULL` shows up to six.
+#' @param ... Graphical parameters for the main plotting call of each panel.
+#' @return What was drawn, invisibly: a data frame, or a list of matrices for `"matrix"`.
+#' @examples
+#' set.seed(1)
+#' fit <- qb_complete(replace(volcano, runif(length(volcano)) < 0.6, NA))
+#' plot(fit)
+#' plot(fit, type = "matrix")
+#' @export
+plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix"), ...,
+                            components = NULL) {
+  check_lowrank(x)
+  drawn <- switch(check_choice(type, "type"),
+    strength = plot_strength(x, ...),
+    components = plot_components(x, chosen_components(x, components), ...),
+    trace = plot_trace(x, ...),
+    fit = plot_fit(x, ...),
+    matrix = plot_matrix(x, ...)
+  )
+  invisible(drawn)
+}
+
+chosen_components <- function(fit, components, most = 6) {
+  rank <- qb_rank(fit)
+  if (!is.null(components) && (!is.numeric(components) || !all(components %in% seq_len(rank)))) {
+    refuse_argument(components, "components", paste("whole numbers from 1 to the rank,", rank))
+  }
+  components %||% seq_len(min(rank, most))
+}
+
+plot_no_components <- function() {
+  graphics::plot.new()
+  graphics::text(0.5, 0.5, "Rank 0: there are no components")
+}
+
+plot_strength <- function(fit, ...) {
+  table <- component_table(fit)
+  if (nrow(table) == 0) {
+    plot_no_components()
+    return(table)
+  }
+  draw(graphics::barplot, list(
+    height = table$strength, names.arg = table$component, col = accent, border = NA,
+    xlab = "Component", ylab = "Root mean square added to a cell", main = "Strength of the components"
+  ), ...)
+  table
+}
+
+plot_components <- function(fit, components, ...) {
+  axis <- fit$data$axes[[2]]
+  labels <- axis$labels[axis$used] %||% axis$used
+  table <- data.frame(
+    component = rep(components, each = length(labels)),
+    column = rep(labels, length(components)),
+    value = c(fit$components$v[, components])
+  )
+  if (length(components) == 0) plot_no_components() else local_panels(length(components))
+  for (component in components) {
+    plot_bars(table[table$component == component, ], paste("Component", component), ...)
+  }
+  table
+}
+
+# Bars of `value` by `column`, with whiskers if the table has `lwr` and `upr`.
+plot_bars <- function(table, title, ...) {
+  middles <- draw(graphics::barplot, list(
+    height = table$value, names.arg = table$column, col = accent, border = NA,
+    space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$value, table$lwr, table$upr),
+    xlab = "Column", ylab = "Value", main = title
+  ), ...)
+  if (!is.null(table$lwr)) graphics::segments(middles, table$lwr, middles, table$upr)
+}
+
+evenly <- function(size, most) unique(round(seq(1, size, length.out = min(size, most))))
+
+plot_fit <- function(fit, ...) {
+  cells <- observed_cells(fit$data)
+  cells <- lapply(cells, `[`, evenly(length(cells$value), 5000))
+  table <- data.frame(observed = cells$value, fitted = observed_means(fit, cells))
+  draw(graphics::plot, list(
+    x = table$observed, y = table$fitted, pch = 16, cex = 0.6,
+    col = grDevices::adjustcolor(accent, 0.4),
+    xlab = "Observed", ylab = "Fitted", main = "Fitted against observed"
+  ), ...)
+  graphics::abline(0, 1, lty = 2)
+  table
+}
+
+plot_matrix <- function(fit, ...) {
+  shown <- lapply(axis_sizes(fit$data), function(size) as.integer(evenly(size, 200)))
+  slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
+  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, fit$control) * fit$posterior$scale
+  as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))
+  cells <- observed_cells(fit$data)
+  place <- match(cells$row, shown[[1]]) + (match(cells$col, shown[[2]]) - 1) * length(shown[[1]])
+  panels <- list(
+    data = replace(as_panel(NA_real_), place[!is.na(place)], cells$value[!is.na(place)]),
+    mean = as_panel(moments[, 1] + fit$posterior$centre),
+    sd = as_panel(moments[, 2])
+  )
+  local_panels(3, columns = 3)
+  limits <- range(panels$data, panels$mean, na.rm = TRUE)
+  plot_image(panels$data, shown, limits, "Data", ...)
+  plot_image(panels$mean, shown, limits, "Posterior mean", ...)
+  plot_image(panels$sd, shown, range(0, panels$sd), "Posterior sd", ...)
+  panels
+}

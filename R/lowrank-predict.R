@@ -1,0 +1,109 @@
+#' Predictions from a matrix fit
+#'
+#' @details
+#' A credible interval is for the cell's underlying value, and a prediction interval for a new
+#' observation of it. Variational fits use the normal distribution with the cell's posterior mean
+#' and variance; sampled fits use the quantiles of the kept draws.
+#'
+#' @param object A fit made by [qb_complete()].
+#' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells. For
+#'   a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
+#'   columns are the row and the column: numbers are indices, and text or factors are dimnames. It
+#'   may then be a matrix too. An ID that training never saw gets the prior prediction.
+#' @param interval A string: `"none"`, `"credible"` or `"prediction"`.
+#' @param level A number between 0 and 1: the interval's probability.
+#' @param nsim A whole number of replicated data sets.
+#' @param seed A whole number, or `NULL` to use R's generator as it stands.
+#' @param ... Must be empty.
+#' @return
+#' * `predict()`: a numeric vector with a value for each row of `newdata` or, with an interval, a
+#'   data frame with `fit`, `se`, `lwr` and `upr`.
+#' * `fitted()`: the whole posterior mean matrix or, for a long table, a value for each row kept.
+#' * `residuals()`: observed less fitted, in the form of the input: a vector, a matrix with `NA`,
+#'   or a sparse matrix.
+#' * `simulate()`: a data frame with a row for each observed cell and a column for each draw from
+#'   the posterior predictive distribution.
+#'
+#' [stats::sigma()] gives the noise's standard deviation and [stats::nobs()] the observations used.
+#' @examples
+#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
+#' predict(fit, data.frame(Chick = 8, Time = c(20, 21)), interval = "credible", level = 0.9)
+#' sd(residuals(fit))
+#' head(simulate(fit, nsim = 2, seed = 1))
+#' @export
+predict.qb_lowrank <- function(object, newdata = NULL,
+                               interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+  check_no_dots(...)
+  check_lowrank(object)
+  interval <- check_choice(interval, "interval")
+  level <- check_probability(level, "level")
+  data <- object$data
+  cells <- if (is.null(newdata)) observed_cells(data) else newdata_cells(data, newdata)
+  slots <- named_slots(data, cells)
+  posterior <- object$posterior
+  if (interval == "none") {
+    return(cell_means(posterior, slots, object$control)[slots$place])
+  }
+  intervals <- cell_intervals(posterior, slots, level, object$control)
+  if (interval == "prediction") intervals <- add_noise(intervals, posterior$noise$sigma, level)
+  as.data.frame(lapply(to_data_scale(intervals, posterior), `[`, slots$place))
+}
+
+observed_cells <- function(data) data[c("row", "col", "value")]
+
+observed_means <- function(fit, cells = observed_cells(fit$data)) {
+  cell_means(fit$posterior, cell_slots(fit$data, cells), fit$control)
+}
+
+#' @rdname predict.qb_lowrank
+#' @export
+fitted.qb_lowrank <- function(object, ...) {
+  check_no_dots(...)
+  data <- check_lowrank(object)$data
+  if (data$source == "long") {
+    return(observed_means(object))
+  }
+  sizes <- axis_sizes(data)
+  check_memory(
+    prod(sizes), paste("The dense", paste(count_text(sizes), collapse = " x "), "matrix"),
+    "Use predict() on the cells that you need, or qb_factors()"
+  )
+  slots <- lapply(data$axes, axis_slots)
+  means <- mean_matrix(object$posterior, slots[[1]], slots[[2]], object$control)
+  dimnames(means) <- axis_labels(data)
+  means
+}
+
+#' @rdname predict.qb_lowrank
+#' @export
+residuals.qb_lowrank <- function(object, ...) {
+  check_no_dots(...)
+  data <- check_lowrank(object)$data
+  cells <- observed_cells(data)
+  errors <- cells$value - observed_means(object, cells)
+  sizes <- axis_sizes(data)
+  switch(data$source,
+    long = errors,
+    sparse = Matrix::sparseMatrix(
+      cells$row, cells$col,
+      x = errors, dims = sizes, dimnames = axis_labels(data) %||% list(NULL, NULL), repr = "T"
+    ),
+    dense = replace(
+      matrix(NA_real_, sizes[1], sizes[2], dimnames = axis_labels(data)),
+      cbind(cells$row, cells$col), errors
+    )
+  )
+}
+
+#' @rdname predict.qb_lowrank
+#' @export
+simulate.qb_lowrank <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  data <- check_lowrank(object)$data
+  replicate_data <- function(nsim) {
+    slots <- cell_slots(data, observed_cells(data))
+    drawn <- cell_draws(object$posterior, slots, nsim, object$control)
+    t(drawn$cells + drawn$sigma * stats::rnorm(length(drawn$cells)))
+  }
+  simulation_frame(replicate_data, nsim, seed, object$nobs)
+}

@@ -1,0 +1,96 @@
+#' Summarise a matrix fit
+#'
+#' Says what rank was found, how noisy the data are and whether the fit converged.
+#'
+#' @param object A fit made by [qb_complete()].
+#' @param ... Must be empty.
+#' @return A list of class `summary.qb_lowrank`. Among its entries are `rank`, `sigma`, `components`
+#'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell,
+#'   and its `share` is its part of what all components explain. For a sampler,
+#'   `convergence$diagnostics` has R-hat and the effective sample size of the noise level, the size
+#'   of the signal and a few cells; no rotation of the factors changes these.
+#' @examples
+#' summary(qb_complete(weight ~ Chick + Time, ChickWeight))
+#' @export
+summary.qb_lowrank <- function(object, ...) {
+  check_no_dots(...)
+  summary <- list(
+    heading = lowrank_heading(check_lowrank(object)),
+    rank = qb_rank(object),
+    components = component_table(object),
+    sigma = object$sigma,
+    data_sd = data_sd(object$data),
+    settings = object$settings,
+    convergence = object$convergence,
+    control = object$control,
+    draws = object$posterior$draws
+  )
+  structure(summary, class = "summary.qb_lowrank")
+}
+
+data_sd <- function(data) {
+  if (min(data$value) == max(data$value)) 0 else spread(data$value, mean(data$value))
+}
+
+component_table <- function(fit) {
+  strength <- fit$components$strength
+  squares <- (strength / fit$posterior$scale)^2
+  share <- fit$components$share %||% (squares / max(sum(squares), .Machine$double.xmin))
+  data.frame(component = seq_along(strength), strength = strength, share = share)
+}
+
+model_names <- c(qb_completion = "Matrix completion")
+
+lowrank_heading <- function(fit) {
+  sizes <- axis_sizes(fit$data)
+  sprintf(
+    "%s by %s: %s observations of a %s x %s matrix.",
+    model_names[[class(fit)[1]]], method_names[[fit$method]],
+    count_text(fit$nobs), count_text(sizes[1]), count_text(sizes[2])
+  )
+}
+
+#' @export
+print.qb_lowrank <- function(x, ...) {
+  say(
+    "{lowrank_heading(check_lowrank(x))}",
+    "Rank {qb_rank(x)}, noise standard deviation {number_text(x$sigma)}.",
+    "{convergence_sentence(x$convergence, x$control)}"
+  )
+  invisible(x)
+}
+
+#' @export
+print.summary.qb_lowrank <- function(x, ...) {
+  say(
+    "{x$heading}",
+    rank_sentence(x),
+    paste(
+      "The noise has a standard deviation of {number_text(x$sigma)}",
+      if (is.null(x$settings$sigma)) "(estimated)," else "(given),",
+      "against {number_text(x$data_sd)} for the data as a whole."
+    ),
+    if (x$settings$alpha != 1) "The likelihood is tempered by alpha = {x$settings$alpha}.",
+    "{convergence_sentence(x$convergence, x$control)}",
+    if (x$draws > 1) "It keeps {x$draws} draws."
+  )
+  if (x$rank > 0) {
+    cat("\n")
+    print(utils::head(x$components, 10), digits = 3, row.names = FALSE)
+    if (x$rank > 10) say("... and {x$rank - 10} weaker component{?s}.")
+  }
+  invisible(x)
+}
+
+# A template, filled in from the summary `x`.
+rank_sentence <- function(x) {
+  if (!is.null(x$settings$rank)) {
+    "The rank was fixed at {x$rank}."
+  } else if (identical(x$rank, x$settings$max_rank)) {
+    "The rank is {x$rank}, which is the ceiling: the data may hold more."
+  } else if (x$rank == 0) {
+    "The rank is 0: no component stands out from the noise."
+  } else {
+    "The rank is {x$rank}: that many components stand out from the noise."
+  }
+}

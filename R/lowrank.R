@@ -1,0 +1,30 @@
+# What the fits of all matrix models share.
+
+# `result` has the posterior, trace, convergence and the control that was used.
+new_lowrank_fit <- function(class, call, method, settings, data, result) {
+  new_fit(
+    c(class, "qb_lowrank"),
+    call = call, method = method, settings = settings[names(settings) != "prior"],
+    prior = settings$prior, seed = result$control$seed, control = result$control,
+    data = data, nobs = length(data$value), posterior = result$posterior,
+    sigma = result$posterior$noise$sigma * result$posterior$scale,
+    convergence = result$convergence, trace = result$trace
+  )
+}
+
+# Wraps a sampler's output. Its trace has sigma, the signal's size, then the watched cells.
+sampled_lowrank <- function(result, cell_names, units, control) {
+  variables <- c("sigma", "signal", make.unique(cell_names))
+  trace <- trace_frame(result$trace, variables, control$chains)
+  convergence <- sampler_convergence(trace, variables, control)
+  noise <- list(sigma = sqrt(mean(trace$sigma[trace$sweep > control$warmup]^2)), draws = c(result$sigma))
+  trace[variables] <- trace[variables] * units$scale
+  trace[variables[-(1:2)]] <- trace[variables[-(1:2)]] + units$centre
+  trace$columns <- factor_count(result$posterior)
+  list(
+    posterior = new_factor_posterior(result$posterior, "qb_draws", units$centre, units$scale, noise),
+    control = control, trace = trace, convergence = convergence
+  )
+}
+
+check_lowrank <- function(fit) check_fit(fit, "qb_lowrank", "qb_complete()")

@@ -1,0 +1,58 @@
+# The cells that `newdata` names, as positions on a fit's axes: 0 for an unseen ID, NA for none.
+
+newdata_cells <- function(data, newdata) {
+  if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
+  check_columns(newdata, data$columns, "newdata")
+  if (ncol(newdata) < 2) abort("{.arg newdata} needs two columns: the row and the column of a cell.")
+  columns <- data$columns %||% index_columns(names(newdata))
+  ids <- as.list(newdata)[columns]
+  positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
+  list(row = positions[[1]], col = positions[[2]], ids = ids)
+}
+
+index_columns <- function(names) if (identical(names[1:2], c("col", "row"))) 2:1 else 1:2
+
+axis_positions <- function(axis, ids, column, by_label) {
+  if (inherits(ids, "integer64")) loadNamespace("bit64")
+  if (is.numeric(ids) && !by_label) {
+    return(checked_indices(as.double(ids), axis$size, column))
+  }
+  encoded <- drop_unused_ids(encode_ids(ids, column))
+  if (is.null(axis$labels) && length(encoded$labels) > 0) {
+    abort("{.field {column}} holds names, but the matrix had none. Give indices as numbers.")
+  }
+  known <- if (by_label) axis$labels else text_labels(axis$labels)
+  twice <- if (!by_label) intersect(encoded$labels, known[duplicated(known)])
+  if (length(twice) > 0) {
+    abort("The matrix has the name {.val {twice[1]}} twice. Give {.field {column}} as indices.")
+  }
+  positions <- match(encoded$labels, known, nomatch = 0L)
+  if (any(positions == 0)) warn_stray_spaces(encoded$labels[positions == 0], column, known)
+  positions[encoded$code]
+}
+
+checked_indices <- function(index, size, column) {
+  bad <- which(index < 1 | index > size | index != round(index))[1]
+  if (!is.na(bad)) {
+    abort(
+      "Row {bad} of {.arg newdata} has {.field {column}} {index[bad]}, not an index from 1 to {size}.",
+      "Numbers are indices; give names as text."
+    )
+  }
+  as.integer(index)
+}
+
+# The slots of the cells that are fully named, with notes on those that the data cannot inform.
+named_slots <- function(data, cells) {
+  named <- !is.na(cells$row) & !is.na(cells$col)
+  if (!all(named)) note("{sum(!named)} row{?s} of {.arg newdata} lack{?s/} an ID, and get{?s/} NA.")
+  slots <- cell_slots(data, list(row = cells$row[named], col = cells$col[named]))
+  unseen <- sum(slots$row > used_sizes(data)[1] | slots$col > used_sizes(data)[2])
+  if (unseen > 0) {
+    note(
+      "{unseen} cell{?s} {?is/are} in a row or column that had no observations in training.",
+      "That row or column takes its prior, so the interval is wider."
+    )
+  }
+  c(slots, list(place = match(seq_along(named), which(named))))
+}

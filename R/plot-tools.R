@@ -1,0 +1,69 @@
+# Drawing that the plots of every model share.
+
+accent <- "#2B6A99"
+
+# Calls a plotting function, letting the user's arguments replace ours.
+draw <- function(painter, defaults, ...) do.call(painter, utils::modifyList(defaults, list(...)))
+
+# Splits the device into panels until the calling function returns.
+local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4, 2.5, 1),
+                         frame = parent.frame()) {
+  if (count > 1) {
+    layout <- list(mfrow = c(ceiling(count / columns), columns), mar = margins, mgp = c(2.4, 0.8, 0))
+    withr::local_par(layout, .local_envir = frame)
+  }
+}
+
+# A matrix as it is printed, row 1 at the top, with its colour key on the right. `at` has the
+# labels of its rows and of its columns.
+plot_image <- function(values, at, limits, title, ..., axis_names = c("Row", "Column")) {
+  if (limits[1] == limits[2]) limits <- limits + c(-1, 1) * max(abs(limits[1]), 1) / 100
+  colours <- list(...)$col %||% grDevices::hcl.colors(64)
+  width <- ncol(values)
+  height <- nrow(values)
+  draw(graphics::image, list(
+    x = 0:width + 0.5, y = 0:height + 0.5, z = t(values), zlim = limits, col = colours,
+    xlim = 0.5 + c(0, 1.3 * width), ylim = 0.5 + c(height, 0), axes = FALSE,
+    xlab = axis_names[2], ylab = axis_names[1], main = title
+  ), ...)
+  graphics::axis(1, evenly(width, 10), at[[2]][evenly(width, 10)])
+  graphics::axis(2, evenly(height, 10), at[[1]][evenly(height, 10)])
+  key <- grDevices::as.raster(rev(colours))
+  graphics::rasterImage(key, 0.5 + 1.04 * width, 0.5 + height, 0.5 + 1.1 * width, 0.5)
+  ticks <- Filter(function(tick) tick >= limits[1] && tick <= limits[2], pretty(limits))
+  depth <- 0.5 + height * (limits[2] - ticks) / diff(limits)
+  graphics::text(0.5 + 1.12 * width, depth, format(ticks), adj = 0, xpd = NA)
+}
+
+plot_trace <- function(fit, ...) {
+  if (is.null(fit$trace$chain)) plot_objective(fit$trace, ...) else plot_chains(fit, ...)
+  fit$trace
+}
+
+plot_objective <- function(trace, ...) {
+  draw(graphics::plot, list(
+    x = trace$sweep, y = trace$objective, type = "o", pch = 16, cex = 0.6, col = accent,
+    xlab = "Sweep", ylab = "Objective (lower is better)"
+  ), ...)
+  if (!is.null(trace$columns)) {
+    changes <- which(c(TRUE, diff(trace$columns) != 0))
+    graphics::abline(v = changes, lty = 3, col = "grey50")
+    graphics::axis(3, changes, trace$columns[changes], cex.axis = 0.8, mgp = c(3, 0.5, 0))
+    graphics::mtext("Components from this sweep on", line = 1.6, cex = 0.9)
+  }
+}
+
+plot_chains <- function(fit, ...) {
+  variables <- utils::head(fit$convergence$diagnostics$variable, 4)
+  if (length(variables) == 0) variables <- names(fit$trace)[3]
+  chains <- fit$control$chains
+  local_panels(length(variables))
+  for (variable in variables) {
+    draw(graphics::matplot, list(
+      y = matrix(fit$trace[[variable]], ncol = chains), type = "l", lty = 1,
+      col = grDevices::hcl.colors(chains + 1)[seq_len(chains)],
+      xlab = "Sweep (warm-up ends at the dashes)", ylab = "Draw, by chain", main = variable
+    ), ...)
+    graphics::abline(v = fit$control$warmup, lty = 2)
+  }
+}

@@ -1,0 +1,84 @@
+#' The rank and the components of a matrix fit
+#'
+#' `qb_rank()` counts the components that a fit found, and `qb_factors()` returns them.
+#'
+#' For [qb_complete()] they are the singular vectors of the posterior mean of `u %*% t(v)`, each
+#' side times the square root of the singular value, since any rotation of the factors fits equally
+#' well. Offsets are not among them. A row or column with no observations has factors of 0.
+#'
+#' @param fit A fit made by [qb_complete()].
+#' @return `qb_rank()` gives an integer. `qb_factors()` gives a list of two matrices, `u` for the
+#'   rows and `v` for the columns, named by the data's labels, with the strongest component first.
+#' @examples
+#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
+#' qb_rank(fit)
+#' qb_factors(fit)$v
+#' @export
+qb_rank <- function(fit) {
+  length(check_lowrank(fit)$components$strength)
+}
+
+#' @rdname qb_rank
+#' @export
+qb_factors <- function(fit) {
+  rank <- qb_rank(fit)
+  check_memory(sum(axis_sizes(fit$data)) * rank, "Listing the factors", "Drop the empty rows")
+  Map(on_axis, fit$components[c("u", "v")], fit$data$axes)
+}
+
+on_axis <- function(values, axis) {
+  names <- list(axis$labels, sprintf("component_%d", seq_len(ncol(values))))
+  full <- matrix(0, axis$size, ncol(values), dimnames = names)
+  full[axis$used, ] <- values
+  full
+}
+
+check_ranks <- function(max_rank, rank) {
+  if (!is.null(max_rank) && !is.null(rank)) {
+    abort("Give {.arg rank} to fix the rank or {.arg max_rank} to limit it, not both.")
+  }
+  list(
+    max_rank = check_optional(max_rank, check_count, "max_rank", min = 0),
+    rank = check_optional(rank, check_count, "rank", min = 0)
+  )
+}
+
+# The most components that a fit may have. `doubles(rank)` is the working memory at a rank.
+rank_ceiling <- function(settings, data, doubles) {
+  smaller <- min(used_sizes(data))
+  if (!is.null(settings$rank) && settings$rank > smaller) {
+    abort(
+      "{.arg rank} is {settings$rank}, but the observed matrix's smaller side is {smaller}.",
+      "Lower it, or leave it out to have the rank found."
+    )
+  }
+  asked <- settings$rank %||% settings$max_rank
+  ceiling <- if (is.null(asked)) {
+    max(1, sum(8 * doubles(as.double(seq_len(smaller))) <= memory_limit()))
+  } else {
+    min(asked, smaller)
+  }
+  check_memory(doubles(ceiling), paste("A fit of rank", ceiling), "Lower the rank")
+  ceiling
+}
+
+note_rank <- function(fit, ceiling) {
+  if (!is.null(fit$settings$rank)) {
+    return(invisible())
+  }
+  if (qb_rank(fit) == ceiling && ceiling < min(used_sizes(fit$data))) {
+    note(
+      "The rank reached its ceiling of {ceiling}, and the data may hold more.",
+      if (is.null(fit$settings$max_rank)) {
+        "Raise {.code options(quasibayes.memory_limit)} to allow more."
+      } else {
+        "Raise {.arg max_rank}, or leave it out."
+      }
+    )
+  } else if (qb_rank(fit) == 0) {
+    note(
+      "The rank is 0: no component stands out from the noise.",
+      if (fit$settings$alpha < 1) "An {.arg alpha} nearer to 1 keeps weaker components."
+    )
+  }
+}

@@ -1,0 +1,74 @@
+# Running the core: progress, numerical failure and the verdict on convergence.
+
+# Calls `run(report)`, where `report` takes the number of sweeps done.
+run_core <- function(run, control, sampling) {
+  report <- function(done) NULL
+  if (control$progress) {
+    total <- if (sampling) as.double(control$chains) * control$iterations else NA
+    bar <- cli::cli_progress_bar(if (sampling) "Sampling" else "Fitting", total = total)
+    report <- function(done) cli::cli_progress_update(set = done, id = bar)
+  }
+  tryCatch(run(report), "std::range_error" = function(error) {
+    abort(
+      "The fit broke down: {conditionMessage(error)}.",
+      "Bring the temperature, {.arg sigma} and {.arg prior} nearer to the scale of the data."
+    )
+  })
+}
+
+# A data frame of the core's trace, with the sweep and, for a sampler, the chain.
+trace_frame <- function(values, names, chains = NULL) {
+  colnames(values) <- names
+  if (is.null(chains)) {
+    return(data.frame(sweep = seq_len(nrow(values)), values, check.names = FALSE))
+  }
+  sweeps <- nrow(values) / chains
+  chain <- rep(seq_len(chains), each = sweeps)
+  data.frame(chain = chain, sweep = seq_len(sweeps), values, check.names = FALSE)
+}
+
+optimiser_convergence <- function(converged, trace, control) {
+  if (!converged && control$tolerance > 0) {
+    warn(
+      "The fit did not converge in {control$iterations} sweep{?s}.",
+      "Raise {.arg iterations} or {.arg tolerance} in {.fn qb_control}."
+    )
+  }
+  list(converged = converged, sweeps = nrow(trace))
+}
+
+rhat_limit <- 1.1
+
+sampler_convergence <- function(trace, variables, control) {
+  after_warmup <- trace[trace$sweep > control$warmup, variables, drop = FALSE]
+  chains <- lapply(after_warmup, matrix, ncol = control$chains)
+  chains <- Filter(function(draws) any(draws != draws[1]), chains)
+  diagnostics <- data.frame(
+    variable = names(chains),
+    rhat = vapply(chains, posterior::rhat, 0),
+    # Anticorrelated draws have their ESS capped, which is no news to the user.
+    ess = suppressWarnings(vapply(chains, posterior::ess_bulk, 0)),
+    row.names = NULL
+  )
+  converged <- isTRUE(all(diagnostics$rhat < rhat_limit))
+  if (!converged) {
+    warn(
+      "The chains have not converged: the largest R-hat is {number_text(max(diagnostics$rhat))}.",
+      "Raise {.arg iterations} in {.fn qb_control} until it is below {rhat_limit}."
+    )
+  }
+  list(converged = converged, sweeps = control$iterations, diagnostics = diagnostics)
+}
+
+convergence_sentence <- function(convergence, control) {
+  verdict <- if (convergence$converged) "converged" else "did not converge"
+  checks <- convergence$diagnostics
+  if (is.null(checks)) {
+    return(cli::format_inline("The fit {verdict} in {convergence$sweeps} sweep{?s}."))
+  }
+  cli::format_inline(
+    "The fit {verdict}: over {control$chains} chain{?s} of {convergence$sweeps} sweeps, ",
+    "the largest R-hat is {number_text(max(checks$rhat, 1))} and the smallest effective ",
+    "sample size is {round(min(checks$ess, Inf))}."
+  )
+}

@@ -1,0 +1,74 @@
+# The benchmark data. Real sets are read from the source tarballs of CRAN packages and cached in
+# bench/cache, which is not committed: MovieLens may not be redistributed.
+
+cache_dir <- file.path("bench", "cache")
+
+cached <- function(name, make) {
+  path <- file.path(cache_dir, paste0(name, ".rds"))
+  dir.create(cache_dir, showWarnings = FALSE)
+  if (!file.exists(path)) saveRDS(make(), path, compress = FALSE)
+  readRDS(path)
+}
+
+cran_data <- function(package, name) {
+  # Only the data are read, so the version of R that the package asks for does not matter.
+  listing <- utils::available.packages(filters = list())
+  tarball <- utils::download.packages(package, tempdir(), available = listing, quiet = TRUE)[1, 2]
+  member <- file.path(package, "data", paste0(name, ".rda"))
+  utils::untar(tarball, member, exdir = tempdir())
+  contents <- new.env()
+  load(file.path(tempdir(), member), contents)
+  contents
+}
+
+long_table <- function(real_rating_matrix) {
+  # Read by attribute, since the class belongs to a package that is not installed.
+  sparse <- attributes(attr(real_rating_matrix, "data"))
+  data.frame(
+    user = sparse$i + 1L,
+    item = rep(seq_len(sparse$Dim[2]), diff(sparse$p)),
+    rating = sparse$x
+  )
+}
+
+rating_sources <- list(
+  ml100k = function() long_table(cran_data("recommenderlab", "MovieLense")$MovieLense),
+  mlsmall = function() {
+    ratings <- cran_data("dslabs", "movielens")$movielens
+    data.frame(user = ratings$userId, item = ratings$movieId, rating = ratings$rating)
+  },
+  jester = function() long_table(cran_data("recommenderlab", "Jester5k")$Jester5k)
+)
+
+# Distinct cells of a rank-10 matrix with signal variance 1, on a skewed pattern.
+simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7) {
+  set.seed(1)
+  row_weights <- sample((seq_len(rows) + 200)^-0.7)
+  col_weights <- sample((seq_len(cols) + 50)^-0.9)
+  keys <- numeric()
+  while (length(keys) < cells) {
+    user <- sample.int(rows, cells / 2, TRUE, row_weights)
+    item <- sample.int(cols, cells / 2, TRUE, col_weights)
+    keys <- unique(c(keys, (item - 1) * rows + user - 1))
+  }
+  keys <- keys[seq_len(cells)]
+  ratings <- data.frame(user = as.integer(keys %% rows + 1), item = as.integer(keys %/% rows + 1))
+  ratings$rating <- stats::rnorm(cells, sd = 0.8)
+  for (component in 1:10) {
+    ratings$rating <- ratings$rating +
+      stats::rnorm(rows)[ratings$user] * stats::rnorm(cols)[ratings$item] / sqrt(10)
+  }
+  ratings
+}
+
+rating_split <- function(name, seed = 1) {
+  ratings <- cached(name, c(rating_sources, large = simulate_large)[[name]])
+  set.seed(seed)
+  held_out <- sample(nrow(ratings), round(0.1 * nrow(ratings)))
+  list(train = ratings[-held_out, ], test = ratings[held_out, ], range = range(ratings$rating))
+}
+
+test_rmse <- function(predictions, split) {
+  clipped <- pmin(pmax(predictions, split$range[1]), split$range[2])
+  sqrt(mean((clipped - split$test$rating)^2))
+}

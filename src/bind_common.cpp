@@ -1,0 +1,86 @@
+#include <chrono>
+#include <climits>
+
+#include "bind.h"
+
+namespace qb::bind {
+namespace {
+
+// True at most once in each period, since calls into R are slow beside a small sweep.
+class Throttle {
+ public:
+  explicit Throttle(int milliseconds) : period_(milliseconds) {}
+
+  bool due() {
+    const Clock::time_point now = Clock::now();
+    if (now - last_ < period_) return false;
+    last_ = now;
+    return true;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  std::chrono::milliseconds period_;
+  Clock::time_point last_ = Clock::now();
+};
+
+}  // namespace
+
+Runtime runtime(const Rcpp::List& control) {
+  const bool portable = field<std::string>(control, "kernels") == "portable";
+  return {field<int>(control, "threads"), portable ? Isa::portable : best_isa(),
+          [throttle = Throttle(50)]() mutable {
+            if (throttle.due()) Rcpp::checkUserInterrupt();
+          }};
+}
+
+OptimiseOptions optimise_options(const Rcpp::List& control) {
+  return {field<int>(control, "iterations"), field<double>(control, "tolerance")};
+}
+
+SampleOptions sample_options(const Rcpp::List& control, Index kept) {
+  return {static_cast<std::uint64_t>(field<int>(control, "seed")), field<int>(control, "chains"),
+          field<int>(control, "iterations"), field<int>(control, "warmup"), kept};
+}
+
+Progress progress(const Rcpp::Function& report) {
+  return [report, throttle = Throttle(200)](Index done) mutable {
+    if (throttle.due()) report(static_cast<double>(done));
+  };
+}
+
+CellList cell_list(const Rcpp::List& cells) {
+  SEXP row = cells["row"];
+  SEXP col = cells["col"];
+  const bool valued = cells.containsElementNamed("value");
+  return {Rf_xlength(row), INTEGER(row), INTEGER(col), valued ? REAL(cells["value"]) : nullptr};
+}
+
+MatrixView view(const Rcpp::NumericMatrix& matrix) {
+  return {matrix.begin(), matrix.nrow(), matrix.ncol(), 1, matrix.nrow()};
+}
+
+Rcpp::NumericMatrix allocate(Index rows, Index cols) {
+  if (rows > INT_MAX || cols > INT_MAX) throw std::length_error("a result is too large for R");
+  return Rcpp::unwindProtect(
+      [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(cols)); });
+}
+
+Rcpp::NumericMatrix to_r(const MatrixView& matrix) {
+  Rcpp::NumericMatrix out = allocate(matrix.rows, matrix.cols);
+  for (Index j = 0; j < matrix.cols; ++j) {
+    for (Index i = 0; i < matrix.rows; ++i) out[j * matrix.rows + i] = matrix(i, j);
+  }
+  return out;
+}
+
+Rcpp::NumericMatrix to_r(const Trace& trace) {
+  const auto width = static_cast<Index>(trace.front().size());
+  Rcpp::NumericMatrix out = allocate(static_cast<Index>(trace.size()), width);
+  for (Index j = 0; j < width; ++j) {
+    for (Index i = 0; i < out.nrow(); ++i) out[j * out.nrow() + i] = trace[i][j];
+  }
+  return out;
+}
+
+}  // namespace qb::bind

@@ -1,0 +1,86 @@
+#include "data/cells.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace qb {
+namespace {
+
+// A stable counting sort of `count` entries by keys[e] - base. `visit(range, put)` calls
+// put(e, index, value) for each entry e of the range, in order.
+template <class Visit>
+Compressed group(const std::int32_t* keys, std::int32_t base, Index count, Index groups, Index cols,
+                 const Runtime& runtime, const Visit& visit) {
+  // Each part has a cursor for every group, so parts are few.
+  const Index parts = std::clamp<Index>(count / std::max(kTaskWork / 16, 4 * groups), 1, 16);
+  const auto part = [&](Index p) { return Range{p * count / parts, (p + 1) * count / parts}; };
+  std::vector<std::vector<std::int64_t>> cursors(parts, std::vector<std::int64_t>(groups));
+  runtime.run(parts, [&](Index p) {
+    const Range entries = part(p);
+    for (Index e = entries.begin; e < entries.end; ++e) ++cursors[p][keys[e] - base];
+  });
+  Compressed out{cols, std::vector<std::int64_t>(groups + 1), std::vector<std::int32_t>(count),
+                 std::vector<double>(count)};
+  std::int64_t next = 0;
+  for (Index g = 0; g < groups; ++g) {
+    for (auto& cursor : cursors) next += std::exchange(cursor[g], next);
+    out.start[g + 1] = next;
+  }
+  runtime.run(parts, [&](Index p) {
+    visit(part(p), [&](Index e, Index index, double value) {
+      const std::int64_t slot = cursors[p][keys[e] - base]++;
+      out.index[slot] = static_cast<std::int32_t>(index);
+      out.value[slot] = value;
+    });
+  });
+  return out;
+}
+
+Compressed transpose(const SparseView& a, const Runtime& runtime) {
+  return group(a.index, 0, a.entries(), a.cols, a.rows, runtime, [&](Range entries, auto put) {
+    Index i = std::upper_bound(a.start, a.start + a.rows, entries.begin) - a.start - 1;
+    for (Index e = entries.begin; e < entries.end; ++e) {
+      while (e >= a.start[i + 1]) ++i;
+      put(e, i, a.value[e]);
+    }
+  });
+}
+
+bool has_sorted_rows(const SparseView& a) {
+  for (Index i = 0; i < a.rows; ++i) {
+    if (!std::is_sorted(a.index + a.start[i], a.index + a.start[i + 1])) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Cells::Cells(const CellList& list, Index rows, Index cols, double centre, double scale,
+             const Runtime& runtime) {
+  axes_[1] = group(list.col, 1, list.count, cols, rows, runtime, [&](Range entries, auto put) {
+    for (Index e = entries.begin; e < entries.end; ++e) {
+      put(e, list.row[e] - 1, (list.value[e] - centre) / scale);
+    }
+  });
+  // Transposing sorts the indices, which makes a fit independent of the order of the list.
+  axes_[0] = transpose(along(1), runtime);
+  if (!has_sorted_rows(along(1))) {
+    axes_[1] = Compressed{};
+    axes_[1] = transpose(along(0), runtime);
+  }
+  const double* values = axes_[0].value.data();
+  sum_of_squares_ = runtime.sum(split_evenly(count(), 8), 0.0, [&](Range entries) {
+    return dot(values + entries.begin, values + entries.begin, entries.size());
+  });
+}
+
+Index Cells::repeats() const {
+  const SparseView a = along(0);
+  Index found = 0;
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index e = a.start[i] + 1; e < a.start[i + 1]; ++e) found += a.index[e] == a.index[e - 1];
+  }
+  return found;
+}
+
+}  // namespace qb

@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "math/product.h"
+
+namespace qb {
+namespace {
+
+// out += a b, where b and out have `stride` doubles to a row.
+struct DenseProduct {
+  // Rows x Vectors sums stay in registers: 4 x 3 leaves room for the operands in 16 of them.
+  template <int W, int Rows, int Vectors>
+  QB_INLINE static void tile(const MatrixView& a, const double* b, double* out, Index stride) {
+    using Vec = typename Simd<W>::Vec;
+    Vec sum[Rows][Vectors] = {};
+    const double* column = a.data;
+    for (Index k = 0; k < a.cols; ++k, column += a.col_step, b += stride) {
+      const Vec* factor = reinterpret_cast<const Vec*>(b);
+      QB_UNROLL for (int r = 0; r < Rows; ++r) {
+        const double weight = column[r * a.row_step];
+        QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += factor[v] * weight;
+      }
+    }
+    QB_UNROLL for (int r = 0; r < Rows; ++r) {
+      Vec* target = reinterpret_cast<Vec*>(out + r * stride);
+      QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] += sum[r][v];
+    }
+  }
+
+  template <int W, int Rows>
+  QB_INLINE static void band(const MatrixView& a, const double* b, double* out, Index stride) {
+    Index j = 0;
+    // Four vectors go as two pairs: a lone vector cannot keep the adders busy.
+    for (; stride - j >= 3 * W && stride - j != 4 * W; j += 3 * W) {
+      tile<W, Rows, 3>(a, b + j, out + j, stride);
+    }
+    for (; stride - j >= 2 * W; j += 2 * W) tile<W, Rows, 2>(a, b + j, out + j, stride);
+    if (j < stride) tile<W, Rows, 1>(a, b + j, out + j, stride);
+  }
+
+  template <int W>
+  QB_INLINE static void run(const MatrixView& a, const double* b, double* out, Index stride) {
+    // A slab of b stays in cache. Down the columns of a, prefetchers follow few streams at once.
+    const Index slab = a.col_step == 1 ? 256 : 32;
+    for (Index k = 0; k < a.cols; k += slab) {
+      const MatrixView part = a.col_range({k, std::min(k + slab, a.cols)});
+      Index i = 0;
+      for (; i + 4 <= a.rows; i += 4) {
+        band<W, 4>(part.row_range({i, i + 4}), b + k * stride, out + i * stride, stride);
+      }
+      for (; i < a.rows; ++i) {
+        band<W, 1>(part.row_range({i, i + 1}), b + k * stride, out + i * stride, stride);
+      }
+    }
+  }
+};
+
+// For a short, wide a: each task takes a stretch of the inner dimension.
+Table multiply_by_stretches(const MatrixView& a, const Table& b, const Runtime& runtime) {
+  const Blocks stretches = split_evenly(a.cols, a.rows * b.stride(), 256);
+  return runtime.sum(stretches, Table(a.rows, b.cols()), [&](Range inner) {
+    Table part(a.rows, b.cols());
+    dispatch<DenseProduct>(runtime.isa(), a.col_range(inner), b.row(inner.begin), part.row(0),
+                           b.stride());
+    return part;
+  });
+}
+
+}  // namespace
+
+void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& runtime) {
+  if (a.cols > 4 * a.rows) {
+    out = multiply_by_stretches(a, b, runtime);
+    return;
+  }
+  out.reshape(a.rows, b.cols());
+  const Blocks blocks = split_evenly(a.rows, a.cols * b.stride(), a.col_step == 1 ? 4 : 64);
+  runtime.for_each(blocks, [&](Range rows) {
+    std::fill(out.row(rows.begin), out.row(rows.end), 0.0);
+    dispatch<DenseProduct>(runtime.isa(), a.row_range(rows), b.row(0), out.row(rows.begin),
+                           b.stride());
+  });
+}
+
+void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa) {
+  dispatch<DenseProduct>(isa, a, b.row(0), out.row(0), b.stride());
+}
+
+}  // namespace qb

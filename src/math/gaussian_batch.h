@@ -1,0 +1,30 @@
+// Many small Gaussian problems at once, one to each vector lane.
+#pragma once
+
+#include "math/table.h"
+
+namespace qb {
+
+// Coefficients x ~ N(mean, diag(1 / precision)), under a squared loss times weight / 2.
+struct RidgePrior {
+  Index dimension;
+  const double* mean;
+  const double* precision;
+  double weight;
+};
+
+struct RidgeTotals {
+  double log_det = 0;    // of the posterior precisions P
+  double quadratic = 0;  // E(x'Px - 2 x'b), where the posterior mean solves P x = b
+};
+
+// Each of the table's `rows` holds the packed cross-products of (regressors, target), and is
+// overwritten with the packed second moments of (x, 1). They are the posterior's or, given
+// `normals` (dimension standard normals for each row), those of one draw from it.
+RidgeTotals solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
+                         Isa isa);
+
+// Replaces each packed symmetric S in `rows` of `from` by map S map', in `to`.
+void transform_packed(const Table& from, Range rows, const MatrixView& map, Table& to, Isa isa);
+
+}  // namespace qb

@@ -1,0 +1,48 @@
+#include "math/linear.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
+#include "math/product.h"
+
+namespace qb {
+
+Matrix to_matrix(const MatrixView& a) {
+  return Matrix::NullaryExpr(a.rows, a.cols, [&](Index i, Index j) { return a(i, j); });
+}
+
+Matrix unpack(const double* packed, Index order) {
+  return Matrix::NullaryExpr(order, order,
+                             [&](Index i, Index j) { return packed[packed_at(i, j)]; });
+}
+
+Matrix product(const Matrix& a, const Matrix& b) {
+  Table out(a.rows(), b.cols());
+  multiply_add(view_of(a), Table(view_of(b)), out, Isa::portable);
+  return to_matrix(out.view());
+}
+
+Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime) {
+  Table out;
+  multiply(a.view().transposed(), b, out, runtime);
+  return to_matrix(out.view());
+}
+
+Table times(const Table& a, const Matrix& b, const Runtime& runtime) {
+  Table out;
+  multiply(a.view(), Table(view_of(b)), out, runtime);
+  return out;
+}
+
+Spectrum symmetric_spectrum(const Matrix& a) {
+  if (a.size() == 0) return {};
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(a);
+  return {solver.eigenvalues().reverse(), solver.eigenvectors().rowwise().reverse()};
+}
+
+Matrix solve_positive(const Matrix& a, const Matrix& b) {
+  if (a.size() == 0) return b;
+  return a.ldlt().solve(b);
+}
+
+}  // namespace qb

@@ -1,0 +1,35 @@
+// Small dense linear algebra. Eigen's decompositions are compiled once, behind these functions.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "math/table.h"
+
+namespace qb {
+
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+
+inline MatrixView view_of(const Matrix& a) { return {a.data(), a.rows(), a.cols(), 1, a.rows()}; }
+Matrix to_matrix(const MatrixView& a);
+Matrix unpack(const double* packed, Index order);
+
+// a b, through the vector kernels, which spares each caller compiling Eigen's product.
+Matrix product(const Matrix& a, const Matrix& b);
+
+// a'b
+Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime);
+
+// a b
+Table times(const Table& a, const Matrix& b, const Runtime& runtime);
+
+struct Spectrum {
+  Vector values;  // largest first
+  Matrix vectors;
+};
+Spectrum symmetric_spectrum(const Matrix& a);
+
+// a^-1 b, for a positive definite a.
+Matrix solve_positive(const Matrix& a, const Matrix& b);
+
+}  // namespace qb

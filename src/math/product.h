@@ -1,0 +1,33 @@
+// Products of a dense or sparse matrix with a table.
+#pragma once
+
+#include <cstdint>
+
+#include "math/table.h"
+
+namespace qb {
+
+// Compressed rows in someone else's memory, with indices ascending in each row.
+struct SparseView {
+  Index rows;
+  Index cols;
+  const std::int64_t* start;
+  const std::int32_t* index;
+  const double* value;  // null stands for all ones
+
+  Index entries() const { return start[rows] - start[0]; }
+  SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
+  SparseView pattern() const { return with_values(nullptr); }
+};
+
+// Splits the rows into tasks by their entries, not their number.
+Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row = 0);
+
+// out = a b
+void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& runtime);
+void multiply(const SparseView& a, const Table& b, Table& out, const Runtime& runtime);
+
+// out += a b on the calling thread, for use inside a task.
+void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa);
+
+}  // namespace qb

@@ -1,0 +1,31 @@
+// The conditional of one side given the other: a ridge regression for each row.
+#pragma once
+
+#include "math/product.h"
+#include "math/random.h"
+#include "models/completion/side.h"
+
+namespace qb::completion {
+
+// Each row's packed cross-products of (regressors, target) over its cells, less the sum of
+// squared observations. They add over cells, so sums from separate parts of the data merge by +.
+void accumulate(const SparseView& cells, Side& other, bool offsets, Table& sums,
+                const Runtime& runtime);
+
+struct BlockPrior {
+  Vector mean;
+  Vector precision;
+};
+
+struct Updated {
+  Matrix total;          // the side's new Side::total()
+  double log_det;        // summed over the rows' precisions
+  double squared_error;  // expected, less the sum of squared observations
+};
+
+// Turns `sums` into the moments of each row's conditional or, given a key, of a draw from it.
+// `weight` is the temperature times the noise precision.
+Updated update(Table& sums, const BlockPrior& prior, double weight, const SweepKey* key, int axis,
+               const Runtime& runtime);
+
+}  // namespace qb::completion

@@ -1,0 +1,42 @@
+#include "models/completion/gibbs.h"
+
+#include "models/completion/growth.h"
+#include "models/completion/output.h"
+
+namespace qb::completion {
+
+void add_spare_components(Model& model, Index columns) {
+  const Index spare = columns - model.rank();
+  if (spare <= 0) return;
+  const Table zeros(model.side(1 - model.first_axis()).size(), spare);
+  model.add_components(zeros, Vector::Constant(spare, faint_variance(model) / 4));
+}
+
+void Gibbs::sweep(const SweepKey& key, bool /*warming_up*/) {
+  seed_ = key.seed;
+  model_.update_sides(&key);
+  model_.update_variances(&key);
+}
+
+std::vector<double> Gibbs::monitored() const {
+  const Index rank = model_.rank();
+  const Side& rows = model_.side(0);
+  const Side& cols = model_.side(1);
+  const double squares = rows.total().cwiseProduct(cols.total()).topLeftCorner(rank, rank).sum();
+  std::vector<double> values{
+      1 / std::sqrt(model_.noise().precision()),
+      std::sqrt(std::max(squares, 0.0) / static_cast<double>(rows.size() * cols.size()))};
+  for (Index e = 0; e < watched_.count; ++e) {
+    const double* u = rows.updated_mean(watched_.row[e] - 1);
+    const double* v = cols.updated_mean(watched_.col[e] - 1);
+    values.push_back(dot(u, v, rank) + (model_.settings().offsets ? u[rank] + v[rank] : 0));
+  }
+  return values;
+}
+
+void Gibbs::keep(Index slot) {
+  write_draw(model_, slot, seed_, out_.factors);
+  out_.sigma[slot] = 1 / std::sqrt(model_.noise().precision());
+}
+
+}  // namespace qb::completion

@@ -1,0 +1,37 @@
+// The Gibbs sampler for completion.
+#pragma once
+
+#include "inference/sample.h"
+#include "models/completion/model.h"
+#include "models/factors.h"
+
+namespace qb::completion {
+
+// Appends faint components up to `columns`, so that the sampler can find more than its start did.
+void add_spare_components(Model& model, Index columns);
+
+struct GibbsOutput {
+  FactorArrays<double> factors;
+  double* sigma;
+};
+
+class Gibbs : public Chain {
+ public:
+  Gibbs(Model start, const CellList& watched, const GibbsOutput& out)
+      : model_(std::move(start)), watched_(watched), out_(out) {}
+
+  void sweep(const SweepKey& key, bool warming_up) override;
+
+  // The noise's standard deviation, the root mean square of U V', then each watched cell.
+  std::vector<double> monitored() const override;
+
+  void keep(Index slot) override;
+
+ private:
+  Model model_;
+  CellList watched_;
+  GibbsOutput out_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace qb::completion

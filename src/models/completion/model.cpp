@@ -1,0 +1,130 @@
+#include "models/completion/model.h"
+
+#include <algorithm>
+
+namespace qb::completion {
+namespace {
+
+constexpr std::uint64_t kVarianceBlock = 2;  // blocks 0 and 1 are the sides
+
+Side empty_side(const Cells& cells, int axis, const Settings& settings) {
+  return {cells.along(axis).rows, settings.offsets ? 1 : 0};
+}
+
+OffsetLaw first_offset_law(const Settings& settings) {
+  return {0, 0, Variance(settings.offset_prior, 1)};
+}
+
+// The map whose new coordinate k is the old coordinate sources[k], or zero for -1. The offset and
+// the unit follow unchanged.
+Matrix selection(std::vector<Index> sources, Index old_rank, Index old_order) {
+  for (Index k = old_rank; k < old_order; ++k) sources.push_back(k);
+  Matrix map = Matrix::Zero(static_cast<Index>(sources.size()), old_order);
+  for (Index k = 0; k < map.rows(); ++k) {
+    if (sources[k] >= 0) map(k, sources[k]) = 1;
+  }
+  return map;
+}
+
+}  // namespace
+
+Model::Model(const Cells& cells, const Settings& settings, const Runtime& runtime)
+    : cells_(cells),
+      runtime_(runtime),
+      settings_(settings),
+      sides_{empty_side(cells, 0, settings), empty_side(cells, 1, settings)},
+      offset_laws_{first_offset_law(settings), first_offset_law(settings)},
+      noise_(settings.known_noise_variance ? Variance::known(*settings.known_noise_variance)
+                                           : Variance(settings.noise_prior, 1)) {}
+
+BlockPrior Model::block_prior(int axis) const {
+  BlockPrior prior{Vector::Zero(dimension()), Vector(dimension())};
+  for (Index l = 0; l < rank(); ++l) prior.precision[l] = components_[l].precision();
+  if (settings_.offsets) {
+    prior.mean[rank()] = offset_laws_[axis].level;
+    prior.precision[rank()] = offset_laws_[axis].variance.precision();
+  }
+  return prior;
+}
+
+void Model::update_sides(const SweepKey* key) {
+  log_det_ = 0;
+  for (const int axis : {first_axis(), 1 - first_axis()}) {
+    Table& table = sides_[axis].begin_update();
+    accumulate(cells_.along(axis), sides_[1 - axis], settings_.offsets, table, runtime_);
+    Updated updated = update(table, block_prior(axis), weight(), key, axis, runtime_);
+    sides_[axis].finish_update(std::move(updated.total));
+    log_det_ += updated.log_det;
+    squared_error_ = std::max(cells_.sum_of_squares() + updated.squared_error, 0.0);
+  }
+}
+
+void Model::update_variances(const SweepKey* key) {
+  Stream draws(key ? *key : SweepKey{}, kVarianceBlock);
+  Stream* stream = key ? &draws : nullptr;
+  const auto entries = static_cast<double>(sides_[0].size() + sides_[1].size());
+  for (Index l = 0; l < rank(); ++l) {
+    components_[l].update(entries, sides_[0].total()(l, l) + sides_[1].total()(l, l), stream);
+  }
+  if (settings_.offsets) {
+    for (const int axis : {0, 1}) update_offset_law(axis, stream);
+  }
+  noise_.update(settings_.alpha * static_cast<double>(cells_.count()),
+                settings_.alpha * squared_error_, stream);
+}
+
+void Model::update_offset_law(int axis, Stream* stream) {
+  OffsetLaw& law = offset_laws_[axis];
+  const auto count = static_cast<double>(sides_[axis].size());
+  const double sum = sides_[axis].total()(rank() + 1, rank());
+  const double squares = sides_[axis].total()(rank(), rank());
+  const double uncertainty = 1 / (1 / settings_.level_variance + count * law.variance.precision());
+  law.level = uncertainty * law.variance.precision() * sum;
+  if (stream) law.level += std::sqrt(uncertainty) * stream->normal();
+  law.level_uncertainty = stream ? 0 : uncertainty;
+  const double level_squared = law.level * law.level + law.level_uncertainty;
+  law.variance.update(count, squares - 2 * law.level * sum + count * level_squared, stream);
+}
+
+double Model::objective() const {
+  const auto unknowns = static_cast<double>((sides_[0].size() + sides_[1].size()) * dimension());
+  double total = noise_.objective() + (log_det_ - unknowns) / 2;
+  for (const Variance& component : components_) total += component.objective();
+  if (!settings_.offsets) return total;
+  for (const OffsetLaw& law : offset_laws_) {
+    const double ratio = law.level_uncertainty / settings_.level_variance;
+    total += law.variance.objective() +
+             (ratio + law.level * law.level / settings_.level_variance - 1 - std::log(ratio)) / 2;
+  }
+  return total;
+}
+
+void Model::reparametrise(const std::array<Matrix, 2>& maps,
+                          const std::array<double, 2>& log_dets) {
+  for (const int axis : {0, 1}) {
+    sides_[axis].transform(maps[axis]);
+    log_det_ -= 2 * static_cast<double>(sides_[axis].size()) * log_dets[axis];
+  }
+}
+
+void Model::keep_components(const std::vector<Index>& kept) {
+  const Matrix map = selection(kept, rank(), dimension() + 1);
+  for (Side& side : sides_) side.transform(map);
+  std::vector<Variance> survivors;
+  survivors.reserve(kept.size());
+  for (const Index l : kept) survivors.push_back(components_[l]);
+  components_ = std::move(survivors);
+}
+
+void Model::add_components(const Table& start, const Vector& variances) {
+  std::vector<Index> sources(rank() + start.cols(), -1);
+  for (Index l = 0; l < rank(); ++l) sources[l] = l;
+  const Matrix map = selection(sources, rank(), dimension() + 1);
+  for (Side& side : sides_) side.transform(map);
+  sides_[1 - first_axis()].fill(rank(), start, runtime_);
+  for (Index l = 0; l < start.cols(); ++l) {
+    components_.emplace_back(settings_.component_prior, variances[l]);
+  }
+}
+
+}  // namespace qb::completion

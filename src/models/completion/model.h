@@ -1,0 +1,83 @@
+// Matrix completion: y = u_i'v_j + r_i + c_j + noise, with a variance for each component.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "data/cells.h"
+#include "models/completion/conditional.h"
+#include "models/variance.h"
+
+namespace qb::completion {
+
+// All on the scale of the cells' values.
+struct Settings {
+  double alpha;
+  std::optional<double> known_noise_variance;
+  bool offsets;
+  InverseGamma component_prior;
+  InverseGamma noise_prior;
+  InverseGamma offset_prior;
+  double level_variance;  // the prior variance of the mean of a side's offsets
+};
+
+// A side's offsets are N(level, variance). Together the two levels are the grand mean.
+struct OffsetLaw {
+  double level;
+  double level_uncertainty;  // the level's posterior variance; 0 for a draw
+  Variance variance;
+};
+
+class Model {
+ public:
+  // Starts with no components.
+  Model(const Cells& cells, const Settings& settings, const Runtime& runtime);
+
+  // Without a key each block takes its conditional's moments (VB); with one, a draw (Gibbs).
+  void update_sides(const SweepKey* key);
+  void update_variances(const SweepKey* key);
+
+  // Minus the evidence lower bound, up to a constant. It holds after update_variances(nullptr).
+  double objective() const;
+
+  // Applies a map of (x, 1) to each side. Together they must keep every cell's value, and each
+  // must be invertible with the given log absolute determinant.
+  void reparametrise(const std::array<Matrix, 2>& maps, const std::array<double, 2>& log_dets);
+
+  void keep_components(const std::vector<Index>& kept);
+
+  // Appends components with the given prior variances. `start` has their values on the side that
+  // a sweep updates last; the other side needs none.
+  void add_components(const Table& start, const Vector& variances);
+
+  // The side that a sweep updates first: the larger, since its table is never transformed.
+  int first_axis() const { return sides_[0].size() >= sides_[1].size() ? 0 : 1; }
+
+  Index rank() const { return static_cast<Index>(components_.size()); }
+  Index dimension() const { return sides_[0].dimension(); }
+  Side& side(int axis) { return sides_[axis]; }
+  const Side& side(int axis) const { return sides_[axis]; }
+  BlockPrior block_prior(int axis) const;
+  const OffsetLaw& offset_law(int axis) const { return offset_laws_[axis]; }
+  const Variance& noise() const { return noise_; }
+  double weight() const { return settings_.alpha * noise_.precision(); }
+  double squared_error() const { return squared_error_; }
+  const Settings& settings() const { return settings_; }
+  const Cells& cells() const { return cells_; }
+  const Runtime& runtime() const { return runtime_; }
+
+ private:
+  void update_offset_law(int axis, Stream* stream);
+
+  const Cells& cells_;
+  const Runtime& runtime_;
+  Settings settings_;
+  std::array<Side, 2> sides_;
+  std::vector<Variance> components_;
+  std::array<OffsetLaw, 2> offset_laws_;
+  Variance noise_;
+  double log_det_ = 0;  // of every block's precision
+  double squared_error_ = 0;
+};
+
+}  // namespace qb::completion

@@ -1,0 +1,103 @@
+#include "models/completion/rebalance.h"
+
+namespace qb::completion {
+namespace {
+
+std::array<Matrix, 2> identity_maps(const Model& model) {
+  const Matrix identity = Matrix::Identity(model.dimension() + 1, model.dimension() + 1);
+  return {identity, identity};
+}
+
+// u -> u - shift with c -> c + shift'v. The objective is quadratic in the shift.
+void shift_into_offsets(Model& model, int axis) {
+  const Index offset = model.rank();
+  const Index unit = offset + 1;
+  const Index rank = model.rank();
+  const Matrix& own = model.side(axis).total();
+  const Matrix& other = model.side(1 - axis).total();
+  const BlockPrior prior = model.block_prior(1 - axis);
+
+  Matrix curvature = prior.precision[offset] * other.topLeftCorner(rank, rank);
+  Matrix slope(rank, 1);
+  for (Index l = 0; l < rank; ++l) {
+    curvature(l, l) += prior.precision[l] * own(unit, unit);
+    slope(l, 0) = prior.precision[l] * own(unit, l) -
+                  prior.precision[offset] * (other(offset, l) - prior.mean[offset] * other(unit, l));
+  }
+  const Matrix shift = solve_positive(curvature, slope);
+  std::array<Matrix, 2> maps = identity_maps(model);
+  for (Index l = 0; l < rank; ++l) {
+    maps[axis](l, unit) = -shift(l, 0);
+    maps[1 - axis](offset, l) = shift(l, 0);
+  }
+  model.reparametrise(maps, {0, 0});
+}
+
+// The part of the objective that a rotation changes, less the entropy.
+double prior_cost(const Model& model, const Vector& squares) {
+  Variance component(model.settings().component_prior, 1);
+  double cost = 0;
+  for (Index l = 0; l < squares.size(); ++l) {
+    component.update(static_cast<double>(model.side(0).size() + model.side(1).size()), squares[l],
+                     nullptr);
+    cost += component.objective();
+  }
+  return cost;
+}
+
+// The best sum of squares for a component's row side, when the product of the two sides' sums is
+// fixed. It solves a quadratic, and gives both sides nearly the same mean square.
+double best_row_squares(const Model& model, double product) {
+  const InverseGamma& prior = model.settings().component_prior;
+  const double rows = static_cast<double>(model.side(0).size()) + prior.shape;
+  const double cols = static_cast<double>(model.side(1).size()) + prior.shape;
+  const double tilt = prior.rate * (rows - cols) / 2;
+  const double root = std::sqrt(tilt * tilt + rows * cols * product);
+  return tilt >= 0 ? (root + tilt) / cols : rows * product / (root - tilt);
+}
+
+void rotate(Model& model) {
+  const Index rank = model.rank();
+  const Matrix row_moments = model.side(0).total().topLeftCorner(rank, rank);
+  const Matrix col_moments = model.side(1).total().topLeftCorner(rank, rank);
+  const Spectrum rows = symmetric_spectrum(row_moments);
+  const Vector roots = rows.values.cwiseSqrt();
+  const Matrix whiten = roots.cwiseInverse().asDiagonal() * rows.vectors.transpose();
+  const Matrix colour = roots.asDiagonal() * rows.vectors.transpose();
+  const Spectrum joint =
+      symmetric_spectrum(product(product(colour, col_moments), colour.transpose()));
+
+  Vector scales(rank);
+  Vector squares(rank);
+  double log_det = 0;
+  for (Index l = 0; l < rank; ++l) {
+    const double row_squares = best_row_squares(model, joint.values[l]);
+    scales[l] = std::sqrt(row_squares);
+    squares[l] = row_squares + joint.values[l] / row_squares;
+    log_det += std::log(scales[l] / roots[l]);
+  }
+  const auto imbalance = static_cast<double>(model.side(0).size() - model.side(1).size());
+  const double change = prior_cost(model, squares) - imbalance * log_det -
+                        prior_cost(model, row_moments.diagonal() + col_moments.diagonal());
+  // Moments too ill-conditioned to rotate give NaN, and are left as they are.
+  if (std::isnan(change) || change >= 0) return;
+
+  std::array<Matrix, 2> maps = identity_maps(model);
+  maps[0].topLeftCorner(rank, rank) =
+      product(scales.asDiagonal() * joint.vectors.transpose(), whiten);
+  maps[1].topLeftCorner(rank, rank) =
+      product(scales.cwiseInverse().asDiagonal() * joint.vectors.transpose(), colour);
+  model.reparametrise(maps, {log_det, -log_det});
+}
+
+}  // namespace
+
+void rebalance(Model& model) {
+  if (model.rank() == 0) return;
+  if (model.settings().offsets) {
+    for (const int axis : {0, 1}) shift_into_offsets(model, axis);
+  }
+  rotate(model);
+}
+
+}  // namespace qb::completion

@@ -1,0 +1,39 @@
+// Mean-field VB for completion, with the moves that find the rank.
+#pragma once
+
+#include "inference/optimise.h"
+#include "models/completion/model.h"
+
+namespace qb::completion {
+
+struct RankOptions {
+  Index start;    // components to start with
+  Index ceiling;  // the most there may be
+  bool fixed;     // never drop one
+};
+
+class Variational : public Optimisable {
+ public:
+  // Fits the offsets alone, then starts the components from their residuals.
+  Variational(Model& model, const RankOptions& options);
+
+  double sweep() override;
+  double objective_unit() const override;
+
+  // The number of components and the noise's standard deviation.
+  std::vector<double> monitored() const override;
+
+  bool restructure(double gain, bool ending) override;
+
+ private:
+  bool drop_dead_components(double gain);
+  bool add_components();
+
+  Model& model_;
+  RankOptions options_;
+  Index columns_offered_ = 0;  // the rank just after the last growth
+  Index rank_before_growth_ = 0;
+  double precision_at_growth_ = 0;
+};
+
+}  // namespace qb::completion

@@ -1,0 +1,52 @@
+// A fitted matrix U V' plus offsets, as R holds it: what prediction needs of any matrix model.
+#pragma once
+
+#include <array>
+
+#include "data/cells.h"
+#include "math/svd.h"
+
+namespace qb {
+
+// Row after row: its factors for each draw, its offset for each draw, and its covariance.
+template <class Number>
+struct FactorSide {
+  Index size;
+  Number* factors;
+  Number* offsets;     // null without offsets
+  Number* covariance;  // null for draws and points
+};
+
+// A variational posterior or a point is a single "draw": its mean.
+template <class Number>
+struct FactorArrays {
+  Index rank;
+  Index draws;
+  bool diagonal;  // the covariance is `rank` variances, not the packed one of (factors, offset)
+  std::array<FactorSide<Number>, 2> sides;
+};
+
+using Factors = FactorArrays<const double>;
+
+// Each output has a place for every cell; those left null are not computed.
+struct CellSummaries {
+  double* mean;
+  double* sd;
+  double* lower;  // quantiles of the draws, at `tail` and 1 - `tail`
+  double* upper;
+  double tail;
+};
+
+void summarise_cells(const Factors& factors, const CellList& cells, const CellSummaries& out,
+                     const Runtime& runtime);
+
+// Writes each cell's draws in turn.
+void draw_cells(const Factors& factors, const CellList& cells, double* out, const Runtime& runtime);
+
+// Writes the mean of U V', without the offsets, column by column.
+void mean_interaction(const Factors& factors, double* out, const Runtime& runtime);
+
+// The SVD of that mean, which no rotation of the draws changes.
+Svd principal_components(const Factors& factors, const Runtime& runtime);
+
+}  // namespace qb
