@@ -1,7 +1,8 @@
 # Observed cells, and the two axes that name them.
 #
-# An axis has a `size`, perhaps `labels`, and `used`: the positions that have observations. A
-# posterior has a slot for each of those, then one more for the prior, which serves all the rest.
+# An axis has a `size`, perhaps `labels`, `used`: the positions that have observations, and their
+# `counts`. A posterior has a slot for each of those, then one more for the prior, which serves all
+# the rest.
 
 new_cells <- function(row, col, value, axes, source, ...) {
   if (length(value) == 0) abort("The data have no observed cell, so there is nothing to fit.")
@@ -13,9 +14,17 @@ new_cells <- function(row, col, value, axes, source, ...) {
 }
 
 mark_used <- function(axis, index) {
-  sparse_axis <- axis$size > length(index)
-  axis$used <- if (sparse_axis) sort(unique(index)) else which(tabulate(index, axis$size) > 0)
-  axis
+  if (axis$size > length(index)) {
+    runs <- rle(sort(index))
+    return(c(axis, list(used = runs$values, counts = runs$lengths)))
+  }
+  counts <- tabulate(index, axis$size)
+  c(axis, list(used = which(counts > 0), counts = counts[counts > 0]))
+}
+
+# The rows and the columns that the observations would fill if they were spread evenly.
+effective_sizes <- function(data) {
+  vapply(data$axes, function(axis) sum(as.double(axis$counts))^2 / sum(axis$counts^2), 0)
 }
 
 axis_sizes <- function(data) vapply(data$axes, function(axis) as.double(axis$size), 0)

@@ -60,5 +60,5 @@ check_no_dots <- function(...) {
   }
   named <- setdiff(...names(), c("", NA))
   if (length(named) > 0) abort("Unknown argument{?s} {.arg {named}}. Check the spelling.")
-  abort("There are {...length()} unnamed argument{?s} too many. Give these by name.")
+  abort("There are {(...length())} unnamed argument{?s} too many. Give these by name.")
 }

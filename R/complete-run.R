@@ -21,14 +21,22 @@ completion_problem <- function(data, settings) {
     noise_prior = noise_prior,
     offset_prior = list(shape = 1, rate = 0.01),
     level_variance = 1,
-    start_rank = settings$rank %||% min(ceiling, as.double(Sys.getenv("START", 16))),
+    detection = detection_limit(data),
+    start_rank = settings$rank %||% min(ceiling, first_rank(data)),
     ceiling = ceiling,
     fixed_rank = !is.null(settings$rank)
   )
   list(cells = cells, model = model, columns = settings$rank %||% settings$max_rank)
 }
 
-vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-5)
+# Many more components than the data can pin down would pass the signal off as noise, or the noise
+# as signal. The fit adds components when it uses all of these.
+first_rank <- function(data) {
+  supported <- length(data$value) / sum(effective_sizes(data))
+  ceiling(min(20, supported / 2, used_sizes(data) / 3))
+}
+
+vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 5e-4)
 
 run_completion_vb <- function(problem, data, control) {
   control <- vb_control(control)
@@ -41,24 +49,32 @@ run_completion_vb <- function(problem, data, control) {
   noise <- list(sigma = trace$sigma[nrow(trace)])
   if (is.null(problem$model$sigma)) noise$shape <- result$noise_shape
   trace$sigma <- trace$sigma * problem$cells$scale
+  posterior <- new_factor_posterior(
+    result$posterior, "qb_variational", problem$cells$centre, problem$cells$scale, noise
+  )
   list(
-    posterior = new_factor_posterior(
-      result$posterior, "qb_variational", problem$cells$centre, problem$cells$scale, noise
-    ),
-    control = control, trace = trace, repeats = result$repeats,
-    convergence = optimiser_convergence(result$converged, trace, control)
+    posterior = posterior, components = completion_components(posterior, problem, data, control),
+    control = control, trace = trace, repeats = result$repeats, converged = result$converged
   )
 }
 
-run_completion_gibbs <- function(problem, data, control) {
-  control <- resolve_control(control, iterations = 400)
+run_completion_gibbs <- function(problem, data, control, columns = problem$columns) {
+  control <- resolve_control(control, iterations = 800)
+  result <- sample_completion(problem, data, control, columns)
+  result$components <- completion_components(result$posterior, problem, data, control)
+  used <- factor_count(result$posterior)
+  binds <- length(result$components$strength) == used && used < problem$model$ceiling
+  if (binds) run_completion_gibbs(problem, data, control, 2 * used) else result
+}
+
+# `columns = NULL` takes a few more than the variational start has.
+sample_completion <- function(problem, data, control, columns) {
   watched <- watched_cells(data)
   sampler <- list(
     start_control = vb_control(qb_control(control$threads, 0, kernels = control$kernels)),
     watched = cell_slots(data, watched),
-    plan = function(start_rank) {
-      columns <- problem$columns %||% (start_rank + max(3, ceiling(start_rank / 2)))
-      columns <- min(columns, problem$model$ceiling)
+    plan = function(start_columns) {
+      columns <- min(columns %||% (start_columns + 3), problem$model$ceiling)
       doubles <- (sum(used_sizes(data)) + 2) * (columns + 1)
       list(columns = columns, kept = draws_to_keep(control, doubles))
     }

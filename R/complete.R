@@ -9,10 +9,11 @@
 #' the rank is chosen.
 #'
 #' * `"vb"` is mean-field variational Bayes, with a full covariance for each row and each column.
-#'   It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 1e-5.
+#'   It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
+#'   finds fewer components than the sampler when there are few observations for each unknown.
 #' * `"gibbs"` samples the exact posterior. Its chains start from the variational fit, with spare
-#'   components added, and run 400 sweeps each by default. Spare components stay small but never
-#'   vanish, so the rank counts the singular values of the posterior mean that rise above the noise.
+#'   components added, and run 800 sweeps each by default. If every spare component turns out to
+#'   be needed, sampling starts again with twice as many.
 #'
 #' @section Input:
 #' * IDs may be text, factors or numbers, and are matched by label.
@@ -102,20 +103,6 @@ fit_completion <- function(data, method, settings, control, call) {
   }
   settings$prior$rate <- problem$model$component_prior$rate * problem$cells$scale
   fit <- new_lowrank_fit("qb_completion", verb_call(call, "qb_complete"), method, settings, data, result)
-  fit$components <- completion_components(fit)
   note_rank(fit, problem$model$ceiling)
   fit
-}
-
-# The singular vectors of the posterior mean. Under Gibbs, those that the noise could make are cut.
-completion_components <- function(fit) {
-  svd <- cpp_principal_components(fit$posterior, fit$control)
-  cells <- prod(used_sizes(fit$data))
-  strength <- svd$d / sqrt(cells) * fit$posterior$scale
-  noise_level <- fit$sigma * cells^(1 / 4) / sqrt(fit$settings$alpha * fit$nobs)
-  found <- fit$method != "gibbs" | !is.null(fit$settings$rank) | strength > noise_level
-  signs <- apply(svd$v, 2, function(v) if (v[which.max(abs(v))] < 0) -1 else 1)
-  weight <- signs * sqrt(svd$d) * sqrt(fit$posterior$scale)
-  weigh <- function(vectors) (vectors * rep(weight, each = nrow(vectors)))[, found, drop = FALSE]
-  list(u = weigh(svd$u), v = weigh(svd$v), strength = strength[found])
 }

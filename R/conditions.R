@@ -2,20 +2,21 @@
 # literals: users' text enters only as an interpolated value, which cli never evaluates.
 
 format_lines <- function(templates, frame) {
-  lines <- vapply(templates, cli::format_inline, "", .envir = frame, USE.NAMES = FALSE)
-  paste(lines, collapse = "\n")
+  vapply(templates, cli::format_inline, "", .envir = frame, USE.NAMES = FALSE)
 }
 
+format_message <- function(templates, frame) paste(format_lines(templates, frame), collapse = "\n")
+
 abort <- function(..., frame = parent.frame()) {
-  stop(errorCondition(format_lines(c(...), frame), class = "qb_error"))
+  stop(errorCondition(format_message(c(...), frame), class = "qb_error"))
 }
 
 warn <- function(..., frame = parent.frame()) {
-  warning(warningCondition(format_lines(c(...), frame), class = "qb_warning"))
+  warning(warningCondition(format_message(c(...), frame), class = "qb_warning"))
 }
 
 note <- function(..., frame = parent.frame()) {
-  condition <- simpleMessage(paste0(format_lines(c(...), frame), "\n"))
+  condition <- simpleMessage(paste0(format_message(c(...), frame), "\n"))
   class(condition) <- c("qb_note", class(condition))
   message(condition)
 }
@@ -26,5 +27,7 @@ say <- function(..., frame = parent.frame()) {
 }
 
 count_text <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
+
+counted <- function(n, noun) paste0(count_text(n), " ", noun, if (n != 1) "s")
 
 number_text <- function(x) format(x, digits = 3)

@@ -8,7 +8,7 @@
 #' @param iterations A whole number: the most sweeps that an optimiser runs, or the sweeps of each
 #'   chain of a sampler, warm-up included. `NULL` takes the method's default.
 #' @param tolerance A number. An optimiser stops when a sweep improves its objective by less than
-#'   this for each observation; 0 runs exactly `iterations` sweeps. `NULL` takes the method's
+#'   this for each unknown; 0 runs exactly `iterations` sweeps. `NULL` takes the method's
 #'   default.
 #' @param warmup A whole number of sweeps that each chain discards, or `NULL` for a quarter of
 #'   `iterations`.

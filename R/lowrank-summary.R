@@ -5,7 +5,8 @@
 #' @param object A fit made by [qb_complete()].
 #' @param ... Must be empty.
 #' @return A list of class `summary.qb_lowrank`. Among its entries are `rank`, `sigma`, `components`
-#'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell,
+#'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell
+#'   (each row and column weighted by its observations),
 #'   and its `share` is its part of what all components explain. For a sampler,
 #'   `convergence$diagnostics` has R-hat and the effective sample size of the noise level, the size
 #'   of the signal and a few cells; no rotation of the factors changes these.
@@ -44,9 +45,9 @@ model_names <- c(qb_completion = "Matrix completion")
 lowrank_heading <- function(fit) {
   sizes <- axis_sizes(fit$data)
   sprintf(
-    "%s by %s: %s observations of a %s x %s matrix.",
+    "%s by %s: %s of a %s x %s matrix.",
     model_names[[class(fit)[1]]], method_names[[fit$method]],
-    count_text(fit$nobs), count_text(sizes[1]), count_text(sizes[2])
+    counted(fit$nobs, "observation"), count_text(sizes[1]), count_text(sizes[2])
   )
 }
 

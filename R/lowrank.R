@@ -1,6 +1,6 @@
 # What the fits of all matrix models share.
 
-# `result` has the posterior, trace, convergence and the control that was used.
+# `result` has the posterior, components, trace and the control that was used.
 new_lowrank_fit <- function(class, call, method, settings, data, result) {
   new_fit(
     c(class, "qb_lowrank"),
@@ -8,7 +8,8 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
     prior = settings$prior, seed = result$control$seed, control = result$control,
     data = data, nobs = length(data$value), posterior = result$posterior,
     sigma = result$posterior$noise$sigma * result$posterior$scale,
-    convergence = result$convergence, trace = result$trace
+    components = result$components, trace = result$trace,
+    convergence = convergence(result, result$control)
   )
 }
 
@@ -16,14 +17,13 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
 sampled_lowrank <- function(result, cell_names, units, control) {
   variables <- c("sigma", "signal", make.unique(cell_names))
   trace <- trace_frame(result$trace, variables, control$chains)
-  convergence <- sampler_convergence(trace, variables, control)
   noise <- list(sigma = sqrt(mean(trace$sigma[trace$sweep > control$warmup]^2)), draws = c(result$sigma))
   trace[variables] <- trace[variables] * units$scale
   trace[variables[-(1:2)]] <- trace[variables[-(1:2)]] + units$centre
   trace$columns <- factor_count(result$posterior)
   list(
     posterior = new_factor_posterior(result$posterior, "qb_draws", units$centre, units$scale, noise),
-    control = control, trace = trace, convergence = convergence
+    control = control, trace = trace, variables = variables
   )
 }
 

@@ -4,13 +4,11 @@ newdata_cells <- function(data, newdata) {
   if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
   check_columns(newdata, data$columns, "newdata")
   if (ncol(newdata) < 2) abort("{.arg newdata} needs two columns: the row and the column of a cell.")
-  columns <- data$columns %||% index_columns(names(newdata))
+  columns <- data$columns %||% 1:2
   ids <- as.list(newdata)[columns]
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
   list(row = positions[[1]], col = positions[[2]], ids = ids)
 }
-
-index_columns <- function(names) if (identical(names[1:2], c("col", "row"))) 2:1 else 1:2
 
 axis_positions <- function(axis, ids, column, by_label) {
   if (inherits(ids, "integer64")) loadNamespace("bit64")

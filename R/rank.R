@@ -4,7 +4,9 @@
 #'
 #' For [qb_complete()] they are the singular vectors of the posterior mean of `u %*% t(v)`, each
 #' side times the square root of the singular value, since any rotation of the factors fits equally
-#' well. Offsets are not among them. A row or column with no observations has factors of 0.
+#' well. Offsets are not among them. A row or column with no observations has factors of 0. Unless
+#' the rank was fixed, a component counts only if it is stronger than the noise could make it.
+#' Weaker ones that are still in the posterior add a little to its predictions.
 #'
 #' @param fit A fit made by [qb_complete()].
 #' @return `qb_rank()` gives an integer. `qb_factors()` gives a list of two matrices, `u` for the

@@ -27,6 +27,15 @@ trace_frame <- function(values, names, chains = NULL) {
   data.frame(chain = chain, sweep = seq_len(sweeps), values, check.names = FALSE)
 }
 
+# A sampler's result names the `variables` of its trace; an optimiser's says if it `converged`.
+convergence <- function(result, control) {
+  if (is.null(result$variables)) {
+    optimiser_convergence(result$converged, result$trace, control)
+  } else {
+    sampler_convergence(result$trace, result$variables, control)
+  }
+}
+
 optimiser_convergence <- function(converged, trace, control) {
   if (!converged && control$tolerance > 0) {
     warn(

@@ -75,10 +75,11 @@ Gaussian noise. The likelihood is raised to the power \code{alpha}. \code{\link[
 the rank is chosen.
 \itemize{
 \item \code{"vb"} is mean-field variational Bayes, with a full covariance for each row and each column.
-It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 1e-5.
+It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
+finds fewer components than the sampler when there are few observations for each unknown.
 \item \code{"gibbs"} samples the exact posterior. Its chains start from the variational fit, with spare
-components added, and run 400 sweeps each by default. Spare components stay small but never
-vanish, so the rank counts the singular values of the posterior mean that rise above the noise.
+components added, and run 800 sweeps each by default. If every spare component turns out to
+be needed, sampling starts again with twice as many.
 }
 }
 \section{Input}{

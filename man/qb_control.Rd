@@ -27,7 +27,7 @@ default is \code{getOption("quasibayes.threads", 2)}.}
 chain of a sampler, warm-up included. \code{NULL} takes the method's default.}
 
 \item{tolerance}{A number. An optimiser stops when a sweep improves its objective by less than
-this for each observation; 0 runs exactly \code{iterations} sweeps. \code{NULL} takes the method's
+this for each unknown; 0 runs exactly \code{iterations} sweeps. \code{NULL} takes the method's
 default.}
 
 \item{warmup}{A whole number of sweeps that each chain discards, or \code{NULL} for a quarter of

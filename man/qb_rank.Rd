@@ -22,7 +22,9 @@ rows and \code{v} for the columns, named by the data's labels, with the stronges
 \details{
 For \code{\link[=qb_complete]{qb_complete()}} they are the singular vectors of the posterior mean of \code{u \%*\% t(v)}, each
 side times the square root of the singular value, since any rotation of the factors fits equally
-well. Offsets are not among them. A row or column with no observations has factors of 0.
+well. Offsets are not among them. A row or column with no observations has factors of 0. Unless
+the rank was fixed, a component counts only if it is stronger than the noise could make it.
+Weaker ones that are still in the posterior add a little to its predictions.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

@@ -13,7 +13,8 @@
 }
 \value{
 A list of class \code{summary.qb_lowrank}. Among its entries are \code{rank}, \code{sigma}, \code{components}
-and \code{convergence}. A component's \code{strength} is the root mean square that it adds to a cell,
+and \code{convergence}. A component's \code{strength} is the root mean square that it adds to a cell
+(each row and column weighted by its observations),
 and its \code{share} is its part of what all components explain. For a sampler,
 \code{convergence$diagnostics} has R-hat and the effective sample size of the noise level, the size
 of the signal and a few cells; no rotation of the factors changes these.

@@ -16,6 +16,7 @@ struct SparseView {
   const double* value;  // null stands for all ones
 
   Index entries() const { return start[rows] - start[0]; }
+  Index entries_in(Index row) const { return start[row + 1] - start[row]; }
   SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
   SparseView pattern() const { return with_values(nullptr); }
 };
@@ -26,6 +27,9 @@ Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row 
 // out = a b
 void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& runtime);
 void multiply(const SparseView& a, const Table& b, Table& out, const Runtime& runtime);
+
+// Row i of out is the packed sum of x x' over the rows x of b where row i of a has an entry.
+void sum_outer_products(const SparseView& a, const Table& b, Table& out, const Runtime& runtime);
 
 // out += a b on the calling thread, for use inside a task.
 void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa);

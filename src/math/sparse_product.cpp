@@ -1,13 +1,12 @@
 #include <algorithm>
-#include <cstdlib>
 
 #include "math/product.h"
 
 namespace qb {
 namespace {
-Index envi(const char* n, Index d) { const char* s = std::getenv(n); return s ? std::atol(s) : d; }
-const Index kTileBytes = envi("TILE", 8000) * 1024;
-const Index kChunk = envi("CHUNK", 16);
+
+constexpr Index kTileBytes = 8 << 20;
+constexpr Index kChunk = 16;
 
 // For each row in `rows`, adds to out the rows of b that its entries in `tile` select.
 template <bool Weighted>
@@ -55,7 +54,7 @@ struct SparseProduct {
     }
   }
 
-  static Range entries_in(const SparseView& a, Index row, Range tile) {
+  QB_INLINE static Range entries_in(const SparseView& a, Index row, Range tile) {
     const std::int32_t* first = a.index + a.start[row];
     const std::int32_t* last = a.index + a.start[row + 1];
     if (tile.begin > 0) first = std::lower_bound(first, last, tile.begin);
@@ -68,7 +67,7 @@ struct SparseProduct {
 // more of them than leaves a row several entries in each.
 Index count_tiles(const SparseView& a, const Table& b) {
   const Index to_fit = b.rows() * b.stride() * Index{sizeof(double)} / kTileBytes;
-  const Index worthwhile = a.entries() / std::max<Index>(a.rows, 1) / envi("PER", 24);
+  const Index worthwhile = a.entries() / std::max<Index>(a.rows, 1) / 24;
   return std::min(to_fit, worthwhile) + 1;
 }
 

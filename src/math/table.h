@@ -78,6 +78,10 @@ constexpr Index packed_at(Index i, Index j) {
   return i >= j ? packed_size(i) + j : packed_size(j) + i;
 }
 
+inline void prefetch(const double* values, Index length) {
+  for (Index k = 0; k < length; k += 8) __builtin_prefetch(values + k);
+}
+
 inline double dot(const double* a, const double* b, Index length) {
   double total = 0;
   for (Index k = 0; k < length; ++k) total += a[k] * b[k];

@@ -29,17 +29,25 @@ void fold_without_offsets(double* sums, const double* weighted, Index rank) {
 
 struct Partial {
   Vector moments;
+  Vector terms;
   RidgeTotals ridges;
   double target_squares = 0;
 
   Partial& operator+=(const Partial& other) {
     moments += other.moments;
+    terms += other.terms;
     ridges.log_det += other.ridges.log_det;
     ridges.quadratic += other.ridges.quadratic;
     target_squares += other.target_squares;
     return *this;
   }
 };
+
+// A column for each of the table's rows.
+Eigen::Map<const Eigen::ArrayXXd, 0, Eigen::OuterStride<>> block_of(const Table& table,
+                                                                    Range rows) {
+  return {table.row(rows.begin), table.cols(), rows.size(), Eigen::OuterStride<>(table.stride())};
+}
 
 std::vector<double> standard_normals(const SweepKey& key, int axis, Range rows, Index dimension) {
   // One spare keeps data() from being null, which would ask for moments in place of a draw.
@@ -53,9 +61,11 @@ std::vector<double> standard_normals(const SweepKey& key, int axis, Range rows, 
 
 void accumulate(const SparseView& cells, Side& other, bool offsets, Table& sums,
                 const Runtime& runtime) {
-  multiply(cells.pattern(), other.moments(runtime), sums, runtime);
+  if (!other.is_draw()) multiply(cells.pattern(), other.moments(runtime), sums, runtime);
+  const Table means = other.means(runtime);
+  if (other.is_draw()) sum_outer_products(cells, means, sums, runtime);
   Table weighted;
-  multiply(cells, other.means(runtime), weighted, runtime);
+  multiply(cells, means, weighted, runtime);
   const Index rank = other.dimension() - (offsets ? 1 : 0);
   const auto fold = offsets ? fold_with_offsets : fold_without_offsets;
   runtime.for_each(split_evenly(sums.rows(), 8 * rank), [&](Range rows) {
@@ -68,12 +78,20 @@ Updated update(Table& sums, const BlockPrior& prior, double weight, const SweepK
   const Index d = prior.mean.size();
   const RidgePrior ridge{d, prior.mean.data(), prior.precision.data(), weight};
   const Blocks blocks = split_evenly(sums.rows(), (d + 16) * sums.cols(), 4 * kMaxLanes);
-  const Partial sum = runtime.sum(blocks, Partial{Vector::Zero(sums.cols()), {}}, [&](Range rows) {
-    Partial part;
+  const Vector zeros = Vector::Zero(sums.cols());
+  const Partial sum = runtime.sum(blocks, Partial{zeros, zeros, {}}, [&](Range rows) {
+    Partial part{zeros, zeros, {}};
     for (Index i = rows.begin; i < rows.end; ++i) part.target_squares += sums(i, sums.cols() - 1);
-    const std::vector<double> normals =
-        key ? standard_normals(*key, axis, rows, d) : std::vector<double>();
-    part.ridges = solve_ridges(sums, rows, ridge, key ? normals.data() : nullptr, runtime.isa());
+    if (key) {
+      const Eigen::ArrayXXd before = block_of(sums, rows);
+      const std::vector<double> normals = standard_normals(*key, axis, rows, d);
+      part.ridges = solve_ridges(sums, rows, ridge, normals.data(), runtime.isa());
+      for (Index i = 0; i < rows.size(); ++i) {
+        part.terms.array() += before.col(i) * block_of(sums, rows).col(i);
+      }
+    } else {
+      part.ridges = solve_ridges(sums, rows, ridge, nullptr, runtime.isa());
+    }
     part.moments = sum_rows(sums, rows);
     return part;
   });
@@ -85,7 +103,7 @@ Updated update(Table& sums, const BlockPrior& prior, double weight, const SweepK
   for (Index l = 0; l < d; ++l) {
     prior_quadratic += prior.precision[l] * (total(l, l) - 2 * prior.mean[l] * total(d, l));
   }
-  return {total, sum.ridges.log_det,
+  return {total, unpack(sum.terms.data(), d + 1), sum.ridges.log_det,
           sum.target_squares + (sum.ridges.quadratic - prior_quadratic) / weight};
 }
 

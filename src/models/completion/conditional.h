@@ -19,6 +19,7 @@ struct BlockPrior {
 
 struct Updated {
   Matrix total;          // the side's new Side::total()
+  Matrix term_products;  // for a draw: over the cells, of each term x_l z_l and the target
   double log_det;        // summed over the rows' precisions
   double squared_error;  // expected, less the sum of squared observations
 };

@@ -2,18 +2,30 @@
 
 #include "models/completion/growth.h"
 #include "models/completion/output.h"
+#include "models/completion/rescale.h"
 
 namespace qb::completion {
+namespace {
+
+// About the side's mean, since a constant can pass between the factors and the offsets.
+Matrix centred_squares(const Side& side, Index rank) {
+  const Matrix sums = side.total().col(side.dimension()).head(rank);
+  return side.total().topLeftCorner(rank, rank) -
+         product(sums, sums.transpose()) / static_cast<double>(side.size());
+}
+
+}  // namespace
 
 void add_spare_components(Model& model, Index columns) {
   const Index spare = columns - model.rank();
   if (spare <= 0) return;
   const Table zeros(model.side(1 - model.first_axis()).size(), spare);
-  model.add_components(zeros, Vector::Constant(spare, faint_variance(model) / 4));
+  model.add_components(zeros, Vector::Constant(spare, faint(model) / 4));
 }
 
 void Gibbs::sweep(const SweepKey& key, bool /*warming_up*/) {
   seed_ = key.seed;
+  if (model_.side(0).is_draw()) rescale(model_, key);
   model_.update_sides(&key);
   model_.update_variances(&key);
 }
@@ -22,7 +34,8 @@ std::vector<double> Gibbs::monitored() const {
   const Index rank = model_.rank();
   const Side& rows = model_.side(0);
   const Side& cols = model_.side(1);
-  const double squares = rows.total().cwiseProduct(cols.total()).topLeftCorner(rank, rank).sum();
+  const double squares =
+      centred_squares(rows, rank).cwiseProduct(centred_squares(cols, rank)).sum();
   std::vector<double> values{
       1 / std::sqrt(model_.noise().precision()),
       std::sqrt(std::max(squares, 0.0) / static_cast<double>(rows.size() * cols.size()))};

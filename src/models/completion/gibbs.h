@@ -22,7 +22,7 @@ class Gibbs : public Chain {
 
   void sweep(const SweepKey& key, bool warming_up) override;
 
-  // The noise's standard deviation, the root mean square of U V', then each watched cell.
+  // The noise's standard deviation, the root mean square of U V' centred, then each watched cell.
   std::vector<double> monitored() const override;
 
   void keep(Index slot) override;

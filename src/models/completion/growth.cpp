@@ -1,6 +1,5 @@
 #include "models/completion/growth.h"
 
-#include <cstdlib>
 #include "math/svd.h"
 
 namespace qb::completion {
@@ -12,7 +11,7 @@ std::vector<double> row_weights(const SparseView& cells) {
   const double mean_count = static_cast<double>(cells.entries()) / static_cast<double>(cells.rows);
   std::vector<double> weights(cells.rows);
   for (Index i = 0; i < cells.rows; ++i) {
-    const auto count = static_cast<double>(cells.start[i + 1] - cells.start[i]);
+    const auto count = static_cast<double>(cells.entries_in(i));
     weights[i] = std::sqrt(2 * mean_count / (count + mean_count));
   }
   return weights;
@@ -54,17 +53,14 @@ Svd residual_svd(Model& model, Index count) {
   const std::vector<double> forward = weighted_residuals(model, axis, first, last);
   const std::vector<double> backward = weighted_residuals(model, 1 - axis, last, first);
   const auto times_residuals = [&](const SparseView& residuals) {
-    return [&runtime, residuals](const Table& x, Table& out) {
-      multiply(residuals, x, out, runtime);
-    };
+    return
+        [&runtime, residuals](const Table& x, Table& out) { multiply(residuals, x, out, runtime); };
   };
   const LinearMap map{by_first.rows, by_first.cols,
                       times_residuals(by_first.with_values(forward.data())),
                       times_residuals(by_last.with_values(backward.data()))};
-  Svd svd = truncated_svd(map, count, getenv("PASSES") ? atoi(getenv("PASSES")) : 3, runtime);
+  Svd svd = truncated_svd(map, count, 3, runtime);
   for (Index j = 0; j < svd.v.rows(); ++j) {
-    const auto cells = static_cast<double>(by_last.start[j + 1] - by_last.start[j]);
-    (void)cells;
     for (Index l = 0; l < count; ++l) svd.v(j, l) *= last.weights[j];
   }
   return svd;
@@ -76,17 +72,15 @@ double all_cells(const Model& model) {
 
 }  // namespace
 
-double faint_variance(const Model& model) {
-  const double information = model.weight() * static_cast<double>(model.cells().count());
-  return std::sqrt(std::sqrt(all_cells(model)) / information);
-}
+double faint(const Model& model) { return model.settings().detection / std::sqrt(model.weight()); }
 
 void grow(Model& model, Index count) {
   if (count == 0) return;
   Svd svd = residual_svd(model, count);
   // A component with prior variance g has singular value g sqrt(m p), times the share observed.
-  const double to_variance = std::sqrt(all_cells(model)) / static_cast<double>(model.cells().count());
-  const Vector variances = (svd.values * to_variance).cwiseMax(faint_variance(model));
+  const double to_variance =
+      std::sqrt(all_cells(model)) / static_cast<double>(model.cells().count());
+  const Vector variances = (svd.values * to_variance).cwiseMax(faint(model));
   for (Index j = 0; j < svd.v.rows(); ++j) {
     for (Index l = 0; l < count; ++l) {
       svd.v(j, l) *= std::sqrt(variances[l] * static_cast<double>(svd.v.rows()));

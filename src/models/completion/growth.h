@@ -9,7 +9,8 @@ namespace qb::completion {
 // Adds `count` components along the leading singular vectors of the residuals.
 void grow(Model& model, Index count);
 
-// The prior variance of a component that is just strong enough to show through the noise.
-double faint_variance(const Model& model);
+// The root mean square that the posterior mean of a component has when it just shows through the
+// noise. A component's root mean square is also its prior variance.
+double faint(const Model& model);
 
 }  // namespace qb::completion

@@ -5,8 +5,6 @@
 namespace qb::completion {
 namespace {
 
-constexpr std::uint64_t kVarianceBlock = 2;  // blocks 0 and 1 are the sides
-
 Side empty_side(const Cells& cells, int axis, const Settings& settings) {
   return {cells.along(axis).rows, settings.offsets ? 1 : 0};
 }
@@ -53,7 +51,8 @@ void Model::update_sides(const SweepKey* key) {
     Table& table = sides_[axis].begin_update();
     accumulate(cells_.along(axis), sides_[1 - axis], settings_.offsets, table, runtime_);
     Updated updated = update(table, block_prior(axis), weight(), key, axis, runtime_);
-    sides_[axis].finish_update(std::move(updated.total));
+    sides_[axis].finish_update(std::move(updated.total), key != nullptr);
+    term_products_ = std::move(updated.term_products);
     log_det_ += updated.log_det;
     squared_error_ = std::max(cells_.sum_of_squares() + updated.squared_error, 0.0);
   }
@@ -105,6 +104,17 @@ void Model::reparametrise(const std::array<Matrix, 2>& maps,
     sides_[axis].transform(maps[axis]);
     log_det_ -= 2 * static_cast<double>(sides_[axis].size()) * log_dets[axis];
   }
+}
+
+void Model::scale_components(const Vector& sizes, const Vector& balances) {
+  const Matrix identity = Matrix::Identity(dimension() + 1, dimension() + 1);
+  std::array<Matrix, 2> maps{identity, identity};
+  for (Index l = 0; l < rank(); ++l) {
+    maps[0](l, l) = std::sqrt(sizes[l]) * balances[l];
+    maps[1](l, l) = std::sqrt(sizes[l]) / balances[l];
+    components_[l] = Variance(settings_.component_prior, sizes[l] / components_[l].precision());
+  }
+  for (const int axis : {0, 1}) sides_[axis].transform(maps[axis]);
 }
 
 void Model::keep_components(const std::vector<Index>& kept) {

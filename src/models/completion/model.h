@@ -10,6 +10,10 @@
 
 namespace qb::completion {
 
+// Random streams within a sweep. Blocks 0 and 1 are the sides.
+constexpr std::uint64_t kVarianceBlock = 2;
+constexpr std::uint64_t kRescaleBlock = 3;
+
 // All on the scale of the cells' values.
 struct Settings {
   double alpha;
@@ -19,6 +23,7 @@ struct Settings {
   InverseGamma noise_prior;
   InverseGamma offset_prior;
   double level_variance;  // the prior variance of the mean of a side's offsets
+  double detection;       // the least strength that shows through noise of variance alpha
 };
 
 // A side's offsets are N(level, variance). Together the two levels are the grand mean.
@@ -44,6 +49,10 @@ class Model {
   // must be invertible with the given log absolute determinant.
   void reparametrise(const std::array<Matrix, 2>& maps, const std::array<double, 2>& log_dets);
 
+  // Multiplies each component's variance, and its share of every cell, by its size. Its row side
+  // is then multiplied, and its column side divided, by its balance.
+  void scale_components(const Vector& sizes, const Vector& balances);
+
   void keep_components(const std::vector<Index>& kept);
 
   // Appends components with the given prior variances. `start` has their values on the side that
@@ -61,7 +70,8 @@ class Model {
   const OffsetLaw& offset_law(int axis) const { return offset_laws_[axis]; }
   const Variance& noise() const { return noise_; }
   double weight() const { return settings_.alpha * noise_.precision(); }
-  double squared_error() const { return squared_error_; }
+  const Variance& component(Index l) const { return components_[l]; }
+  const Matrix& term_products() const { return term_products_; }
   const Settings& settings() const { return settings_; }
   const Cells& cells() const { return cells_; }
   const Runtime& runtime() const { return runtime_; }
@@ -78,6 +88,7 @@ class Model {
   Variance noise_;
   double log_det_ = 0;  // of every block's precision
   double squared_error_ = 0;
+  Matrix term_products_;
 };
 
 }  // namespace qb::completion

@@ -21,8 +21,9 @@ void shift_into_offsets(Model& model, int axis) {
   Matrix slope(rank, 1);
   for (Index l = 0; l < rank; ++l) {
     curvature(l, l) += prior.precision[l] * own(unit, unit);
-    slope(l, 0) = prior.precision[l] * own(unit, l) -
-                  prior.precision[offset] * (other(offset, l) - prior.mean[offset] * other(unit, l));
+    slope(l, 0) =
+        prior.precision[l] * own(unit, l) -
+        prior.precision[offset] * (other(offset, l) - prior.mean[offset] * other(unit, l));
   }
   const Matrix shift = solve_positive(curvature, slope);
   std::array<Matrix, 2> maps = identity_maps(model);

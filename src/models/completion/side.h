@@ -34,12 +34,19 @@ class Side {
 
   // Hands out the table to be overwritten; finish_update() then supplies its new total.
   Table& begin_update();
-  void finish_update(Matrix total) { total_ = std::move(total); }
+  void finish_update(Matrix total, bool drawn) {
+    total_ = std::move(total);
+    drawn_ = drawn;
+  }
+
+  // If so, the means say all that the moments do.
+  bool is_draw() const { return drawn_; }
 
  private:
   Table moments_;
   Matrix total_;
   Matrix pending_;  // empty when the table is up to date
+  bool drawn_ = false;
 };
 
 // The sum of the table's `rows`.

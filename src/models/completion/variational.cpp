@@ -1,25 +1,50 @@
 #include "models/completion/variational.h"
 
-#include <cstdlib>
 #include "models/completion/growth.h"
 #include "models/completion/rebalance.h"
 
 namespace qb::completion {
 namespace {
-double envd(const char* n, double d) { const char* s = std::getenv(n); return s ? std::atof(s) : d; }
 
-// For each component, the share of its expected square that its posterior mean accounts for.
-Vector resolved_share(Model& model) {
-  Vector share = Vector::Ones(model.rank());
+// Below this share of its expected square, a component's posterior mean is as good as zero.
+constexpr double kDeadShare = 1e-3;
+
+// A component far below what can be detected also goes when its mean square is below this share
+// of the noise variance. It would die in any case, but over many sweeps.
+constexpr double kNegligibleShare = 2e-4;
+
+// New components are tried once a sweep gains less than this for each unknown.
+constexpr double kGrowthGain = 1e-2;
+
+struct MeanSquares {
+  Vector everywhere;
+  Vector observed;  // each row and each column weighted by its observations
+};
+
+// For each component, the mean square over the cells of its posterior mean.
+MeanSquares mean_squares(Model& model) {
+  const Index rank = model.rank();
+  MeanSquares product{Vector::Ones(rank), Vector::Ones(rank)};
   for (const int axis : {0, 1}) {
     const Table means = model.side(axis).means(model.runtime());
-    Vector squares = Vector::Zero(model.rank());
+    const SparseView cells = model.cells().along(axis);
+    MeanSquares sums{Vector::Zero(rank), Vector::Zero(rank)};
     for (Index i = 0; i < means.rows(); ++i) {
-      squares += Eigen::Map<const Vector>(means.row(i), model.rank()).cwiseAbs2();
+      const auto squares = Eigen::Map<const Vector>(means.row(i), rank).cwiseAbs2();
+      sums.everywhere += squares;
+      sums.observed += squares * static_cast<double>(cells.entries_in(i));
     }
-    share.array() *= squares.array() / model.side(axis).total().diagonal().head(model.rank()).array();
+    product.everywhere.array() *= sums.everywhere.array() / static_cast<double>(means.rows());
+    product.observed.array() *= sums.observed.array() / static_cast<double>(cells.entries());
   }
-  return share;
+  return product;
+}
+
+// The mean square everywhere under the whole posterior, its variance included.
+double expected_square(const Model& model, Index l) {
+  const Side& rows = model.side(0);
+  const Side& cols = model.side(1);
+  return rows.total()(l, l) * cols.total()(l, l) / static_cast<double>(rows.size() * cols.size());
 }
 
 }  // namespace
@@ -30,9 +55,7 @@ Variational::Variational(Model& model, const RankOptions& options)
     model_.update_sides(nullptr);
     model_.update_variances(nullptr);
   }
-  precision_at_growth_ = model_.noise().precision();
-  grow(model_, options_.start);
-  columns_offered_ = model_.rank();
+  offer(options_.start);
 }
 
 double Variational::sweep() {
@@ -43,7 +66,7 @@ double Variational::sweep() {
 }
 
 double Variational::objective_unit() const {
-  return model_.settings().alpha * static_cast<double>(model_.cells().count());
+  return static_cast<double>((model_.side(0).size() + model_.side(1).size()) * (model_.rank() + 1));
 }
 
 std::vector<double> Variational::monitored() const {
@@ -52,30 +75,38 @@ std::vector<double> Variational::monitored() const {
 
 bool Variational::restructure(double gain, bool ending) {
   if (options_.fixed) return false;
-  if (drop_dead_components(gain)) return true;
-  return (ending || gain < envd("GROWGAIN", 1e-3)) && add_components();
-}
-
-bool Variational::drop_dead_components(double) {
-  const Vector share = resolved_share(model_);
+  const MeanSquares squares = mean_squares(model_);
+  const double negligible =
+      std::min(std::pow(faint(model_) / 2, 2), kNegligibleShare / model_.noise().precision());
   std::vector<Index> alive;
   for (Index l = 0; l < model_.rank(); ++l) {
-    if (share[l] > envd("DEAD", 1e-3)) alive.push_back(l);
+    const bool resolved = squares.everywhere[l] > kDeadShare * expected_square(model_, l);
+    if (resolved && squares.observed[l] > negligible) alive.push_back(l);
   }
-  if (static_cast<Index>(alive.size()) == model_.rank()) return false;
-  model_.keep_components(alive);
+  // A drop hides the next sweep's gain, so components that die one by one wait until it is seen.
+  const Index dead = model_.rank() - static_cast<Index>(alive.size());
+  if (dead > (std::isfinite(gain) ? 0 : 1)) {
+    model_.keep_components(alive);
+    if (!ending) return true;
+  }
+  return (ending || gain < kGrowthGain) && add_components(squares.observed);
+}
+
+bool Variational::add_components(const Vector& squares) {
+  const Index rank = model_.rank();
+  const bool full =
+      rank == columns_offered_ && rank > 0 && std::sqrt(squares.minCoeff()) > faint(model_);
+  // Components that the noise once hid may show now that it is lower.
+  const bool quieter = model_.noise().precision() > 3 * precision_at_growth_;
+  if (rank == options_.ceiling || !(full || quieter)) return false;
+  offer(std::min(options_.ceiling - rank, std::max<Index>(4, full ? rank / 2 : rank / 4)));
   return true;
 }
 
-bool Variational::add_components() {
-  const Index rank = model_.rank();
-  const bool full = rank == columns_offered_;
-  const bool quieter = model_.noise().precision() > envd("QUIET", 3) * precision_at_growth_;
-  if (rank == options_.ceiling || !(full || quieter)) return false;
+void Variational::offer(Index count) {
   precision_at_growth_ = model_.noise().precision();
-  grow(model_, std::min(options_.ceiling - rank, std::max<Index>(4, full ? rank / 2 : rank / 4)));
+  grow(model_, count);
   columns_offered_ = model_.rank();
-  return true;
 }
 
 }  // namespace qb::completion

@@ -26,13 +26,12 @@ class Variational : public Optimisable {
   bool restructure(double gain, bool ending) override;
 
  private:
-  bool drop_dead_components(double gain);
-  bool add_components();
+  bool add_components(const Vector& squares);
+  void offer(Index count);
 
   Model& model_;
   RankOptions options_;
   Index columns_offered_ = 0;  // the rank just after the last growth
-  Index rank_before_growth_ = 0;
   double precision_at_growth_ = 0;
 };
 

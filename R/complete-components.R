@@ -1,0 +1,22 @@
+# The components of a completion fit, and which of them count towards its rank.
+
+# The strength of a posterior mean component that just shows through noise of variance alpha.
+# Noise alone has singular values up to sqrt(m) + sqrt(p); a component that reaches that edge is
+# shrunk to about the harmonic mean of sqrt(m) and sqrt(p).
+detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(length(data$value))
+
+# The singular vectors of the posterior mean, less those that the noise could make.
+completion_components <- function(posterior, problem, data, control) {
+  model <- problem$model
+  svd <- cpp_principal_components(posterior, control)
+  observed_square <- function(vectors, axis) colSums(vectors^2 * axis$counts) / length(data$value)
+  strength <- svd$d *
+    sqrt(observed_square(svd$u, data$axes[[1]]) * observed_square(svd$v, data$axes[[2]]))
+  limit <- model$detection * posterior$noise$sigma / sqrt(model$alpha)
+  kept <- order(strength, decreasing = TRUE)
+  if (!model$fixed_rank) kept <- kept[strength[kept] > limit]
+  signs <- vapply(kept, function(l) if (max(svd$v[, l]) < -min(svd$v[, l])) -1 else 1, 0)
+  weight <- signs * sqrt(svd$d[kept]) * sqrt(posterior$scale)
+  weigh <- function(vectors) vectors[, kept, drop = FALSE] * rep(weight, each = nrow(vectors))
+  list(u = weigh(svd$u), v = weigh(svd$v), strength = strength[kept] * posterior$scale)
+}

@@ -1,0 +1,42 @@
+# Completion of 10 million cells, beside cmfrec.
+
+source(file.path("bench", "tools.R"))
+split <- rating_split("large")
+
+ours <- function(...) qb_complete(rating ~ user + item, split$train, ...)
+cmfrec <- function(iterations, use_cg) {
+  cmfrec::CMF(
+    split$train,
+    k = 20, niter = iterations, use_cg = use_cg, finalize_chol = FALSE,
+    precompute_for_predictions = FALSE, nthreads = threads, verbose = FALSE
+  )
+}
+
+memory <- c(added_memory(function() ours(max_rank = 20)), added_memory(function() cmfrec(10, TRUE)))
+seconds <- race(
+  ours = function() fit <<- ours(max_rank = 20), cmfrec = function() peer <<- cmfrec(10, TRUE),
+  runs = 3
+)
+report("A whole fit", list(data.frame(
+  method = c("quasibayes, vb", "cmfrec, 10 iterations of conjugate gradients"),
+  rank = c(qb_rank(fit), 20L), seconds = seconds, "MB added" = memory, check.names = FALSE,
+  RMSE = c(
+    test_rmse(predict(fit, split$test), split),
+    test_rmse(predict(peer, user = split$test$user, item = split$test$item), split)
+  )
+)))
+
+# A sweep is the difference between a long run and a short one.
+sweeps <- function(method, count) {
+  function() ours(method, rank = 20, control = exactly(count, chains = 1, draw_memory = 3e7))
+}
+seconds <- race(
+  sweeps("vb", 2), sweeps("vb", 12), sweeps("gibbs", 2), sweeps("gibbs", 22),
+  function() cmfrec(1, FALSE), function() cmfrec(3, FALSE),
+  runs = 3
+)
+per_sweep <- (seconds[c(2, 4, 6)] - seconds[c(1, 3, 5)]) / c(10, 20, 2)
+report("One sweep at rank 20", list(data.frame(
+  method = c("quasibayes, vb", "quasibayes, gibbs", "cmfrec, Cholesky"),
+  seconds = per_sweep, "times faster" = per_sweep[3] / per_sweep, check.names = FALSE
+)))

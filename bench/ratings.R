@@ -1,0 +1,86 @@
+# Accuracy and time of completion on the three rating sets, beside the peers.
+
+source(file.path("bench", "tools.R"))
+
+ours <- function(train, method = "vb") {
+  qb_complete(rating ~ user + item, train, method, control = qb_control(seed = 1))
+}
+
+# Each peer takes the training table and returns a function that predicts a table.
+cmfrec_model <- function(train, ...) {
+  model <- cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
+  function(test) predict(model, user = test$user, item = test$item)
+}
+
+recosystem_model <- function(train) {
+  model <- recosystem::Reco()
+  cells <- function(table) recosystem::data_memory(table$user, table$item, table$rating, TRUE)
+  model$train(cells(train), opts = list(nthread = threads, verbose = FALSE))
+  function(test) model$predict(cells(test))
+}
+
+# softImpute has no offsets, so it is given what ours leave.
+soft_impute_model <- function(train, lambda) {
+  ids <- lapply(train[1:2], unique)
+  x <- softImpute::Incomplete(
+    match(train$user, ids$user), match(train$item, ids$item), residuals(baseline)
+  )
+  model <- softImpute::softImpute(x, 40, lambda * softImpute::lambda0(x), type = "als")
+  function(test) {
+    i <- match(test$user, ids$user)
+    j <- match(test$item, ids$item)
+    seen <- !is.na(i + j)
+    interaction <- replace(numeric(nrow(test)), seen, softImpute::impute(model, i[seen], j[seen]))
+    silently(predict(baseline, test)) + interaction
+  }
+}
+
+# Picks the best of `settings` on a tenth of the training rows, then refits on all of them.
+tuned <- function(model, settings) {
+  function(train) {
+    held_out <- sample(nrow(train), nrow(train) / 10)
+    error <- vapply(settings, function(setting) {
+      predictions <- model(train[-held_out, ], setting)(train[held_out, ])
+      mean((predictions - train$rating[held_out])^2)
+    }, 0)
+    model(train, settings[[which.min(error)]])
+  }
+}
+
+peers <- list(
+  "cmfrec, default" = cmfrec_model,
+  "cmfrec, tuned" = tuned(function(train, lambda) {
+    cmfrec_model(train, lambda = lambda, scale_lam = TRUE, add_implicit_features = TRUE)
+  }, c(0.03, 0.06, 0.1, 0.15, 0.3, 0.6, 1.2)),
+  "recosystem, default" = recosystem_model,
+  "softImpute, tuned" = tuned(soft_impute_model, c(0.15, 0.25, 0.35, 0.5, 0.65))
+)
+
+our_row <- function(method, split, seconds = NULL) {
+  once <- system.time(fit <- silently(ours(split$train, method)))[["elapsed"]]
+  intervals <- silently(predict(fit, split$test, "prediction", level = 0.9))
+  list(
+    method = paste("quasibayes,", method), RMSE = test_rmse(intervals$fit, split),
+    seconds = if (is.null(seconds)) once else seconds, rank = qb_rank(fit),
+    "90% coverage" = coverage(intervals, split$test$rating)
+  )
+}
+
+peer_row <- function(name, split, seconds) {
+  set.seed(1)
+  once <- system.time(model <- silently(peers[[name]](split$train)))[["elapsed"]]
+  list(
+    method = name, RMSE = test_rmse(model(split$test), split),
+    seconds = if (name == "cmfrec, default") seconds else once, rank = "", "90% coverage" = NA_real_
+  )
+}
+
+options(knitr.kable.NA = "")
+for (name in names(rating_sources)) {
+  split <- rating_split(name)
+  seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_model(split$train))
+  report(name, c(
+    list(our_row("vb", split, seconds[["vb"]]), our_row("gibbs", split)),
+    lapply(names(peers), peer_row, split, seconds[["cmfrec"]])
+  ))
+}

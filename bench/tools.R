@@ -1,0 +1,42 @@
+# Timing, memory and reporting for every benchmark.
+
+library(quasibayes)
+source(file.path("bench", "data.R"))
+if (Sys.getenv("OPENBLAS_NUM_THREADS") == "") stop("Run this through bench/run.")
+
+threads <- 2
+options(quasibayes.threads = threads, cli.progress_show_after = Inf)
+
+silently <- function(code) suppressWarnings(suppressMessages(code))
+
+# The median seconds of each function. They take turns, so that a slow spell hits all alike.
+race <- function(..., runs = 5) {
+  entrants <- list(...)
+  time <- function(run) system.time(silently(run()))[["elapsed"]]
+  seconds <- matrix(replicate(runs, vapply(entrants, time, 0)), length(entrants))
+  stats::setNames(apply(seconds, 1, stats::median), names(entrants))
+}
+
+# The megabytes by which `run()` raises the peak resident memory. Linux only.
+added_memory <- function(run) {
+  kilobytes <- function(field) {
+    as.double(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
+  }
+  gc()
+  writeLines("5", "/proc/self/clear_refs")
+  before <- kilobytes("VmRSS")
+  silently(run())
+  (kilobytes("VmHWM") - before) * 1024 / 1e6
+}
+
+coverage <- function(intervals, truth) mean(intervals$lwr <= truth & truth <= intervals$upr)
+
+exactly <- function(sweeps, ...) qb_control(iterations = sweeps, tolerance = 0, seed = 1, ...)
+
+# Prints rows, each a list or a data frame, as a Markdown table for docs/benchmarks.md.
+report <- function(title, rows) {
+  table <- do.call(rbind, lapply(rows, as.data.frame, check.names = FALSE))
+  table[] <- lapply(table, function(x) if (is.double(x)) as.character(signif(x, 4)) else x)
+  cat("\n", title, "\n\n", sep = "")
+  writeLines(knitr::kable(table, row.names = FALSE))
+}

@@ -1,0 +1,52 @@
+#include "models/completion/rescale.h"
+
+#include "math/slice.h"
+
+namespace qb::completion {
+namespace {
+
+// What each component's term u v, and its variance, are multiplied by.
+Vector draw_sizes(const Model& model, Stream& stream) {
+  const Matrix& terms = model.term_products();
+  const Index target = model.dimension();
+  const InverseGamma& prior = model.settings().component_prior;
+  Vector sizes = Vector::Ones(target);
+  for (Index l = 0; l < model.rank(); ++l) {
+    const double curvature = model.weight() * terms(l, l);
+    const double slope = model.weight() * (terms(target, l) - terms.col(l).head(target).dot(sizes));
+    const double rate = prior.rate * model.component(l).precision();
+    const auto log_density = [&](double log_size) {
+      const double step = std::expm1(log_size);
+      return (slope - curvature * step / 2) * step - prior.shape * log_size -
+             rate * std::exp(-log_size);
+    };
+    sizes[l] = std::exp(slice_sample(log_density, 0, 1, stream));
+  }
+  return sizes.head(model.rank());
+}
+
+// What a component's row side is multiplied by, and its column side divided by.
+double draw_balance(const Model& model, Index l, Stream& stream) {
+  const Side& rows = model.side(0);
+  const Side& cols = model.side(1);
+  const auto imbalance = static_cast<double>(rows.size() - cols.size());
+  const auto log_density = [&](double log_ratio) {
+    const double square = std::exp(2 * log_ratio);
+    return imbalance * log_ratio - model.component(l).precision() *
+                                       (rows.total()(l, l) * square + cols.total()(l, l) / square) /
+                                       2;
+  };
+  return std::exp(slice_sample(log_density, 0, 0.1, stream));
+}
+
+}  // namespace
+
+void rescale(Model& model, const SweepKey& key) {
+  Stream stream(key, kRescaleBlock);
+  const Vector sizes = draw_sizes(model, stream);
+  Vector balances(model.rank());
+  for (Index l = 0; l < model.rank(); ++l) balances[l] = draw_balance(model, l, stream);
+  model.scale_components(sizes, balances);
+}
+
+}  // namespace qb::completion

@@ -1,0 +1,4 @@
+library(testthat)
+library(quasibayes)
+
+test_check("quasibayes")

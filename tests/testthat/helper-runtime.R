@@ -1,0 +1,17 @@
+# A fit for each method, large enough to be split between threads. Each takes a control and needs
+# nothing from this process.
+runtime_cases <- local(envir = new.env(parent = globalenv()), {
+  noisy_product <- function(rows, cols, rank, draw) {
+    withr::local_seed(1)
+    matrix(draw(rows * rank), rows) %*% matrix(draw(rank * cols), rank) + rnorm(rows * cols)
+  }
+  completion <- function(method) {
+    force(method)
+    function(control) {
+      y <- noisy_product(400, 150, 5, rnorm)
+      y[seq_along(y) %% 7 < 3] <- NA
+      quasibayes::qb_complete(y, method, control = control)
+    }
+  }
+  list(completion_vb = completion("vb"), completion_gibbs = completion("gibbs"))
+})

@@ -1,0 +1,30 @@
+y <- low_rank_data()$y
+
+test_that("a misspelt or unnamed argument is an error", {
+  expect_error(qb_complete(y, max_rnak = 3), "max_rnak")
+  expect_error(qb_complete(y, "vb", 3), "by name")
+  expect_error(qb_control(iteratons = 3), "iteratons")
+  expect_error(predict(qb_complete(y), intreval = "credible"), "intreval")
+})
+
+test_that("a bad value names its argument", {
+  bad <- list(
+    method = "em", max_rank = 1.5, rank = -1, alpha = 0, sigma = NA, offsets = "yes",
+    prior = list(), control = list()
+  )
+  for (arg in names(bad)) {
+    expect_error(do.call(qb_complete, c(list(y), bad[arg])), arg, class = "qb_error")
+  }
+  bad <- list(threads = 0, seed = "a", iterations = 1e10, tolerance = -1, chains = 1:2, kernels = 1)
+  for (arg in names(bad)) expect_error(do.call(qb_control, bad[arg]), arg, class = "qb_error")
+  expect_error(qb_prior_lowrank(rate = 0), "rate")
+  expect_error(qb_complete(1:3), "matrix")
+  expect_error(qb_rank(list()), "fit")
+  expect_error(qb_complete(y, "gibbs", control = qb_control(iterations = 5, warmup = 5)), "warmup")
+})
+
+test_that("a fit from a newer format is refused", {
+  fit <- qb_complete(y)
+  fit$format <- fit$format + 1L
+  expect_error(predict(fit), "Update the package")
+})

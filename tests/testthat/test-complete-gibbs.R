@@ -1,0 +1,96 @@
+# One run of calibration. The sampler is given the true model, with `changes`.
+completion_calibration <- function(changes = list()) {
+  model <- list(
+    component_prior = list(shape = 3, rate = 2), noise_prior = list(shape = 4, rate = 3),
+    offset_prior = list(shape = 3, rate = 1), level_variance = 0.5
+  )
+  observed <- outer(1:6, 1:4, `+`) %% 4 != 0
+  function() {
+    scales <- sqrt(rinverse_gamma(2, model$component_prior))
+    u <- matrix(rnorm(12), 6) %*% diag(scales)
+    v <- matrix(rnorm(8), 4) %*% diag(scales)
+    offsets <- lapply(c(6, 4), function(count) {
+      rnorm(count, rnorm(1, sd = sqrt(0.5)), sqrt(rinverse_gamma(1, model$offset_prior)))
+    })
+    sigma <- sqrt(rinverse_gamma(1, model$noise_prior))
+    truth <- tcrossprod(u, v) + outer(offsets[[1]], offsets[[2]], `+`)
+    y <- replace(truth + rnorm(24, sd = sigma), !observed, NA)
+
+    data <- matrix_cells(y)
+    problem <- completion_problem(data, completion_settings(NULL, 2, 1, NULL, TRUE, qb_prior_lowrank()))
+    problem$cells[c("centre", "scale")] <- list(0, 1)
+    problem$model <- modifyList(modifyList(problem$model, model), changes)
+    control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
+    control$draw_memory <- 39 * 8 * 12 * 3
+    posterior <- sample_completion(problem, data, resolve_control(control), 2)$posterior
+    cells <- rbind(c(truth), cpp_draw_cells(posterior, all_cells(y), control))
+    size <- function(true, side) {
+      c(sum(true^2), colSums(matrix(rowSums(side$factors[, seq_len(nrow(true))]^2), 2)))
+    }
+    cbind(
+      sigma = c(sigma, posterior$noise$draws), seen = cells[, 1], unseen = cells[, 3],
+      error = colSums((t(cells) - c(y))^2, na.rm = TRUE),
+      u = size(u, posterior$rows), v = size(v, posterior$cols),
+      offset = c(offsets[[1]][1], posterior$rows$offsets[, 1])
+    )
+  }
+}
+
+test_that("the sampler passes simulation-based calibration", {
+  withr::local_seed(1)
+  expect_gt(min(calibration_p_values(completion_calibration(), 600)), 1e-3)
+})
+
+test_that("calibration fails when a conditional is broken", {
+  withr::local_seed(1)
+  broken <- list(
+    factors = list(alpha = 1.6), variances = list(component_prior = list(shape = 6)),
+    noise = list(noise_prior = list(rate = 1.5))
+  )
+  for (changes in broken) {
+    expect_lt(min(calibration_p_values(completion_calibration(changes), 200)), 1e-5)
+  }
+})
+
+test_that("the sampler finds the rank, agrees with VB and covers the truth", {
+  data <- low_rank_data(100, 80, rank = 3, observed = 0.5, sd = 1)
+  fit <- expect_silent(qb_complete(data$y, "gibbs", control = qb_control(seed = 1, progress = FALSE)))
+  expect_identical(qb_rank(fit), 3L)
+  expect_lt(rmse(fitted(fit), fitted(qb_complete(data$y))), 0.06)
+  coverage <- covered(predict(fit, all_cells(data$y), "credible", level = 0.9), data$truth)
+  expect_gt(coverage, 0.87)
+  expect_lt(coverage, 0.96)
+  expect_identical(fit$convergence$diagnostics$variable[1:2], c("sigma", "signal"))
+})
+
+test_that("a sampler that uses all its columns is given more", {
+  data <- matrix_cells(low_rank_data(rank = 3, observed = 0.9)$y)
+  problem <- completion_problem(data, completion_settings(NULL, NULL, 1, NULL, TRUE, qb_prior_lowrank()))
+  result <- run_completion_gibbs(problem, data, short_chains(), columns = 3)
+  expect_identical(factor_count(result$posterior), 6L)
+  expect_length(result$components$strength, 3)
+})
+
+test_that("chains that have not mixed warn", {
+  y <- low_rank_data()$y
+  control <- qb_control(iterations = 8, seed = 1)
+  expect_warning(qb_complete(y, "gibbs", control = control), "R-hat")
+})
+
+test_that("kept draws stay within their budget", {
+  y <- low_rank_data()$y
+  fit <- briefly(qb_complete(y, "gibbs", rank = 2, control = short_chains(draw_memory = 2e4)))
+  expect_identical(fit$posterior$draws, 10L)
+  expect_lte(8 * length(unlist(fit$posterior[c("rows", "cols")])), 2e4)
+  expect_error(qb_complete(y, "gibbs", control = short_chains(draw_memory = 100)), "draw_memory")
+})
+
+test_that("set.seed() fixes the draws", {
+  y <- low_rank_data()$y
+  draw <- function(seed) {
+    withr::local_seed(seed)
+    briefly(qb_complete(y, "gibbs", control = qb_control(iterations = 10)))$posterior
+  }
+  expect_identical(draw(1), draw(1))
+  expect_false(identical(draw(1), draw(2)))
+})

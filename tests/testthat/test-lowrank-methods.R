@@ -1,0 +1,97 @@
+data <- low_rank_data()
+fits <- list(
+  vb = qb_complete(data$y),
+  gibbs = briefly(qb_complete(data$y, "gibbs", control = qb_control(iterations = 400, seed = 1)))
+)
+
+for (method in names(fits)) {
+  fit <- fits[[method]]
+
+  test_that(paste("predict, fitted and residuals agree under", method), {
+    expect_equal(predict(fit, all_cells(data$y)), c(fitted(fit)))
+    expect_equal(predict(fit), fitted(fit)[!is.na(data$y)])
+    expect_equal(residuals(fit), data$y - fitted(fit))
+    expect_identical(nobs(fit), sum(!is.na(data$y)))
+  })
+
+  test_that(paste("intervals agree with the draws under", method), {
+    withr::local_seed(1)
+    cells <- cbind(c(1, 7, 20), c(3, 30, 11))
+    draws <- posterior::as_draws_matrix(posterior::as_draws(fit, cells, ndraws = 8000))
+    expect_identical(colnames(draws), c("sigma", "cell[1,3]", "cell[7,30]", "cell[20,11]"))
+    draws <- unname(unclass(draws))
+    credible <- predict(fit, cells, "credible", level = 0.8)
+    expect_equal(credible$se, apply(draws[, -1], 2, sd), tolerance = 0.03)
+    expect_lt(max(abs(credible$upr - apply(draws[, -1], 2, quantile, 0.9)) / credible$se), 0.1)
+    new <- draws[, -1] + draws[, 1] * rnorm(3 * 8000)
+    prediction <- predict(fit, cells, "prediction", level = 0.8)
+    expect_lt(max(abs(prediction$lwr - apply(new, 2, quantile, 0.1)) / prediction$se), 0.1)
+  })
+
+  test_that(paste("simulate draws from the predictive distribution under", method), {
+    simulated <- simulate(fit, nsim = 200, seed = 1)
+    expect_identical(simulated, simulate(fit, nsim = 200, seed = 1))
+    expected <- predict(fit, interval = "prediction")
+    expect_equal(sd(as.matrix((simulated - expected$fit) / expected$se)), 1, tolerance = 0.02)
+  })
+
+  test_that(paste("the summary is in plain words under", method), {
+    text <- paste(capture.output(summary(fit)), collapse = " ")
+    expect_match(text, "rank is 2.*noise has a standard deviation of 0\\.[23].*converged")
+    expect_output(print(fit), "Rank 2")
+    expect_equal(sum(summary(fit)$components$share), 1)
+  })
+
+  test_that(paste("plots return what they drew under", method), {
+    local_null_device()
+    expect_identical(expect_invisible(plot(fit)), summary(fit)$components)
+    expect_equal(plot(fit, "components", components = 2)$value, unname(qb_factors(fit)$v[, 2]))
+    expect_identical(plot(fit, "trace", main = "Mine"), fit$trace)
+    expect_equal(plot(fit, "fit")$fitted, predict(fit))
+    expect_equal(plot(fit, "matrix")[1:2], list(data = data$y, mean = fitted(fit)))
+    expect_identical(par("mfrow"), c(1L, 1L))
+  })
+
+  test_that(paste("noise and constants give a rank-0 fit that works under", method), {
+    local_null_device()
+    for (y in list(low_rank_data(rank = 0)$y, matrix(3, 6, 5))) {
+      empty <- briefly(qb_complete(y, method, control = short_chains()))
+      expect_identical(qb_rank(empty), 0L)
+      expect_identical(dim(qb_factors(empty)$u), c(nrow(y), 0L))
+      expect_lt(rmse(fitted(empty), mean(y, na.rm = TRUE)), 0.1)
+      expect_output(print(summary(empty)), "rank is 0")
+      numbers <- list(
+        predict(empty, interval = "prediction"), simulate(empty), posterior::as_draws(empty)
+      )
+      expect_true(all(is.finite(unlist(numbers))))
+      for (type in c("strength", "components", "trace", "fit", "matrix")) {
+        expect_silent(plot(empty, type))
+      }
+    }
+  })
+}
+
+test_that("the factors give back the mean, strongest first", {
+  fit <- qb_complete(data$y, offsets = FALSE, rank = 2)
+  factors <- qb_factors(fit)
+  expect_equal(tcrossprod(factors$u, factors$v), fitted(fit))
+  expect_equal(unname(colSums(factors$u^2)), svd(fitted(fit))$d[1:2])
+})
+
+test_that("residuals of a sparse matrix are sparse, and those of a table follow its rows", {
+  long <- as_long(data$y)
+  sparse <- residuals(qb_complete(Matrix::sparseMatrix(long$user, long$item, x = long$rating)))
+  expect_s4_class(sparse, "sparseMatrix")
+  expect_equal(sparse[cbind(long$user, long$item)], residuals(complete_long(long)))
+})
+
+test_that("update refits with a change", {
+  long <- as_long(data$y)
+  fit <- qb_complete(rating ~ user + item, long)
+  expect_identical(qb_rank(update(fit, rank = 3)), 3L)
+  expect_identical(nobs(update(fit, data = long[-1, ])), nrow(long) - 1L)
+})
+
+test_that("a sampler's draws come in their chains", {
+  expect_identical(dim(posterior::as_draws(fits$gibbs))[1:2], c(300L, 4L))
+})
