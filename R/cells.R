@@ -50,12 +50,12 @@ cell_slots <- function(data, cells = data) {
 }
 
 note_empty_lines <- function(data) {
-  empty <- axis_sizes(data) - used_sizes(data)
+  empty <- as.integer(axis_sizes(data) - used_sizes(data))
   if (all(empty == 0)) {
     return(invisible())
   }
   note(
-    "No observations in {count_text(empty[1])} of the rows and {count_text(empty[2])} of the columns.",
+    "No observations in {empty[1]} of the rows and {empty[2]} of the columns.",
     "Their cells get the prior prediction, with a wider interval."
   )
 }

@@ -102,7 +102,8 @@ fit_completion <- function(data, method, settings, control, call) {
     note("{result$repeats} observation{?s} repeat{?s/} a cell. Each counts as its own observation.")
   }
   settings$prior$rate <- problem$model$component_prior$rate * problem$cells$scale
-  fit <- new_lowrank_fit("qb_completion", verb_call(call, "qb_complete"), method, settings, data, result)
+  call <- verb_call(call, "qb_complete")
+  fit <- new_lowrank_fit("qb_completion", call, method, settings, data, result)
   note_rank(fit, problem$model$ceiling)
   fit
 }

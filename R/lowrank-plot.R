@@ -52,7 +52,7 @@ plot_strength <- function(fit, ...) {
   }
   draw(graphics::barplot, list(
     height = table$strength, names.arg = table$component, col = accent, border = NA,
-    xlab = "Component", ylab = "Root mean square added to a cell", main = "Strength of the components"
+    xlab = "Component", ylab = "Root mean square added to a cell", main = "Component strengths"
   ), ...)
   table
 }

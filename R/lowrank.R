@@ -17,14 +17,13 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
 sampled_lowrank <- function(result, cell_names, units, control) {
   variables <- c("sigma", "signal", make.unique(cell_names))
   trace <- trace_frame(result$trace, variables, control$chains)
-  noise <- list(sigma = sqrt(mean(trace$sigma[trace$sweep > control$warmup]^2)), draws = c(result$sigma))
+  variances <- trace$sigma[trace$sweep > control$warmup]^2
+  noise <- list(sigma = sqrt(mean(variances)), draws = c(result$sigma))
   trace[variables] <- trace[variables] * units$scale
   trace[variables[-(1:2)]] <- trace[variables[-(1:2)]] + units$centre
   trace$columns <- factor_count(result$posterior)
-  list(
-    posterior = new_factor_posterior(result$posterior, "qb_draws", units$centre, units$scale, noise),
-    control = control, trace = trace, variables = variables
-  )
+  posterior <- new_factor_posterior(result$posterior, "qb_draws", units$centre, units$scale, noise)
+  list(posterior = posterior, control = control, trace = trace, variables = variables)
 }
 
 check_lowrank <- function(fit) check_fit(fit, "qb_lowrank", "qb_complete()")

@@ -3,7 +3,7 @@
 newdata_cells <- function(data, newdata) {
   if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
   check_columns(newdata, data$columns, "newdata")
-  if (ncol(newdata) < 2) abort("{.arg newdata} needs two columns: the row and the column of a cell.")
+  if (ncol(newdata) < 2) abort("{.arg newdata} needs two columns: each cell's row and column.")
   columns <- data$columns %||% 1:2
   ids <- as.list(newdata)[columns]
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
@@ -33,7 +33,7 @@ checked_indices <- function(index, size, column) {
   bad <- which(index < 1 | index > size | index != round(index))[1]
   if (!is.na(bad)) {
     abort(
-      "Row {bad} of {.arg newdata} has {.field {column}} {index[bad]}, not an index from 1 to {size}.",
+      "Row {bad} of {.arg newdata}: {.field {column}} {index[bad]} is no index from 1 to {size}.",
       "Numbers are indices; give names as text."
     )
   }

@@ -9,8 +9,8 @@ draw <- function(painter, defaults, ...) do.call(painter, utils::modifyList(defa
 local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4, 2.5, 1),
                          frame = parent.frame()) {
   if (count > 1) {
-    layout <- list(mfrow = c(ceiling(count / columns), columns), mar = margins, mgp = c(2.4, 0.8, 0))
-    withr::local_par(layout, .local_envir = frame)
+    grid <- c(ceiling(count / columns), columns)
+    withr::local_par(mfrow = grid, mar = margins, mgp = c(2.4, 0.8, 0), .local_envir = frame)
   }
 }
 

@@ -70,13 +70,13 @@ sampler_convergence <- function(trace, variables, control) {
 }
 
 convergence_sentence <- function(convergence, control) {
-  verdict <- if (convergence$converged) "converged" else "did not converge"
+  verdict <- if (convergence$converged) "The fit converged" else "The fit did not converge"
   checks <- convergence$diagnostics
   if (is.null(checks)) {
-    return(cli::format_inline("The fit {verdict} in {convergence$sweeps} sweep{?s}."))
+    return(paste0(verdict, " in ", counted(convergence$sweeps, "sweep"), "."))
   }
   cli::format_inline(
-    "The fit {verdict}: over {control$chains} chain{?s} of {convergence$sweeps} sweeps, ",
+    "{verdict}: over {control$chains} chain{?s} of {convergence$sweeps} sweeps, ",
     "the largest R-hat is {number_text(max(checks$rhat, 1))} and the smallest effective ",
     "sample size is {round(min(checks$ess, Inf))}."
   )

@@ -14,5 +14,5 @@ one_run <- function(seed, rank, method) {
 designs <- expand.grid(rank = c(1L, 3L, 6L), method = c("vb", "gibbs"), stringsAsFactors = FALSE)
 report("300 x 200, 18,000 cells, 20 seeds", Map(function(rank, method) {
   runs <- vapply(1:20, one_run, numeric(2), rank, method)
-  list(method = method, rank = rank, "exact rank" = sum(runs[1, ]), "90% coverage" = mean(runs[2, ]))
+  list(method = method, rank = rank, exact = sum(runs[1, ]), "90% coverage" = mean(runs[2, ]))
 }, designs$rank, designs$method))

@@ -11,10 +11,11 @@ fit <- qb_complete(heights)
 
 cells <- predict(fit, arrayInd(seq_along(volcano), dim(volcano)), "prediction", level = 0.9)
 inside <- cells$lwr <= volcano & volcano <= cells$upr
+error <- sqrt(mean((cells$fit - volcano)[hidden]^2))
 cat(
   sprintf("\nHidden:   %.0f%% of %d heights\n", 100 * mean(hidden), length(volcano)),
   sprintf("Rank:     %d\n", qb_rank(fit)),
-  sprintf("Error:    %.2f m (RMSE of the hidden heights)\n", sqrt(mean((cells$fit - volcano)[hidden]^2))),
+  sprintf("Error:    %.2f m (RMSE of the hidden heights)\n", error),
   sprintf("Coverage: %.1f%% of them are in their 90%% intervals\n", 100 * mean(inside[hidden])),
   sep = ""
 )

@@ -22,7 +22,8 @@ Optimised optimise(Optimisable& model, const OptimiseOptions& options, const Pro
     // A change after the last sweep would leave unknowns that were never fitted.
     const bool changed = done < options.iterations && model.restructure(gain, settled);
     result.converged = settled && !changed;
-    previous = changed ? kIncomparable : objective;
+    previous = objective;
+    if (changed) previous = kIncomparable;
   }
   return result;
 }

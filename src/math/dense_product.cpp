@@ -8,7 +8,7 @@ namespace {
 // out += a b, where b and out have `stride` doubles to a row.
 struct DenseProduct {
   // Rows x Vectors sums stay in registers: 4 x 3 leaves room for the operands in 16 of them.
-  template <int W, int Rows, int Vectors>
+  template <Index W, int Rows, int Vectors>
   QB_INLINE static void tile(const MatrixView& a, const double* b, double* out, Index stride) {
     using Vec = typename Simd<W>::Vec;
     Vec sum[Rows][Vectors] = {};
@@ -26,7 +26,7 @@ struct DenseProduct {
     }
   }
 
-  template <int W, int Rows>
+  template <Index W, int Rows>
   QB_INLINE static void band(const MatrixView& a, const double* b, double* out, Index stride) {
     Index j = 0;
     // Four vectors go as two pairs: a lone vector cannot keep the adders busy.
@@ -37,7 +37,7 @@ struct DenseProduct {
     if (j < stride) tile<W, Rows, 1>(a, b + j, out + j, stride);
   }
 
-  template <int W>
+  template <Index W>
   QB_INLINE static void run(const MatrixView& a, const double* b, double* out, Index stride) {
     // A slab of b stays in cache. Down the columns of a, prefetchers follow few streams at once.
     const Index slab = a.col_step == 1 ? 256 : 32;

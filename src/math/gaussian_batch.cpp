@@ -7,7 +7,7 @@ namespace qb {
 namespace {
 
 // A square matrix whose entries are vectors: W matrices side by side.
-template <int W>
+template <Index W>
 class LaneMatrix {
  public:
   using Vec = typename Simd<W>::Vec;
@@ -66,7 +66,7 @@ class LaneMatrix {
 
 // W ridge posteriors. Rows 0 to d - 1 of `a` hold the precision and row d the linear term, both
 // divided by the weight.
-template <int W>
+template <Index W>
 class RidgeLanes {
  public:
   using Vec = typename Simd<W>::Vec;
@@ -182,7 +182,7 @@ class RidgeLanes {
 };
 
 struct SolveRidges {
-  template <int W>
+  template <Index W>
   QB_INLINE static RidgeTotals run(Table* table, Range rows, const RidgePrior& prior,
                                    const double* normals) {
     RidgeLanes<W> lanes(prior);
@@ -197,7 +197,7 @@ struct SolveRidges {
 
 struct TransformPacked {
   // out[r] = sum over k of map(first + r, k) x[k], for as many r as remain below `end`.
-  template <int W>
+  template <Index W>
   QB_INLINE static void apply(const Table& map, Index end, const typename Simd<W>::Vec* x,
                               typename Simd<W>::Vec* out, Index out_step) {
     using Vec = typename Simd<W>::Vec;
@@ -213,7 +213,7 @@ struct TransformPacked {
   }
 
   // `map` is transposed, and padded with zeros to a multiple of eight columns.
-  template <int W>
+  template <Index W>
   QB_INLINE static void run(const Table& from, Range rows, const Table& map, Index order,
                             Table* to) {
     const Index old_order = map.rows();

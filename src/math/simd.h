@@ -1,11 +1,11 @@
 // One kernel template, built for AVX2 with FMA and for any processor, and chosen at run time.
 //
-// A kernel is a struct with `template <int W> QB_INLINE static ... run(...)`, W being the doubles
+// A kernel is a struct with `template <Index W> QB_INLINE static ... run(...)`, W being the doubles
 // in a vector. All that it calls on vectors must be QB_INLINE too, so that it is compiled inside
 // the AVX2 function. Vectors pass by pointer: passing them by value changes the ABI.
 #pragma once
 
-#include "runtime/cpu.h"
+#include "runtime/runtime.h"
 
 #define QB_INLINE inline __attribute__((always_inline))
 #define QB_UNROLL _Pragma("GCC unroll 16")
@@ -13,9 +13,9 @@
 namespace qb {
 
 // Doubles in the widest vector. Table rows are padded to a multiple of it.
-constexpr int kMaxLanes = 4;
+constexpr Index kMaxLanes = 4;
 
-template <int W>
+template <Index W>
 struct Simd;
 
 // Aligned as a double is, so that any double* may be read as vectors.

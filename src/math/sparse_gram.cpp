@@ -7,7 +7,7 @@ namespace {
 
 // The sums are made in a square, four rows at a time, and only up to the diagonal.
 struct SparseGram {
-  template <int W, int Vectors>
+  template <Index W, int Vectors>
   QB_INLINE static void tile(const std::int32_t* index, Index count, const Table& b, Index top,
                              Index left, Table& square) {
     using Vec = typename Simd<W>::Vec;
@@ -29,21 +29,20 @@ struct SparseGram {
     }
   }
 
-  template <int W>
+  template <Index W>
   QB_INLINE static void add(const std::int32_t* index, Index count, const Table& b, Table& square) {
-    constexpr Index kLanes = W;
     for (Index top = b.stride() - 4; top >= 0; top -= 4) {
       const Index end = top + 4;
       Index left = 0;
-      for (; end - left >= 3 * kLanes; left += 3 * kLanes) {
+      for (; end - left >= 3 * W; left += 3 * W) {
         tile<W, 3>(index, count, b, top, left, square);
       }
-      if (end - left == 2 * kLanes) tile<W, 2>(index, count, b, top, left, square);
-      if (end - left == kLanes) tile<W, 1>(index, count, b, top, left, square);
+      if (end - left == 2 * W) tile<W, 2>(index, count, b, top, left, square);
+      if (end - left == W) tile<W, 1>(index, count, b, top, left, square);
     }
   }
 
-  template <int W>
+  template <Index W>
   QB_INLINE static void run(const SparseView& a, Range rows, const Table& b, Table* out) {
     // The rows of b that a chunk selects stay in the first cache while every tile reads them.
     constexpr Index kChunk = 48;

@@ -11,7 +11,7 @@ constexpr Index kChunk = 16;
 // For each row in `rows`, adds to out the rows of b that its entries in `tile` select.
 template <bool Weighted>
 struct SparseProduct {
-  template <int W, int Vectors>
+  template <Index W, int Vectors>
   QB_INLINE static void strip(const SparseView& a, Range entries, const double* b, Index stride,
                               double* out) {
     using Vec = typename Simd<W>::Vec;
@@ -27,10 +27,10 @@ struct SparseProduct {
   }
 
   // Covers `width` doubles with the widest strips that fit in registers.
-  template <int W, int Vectors = 12>
+  template <Index W, int Vectors = 12>
   QB_INLINE static void strips(const SparseView& a, Range entries, const double* b, Index stride,
                                double* out, Index width) {
-    constexpr Index kStep = Index{W} * Vectors;
+    constexpr Index kStep = W * Vectors;
     for (; width >= kStep; width -= kStep, b += kStep, out += kStep) {
       strip<W, Vectors>(a, entries, b, stride, out);
     }
@@ -39,7 +39,7 @@ struct SparseProduct {
     }
   }
 
-  template <int W>
+  template <Index W>
   QB_INLINE static void run(const SparseView& a, Range rows, Range tile, const Table& b,
                             Table* out) {
     // A chunk of entries is finished across all strips while its rows of b are streaming in.

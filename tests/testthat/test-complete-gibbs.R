@@ -1,3 +1,7 @@
+problem_for <- function(data, rank = NULL) {
+  completion_problem(data, completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank()))
+}
+
 # One run of calibration. The sampler is given the true model, with `changes`.
 completion_calibration <- function(changes = list()) {
   model <- list(
@@ -17,7 +21,7 @@ completion_calibration <- function(changes = list()) {
     y <- replace(truth + rnorm(24, sd = sigma), !observed, NA)
 
     data <- matrix_cells(y)
-    problem <- completion_problem(data, completion_settings(NULL, 2, 1, NULL, TRUE, qb_prior_lowrank()))
+    problem <- problem_for(data, rank = 2)
     problem$cells[c("centre", "scale")] <- list(0, 1)
     problem$model <- modifyList(modifyList(problem$model, model), changes)
     control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
@@ -54,7 +58,7 @@ test_that("calibration fails when a conditional is broken", {
 
 test_that("the sampler finds the rank, agrees with VB and covers the truth", {
   data <- low_rank_data(100, 80, rank = 3, observed = 0.5, sd = 1)
-  fit <- expect_silent(qb_complete(data$y, "gibbs", control = qb_control(seed = 1, progress = FALSE)))
+  fit <- qb_complete(data$y, "gibbs", control = qb_control(seed = 1, progress = FALSE))
   expect_identical(qb_rank(fit), 3L)
   expect_lt(rmse(fitted(fit), fitted(qb_complete(data$y))), 0.06)
   coverage <- covered(predict(fit, all_cells(data$y), "credible", level = 0.9), data$truth)
@@ -65,8 +69,7 @@ test_that("the sampler finds the rank, agrees with VB and covers the truth", {
 
 test_that("a sampler that uses all its columns is given more", {
   data <- matrix_cells(low_rank_data(rank = 3, observed = 0.9)$y)
-  problem <- completion_problem(data, completion_settings(NULL, NULL, 1, NULL, TRUE, qb_prior_lowrank()))
-  result <- run_completion_gibbs(problem, data, short_chains(), columns = 3)
+  result <- run_completion_gibbs(problem_for(data), data, short_chains(), columns = 3)
   expect_identical(factor_count(result$posterior), 6L)
   expect_length(result$components$strength, 3)
 })

@@ -23,7 +23,7 @@ test_that("1e5 equals 100000L, however it is spelt", {
 
 test_that("long IDs stay distinct, and doubles too large to be exact are refused", {
   long_ids <- c("9007199254740992", "9007199254740993")
-  data <- data.frame(user = rep(long_ids, 3), item = rep(1:3, each = 2), rating = c(1, 5, 2, 5, 1, 4))
+  data <- data.frame(user = long_ids, item = rep(1:3, each = 2), rating = c(1, 5, 2, 5, 1, 4))
   expect_identical(rownames(qb_factors(quietly(complete_long(data)))$u), long_ids)
   expect_error(complete_long(transform(data, user = as.double(user))), "colClasses")
   skip_if_not_installed("bit64")

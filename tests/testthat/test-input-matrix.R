@@ -70,7 +70,7 @@ test_that("cells are named by index or by dimnames", {
   expect_identical(dimnames(fitted(fit)), dimnames(y))
   expect_equal(predict(fit, data.frame("r3", factor(129), "ignored")), clean[3, 2])
   expect_equal(predict(fit, cbind(3, 2)), clean[3, 2])
-  expect_error(predict(fit, cbind(3, 129)), "not an index from 1 to 30")
+  expect_error(predict(fit, cbind(3, 129)), "no index from 1 to 30")
   expect_error(predict(qb_complete(unname(y)), data.frame("r3", 1)), "had none")
 })
 
