@@ -25,3 +25,19 @@ cpp_principal_components <- function(posterior, control) {
     .Call(`_quasibayes_cpp_principal_components`, posterior, control)
 }
 
+cpp_describe <- function(values, control) {
+    .Call(`_quasibayes_cpp_describe`, values, control)
+}
+
+cpp_truncated_normal <- function(normals, control) {
+    .Call(`_quasibayes_cpp_truncated_normal`, normals, control)
+}
+
+cpp_nmf_optimise <- function(data, model, variational, control, report) {
+    .Call(`_quasibayes_cpp_nmf_optimise`, data, model, variational, control, report)
+}
+
+cpp_nmf_gibbs <- function(data, model, control, sampler, report) {
+    .Call(`_quasibayes_cpp_nmf_gibbs`, data, model, control, sampler, report)
+}
+

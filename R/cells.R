@@ -10,7 +10,10 @@ new_cells <- function(row, col, value, axes, source, ...) {
     abort("There are {count_text(length(value))} observed cells, and the most is 2^31 - 1.")
   }
   axes <- Map(mark_used, axes, list(row, col))
-  list(row = row, col = col, value = value, axes = unname(axes), source = source, ...)
+  list(
+    row = row, col = col, value = value, count = length(value), axes = unname(axes),
+    source = source, ...
+  )
 }
 
 mark_used <- function(axis, index) {
@@ -36,6 +39,8 @@ axis_labels <- function(data) {
   if (any(lengths(labels) > 0)) labels
 }
 
+used_labels <- function(axis) axis$labels[axis$used] %||% axis$used
+
 # Position 0 stands for an ID that the axis does not have.
 axis_slots <- function(axis, index = seq_len(axis$size)) {
   prior_slot <- length(axis$used) + 1L
@@ -48,6 +53,27 @@ axis_slots <- function(axis, index = seq_len(axis$size)) {
 cell_slots <- function(data, cells = data) {
   list(row = axis_slots(data$axes[[1]], cells$row), col = axis_slots(data$axes[[2]], cells$col))
 }
+
+# All of them, or up to `most` that are evenly spaced.
+observed_cells <- function(data, most = Inf) {
+  if (!is.null(data$matrix)) {
+    return(grid_cells(data, most))
+  }
+  cells <- data[c("row", "col", "value")]
+  if (most < data$count) lapply(cells, `[`, evenly(data$count, most)) else cells
+}
+
+# The data in the given rows and columns, as a matrix with NA.
+observed_block <- function(data, rows, cols) {
+  if (!is.null(data$matrix)) {
+    return(unname(Matrix::as.matrix(data$matrix[rows, cols, drop = FALSE])))
+  }
+  place <- match(data$row, rows) + (match(data$col, cols) - 1) * length(rows)
+  block <- matrix(NA_real_, length(rows), length(cols))
+  replace(block, place[!is.na(place)], data$value[!is.na(place)])
+}
+
+evenly <- function(size, most) unique(round(seq(1, size, length.out = min(size, most))))
 
 note_empty_lines <- function(data) {
   empty <- as.integer(axis_sizes(data) - used_sizes(data))

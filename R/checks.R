@@ -7,9 +7,10 @@ refuse_argument <- function(x, arg, wanted) {
   abort("{.arg {arg}} must be {wanted}, not {.cls {class(x)[1]}} of length {length(x)}.")
 }
 
-check_number <- function(x, arg, min = -Inf) {
-  if (!is_number(x) || x < min) {
-    refuse_argument(x, arg, paste0("a finite number", if (min > -Inf) paste(" of at least", min)))
+check_number <- function(x, arg, min = -Inf, max = Inf) {
+  if (!is_number(x) || x < min || x > max) {
+    limits <- c(if (min > -Inf) paste("at least", min), if (max < Inf) paste("at most", max))
+    refuse_argument(x, arg, toString(c("a finite number", limits)))
   }
   as.double(x)
 }

@@ -2,8 +2,8 @@
 
 # The core works on standardised values. Priors given in the data's units are converted exactly.
 completion_problem <- function(data, settings) {
-  centre <- if (settings$offsets) mean(data$value) else 0
-  scale <- spread(data$value, centre)
+  centre <- if (settings$offsets) data$description$mean else 0
+  scale <- positive_scale(if (settings$offsets) data$description$sd, data$description$rms)
   sizes <- used_sizes(data)
   cells <- c(cell_slots(data), list(
     value = data$value, rows = sizes[1], cols = sizes[2], centre = centre, scale = scale
@@ -45,17 +45,9 @@ run_completion_vb <- function(problem, data, control) {
     control,
     sampling = FALSE
   )
-  trace <- trace_frame(result$trace, c("objective", "columns", "sigma"))
-  noise <- list(sigma = trace$sigma[nrow(trace)])
-  if (is.null(problem$model$sigma)) noise$shape <- result$noise_shape
-  trace$sigma <- trace$sigma * problem$cells$scale
-  posterior <- new_factor_posterior(
-    result$posterior, "qb_variational", problem$cells$centre, problem$cells$scale, noise
-  )
-  list(
-    posterior = posterior, components = completion_components(posterior, problem, data, control),
-    control = control, trace = trace, repeats = result$repeats, converged = result$converged
-  )
+  fitted <- optimised_lowrank(result, "qb_variational", problem$cells, problem$model, control)
+  components <- completion_components(fitted$posterior, problem, data, control)
+  c(fitted, list(components = components, repeats = result$repeats))
 }
 
 run_completion_gibbs <- function(problem, data, control, columns = problem$columns) {
@@ -71,7 +63,7 @@ run_completion_gibbs <- function(problem, data, control, columns = problem$colum
 sample_completion <- function(problem, data, control, columns) {
   watched <- watched_cells(data)
   sampler <- list(
-    start_control = vb_control(qb_control(control$threads, 0, kernels = control$kernels)),
+    start_control = vb_control(start_control(control)),
     watched = cell_slots(data, watched),
     plan = function(start_columns) {
       columns <- min(columns %||% (start_columns + 3), problem$model$ceiling)

@@ -95,6 +95,7 @@ completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior) {
 
 fit_completion <- function(data, method, settings, control, call) {
   note_empty_lines(data)
+  data$description <- describe(data$value, check_made_by(control, "control", "qb_control"))
   problem <- completion_problem(data, settings)
   run <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)
   result <- run(problem, data, control)

@@ -60,6 +60,9 @@ resolve_control <- function(control, iterations, tolerance = NULL) {
   control
 }
 
+# For the variational fit that a sampler starts from.
+start_control <- function(control) qb_control(control$threads, 0, kernels = control$kernels)
+
 # The draws that each chain keeps, when one draw takes `doubles`.
 draws_to_keep <- function(control, doubles) {
   round_bytes <- 8 * doubles * control$chains

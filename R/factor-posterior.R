@@ -9,6 +9,17 @@ new_factor_posterior <- function(arrays, class, centre, scale, noise) {
 
 factor_count <- function(posterior) nrow(posterior$rows$factors) %/% posterior$draws
 
+# The mean over the draws of a side's factors, with a row for each slot but the prior's.
+factor_means <- function(posterior, side) {
+  factors <- posterior[[side]]$factors
+  means <- if (posterior$draws == 1) {
+    t(factors)
+  } else {
+    t(rowsum(factors, rep(seq_len(factor_count(posterior)), posterior$draws))) / posterior$draws
+  }
+  unname(means[-ncol(factors), , drop = FALSE])
+}
+
 cell_means <- function(posterior, slots, control) {
   posterior$centre + posterior$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
 }
@@ -93,9 +104,8 @@ draw_factors.qb_draws <- function(posterior, count) {
 draw_factors.qb_variational <- function(posterior, count) {
   count <- count %||% 1000L
   check_draw_memory(posterior, count)
-  arrays <- list(
-    draws = count, rows = draw_side(posterior$rows, count), cols = draw_side(posterior$cols, count)
-  )
+  sides <- lapply(posterior[c("rows", "cols")], function(side) draw_side(posterior, side, count))
+  arrays <- c(list(draws = count), sides)
   noise <- list(draws = draw_sigma(posterior$noise, count))
   new_factor_posterior(arrays, "qb_draws", posterior$centre, posterior$scale, noise)
 }
@@ -114,7 +124,10 @@ draw_sigma <- function(noise, count) {
   noise$sigma / sqrt(stats::rgamma(count, noise$shape, noise$shape))
 }
 
-draw_side <- function(side, count) {
+draw_side <- function(posterior, side, count) UseMethod("draw_side")
+
+#' @export
+draw_side.qb_variational <- function(posterior, side, count) {
   means <- rbind(side$factors, side$offsets)
   size <- nrow(means)
   draws <- matrix(0, size * count, ncol(means))

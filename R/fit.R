@@ -24,7 +24,7 @@ verb_call <- function(call, verb) {
   call
 }
 
-method_names <- c(vb = "variational Bayes", gibbs = "Gibbs sampling")
+method_names <- c(vb = "variational Bayes", gibbs = "Gibbs sampling", map = "the posterior mode")
 
 #' @export
 sigma.qb_fit <- function(object, ...) {

@@ -7,16 +7,25 @@ cell_name <- function(i, j, dimnames) {
 
 is_sparse <- function(x) isS4(x) && methods::is(x, "sparseMatrix")
 
-# A plain matrix of finite doubles and NA.
-dense_values <- function(x, arg = "x") {
+cell_locator <- function(x) {
+  function(k) cell_name((k - 1) %% nrow(x) + 1, (k - 1) %/% nrow(x) + 1, dimnames(x))
+}
+
+# A plain matrix of doubles.
+dense_matrix <- function(x, arg) {
   if (is.data.frame(x)) x <- frame_matrix(x, arg)
   if (isS4(x) && methods::is(x, "Matrix")) x <- Matrix::as.matrix(x)
   if (!is.matrix(x)) refuse_argument(x, arg, "a matrix, a sparse Matrix or a data frame")
-  locate <- function(k) cell_name((k - 1) %% nrow(x) + 1, (k - 1) %/% nrow(x) + 1, dimnames(x))
-  if (!is.double(x) || is.object(x)) {
-    x <- matrix(as_numbers(c(x), arg, locate), nrow(x), ncol(x), dimnames = dimnames(x))
+  if (is.double(x) && !is.object(x)) {
+    return(x)
   }
-  check_finite(x, arg, locate)
+  matrix(as_numbers(c(x), arg, cell_locator(x)), nrow(x), ncol(x), dimnames = dimnames(x))
+}
+
+# The same, with each value finite or NA.
+dense_values <- function(x, arg = "x") {
+  x <- dense_matrix(x, arg)
+  check_finite(x, arg, cell_locator(x))
 }
 
 frame_matrix <- function(x, arg) {
@@ -66,13 +75,13 @@ stored_cells <- function(x, arg = "x") {
   list(row = row[known], col = col[known], value = values[known])
 }
 
-matrix_axes <- function(x) {
-  lapply(1:2, function(k) {
-    labels <- dimnames(x)[[k]]
-    if (!is.null(labels)) warn_stray_spaces(unique(labels), c("rownames", "colnames")[k])
-    list(size = dim(x)[k], labels = labels)
-  })
+matrix_axis <- function(x, k) {
+  labels <- dimnames(x)[[k]]
+  if (!is.null(labels)) warn_stray_spaces(unique(labels), c("rownames", "colnames")[k])
+  list(size = dim(x)[k], labels = labels)
 }
+
+matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
 
 # The observed cells of any matrix-like input.
 matrix_cells <- function(x) {

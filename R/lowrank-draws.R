@@ -3,7 +3,7 @@
 #' Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
 #' given in place of factors because a rotation changes the factors and leaves the cells alone.
 #'
-#' @param x A fit made by [qb_complete()].
+#' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The cells to draw, as for [predict.qb_lowrank()]. `NULL` takes a few that are
 #'   spread over the matrix.
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's kept draws in their chains, or
@@ -18,6 +18,7 @@
 as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolint: object_name.
   check_no_dots(...)
   data <- check_lowrank(x)$data
+  if (inherits(x$posterior, "qb_point")) refuse_point()
   ndraws <- check_optional(ndraws, check_count, "ndraws")
   cells <- if (is.null(newdata)) watched_cells(data) else newdata_cells(data, newdata)
   unnamed <- which(is.na(cells$row) | is.na(cells$col))

@@ -1,6 +1,6 @@
 #' Plot a matrix fit
 #'
-#' @param x A fit made by [qb_complete()].
+#' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param type A string:
 #'   * `"strength"`: each component's strength, the root mean square that it adds to a cell.
 #'   * `"components"`: the column side of the strongest components.
@@ -23,7 +23,7 @@ plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit"
   check_lowrank(x)
   drawn <- switch(check_choice(type, "type"),
     strength = plot_strength(x, ...),
-    components = plot_components(x, chosen_components(x, components), ...),
+    components = plot_components(x, factor_table(x, "v"), chosen_components(x, components), ...),
     trace = plot_trace(x, ...),
     fit = plot_fit(x, ...),
     matrix = plot_matrix(x, ...)
@@ -57,36 +57,28 @@ plot_strength <- function(fit, ...) {
   table
 }
 
-plot_components <- function(fit, components, ...) {
-  axis <- fit$data$axes[[2]]
-  labels <- axis$labels[axis$used] %||% axis$used
-  table <- data.frame(
-    component = rep(components, each = length(labels)),
-    column = rep(labels, length(components)),
-    value = c(fit$components$v[, components])
-  )
+component_titles <- function(fit) sub("^component_", "Component ", component_names(fit))
+
+plot_components <- function(fit, table, components, ...) {
   if (length(components) == 0) plot_no_components() else local_panels(length(components))
   for (component in components) {
-    plot_bars(table[table$component == component, ], paste("Component", component), ...)
+    plot_bars(table[table$component == component, ], component_titles(fit)[component], ...)
   }
-  table
+  table[table$component %in% components, ]
 }
 
 # Bars of `value` by `column`, with whiskers if the table has `lwr` and `upr`.
 plot_bars <- function(table, title, ...) {
   middles <- draw(graphics::barplot, list(
-    height = table$value, names.arg = table$column, col = accent, border = NA,
+    height = table$value, names.arg = table$column, col = pale_accent, border = NA,
     space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$value, table$lwr, table$upr),
     xlab = "Column", ylab = "Value", main = title
   ), ...)
   if (!is.null(table$lwr)) graphics::segments(middles, table$lwr, middles, table$upr)
 }
 
-evenly <- function(size, most) unique(round(seq(1, size, length.out = min(size, most))))
-
 plot_fit <- function(fit, ...) {
-  cells <- observed_cells(fit$data)
-  cells <- lapply(cells, `[`, evenly(length(cells$value), 5000))
+  cells <- observed_cells(fit$data, 5000)
   table <- data.frame(observed = cells$value, fitted = observed_means(fit, cells))
   draw(graphics::plot, list(
     x = table$observed, y = table$fitted, pch = 16, cex = 0.6,
@@ -102,17 +94,15 @@ plot_matrix <- function(fit, ...) {
   slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
   moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, fit$control) * fit$posterior$scale
   as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))
-  cells <- observed_cells(fit$data)
-  place <- match(cells$row, shown[[1]]) + (match(cells$col, shown[[2]]) - 1) * length(shown[[1]])
   panels <- list(
-    data = replace(as_panel(NA_real_), place[!is.na(place)], cells$value[!is.na(place)]),
+    data = observed_block(fit$data, shown[[1]], shown[[2]]),
     mean = as_panel(moments[, 1] + fit$posterior$centre),
-    sd = as_panel(moments[, 2])
+    sd = if (!inherits(fit$posterior, "qb_point")) as_panel(moments[, 2])
   )
-  local_panels(3, columns = 3)
+  local_panels(sum(lengths(panels) > 0), columns = sum(lengths(panels) > 0))
   limits <- range(panels$data, panels$mean, na.rm = TRUE)
   plot_image(panels$data, shown, limits, "Data", ...)
-  plot_image(panels$mean, shown, limits, "Posterior mean", ...)
-  plot_image(panels$sd, shown, range(0, panels$sd), "Posterior sd", ...)
+  plot_image(panels$mean, shown, limits, "Fit", ...)
+  if (!is.null(panels$sd)) plot_image(panels$sd, shown, range(0, panels$sd), "Posterior sd", ...)
   panels
 }

@@ -5,7 +5,7 @@
 #' observation of it. Variational fits use the normal distribution with the cell's posterior mean
 #' and variance; sampled fits use the quantiles of the kept draws.
 #'
-#' @param object A fit made by [qb_complete()].
+#' @param object A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells. For
 #'   a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
 #'   columns are the row and the column: numbers are indices, and text or factors are dimnames. It
@@ -48,8 +48,6 @@ predict.qb_lowrank <- function(object, newdata = NULL,
   if (interval == "prediction") intervals <- add_noise(intervals, posterior$noise$sigma, level)
   as.data.frame(lapply(to_data_scale(intervals, posterior), `[`, slots$place))
 }
-
-observed_cells <- function(data) data[c("row", "col", "value")]
 
 observed_means <- function(fit, cells = observed_cells(fit$data)) {
   cell_means(fit$posterior, cell_slots(fit$data, cells), fit$control)

@@ -2,12 +2,13 @@
 #'
 #' Says what rank was found, how noisy the data are and whether the fit converged.
 #'
-#' @param object A fit made by [qb_complete()].
+#' @param object A fit made by [qb_complete()] or [qb_nmf()].
 #' @param ... Must be empty.
 #' @return A list of class `summary.qb_lowrank`. Among its entries are `rank`, `sigma`, `components`
 #'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell
 #'   (each row and column weighted by its observations),
-#'   and its `share` is its part of what all components explain. For a sampler,
+#'   and its `share` is its part of the sum of squares that all components explain.
+#'   For a sampler,
 #'   `convergence$diagnostics` has R-hat and the effective sample size of the noise level, the size
 #'   of the signal and a few cells; no rotation of the factors changes these.
 #' @examples
@@ -20,7 +21,7 @@ summary.qb_lowrank <- function(object, ...) {
     rank = qb_rank(object),
     components = component_table(object),
     sigma = object$sigma,
-    data_sd = data_sd(object$data),
+    data_sd = object$data$description$sd,
     settings = object$settings,
     convergence = object$convergence,
     control = object$control,
@@ -29,18 +30,16 @@ summary.qb_lowrank <- function(object, ...) {
   structure(summary, class = "summary.qb_lowrank")
 }
 
-data_sd <- function(data) {
-  if (min(data$value) == max(data$value)) 0 else spread(data$value, mean(data$value))
-}
-
 component_table <- function(fit) {
   strength <- fit$components$strength
   squares <- (strength / fit$posterior$scale)^2
   share <- fit$components$share %||% (squares / max(sum(squares), .Machine$double.xmin))
-  data.frame(component = seq_along(strength), strength = strength, share = share)
+  table <- data.frame(component = seq_along(strength), strength = strength, share = share)
+  if (!all(startsWith(component_names(fit), "component_"))) table$name <- component_names(fit)
+  table
 }
 
-model_names <- c(qb_completion = "Matrix completion")
+model_names <- c(qb_completion = "Matrix completion", qb_nmf = "Non-negative factorisation")
 
 lowrank_heading <- function(fit) {
   sizes <- axis_sizes(fit$data)
@@ -68,7 +67,7 @@ print.summary.qb_lowrank <- function(x, ...) {
     rank_sentence(x),
     paste(
       "The noise has a standard deviation of {number_text(x$sigma)}",
-      if (is.null(x$settings$sigma)) "(estimated)," else "(given),",
+      noise_source(x$settings),
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
     if (x$settings$alpha != 1) "The likelihood is tempered by alpha = {x$settings$alpha}.",
@@ -81,6 +80,13 @@ print.summary.qb_lowrank <- function(x, ...) {
     if (x$rank > 10) say("... and {x$rank - 10} weaker component{?s}.")
   }
   invisible(x)
+}
+
+noise_source <- function(settings) {
+  if (!is.null(settings$lambda)) {
+    return("(implied by lambda),")
+  }
+  if (is.null(settings$sigma)) "(estimated)," else "(given),"
 }
 
 # A template, filled in from the summary `x`.

@@ -6,11 +6,21 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
     c(class, "qb_lowrank"),
     call = call, method = method, settings = settings[names(settings) != "prior"],
     prior = settings$prior, seed = result$control$seed, control = result$control,
-    data = data, nobs = length(data$value), posterior = result$posterior,
+    data = data, nobs = data$count, posterior = result$posterior,
     sigma = result$posterior$noise$sigma * result$posterior$scale,
     components = result$components, trace = result$trace,
     convergence = convergence(result, result$control)
   )
+}
+
+# Wraps an optimiser's output. `units` has the centre and the scale that the core's data had.
+optimised_lowrank <- function(result, class, units, model, control) {
+  trace <- trace_frame(result$trace, c("objective", "columns", "sigma"))
+  noise <- list(sigma = trace$sigma[nrow(trace)])
+  if (is.null(model$sigma)) noise$shape <- result$noise_shape
+  trace$sigma <- trace$sigma * units$scale
+  posterior <- new_factor_posterior(result$posterior, class, units$centre, units$scale, noise)
+  list(posterior = posterior, control = control, trace = trace, converged = result$converged)
 }
 
 # Wraps a sampler's output. Its trace has sigma, the signal's size, then the watched cells.
@@ -26,4 +36,4 @@ sampled_lowrank <- function(result, cell_names, units, control) {
   list(posterior = posterior, control = control, trace = trace, variables = variables)
 }
 
-check_lowrank <- function(fit) check_fit(fit, "qb_lowrank", "qb_complete()")
+check_lowrank <- function(fit) check_fit(fit, "qb_lowrank", "qb_complete() or qb_nmf()")

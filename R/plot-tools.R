@@ -1,6 +1,7 @@
 # Drawing that the plots of every model share.
 
 accent <- "#2B6A99"
+pale_accent <- "#7FB0D6"
 
 # Calls a plotting function, letting the user's arguments replace ours.
 draw <- function(painter, defaults, ...) do.call(painter, utils::modifyList(defaults, list(...)))

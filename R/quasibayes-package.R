@@ -6,7 +6,7 @@
 #' @useDynLib quasibayes, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
 #' @importFrom RcppParallel RcppParallelLibs
-#' @importFrom stats fitted nobs predict residuals sigma simulate
+#' @importFrom stats confint fitted nobs predict residuals sigma simulate
 "_PACKAGE"
 
 `%||%` <- function(x, y) if (is.null(x)) y else x

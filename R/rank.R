@@ -8,7 +8,10 @@
 #' the rank was fixed, a component counts only if it is stronger than the noise could make it.
 #' Weaker ones that are still in the posterior add a little to its predictions.
 #'
-#' @param fit A fit made by [qb_complete()].
+#' For [qb_nmf()] they are the posterior means, or the mode, of the factors. Each column of `v` sums
+#' to 1, so `u` says how much of a row's total each component holds. Known columns are as given.
+#'
+#' @param fit A fit made by [qb_complete()] or [qb_nmf()].
 #' @return `qb_rank()` gives an integer. `qb_factors()` gives a list of two matrices, `u` for the
 #'   rows and `v` for the columns, named by the data's labels, with the strongest component first.
 #' @examples
@@ -25,14 +28,25 @@ qb_rank <- function(fit) {
 qb_factors <- function(fit) {
   rank <- qb_rank(fit)
   check_memory(sum(axis_sizes(fit$data)) * rank, "Listing the factors", "Drop the empty rows")
-  Map(on_axis, fit$components[c("u", "v")], fit$data$axes)
+  Map(on_axis, fit$components[c("u", "v")], fit$data$axes, list(component_names(fit)))
 }
 
-on_axis <- function(values, axis) {
-  names <- list(axis$labels, sprintf("component_%d", seq_len(ncol(values))))
-  full <- matrix(0, axis$size, ncol(values), dimnames = names)
+component_names <- function(fit) {
+  fit$components$names %||% sprintf("component_%d", seq_len(qb_rank(fit)))
+}
+
+on_axis <- function(values, axis, names) {
+  full <- matrix(0, axis$size, ncol(values), dimnames = list(axis$labels, names))
   full[axis$used, ] <- values
   full
+}
+
+# The factor "u" or "v" in long form.
+factor_table <- function(fit, factor) {
+  values <- fit$components[[factor]]
+  labels <- used_labels(fit$data$axes[[if (factor == "u") 1 else 2]])
+  table <- data.frame(c(col(values)), labels[row(values)], c(values))
+  stats::setNames(table, c("component", if (factor == "u") "row" else "column", "value"))
 }
 
 check_ranks <- function(max_rank, rank) {
@@ -46,7 +60,7 @@ check_ranks <- function(max_rank, rank) {
 }
 
 # The most components that a fit may have. `doubles(rank)` is the working memory at a rank.
-rank_ceiling <- function(settings, data, doubles) {
+rank_ceiling <- function(settings, data, doubles, default = Inf) {
   smaller <- min(used_sizes(data))
   if (!is.null(settings$rank) && settings$rank > smaller) {
     abort(
@@ -56,7 +70,7 @@ rank_ceiling <- function(settings, data, doubles) {
   }
   asked <- settings$rank %||% settings$max_rank
   ceiling <- if (is.null(asked)) {
-    max(1, sum(8 * doubles(as.double(seq_len(smaller))) <= memory_limit()))
+    max(1, sum(8 * doubles(as.double(seq_len(min(smaller, default)))) <= memory_limit()))
   } else {
     min(asked, smaller)
   }
@@ -64,17 +78,17 @@ rank_ceiling <- function(settings, data, doubles) {
   ceiling
 }
 
-note_rank <- function(fit, ceiling) {
+note_rank <- function(fit, ceiling, default = Inf) {
   if (!is.null(fit$settings$rank)) {
     return(invisible())
   }
   if (qb_rank(fit) == ceiling && ceiling < min(used_sizes(fit$data))) {
     note(
       "The rank reached its ceiling of {ceiling}, and the data may hold more.",
-      if (is.null(fit$settings$max_rank)) {
+      if (is.null(fit$settings$max_rank) && ceiling < default) {
         "Raise {.code options(quasibayes.memory_limit)} to allow more."
       } else {
-        "Raise {.arg max_rank}, or leave it out."
+        "Raise {.arg max_rank} to allow more."
       }
     )
   } else if (qb_rank(fit) == 0) {

@@ -56,12 +56,22 @@ check_finite <- function(values, name, locate) {
   values
 }
 
-# The root mean square about `centre`, safe from overflow; never 0, since it divides the data.
-spread <- function(values, centre = 0) {
-  reach <- max(max(values) - centre, centre - min(values))
-  if (!is.finite(reach)) abort("The values span more than a double can hold. Rescale them.")
-  if (reach == 0) {
-    return(if (centre == 0) 1 else abs(centre))
+# Counts, extremes, the mean, sd and root mean square of `values` together with `zeros` more zeros.
+describe <- function(values, control, zeros = NULL) {
+  description <- cpp_describe(values, control)
+  known <- length(values) - description$missing
+  description$infinite <- known > 0 && any(is.infinite(c(description$lowest, description$highest)))
+  if (known > 0 && !description$infinite && is.infinite(description$highest - description$lowest)) {
+    abort("The values span more than a double can hold. Rescale them.")
   }
-  reach * sqrt(sum(((values - centre) / reach)^2) / length(values))
+  hypotenuse <- function(a, b) Mod(complex(real = a, imaginary = b))
+  if (isTRUE(zeros > 0)) {
+    share <- known / (known + zeros)
+    description$sd <- sqrt(share) * hypotenuse(description$sd, sqrt(1 - share) * description$mean)
+    description$mean <- share * description$mean
+  }
+  c(description, rms = hypotenuse(description$mean, description$sd))
 }
+
+# The first of the candidates that can divide the data.
+positive_scale <- function(...) Find(function(scale) scale > 0, c(..., 1))

@@ -72,3 +72,7 @@ test_rmse <- function(predictions, split) {
   clipped <- pmin(pmax(predictions, split$range[1]), split$range[2])
   sqrt(mean((clipped - split$test$rating)^2))
 }
+
+usps <- function() {
+  cached("usps", function() (as.matrix(cran_data("IMIFA", "USPSdigits")$USPSdigits$train[, -1]) + 1) / 2)
+}

@@ -7,9 +7,12 @@ ours <- function(train, method = "vb") {
 }
 
 # Each peer takes the training table and returns a function that predicts a table.
+cmfrec_fit <- function(train, ...) cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
+
+# cmfrec is fastest on integer IDs, but needs text to predict an ID that it has not seen.
 cmfrec_model <- function(train, ...) {
-  model <- cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
-  function(test) predict(model, user = test$user, item = test$item)
+  model <- cmfrec_fit(transform(train, user = paste(user), item = paste(item)), ...)
+  function(test) predict(model, user = paste(test$user), item = paste(test$item))
 }
 
 recosystem_model <- function(train) {
@@ -78,7 +81,7 @@ peer_row <- function(name, split, seconds) {
 options(knitr.kable.NA = "")
 for (name in names(rating_sources)) {
   split <- rating_split(name)
-  seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_model(split$train))
+  seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_fit(split$train))
   report(name, c(
     list(our_row("vb", split, seconds[["vb"]]), our_row("gibbs", split)),
     lapply(names(peers), peer_row, split, seconds[["cmfrec"]])

@@ -7,7 +7,7 @@
 as_draws.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
 }
 \arguments{
-\item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}}.}
+\item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{newdata}{The cells to draw, as for \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}. \code{NULL} takes a few that are
 spread over the matrix.}

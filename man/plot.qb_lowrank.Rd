@@ -12,7 +12,7 @@
 )
 }
 \arguments{
-\item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}}.}
+\item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{type}{A string:
 \itemize{

@@ -22,7 +22,7 @@
 \method{simulate}{qb_lowrank}(object, nsim = 1, seed = NULL, ...)
 }
 \arguments{
-\item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}}.}
+\item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{newdata}{A data frame that names a cell in each row, or \code{NULL} for the observed cells. For
 a fit made with a formula it needs the formula's two ID columns. Otherwise its first two

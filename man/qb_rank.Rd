@@ -10,7 +10,7 @@ qb_rank(fit)
 qb_factors(fit)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}}.}
+\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 }
 \value{
 \code{qb_rank()} gives an integer. \code{qb_factors()} gives a list of two matrices, \code{u} for the
@@ -25,6 +25,9 @@ side times the square root of the singular value, since any rotation of the fact
 well. Offsets are not among them. A row or column with no observations has factors of 0. Unless
 the rank was fixed, a component counts only if it is stronger than the noise could make it.
 Weaker ones that are still in the posterior add a little to its predictions.
+
+For \code{\link[=qb_nmf]{qb_nmf()}} they are the posterior means, or the mode, of the factors. Each column of \code{v} sums
+to 1, so \code{u} says how much of a row's total each component holds. Known columns are as given.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

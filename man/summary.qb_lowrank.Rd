@@ -7,7 +7,7 @@
 \method{summary}{qb_lowrank}(object, ...)
 }
 \arguments{
-\item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}}.}
+\item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{...}{Must be empty.}
 }
@@ -15,7 +15,8 @@
 A list of class \code{summary.qb_lowrank}. Among its entries are \code{rank}, \code{sigma}, \code{components}
 and \code{convergence}. A component's \code{strength} is the root mean square that it adds to a cell
 (each row and column weighted by its observations),
-and its \code{share} is its part of what all components explain. For a sampler,
+and its \code{share} is its part of the sum of squares that all components explain.
+For a sampler,
 \code{convergence$diagnostics} has R-hat and the effective sample size of the noise level, the size
 of the signal and a few cells; no rotation of the factors changes these.
 }

@@ -86,6 +86,56 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_describe
+Rcpp::List cpp_describe(const Rcpp::NumericVector& values, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_describe(SEXP valuesSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_describe(values, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_truncated_normal
+Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_truncated_normal(SEXP normalsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type normals(normalsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_truncated_normal(normals, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_nmf_optimise
+Rcpp::List cpp_nmf_optimise(const Rcpp::List& data, const Rcpp::List& model, bool variational, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_nmf_optimise(SEXP dataSEXP, SEXP modelSEXP, SEXP variationalSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< bool >::type variational(variationalSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_nmf_optimise(data, model, variational, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_nmf_gibbs
+Rcpp::List cpp_nmf_gibbs(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::List& sampler, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_nmf_gibbs(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP samplerSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sampler(samplerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_nmf_gibbs(data, model, control, sampler, report));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_complete_vb", (DL_FUNC) &_quasibayes_cpp_complete_vb, 4},
@@ -94,6 +144,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_draw_cells", (DL_FUNC) &_quasibayes_cpp_draw_cells, 3},
     {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
+    {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
+    {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
+    {"_quasibayes_cpp_nmf_optimise", (DL_FUNC) &_quasibayes_cpp_nmf_optimise, 5},
+    {"_quasibayes_cpp_nmf_gibbs", (DL_FUNC) &_quasibayes_cpp_nmf_gibbs, 5},
     {NULL, NULL, 0}
 };
 

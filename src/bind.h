@@ -7,6 +7,7 @@
 #include "inference/optimise.h"
 #include "inference/sample.h"
 #include "math/table.h"
+#include "models/variance.h"
 
 namespace qb::bind {
 
@@ -19,6 +20,11 @@ T field(const Rcpp::List& list, const char* name) {
 Runtime runtime(const Rcpp::List& control);
 OptimiseOptions optimise_options(const Rcpp::List& control);
 SampleOptions sample_options(const Rcpp::List& control, Index kept);
+
+InverseGamma inverse_gamma(const Rcpp::List& prior);
+
+// From a model's `sigma` or, if that is NULL, its `noise_prior`.
+Variance noise(const Rcpp::List& model);
 
 // Calls `report` with the sweeps done, a few times a second at most.
 Progress progress(const Rcpp::Function& report);

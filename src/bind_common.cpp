@@ -43,6 +43,15 @@ SampleOptions sample_options(const Rcpp::List& control, Index kept) {
           field<int>(control, "iterations"), field<int>(control, "warmup"), kept};
 }
 
+InverseGamma inverse_gamma(const Rcpp::List& prior) {
+  return {field<double>(prior, "shape"), field<double>(prior, "rate")};
+}
+
+Variance noise(const Rcpp::List& model) {
+  if (Rf_isNull(model["sigma"])) return {inverse_gamma(model["noise_prior"]), 1};
+  return Variance::known(std::pow(field<double>(model, "sigma"), 2));
+}
+
 Progress progress(const Rcpp::Function& report) {
   return [report, throttle = Throttle(200)](Index done) mutable {
     if (throttle.due()) report(static_cast<double>(done));

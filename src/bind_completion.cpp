@@ -9,17 +9,9 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
-InverseGamma inverse_gamma(const List& model, const char* name) {
-  const List prior = model[name];
-  return {field<double>(prior, "shape"), field<double>(prior, "rate")};
-}
-
 completion::Settings settings(const List& model) {
-  std::optional<double> noise_variance;
-  if (!Rf_isNull(model["sigma"])) noise_variance = std::pow(field<double>(model, "sigma"), 2);
-  return {field<double>(model, "alpha"),          noise_variance,
-          field<bool>(model, "offsets"),          inverse_gamma(model, "component_prior"),
-          inverse_gamma(model, "noise_prior"),    inverse_gamma(model, "offset_prior"),
+  return {field<double>(model, "alpha"), noise(model), field<bool>(model, "offsets"),
+          inverse_gamma(model["component_prior"]), inverse_gamma(model["offset_prior"]),
           field<double>(model, "level_variance"), field<double>(model, "detection")};
 }
 

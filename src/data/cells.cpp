@@ -59,7 +59,7 @@ Cells::Cells(const CellList& list, Index rows, Index cols, double centre, double
              const Runtime& runtime) {
   axes_[1] = group(list.col, 1, list.count, cols, rows, runtime, [&](Range entries, auto put) {
     for (Index e = entries.begin; e < entries.end; ++e) {
-      put(e, list.row[e] - 1, (list.value[e] - centre) / scale);
+      put(e, list.row[e] - 1, list.value ? (list.value[e] - centre) / scale : 0);
     }
   });
   // Transposing sorts the indices, which makes a fit independent of the order of the list.

@@ -29,7 +29,7 @@ struct Compressed {
 
 class Cells {
  public:
-  // Holds (value - centre) / scale.
+  // Holds (value - centre) / scale, or 0 if the list has no values.
   Cells(const CellList& list, Index rows, Index cols, double centre, double scale,
         const Runtime& runtime);
 

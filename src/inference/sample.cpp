@@ -12,8 +12,7 @@ Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const P
     const std::unique_ptr<Chain> chain = make_chain();
     Index kept = 0;
     for (Index done = 1; done <= options.iterations; ++done) {
-      chain->sweep({options.seed, static_cast<std::uint64_t>(c), static_cast<std::uint64_t>(done)},
-                   done <= options.warmup);
+      chain->sweep({options.seed, static_cast<std::uint64_t>(c), static_cast<std::uint64_t>(done)});
       const std::vector<double>& row = trace.emplace_back(chain->monitored());
       if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isfinite(x); })) {
         throw std::range_error("a draw is not finite");

@@ -11,7 +11,7 @@ namespace qb {
 class Chain {
  public:
   virtual ~Chain() = default;
-  virtual void sweep(const SweepKey& key, bool warming_up) = 0;
+  virtual void sweep(const SweepKey& key) = 0;
 
   // Quantities whose chains should agree: the input to R-hat and ESS.
   virtual std::vector<double> monitored() const = 0;

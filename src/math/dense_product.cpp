@@ -14,14 +14,14 @@ struct DenseProduct {
     Vec sum[Rows][Vectors] = {};
     const double* column = a.data;
     for (Index k = 0; k < a.cols; ++k, column += a.col_step, b += stride) {
-      const Vec* factor = reinterpret_cast<const Vec*>(b);
+      const Vec* factor = Simd<W>::at(b);
       QB_UNROLL for (int r = 0; r < Rows; ++r) {
         const double weight = column[r * a.row_step];
         QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += factor[v] * weight;
       }
     }
     QB_UNROLL for (int r = 0; r < Rows; ++r) {
-      Vec* target = reinterpret_cast<Vec*>(out + r * stride);
+      Vec* target = Simd<W>::at(out + r * stride);
       QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] += sum[r][v];
     }
   }
@@ -59,8 +59,7 @@ Table multiply_by_stretches(const MatrixView& a, const Table& b, const Runtime& 
   const Blocks stretches = split_evenly(a.cols, a.rows * b.stride(), 256);
   return runtime.sum(stretches, Table(a.rows, b.cols()), [&](Range inner) {
     Table part(a.rows, b.cols());
-    dispatch<DenseProduct>(runtime.isa(), a.col_range(inner), b.row(inner.begin), part.row(0),
-                           b.stride());
+    multiply_add(a.col_range(inner), b, part, runtime.isa(), inner.begin);
     return part;
   });
 }
@@ -81,8 +80,8 @@ void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& ru
   });
 }
 
-void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa) {
-  dispatch<DenseProduct>(isa, a, b.row(0), out.row(0), b.stride());
+void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa, Index first) {
+  dispatch<DenseProduct>(isa, a, b.row(first), out.row(0), b.stride());
 }
 
 }  // namespace qb

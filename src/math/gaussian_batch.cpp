@@ -13,7 +13,7 @@ class LaneMatrix {
   using Vec = typename Simd<W>::Vec;
 
   LaneMatrix(Index rows, Index cols) : cols_(cols), storage_(1, rows * cols * W) {}
-  QB_INLINE Vec* operator[](Index i) { return reinterpret_cast<Vec*>(storage_.row(0)) + i * cols_; }
+  QB_INLINE Vec* operator[](Index i) { return Simd<W>::at(storage_.row(0)) + i * cols_; }
 
   // Unpacks W table rows from `first` into the lower triangle; spare lanes repeat the last row.
   QB_INLINE void load(const Table& table, Index first, Index last, Index order) {

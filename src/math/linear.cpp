@@ -16,6 +16,20 @@ Matrix unpack(const double* packed, Index order) {
                              [&](Index i, Index j) { return packed[packed_at(i, j)]; });
 }
 
+Vector sum_rows(const Table& a, Range rows) {
+  Vector total = Vector::Zero(a.cols());
+  for (Index i = rows.begin; i < rows.end; ++i) total += row_of(a, i);
+  return total;
+}
+
+Table side_by_side(const Table& left, const Table& right) {
+  Table both(left.rows(), left.cols() + right.cols());
+  for (Index i = 0; i < both.rows(); ++i) {
+    std::copy_n(right.row(i), right.cols(), std::copy_n(left.row(i), left.cols(), both.row(i)));
+  }
+  return both;
+}
+
 Matrix product(const Matrix& a, const Matrix& b) {
   Table out(a.rows(), b.cols());
   multiply_add(view_of(a), Table(view_of(b)), out, Isa::portable);

@@ -14,6 +14,12 @@ inline MatrixView view_of(const Matrix& a) { return {a.data(), a.rows(), a.cols(
 Matrix to_matrix(const MatrixView& a);
 Matrix unpack(const double* packed, Index order);
 
+inline Eigen::Map<Vector> row_of(Table& a, Index i) { return {a.row(i), a.cols()}; }
+inline Eigen::Map<const Vector> row_of(const Table& a, Index i) { return {a.row(i), a.cols()}; }
+
+Vector sum_rows(const Table& a, Range rows);
+Table side_by_side(const Table& left, const Table& right);
+
 // a b, through the vector kernels, which spares each caller compiling Eigen's product.
 Matrix product(const Matrix& a, const Matrix& b);
 

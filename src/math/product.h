@@ -31,7 +31,7 @@ void multiply(const SparseView& a, const Table& b, Table& out, const Runtime& ru
 // Row i of out is the packed sum of x x' over the rows x of b where row i of a has an entry.
 void sum_outer_products(const SparseView& a, const Table& b, Table& out, const Runtime& runtime);
 
-// out += a b on the calling thread, for use inside a task.
-void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa);
+// out += a b on the calling thread, for use inside a task. It reads b from row `first` on.
+void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa, Index first = 0);
 
 }  // namespace qb

@@ -2,8 +2,10 @@
 //
 // A kernel is a struct with `template <Index W> QB_INLINE static ... run(...)`, W being the doubles
 // in a vector. All that it calls on vectors must be QB_INLINE too, so that it is compiled inside
-// the AVX2 function. Vectors pass by pointer: passing them by value changes the ABI.
+// the AVX2 function. VectorTypes pass by pointer: passing them by value changes the ABI.
 #pragma once
+
+#include <cstdint>
 
 #include "runtime/runtime.h"
 
@@ -15,18 +17,34 @@ namespace qb {
 // Doubles in the widest vector. Table rows are padded to a multiple of it.
 constexpr Index kMaxLanes = 4;
 
-template <Index W>
-struct Simd;
-
 // Aligned as a double is, so that any double* may be read as vectors.
+template <Index W>
+struct VectorTypes;
+
 template <>
-struct Simd<2> {
+struct VectorTypes<2> {
   typedef double Vec __attribute__((vector_size(16), aligned(8), may_alias));
+  typedef std::uint64_t Bits __attribute__((vector_size(16), aligned(8)));
 };
 
 template <>
-struct Simd<4> {
+struct VectorTypes<4> {
   typedef double Vec __attribute__((vector_size(32), aligned(8), may_alias));
+  typedef std::uint64_t Bits __attribute__((vector_size(32), aligned(8)));
+};
+
+template <Index W>
+struct Simd : VectorTypes<W> {
+  using Vec = typename VectorTypes<W>::Vec;
+
+  QB_INLINE static Vec* at(double* values) { return reinterpret_cast<Vec*>(values); }
+  QB_INLINE static const Vec* at(const double* values) { return reinterpret_cast<const Vec*>(values); }
+
+  QB_INLINE static double sum(const Vec& x) {
+    double total = 0;
+    QB_UNROLL for (Index w = 0; w < W; ++w) total += x[w];
+    return total;
+  }
 };
 
 #if QB_HAS_AVX2_BUILD

@@ -13,18 +13,18 @@ struct SparseGram {
     using Vec = typename Simd<W>::Vec;
     Vec sum[4][Vectors];
     QB_UNROLL for (int r = 0; r < 4; ++r) {
-      const Vec* old = reinterpret_cast<const Vec*>(square.row(top + r) + left);
+      const Vec* old = Simd<W>::at(square.row(top + r) + left);
       QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] = old[v];
     }
     for (Index e = 0; e < count; ++e) {
       const double* x = b.row(index[e]);
-      const Vec* factor = reinterpret_cast<const Vec*>(x + left);
+      const Vec* factor = Simd<W>::at(x + left);
       QB_UNROLL for (int r = 0; r < 4; ++r) {
         QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += factor[v] * x[top + r];
       }
     }
     QB_UNROLL for (int r = 0; r < 4; ++r) {
-      Vec* target = reinterpret_cast<Vec*>(square.row(top + r) + left);
+      Vec* target = Simd<W>::at(square.row(top + r) + left);
       QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] = sum[r][v];
     }
   }

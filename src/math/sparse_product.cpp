@@ -15,11 +15,11 @@ struct SparseProduct {
   QB_INLINE static void strip(const SparseView& a, Range entries, const double* b, Index stride,
                               double* out) {
     using Vec = typename Simd<W>::Vec;
-    Vec* target = reinterpret_cast<Vec*>(out);
+    Vec* target = Simd<W>::at(out);
     Vec sum[Vectors];
     QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] = target[v];
     for (Index e = entries.begin; e < entries.end; ++e) {
-      const Vec* source = reinterpret_cast<const Vec*>(b + a.index[e] * stride);
+      const Vec* source = Simd<W>::at(b + a.index[e] * stride);
       const double weight = Weighted ? a.value[e] : 1.0;
       QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] += source[v] * weight;
     }

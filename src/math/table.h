@@ -60,6 +60,11 @@ class Table {
     return *this;
   }
 
+  Table& operator*=(double factor) {
+    for (Index k = 0; k < rows_ * stride_; ++k) row(0)[k] *= factor;
+    return *this;
+  }
+
  private:
   static constexpr Index kLine = 8;
   struct alignas(64) CacheLine {

@@ -34,6 +34,7 @@ class Variance {
 
   double precision() const { return precision_; }
   bool is_known() const { return known_; }
+  const InverseGamma& prior() const { return prior_; }
   const InverseGamma& posterior() const { return posterior_; }
 
   // Minus the expected log density of those values, less their log(2 pi) / 2, plus this

@@ -1,4 +1,5 @@
 problem_for <- function(data, rank = NULL) {
+  data$description <- describe(data$value, qb_control())
   completion_problem(data, completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank()))
 }
 

@@ -23,7 +23,7 @@ void add_spare_components(Model& model, Index columns) {
   model.add_components(zeros, Vector::Constant(spare, faint(model) / 4));
 }
 
-void Gibbs::sweep(const SweepKey& key, bool /*warming_up*/) {
+void Gibbs::sweep(const SweepKey& key) {
   seed_ = key.seed;
   if (model_.side(0).is_draw()) rescale(model_, key);
   model_.update_sides(&key);

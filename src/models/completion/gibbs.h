@@ -20,7 +20,7 @@ class Gibbs : public Chain {
   Gibbs(Model start, const CellList& watched, const GibbsOutput& out)
       : model_(std::move(start)), watched_(watched), out_(out) {}
 
-  void sweep(const SweepKey& key, bool warming_up) override;
+  void sweep(const SweepKey& key) override;
 
   // The noise's standard deviation, the root mean square of U V' centred, then each watched cell.
   std::vector<double> monitored() const override;

@@ -32,8 +32,7 @@ Model::Model(const Cells& cells, const Settings& settings, const Runtime& runtim
       settings_(settings),
       sides_{empty_side(cells, 0, settings), empty_side(cells, 1, settings)},
       offset_laws_{first_offset_law(settings), first_offset_law(settings)},
-      noise_(settings.known_noise_variance ? Variance::known(*settings.known_noise_variance)
-                                           : Variance(settings.noise_prior, 1)) {}
+      noise_(settings.noise) {}
 
 BlockPrior Model::block_prior(int axis) const {
   BlockPrior prior{Vector::Zero(dimension()), Vector(dimension())};

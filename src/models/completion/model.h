@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 
 #include "data/cells.h"
 #include "models/completion/conditional.h"
@@ -17,10 +16,9 @@ constexpr std::uint64_t kRescaleBlock = 3;
 // All on the scale of the cells' values.
 struct Settings {
   double alpha;
-  std::optional<double> known_noise_variance;
+  Variance noise;
   bool offsets;
   InverseGamma component_prior;
-  InverseGamma noise_prior;
   InverseGamma offset_prior;
   double level_variance;  // the prior variance of the mean of a side's offsets
   double detection;       // the least strength that shows through noise of variance alpha

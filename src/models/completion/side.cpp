@@ -58,12 +58,4 @@ Table& Side::begin_update() {
   return moments_;
 }
 
-Vector sum_rows(const Table& table, Range rows) {
-  Vector total = Vector::Zero(table.cols());
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    total += Eigen::Map<const Vector>(table.row(i), table.cols());
-  }
-  return total;
-}
-
 }  // namespace qb::completion

@@ -49,7 +49,4 @@ class Side {
   bool drawn_ = false;
 };
 
-// The sum of the table's `rows`.
-Vector sum_rows(const Table& table, Range rows);
-
 }  // namespace qb::completion

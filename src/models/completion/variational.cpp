@@ -30,9 +30,9 @@ MeanSquares mean_squares(Model& model) {
     const SparseView cells = model.cells().along(axis);
     MeanSquares sums{Vector::Zero(rank), Vector::Zero(rank)};
     for (Index i = 0; i < means.rows(); ++i) {
-      const auto squares = Eigen::Map<const Vector>(means.row(i), rank).cwiseAbs2();
-      sums.everywhere += squares;
-      sums.observed += squares * static_cast<double>(cells.entries_in(i));
+      const Eigen::Map<const Vector> mean(means.row(i), rank);
+      sums.everywhere += mean.cwiseAbs2();
+      sums.observed += mean.cwiseAbs2() * static_cast<double>(cells.entries_in(i));
     }
     product.everywhere.array() *= sums.everywhere.array() / static_cast<double>(means.rows());
     product.observed.array() *= sums.observed.array() / static_cast<double>(cells.entries());

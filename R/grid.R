@@ -1,0 +1,92 @@
+# A matrix with a value in every cell that is not NA, as NMF takes it. It is kept as it came, dense
+# or sparse, with the axes of R/cells.R.
+
+grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
+  x <- grid_matrix(x, arg)
+  sparse <- is_sparse(x)
+  description <- describe(if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x))
+  if (description$infinite) {
+    if (sparse) stored_cells(x, arg) else dense_values(x, arg)
+  }
+  count <- prod(dim(x)) - description$missing
+  if (count == 0) abort("The data have no observed cell, so there is nothing to fit.")
+  holes <- if (description$missing > 0) Matrix::which(is.na(x), arr.ind = TRUE) else matrix(0L, 0, 2)
+  axes <- lapply(1:2, function(k) {
+    empty <- tabulate(holes[, k], dim(x)[k]) == dim(x)[3 - k] & !(k == 2 && all_columns)
+    c(matrix_axis(x, k), list(used = which(!empty)))
+  })
+  list(
+    matrix = x, holes = list(row = holes[, 1], col = holes[, 2]), axes = axes, count = count,
+    source = "dense", description = description
+  )
+}
+
+grid_matrix <- function(x, arg) {
+  if (!is_sparse(x)) {
+    return(dense_matrix(x, arg))
+  }
+  check_memory(4 * sum(dim(x)), "A matrix with so many rows and columns", "Drop the empty ones")
+  methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix")
+}
+
+# The used rows and columns as the core reads them, with 0 in the holes.
+core_grid <- function(data, scale) {
+  x <- data$matrix
+  sizes <- used_sizes(data)
+  if (any(sizes < dim(x))) x <- x[data$axes[[1]]$used, data$axes[[2]]$used, drop = FALSE]
+  holes <- cell_slots(data, data$holes)
+  holes <- lapply(holes, `[`, holes$row <= sizes[1] & holes$col <= sizes[2])
+  values <- if (is_sparse(x)) {
+    list(row = x@i + 1L, col = rep.int(seq_len(ncol(x)), diff(x@p)), value = x@x)
+  } else {
+    x
+  }
+  if (length(holes$row) > 0) {
+    if (is_sparse(x)) values$value[is.na(values$value)] <- 0 else values[is.na(values)] <- 0
+  }
+  list(
+    values = values, holes = holes, rows = sizes[1], cols = sizes[2], centre = 0, scale = scale,
+    squares = data$count * (data$description$rms / scale)^2
+  )
+}
+
+# The observed cells among `most` evenly spaced ones, column by column.
+grid_cells <- function(data, most) {
+  x <- data$matrix
+  size <- prod(dim(x))
+  check_memory(6 * min(size, most), "Listing every cell", "Use predict() on the cells that you need")
+  places <- (if (most < size) evenly(size, most) else seq_len(size)) - 1
+  row <- as.integer(places %% nrow(x) + 1)
+  col <- as.integer(places %/% nrow(x) + 1)
+  value <- x[cbind(row, col)]
+  lapply(list(row = row, col = col, value = value), `[`, !is.na(value))
+}
+
+# Puts the columns of `x` in the order of a fit's `axis`: by name if both have names. They are the
+# `lines` of the argument `arg`.
+matched_columns <- function(x, axis, arg, lines = "column") {
+  names <- colnames(x)
+  if (is.null(names) || is.null(axis$labels) || identical(names, axis$labels)) {
+    if (ncol(x) != axis$size) {
+      abort("{.arg {arg}} has {counted(ncol(x), lines)}, but the data have {axis$size} column{?s}.")
+    }
+    return(x)
+  }
+  twice <- c(axis$labels[duplicated(axis$labels)], intersect(names[duplicated(names)], axis$labels))
+  if (length(twice) > 0) {
+    abort("The name {.val {twice[1]}} occurs twice, so {.arg {arg}} cannot be matched by name.")
+  }
+  # read.csv() and data.frame() mend names such as "1" and "a b".
+  mended <- !all(axis$labels %in% names) && all(make.names(axis$labels, TRUE) %in% names)
+  places <- match(if (mended) make.names(axis$labels, TRUE) else axis$labels, names)
+  if (anyNA(places)) {
+    abort(
+      "{.arg {arg}} has no {lines} {.val {axis$labels[is.na(places)][1]}}.",
+      "Its names are {.val {utils::head(names, 5)}}. Remove them to match by position."
+    )
+  }
+  if (length(places) < ncol(x)) {
+    note("Left out of {.arg {arg}}, as the fit has no such column: {.val {names[-places]}}.")
+  }
+  x[, places, drop = FALSE]
+}

@@ -1,0 +1,72 @@
+# The components of an NMF fit. `order` gives each one's place in the posterior, and `size` what
+# the posterior's column of v is multiplied by.
+
+nmf_components <- function(posterior, problem) {
+  u <- factor_means(posterior, "rows")
+  v <- factor_means(posterior, "cols")
+  overlaps <- crossprod(u) * crossprod(v)
+  strength <- sqrt(diag(overlaps) / nrow(u) / nrow(v))
+  order <- problem$order %||% order(strength, decreasing = TRUE)
+  known <- seq_len(ncol(problem$known))
+  size <- replace(rep(1, ncol(v)), known, problem$sizes)
+  v[, known] <- problem$known
+  names <- replace(character(ncol(v)), known, colnames(problem$known) %||% "")[order]
+  unnamed <- names %in% c("", NA)
+  list(
+    u = (u * rep(posterior$scale / size, each = nrow(u)))[, order, drop = FALSE],
+    v = v[, order, drop = FALSE],
+    strength = strength[order] * posterior$scale,
+    share = rowSums(overlaps)[order] / max(sum(overlaps), .Machine$double.xmin),
+    names = replace(names, unnamed, sprintf("component_%d", which(unnamed))),
+    order = order, size = size[order]
+  )
+}
+
+#' Intervals on the entries of non-negative factors
+#'
+#' Credible intervals for the matrices that [qb_factors()] returns, on the same scale. A sampled fit
+#' uses the quantiles of its aligned draws. A variational fit uses the gamma distribution with each
+#' entry's mean and variance; see [qb_nmf()] for its limits.
+#'
+#' @param object A fit made by [qb_nmf()] or [qb_project()], by any method but `"map"`.
+#' @param parm A string: `"v"` for the components' entries, or `"u"` for the rows' loadings.
+#' @param level A number between 0 and 1: each interval's probability.
+#' @param ... Must be empty.
+#' @return A data frame with `component`, `column` or `row` (its name, or else its index), `value`,
+#'   `lwr` and `upr`. Rows and columns with no observations are left out.
+#' @examples
+#' head(confint(qb_nmf(volcano, rank = 2), level = 0.9))
+#' @export
+confint.qb_nmf <- function(object, parm = c("v", "u"), level = 0.95, ...) {
+  check_no_dots(...)
+  parm <- check_choice(parm, "parm")
+  level <- check_probability(level, "level")
+  components <- check_lowrank(object)$components
+  table <- factor_table(object, parm)
+  bounds <- entry_intervals(object$posterior, if (parm == "u") "rows" else "cols", level)
+  unit <- if (parm == "u") object$posterior$scale / components$size else components$size
+  table[c("lwr", "upr")] <- lapply(bounds, function(bound) {
+    c(t(bound[components$order, -ncol(bound), drop = FALSE] * unit))
+  })
+  table
+}
+
+# `lwr` and `upr` for a side, each with a row for each component and a column for each slot.
+entry_intervals <- function(posterior, side, level) UseMethod("entry_intervals")
+
+#' @export
+entry_intervals.qb_entrywise <- function(posterior, side, level) {
+  gamma_bounds(posterior[[side]]$factors, sqrt(posterior[[side]]$covariance), level)
+}
+
+#' @export
+entry_intervals.qb_draws <- function(posterior, side, level) {
+  factors <- posterior[[side]]$factors
+  draws <- array(factors, c(factor_count(posterior), posterior$draws, ncol(factors)))
+  bounds <- apply(draws, c(1, 3), stats::quantile, (1 + c(-level, level)) / 2, FALSE, FALSE, 6)
+  bounds <- matrix(as.double(bounds), 2)
+  list(lwr = matrix(bounds[1, ], ncol = ncol(factors)), upr = matrix(bounds[2, ], ncol = ncol(factors)))
+}
+
+#' @export
+entry_intervals.qb_point <- function(posterior, side, level) refuse_point()

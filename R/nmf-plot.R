@@ -1,0 +1,61 @@
+#' Plot a non-negative factorisation
+#'
+#' @param x A fit made by [qb_nmf()] or [qb_project()].
+#' @param type A string: `"components"` draws the columns of `v`, as bars with credible intervals or
+#'   as images; `"loadings"` draws a heat map of `u`, on up to 200 evenly spaced rows. The others
+#'   are those of [plot.qb_lowrank()].
+#' @param components Whole numbers: the components to show. `NULL` shows up to six as bars, 25 as
+#'   images, and all in the heat map.
+#' @param shape Two whole numbers, or `NULL` for bars: each component is drawn as the image
+#'   `matrix(v[, l], shape[1], shape[2], byrow = byrow)`, with its first row at the top.
+#' @param byrow `TRUE` or `FALSE`, as for [matrix()].
+#' @param level A number between 0 and 1: the probability of the bars' intervals.
+#' @inheritParams plot.qb_lowrank
+#' @return What was drawn, invisibly: a data frame, a matrix of loadings, or a list of matrices.
+#' @examples
+#' fit <- qb_nmf(volcano, rank = 3)
+#' plot(fit, type = "components")
+#' plot(fit, type = "loadings")
+#' @export
+plot.qb_nmf <- function(x, type = c("strength", "components", "loadings", "trace", "fit", "matrix"),
+                        ..., components = NULL, shape = NULL, byrow = FALSE, level = 0.95) {
+  check_lowrank(x)
+  type <- check_choice(type, "type")
+  if (!type %in% c("components", "loadings") || qb_rank(x) == 0) {
+    return(plot.qb_lowrank(x, if (type == "loadings") "components" else type, ...))
+  }
+  drawn <- if (type == "loadings") {
+    plot_loadings(x, chosen_components(x, components, Inf), ...)
+  } else if (is.null(shape)) {
+    table <- if (x$method == "map") factor_table(x, "v") else stats::confint(x, "v", level)
+    plot_components(x, table, chosen_components(x, components), ...)
+  } else {
+    plot_shapes(x, chosen_components(x, components, 25), shape, check_flag(byrow, "byrow"), ...)
+  }
+  invisible(drawn)
+}
+
+plot_loadings <- function(fit, components, ...) {
+  rows <- evenly(nrow(fit$components$u), 200)
+  loadings <- fit$components$u[rows, components, drop = FALSE]
+  at <- list(used_labels(fit$data$axes[[1]])[rows], components)
+  plot_image(loadings, at, range(0, loadings), "Loadings", ..., axis_names = c("Row", "Component"))
+  loadings
+}
+
+plot_shapes <- function(fit, components, shape, byrow, ...) {
+  v <- qb_factors(fit)$v
+  if (!is.numeric(shape) || length(shape) != 2 || !isTRUE(all(shape >= 1 & shape %% 1 == 0) && prod(shape) == nrow(v))) {
+    refuse_argument(shape, "shape", paste("two whole numbers whose product is", nrow(v)))
+  }
+  local_panels(length(components), margins = c(0.5, 0.5, 2, 0.5))
+  lapply(components, function(l) {
+    picture <- matrix(v[, l], shape[1], shape[2], byrow = byrow)
+    draw(graphics::image, list(
+      x = 0:shape[2], y = 0:shape[1], z = t(picture), ylim = c(shape[1], 0), asp = 1,
+      zlim = c(0, max(picture, .Machine$double.xmin)), col = grDevices::grey(64:0 / 64),
+      axes = FALSE, xlab = "", ylab = "", main = component_titles(fit)[l]
+    ), ...)
+    picture
+  })
+}

@@ -1,0 +1,115 @@
+#' Non-negative matrix factorisation that finds its own rank
+#'
+#' Writes a matrix as `u %*% t(v)` plus noise, with `u` and `v` non-negative. One fit finds the
+#' number of components and says how uncertain each is.
+#'
+#' @details
+#' The posterior is proportional to `exp(-lambda * sum((x - u %*% t(v))^2))` times the prior, where
+#' `lambda = alpha / (2 * sigma^2)`.
+#'
+#' * `"vb"` is mean-field variational Bayes, with a truncated normal for each entry. Its means are
+#'   accurate, but it ignores the dependence between entries. In simulations (200 x 150, ranks 2 to
+#'   8) its 90% credible intervals held VBCOVER% of the true cells, and the sampler's held GIBBSCOVER%.
+#'   Its intervals on the entries of a factor are much too narrow when components can trade off
+#'   against each other; use the sampler for those.
+#' * `"gibbs"` samples the exact posterior at the rank that the variational fit finds, starting
+#'   from that fit, for 1,000 sweeps a chain by default. Each draw's components are matched to the
+#'   start's before any are averaged.
+#' * `"map"` finds the mode by block coordinate descent. It is the fastest, and has no intervals.
+#'
+#' `"vb"` and `"map"` use no random numbers. They run at most 2,000 sweeps, to a tolerance of 1e-3.
+#'
+#' @section The rank:
+#' A fit starts with a component for each singular value that stands out from the noise. Whenever it
+#' settles, it tries to merge a component into the others or to add some from the residuals, and
+#' keeps the change if the objective improves. The mode's objective cannot be compared between
+#' ranks, so there each component must instead gain more than it could from noise alone.
+#'
+#' The noise is taken to have one variance throughout. Counts do not, and can show many components:
+#' take square roots, or set `max_rank`.
+#'
+#' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
+#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Noise
+#'   may make some values negative.
+#' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
+#' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
+#' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
+#'   posterior mean needs at most 0.5.
+#' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
+#'   `sigma`; or `NULL`.
+#' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
+#'   Its columns, such as reference signatures, are held fixed in `v`. Rows are matched by name if
+#'   both have names. `rank` and `max_rank` count them, so `rank = ncol(known)` learns no others.
+#' @param prior A prior made by [qb_prior_nmf()].
+#' @inheritParams qb_complete
+#' @return A list of class `qb_nmf`. See [qb_factors()], [confint.qb_nmf()], [qb_project()],
+#'   [predict.qb_lowrank()], [summary.qb_lowrank()] and [plot.qb_nmf()].
+#' @references Alquier and Guedj (2017). An oracle inequality for quasi-Bayesian non-negative
+#'   matrix factorization. *Mathematical Methods of Statistics*. Corrected as arXiv:1601.01345.
+#' @examples
+#' # Mixtures of three spectra
+#' set.seed(1)
+#' spectra <- sapply(c(15, 30, 42), function(peak) dnorm(1:60, peak, 4))
+#' mixtures <- matrix(rexp(300), 100) %*% t(spectra) + rnorm(6000, sd = 0.01)
+#' fit <- qb_nmf(mixtures)
+#' summary(fit)
+#' plot(fit, type = "components")
+#'
+#' # With one of the spectra known
+#' qb_nmf(mixtures, known = cbind(solvent = spectra[, 1]))
+#' @export
+qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, rank = NULL,
+                   alpha = 1, sigma = NULL, lambda = NULL, known = NULL, prior = qb_prior_nmf(),
+                   control = qb_control()) {
+  check_no_dots(...)
+  method <- check_choice(method, "method")
+  if (!is.null(lambda) && (!missing(alpha) || !is.null(sigma))) {
+    abort("Give {.arg lambda}, or {.arg alpha} with {.arg sigma}, not both.")
+  }
+  lambda <- check_optional(lambda, check_positive, "lambda")
+  settings <- c(check_ranks(max_rank, rank), list(
+    alpha = check_positive(alpha, "alpha"),
+    sigma = check_optional(sigma, check_positive, "sigma"),
+    lambda = lambda,
+    prior = check_made_by(prior, "prior", "qb_prior_nmf")
+  ))
+  if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
+  data <- grid_data(x, check_made_by(control, "control", "qb_control"), all_columns = !is.null(known))
+  warn_mostly_negative(data)
+  problem <- nmf_problem(data, settings, known_components(known, data))
+  fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))
+  note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
+  fit
+}
+
+nmf_default_ceiling <- 100
+
+warn_mostly_negative <- function(data) {
+  share <- data$description$negative / data$count
+  # Noise round zero is half negative, which is no cause for alarm.
+  if (share > 0.55) {
+    warn(
+      "{round(100 * share)}% of the values are negative, and non-negative factors cannot fit those.",
+      "{.fn qb_complete} fits a low-rank matrix of any sign."
+    )
+  }
+}
+
+known_components <- function(known, data) {
+  columns <- data$axes[[2]]
+  if (is.null(known)) {
+    return(matrix(0, length(columns$used), 0))
+  }
+  if (is.numeric(known) && is.null(dim(known))) known <- as.matrix(known)
+  known <- t(matched_columns(t(dense_values(known, "known")), columns, "known", "row"))
+  bad <- which(is.na(known) | known < 0, arr.ind = TRUE)
+  if (nrow(bad) > 0) {
+    abort(
+      "{.arg known} holds {known[bad][1]} at {cell_name(bad[1, 1], bad[1, 2], dimnames(known))}.",
+      "Known components must be complete and non-negative."
+    )
+  }
+  empty <- which(colSums(known) == 0)
+  if (length(empty) > 0) abort("Column {empty[1]} of {.arg known} is all zeros. Leave it out.")
+  known
+}

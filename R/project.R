@@ -1,0 +1,62 @@
+#' Fit new rows to an existing fit
+#'
+#' Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
+#' the noise level and the prior are held as the fit left them, so no new row affects another.
+#'
+#' @param fit A fit made by [qb_nmf()].
+#' @param newdata The new rows, in any form that the fitting function takes; a vector is one row.
+#'   Columns are matched by name if both have names, and otherwise by position.
+#' @param method A string that names one of the fitting function's methods. `NULL` takes the fit's
+#'   own, or `"vb"` in place of `"map"`, so that there are intervals.
+#' @inheritParams qb_complete
+#' @return A fit of the same class, for the new rows. Its components keep their order and their
+#'   normalisation, so [qb_factors()] gives loadings on the scale of the original fit.
+#' @examples
+#' fit <- qb_nmf(volcano[-(1:2), ], rank = 3)
+#' new <- qb_project(fit, volcano[1:2, ])
+#' confint(new, "u")
+#' @export
+qb_project <- function(fit, newdata, method = NULL, ..., control = qb_control()) {
+  check_no_dots(...)
+  check_fit(fit, "qb_nmf", "qb_nmf()")
+  check_made_by(control, "control", "qb_control")
+  if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+  project_nmf(fit, newdata, method, control, verb_call(match.call(), "qb_project"))
+}
+
+project_nmf <- function(fit, newdata, method, control, call) {
+  method <- method %||% if (fit$method == "map") "vb" else fit$method
+  method <- check_choice(method, "method", eval(formals(qb_nmf)$method))
+  columns <- fit$data$axes[[2]]
+  x <- matched_columns(grid_matrix(newdata, "newdata"), columns, "newdata")
+  if (length(columns$used) < columns$size) {
+    note("Columns that the fit never observed are ignored in {.arg newdata}.")
+    x[, -columns$used] <- NA
+  }
+  data <- grid_data(x, control, all_columns = TRUE, arg = "newdata")
+  data$axes[[2]] <- columns
+  warn_mostly_negative(data)
+  settings <- utils::modifyList(fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma))
+  fit_nmf(projection_problem(fit, data, method), data, method, settings, control, call)
+}
+
+# Every component is known, on the parent's inner scale.
+projection_problem <- function(fit, data, method) {
+  posterior <- fit$posterior
+  components <- fit$components
+  means <- factor_means(posterior, "cols")
+  variances <- 0 * means
+  if (method == "vb" && fit$method == "vb") variances[] <- t(posterior$cols$covariance)[-(nrow(means) + 1), ]
+  model <- list(
+    alpha = fit$settings$alpha, sigma = posterior$noise$sigma,
+    prior = core_nmf_prior(fit$prior, posterior$scale),
+    known = list(means = means, variances = variances, scales = posterior$scales),
+    ceiling = ncol(means), fixed_rank = TRUE
+  )
+  stored <- order(components$order)
+  list(
+    grid = core_grid(data, posterior$scale), model = model, prior = fit$prior,
+    known = `colnames<-`(components$v, components$names)[, stored, drop = FALSE],
+    sizes = components$size[stored], order = components$order
+  )
+}

@@ -1,0 +1,35 @@
+#include "data/grid.h"
+
+namespace qb {
+
+Grid::Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime)
+    : Grid({nullptr, rows, cols, 0, 0}, scale, 0) {
+  squares_ = sparse_.emplace(nonzero, rows, cols, 0, scale, runtime).sum_of_squares();
+}
+
+void Grid::set_holes(const CellList& holes, const Runtime& runtime) {
+  if (holes.count > 0) holes_.emplace(holes, size(0), size(1), 0, 1, runtime);
+}
+
+double Grid::observed() const {
+  return static_cast<double>(size(0) * size(1) - (holes_ ? holes_->count() : 0));
+}
+
+void Grid::multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const {
+  if (sparse_) {
+    qb::multiply(sparse_->along(axis), b, out, runtime);
+    return;
+  }
+  // The shorter of the two tables takes the scale, so the values need no copy.
+  const MatrixView values = axis == 0 ? dense_ : dense_.transposed();
+  if (values.rows < values.cols) {
+    qb::multiply(values, b, out, runtime);
+    out *= 1 / scale_;
+  } else {
+    Table scaled = b;
+    scaled *= 1 / scale_;
+    qb::multiply(values, scaled, out, runtime);
+  }
+}
+
+}  // namespace qb

@@ -1,0 +1,37 @@
+// A matrix with a value in every cell, dense or sparse, apart from some holes.
+#pragma once
+
+#include <optional>
+
+#include "data/cells.h"
+
+namespace qb {
+
+// Holds the values divided by `scale`. The holes hold 0.
+class Grid {
+ public:
+  // Borrows the values, whose squares sum to `squares` once scaled.
+  Grid(const MatrixView& dense, double scale, double squares) : dense_(dense), scale_(scale), squares_(squares) {}
+
+  // Cells that are not listed are 0.
+  Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime);
+
+  void set_holes(const CellList& holes, const Runtime& runtime);
+
+  Index size(int axis) const { return axis == 0 ? dense_.rows : dense_.cols; }
+  double observed() const;
+  double sum_of_squares() const { return squares_; }
+  const std::optional<Cells>& holes() const { return holes_; }
+
+  // out = y b on axis 0, and y'b on axis 1.
+  void multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const;
+
+ private:
+  MatrixView dense_;
+  double scale_;
+  double squares_;
+  std::optional<Cells> sparse_;
+  std::optional<Cells> holes_;
+};
+
+}  // namespace qb

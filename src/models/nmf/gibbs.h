@@ -1,0 +1,31 @@
+// The Gibbs sampler for NMF.
+#pragma once
+
+#include "inference/sample.h"
+#include "models/nmf/output.h"
+
+namespace qb::nmf {
+
+class Gibbs : public Chain {
+ public:
+  // Every chain's draws are labelled to match `start`, which must outlive it.
+  Gibbs(const Model& start, const CellList& watched, const Output& out, double* sigma)
+      : start_(start), model_(start), watched_(watched), out_(out), sigma_(sigma) {}
+
+  void sweep(const SweepKey& key) override;
+
+  // The noise's standard deviation, the root mean square of U V', then each watched cell.
+  std::vector<double> monitored() const override;
+
+  void keep(Index slot) override;
+
+ private:
+  const Model& start_;
+  Model model_;
+  CellList watched_;
+  Output out_;
+  double* sigma_;
+  SweepKey key_;
+};
+
+}  // namespace qb::nmf

@@ -1,0 +1,21 @@
+// New components, started from the singular vectors of what the present ones leave unexplained.
+#pragma once
+
+#include "models/nmf/model.h"
+
+namespace qb::nmf {
+
+// What noise of variance 1 stays below in singular value, with about 99.9% probability.
+double noise_edge(Index rows, Index cols);
+
+// The sum of squares below which a component could be noise, or a fit's own lack of convergence.
+double faint_squares(const Model& model);
+
+// Adds exactly `count` components.
+void grow(Model& model, Index count);
+
+// Adds a component for each singular value that stands out from the noise, up to `most` of them.
+// Returns how many.
+Index grow_to_noise(Model& model, Index most);
+
+}  // namespace qb::nmf

@@ -1,0 +1,76 @@
+#include "models/nmf/merge.h"
+
+#include "models/nmf/growth.h"
+
+namespace qb::nmf {
+namespace {
+
+Matrix mean_gram(const Model& model, int axis) {
+  return cross_product(model.side(axis).means, model.side(axis).means, model.runtime());
+}
+
+// Non-negative least squares of column l on the columns from `first`, by coordinate descent.
+Vector stand_ins(const Matrix& gram, Index l, Index first) {
+  Vector weights = Vector::Zero(gram.rows());
+  for (int pass = 0; pass < 30; ++pass) {
+    for (Index k = first; k < gram.rows(); ++k) {
+      if (k == l || gram(k, k) == 0) continue;
+      weights[k] = std::max(weights[k] + (gram(k, l) - gram.col(k).dot(weights)) / gram(k, k), 0.0);
+    }
+  }
+  return weights;
+}
+
+double unexplained(const Matrix& gram, Index l, const Vector& weights) {
+  double squares = gram(l, l);
+  for (Index k = 0; k < gram.rows(); ++k) {
+    squares += weights[k] * (gram.col(k).dot(weights) - 2 * gram(k, l));
+  }
+  return squares;
+}
+
+struct Merge {
+  double loss;
+  Index component;
+  int receiving_axis;
+  Vector weights;
+};
+
+}  // namespace
+
+bool drop_dead(Model& model) {
+  const Grid& grid = model.grid();
+  const double negligible = 1e-3 * static_cast<double>(grid.size(0) + grid.size(1)) / model.weight();
+  std::vector<Index> alive;
+  for (Index l = 0; l < model.rank(); ++l) {
+    const double squares = model.side(0).gram(l, l) * model.side(1).gram(l, l);
+    if (l < model.known() || squares > negligible) alive.push_back(l);
+  }
+  if (static_cast<Index>(alive.size()) == model.rank()) return false;
+  model.keep_components(alive, 0, Matrix::Identity(model.rank(), model.rank()));
+  return true;
+}
+
+bool merge_weakest(Model& model) {
+  const std::array<Matrix, 2> grams{mean_gram(model, 0), mean_gram(model, 1)};
+  Merge best{4 * faint_squares(model), -1, 0, {}};
+  for (Index l = model.known(); l < model.rank(); ++l) {
+    for (const int axis : {0, 1}) {
+      // Known columns of V cannot take on another's.
+      const Vector weights = stand_ins(grams[1 - axis], l, axis == 1 ? model.known() : 0);
+      const double loss = grams[axis](l, l) * unexplained(grams[1 - axis], l, weights);
+      if (loss < best.loss) best = {loss, l, axis, weights};
+    }
+  }
+  if (best.component < 0) return false;
+  Matrix mixing = Matrix::Identity(model.rank(), model.rank());
+  mixing.row(best.component) = best.weights.transpose();
+  std::vector<Index> kept;
+  for (Index l = 0; l < model.rank(); ++l) {
+    if (l != best.component) kept.push_back(l);
+  }
+  model.keep_components(kept, best.receiving_axis, mixing);
+  return true;
+}
+
+}  // namespace qb::nmf

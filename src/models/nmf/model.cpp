@@ -1,0 +1,147 @@
+#include "models/nmf/model.h"
+
+#include <algorithm>
+
+namespace qb::nmf {
+namespace {
+
+// Random streams within a sweep. Blocks 0 and 1 are the sides.
+constexpr std::uint64_t kScalarBlock = 2;
+constexpr std::uint64_t kPriorRowBlock = 3;
+
+}  // namespace
+
+Model::Model(const Grid& grid, const Settings& settings, const Known& known, const Runtime& runtime)
+    : grid_(&grid),
+      runtime_(&runtime),
+      alpha_(settings.alpha),
+      prior_(settings.prior),
+      noise_(settings.noise),
+      known_(known.means.cols()),
+      fixed_scales_(!known.scales.empty()),
+      sides_{Side(grid.size(0), known_), Side(grid.size(1), known_)},
+      squared_error_(grid.sum_of_squares()) {
+  sides_[1].means = known.means;
+  sides_[1].variances = known.variances;
+  sides_[1].uncertain = true;
+  for (Side& side : sides_) side.summarise(runtime);
+  for (Index l = 0; l < known_; ++l) {
+    // A learnt scale starts where this component alone could be as large as the data.
+    const double size = std::sqrt(sides_[1].gram(l, l) / static_cast<double>(grid.size(1)));
+    scales_.emplace_back(fixed_scales_ ? known.scales[l] : 1 / size, fixed_scales_);
+  }
+}
+
+Update Model::how(int axis, Take take, const SweepKey& key) const {
+  Update update{take, weight(), prior_.entries, {}, axis == 1 ? known_ : 0, key, axis};
+  for (const Scale& scale : scales_) update.penalties.push_back(scale.penalty(prior_.entries));
+  return update;
+}
+
+EntrySums Model::entries(Index l) const {
+  EntrySums sums = sides_[0].sums[l];
+  if (l >= known_) sums += sides_[1].sums[l];
+  return sums;
+}
+
+void Model::sweep(Take take, const SweepKey& key) {
+  const int last = rank() > known_ ? 1 : 0;
+  for (int axis = 0; axis <= last; ++axis) {
+    accumulate(*grid_, axis, sides_[1 - axis], statistics_[axis], *runtime_);
+    update(sides_[axis], statistics_[axis], how(axis, take, key), *runtime_);
+  }
+  if (last == 0) sides_[1].cost = 0;
+  squared_error_ = std::max(
+      grid_->sum_of_squares() + nmf::squared_error(sides_[last], statistics_[last], *runtime_), 0.0);
+  Stream stream(key, kScalarBlock);
+  if (last == 1) rebalance(take, stream);
+  for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), take, stream);
+  noise_.update(alpha_ * grid_->observed(), alpha_ * squared_error_,
+                take == Take::draw ? &stream : nullptr);
+}
+
+// u -> c u with v -> v / c keeps every cell, and sweeps alone would creep along it.
+void Model::rebalance(Take take, Stream& stream) {
+  Vector factors = Vector::Ones(rank());
+  for (Index l = known_; l < rank(); ++l) {
+    const Penalty penalty = scales_[l].penalty(prior_.entries);
+    const EntrySums& u = sides_[0].sums[l];
+    const EntrySums& v = sides_[1].sums[l];
+    if (u.squares == 0 || v.squares == 0) continue;
+    const ScaleDensity density{take == Take::mode ? 0 : u.count - v.count,
+                               penalty.linear * u.sum,
+                               penalty.square * u.squares,
+                               penalty.linear * v.sum,
+                               penalty.square * v.squares};
+    const double log_factor = take == Take::draw ? density.move(0, stream) : density.mode();
+    if (take == Take::draw || density.log_at(log_factor) > density.log_at(0)) {
+      factors[l] = std::exp(log_factor);
+    }
+  }
+  sides_[0].stretch(factors, *runtime_);
+  sides_[1].stretch(factors.cwiseInverse(), *runtime_);
+}
+
+double Model::objective() const {
+  double total = noise_.objective() + sides_[0].cost + sides_[1].cost;
+  for (const Scale& scale : scales_) total += scale.objective();
+  return total;
+}
+
+void Model::add_components(const std::array<Table, 2>& values) {
+  const Index old_rank = rank();
+  for (const int axis : {0, 1}) {
+    Side& side = sides_[axis];
+    side.means = side_by_side(side.means, values[axis]);
+    side.variances = side_by_side(side.variances, Table(side.size(), values[axis].cols()));
+    side.summarise(*runtime_);
+  }
+  for (Index l = old_rank; l < rank(); ++l) {
+    scales_.emplace_back(std::max(entries(l).sum / entries(l).count, 1e-6), false);
+  }
+}
+
+void Model::keep_components(const std::vector<Index>& kept, int axis, const Matrix& mixing) {
+  Matrix selection = Matrix::Zero(rank(), static_cast<Index>(kept.size()));
+  std::vector<Scale> survivors;
+  for (const Index l : kept) {
+    selection(l, static_cast<Index>(survivors.size())) = 1;
+    survivors.push_back(scales_[l]);
+  }
+  scales_ = std::move(survivors);
+  sides_[axis].transform(product(mixing, selection), *runtime_);
+  sides_[1 - axis].transform(selection, *runtime_);
+}
+
+void Model::raise_scales(double least) {
+  for (Index l = 0; l < rank() && !fixed_scales_; ++l) {
+    if (scales_[l].value() < least) scales_[l] = Scale(least, false);
+  }
+}
+
+void Model::guess_noise(double variance) {
+  if (!noise_.is_known()) noise_ = Variance(noise_.prior(), variance);
+}
+
+Side Model::prior_row(int axis, Take take, const SweepKey& key) const {
+  Side row(1, rank());
+  row.summarise(*runtime_);
+  const Statistics nothing{Table(1, rank()), Matrix::Zero(rank(), rank()), Table()};
+  Update alone = how(axis, take, key);
+  // The heavy tail's rates and entries settle in turn.
+  const int steps = prior_.entries.kind == EntryLaw::Kind::heavy_tail ? 12 : 1;
+  for (int step = 0; step < steps; ++step) {
+    alone.axis = static_cast<int>(kPriorRowBlock) + 2 * step + axis;
+    update(row, nothing, alone, *runtime_);
+  }
+  // An unseen column's entry in a known component is like the component's other entries.
+  const auto count = static_cast<double>(sides_[1].size());
+  const Vector sums = sum_rows(sides_[1].means, {0, alone.first > 0 ? sides_[1].size() : 0});
+  for (Index l = 0; l < alone.first; ++l) {
+    row.means(0, l) = sums[l] / count;
+    row.variances(0, l) = std::max(sides_[1].gram(l, l) / count - std::pow(row.means(0, l), 2), 0.0);
+  }
+  return row;
+}
+
+}  // namespace qb::nmf

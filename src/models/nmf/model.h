@@ -1,0 +1,79 @@
+// Non-negative matrix factorisation: y = u_i'v_j + noise, with a scale for each component.
+#pragma once
+
+#include <array>
+
+#include "models/nmf/conditional.h"
+#include "models/variance.h"
+
+namespace qb::nmf {
+
+// All on the scale of the grid's values.
+struct Settings {
+  double alpha;
+  Variance noise;
+  Prior prior;
+};
+
+// Columns of V that are given. They come first, and are never dropped.
+struct Known {
+  Table means;
+  Table variances;
+  std::vector<double> scales;  // empty if they are to be learnt
+};
+
+class Model {
+ public:
+  // Starts with the known components alone, and their loadings at 0.
+  Model(const Grid& grid, const Settings& settings, const Known& known, const Runtime& runtime);
+
+  void sweep(Take take, const SweepKey& key = {});
+
+  // Minus the evidence lower bound, or minus the log posterior. It holds after a sweep.
+  double objective() const;
+
+  // Appends components, given by their values on each side.
+  void add_components(const std::array<Table, 2>& values);
+
+  // Keeps the listed components, after the side `axis` has been multiplied by `mixing`.
+  void keep_components(const std::vector<Index>& kept, int axis, const Matrix& mixing);
+
+  // Raises each learnt scale that is below `least`.
+  void raise_scales(double least);
+
+  // Sets the noise's variance, unless it is known.
+  void guess_noise(double variance);
+
+  // A row of a side that has no data, as `take` would leave it.
+  Side prior_row(int axis, Take take, const SweepKey& key) const;
+
+  Index rank() const { return sides_[0].rank(); }
+  Index known() const { return known_; }
+  const Side& side(int axis) const { return sides_[axis]; }
+  const Scale& scale(Index l) const { return scales_[l]; }
+  const Variance& noise() const { return noise_; }
+  double alpha() const { return alpha_; }
+  double weight() const { return alpha_ * noise_.precision(); }
+  double squared_error() const { return squared_error_; }
+  const Grid& grid() const { return *grid_; }
+  const Runtime& runtime() const { return *runtime_; }
+
+ private:
+  Update how(int axis, Take take, const SweepKey& key) const;
+  void rebalance(Take take, Stream& stream);
+  EntrySums entries(Index l) const;
+
+  const Grid* grid_;
+  const Runtime* runtime_;
+  double alpha_;
+  Prior prior_;
+  Variance noise_;
+  Index known_;
+  bool fixed_scales_;
+  std::array<Side, 2> sides_;
+  std::array<Statistics, 2> statistics_;  // kept only to spare their memory being made anew
+  std::vector<Scale> scales_;
+  double squared_error_;
+};
+
+}  // namespace qb::nmf

@@ -1,0 +1,49 @@
+// MAP and VB for NMF, with the search for the rank.
+#pragma once
+
+#include "inference/optimise.h"
+#include "models/nmf/model.h"
+
+namespace qb::nmf {
+
+struct RankOptions {
+  Index ceiling;
+  bool fixed;  // keep exactly that many components
+};
+
+// Each time the fit settles, it tries a merge or new components, runs until it settles again, and
+// keeps the change only if the score has fallen.
+class Optimiser : public Optimisable {
+ public:
+  Optimiser(Model& model, Take take, const RankOptions& options);
+
+  double sweep() override;
+  double objective_unit() const override;
+
+  // The number of components and the noise's standard deviation.
+  std::vector<double> monitored() const override;
+
+  bool restructure(double gain, bool ending) override;
+
+ private:
+  enum class Move { merge, grow };
+
+  // Brings changed components near their optimum.
+  void warm_up();
+  double score() const;
+  bool judge_trial();
+  bool begin_trial(Move move);
+
+  Model& model_;
+  Take take_;
+  RankOptions options_;
+  struct Trial {
+    Model before;
+    double score;
+    Move move;
+  };
+  std::optional<Trial> trial_;
+  std::array<bool, 2> exhausted_{};  // by move
+};
+
+}  // namespace qb::nmf

@@ -1,0 +1,197 @@
+#include "models/nmf/row_batch.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "math/elementary.h"
+#include "math/truncated_normal.h"
+
+namespace qb::nmf {
+namespace {
+
+// A mode is overshot by this factor. Any factor below 2 still lowers the objective, and this one
+// saves about half of the sweeps.
+const double kOvershoot = getenv("OM") ? atof(getenv("OM")) : 1.5;
+const int kPasses = getenv("PS") ? atoi(getenv("PS")) : 1;
+
+// Its tables are transposed: a row for each component, and a column for each row of the batch.
+template <Index W>
+class RowBatch {
+ public:
+  using Vec = typename Simd<W>::Vec;
+  static constexpr Index kVectors = kBatchRows / W;
+
+  RowBatch(const Statistics& statistics, const Update& how, Isa isa, Index first_row)
+      : statistics_(statistics),
+        how_(how),
+        isa_(isa),
+        rank_(statistics.gram.rows()),
+        means_(rank_, kBatchRows),
+        variances_(rank_, kBatchRows),
+        linear_(rank_, kBatchRows),
+        lost_(statistics.lost.cols(), kBatchRows),
+        stream_(how.key, how.axis, first_row) {}
+
+  QB_INLINE void update(Side& side, Range rows, BatchTotals& totals) {
+    load(side.means, rows, means_);
+    load(statistics_.linear, rows, linear_);
+    load(statistics_.lost, rows, lost_);
+    for (Index r = 0; r < kBatchRows; ++r) used_[r] = r < rows.size() ? 1 : 0;
+    for (int pass = 1; pass <= (how_.take == Take::mode ? kPasses : 1); ++pass)
+    for (Index l = how_.first; l < rank_; ++l) {
+      condition_on_data(l);
+      condition_on_prior(l);
+      take(l);
+      if (how_.take != Take::mode || pass == kPasses) add_totals(l, rows.size(), totals);
+    }
+    store(means_, rows, side.means);
+    if (side.uncertain || how_.take == Take::moments) store(variances_, rows, side.variances);
+  }
+
+ private:
+  // Spare lanes repeat the last row.
+  QB_INLINE static void load(const Table& from, Range rows, Table& to) {
+    for (Index r = 0; r < kBatchRows && to.rows() > 0; r += W) {
+      const double* source[W];
+      QB_UNROLL for (Index w = 0; w < W; ++w) {
+        source[w] = from.row(std::min(rows.begin + r + w, rows.end - 1));
+      }
+      for (Index l = 0; l < to.rows(); ++l) {
+        Vec entry = {};
+        QB_UNROLL for (Index w = 0; w < W; ++w) entry[w] = source[w][l];
+        *Simd<W>::at(to.row(l) + r) = entry;
+      }
+    }
+  }
+
+  QB_INLINE void store(const Table& from, Range rows, Table& to) const {
+    for (Index r = 0; r < rows.size(); ++r) {
+      double* target = to.row(rows.begin + r);
+      for (Index l = how_.first; l < rank_; ++l) target[l] = from.row(0)[l * kBatchRows + r];
+    }
+  }
+
+  QB_INLINE void condition_on_data(Index l) {
+    Vec slope[kVectors];
+    QB_UNROLL for (Index v = 0; v < kVectors; ++v) slope[v] = Simd<W>::at(linear_.row(l))[v];
+    for (Index k = 0; k < rank_; ++k) {
+      const double shared = k == l ? 0 : statistics_.gram(k, l);
+      const Vec* mean = Simd<W>::at(means_.row(k));
+      QB_UNROLL for (Index v = 0; v < kVectors; ++v) slope[v] -= mean[v] * shared;
+    }
+    for (Index k = 0; k < rank_ && lost_.rows() > 0; ++k) {
+      if (k == l) continue;
+      const Vec* mean = Simd<W>::at(means_.row(k));
+      const Vec* lost = Simd<W>::at(lost_.row(packed_at(k, l)));
+      QB_UNROLL for (Index v = 0; v < kVectors; ++v) slope[v] += mean[v] * lost[v];
+    }
+    QB_UNROLL for (Index v = 0; v < kVectors; ++v) {
+      const Vec lost = lost_.rows() > 0 ? Simd<W>::at(lost_.row(packed_at(l, l)))[v] : Vec{};
+      Simd<W>::at(centre_)[v] = slope[v] * how_.weight;
+      Simd<W>::at(spread_)[v] = (statistics_.gram(l, l) - lost) * how_.weight;
+    }
+  }
+
+  // Turns the slope and the precision into the normal's centre and variance.
+  QB_INLINE void condition_on_prior(Index l) {
+    const Penalty penalty = how_.penalties[l];
+    std::fill_n(rates_, kBatchRows, 1.0);
+    std::fill_n(costs_, kBatchRows, 0.0);
+    if (how_.law.kind == EntryLaw::Kind::heavy_tail) update_rates(l);
+    for (Index v = 0; v < kVectors; ++v) {
+      const Vec pull = Simd<W>::at(rates_)[v] * penalty.linear;
+      // With no data the normal is so wide that its tail is the exponential prior.
+      const Vec least = pull * pull * 1e-24;
+      const Vec data = Simd<W>::at(spread_)[v];
+      const Vec variance = 1.0 / ((data > least ? data : least) + 2 * penalty.square);
+      Simd<W>::at(centre_)[v] = (Simd<W>::at(centre_)[v] - pull) * variance;
+      Simd<W>::at(spread_)[v] = variance;
+    }
+  }
+
+  // Each entry's own rate is gamma. Its mean serves MAP too, where it gives a majoriser.
+  QB_INLINE void update_rates(Index l) {
+    const double tail = how_.law.tail;
+    for (Index v = 0; v < kVectors; ++v) {
+      Vec size = 1.0 + Simd<W>::at(means_.row(l))[v] * how_.penalties[l].linear;
+      Simd<W>::at(rates_)[v] = tail / size;
+      Elementary<W>::log(size);
+      Simd<W>::at(costs_)[v] = Simd<W>::at(rates_)[v] + tail * (size - 1.0);
+    }
+    if (how_.take != Take::draw) return;
+    for (double& rate : rates_) rate *= stream_.gamma(tail) / tail;
+  }
+
+  QB_INLINE void take(Index l) {
+    Vec* mean = Simd<W>::at(means_.row(l));
+    if (how_.take == Take::mode) {
+      for (Index v = 0; v < kVectors; ++v) {
+        const Vec moved = mean[v] + (Simd<W>::at(centre_)[v] - mean[v]) * kOvershoot;
+        mean[v] = moved > Vec{} ? moved : Vec{};
+      }
+      return;
+    }
+    for (Index v = 0; v < kVectors; ++v) Elementary<W>::sqrt(Simd<W>::at(spread_)[v]);
+    const Normals normals{kBatchRows, centre_, spread_};
+    if (how_.take == Take::draw) {
+      std::generate_n(means_.row(l), kBatchRows, [&] { return stream_.uniform(); });
+      truncated_quantiles(normals, means_.row(l), isa_);
+      return;
+    }
+    double entropy[kBatchRows];
+    truncated_moments(normals, {means_.row(l), variances_.row(l), entropy}, isa_);
+    for (Index v = 0; v < kVectors; ++v) Simd<W>::at(costs_)[v] -= Simd<W>::at(entropy)[v];
+  }
+
+  QB_INLINE void add_totals(Index l, Index count, BatchTotals& totals) const {
+    Vec sum = {};
+    Vec squares = {};
+    Vec cost = {};
+    for (Index v = 0; v < kVectors; ++v) {
+      const Vec used = Simd<W>::at(used_)[v];
+      const Vec mean = Simd<W>::at(means_.row(l))[v];
+      sum += used * mean * Simd<W>::at(rates_)[v];
+      squares += used * (mean * mean + Simd<W>::at(variances_.row(l))[v]);
+      cost += used * Simd<W>::at(costs_)[v];
+    }
+    totals.sums[l] += {static_cast<double>(count), Simd<W>::sum(sum), Simd<W>::sum(squares)};
+    totals.cost += Simd<W>::sum(cost);
+  }
+
+  const Statistics& statistics_;
+  const Update& how_;
+  Isa isa_;
+  Index rank_;
+  Table means_;
+  Table variances_;
+  Table linear_;
+  Table lost_;
+  Stream stream_;
+  double used_[kBatchRows] = {};
+  double centre_[kBatchRows] = {};
+  double spread_[kBatchRows] = {};
+  double rates_[kBatchRows] = {};
+  double costs_[kBatchRows] = {};
+};
+
+struct UpdateRows {
+  template <Index W>
+  QB_INLINE static BatchTotals run(Side* side, Range rows, const Statistics& statistics,
+                                   const Update& how, Isa isa) {
+    BatchTotals totals{std::vector<EntrySums>(side->rank()), 0};
+    RowBatch<W> batch(statistics, how, isa, rows.begin);
+    for (Index i = rows.begin; i < rows.end; i += kBatchRows) {
+      batch.update(*side, {i, std::min(i + kBatchRows, rows.end)}, totals);
+    }
+    return totals;
+  }
+};
+
+}  // namespace
+
+BatchTotals update_rows(Side& side, Range rows, const Statistics& statistics, const Update& how,
+                        Isa isa) {
+  return dispatch<UpdateRows>(isa, &side, rows, statistics, how, isa);
+}
+
+}  // namespace qb::nmf
