@@ -12,6 +12,9 @@ gamma_bounds <- function(mean, sd, level) {
   })
 }
 
+# The generics are in factor-posterior.R.
+# nolint start: object_name_linter.
+
 #' @export
 cell_intervals.qb_entrywise <- function(posterior, slots, level, control) {
   moments <- cpp_summarise_cells(posterior, slots, 2, 0, control)
@@ -46,3 +49,5 @@ draw_factors.qb_point <- function(posterior, count) {
   posterior$noise$draws <- posterior$noise$sigma
   draw_factors.qb_draws(posterior, count)
 }
+
+# nolint end

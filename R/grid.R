@@ -4,13 +4,20 @@
 grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
   x <- grid_matrix(x, arg)
   sparse <- is_sparse(x)
-  description <- describe(if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x))
+  description <- describe(
+    if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x)
+  )
   if (description$infinite) {
     if (sparse) stored_cells(x, arg) else dense_values(x, arg)
   }
   count <- prod(dim(x)) - description$missing
   if (count == 0) abort("The data have no observed cell, so there is nothing to fit.")
-  holes <- if (description$missing > 0) Matrix::which(is.na(x), arr.ind = TRUE) else matrix(0L, 0, 2)
+  if (count <= .Machine$integer.max) count <- as.integer(count)
+  holes <- if (description$missing > 0) {
+    Matrix::which(is.na(x), arr.ind = TRUE)
+  } else {
+    matrix(0L, 0, 2)
+  }
   axes <- lapply(1:2, function(k) {
     empty <- tabulate(holes[, k], dim(x)[k]) == dim(x)[3 - k] & !(k == 2 && all_columns)
     c(matrix_axis(x, k), list(used = which(!empty)))
@@ -54,7 +61,9 @@ core_grid <- function(data, scale) {
 grid_cells <- function(data, most) {
   x <- data$matrix
   size <- prod(dim(x))
-  check_memory(6 * min(size, most), "Listing every cell", "Use predict() on the cells that you need")
+  check_memory(
+    6 * min(size, most), "Listing every cell", "Use predict() on the cells that you need"
+  )
   places <- (if (most < size) evenly(size, most) else seq_len(size)) - 1
   row <- as.integer(places %% nrow(x) + 1)
   col <- as.integer(places %/% nrow(x) + 1)

@@ -65,7 +65,9 @@ entry_intervals.qb_draws <- function(posterior, side, level) {
   draws <- array(factors, c(factor_count(posterior), posterior$draws, ncol(factors)))
   bounds <- apply(draws, c(1, 3), stats::quantile, (1 + c(-level, level)) / 2, FALSE, FALSE, 6)
   bounds <- matrix(as.double(bounds), 2)
-  list(lwr = matrix(bounds[1, ], ncol = ncol(factors)), upr = matrix(bounds[2, ], ncol = ncol(factors)))
+  list(
+    lwr = matrix(bounds[1, ], ncol = ncol(factors)), upr = matrix(bounds[2, ], ncol = ncol(factors))
+  )
 }
 
 #' @export

@@ -45,7 +45,8 @@ plot_loadings <- function(fit, components, ...) {
 
 plot_shapes <- function(fit, components, shape, byrow, ...) {
   v <- qb_factors(fit)$v
-  if (!is.numeric(shape) || length(shape) != 2 || !isTRUE(all(shape >= 1 & shape %% 1 == 0) && prod(shape) == nrow(v))) {
+  whole <- is.numeric(shape) && length(shape) == 2 && isTRUE(all(shape >= 1 & shape %% 1 == 0))
+  if (!whole || prod(shape) != nrow(v)) {
     refuse_argument(shape, "shape", paste("two whole numbers whose product is", nrow(v)))
   }
   local_panels(length(components), margins = c(0.5, 0.5, 2, 0.5))

@@ -5,7 +5,11 @@
 
 nmf_problem <- function(data, settings, known) {
   scale <- positive_scale(data$description$rms)
-  sizes <- if (adapts_to_data(settings$prior)) apply(known, 2, max) else rep(sqrt(scale), ncol(known))
+  sizes <- if (adapts_to_data(settings$prior)) {
+    apply(known, 2, max)
+  } else {
+    rep(sqrt(scale), ncol(known))
+  }
   prior <- resolve_nmf_prior(settings$prior, scale)
   means <- known / rep(as.double(sizes), each = nrow(known))
   model <- list(
@@ -14,7 +18,10 @@ nmf_problem <- function(data, settings, known) {
     known = list(means = means, variances = 0 * means, scales = double()),
     ceiling = nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank)
   )
-  list(grid = core_grid(data, scale), model = model, prior = prior, known = known, sizes = as.double(sizes))
+  list(
+    grid = core_grid(data, scale), model = model, prior = prior, known = known,
+    sizes = as.double(sizes)
+  )
 }
 
 nmf_ceiling <- function(settings, data, known) {
@@ -43,27 +50,32 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   new_lowrank_fit("qb_nmf", call, method, settings, data, result)
 }
 
-nmf_control <- function(control) resolve_control(control, iterations = 2000, tolerance = 1e-3)
+nmf_control <- function(control) resolve_control(control, iterations = 2000, tolerance = 2e-3)
 
 optimise_nmf <- function(problem, method, control) {
   control <- nmf_control(control)
-  run <- function(report) cpp_nmf_optimise(problem$grid, problem$model, method == "vb", control, report)
+  run <- function(report) {
+    cpp_nmf_optimise(problem$grid, problem$model, method == "vb", control, report)
+  }
   result <- run_core(run, control, sampling = FALSE)
   result$posterior$scales <- rowMeans(result$scales)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"
   optimised_lowrank(result, class, problem$grid, problem$model, control)
 }
 
+nmf_sampler <- function(data, control) {
+  list(
+    start_control = nmf_control(start_control(control)),
+    watched = cell_slots(data, watched_cells(data)),
+    plan = function(rank) list(kept = draws_to_keep(control, sum(used_sizes(data), 3) * rank + 1))
+  )
+}
+
 sample_nmf <- function(problem, data, control) {
   control <- resolve_control(control, iterations = 1000)
-  watched <- watched_cells(data)
-  sampler <- list(
-    start_control = nmf_control(start_control(control)),
-    watched = cell_slots(data, watched),
-    plan = function(rank) list(kept = draws_to_keep(control, (sum(used_sizes(data)) + 3) * rank + 1))
-  )
+  sampler <- nmf_sampler(data, control)
   run <- function(report) cpp_nmf_gibbs(problem$grid, problem$model, control, sampler, report)
   result <- run_core(run, control, sampling = TRUE)
   result$posterior$scales <- rowMeans(result$scales)
-  sampled_lowrank(result, cell_variables(data, watched), problem$grid, control)
+  sampled_lowrank(result, cell_variables(data, watched_cells(data)), problem$grid, control)
 }

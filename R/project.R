@@ -36,7 +36,9 @@ project_nmf <- function(fit, newdata, method, control, call) {
   data <- grid_data(x, control, all_columns = TRUE, arg = "newdata")
   data$axes[[2]] <- columns
   warn_mostly_negative(data)
-  settings <- utils::modifyList(fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma))
+  settings <- utils::modifyList(
+    fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma)
+  )
   fit_nmf(projection_problem(fit, data, method), data, method, settings, control, call)
 }
 
@@ -46,7 +48,9 @@ projection_problem <- function(fit, data, method) {
   components <- fit$components
   means <- factor_means(posterior, "cols")
   variances <- 0 * means
-  if (method == "vb" && fit$method == "vb") variances[] <- t(posterior$cols$covariance)[-(nrow(means) + 1), ]
+  if (method == "vb" && fit$method == "vb") {
+    variances[] <- t(posterior$cols$covariance)[-(nrow(means) + 1), ]
+  }
   model <- list(
     alpha = fit$settings$alpha, sigma = posterior$noise$sigma,
     prior = core_nmf_prior(fit$prior, posterior$scale),

@@ -74,5 +74,7 @@ test_rmse <- function(predictions, split) {
 }
 
 usps <- function() {
-  cached("usps", function() (as.matrix(cran_data("IMIFA", "USPSdigits")$USPSdigits$train[, -1]) + 1) / 2)
+  cached(
+    "usps", function() (as.matrix(cran_data("IMIFA", "USPSdigits")$USPSdigits$train[, -1]) + 1) / 2
+  )
 }

@@ -10,9 +10,10 @@ using Rcpp::List;
 using Rcpp::Named;
 
 completion::Settings settings(const List& model) {
-  return {field<double>(model, "alpha"), noise(model), field<bool>(model, "offsets"),
-          inverse_gamma(model["component_prior"]), inverse_gamma(model["offset_prior"]),
-          field<double>(model, "level_variance"), field<double>(model, "detection")};
+  return {field<double>(model, "alpha"),        noise(model),
+          field<bool>(model, "offsets"),        inverse_gamma(model["component_prior"]),
+          inverse_gamma(model["offset_prior"]), field<double>(model, "level_variance"),
+          field<double>(model, "detection")};
 }
 
 // A VB fit, which is also where the sampler starts.

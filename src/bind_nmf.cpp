@@ -12,10 +12,11 @@ using Rcpp::Named;
 
 // R gives each law by its place in the list of choices, which is the order of the enums.
 nmf::Prior prior(const List& spec) {
-  return {{static_cast<nmf::EntryLaw::Kind>(field<int>(spec, "entries") - 1),
-           field<double>(spec, "location"), field<double>(spec, "tail")},
-          {static_cast<nmf::ScaleLaw::Kind>(field<int>(spec, "scales") - 1),
-           field<double>(spec, "shape"), field<double>(spec, "rate"), field<double>(spec, "upper")}};
+  return {
+      {static_cast<nmf::EntryLaw::Kind>(field<int>(spec, "entries") - 1),
+       field<double>(spec, "location"), field<double>(spec, "tail")},
+      {static_cast<nmf::ScaleLaw::Kind>(field<int>(spec, "scales") - 1),
+       field<double>(spec, "shape"), field<double>(spec, "rate"), field<double>(spec, "upper")}};
 }
 
 nmf::Known known(const List& spec) {

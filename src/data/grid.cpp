@@ -16,6 +16,12 @@ double Grid::observed() const {
 }
 
 void Grid::multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const {
+  if (sketch_) {
+    const Matrix inner = cross_product(axis == 0 ? sketch_->v : sketch_->u, b, runtime);
+    const Table weighted(view_of(sketch_->values.asDiagonal() * inner));
+    qb::multiply((axis == 0 ? sketch_->u : sketch_->v).view(), weighted, out, runtime);
+    return;
+  }
   if (sparse_) {
     qb::multiply(sparse_->along(axis), b, out, runtime);
     return;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "data/cells.h"
+#include "math/svd.h"
 
 namespace qb {
 
@@ -11,15 +12,22 @@ namespace qb {
 class Grid {
  public:
   // Borrows the values, whose squares sum to `squares` once scaled.
-  Grid(const MatrixView& dense, double scale, double squares) : dense_(dense), scale_(scale), squares_(squares) {}
+  Grid(const MatrixView& dense, double scale, double squares)
+      : dense_(dense), scale_(scale), squares_(squares) {}
 
   // Cells that are not listed are 0.
   Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime);
+
+  // A stand-in for `exact` whose products are cheap. It borrows the SVD.
+  Grid(const Grid& exact, const Svd& sketch, double squares) : Grid(exact.dense_, 1, squares) {
+    sketch_ = &sketch;
+  }
 
   void set_holes(const CellList& holes, const Runtime& runtime);
 
   Index size(int axis) const { return axis == 0 ? dense_.rows : dense_.cols; }
   double observed() const;
+  double observed_share() const { return observed() / static_cast<double>(size(0) * size(1)); }
   double sum_of_squares() const { return squares_; }
   const std::optional<Cells>& holes() const { return holes_; }
 
@@ -32,6 +40,7 @@ class Grid {
   double squares_;
   std::optional<Cells> sparse_;
   std::optional<Cells> holes_;
+  const Svd* sketch_ = nullptr;
 };
 
 }  // namespace qb

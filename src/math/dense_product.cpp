@@ -13,7 +13,10 @@ struct DenseProduct {
     using Vec = typename Simd<W>::Vec;
     Vec sum[Rows][Vectors] = {};
     const double* column = a.data;
+    // Rows further down: the next band's, or a few cache lines on where rows are adjacent.
+    const Index ahead = a.row_step == 1 ? 24 : Rows * a.row_step;
     for (Index k = 0; k < a.cols; ++k, column += a.col_step, b += stride) {
+      __builtin_prefetch(column + ahead + (k & 3) * a.row_step);
       const Vec* factor = Simd<W>::at(b);
       QB_UNROLL for (int r = 0; r < Rows; ++r) {
         const double weight = column[r * a.row_step];
@@ -40,7 +43,7 @@ struct DenseProduct {
   template <Index W>
   QB_INLINE static void run(const MatrixView& a, const double* b, double* out, Index stride) {
     // A slab of b stays in cache. Down the columns of a, prefetchers follow few streams at once.
-    const Index slab = a.col_step == 1 ? 256 : 32;
+    const Index slab = a.col_step == 1 ? 128 : 32;
     for (Index k = 0; k < a.cols; k += slab) {
       const MatrixView part = a.col_range({k, std::min(k + slab, a.cols)});
       Index i = 0;
@@ -56,7 +59,7 @@ struct DenseProduct {
 
 // For a short, wide a: each task takes a stretch of the inner dimension.
 Table multiply_by_stretches(const MatrixView& a, const Table& b, const Runtime& runtime) {
-  const Blocks stretches = split_evenly(a.cols, a.rows * b.stride(), 256);
+  const Blocks stretches = split_evenly(a.cols, a.rows * b.stride(), 512);
   return runtime.sum(stretches, Table(a.rows, b.cols()), [&](Range inner) {
     Table part(a.rows, b.cols());
     multiply_add(a.col_range(inner), b, part, runtime.isa(), inner.begin);
@@ -72,7 +75,7 @@ void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& ru
     return;
   }
   out.reshape(a.rows, b.cols());
-  const Blocks blocks = split_evenly(a.rows, a.cols * b.stride(), a.col_step == 1 ? 4 : 64);
+  const Blocks blocks = split_evenly(a.rows, a.cols * b.stride(), a.col_step == 1 ? 4 : 512);
   runtime.for_each(blocks, [&](Range rows) {
     std::fill(out.row(rows.begin), out.row(rows.end), 0.0);
     dispatch<DenseProduct>(runtime.isa(), a.row_range(rows), b.row(0), out.row(rows.begin),

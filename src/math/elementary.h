@@ -21,7 +21,8 @@ struct Elementary {
     const Vec rest = (x - twos * kLog2High) - twos * kLog2Low;
     Vec sum = Vec{} + inverse_factorial(12);
     QB_UNROLL for (int k = 11; k >= 0; --k) sum = sum * rest + inverse_factorial(k);
-    x = reinterpret_cast<Vec>(reinterpret_cast<Bits>(sum) + (reinterpret_cast<Bits>(shifted) << 52));
+    x = reinterpret_cast<Vec>(reinterpret_cast<Bits>(sum) +
+                              (reinterpret_cast<Bits>(shifted) << 52));
   }
 
   // For positive normal numbers: x = 2^k m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
@@ -50,9 +51,19 @@ struct Elementary {
   static constexpr double kLog2Low = 0x1.a39ef35793c76p-33;
 
   QB_INLINE static constexpr double inverse_factorial(int k) {
-    constexpr double kValues[] = {1.0,           1.0,            1.0 / 2,        1.0 / 6,    1.0 / 24,
-                                  1.0 / 120,     1.0 / 720,      1.0 / 5040,     1.0 / 40320, 1.0 / 362880,
-                                  1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600};
+    constexpr double kValues[] = {1.0,
+                                  1.0,
+                                  1.0 / 2,
+                                  1.0 / 6,
+                                  1.0 / 24,
+                                  1.0 / 120,
+                                  1.0 / 720,
+                                  1.0 / 5040,
+                                  1.0 / 40320,
+                                  1.0 / 362880,
+                                  1.0 / 3628800,
+                                  1.0 / 39916800,
+                                  1.0 / 479001600};
     return kValues[k];
   }
 };

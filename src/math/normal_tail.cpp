@@ -7,8 +7,8 @@ using Long = long double;
 
 Long fraction_rest(Long a) {
   if (a < 1) {
-    const Long hazard = std::sqrt(2 / std::acos(-1.0L)) * std::exp(-a * a / 2) /
-                        std::erfc(a / std::sqrt(2.0L));
+    const Long hazard =
+        std::sqrt(2 / std::acos(-1.0L)) * std::exp(-a * a / 2) / std::erfc(a / std::sqrt(2.0L));
     return 1 / (hazard - a) - a;
   }
   Long rest = 0;

@@ -38,7 +38,9 @@ struct Simd : VectorTypes<W> {
   using Vec = typename VectorTypes<W>::Vec;
 
   QB_INLINE static Vec* at(double* values) { return reinterpret_cast<Vec*>(values); }
-  QB_INLINE static const Vec* at(const double* values) { return reinterpret_cast<const Vec*>(values); }
+  QB_INLINE static const Vec* at(const double* values) {
+    return reinterpret_cast<const Vec*>(values);
+  }
 
   QB_INLINE static double sum(const Vec& x) {
     double total = 0;

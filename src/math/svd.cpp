@@ -1,5 +1,6 @@
 #include "math/svd.h"
 
+#include "math/product.h"
 #include "math/random.h"
 
 namespace qb {
@@ -37,6 +38,19 @@ Svd truncated_svd(const LinearMap& map, Index count, int passes, const Runtime& 
   svd.u = times(svd.u, right.vectors, runtime);
   svd.values = right.values;
   return svd;
+}
+
+Svd product_svd(const MatrixView& left, const MatrixView& right, Index count, int passes,
+                const Runtime& runtime) {
+  const auto through = [&runtime](const MatrixView& outer, const MatrixView& inner) {
+    return [&runtime, outer, inner](const Table& x, Table& out) {
+      Table between;
+      multiply(inner.transposed(), x, between, runtime);
+      multiply(outer, between, out, runtime);
+    };
+  };
+  return truncated_svd({left.rows, right.rows, through(left, right), through(right, left)}, count,
+                       passes, runtime);
 }
 
 }  // namespace qb

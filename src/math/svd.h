@@ -25,4 +25,8 @@ struct Svd {
 // costs two products; one pass is exact when `count` reaches the map's rank.
 Svd truncated_svd(const LinearMap& map, Index count, int passes, const Runtime& runtime);
 
+// Of left right', which is never formed.
+Svd product_svd(const MatrixView& left, const MatrixView& right, Index count, int passes,
+                const Runtime& runtime);
+
 }  // namespace qb

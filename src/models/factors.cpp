@@ -120,15 +120,8 @@ void mean_interaction(const Factors& factors, double* out, const Runtime& runtim
 }
 
 Svd principal_components(const Factors& factors, const Runtime& runtime) {
-  const auto through = [&](int from) {
-    return [&, from](const Table& x, Table& out) {
-      Table inner;
-      multiply(stacked(factors, from).transposed(), x, inner, runtime);
-      multiply(stacked(factors, 1 - from), inner, out, runtime);
-    };
-  };
-  const LinearMap sum{factors.sides[0].size, factors.sides[1].size, through(1), through(0)};
-  Svd svd = truncated_svd(sum, factors.rank, factors.draws == 1 ? 2 : 4, runtime);
+  Svd svd = product_svd(stacked(factors, 0), stacked(factors, 1), factors.rank,
+                        factors.draws == 1 ? 2 : 4, runtime);
   svd.values /= static_cast<double>(factors.draws);
   return svd;
 }

@@ -37,3 +37,16 @@ in_new_process <- function(code, ..., env = character()) {
 }
 
 local_null_device <- function(frame = parent.frame()) withr::local_pdf(NULL, .local_envir = frame)
+
+nonnegative_data <- function(rows = 60, cols = 40, rank = 3, sd = 0.3, seed = 1) {
+  withr::local_seed(seed)
+  u <- matrix(rexp(rows * rank), rows)
+  v <- matrix(rexp(cols * rank), cols)
+  list(y = tcrossprod(u, v) + rnorm(rows * cols, sd = sd), truth = tcrossprod(u, v), u = u, v = v)
+}
+
+nine_priors <- expand.grid(
+  entries = c("exponential", "truncated_gaussian", "heavy_tail"),
+  scales = c("inverse_gamma", "gamma", "uniform"),
+  stringsAsFactors = FALSE
+)

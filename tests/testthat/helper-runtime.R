@@ -13,5 +13,14 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
       quasibayes::qb_complete(y, method, control = control)
     }
   }
-  list(completion_vb = completion("vb"), completion_gibbs = completion("gibbs"))
+  nmf <- function(method) {
+    force(method)
+    function(control) {
+      quasibayes::qb_nmf(noisy_product(2500, 90, 4, rexp), method, control = control)
+    }
+  }
+  list(
+    completion_vb = completion("vb"), completion_gibbs = completion("gibbs"),
+    nmf_vb = nmf("vb"), nmf_gibbs = nmf("gibbs"), nmf_map = nmf("map")
+  )
 })

@@ -1,17 +1,23 @@
 data <- low_rank_data()
-fits <- list(
-  vb = qb_complete(data$y),
-  gibbs = briefly(qb_complete(data$y, "gibbs", control = qb_control(iterations = 400, seed = 1)))
+positive <- replace(nonnegative_data(40, 30, rank = 2)$y, is.na(data$y), NA)
+chains <- qb_control(iterations = 400, seed = 1)
+cases <- list(
+  vb = list(verb = qb_complete, y = data$y, method = "vb"),
+  gibbs = list(verb = qb_complete, y = data$y, method = "gibbs"),
+  "NMF by vb" = list(verb = qb_nmf, y = positive, method = "vb"),
+  "NMF by gibbs" = list(verb = qb_nmf, y = positive, method = "gibbs")
 )
+fits <- lapply(cases, function(case) briefly(case$verb(case$y, case$method, control = chains)))
 
 for (method in names(fits)) {
   fit <- fits[[method]]
+  case <- cases[[method]]
 
   test_that(paste("predict, fitted and residuals agree under", method), {
-    expect_equal(predict(fit, all_cells(data$y)), c(fitted(fit)))
-    expect_equal(predict(fit), fitted(fit)[!is.na(data$y)])
-    expect_equal(residuals(fit), data$y - fitted(fit))
-    expect_identical(nobs(fit), sum(!is.na(data$y)))
+    expect_equal(predict(fit, all_cells(case$y)), c(fitted(fit)))
+    expect_equal(predict(fit), fitted(fit)[!is.na(case$y)])
+    expect_equal(residuals(fit), case$y - fitted(fit))
+    expect_identical(nobs(fit), sum(!is.na(case$y)))
   })
 
   test_that(paste("intervals agree with the draws under", method), {
@@ -48,14 +54,15 @@ for (method in names(fits)) {
     expect_equal(plot(fit, "components", components = 2)$value, unname(qb_factors(fit)$v[, 2]))
     expect_identical(plot(fit, "trace", main = "Mine"), fit$trace)
     expect_equal(plot(fit, "fit")$fitted, predict(fit))
-    expect_equal(plot(fit, "matrix")[1:2], list(data = data$y, mean = fitted(fit)))
+    expect_equal(plot(fit, "matrix")[1:2], list(data = case$y, mean = fitted(fit)))
     expect_identical(par("mfrow"), c(1L, 1L))
   })
 
   test_that(paste("noise and constants give a rank-0 fit that works under", method), {
     local_null_device()
-    for (y in list(low_rank_data(rank = 0)$y, matrix(3, 6, 5))) {
-      empty <- briefly(qb_complete(y, method, control = short_chains()))
+    constant <- if (inherits(fit, "qb_nmf")) 0 else 3
+    for (y in list(low_rank_data(rank = 0)$y, matrix(constant, 6, 5))) {
+      empty <- briefly(case$verb(y, case$method, control = short_chains()))
       expect_identical(qb_rank(empty), 0L)
       expect_identical(dim(qb_factors(empty)$u), c(nrow(y), 0L))
       expect_lt(rmse(fitted(empty), mean(y, na.rm = TRUE)), 0.1)

@@ -49,7 +49,11 @@ test_that("a long fit shows a progress bar", {
   shown <- in_new_process(function(run) {
     options(cli.progress_show_after = 0, cli.dynamic = TRUE)
     endless <- quasibayes::qb_control(iterations = 1e9, draw_memory = 1e7)
-    tryCatch(run(endless), message = conditionMessage)
+    callCC(function(leave) {
+      withCallingHandlers(run(endless), message = function(shown) {
+        if (grepl("%", conditionMessage(shown))) leave(conditionMessage(shown))
+      })
+    })
   }, runtime_cases$completion_gibbs)
   expect_match(shown, "Sampling.*0%")
 })

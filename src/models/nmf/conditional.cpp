@@ -35,7 +35,10 @@ void accumulate(const Grid& grid, int axis, const Side& other, Statistics& out,
                 const Runtime& runtime) {
   grid.multiply(axis, other.means, out.linear, runtime);
   out.gram = other.gram;
-  if (!grid.holes()) return;
+  if (!grid.holes()) {
+    out.lost = Table();
+    return;
+  }
   const SparseView holes = grid.holes()->along(axis).pattern();
   sum_outer_products(holes, other.means, out.lost, runtime);
   if (!other.uncertain) return;

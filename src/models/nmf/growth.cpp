@@ -1,6 +1,5 @@
 #include "models/nmf/growth.h"
 
-#include <cstdlib>
 #include "math/svd.h"
 
 namespace qb::nmf {
@@ -56,12 +55,10 @@ Matrix part_norms(const Table& vectors) {
 }
 
 // Each pair of singular vectors gives the larger of its two non-negative parts (Boutsidis and
-// Gallopoulos 2008).
-void add_positive_parts(Model& model, const Svd& svd, Index count) {
+// Gallopoulos 2008). The SVD is of a matrix in which that `share` of the cells was observed.
+void add_positive_parts(Model& model, const Svd& svd, Index count, double share) {
   const std::array<const Table*, 2> vectors{&svd.u, &svd.v};
   const Matrix sizes = part_norms(svd.u).cwiseProduct(part_norms(svd.v));
-  const double share =
-      model.grid().observed() / static_cast<double>(svd.u.rows() * svd.v.rows());
   Vector factors(count);
   for (Index l = 0; l < count; ++l) {
     factors[l] = std::sqrt(svd.values[l] / share) * (sizes(0, l) >= sizes(1, l) ? 1 : -1);
@@ -89,20 +86,21 @@ double leftover_variance(const Model& model, const Svd& svd, Index count) {
 Index count_above_noise(const Model& model, const Svd& svd) {
   const Index rows = svd.u.rows() - model.rank();
   const Index cols = svd.v.rows() - model.rank();
-  const double share =
-      model.grid().observed() / static_cast<double>(svd.u.rows() * svd.v.rows());
+  const double share = model.grid().observed_share();
   const bool known = model.noise().is_known();
   // In a single row or column nothing tells the noise from the signal.
   if (!known && model.rank() == 0 && std::min(rows, cols) == 1) return svd.values[0] > 0 ? 1 : 0;
   // The last singular values of a square matrix are too small to estimate the noise from.
-  const Index most = known ? svd.values.size() : std::min(rows, cols) - std::min(rows, cols) * std::min(rows, cols) / (2 * std::max(rows, cols));
+  const Index narrow = std::min(rows, cols);
+  const Index most = known ? narrow : narrow - narrow * narrow / (2 * std::max(rows, cols));
   for (Index count = std::min(most, svd.values.size()); count > 0; --count) {
     const double variance =
         known ? share / model.noise().precision() : leftover_variance(model, svd, count);
-    const double edge = noise_edge(std::max<Index>(rows - count + 1, 1), std::max<Index>(cols - count + 1, 1));
+    const double edge = noise_edge(rows - count + 1, cols - count + 1);
     const double squares = svd.values[count - 1] * svd.values[count - 1];
     const bool shows = squares > edge * edge * variance / model.alpha();
-    if (shows && (model.rank() == 0 || squares > share * share * faint_squares(model) / 4)) return count;
+    if (shows && (model.rank() == 0 || squares > share * share * faint_squares(model) / 4))
+      return count;
   }
   return 0;
 }
@@ -110,7 +108,13 @@ Index count_above_noise(const Model& model, const Svd& svd) {
 void add_from(Model& model, const Svd& svd, Index count) {
   const double variance = leftover_variance(model, svd, count);
   model.guess_noise(std::isnan(variance) ? 1e-6 : variance);
-  add_positive_parts(model, svd, count);
+  const bool sketches_data = model.rank() == 0 && !model.grid().holes();
+  add_positive_parts(model, svd, count, model.grid().observed_share());
+  if (sketches_data) {
+    model.settle(Grid(model.grid(), svd, model.grid().sum_of_squares()), kStartSlack, 100);
+  } else {
+    model.settle(model.grid(), kStartSlack, 3);
+  }
 }
 
 }  // namespace
@@ -123,20 +127,40 @@ double noise_edge(Index rows, Index cols) {
 
 double faint_squares(const Model& model) {
   const Grid& grid = model.grid();
-  const double cells = static_cast<double>(grid.size(0) * grid.size(1));
   const double noise = std::pow(noise_edge(grid.size(0), grid.size(1)), 2) / model.weight();
-  return std::max(noise, 4e-5 * grid.sum_of_squares()) * cells / grid.observed();
+  return std::max(noise, 4e-5 * grid.sum_of_squares()) / grid.observed_share();
 }
 
 void grow(Model& model, Index count) {
-  if (count > 0) add_from(model, residual_svd(model, count, getenv("SP") ? atoi(getenv("SP")) : 1), count);
+  // Spare singular vectors make the sketch of the data a fair one.
+  const Index tried = std::min({2 * count, model.grid().size(0), model.grid().size(1)});
+  if (count > 0) add_from(model, residual_svd(model, tried, 2), count);
+}
+
+bool refactor(Model& model) {
+  if (model.known() > 0 || model.rank() < 2) return false;
+  const Svd fit = product_svd(model.side(0).means.view(), model.side(1).means.view(), model.rank(),
+                              1, model.runtime());
+  const Index count = (fit.values.array().square() > 2 * faint_squares(model)).count();
+  if (count == 0 || count == model.rank()) return false;
+  model.keep_components({}, 0, Matrix::Identity(model.rank(), model.rank()));
+  add_positive_parts(model, fit, count, 1);
+  // The fit's own error stands in for the noise, which the sketch lacks.
+  model.settle(Grid(model.grid(), fit, fit.values.squaredNorm() + model.squared_error()),
+               kStartSlack, 300);
+  return true;
 }
 
 Index grow_to_noise(Model& model, Index most) {
-  Index tried = std::min<Index>(most, model.rank() == model.known() ? 20 : 4 + model.rank() / 4);
+  // Only the singular values of complete data count the components. Holes and the constraint both
+  // add more to a residual, so from there growth goes by stages.
+  if (model.rank() > 0 || model.grid().holes()) most = std::min(most, 1 + model.rank() / 4);
+  Index tried = std::min<Index>(most, 20);
   while (tried > 0) {
-    const Svd svd = residual_svd(model, tried, 3);
-    const Index count = count_above_noise(model, svd);
+    const Svd svd = residual_svd(
+        model, std::min({std::max<Index>(tried, 4), model.grid().size(0), model.grid().size(1)}),
+        3);
+    const Index count = std::min(count_above_noise(model, svd), tried);
     if (count < tried || tried == most) {
       if (count > 0) add_from(model, svd, count);
       return count;

@@ -5,6 +5,9 @@
 
 namespace qb::nmf {
 
+// New components begin too weak to stand the prior, so they first settle with it this much slacker.
+constexpr double kStartSlack = 100;
+
 // What noise of variance 1 stays below in singular value, with about 99.9% probability.
 double noise_edge(Index rows, Index cols);
 
@@ -13,6 +16,10 @@ double faint_squares(const Model& model);
 
 // Adds exactly `count` components.
 void grow(Model& model, Index count);
+
+// If the fit has fewer singular values above the noise than it has components, starts afresh from
+// those and returns true. This undoes splits that no single merge can.
+bool refactor(Model& model);
 
 // Adds a component for each singular value that stands out from the noise, up to `most` of them.
 // Returns how many.

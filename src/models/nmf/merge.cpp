@@ -36,11 +36,30 @@ struct Merge {
   Vector weights;
 };
 
+// A spare component can hide in the holes, where nothing holds it down. Returns one, or -1.
+Index hidden_component(const Model& model) {
+  const Grid& grid = model.grid();
+  if (!grid.holes()) return -1;
+  std::array<Table, 2> squares{model.side(0).means, model.side(1).means};
+  for (Table& side : squares) {
+    for (Index i = 0; i < side.rows(); ++i) row_of(side, i) = row_of(side, i).cwiseAbs2();
+  }
+  Table in_holes;
+  multiply(grid.holes()->along(0).pattern(), squares[1], in_holes, model.runtime());
+  const Vector hidden = cross_product(squares[0], in_holes, model.runtime()).diagonal();
+  for (Index l = model.known(); l < model.rank(); ++l) {
+    const double total = model.side(0).gram(l, l) * model.side(1).gram(l, l);
+    if (total - hidden[l] < total * grid.observed_share() / 2) return l;
+  }
+  return -1;
+}
+
 }  // namespace
 
 bool drop_dead(Model& model) {
   const Grid& grid = model.grid();
-  const double negligible = 1e-3 * static_cast<double>(grid.size(0) + grid.size(1)) / model.weight();
+  const double negligible =
+      1e-3 * static_cast<double>(grid.size(0) + grid.size(1)) / model.weight();
   std::vector<Index> alive;
   for (Index l = 0; l < model.rank(); ++l) {
     const double squares = model.side(0).gram(l, l) * model.side(1).gram(l, l);
@@ -61,6 +80,9 @@ bool merge_weakest(Model& model) {
       const double loss = grams[axis](l, l) * unexplained(grams[1 - axis], l, weights);
       if (loss < best.loss) best = {loss, l, axis, weights};
     }
+  }
+  if (const Index hidden = hidden_component(model); best.component < 0 && hidden >= 0) {
+    best = {0, hidden, 0, Vector::Zero(model.rank())};
   }
   if (best.component < 0) return false;
   Matrix mixing = Matrix::Identity(model.rank(), model.rank());

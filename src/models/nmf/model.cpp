@@ -44,20 +44,44 @@ EntrySums Model::entries(Index l) const {
   return sums;
 }
 
-void Model::sweep(Take take, const SweepKey& key) {
+void Model::update_sides(const Grid& grid, Take take, const SweepKey& key, double slack) {
   const int last = rank() > known_ ? 1 : 0;
   for (int axis = 0; axis <= last; ++axis) {
-    accumulate(*grid_, axis, sides_[1 - axis], statistics_[axis], *runtime_);
-    update(sides_[axis], statistics_[axis], how(axis, take, key), *runtime_);
+    accumulate(grid, axis, sides_[1 - axis], statistics_[axis], *runtime_);
+    Update loosened = how(axis, take, key);
+    loosened.weight *= slack;
+    update(sides_[axis], statistics_[axis], loosened, *runtime_);
   }
   if (last == 0) sides_[1].cost = 0;
-  squared_error_ = std::max(
-      grid_->sum_of_squares() + nmf::squared_error(sides_[last], statistics_[last], *runtime_), 0.0);
+  const double change = nmf::squared_error(sides_[last], statistics_[last], *runtime_);
+  squared_error_ = std::max(grid.sum_of_squares() + change, 0.0);
+}
+
+void Model::update_noise(Stream* stream) {
+  noise_.update(alpha_ * grid_->observed(), alpha_ * squared_error_, stream);
+}
+
+void Model::settle(const Grid& stand_in, double slack, int most_sweeps) {
+  for (int done = 0; done < most_sweeps; ++done) {
+    const double before = squared_error_;
+    update_sides(stand_in, Take::mode, {}, slack);
+    if (done > 0 && weight() * (before - squared_error_) < 4e-3 * objective_unit()) break;
+    if (done > 0) update_noise(nullptr);
+  }
+}
+
+double Model::objective_unit() const {
+  const Index unknowns = (sides_[0].size() + sides_[1].size()) * std::max<Index>(rank(), 1);
+  // The second term ends a fit to exact data, whose noise would go on shrinking.
+  return static_cast<double>(unknowns) + 1e-6 * weight() * grid_->sum_of_squares();
+}
+
+void Model::sweep(Take take, const SweepKey& key) {
+  update_sides(*grid_, take, key, 1);
   Stream stream(key, kScalarBlock);
-  if (last == 1) rebalance(take, stream);
+  if (rank() > known_) rebalance(take, stream);
   for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), take, stream);
-  noise_.update(alpha_ * grid_->observed(), alpha_ * squared_error_,
-                take == Take::draw ? &stream : nullptr);
+  update_noise(take == Take::draw ? &stream : nullptr);
 }
 
 // u -> c u with v -> v / c keeps every cell, and sweeps alone would creep along it.
@@ -68,10 +92,8 @@ void Model::rebalance(Take take, Stream& stream) {
     const EntrySums& u = sides_[0].sums[l];
     const EntrySums& v = sides_[1].sums[l];
     if (u.squares == 0 || v.squares == 0) continue;
-    const ScaleDensity density{take == Take::mode ? 0 : u.count - v.count,
-                               penalty.linear * u.sum,
-                               penalty.square * u.squares,
-                               penalty.linear * v.sum,
+    const ScaleDensity density{take == Take::mode ? 0 : u.count - v.count, penalty.linear * u.sum,
+                               penalty.square * u.squares, penalty.linear * v.sum,
                                penalty.square * v.squares};
     const double log_factor = take == Take::draw ? density.move(0, stream) : density.mode();
     if (take == Take::draw || density.log_at(log_factor) > density.log_at(0)) {
@@ -96,8 +118,10 @@ void Model::add_components(const std::array<Table, 2>& values) {
     side.variances = side_by_side(side.variances, Table(side.size(), values[axis].cols()));
     side.summarise(*runtime_);
   }
+  // A scale that began at 0 would never recover.
+  const double least = std::pow(weight() * grid_->observed(), -0.25) / 10;
   for (Index l = old_rank; l < rank(); ++l) {
-    scales_.emplace_back(std::max(entries(l).sum / entries(l).count, 1e-6), false);
+    scales_.emplace_back(std::max(entries(l).sum / entries(l).count, least), false);
   }
 }
 
@@ -111,12 +135,6 @@ void Model::keep_components(const std::vector<Index>& kept, int axis, const Matr
   scales_ = std::move(survivors);
   sides_[axis].transform(product(mixing, selection), *runtime_);
   sides_[1 - axis].transform(selection, *runtime_);
-}
-
-void Model::raise_scales(double least) {
-  for (Index l = 0; l < rank() && !fixed_scales_; ++l) {
-    if (scales_[l].value() < least) scales_[l] = Scale(least, false);
-  }
 }
 
 void Model::guess_noise(double variance) {
@@ -139,7 +157,8 @@ Side Model::prior_row(int axis, Take take, const SweepKey& key) const {
   const Vector sums = sum_rows(sides_[1].means, {0, alone.first > 0 ? sides_[1].size() : 0});
   for (Index l = 0; l < alone.first; ++l) {
     row.means(0, l) = sums[l] / count;
-    row.variances(0, l) = std::max(sides_[1].gram(l, l) / count - std::pow(row.means(0, l), 2), 0.0);
+    row.variances(0, l) =
+        std::max(sides_[1].gram(l, l) / count - std::pow(row.means(0, l), 2), 0.0);
   }
   return row;
 }

@@ -29,6 +29,13 @@ class Model {
 
   void sweep(Take take, const SweepKey& key = {});
 
+  // Sweeps towards the mode with the scales held, until little changes. It reads `stand_in` in
+  // place of the data, and divides the prior's pull by `slack`.
+  void settle(const Grid& stand_in, double slack, int most_sweeps);
+
+  // The fall in the objective that a tolerance is a share of.
+  double objective_unit() const;
+
   // Minus the evidence lower bound, or minus the log posterior. It holds after a sweep.
   double objective() const;
 
@@ -37,9 +44,6 @@ class Model {
 
   // Keeps the listed components, after the side `axis` has been multiplied by `mixing`.
   void keep_components(const std::vector<Index>& kept, int axis, const Matrix& mixing);
-
-  // Raises each learnt scale that is below `least`.
-  void raise_scales(double least);
 
   // Sets the noise's variance, unless it is known.
   void guess_noise(double variance);
@@ -59,6 +63,8 @@ class Model {
   const Runtime& runtime() const { return *runtime_; }
 
  private:
+  void update_sides(const Grid& grid, Take take, const SweepKey& key, double slack);
+  void update_noise(Stream* stream);
   Update how(int axis, Take take, const SweepKey& key) const;
   void rebalance(Take take, Stream& stream);
   EntrySums entries(Index l) const;

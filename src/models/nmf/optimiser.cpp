@@ -8,11 +8,7 @@ namespace qb::nmf {
 Optimiser::Optimiser(Model& model, Take take, const RankOptions& options)
     : model_(model), take_(take), options_(options) {
   const Index room = options_.ceiling - model_.rank();
-  if (model_.rank() == model_.known() && model_.known() > 0) {
-    // A small noise keeps the prior from holding the known components' loadings at 0.
-    model_.guess_noise(1e-3);
-    for (int pass = 0; pass < 10; ++pass) model_.sweep(Take::mode);
-  }
+  if (model_.known() > 0) model_.settle(model_.grid(), kStartSlack, 100);
   if (options_.fixed) {
     grow(model_, room);
   } else {
@@ -21,30 +17,14 @@ Optimiser::Optimiser(Model& model, Take take, const RankOptions& options)
   warm_up();
 }
 
+// Sweeps for the mode are cheaper and can overshoot, so VB starts where they end.
 void Optimiser::warm_up() {
-  // Sweeps for the mode are cheaper and can overshoot, so VB starts where they end.
-  if (take_ == Take::moments) {
-    double previous = std::numeric_limits<double>::infinity();
-    for (int pass = 0; pass < 300; ++pass) {
-      model_.sweep(Take::mode);
-      if (std::exchange(previous, model_.objective()) - model_.objective() < 1e-3 * objective_unit()) break;
-    }
-  }
-  // A scale that a mode has collapsed would never recover.
-  const Grid& grid = model_.grid();
-  model_.raise_scales(std::pow(model_.weight() * grid.observed(), -0.25) / 10);
+  if (take_ == Take::moments) model_.settle(model_.grid(), 1, 300);
 }
 
 double Optimiser::sweep() {
   model_.sweep(take_);
   return model_.objective();
-}
-
-double Optimiser::objective_unit() const {
-  const Grid& grid = model_.grid();
-  // The second term ends a fit to exact data, whose noise would go on shrinking.
-  return static_cast<double>((grid.size(0) + grid.size(1)) * std::max<Index>(model_.rank(), 1)) +
-         1e-6 * model_.weight() * grid.sum_of_squares();
 }
 
 std::vector<double> Optimiser::monitored() const {
@@ -64,7 +44,7 @@ bool Optimiser::restructure(double /*gain*/, bool ending) {
   if (drop_dead(model_)) return true;
   if (!ending) return false;
   const bool restored = judge_trial();
-  for (const Move move : {Move::merge, Move::grow}) {
+  for (const Move move : {Move::merge, Move::refactor, Move::grow}) {
     if (begin_trial(move)) return true;
   }
   return restored;
@@ -74,7 +54,7 @@ bool Optimiser::restructure(double /*gain*/, bool ending) {
 bool Optimiser::judge_trial() {
   if (!trial_) return false;
   const bool better = score() < trial_->score && model_.rank() != trial_->before.rank();
-  if (better && trial_->move == Move::grow) exhausted_ = {};
+  if (better) exhausted_ = {};
   if (!better) exhausted_[static_cast<int>(trial_->move)] = true;
   // A trial that came back to the same rank may still have found a better optimum.
   const bool undo = score() >= trial_->score;
@@ -83,13 +63,16 @@ bool Optimiser::judge_trial() {
   return undo;
 }
 
+bool Optimiser::make(Move move) {
+  if (move == Move::refactor) return refactor(model_);
+  if (move == Move::merge) return merge_weakest(model_);
+  return grow_to_noise(model_, options_.ceiling - model_.rank()) > 0;
+}
+
 bool Optimiser::begin_trial(Move move) {
   if (exhausted_[static_cast<int>(move)]) return false;
   Trial trial{model_, score(), move};
-  const bool changed = move == Move::merge
-                           ? merge_weakest(model_)
-                           : grow_to_noise(model_, options_.ceiling - model_.rank()) > 0;
-  if (!changed) return false;
+  if (!make(move)) return false;
   trial_ = std::move(trial);
   warm_up();
   return true;

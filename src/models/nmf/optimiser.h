@@ -11,14 +11,14 @@ struct RankOptions {
   bool fixed;  // keep exactly that many components
 };
 
-// Each time the fit settles, it tries a merge or new components, runs until it settles again, and
+// Each time the fit settles, it tries fewer components or more, runs until it settles again, and
 // keeps the change only if the score has fallen.
 class Optimiser : public Optimisable {
  public:
   Optimiser(Model& model, Take take, const RankOptions& options);
 
   double sweep() override;
-  double objective_unit() const override;
+  double objective_unit() const override { return model_.objective_unit(); }
 
   // The number of components and the noise's standard deviation.
   std::vector<double> monitored() const override;
@@ -26,12 +26,12 @@ class Optimiser : public Optimisable {
   bool restructure(double gain, bool ending) override;
 
  private:
-  enum class Move { merge, grow };
+  enum class Move { refactor, merge, grow };
 
-  // Brings changed components near their optimum.
   void warm_up();
   double score() const;
   bool judge_trial();
+  bool make(Move move);
   bool begin_trial(Move move);
 
   Model& model_;
@@ -43,7 +43,7 @@ class Optimiser : public Optimisable {
     Move move;
   };
   std::optional<Trial> trial_;
-  std::array<bool, 2> exhausted_{};  // by move
+  std::array<bool, 3> exhausted_{};  // by move
 };
 
 }  // namespace qb::nmf

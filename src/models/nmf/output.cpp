@@ -11,7 +11,8 @@ void write_rows(const Side& side, Index first_row, const std::vector<Index>& ord
     for (Index l = 0; l < rank; ++l) {
       const Index k = order[l];
       out.factors[place + l] = side.means(i, k) * factors[k];
-      if (out.covariance) out.covariance[place + l] = side.variances(i, k) * factors[k] * factors[k];
+      if (out.covariance)
+        out.covariance[place + l] = side.variances(i, k) * factors[k] * factors[k];
     }
   }
 }
@@ -26,7 +27,8 @@ void write(const Model& model, const std::vector<Index>& order, const SweepKey* 
   }
   for (const int axis : {0, 1}) {
     const Vector factors = axis == 0 ? sizes : sizes.cwiseInverse();
-    const Side prior = model.prior_row(axis, key ? Take::draw : Take::moments, key ? *key : SweepKey{});
+    const Side prior =
+        model.prior_row(axis, key ? Take::draw : Take::moments, key ? *key : SweepKey{});
     const FactorSide<double>& side = out.factors.sides[axis];
     write_rows(model.side(axis), 0, order, factors, slot, out.factors.draws, side);
     write_rows(prior, side.size - 1, order, factors, slot, out.factors.draws, side);

@@ -1,7 +1,6 @@
 #include "models/nmf/row_batch.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "math/elementary.h"
 #include "math/truncated_normal.h"
@@ -9,10 +8,8 @@
 namespace qb::nmf {
 namespace {
 
-// A mode is overshot by this factor. Any factor below 2 still lowers the objective, and this one
-// saves about half of the sweeps.
-const double kOvershoot = getenv("OM") ? atof(getenv("OM")) : 1.5;
-const int kPasses = getenv("PS") ? atoi(getenv("PS")) : 1;
+// A mode is overshot by this factor, which saves sweeps. Below 2 it still lowers the objective.
+constexpr double kOvershoot = 1.4;
 
 // Its tables are transposed: a row for each component, and a column for each row of the batch.
 template <Index W>
@@ -37,12 +34,11 @@ class RowBatch {
     load(statistics_.linear, rows, linear_);
     load(statistics_.lost, rows, lost_);
     for (Index r = 0; r < kBatchRows; ++r) used_[r] = r < rows.size() ? 1 : 0;
-    for (int pass = 1; pass <= (how_.take == Take::mode ? kPasses : 1); ++pass)
+    // A second pass is cheap beside the products that went into the statistics.
+    for (Index l = how_.first; l < rank_ && how_.take == Take::mode; ++l) update_component(l);
     for (Index l = how_.first; l < rank_; ++l) {
-      condition_on_data(l);
-      condition_on_prior(l);
-      take(l);
-      if (how_.take != Take::mode || pass == kPasses) add_totals(l, rows.size(), totals);
+      update_component(l);
+      add_totals(l, rows.size(), totals);
     }
     store(means_, rows, side.means);
     if (side.uncertain || how_.take == Take::moments) store(variances_, rows, side.variances);
@@ -69,6 +65,12 @@ class RowBatch {
       double* target = to.row(rows.begin + r);
       for (Index l = how_.first; l < rank_; ++l) target[l] = from.row(0)[l * kBatchRows + r];
     }
+  }
+
+  QB_INLINE void update_component(Index l) {
+    condition_on_data(l);
+    condition_on_prior(l);
+    take(l);
   }
 
   QB_INLINE void condition_on_data(Index l) {
