@@ -29,6 +29,10 @@ cpp_describe <- function(values, control) {
     .Call(`_quasibayes_cpp_describe`, values, control)
 }
 
+cpp_describe_columns <- function(x, control) {
+    .Call(`_quasibayes_cpp_describe_columns`, x, control)
+}
+
 cpp_truncated_normal <- function(normals, control) {
     .Call(`_quasibayes_cpp_truncated_normal`, normals, control)
 }
@@ -39,5 +43,29 @@ cpp_nmf_optimise <- function(data, model, variational, control, report) {
 
 cpp_nmf_gibbs <- function(data, model, control, sampler, report) {
     .Call(`_quasibayes_cpp_nmf_gibbs`, data, model, control, sampler, report)
+}
+
+cpp_regression_vb <- function(problem, start, family, control, report) {
+    .Call(`_quasibayes_cpp_regression_vb`, problem, start, family, control, report)
+}
+
+cpp_regression_run <- function(problem, job, control, report) {
+    .Call(`_quasibayes_cpp_regression_run`, problem, job, control, report)
+}
+
+cpp_losses_at <- function(design, points, control) {
+    .Call(`_quasibayes_cpp_losses_at`, design, points, control)
+}
+
+cpp_predictor_moments <- function(design, posterior, control) {
+    .Call(`_quasibayes_cpp_predictor_moments`, design, posterior, control)
+}
+
+cpp_expected_losses <- function(loss, response, moments, control) {
+    .Call(`_quasibayes_cpp_expected_losses`, loss, response, moments, control)
+}
+
+cpp_model_run <- function(evaluate, model, job, control, report) {
+    .Call(`_quasibayes_cpp_model_run`, evaluate, model, job, control, report)
 }
 

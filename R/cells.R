@@ -39,6 +39,8 @@ axis_labels <- function(data) {
   if (any(lengths(labels) > 0)) labels
 }
 
+axis_ids <- function(axis, index) axis$ids[index] %||% axis$labels[index] %||% index
+
 used_labels <- function(axis) axis$labels[axis$used] %||% axis$used
 
 # Position 0 stands for an ID that the axis does not have.

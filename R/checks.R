@@ -15,6 +15,18 @@ check_number <- function(x, arg, min = -Inf, max = Inf) {
   as.double(x)
 }
 
+check_numbers <- function(x, arg) {
+  if (!is.numeric(x) || length(x) == 0 || !all(is.finite(x))) refuse_argument(x, arg, "finite numbers")
+  x
+}
+
+check_function <- function(x, arg) if (is.function(x)) x else refuse_argument(x, arg, "a function")
+
+check_formula <- function(x) {
+  if (!inherits(x, "formula")) refuse_argument(x, "formula", "a formula, such as y ~ x")
+  x
+}
+
 check_positive <- function(x, arg) {
   if (!is_number(x) || x <= 0) refuse_argument(x, arg, "a positive number")
   as.double(x)

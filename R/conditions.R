@@ -7,8 +7,8 @@ format_lines <- function(templates, frame) {
 
 format_message <- function(templates, frame) paste(format_lines(templates, frame), collapse = "\n")
 
-abort <- function(..., frame = parent.frame()) {
-  stop(errorCondition(format_message(c(...), frame), class = "qb_error"))
+abort <- function(..., class = NULL, frame = parent.frame()) {
+  stop(errorCondition(format_message(c(...), frame), class = c(class, "qb_error")))
 }
 
 warn <- function(..., frame = parent.frame()) {

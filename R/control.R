@@ -19,13 +19,22 @@
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
 #' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and
 #'   `"portable"` never does. The two agree up to rounding.
+#' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
+#'   method's default.
+#' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run exactly
+#'   the algorithm of Alquier and Ridgway's theorem: `iterations` (10,000) steps of one fixed size on
+#'   all the data, each projected on a ball, and then averaged. `radius` bounds the norm of the mean
+#'   and the covariance's root together. `floor` (0.01) is the least diagonal of that root.
+#'   `lipschitz` bounds the root mean square of the gradient, and is known for logistic regression.
+#'   The step is far too small for daily use. The fit's `guarantee` has the bound that it earns.
 #' @return A list of class `qb_control`.
 #' @examples
 #' qb_complete(volcano, max_rank = 5, control = qb_control(iterations = 10, tolerance = 0))
 #' @export
 qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL, iterations = NULL,
                        tolerance = NULL, warmup = NULL, chains = 4, progress = TRUE, ...,
-                       draw_memory = 256e6, kernels = c("auto", "portable")) {
+                       draw_memory = 256e6, kernels = c("auto", "portable"), batch_size = NULL,
+                       projected = NULL) {
   check_no_dots(...)
   control <- list(
     threads = check_count(threads, "threads"),
@@ -36,9 +45,20 @@ qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL
     chains = check_count(chains, "chains"),
     progress = check_flag(progress, "progress"),
     draw_memory = check_positive(draw_memory, "draw_memory"),
-    kernels = check_choice(kernels, "kernels")
+    kernels = check_choice(kernels, "kernels"),
+    batch_size = check_optional(batch_size, check_count, "batch_size"),
+    projected = check_optional(projected, check_projected)
   )
   structure(control, class = "qb_control")
+}
+
+check_projected <- function(projected) {
+  known <- c("radius", "floor", "lipschitz")
+  if (!is.list(projected) || is.null(projected$radius) || !all(names(projected) %in% known)) {
+    abort("{.arg projected} must be a list with {.arg radius}, and perhaps {.arg {known[-1]}}.")
+  }
+  projected$floor <- projected$floor %||% 0.01
+  Map(check_positive, projected, names(projected))
 }
 
 # Fills in what the user left to the method. Samplers have no tolerance.

@@ -24,11 +24,18 @@ verb_call <- function(call, verb) {
   call
 }
 
-method_names <- c(vb = "variational Bayes", gibbs = "Gibbs sampling", map = "the posterior mode")
+method_names <- c(
+  vb = "variational Bayes", gibbs = "Gibbs sampling", map = "the posterior mode",
+  svb = "stochastic variational Bayes", mcmc = "Hamiltonian Monte Carlo"
+)
+
+temperature_sentence <- function(settings) {
+  if (isTRUE(settings$alpha != 1)) paste0("The likelihood is tempered by alpha = ", number_text(settings$alpha), ".")
+}
 
 #' @export
 sigma.qb_fit <- function(object, ...) {
-  check_fit(object)$sigma
+  check_fit(object)$sigma %||% abort("This model has no noise level.")
 }
 
 #' @export

@@ -66,11 +66,10 @@ print.summary.qb_lowrank <- function(x, ...) {
     "{x$heading}",
     rank_sentence(x),
     paste(
-      "The noise has a standard deviation of {number_text(x$sigma)}",
-      noise_source(x$settings),
+      "The noise has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
-    if (x$settings$alpha != 1) "The likelihood is tempered by alpha = {x$settings$alpha}.",
+    temperature_sentence(x$settings),
     "{convergence_sentence(x$convergence, x$control)}",
     if (x$draws > 1) "It keeps {x$draws} draws."
   )
@@ -84,9 +83,9 @@ print.summary.qb_lowrank <- function(x, ...) {
 
 noise_source <- function(settings) {
   if (!is.null(settings$lambda)) {
-    return("(implied by lambda),")
+    return("(implied by lambda)")
   }
-  if (is.null(settings$sigma)) "(estimated)," else "(given),"
+  if (is.null(settings$sigma)) "(estimated)" else "(given)"
 }
 
 # A template, filled in from the summary `x`.

@@ -6,7 +6,8 @@
 #' @useDynLib quasibayes, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
 #' @importFrom RcppParallel RcppParallelLibs
-#' @importFrom stats confint fitted nobs predict residuals sigma simulate
+#' @importFrom stats coef confint fitted formula model.frame model.matrix nobs predict residuals
+#' @importFrom stats sigma simulate vcov
 "_PACKAGE"
 
 `%||%` <- function(x, y) if (is.null(x)) y else x

@@ -11,7 +11,8 @@ run_core <- function(run, control, sampling) {
   tryCatch(run(report), "std::range_error" = function(error) {
     abort(
       "The fit broke down: {conditionMessage(error)}.",
-      "Bring the temperature, {.arg sigma} and {.arg prior} nearer to the scale of the data."
+      "Bring the temperature, {.arg sigma} and {.arg prior} nearer to the scale of the data.",
+      class = "qb_breakdown"
     )
   })
 }

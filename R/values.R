@@ -64,7 +64,6 @@ describe <- function(values, control, zeros = NULL) {
   if (known > 0 && !description$infinite && is.infinite(description$highest - description$lowest)) {
     abort("The values span more than a double can hold. Rescale them.")
   }
-  hypotenuse <- function(a, b) Mod(complex(real = a, imaginary = b))
   if (isTRUE(zeros > 0)) {
     share <- known / (known + zeros)
     description$sd <- sqrt(share) * hypotenuse(description$sd, sqrt(1 - share) * description$mean)
@@ -72,6 +71,8 @@ describe <- function(values, control, zeros = NULL) {
   }
   c(description, rms = hypotenuse(description$mean, description$sd))
 }
+
+hypotenuse <- function(a, b) Mod(complex(real = a, imaginary = b))
 
 # The first of the candidates that can divide the data.
 positive_scale <- function(...) Find(function(scale) scale > 0, c(..., 1))

@@ -78,3 +78,12 @@ usps <- function() {
     "usps", function() (as.matrix(cran_data("IMIFA", "USPSdigits")$USPSdigits$train[, -1]) + 1) / 2
   )
 }
+
+# A logical `y`, and standardised covariates.
+classification <- function(name) {
+  source <- switch(name,
+    pima = c("mlbench", "PimaIndiansDiabetes"), sonar = c("mlbench", "Sonar"), spam = c("kernlab", "spam")
+  )
+  table <- get(utils::data(list = source[2], package = source[1], envir = environment()))
+  data.frame(y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)]))
+}

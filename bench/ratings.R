@@ -9,10 +9,18 @@ ours <- function(train, method = "vb") {
 # Each peer takes the training table and returns a function that predicts a table.
 cmfrec_fit <- function(train, ...) cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
 
-# cmfrec is fastest on integer IDs, but needs text to predict an ID that it has not seen.
+# cmfrec's predict() crashes on an ID that it has not seen, so its matrices are read directly.
 cmfrec_model <- function(train, ...) {
-  model <- cmfrec_fit(transform(train, user = paste(user), item = paste(item)), ...)
-  function(test) predict(model, user = paste(test$user), item = paste(test$item))
+  ids <- lapply(train[1:2], unique)
+  model <- cmfrec_fit(
+    data.frame(match(train$user, ids$user), match(train$item, ids$item), train$rating), ...
+  )$matrices
+  function(test) {
+    i <- match(test$user, ids$user)
+    j <- match(test$item, ids$item)
+    terms <- cbind(model$user_bias[i], model$item_bias[j], colSums(model$A[, i] * model$B[, j]))
+    model$glob_mean + rowSums(terms, na.rm = TRUE)
+  }
 }
 
 recosystem_model <- function(train) {

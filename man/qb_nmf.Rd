@@ -61,7 +61,7 @@ The posterior is proportional to \code{exp(-lambda * sum((x - u \%*\% t(v))^2))}
 \itemize{
 \item \code{"vb"} is mean-field variational Bayes, with a truncated normal for each entry. Its means are
 accurate, but it ignores the dependence between entries. In simulations (200 x 150, ranks 2 to
-8) its 90\% credible intervals held 90\% of the true cells, and the sampler's held 91\%.
+8) its 90\% credible intervals held 90\% of the true cells, as did the sampler's.
 Its intervals on the entries of a factor are much too narrow when components can trade off
 against each other; use the sampler for those.
 \item \code{"gibbs"} samples the exact posterior at the rank that the variational fit finds, starting

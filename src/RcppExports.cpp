@@ -97,6 +97,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_describe_columns
+Rcpp::NumericMatrix cpp_describe_columns(const Rcpp::NumericMatrix& x, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_describe_columns(SEXP xSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_describe_columns(x, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_truncated_normal
 Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_truncated_normal(SEXP normalsSEXP, SEXP controlSEXP) {
@@ -136,6 +147,84 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_regression_vb
+Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start, SEXP family, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_regression_vb(SEXP problemSEXP, SEXP startSEXP, SEXP familySEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type family(familySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_regression_vb(problem, start, family, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_regression_run
+Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_regression_run(SEXP problemSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_regression_run(problem, job, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_losses_at
+Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_losses_at(SEXP designSEXP, SEXP pointsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_losses_at(design, points, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_predictor_moments
+Rcpp::NumericMatrix cpp_predictor_moments(const Rcpp::List& design, const Rcpp::List& posterior, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_predictor_moments(SEXP designSEXP, SEXP posteriorSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_predictor_moments(design, posterior, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_expected_losses
+Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::NumericVector& response, const Rcpp::NumericMatrix& moments, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_expected_losses(SEXP lossSEXP, SEXP responseSEXP, SEXP momentsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type moments(momentsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_expected_losses(loss, response, moments, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_run
+Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_model_run(SEXP evaluateSEXP, SEXP modelSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type evaluate(evaluateSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_run(evaluate, model, job, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_complete_vb", (DL_FUNC) &_quasibayes_cpp_complete_vb, 4},
@@ -145,9 +234,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
+    {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
     {"_quasibayes_cpp_nmf_optimise", (DL_FUNC) &_quasibayes_cpp_nmf_optimise, 5},
     {"_quasibayes_cpp_nmf_gibbs", (DL_FUNC) &_quasibayes_cpp_nmf_gibbs, 5},
+    {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
+    {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},
+    {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},
+    {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
+    {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},
+    {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
     {NULL, NULL, 0}
 };
 

@@ -12,6 +12,20 @@ Rcpp::List cpp_describe(const Rcpp::NumericVector& values, const Rcpp::List& con
                             Named("mean") = d.mean, Named("sd") = d.sd);
 }
 
+// The columns are the mean and the standard deviation of each column of x.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_describe_columns(const Rcpp::NumericMatrix& x, const Rcpp::List& control) {
+  const qb::Runtime runtime = qb::bind::runtime(control);
+  Rcpp::NumericMatrix out = qb::bind::allocate(x.ncol(), 2);
+  const qb::Index rows = x.nrow();
+  for (int j = 0; j < out.nrow(); ++j) {
+    const qb::Description column = qb::describe(x.begin() + j * rows, rows, runtime);
+    out(j, 0) = column.mean;
+    out(j, 1) = column.sd;
+  }
+  return out;
+}
+
 // `normals` has the columns centre, sd and a probability. Returns the columns mean, variance,
 // entropy and the value that is exceeded with that probability.
 // [[Rcpp::export(rng = false)]]

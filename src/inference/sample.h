@@ -25,7 +25,7 @@ struct SampleOptions {
   Index chains;
   Index iterations;  // for each chain, warm-up included
   Index warmup;
-  Index kept;  // for each chain, at most iterations - warmup
+  Index kept;  // for each chain, from 0 to iterations - warmup
 };
 
 using ChainMaker = std::function<std::unique_ptr<Chain>()>;

@@ -59,4 +59,21 @@ Matrix solve_positive(const Matrix& a, const Matrix& b) {
   return a.ldlt().solve(b);
 }
 
+double log_determinant(const Matrix& positive) {
+  return positive.ldlt().vectorD().array().log().sum();
+}
+
+std::optional<InverseRoot> inverse_root(const Matrix& a) {
+  const Eigen::LLT<Matrix> cholesky(a);
+  const double log_det = -cholesky.matrixLLT().diagonal().array().log().sum();
+  if (cholesky.info() != Eigen::Success || !std::isfinite(log_det)) return std::nullopt;
+  return InverseRoot{cholesky.matrixU().solve(Matrix::Identity(a.rows(), a.rows())), log_det};
+}
+
+Vector normal_vector(Index size, Stream& stream) {
+  Vector normals(size);
+  std::generate_n(normals.data(), size, [&] { return stream.normal(); });
+  return normals;
+}
+
 }  // namespace qb

@@ -3,6 +3,9 @@
 
 #include <Eigen/Core>
 
+#include <optional>
+
+#include "math/random.h"
 #include "math/table.h"
 
 namespace qb {
@@ -37,5 +40,17 @@ Spectrum symmetric_spectrum(const Matrix& a);
 
 // a^-1 b, for a positive definite a.
 Matrix solve_positive(const Matrix& a, const Matrix& b);
+
+double log_determinant(const Matrix& positive);
+
+struct InverseRoot {
+  Matrix root;  // root root' is the inverse
+  double log_determinant;  // of the root
+};
+
+// Empty unless the lower triangle of a is that of a positive definite matrix.
+std::optional<InverseRoot> inverse_root(const Matrix& a);
+
+Vector normal_vector(Index size, Stream& stream);
 
 }  // namespace qb

@@ -34,7 +34,7 @@ struct NormalTail {
     }
     const Vec rest = (even + odd * t) * shrink;
     const Vec far_excess = 1.0 / (a + rest);
-    Vec density = a * a * -0.5;
+    density = a * a * -0.5;
     Elementary<W>::exp(density);
     density = a < zero + 37.0 ? density * (1 / kRootTwoPi) : zero;
     smaller = density / (a + far_excess);
@@ -45,6 +45,7 @@ struct NormalTail {
     rarity = x < zero ? inverse_mass : hazard * kRootTwoPi;
   }
 
+  Vec density;
   Vec smaller;   // the mass of the smaller of the two tails that x divides
   Vec hazard;    // the density at x over the mass beyond x
   Vec excess;    // E(z - x | z > x)

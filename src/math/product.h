@@ -34,4 +34,7 @@ void sum_outer_products(const SparseView& a, const Table& b, Table& out, const R
 // out += a b on the calling thread, for use inside a task. It reads b from row `first` on.
 void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa, Index first = 0);
 
+// out += a x on the calling thread, for an a whose rows or whose columns are contiguous.
+void multiply_add(const MatrixView& a, const double* x, double* out, Isa isa);
+
 }  // namespace qb

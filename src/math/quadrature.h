@@ -15,4 +15,8 @@ struct Rule {
 // For the uniform distribution on (0, 1).
 Rule legendre_rule(Index size);
 
+// For a standard normal z and a function of sd z that varies on a scale of 1, such as the logistic.
+// The wider the normal, the more nodes; their number is a multiple of kMaxLanes.
+const Rule& normal_rule(double sd);
+
 }  // namespace qb

@@ -2,24 +2,11 @@
 
 #include <limits>
 
+#include "math/bisect.h"
 #include "math/quadrature.h"
 #include "math/slice.h"
 
 namespace qb {
-namespace {
-
-// The last point on the way from `inside` to `outside` at which `holds` does.
-template <class Predicate>
-double bisect(double inside, double outside, int steps, const Predicate& holds) {
-  if (holds(outside)) return outside;
-  for (int step = 0; step < steps; ++step) {
-    const double middle = (inside + outside) / 2;
-    (holds(middle) ? inside : outside) = middle;
-  }
-  return inside;
-}
-
-}  // namespace
 
 double ScaleDensity::log_at(double t) const {
   if (t < lowest || t > highest) return -std::numeric_limits<double>::infinity();

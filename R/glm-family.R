@@ -1,0 +1,96 @@
+# The families of qb_glm(): their responses, likelihoods and random draws.
+
+glm_losses <- c(
+  "gaussian identity" = "gaussian", "binomial logit" = "logit", "binomial probit" = "probit",
+  "poisson log" = "poisson"
+)
+
+check_family <- function(family) {
+  if (is.character(family) && length(family) == 1) {
+    family <- switch(family, gaussian = stats::gaussian, binomial = stats::binomial, poisson = stats::poisson, family)
+  }
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family") || !paste(family$family, family$link) %in% names(glm_losses)) {
+    abort("{.arg family} must be gaussian(), poisson(), or binomial() with the logit or probit link.")
+  }
+  family
+}
+
+# The response `y`, each row's `weights` in the loss, and its binomial `trials`.
+glm_response <- function(frame, family) {
+  name <- names(frame)[1]
+  y <- frame[[1]]
+  locate <- function(k) paste("row", rownames(frame)[(k - 1) %% nrow(frame) + 1])
+  require_values <- function(valid, values, what, wanted) {
+    bad <- which(!valid)[1]
+    if (!is.na(bad)) abort("{.field {what}} must be {wanted}, but {locate(bad)} holds {values[bad]}.")
+  }
+  weights <- stats::model.weights(frame)
+  if (!is.null(weights)) {
+    weights <- as_numbers(weights, "weights", locate)
+    require_values(weights >= 0, weights, "weights", "at least 0")
+  }
+  trials <- weights
+  if (family$family == "binomial" && NCOL(y) == 2) {
+    require_values(y >= 0, y, name, "counts of successes and failures")
+    trials <- rowSums(y)
+    weights <- (weights %||% 1) * trials
+    y <- y[, 1] / pmax(trials, .Machine$double.xmin)
+  }
+  if (NCOL(y) != 1) abort("{.field {name}} has {NCOL(y)} columns, too many for this family.")
+  y <- if (family$family == "binomial" && is_text(y)) successes(y, name) else as_numbers(y, name, locate)
+  if (family$family == "binomial") require_values(y >= 0 & y <= 1, y, name, "from 0 to 1")
+  if (family$family == "poisson") require_values(y >= 0, y, name, "at least 0")
+  if (!is.null(weights) && all(weights == 0)) abort("Every weight is 0, so there is nothing to fit.")
+  list(y = y, weights = unname(weights), trials = unname(trials))
+}
+
+# As in glm(), the first level is failure.
+successes <- function(y, name) {
+  y <- as.factor(y)
+  if (nlevels(y) > 2) note("{.field {name}}: {.val {levels(y)[1]}} is failure, and all else success.")
+  as.double(as.integer(y) > 1)
+}
+
+# Where the linear predictor lies when no covariate matters, and how far it may range.
+typical_predictor <- function(response, offset, family, intercept, control) {
+  if (family$family == "gaussian") {
+    rest <- response$y - (offset %||% 0)
+    if (!is.null(response$weights)) rest <- rest[response$weights > 0]
+    rest <- describe(rest, control)
+    return(list(centre = rest$mean, spread = positive_scale(if (intercept) rest$sd, rest$rms)))
+  }
+  weights <- response$weights %||% rep(1, length(response$y))
+  rate <- (sum(weights * response$y) + 0.5) / sum(weights * exp(offset %||% 0))
+  list(centre = if (family$family == "poisson") log(rate) else 0, spread = 1)
+}
+
+# The log likelihood of each row (down) at each draw (across) of the linear predictor and sigma.
+glm_log_lik <- function(eta, sigma, response, family) {
+  y <- response$y
+  weights <- response$weights %||% 1
+  if (family$family == "gaussian") {
+    return(stats::dnorm(eta, y, rep(sigma, each = length(y)) / sqrt(weights), log = TRUE))
+  }
+  if (family$family == "poisson") {
+    return(weights * (y * eta - exp(eta) - lgamma(y + 1)))
+  }
+  cdf <- if (family$link == "logit") stats::plogis else stats::pnorm
+  trials <- response$trials %||% 1
+  ways <- -log1p(trials) - lbeta(trials * y + 1, trials * (1 - y) + 1)
+  weights * (y * cdf(eta, log.p = TRUE) + (1 - y) * cdf(-eta, log.p = TRUE) + ways / trials)
+}
+
+# New responses for a matrix of means, on the scale of `y`: proportions for a binomial.
+glm_random <- function(mu, sigma, response, family) {
+  trials <- response$trials %||% 1
+  if (family$family == "binomial" && any(trials %% 1 != 0)) {
+    abort("Binomial responses can be simulated only when the weights are whole numbers of trials.")
+  }
+  mu[] <- switch(family$family,
+    gaussian = stats::rnorm(length(mu), mu, rep(sigma, each = nrow(mu)) / sqrt(replace(trials, trials == 0, 1))),
+    poisson = stats::rpois(length(mu), mu),
+    binomial = stats::rbinom(length(mu), trials, mu) / pmax(trials, 1)
+  )
+  mu
+}

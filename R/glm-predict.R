@@ -1,0 +1,141 @@
+#' Predictions from a regression
+#'
+#' On the response scale a prediction is the posterior mean of the response's mean, so it is a
+#' little less extreme than the inverse link of the mean linear predictor. A prediction interval is
+#' for one new observation of weight 1. For counts and classes it comes from draws, made with the
+#' fit's own seed.
+#'
+#' @param object A fit made by [qb_glm()].
+#' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
+#'   factor level that training did not have is an error.
+#' @param type A string. For `predict()`, `"link"` or `"response"`; a prediction interval is always
+#'   on the response scale. For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
+#' @inheritParams predict.qb_lowrank
+#' @return
+#' * `predict()`: a numeric vector or, with an interval, a data frame with `fit`, `se`, `lwr`, `upr`.
+#' * `fitted()` and `residuals()`: a numeric vector, padded as `na.action` says.
+#' * `simulate()`: a data frame with a column for each draw from the posterior predictive
+#'   distribution. A binomial response comes as a proportion.
+#' @examples
+#' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())
+#' predict(fit, data.frame(wool = "A", tension = c("L", "H")), interval = "prediction")
+#' head(residuals(fit, "pearson"))
+#' @export
+predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
+                           interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+  check_no_dots(...)
+  type <- check_choice(type, "type")
+  interval <- check_choice(interval, "interval")
+  level <- check_probability(level, "level")
+  transform <- if (type == "response") inverse_link(check_fit(object))
+  predict_rows(object, newdata, function(x, offset) {
+    if (interval == "prediction") {
+      glm_predictive(object, x, offset, level)
+    } else if (interval == "credible") {
+      linear_intervals(object$posterior, x, offset, level, transform)
+    } else if (is.null(transform)) {
+      drop(x %*% object$posterior$mean) + offset
+    } else {
+      linear_intervals(object$posterior, x, offset, level, transform)$fit
+    }
+  })
+}
+
+# Applies `f(x, offset)` to the complete rows, and gives the others NA.
+predict_rows <- function(fit, newdata, f) {
+  rows <- new_rows(check_fit(fit), newdata)
+  offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
+  complete <- stats::complete.cases(rows$x, offset)
+  x <- if (all(complete)) rows$x else rows$x[complete, , drop = FALSE]
+  values <- f(unname(x), offset[complete])
+  places <- stats::setNames(match(seq_along(complete), which(complete)), rownames(rows$x))
+  if (is.null(newdata)) places <- stats::napredict(fit$na.action, places)
+  if (is.data.frame(values)) {
+    return(data.frame(lapply(values, `[`, places), row.names = names(places)))
+  }
+  stats::setNames(values[places], names(places))
+}
+
+# The inverse link, with the `moments` of its value at a normal; NULL for the identity.
+inverse_link <- function(fit) {
+  link <- fit$settings$family$link
+  if (link == "identity") {
+    return(NULL)
+  }
+  moments <- function(mean, sd) {
+    if (link == "log") {
+      return(list(mean = exp(mean + sd^2 / 2), sd = exp(mean + sd^2 / 2) * sqrt(expm1(sd^2))))
+    }
+    if (link == "probit") {
+      return(probit_moments(mean, sd))
+    }
+    # At a response of 0 the logistic loss has slope p and curvature p (1 - p).
+    terms <- cpp_expected_losses(core_loss("logit"), 0 * mean, cbind(mean, sd^2), fit$control)
+    list(mean = terms[, 2], sd = sqrt(pmax(terms[, 2] * (1 - terms[, 2]) - terms[, 3], 0)))
+  }
+  list(apply = switch(link, log = exp, logit = stats::plogis, probit = stats::pnorm), moments = moments)
+}
+
+# The variance is Plackett's integral of the bivariate normal density over its correlation.
+probit_moments <- function(mean, sd) {
+  edge <- mean / sqrt(1 + sd^2)
+  angle <- asin(sd^2 / (1 + sd^2))
+  heights <- exp(-edge^2 / (1 + sin(outer(angle, (1:64 - 0.5) / 64))))
+  list(mean = stats::pnorm(edge), sd = sqrt(angle * rowMeans(heights) / (2 * pi)))
+}
+
+glm_predictive <- function(fit, x, offset, level) {
+  family <- fit$settings$family
+  credible <- linear_intervals(fit$posterior, x, offset, level, inverse_link(fit))
+  if (family$family == "gaussian") {
+    return(add_noise(credible, fit$sigma, level))
+  }
+  withr::local_seed(fit$seed)
+  draws <- parameter_draws(fit$posterior, NULL)$draws
+  ends <- by_blocks(nrow(x), nrow(draws), function(rows) {
+    eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
+    draw_intervals(glm_random(inverse_link(fit)$apply(eta), NULL, NULL, family), level, type = 1)
+  })
+  variance <- if (family$family == "poisson") credible$fit + credible$se^2 else family$variance(credible$fit)
+  interval_frame(credible$fit, sqrt(variance), ends$lwr, ends$upr)
+}
+
+#' @rdname predict.qb_glm
+#' @export
+fitted.qb_glm <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(object, type = "response")
+}
+
+#' @rdname predict.qb_glm
+#' @export
+residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response"), ...) {
+  check_no_dots(...)
+  type <- check_choice(type, "type")
+  family <- check_fit(object)$settings$family
+  y <- object$response$y
+  weights <- object$response$weights %||% rep(1, length(y))
+  mu <- stats::fitted(replace(object, "na.action", list(NULL)))
+  # A mean that rounds to its bound would have no variance.
+  inside <- family$linkinv(family$linkfun(mu))
+  stats::naresid(object$na.action, switch(type,
+    response = y - mu,
+    pearson = (y - mu) * sqrt(weights / family$variance(inside)),
+    deviance = sign(y - mu) * sqrt(pmax(family$dev.resids(y, inside, weights), 0))
+  ))
+}
+
+#' @rdname predict.qb_glm
+#' @export
+simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  rows <- new_rows(check_fit(object), NULL)
+  family <- object$settings$family
+  replicate_data <- function(nsim) {
+    drawn <- parameter_draws(object$posterior, nsim)
+    mu <- tcrossprod(rows$x, drawn$draws) + (rows$offset %||% 0)
+    mu[] <- family$linkinv(mu)
+    glm_random(mu, drawn$sigma, object$response, family)
+  }
+  simulation_frame(replicate_data, nsim, seed, nrow(rows$x))
+}

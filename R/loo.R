@@ -1,0 +1,74 @@
+#' Leave-one-out cross-validation of a tempered fit
+#'
+#' Estimates each row's log predictive density under the posterior of the other rows, by Pareto
+#' smoothed importance sampling. A tempered posterior holds each row's likelihood to the power
+#' `alpha`, so that power is what the weights remove. A variational fit stands in for its posterior
+#' here, so check it first with [summary()][summary.qb_parametric].
+#'
+#' @param x A fit made by [qb_glm()], or by [qb_model()] with a `log_lik` that returns a value for
+#'   each observation.
+#' @param ... Must be empty.
+#' @return A list of class `psis_loo`, for [loo::loo_compare()] and the rest of the loo package.
+#' @examples
+#' small <- qb_glm(mpg ~ wt, mtcars, alpha = 0.8)
+#' loo::loo_compare(loo::loo(small), loo::loo(update(small, . ~ . + qsec)))
+#' @exportS3Method loo::loo
+loo.qb_glm <- function(x, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  rows <- new_rows(check_fit(x), NULL)
+  offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
+  used <- which(rep_len(x$response$weights %||% 1, nrow(rows$x)) > 0)
+  tempered_loo(x, length(used), function(block, drawn) {
+    block <- used[block]
+    eta <- tcrossprod(rows$x[block, , drop = FALSE], drawn$draws) + offset[block]
+    t(glm_log_lik(eta, drawn$sigma, lapply(x$response, `[`, block), x$settings$family))
+  })
+}
+
+#' @rdname loo.qb_glm
+#' @exportS3Method loo::loo
+loo.qb_model <- function(x, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  if (is.na(check_fit(x)$nobs)) abort("{.arg log_lik} must return a value for each observation.")
+  tempered_loo(x, x$nobs, function(block, drawn) {
+    values <- apply(drawn$draws, 1, function(draw) user_log_lik(x$model, draw)[block])
+    matrix(values, ncol = length(block), byrow = TRUE)
+  })
+}
+
+# `log_lik(rows, drawn)` has a row for each draw, and a column for each of the rows.
+tempered_loo <- function(fit, count, log_lik) {
+  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, NULL))
+  size <- nrow(drawn$draws)
+  table <- by_blocks(count, size, function(rows) {
+    values <- log_lik(rows, drawn)
+    efficiency <- if (fit$method == "mcmc") {
+      chain <- rep(seq_len(fit$control$chains), each = size / fit$control$chains)
+      loo::relative_eff(exp(values), chain)
+    }
+    efficiency <- replace(rep_len(efficiency %||% 1, length(rows)), is.na(efficiency), 1)
+    smoothed <- suppressWarnings(loo::psis(-fit$settings$alpha * values, r_eff = efficiency))
+    loo_rows(values, smoothed, efficiency)
+  })
+  high <- sum(table[, "influence_pareto_k"] > 0.7)
+  if (high > 0) warn("{high} row{?s} ha{?s/ve} a Pareto k above 0.7. Refit without each to be sure.")
+  summed <- table[, c("elpd_loo", "p_loo", "looic"), drop = FALSE]
+  result <- list(
+    estimates = cbind(Estimate = colSums(summed), SE = sqrt(count) * apply(summed, 2, stats::sd)),
+    pointwise = table[, 1:5, drop = FALSE],
+    diagnostics = list(pareto_k = table[, 5], n_eff = table[, "n_eff"], r_eff = table[, "r_eff"])
+  )
+  structure(result, dims = c(size, count), class = c("psis_loo", "importance_sampling_loo", "loo"))
+}
+
+loo_rows <- function(values, smoothed, efficiency) {
+  log_weights <- stats::weights(smoothed)
+  elpd <- matrixStats::colLogSumExps(values + log_weights)
+  errors <- exp(log_weights) * expm1(values - rep(elpd, each = nrow(values)))
+  cbind(
+    elpd_loo = elpd, mcse_elpd_loo = sqrt(colSums(errors^2) / efficiency),
+    p_loo = matrixStats::colLogSumExps(values) - log(nrow(values)) - elpd, looic = -2 * elpd,
+    influence_pareto_k = loo::pareto_k_values(smoothed), n_eff = loo::psis_n_eff_values(smoothed),
+    r_eff = efficiency
+  )
+}

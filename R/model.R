@@ -1,0 +1,90 @@
+#' A tempered posterior for a model of your own
+#'
+#' Runs the stochastic variational Bayes and the sampler of [qb_glm()] on a log likelihood and its
+#' gradient, written in R. For a loss, return minus the loss; `alpha` is then its temperature.
+#'
+#' The gradient is first checked by finite differences. The fit then starts from the mode, which
+#' [stats::nlminb()] finds. Parameters range over all real numbers, so work with the logarithm of
+#' one that is positive. An error or a `NaN` in either function stops the fit, and the error's
+#' `parameters` holds the value that caused it.
+#'
+#' @param log_lik A function of the parameter vector and, unless `data` is `NULL`, of the data. It
+#'   returns the log likelihood, or one term for each observation, which [loo::loo()] needs.
+#' @param gradient A function of the same arguments that returns the gradient of the sum.
+#' @param start A numeric vector of parameters. Its names are kept.
+#' @param data Anything. With `qb_control(batch_size = )`, it is a data frame or matrix of
+#'   independent rows, and stochastic VB passes the functions that many at a time.
+#' @param method A string: `"svb"` or `"mcmc"`. The sampler starts from the first.
+#' @param prior A prior made by [qb_prior_normal()], with its `sd` given.
+#' @inheritParams qb_glm
+#' @return A list of class `qb_model`. See [summary.qb_parametric()] and [plot.qb_parametric()].
+#' @examples
+#' # The location and the log scale of a Student's t
+#' log_lik <- function(theta, y) dt((y - theta[1]) / exp(theta[2]), 4, log = TRUE) - theta[2]
+#' gradient <- function(theta, y) {
+#'   z <- (y - theta[1]) / exp(theta[2])
+#'   pull <- 5 * z / (4 + z^2)
+#'   c(sum(pull) / exp(theta[2]), sum(pull * z - 1))
+#' }
+#' start <- c(location = 30, log_scale = 2)
+#' summary(qb_model(log_lik, gradient, start, precip, prior = qb_prior_normal(sd = 100)))
+#' @export
+qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "mcmc"), ...,
+                     covariance = c("full", "diagonal", "isotropic"), alpha = 1,
+                     prior = qb_prior_normal(sd = 10), control = qb_control()) {
+  check_no_dots(...)
+  method <- check_choice(method, "method")
+  settings <- list(covariance = check_choice(covariance, "covariance"), alpha = check_positive(alpha, "alpha"))
+  if (is.null(check_made_by(prior, "prior", "qb_prior_normal")$sd)) abort("Give the prior an {.arg sd}.")
+  model <- list(
+    log_lik = check_function(log_lik, "log_lik"), gradient = check_function(gradient, "gradient"),
+    data = data, names = names(check_numbers(start, "start"))
+  )
+  batched <- !is.null(check_made_by(control, "control", "qb_control")$batch_size)
+  if (batched && length(dim(data)) != 2) abort("Minibatches need {.arg data} to be a data frame or matrix.")
+  names <- model$names %||% character(length(start))
+  names[names == ""] <- sprintf("theta[%d]", which(names == ""))
+  terms <- length(user_log_lik(model, start))
+  check_gradient(model, as.double(start))
+  fit <- new_fit(
+    c("qb_model", "qb_parametric"),
+    call = verb_call(match.call(), "qb_model"), method = method, settings = settings, prior = prior,
+    model = model, nobs = if (terms > 1) terms else NA_integer_
+  )
+  spec <- list(prior = expand_prior(prior, names), terms = if (batched) nrow(data) else 1L)
+  result <- run_model(model, spec, start, method, settings, control)
+  finish_parametric(fit, result, diag(length(start)), spec$prior, names)
+}
+
+run_model <- function(model, spec, start, method, settings, control) {
+  evaluate <- function(x, rows = NULL) {
+    if (length(rows) > 0) model$data <- model$data[rows, , drop = FALSE]
+    value <- sum(user_log_lik(model, x))
+    -settings$alpha * c(value, if (value > -Inf) user_gradient(model, x) else 0 * x)
+  }
+  run <- function(job, control, report) cpp_model_run(evaluate, spec, job, control, report)
+  facts <- list(batch_size = spec$terms, lipschitz = function(radius, floor) NULL)
+  family <- function(covariance) core_family(list(basis = diag(length(start))), covariance)
+  approximation <- laplace_start(evaluate, spec$prior, start)
+  if (method == "mcmc") {
+    control <- resolve_control(control, iterations = 1000)
+    brief <- qb_control(seed = control$seed, iterations = 10, tolerance = 0, progress = FALSE)
+    # A posterior with a hard edge has no Gaussian approximation, but can still be sampled.
+    approximation <- tryCatch(
+      run_target(run, "svb", approximation, family("full"), brief, facts)$posterior,
+      qb_breakdown = function(error) approximation
+    )
+  }
+  run_target(run, method, approximation, family(settings$covariance), control, facts)
+}
+
+laplace_start <- function(evaluate, prior, start) {
+  energy <- function(x) evaluate(x)[1] + sum(((x - prior$mean) / prior$sd)^2) / 2
+  gradient <- function(x) evaluate(x)[-1] + (x - prior$mean) / prior$sd^2
+  mode <- stats::nlminb(as.double(start), energy, gradient, control = list(iter.max = 1000, eval.max = 2000))$par
+  steps <- list(ndeps = 1e-5 * pmax(abs(mode), 1e-3))
+  relative <- stats::optimHess(mode, energy, gradient, control = steps) * tcrossprod(prior$sd)
+  # Where the likelihood is flat or curves the wrong way, the prior sets the width.
+  spectrum <- eigen(relative, symmetric = TRUE)
+  list(mean = mode, root = prior$sd * sweep(spectrum$vectors, 2, sqrt(pmax(spectrum$values, 1)), `/`))
+}

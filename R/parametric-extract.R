@@ -1,0 +1,53 @@
+# The parameters of a fit, in the forms that other code expects.
+
+#' @rdname summary.qb_parametric
+#' @export
+coef.qb_parametric <- function(object, ...) {
+  check_fit(object)$estimate %||% object$posterior$mean
+}
+
+#' @rdname summary.qb_parametric
+#' @export
+vcov.qb_parametric <- function(object, ...) {
+  names <- names(check_fit(object)$posterior$mean)
+  `dimnames<-`(posterior_covariance(object$posterior), list(names, names))
+}
+
+chosen_parameters <- function(fit, parm, most = Inf) {
+  names <- names(fit$posterior$mean)
+  if (is.null(parm)) {
+    return(seq_len(min(length(names), most)))
+  }
+  places <- match(parm, if (is.numeric(parm)) seq_along(names) else names)
+  if (length(places) == 0 || anyNA(places)) {
+    abort("{.arg parm} must name or number some of {.val {utils::head(names, 10)}}.")
+  }
+  places
+}
+
+#' @rdname summary.qb_parametric
+#' @export
+confint.qb_parametric <- function(object, parm = NULL, level = 0.95, ...) {
+  check_no_dots(...)
+  table <- coefficient_table(check_fit(object), level)[chosen_parameters(object, parm), c("lwr", "upr")]
+  `colnames<-`(as.matrix(table), paste(format(50 * (1 + c(-level, level)), trim = TRUE), "%"))
+}
+
+#' @rdname summary.qb_parametric
+#' @exportS3Method posterior::as_draws
+as_draws.qb_parametric <- function(x, ndraws = NULL, ...) { # nolint: object_name_linter.
+  check_no_dots(...)
+  drawn <- parameter_draws(check_fit(x)$posterior, check_optional(ndraws, check_count, "ndraws"))
+  estimated <- any(c("shape", "draws") %in% names(x$posterior$noise))
+  values <- cbind(drawn$draws, sigma = if (estimated) drawn$sigma)
+  draws_array(values, colnames(values), if (x$method == "mcmc" && is.null(ndraws)) x$control$chains)
+}
+
+#' @export
+formula.qb_linear <- function(x, ...) stats::formula(x$terms)
+
+#' @export
+model.frame.qb_linear <- function(formula, ...) formula$frame
+
+#' @export
+model.matrix.qb_linear <- function(object, ...) new_rows(object, NULL)$x

@@ -1,0 +1,68 @@
+#' Plot a fit of a vector of parameters
+#'
+#' @param x A fit made by [qb_glm()] or [qb_model()].
+#' @param type A string: `"intervals"` draws each mean with its 50% and `level` credible intervals,
+#'   `"marginals"` each posterior density against its prior, and `"trace"` the objective or the
+#'   chains.
+#' @param parm Names or positions of the parameters to show. `NULL` shows up to 40 intervals or 9
+#'   marginals.
+#' @param level A number between 0 and 1.
+#' @param ... Graphical parameters for the main plotting call of each panel.
+#' @return What was drawn, invisibly, as a data frame.
+#' @examples
+#' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())
+#' plot(fit, parm = 2:4)
+#' plot(fit, type = "marginals")
+#' @export
+plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace"), ..., parm = NULL,
+                               level = 0.95) {
+  check_fit(x)
+  drawn <- switch(check_choice(type, "type"),
+    intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),
+    marginals = plot_marginals(x, chosen_parameters(x, parm, 9), ...),
+    trace = plot_trace(x, ...)
+  )
+  invisible(drawn)
+}
+
+plot_intervals <- function(fit, places, level, ...) {
+  table <- coefficient_table(fit, level)[places, ]
+  half <- coefficient_table(fit, 0.5)[places, ]
+  heights <- rev(seq_along(places))
+  margins <- graphics::par("mai")
+  margins[2] <- min(max(graphics::strwidth(rownames(table), "inches")) + 0.4, graphics::par("fin")[1] / 2)
+  withr::local_par(mai = margins)
+  draw(graphics::plot, list(
+    x = table$mean, y = heights, type = "n", xlim = range(table$lwr, table$upr),
+    ylim = range(heights) + c(-0.5, 0.5), yaxt = "n", ylab = "",
+    xlab = paste0("Mean, with 50% and ", 100 * level, "% intervals")
+  ), ...)
+  graphics::axis(2, heights, rownames(table), las = 1)
+  graphics::abline(v = 0, lty = 3)
+  graphics::segments(table$lwr, heights, table$upr, col = accent)
+  graphics::segments(half$lwr, heights, half$upr, col = accent, lwd = 4)
+  graphics::points(table$mean, heights, pch = 21, bg = "white")
+  table
+}
+
+plot_marginals <- function(fit, places, ...) {
+  table <- coefficient_table(fit, 0.999)
+  prior <- fit$prior$coded
+  local_panels(length(places))
+  panels <- lapply(places, function(k) {
+    value <- seq(table$lwr[k] - table$sd[k], table$upr[k] + table$sd[k], length.out = 128)
+    posterior <- if (is.null(fit$posterior$draws)) {
+      stats::dnorm(value, table$mean[k], table$sd[k])
+    } else {
+      stats::density(fit$posterior$draws[, k], from = value[1], to = value[128], n = 128)$y
+    }
+    curves <- cbind(posterior, prior = stats::dnorm(value, prior$mean[k], sqrt(sum(prior$root[k, ]^2))))
+    draw(graphics::matplot, list(
+      x = value, y = curves, type = "l", lty = 1:2, lwd = 2, col = c(accent, "grey40"),
+      xlab = rownames(table)[k], ylab = "Density", ylim = c(0, 1.3 * max(curves))
+    ), ...)
+    graphics::legend("top", c("Posterior", "Prior"), lty = 1:2, lwd = 2, col = c(accent, "grey40"), bty = "n", horiz = TRUE)
+    data.frame(term = rownames(table)[k], value, curves)
+  })
+  do.call(rbind, panels)
+}

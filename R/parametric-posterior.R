@@ -1,0 +1,69 @@
+# A posterior over a vector of parameters: `qb_gaussian`, with a `mean` and a covariance `root`, or
+# `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`.
+
+posterior_covariance <- function(posterior) UseMethod("posterior_covariance")
+
+#' @export
+posterior_covariance.qb_gaussian <- function(posterior) tcrossprod(posterior$root)
+
+#' @export
+posterior_covariance.qb_sample <- function(posterior) stats::cov(posterior$draws)
+
+# An interval_frame() for transform(x %*% parameters + offset), where `transform` increases.
+linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
+  UseMethod("linear_intervals")
+}
+
+#' @export
+linear_intervals.qb_gaussian <- function(posterior, x, offset, level, transform = NULL) {
+  link <- normal_interval(drop(x %*% posterior$mean) + offset, sqrt(rowSums((x %*% posterior$root)^2)), level)
+  if (is.null(transform)) {
+    return(link)
+  }
+  moments <- transform$moments(link$fit, link$se)
+  interval_frame(moments$mean, moments$sd, transform$apply(link$lwr), transform$apply(link$upr))
+}
+
+#' @export
+linear_intervals.qb_sample <- function(posterior, x, offset, level, transform = NULL) {
+  offset <- rep_len(offset, nrow(x))
+  by_blocks(nrow(x), nrow(posterior$draws), function(rows) {
+    values <- tcrossprod(x[rows, , drop = FALSE], posterior$draws) + offset[rows]
+    draw_intervals(if (is.null(transform)) values else transform$apply(values), level)
+  })
+}
+
+# An interval_frame() for each row of draws. Type 1 keeps the ends of a discrete interval whole.
+draw_intervals <- function(values, level, type = 7) {
+  ends <- matrixStats::rowQuantiles(values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE)
+  interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], ends[, 2])
+}
+
+# Stacks `f(rows)` over blocks of rows, each of a few million numbers when a row takes `width`.
+by_blocks <- function(count, width, f) {
+  blocks <- split(seq_len(count), seq_len(count) %/% ceiling(4e6 / width))
+  do.call(rbind, unname(lapply(if (count == 0) list(integer()) else blocks, f)))
+}
+
+# `draws`, with a row for each, and `sigma`. `count = NULL` asks for the natural number.
+parameter_draws <- function(posterior, count) UseMethod("parameter_draws")
+
+#' @export
+parameter_draws.qb_gaussian <- function(posterior, count) {
+  count <- count %||% 4000L
+  d <- length(posterior$mean)
+  check_memory(3 * as.double(count) * d, "Drawing the parameters", "Ask for fewer draws")
+  normals <- matrix(stats::rnorm(count * d), d)
+  draws <- `colnames<-`(t(posterior$mean + posterior$root %*% normals), names(posterior$mean))
+  sigma <- if (!is.null(posterior$noise)) draw_sigma(posterior$noise, count)
+  list(draws = draws, sigma = sigma, log_density = -colSums(normals^2) / 2)
+}
+
+#' @export
+parameter_draws.qb_sample <- function(posterior, count) {
+  size <- nrow(posterior$draws)
+  check_memory(as.double(count %||% size) * ncol(posterior$draws), "Drawing", "Ask for fewer draws")
+  picked <- if (is.null(count)) seq_len(size) else sample.int(size, count, replace = count > size)
+  sigma <- posterior$noise$draws[picked] %||% rep(posterior$noise$sigma, length(picked))
+  list(draws = posterior$draws[picked, , drop = FALSE], sigma = sigma)
+}

@@ -1,0 +1,86 @@
+# Running the stochastic methods on any target, and wrapping what any method found.
+
+# `run(job, control, report)` calls the core. `facts` has a default `batch_size`, and a function
+# `lipschitz(radius, floor)` that may give the theorem's constant.
+run_target <- function(run, method, start, family, control, facts) {
+  if (method == "mcmc") {
+    return(sample_target(run, start, control))
+  }
+  if (!is.null(control$projected)) {
+    return(project_target(run, length(start$mean), family, control, facts))
+  }
+  control <- resolve_control(control, iterations = 2000, tolerance = 0.03)
+  job <- list(
+    method = "svb", start = start, family = family, batch_size = control$batch_size %||% facts$batch_size
+  )
+  result <- run_core(function(report) run(job, control, report), control, sampling = FALSE)
+  approximated(result, c("objective", "error"), control)
+}
+
+approximated <- function(result, columns, control) {
+  list(
+    posterior = result[c("mean", "root")], trace = trace_frame(result$trace, columns),
+    converged = result$converged, control = control
+  )
+}
+
+sample_target <- function(run, start, control) {
+  control <- resolve_control(control, iterations = 1000)
+  doubles <- 6 * as.double(control$iterations) * control$chains * (length(start$mean) + 2)
+  check_memory(doubles, "Keeping the draws", "Lower `iterations`")
+  job <- list(method = "mcmc", start = start)
+  trace <- run_core(function(report) run(job, control, report), control, sampling = TRUE)$trace
+  kept <- rep(seq_len(control$iterations) > control$warmup, control$chains)
+  divergent <- sum(trace[kept, 1])
+  if (divergent > 0.01 * sum(kept)) {
+    warn(
+      "{divergent} of the {sum(kept)} trajectories diverged, so the draws may miss a narrow region.",
+      "Try a tighter prior, or parameters that can take any real value."
+    )
+  }
+  list(chains = trace[, -(1:2), drop = FALSE], kept = kept, losses = trace[kept, 2], control = control)
+}
+
+project_target <- function(run, d, family, control, facts) {
+  control <- resolve_control(control, iterations = 10000, tolerance = 0)
+  control$tolerance <- 0
+  job <- c(control$projected, method = "projected")
+  if (covariance_kinds[family$kind] != "full") abort("The projected algorithm has a full covariance.")
+  if (job$floor * sqrt(d) >= job$radius) abort("{.arg floor} times sqrt({d}) must be below {.arg radius}.")
+  job$lipschitz <- job$lipschitz %||% facts$lipschitz(job$radius, job$floor) %||%
+    abort("Give {.arg lipschitz} in {.arg projected}: it is known only for logistic regression.")
+  # The start has the least diagonal and is otherwise 0, so no feasible point is beyond the radius.
+  job$step <- job$radius / (job$lipschitz * sqrt(2 * control$iterations))
+  result <- run_core(function(report) run(job, control, report), control, sampling = FALSE)
+  fitted <- approximated(result, c("objective", "step"), control)
+  fitted$trace <- data.frame(sweep = fitted$trace$step, objective = fitted$trace$objective)
+  fitted$guarantee <- c(
+    job[c("radius", "floor", "lipschitz", "step")],
+    gap = job$radius * job$lipschitz * sqrt(2 / control$iterations)
+  )
+  fitted
+}
+
+# Completes a fit with a method's result, taking it from the core's coordinates to the user's.
+finish_parametric <- function(fit, result, basis, prior, names, noise = NULL) {
+  map <- coding_map(basis)
+  as_coded <- function(q) list(mean = stats::setNames(drop(map %*% q$mean), names), root = map %*% q$root)
+  control <- result$control
+  if (is.null(result$chains)) {
+    posterior <- structure(as_coded(result$posterior), class = "qb_gaussian")
+  } else {
+    chains <- `colnames<-`(tcrossprod(result$chains, map), names)
+    draws <- chains[result$kept, , drop = FALSE]
+    posterior <- structure(list(mean = colMeans(draws), draws = draws), class = "qb_sample")
+    # A coefficient may be called "sweep" or "chain".
+    result$variables <- make.unique(c("chain", "sweep", names))[-(1:2)]
+    result$trace <- trace_frame(chains, result$variables, control$chains)
+  }
+  posterior$noise <- noise
+  fit$prior$coded <- as_coded(list(mean = prior$mean, root = diag(prior$sd, length(prior$sd))))
+  fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
+    control$seed, control, posterior, noise$sigma, result$trace, convergence(result, control)
+  )
+  fit$guarantee <- result$guarantee
+  fit
+}

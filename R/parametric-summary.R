@@ -1,0 +1,157 @@
+#' Summarise and check a fit of a vector of parameters
+#'
+#' `summary()` tabulates the posterior. For a variational fit it also checks the approximation, and
+#' says what to do if it is poor.
+#'
+#' The check is the Pareto k of the importance ratios between the posterior and its approximation
+#' (Yao, Vehtari, Simpson and Gelman 2018). Below 0.7 the two are close. Above it the posterior has
+#' mass where the approximation has little, so intervals are too narrow in some direction, though
+#' means may still be good. It uses up to 4,000 draws, fewer on large data, and the fit's own seed.
+#'
+#' @param object,x A fit made by [qb_glm()] or [qb_model()].
+#' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
+#' @param parm Names or positions of parameters, or `NULL` for all.
+#' @param ndraws A whole number of draws. `NULL` gives a sampler's draws in their chains, or 4,000
+#'   draws from a variational posterior.
+#' @param ... Must be empty.
+#' @return
+#' * `summary()`: a list of class `summary.qb_parametric`, with the table `coefficients` and, for a
+#'   variational fit, `pareto_k`. That is `-Inf` when the approximation is exact.
+#' * `coef()` and `vcov()`: the posterior mean and covariance.
+#' * `confint()`: a matrix of credible intervals.
+#' * `as_draws()`: a [posterior::draws_array], with `sigma` if it was estimated.
+#' @examples
+#' fit <- qb_glm(mpg ~ wt + hp, mtcars)
+#' summary(fit)
+#' confint(fit, "wt", level = 0.9)
+#' summary(update(fit, covariance = "diagonal"))$pareto_k
+#' @export
+summary.qb_parametric <- function(object, level = 0.95, ...) {
+  check_no_dots(...)
+  table <- coefficient_table(check_fit(object), level)
+  checks <- object$convergence$diagnostics
+  places <- match(names(object$trace)[-(1:2)], checks$variable)
+  if (!is.null(checks)) table[c("rhat", "ess")] <- checks[places, c("rhat", "ess")]
+  summary <- list(
+    sentences = parametric_sentences(object), coefficients = table, level = level,
+    pareto_k = if (inherits(object$posterior, "qb_gaussian")) pareto_k(object),
+    covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
+  )
+  structure(summary, class = "summary.qb_parametric")
+}
+
+coefficient_table <- function(fit, level) {
+  names <- names(fit$posterior$mean)
+  table <- linear_intervals(fit$posterior, diag(length(names)), 0, check_probability(level, "level"))
+  data.frame(mean = table$fit, sd = table$se, lwr = table$lwr, upr = table$upr, row.names = make.unique(names))
+}
+
+# Minus the log posterior density, up to a constant: `at(draws)`, and what one draw `cost`s.
+posterior_energy <- function(fit) UseMethod("posterior_energy")
+
+#' @export
+posterior_energy.qb_glm <- function(fit) linear_energy(glm_problem(fit, fit$control), fit$control)
+
+#' @export
+posterior_energy.qb_model <- function(fit) {
+  at <- function(draws) {
+    prior <- fit$prior$coded
+    colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2 -
+      fit$settings$alpha * apply(draws, 1, function(x) sum(user_log_lik(fit$model, x)))
+  }
+  list(at = at, cost = 1e6)
+}
+
+linear_energy <- function(problem, control) {
+  at <- function(draws) {
+    points <- tcrossprod(problem$basis, draws)
+    losses <- problem$temperature * drop(cpp_losses_at(problem$design, points, control))
+    data <- if (is.null(problem$sigma)) {
+      (problem$noise_prior$shape + problem$temperature * problem$observations / 2) *
+        log(problem$noise_prior$rate + losses)
+    } else {
+      losses / problem$sigma^2
+    }
+    data + colSums(((points - problem$prior$mean) / problem$prior$sd)^2) / 2
+  }
+  list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
+}
+
+pareto_k <- function(fit) {
+  energy <- posterior_energy(fit)
+  count <- round(min(4000, max(300, 2e10 / energy$cost)))
+  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
+  ratios <- -energy$at(drawn$draws) - drawn$log_density
+  # A draw that the posterior rules out has no weight.
+  ratios <- pmax(ratios - max(ratios), -700)
+  if (anyNA(ratios)) {
+    return(Inf)
+  }
+  if (stats::sd(ratios) < 1e-4) {
+    return(-Inf)
+  }
+  loo::pareto_k_values(suppressWarnings(loo::psis(ratios, r_eff = 1)))
+}
+
+pareto_sentence <- function(x) {
+  if (x$pareto_k == -Inf) {
+    return("The approximation is exact.")
+  }
+  verdict <- paste0("The approximation's Pareto k is ", sprintf("%.2f", x$pareto_k))
+  if (x$pareto_k < 0.7) {
+    return(paste0(verdict, ": it is close to the posterior."))
+  }
+  remedies <- c(if (x$covariance != "full") 'covariance = "full"', if (x$can_sample) 'method = "mcmc"')
+  paste0(
+    verdict, ", above 0.7: intervals may be too narrow.",
+    if (length(remedies) > 0) paste0(" Refit with ", paste(remedies, collapse = " or "), ".")
+  )
+}
+
+# What print() and summary() say of a fit, as plain text.
+parametric_sentences <- function(fit) {
+  settings <- fit$settings
+  c(
+    paste0(
+      model_title(fit), " by ", method_names[[fit$method]],
+      if (!is.na(fit$nobs)) paste(":", counted(fit$nobs, "observation")), "."
+    ),
+    if (identical(settings$family$family, "gaussian")) {
+      paste0("The noise has a standard deviation of ", number_text(fit$sigma), " ", noise_source(settings), ".")
+    },
+    temperature_sentence(settings),
+    if (is.null(fit$guarantee)) {
+      convergence_sentence(fit$convergence, fit$control)
+    } else {
+      paste(
+        "After", counted(fit$control$iterations, "projected step"), "the expected objective is within",
+        number_text(fit$guarantee$gap), "of the best in the ball, if the likelihood is log-concave."
+      )
+    }
+  )
+}
+
+model_title <- function(fit) {
+  family <- fit$settings$family
+  if (is.null(family)) {
+    return("A model of your own")
+  }
+  titles <- c(gaussian = "Linear", logit = "Logistic", probit = "Probit", poisson = "Poisson")
+  paste(titles[[glm_losses[[paste(family$family, family$link)]]]], "regression")
+}
+
+#' @export
+print.qb_parametric <- function(x, ...) {
+  writeLines(strwrap(parametric_sentences(check_fit(x)), exdent = 2))
+  cat("\n")
+  print(stats::coef(x), digits = 4)
+  invisible(x)
+}
+
+#' @export
+print.summary.qb_parametric <- function(x, ...) {
+  writeLines(strwrap(c(x$sentences, if (!is.null(x$pareto_k)) pareto_sentence(x)), exdent = 2))
+  cat("\nPosterior, with ", format(100 * x$level), "% intervals:\n", sep = "")
+  print(x$coefficients, digits = 3)
+  invisible(x)
+}

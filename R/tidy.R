@@ -1,0 +1,94 @@
+#' Tidy tables from a fit
+#'
+#' Methods for the generics of the broom and generics packages.
+#'
+#' @param x A fit made by this package.
+#' @param conf.int `TRUE` or `FALSE`: add credible intervals?
+#' @param conf.level A number between 0 and 1: the probability of the intervals.
+#' @param factor A string, `"v"` or `"u"`: the side of a matrix fit to list.
+#' @param newdata A data frame as `predict()` takes it, or `NULL` for the training data.
+#' @param ... For `augment()`, passed to `predict()`: `type`, `interval` and `level`. Otherwise
+#'   ignored, as the generics ask.
+#' @return A data frame.
+#' * `tidy()` has a row for each parameter, or for each entry of a factor. Only non-negative factors
+#'   have intervals, since a rotation changes those of a completion.
+#' * `glance()` has one row.
+#' * `augment()` is the data with `.fitted`; with an interval, `.se.fit`, `.lower` and `.upper`; and
+#'   for the training data `.resid`, if the fit has residuals.
+#' @examples
+#' fit <- qb_glm(mpg ~ wt, mtcars)
+#' generics::tidy(fit)
+#' generics::glance(fit)
+#' head(generics::augment(fit, interval = "prediction"))
+#' @name tidy.qb_parametric
+NULL
+
+# The names are those of the generics package.
+# nolint start: object_name_linter.
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::tidy
+tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
+  table <- coefficient_table(check_fit(x), check_probability(conf.level, "conf.level"))
+  tidy <- data.frame(term = names(stats::coef(x)), estimate = unname(stats::coef(x)), std.error = table$sd)
+  if (check_flag(conf.int, "conf.int")) tidy[c("conf.low", "conf.high")] <- table[c("lwr", "upr")]
+  tidy
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::tidy
+tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.level = 0.95, ...) {
+  factor <- check_choice(factor, "factor")
+  if (check_flag(conf.int, "conf.int") && !inherits(x, "qb_nmf")) {
+    abort("The factors of a completion have no intervals. Use {.fn predict} for those of its cells.")
+  }
+  table <- if (conf.int) stats::confint(x, factor, conf.level) else factor_table(check_lowrank(x), factor)
+  names(table)[-(1:2)] <- c("estimate", if (conf.int) c("conf.low", "conf.high"))
+  table
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::glance
+glance.qb_fit <- function(x, ...) {
+  columns <- list(
+    method = check_fit(x)$method, nobs = x$nobs, rank = if (inherits(x, "qb_lowrank")) qb_rank(x),
+    alpha = x$settings$alpha, lambda = x$settings$lambda, sigma = x$sigma,
+    converged = x$convergence$converged, sweeps = x$convergence$sweeps
+  )
+  as.data.frame(Filter(Negate(is.null), columns))
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::augment
+augment.qb_linear <- function(x, newdata = NULL, ...) {
+  x["na.action"] <- list(NULL)
+  table <- with_predictions(newdata %||% x$frame, stats::predict(x, newdata, ...))
+  if (is.null(newdata)) table$.resid <- unname(stats::residuals(x))
+  `attr<-`(table, "terms", NULL)
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::augment
+augment.qb_lowrank <- function(x, newdata = NULL, ...) {
+  table <- with_predictions(newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...))
+  if (is.null(newdata)) table$.resid <- table[[3]] - table$.fitted
+  table
+}
+
+# nolint end
+
+with_predictions <- function(table, predictions) {
+  if (!is.data.frame(table)) table <- as.data.frame(table)
+  if (!is.data.frame(predictions)) predictions <- list(predictions)
+  names <- c(".fitted", ".se.fit", ".lower", ".upper")
+  for (k in seq_along(predictions)) table[[names[k]]] <- unname(predictions[[k]])
+  table
+}
+
+# The observed cells, under the IDs that they came with.
+observed_table <- function(data) {
+  cells <- observed_cells(data)
+  ids <- Map(axis_ids, data$axes, cells[1:2])
+  names <- c(data$columns %||% c("row", "column"), data$response %||% "value")
+  stats::setNames(data.frame(ids[[1]], ids[[2]], cells$value), names)
+}

@@ -1,0 +1,84 @@
+#include "bind_target.h"
+
+#include "inference/hamiltonian.h"
+#include "inference/projected.h"
+
+namespace qb::bind {
+namespace {
+
+using Rcpp::List;
+using Rcpp::Named;
+
+Rcpp::NumericVector to_r_vector(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+// `evaluate(x, rows)` returns the tempered loss and then its gradient; rows count from 1.
+class RTarget : public Target {
+ public:
+  RTarget(const Rcpp::Function& evaluate, const List& spec)
+      : Target(normal_prior(spec["prior"])), evaluate_(evaluate), terms_(field<int>(spec, "terms")) {}
+
+  Index terms() const override { return terms_; }
+
+  Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
+    Rcpp::IntegerVector rows(batch ? batch->size() : 0);
+    for (Index k = 0; k < rows.size(); ++k) rows[k] = static_cast<int>((*batch)[k]) + 1;
+    const Vector values = to_vector(evaluate_(to_r_vector(x), rows));
+    return {values[0], values.tail(x.size())};
+  }
+
+ private:
+  Rcpp::Function evaluate_;
+  Index terms_;
+};
+
+}  // namespace
+
+Vector to_vector(const Rcpp::NumericVector& values) {
+  return Eigen::Map<const Vector>(values.begin(), values.size());
+}
+
+Gaussian gaussian(const List& list) { return {to_vector(list["mean"]), to_matrix(view(list["root"]))}; }
+
+NormalPrior normal_prior(const List& list) {
+  return {to_vector(list["mean"]), to_vector(list["sd"]).cwiseAbs2().cwiseInverse()};
+}
+
+Family family(const List& list) {
+  return {static_cast<Family::Kind>(field<int>(list, "kind") - 1), to_matrix(view(list["basis"]))};
+}
+
+List to_r(const Gaussian& posterior, const Optimised& run) {
+  return List::create(Named("mean") = to_r_vector(posterior.mean),
+                      Named("root") = to_r(view_of(posterior.root)),
+                      Named("trace") = to_r(run.trace), Named("converged") = run.converged);
+}
+
+List run_on_target(const Target& target, const List& job, const List& control, const Progress& report) {
+  const auto method = field<std::string>(job, "method");
+  const auto seed = static_cast<std::uint64_t>(field<int>(control, "seed"));
+  if (method == "projected") {
+    const ProjectedOptions options{field<int>(control, "iterations"), field<double>(job, "step"),
+                                   field<double>(job, "radius"), field<double>(job, "floor"), seed};
+    const Approximated fit = projected_vb(target, options, report);
+    return to_r(fit.posterior, fit.run);
+  }
+  const Gaussian start = gaussian(job["start"]);
+  if (method == "svb") {
+    const StochasticOptions options{optimise_options(control), seed, field<int>(job, "batch_size")};
+    const Approximated fit = stochastic_vb(target, start, family(job["family"]), options, report);
+    return to_r(fit.posterior, fit.run);
+  }
+  const SampleOptions options = sample_options(control, 0);
+  const ChainMaker make_chain = [&] { return std::make_unique<Hamiltonian>(target, start, options.warmup); };
+  return List::create(Named("trace") = to_r(sample(make_chain, options, report)));
+}
+
+}  // namespace qb::bind
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job,
+                         const Rcpp::List& control, const Rcpp::Function& report) {
+  return qb::bind::run_on_target(qb::bind::RTarget(evaluate, model), job, control, qb::bind::progress(report));
+}

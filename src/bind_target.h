@@ -1,0 +1,23 @@
+// Stochastic VB and the sampler, for any target.
+#pragma once
+
+#include "bind.h"
+#include "inference/target.h"
+
+namespace qb::bind {
+
+Vector to_vector(const Rcpp::NumericVector& values);
+Gaussian gaussian(const Rcpp::List& list);
+NormalPrior normal_prior(const Rcpp::List& list);
+
+// R gives the family by its place among the choices, which is the order of the enum.
+Family family(const Rcpp::List& list);
+
+// A list with `mean`, `root`, `trace` and `converged`.
+Rcpp::List to_r(const Gaussian& posterior, const Optimised& run);
+
+// Runs `job$method`, which is "svb", "projected" or "mcmc". The sampler returns only a trace.
+Rcpp::List run_on_target(const Target& target, const Rcpp::List& job, const Rcpp::List& control,
+                         const Progress& report);
+
+}  // namespace qb::bind

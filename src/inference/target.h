@@ -1,0 +1,38 @@
+// A posterior that is known through its gradient: what stochastic VB and the sampler need.
+#pragma once
+
+#include <vector>
+
+#include "inference/gaussian.h"
+
+namespace qb {
+
+struct Evaluation {
+  double value;  // may be infinite, and the gradient then means nothing
+  Vector gradient;
+};
+
+class Target {
+ public:
+  explicit Target(NormalPrior prior) : prior_(std::move(prior)) {}
+  virtual ~Target() = default;
+
+  // The terms of the loss that a minibatch can be drawn from.
+  virtual Index terms() const = 0;
+
+  // The tempered loss, over the listed terms or, without a list, over all.
+  virtual Evaluation loss(const Vector& x, const std::vector<Index>* batch) const = 0;
+
+  // Minus the log posterior density, up to a constant.
+  Evaluation energy(const Vector& x) const {
+    const Evaluation part = loss(x, nullptr);
+    return {part.value + prior_.penalty(x), part.gradient + prior_.gradient(x)};
+  }
+
+  const NormalPrior& prior() const { return prior_; }
+
+ private:
+  NormalPrior prior_;
+};
+
+}  // namespace qb

@@ -1,0 +1,143 @@
+#include "models/regression/design.h"
+
+#include "math/product.h"
+
+namespace qb::regression {
+namespace {
+
+double weight_of(const Design& design, Index k) { return design.weights ? design.weights[k] : 1; }
+double offset_of(const Design& design, Index k) { return design.offset ? design.offset[k] : 0; }
+
+// Each task's result is a square, so it takes enough terms to outweigh one.
+Blocks split_terms(const Design& design, Index columns) {
+  const Index d = design.x.cols;
+  return split_evenly(design.terms, 2 * d * columns + 400, std::max<Index>(128, d));
+}
+
+Table pack(const Design& design, Range terms) {
+  const MatrixView& x = design.x;
+  Table packed(terms.size(), x.cols);
+  for (Index j = 0; j < x.cols; ++j) {
+    const double* column = x.data + j * x.col_step;
+    double* target = packed.row(0) + j;
+    const double centre = design.centres[j];
+    for (Index k = terms.begin; k < terms.end; ++k, target += packed.stride()) {
+      *target = design.plus ? column[design.plus[k] - 1] - column[design.minus[k] - 1]
+                            : column[k] - centre;
+    }
+  }
+  return packed;
+}
+
+// q's root, then its mean as one more column.
+Table root_and_mean(const Gaussian& q) {
+  return side_by_side(Table(view_of(q.root)), Table(view_of(Matrix(q.mean))));
+}
+
+Terms predictors(const Design& design, Range range, const Table& packed, const Table& q, Isa isa) {
+  Table products(range.size(), q.cols());
+  multiply_add(packed.view(), q, products, isa);
+  Terms terms(range.size());
+  const Index last = q.cols() - 1;
+  for (Index k = 0; k < range.size(); ++k) {
+    terms.response()[k] = design.response[range.begin + k];
+    terms.mean()[k] = products(k, last) + offset_of(design, range.begin + k);
+    terms.variance()[k] = row_of(products, k).head(last).squaredNorm();
+  }
+  return terms;
+}
+
+// `row(k)` says which row of the design is row k of `x`.
+template <class Row>
+Vector block_gradient(const Design& design, const MatrixView& x, const Row& row,
+                      const Vector& point, Isa isa) {
+  Terms terms(x.rows);
+  const double shift = design.centres.dot(point);
+  for (Index k = 0; k < x.rows; ++k) {
+    terms.response()[k] = design.response[row(k)];
+    terms.mean()[k] = offset_of(design, row(k)) - shift;
+  }
+  multiply_add(x, point.data(), terms.mean(), isa);
+  evaluate(design.loss, terms, true, isa);
+  Eigen::Map<Vector> values(terms.value(), x.rows);
+  Eigen::Map<Vector> slopes(terms.slope(), x.rows);
+  for (Index k = 0; k < x.rows && design.weights; ++k) {
+    values[k] *= design.weights[row(k)];
+    slopes[k] *= design.weights[row(k)];
+  }
+  Vector sums(x.cols + 1);
+  sums.head(x.cols) = -slopes.sum() * design.centres;
+  sums[x.cols] = values.sum();
+  multiply_add(x.transposed(), terms.slope(), sums.data(), isa);
+  return sums;
+}
+
+}  // namespace
+
+Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime) {
+  const Index d = design.x.cols;
+  const Table joined = root_and_mean(q);
+  return runtime.sum(split_terms(design, d), Sums{0, Table(d, d + 1)}, [&](Range range) {
+    const Table packed = pack(design, range);
+    Terms terms = predictors(design, range, packed, joined, runtime.isa());
+    evaluate(design.loss, terms, q.root.cols() == 0, runtime.isa());
+    Sums part{0, Table(d, d + 1)};
+    Table weighted(range.size(), d + 1);
+    for (Index k = 0; k < range.size(); ++k) {
+      const double weight = weight_of(design, range.begin + k);
+      if (weight == 0) continue;
+      part.value += weight * terms.value()[k];
+      row_of(weighted, k).head(d) = weight * terms.curvature()[k] * row_of(packed, k);
+      weighted(k, d) = weight * terms.slope()[k];
+    }
+    multiply_add(packed.view().transposed(), weighted, part.derivatives, runtime.isa());
+    return part;
+  });
+}
+
+void predictor_moments(const Design& design, const Gaussian& q, double* out, const Runtime& runtime) {
+  const Table joined = root_and_mean(q);
+  runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
+    Terms terms = predictors(design, range, pack(design, range), joined, runtime.isa());
+    std::copy_n(terms.mean(), range.size(), out + range.begin);
+    std::copy_n(terms.variance(), range.size(), out + design.terms + range.begin);
+  });
+}
+
+Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
+  const Table table(view_of(points));
+  const Vector zeros = Vector::Zero(points.cols());
+  return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
+    Table products(range.size(), points.cols());
+    multiply_add(pack(design, range).view(), table, products, runtime.isa());
+    Terms terms(points.cols());
+    Vector sums = zeros;
+    for (Index k = range.begin; k < range.end; ++k) {
+      std::fill_n(terms.response(), points.cols(), design.response[k]);
+      Eigen::Map<Vector>(terms.mean(), points.cols()) =
+          row_of(products, k - range.begin).array() + offset_of(design, k);
+      evaluate(design.loss, terms, true, runtime.isa());
+      sums += weight_of(design, k) * Eigen::Map<Vector>(terms.value(), points.cols());
+    }
+    return sums;
+  });
+}
+
+Vector loss_gradient(const Design& design, const Vector& point, const std::vector<Index>* batch,
+                     const Runtime& runtime) {
+  const Index d = design.x.cols;
+  const Index count = batch ? static_cast<Index>(batch->size()) : design.terms;
+  // A block of x is read twice, and should still be in cache the second time.
+  const Blocks blocks = split_evenly(count, 8 * d + 200, 64);
+  return runtime.sum(blocks, Vector::Zero(d + 1).eval(), [&](Range range) {
+    if (!batch) {
+      const auto row = [&](Index k) { return range.begin + k; };
+      return block_gradient(design, design.x.row_range(range), row, point, runtime.isa());
+    }
+    const auto row = [&](Index k) { return (*batch)[range.begin + k]; };
+    const Matrix rows = Matrix::NullaryExpr(range.size(), d, [&](Index k, Index j) { return design.x(row(k), j); });
+    return block_gradient(design, view_of(rows), row, point, runtime.isa());
+  });
+}
+
+}  // namespace qb::regression

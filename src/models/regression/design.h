@@ -1,0 +1,47 @@
+// The data of a regression, in R's memory, and the passes that sum a loss over it.
+#pragma once
+
+#include "inference/gaussian.h"
+#include "models/regression/loss.h"
+
+namespace qb::regression {
+
+// A term of the loss is a row of x less `centres`, or else the difference of a pair of rows.
+struct Design {
+  MatrixView x;  // column by column
+  Vector centres;
+  Index terms;
+  const std::int32_t* plus;  // each pair's rows, from 1; null without pairs
+  const std::int32_t* minus;
+  const double* response;
+  const double* weights;  // null stands for ones
+  const double* offset;   // null stands for zeros
+  Loss loss;
+};
+
+struct Sums {
+  double value;
+  Table derivatives;  // the Hessian, then the gradient as one more column
+
+  Sums& operator+=(const Sums& other) {
+    value += other.value;
+    derivatives += other.derivatives;
+    return *this;
+  }
+};
+
+// The expected loss under q, and its derivatives in q's mean. A root with no columns is a point.
+Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime);
+
+// Writes the mean of each term's linear predictor under q, then the variance of each.
+void predictor_moments(const Design& design, const Gaussian& q, double* out, const Runtime& runtime);
+
+// The loss at each column of `points`.
+Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime);
+
+// The gradient at a point, with the loss as one more entry: over the listed rows, or all. The
+// design has no pairs.
+Vector loss_gradient(const Design& design, const Vector& point, const std::vector<Index>* batch,
+                     const Runtime& runtime);
+
+}  // namespace qb::regression

@@ -1,0 +1,44 @@
+// A tempered regression: exp(-temperature * loss / noise variance) times a normal prior. Only the
+// squared loss has a noise; the others take it as known to be 1.
+#pragma once
+
+#include "inference/target.h"
+#include "models/regression/design.h"
+#include "models/variance.h"
+
+namespace qb::regression {
+
+struct Model {
+  Design design;
+  NormalPrior prior;
+  double temperature;
+  Variance noise;
+  double observations;  // that inform the noise
+
+  double weight() const { return temperature * noise.precision(); }
+};
+
+// The posterior of the coefficients alone: an unknown noise is integrated out.
+class Posterior : public Target {
+ public:
+  Posterior(const Model& model, const Runtime& runtime)
+      : Target(model.prior), model_(model), runtime_(runtime) {}
+
+  // With the noise integrated out the loss is not a sum, and has no minibatches.
+  Index terms() const override { return model_.noise.is_known() ? model_.design.terms : 1; }
+
+  Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
+    const Vector sums = loss_gradient(model_.design, x, batch, runtime_);
+    const double total = sums[x.size()];
+    if (model_.noise.is_known()) return {model_.weight() * total, model_.weight() * sums.head(x.size())};
+    const double shape = model_.noise.prior().shape + model_.temperature * model_.observations / 2;
+    const double rate = model_.noise.prior().rate + model_.temperature * total;
+    return {shape * std::log(rate), shape / rate * model_.temperature * sums.head(x.size())};
+  }
+
+ private:
+  const Model& model_;
+  const Runtime& runtime_;
+};
+
+}  // namespace qb::regression

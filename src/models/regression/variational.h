@@ -1,0 +1,49 @@
+// Deterministic Gaussian VB for a regression, by damped natural gradient steps.
+#pragma once
+
+#include <optional>
+
+#include "inference/optimise.h"
+#include "models/regression/model.h"
+
+namespace qb::regression {
+
+class Variational : public Optimisable {
+ public:
+  // With no family it finds the mode, and the precision is the curvature there.
+  Variational(Model model, std::optional<Family> family, const Vector& mean, const Matrix& precision,
+              const Runtime& runtime);
+
+  double sweep() override;
+
+  // A short step gains little however far the optimum is, so it is asked for less.
+  double objective_unit() const override { return step_ * static_cast<double>(state_.q.mean.size()); }
+
+  // The noise's standard deviation.
+  std::vector<double> monitored() const override {
+    return {1 / std::sqrt(state_.noise.precision())};
+  }
+
+  const Gaussian& posterior() const { return state_.q; }
+  const Matrix& precision() const { return state_.precision; }
+  const Variance& noise() const { return state_.noise; }
+
+ private:
+  struct State {
+    Gaussian q;
+    Matrix precision;  // of the best full covariance, whatever the family
+    Variance noise;
+    Matrix derivatives;
+    double objective;
+  };
+
+  State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse) const;
+
+  Model model_;
+  std::optional<Family> family_;
+  const Runtime& runtime_;
+  State state_;
+  double step_ = 1;
+};
+
+}  // namespace qb::regression
