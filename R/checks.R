@@ -16,7 +16,9 @@ check_number <- function(x, arg, min = -Inf, max = Inf) {
 }
 
 check_numbers <- function(x, arg) {
-  if (!is.numeric(x) || length(x) == 0 || !all(is.finite(x))) refuse_argument(x, arg, "finite numbers")
+  if (!is.numeric(x) || length(x) == 0 || !all(is.finite(x))) {
+    refuse_argument(x, arg, "finite numbers")
+  }
   x
 }
 

@@ -21,12 +21,13 @@
 #'   `"portable"` never does. The two agree up to rounding.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default.
-#' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run exactly
-#'   the algorithm of Alquier and Ridgway's theorem: `iterations` (10,000) steps of one fixed size on
-#'   all the data, each projected on a ball, and then averaged. `radius` bounds the norm of the mean
-#'   and the covariance's root together. `floor` (0.01) is the least diagonal of that root.
-#'   `lipschitz` bounds the root mean square of the gradient, and is known for logistic regression.
-#'   The step is far too small for daily use. The fit's `guarantee` has the bound that it earns.
+#' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run
+#'   exactly the algorithm of Alquier and Ridgway's theorem: `iterations` (10,000) steps of one
+#'   fixed size on all the data, each projected on a ball, and then averaged. `radius` bounds the
+#'   norm of the mean and the covariance's root together. `floor` (0.01) is the least diagonal of
+#'   that root. `lipschitz` bounds the root mean square of the gradient, and is known for logistic
+#'   regression. The step is far too small for daily use. The fit's `guarantee` has the bound that
+#'   it earns.
 #' @return A list of class `qb_control`.
 #' @examples
 #' qb_complete(volcano, max_rank = 5, control = qb_control(iterations = 10, tolerance = 0))

@@ -30,7 +30,9 @@ method_names <- c(
 )
 
 temperature_sentence <- function(settings) {
-  if (isTRUE(settings$alpha != 1)) paste0("The likelihood is tempered by alpha = ", number_text(settings$alpha), ".")
+  if (isTRUE(settings$alpha != 1)) {
+    paste0("The likelihood is tempered by alpha = ", number_text(settings$alpha), ".")
+  }
 }
 
 #' @export

@@ -7,11 +7,16 @@ glm_losses <- c(
 
 check_family <- function(family) {
   if (is.character(family) && length(family) == 1) {
-    family <- switch(family, gaussian = stats::gaussian, binomial = stats::binomial, poisson = stats::poisson, family)
+    family <- switch(
+      family, gaussian = stats::gaussian, binomial = stats::binomial, poisson = stats::poisson,
+      family
+    )
   }
   if (is.function(family)) family <- family()
   if (!inherits(family, "family") || !paste(family$family, family$link) %in% names(glm_losses)) {
-    abort("{.arg family} must be gaussian(), poisson(), or binomial() with the logit or probit link.")
+    abort(
+      "{.arg family} must be gaussian(), poisson(), or binomial() with the logit or probit link."
+    )
   }
   family
 }
@@ -23,7 +28,9 @@ glm_response <- function(frame, family) {
   locate <- function(k) paste("row", rownames(frame)[(k - 1) %% nrow(frame) + 1])
   require_values <- function(valid, values, what, wanted) {
     bad <- which(!valid)[1]
-    if (!is.na(bad)) abort("{.field {what}} must be {wanted}, but {locate(bad)} holds {values[bad]}.")
+    if (!is.na(bad)) {
+      abort("{.field {what}} must be {wanted}, but {locate(bad)} holds {values[bad]}.")
+    }
   }
   weights <- stats::model.weights(frame)
   if (!is.null(weights)) {
@@ -38,17 +45,25 @@ glm_response <- function(frame, family) {
     y <- y[, 1] / pmax(trials, .Machine$double.xmin)
   }
   if (NCOL(y) != 1) abort("{.field {name}} has {NCOL(y)} columns, too many for this family.")
-  y <- if (family$family == "binomial" && is_text(y)) successes(y, name) else as_numbers(y, name, locate)
+  y <- if (family$family == "binomial" && is_text(y)) {
+    successes(y, name)
+  } else {
+    as_numbers(y, name, locate)
+  }
   if (family$family == "binomial") require_values(y >= 0 & y <= 1, y, name, "from 0 to 1")
   if (family$family == "poisson") require_values(y >= 0, y, name, "at least 0")
-  if (!is.null(weights) && all(weights == 0)) abort("Every weight is 0, so there is nothing to fit.")
+  if (!is.null(weights) && all(weights == 0)) {
+    abort("Every weight is 0, so there is nothing to fit.")
+  }
   list(y = y, weights = unname(weights), trials = unname(trials))
 }
 
 # As in glm(), the first level is failure.
 successes <- function(y, name) {
   y <- as.factor(y)
-  if (nlevels(y) > 2) note("{.field {name}}: {.val {levels(y)[1]}} is failure, and all else success.")
+  if (nlevels(y) > 2) {
+    note("{.field {name}}: {.val {levels(y)[1]}} is failure, and all else success.")
+  }
   as.double(as.integer(y) > 1)
 }
 
@@ -88,7 +103,9 @@ glm_random <- function(mu, sigma, response, family) {
     abort("Binomial responses can be simulated only when the weights are whole numbers of trials.")
   }
   mu[] <- switch(family$family,
-    gaussian = stats::rnorm(length(mu), mu, rep(sigma, each = nrow(mu)) / sqrt(replace(trials, trials == 0, 1))),
+    gaussian = stats::rnorm(
+      length(mu), mu, rep(sigma, each = nrow(mu)) / sqrt(replace(trials, trials == 0, 1))
+    ),
     poisson = stats::rpois(length(mu), mu),
     binomial = stats::rbinom(length(mu), trials, mu) / pmax(trials, 1)
   )

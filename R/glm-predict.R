@@ -12,7 +12,8 @@
 #'   on the response scale. For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
 #' @inheritParams predict.qb_lowrank
 #' @return
-#' * `predict()`: a numeric vector or, with an interval, a data frame with `fit`, `se`, `lwr`, `upr`.
+#' * `predict()`: a numeric vector or, with an interval, a data frame with `fit`, `se`, `lwr`,
+#'   `upr`.
 #' * `fitted()` and `residuals()`: a numeric vector, padded as `na.action` says.
 #' * `simulate()`: a data frame with a column for each draw from the posterior predictive
 #'   distribution. A binomial response comes as a proportion.
@@ -73,7 +74,9 @@ inverse_link <- function(fit) {
     terms <- cpp_expected_losses(core_loss("logit"), 0 * mean, cbind(mean, sd^2), fit$control)
     list(mean = terms[, 2], sd = sqrt(pmax(terms[, 2] * (1 - terms[, 2]) - terms[, 3], 0)))
   }
-  list(apply = switch(link, log = exp, logit = stats::plogis, probit = stats::pnorm), moments = moments)
+  list(
+    apply = switch(link, log = exp, logit = stats::plogis, probit = stats::pnorm), moments = moments
+  )
 }
 
 # The variance is Plackett's integral of the bivariate normal density over its correlation.
@@ -96,7 +99,11 @@ glm_predictive <- function(fit, x, offset, level) {
     eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
     draw_intervals(glm_random(inverse_link(fit)$apply(eta), NULL, NULL, family), level, type = 1)
   })
-  variance <- if (family$family == "poisson") credible$fit + credible$se^2 else family$variance(credible$fit)
+  variance <- if (family$family == "poisson") {
+    credible$fit + credible$se^2
+  } else {
+    family$variance(credible$fit)
+  }
   interval_frame(credible$fit, sqrt(variance), ends$lwr, ends$upr)
 }
 

@@ -6,20 +6,20 @@
 #' @details
 #' * `"vb"` finds the Gaussian that is closest to the posterior, with closed forms or quadrature. It
 #'   uses no random numbers, and is exact for a Gaussian response with known noise. It runs at most
-#'   500 sweeps, to a tolerance of 1e-6.
-#' * `"svb"` finds the same Gaussian by stochastic gradients on minibatches, started from the mode
-#'   and preconditioned by the curvature there. It averages rounds of `100 + 4 * d` steps, at most
-#'   2,000 of them, until every mean has a standard error below `tolerance` (0.03) standard
-#'   deviations. `qb_control(projected = )` runs the theorem's own algorithm in its place. Both
-#'   hold an unknown noise at its variational estimate.
+#'   500 sweeps, to a tolerance of 1e-5.
+#' * `"svb"` finds the same Gaussian by stochastic gradients, on minibatches of 1,000 rows if there
+#'   are over 8,000. It starts from the mode, and is preconditioned by the curvature there. It
+#'   averages rounds of `100 + 4 * d` steps, at most 2,000 of them, until every mean has a standard
+#'   error below `tolerance` (0.03) standard deviations. `qb_control(projected = )` runs the
+#'   theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
 #' * `"mcmc"` samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
 #'   from the variational fit. Each chain runs 1,000 sweeps by default.
 #'
 #' An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
 #' as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
 #'
-#' Separated classes, collinear columns and more columns than rows all give a finite fit, with a note
-#' on the coefficients that the prior decides.
+#' Separated classes, collinear columns and more columns than rows all give a finite fit, with a
+#' note on the coefficients that the prior decides.
 #'
 #' @param formula A formula, as for [stats::glm()]. A binomial response is 0 or 1, logical, a factor
 #'   whose first level is failure, a proportion with `weights`, or two columns of counts.
@@ -31,8 +31,10 @@
 #' @param covariance A string: the variational covariance of the coefficients as coded. `"diagonal"`
 #'   and `"isotropic"` understate the uncertainty when columns are correlated or uncentred.
 #' @param alpha A positive number: the power on the likelihood.
-#' @param sigma A positive number, a Gaussian response's standard deviation, or `NULL` to estimate it.
-#' @param weights,subset,na.action,offset Vectors, or for `na.action` a function, as for [stats::glm()].
+#' @param sigma A positive number, a Gaussian response's standard deviation, or `NULL` to estimate
+#'   it.
+#' @param weights,subset,na.action,offset Vectors, or for `na.action` a function, as for
+#'   [stats::glm()].
 #' @param prior A prior made by [qb_prior_normal()].
 #' @param control Settings made by [qb_control()].
 #' @return A list of class `qb_glm`. See [summary.qb_parametric()], [predict.qb_glm()],
@@ -89,7 +91,9 @@ glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)
     offset = if (!is.null(offset)) as.double(offset),
     loss = core_loss(glm_losses[[paste(family$family, family$link)]])
   )
-  typical <- typical_predictor(fit$response, offset, family, attr(fit$terms, "intercept") == 1, control)
+  typical <- typical_predictor(
+    fit$response, offset, family, attr(fit$terms, "intercept") == 1, control
+  )
   problem <- linear_problem(design, fit$prior, typical, control)
   problem$temperature <- fit$settings$alpha
   if (family$family == "gaussian") {
@@ -132,7 +136,9 @@ fit_glm <- function(fit, problem, control) {
     if (fit$method == "svb") problem$sigma <- noise$sigma
     start <- list(mean = vb$mean, root = backsolve(chol(vb$precision), diag(length(vb$mean))))
     run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
-    run_target(run, fit$method, start, core_family(problem, covariance), control, glm_facts(problem))
+    run_target(
+      run, fit$method, start, core_family(problem, covariance), control, glm_facts(problem)
+    )
   }
   if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
   finish_parametric(fit, result, problem$basis, problem$prior, colnames(problem$design$x), noise)
@@ -150,7 +156,9 @@ glm_facts <- function(problem) {
     problem$temperature * sum((design$weights %||% 1) * norms) * sqrt(1 + d) + sqrt(d) / floor +
       (radius + sqrt(sum(problem$prior$mean^2))) / min(problem$prior$sd)^2
   }
-  list(batch_size = max(256, 4 * d), lipschitz = lipschitz)
+  # A row costs several times more in a minibatch, so small data are read whole.
+  rows <- nrow(design$x)
+  list(batch_size = if (rows > 8000) 1000 else rows, lipschitz = lipschitz)
 }
 
 # With the noise integrated out, a draw's loss is shape * log(rate) of the noise's conditional.
@@ -159,6 +167,8 @@ sampled_noise <- function(noise, result) {
     return(noise)
   }
   rates <- exp(result$losses / noise$shape)
-  draws <- withr::with_seed(result$control$seed, sqrt(rates / stats::rgamma(length(rates), noise$shape)))
+  draws <- withr::with_seed(
+    result$control$seed, sqrt(rates / stats::rgamma(length(rates), noise$shape))
+  )
   list(sigma = 1 / sqrt(mean(noise$shape / rates)), draws = draws)
 }

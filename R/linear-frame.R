@@ -2,7 +2,9 @@
 
 # Evaluates the model frame of a fitting `call`, as glm() does.
 model_frame <- function(call, data, frame) {
-  arguments <- match(c("formula", "data", "subset", "weights", "na.action", "offset"), names(call), 0)
+  arguments <- match(
+    c("formula", "data", "subset", "weights", "na.action", "offset"), names(call), 0
+  )
   call <- call[c(1, arguments)]
   call[[1]] <- quote(stats::model.frame)
   call$drop.unused.levels <- TRUE
@@ -12,10 +14,14 @@ model_frame <- function(call, data, frame) {
 }
 
 # R's modelling functions explain their errors well; this only gives them the package's class.
-as_input_error <- function(code) tryCatch(code, error = function(error) abort("{conditionMessage(error)}"))
+as_input_error <- function(code) {
+  tryCatch(code, error = function(error) abort("{conditionMessage(error)}"))
+}
 
 check_frame <- function(frame) {
-  if (attr(attr(frame, "terms"), "response") == 0) abort("The formula needs a response: {.code y ~ x}.")
+  if (attr(attr(frame, "terms"), "response") == 0) {
+    abort("The formula needs a response: {.code y ~ x}.")
+  }
   dropped <- attr(frame, "na.action")
   if (length(dropped) > 0) {
     note("Dropped {length(dropped)} row{?s} with a missing value, from row {names(dropped)[1]} on.")
@@ -39,7 +45,11 @@ checked_variable <- function(values, name, frame) {
   values
 }
 
-is_misread <- function(labels) is_mostly_numbers(labels) && (length(labels) > 12 || any(grepl("[0-9],[0-9]", labels, useBytes = TRUE)))
+is_misread <- function(labels) {
+  is_mostly_numbers(labels) && (length(labels) > 12 || any(
+    grepl("[0-9],[0-9]", labels, useBytes = TRUE)
+  ))
+}
 
 # What a fit keeps in order to code data again.
 linear_coding <- function(frame, x) {
@@ -64,27 +74,37 @@ model_matrix <- function(frame, contrasts = NULL) {
 # The model matrix and the offset of `newdata`, with NA where it has NA.
 new_rows <- function(fit, newdata) {
   if (is.null(newdata)) {
-    return(list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame)))
+    return(
+      list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
+    )
   }
   if (!is.list(newdata)) refuse_argument(newdata, "newdata", "a data frame")
   check_columns(as.data.frame(newdata, optional = TRUE), fit$variables, "newdata")
   terms <- stats::delete.response(fit$terms)
   frame <- as_input_error(stats::model.frame(terms, newdata, na.action = stats::na.pass))
-  for (name in names(frame)) frame[[name]] <- coded_variable(frame[[name]], name, fit$xlevels[[name]])
+  for (name in names(frame)) frame[[name]] <- coded_variable(
+    frame[[name]], name, fit$xlevels[[name]]
+  )
   as_input_error(stats::.checkMFClasses(attr(terms, "dataClasses"), frame))
   offset <- stats::model.offset(frame) %||% 0
   if (!is.null(fit$call$offset)) {
     offset <- offset + as_input_error(eval(fit$call$offset, newdata, environment(terms)))
-    if (length(offset) != nrow(frame)) abort("The fit's {.arg offset} must be found in {.arg newdata}.")
+    if (length(offset) != nrow(frame)) {
+      abort("The fit's {.arg offset} must be found in {.arg newdata}.")
+    }
   }
   list(x = model_matrix(frame, fit$contrasts), offset = offset)
 }
 
 coded_variable <- function(values, name, levels) {
   if (is.null(levels)) {
-    plain <- is_text(values) || inherits(values, "integer64") || all(is.na(values)) && is.logical(values)
+    plain <- is_text(values) || inherits(
+      values, "integer64"
+    ) || all(is.na(values)) && is.logical(values)
     if (plain) values <- as_numbers(values, name)
-    if (is.double(values)) check_finite(unclass(values), name, function(k) paste("row", (k - 1) %% NROW(values) + 1))
+    if (is.double(values)) {
+      check_finite(unclass(values), name, function(k) paste("row", (k - 1) %% NROW(values) + 1))
+    }
     return(values)
   }
   unseen <- setdiff(as.character(values), c(levels, NA))

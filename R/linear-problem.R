@@ -46,7 +46,7 @@ core_family <- function(problem, covariance) {
 # The inverse of the basis, which differs from the identity in one row.
 coding_map <- function(basis) 2 * diag(nrow(basis)) - basis
 
-linear_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-6)
+linear_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-5)
 
 # Deterministic VB, in the core's coordinates. `covariance = NULL` finds the mode.
 linear_vb <- function(problem, covariance, control, start = problem$start) {
@@ -72,7 +72,7 @@ note_prior_decides <- function(problem, vb) {
   inverse <- spectrum$vectors %*% (t(spectrum$vectors) / pmax(spectrum$values, 1))
   pull <- abs(inverse %*% ((vb$mean - prior$mean) / prior$sd)) / sqrt(diag(inverse))
   unseen <- rowSums(spectrum$vectors[, spectrum$values < 1.001, drop = FALSE]^2)
-  decided <- colnames(problem$design$x)[pull > 0.4 | unseen > 1e-3]
+  decided <- colnames(problem$design$x)[pull > 0.5 | unseen > 1e-3]
   if (length(decided) > 0) {
     note(
       "The prior decides much of {length(decided)} coefficient{?s}: {.val {utils::head(decided, 5)}}.",

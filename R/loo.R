@@ -51,7 +51,9 @@ tempered_loo <- function(fit, count, log_lik) {
     loo_rows(values, smoothed, efficiency)
   })
   high <- sum(table[, "influence_pareto_k"] > 0.7)
-  if (high > 0) warn("{high} row{?s} ha{?s/ve} a Pareto k above 0.7. Refit without each to be sure.")
+  if (high > 0) {
+    warn("{high} row{?s} ha{?s/ve} a Pareto k above 0.7. Refit without each to be sure.")
+  }
   summed <- table[, c("elpd_loo", "p_loo", "looic"), drop = FALSE]
   result <- list(
     estimates = cbind(Estimate = colSums(summed), SE = sqrt(count) * apply(summed, 2, stats::sd)),

@@ -28,7 +28,9 @@ user_log_lik <- function(model, x) {
 user_gradient <- function(model, x) {
   values <- call_user(model, "gradient", x)
   if (length(values) != length(x)) {
-    refuse_at(x, "gradient", paste0("returned ", counted(length(values), "value"), ", not ", length(x), "."))
+    refuse_at(
+      x, "gradient", paste0("returned ", counted(length(values), "value"), ", not ", length(x), ".")
+    )
   }
   if (any(is.infinite(values))) refuse_at(x, "gradient", "returned an infinite value.")
   values
@@ -60,6 +62,7 @@ check_derivative <- function(total, x, k, claimed) {
     }
   }
   refuse_at(x, "gradient", sprintf(
-    "does not match `log_lik`: entry %d is %.6g, but finite differences give %.6g.", k, claimed, found
+    "does not match `log_lik`: entry %d is %.6g, but finite differences give %.6g.", k, claimed,
+    found
   ))
 }

@@ -34,14 +34,20 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
                      prior = qb_prior_normal(sd = 10), control = qb_control()) {
   check_no_dots(...)
   method <- check_choice(method, "method")
-  settings <- list(covariance = check_choice(covariance, "covariance"), alpha = check_positive(alpha, "alpha"))
-  if (is.null(check_made_by(prior, "prior", "qb_prior_normal")$sd)) abort("Give the prior an {.arg sd}.")
+  settings <- list(
+    covariance = check_choice(covariance, "covariance"), alpha = check_positive(alpha, "alpha")
+  )
+  if (is.null(check_made_by(prior, "prior", "qb_prior_normal")$sd)) {
+    abort("Give the prior an {.arg sd}.")
+  }
   model <- list(
     log_lik = check_function(log_lik, "log_lik"), gradient = check_function(gradient, "gradient"),
     data = data, names = names(check_numbers(start, "start"))
   )
   batched <- !is.null(check_made_by(control, "control", "qb_control")$batch_size)
-  if (batched && length(dim(data)) != 2) abort("Minibatches need {.arg data} to be a data frame or matrix.")
+  if (batched && length(dim(data)) != 2) {
+    abort("Minibatches need {.arg data} to be a data frame or matrix.")
+  }
   names <- model$names %||% character(length(start))
   names[names == ""] <- sprintf("theta[%d]", which(names == ""))
   terms <- length(user_log_lik(model, start))
@@ -81,10 +87,14 @@ run_model <- function(model, spec, start, method, settings, control) {
 laplace_start <- function(evaluate, prior, start) {
   energy <- function(x) evaluate(x)[1] + sum(((x - prior$mean) / prior$sd)^2) / 2
   gradient <- function(x) evaluate(x)[-1] + (x - prior$mean) / prior$sd^2
-  mode <- stats::nlminb(as.double(start), energy, gradient, control = list(iter.max = 1000, eval.max = 2000))$par
+  mode <- stats::nlminb(
+    as.double(start), energy, gradient, control = list(iter.max = 1000, eval.max = 2000)
+  )$par
   steps <- list(ndeps = 1e-5 * pmax(abs(mode), 1e-3))
   relative <- stats::optimHess(mode, energy, gradient, control = steps) * tcrossprod(prior$sd)
   # Where the likelihood is flat or curves the wrong way, the prior sets the width.
   spectrum <- eigen(relative, symmetric = TRUE)
-  list(mean = mode, root = prior$sd * sweep(spectrum$vectors, 2, sqrt(pmax(spectrum$values, 1)), `/`))
+  list(
+    mean = mode, root = prior$sd * sweep(spectrum$vectors, 2, sqrt(pmax(spectrum$values, 1)), `/`)
+  )
 }

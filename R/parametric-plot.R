@@ -30,7 +30,9 @@ plot_intervals <- function(fit, places, level, ...) {
   half <- coefficient_table(fit, 0.5)[places, ]
   heights <- rev(seq_along(places))
   margins <- graphics::par("mai")
-  margins[2] <- min(max(graphics::strwidth(rownames(table), "inches")) + 0.4, graphics::par("fin")[1] / 2)
+  margins[2] <- min(
+    max(graphics::strwidth(rownames(table), "inches")) + 0.4, graphics::par("fin")[1] / 2
+  )
   withr::local_par(mai = margins)
   draw(graphics::plot, list(
     x = table$mean, y = heights, type = "n", xlim = range(table$lwr, table$upr),
@@ -56,12 +58,17 @@ plot_marginals <- function(fit, places, ...) {
     } else {
       stats::density(fit$posterior$draws[, k], from = value[1], to = value[128], n = 128)$y
     }
-    curves <- cbind(posterior, prior = stats::dnorm(value, prior$mean[k], sqrt(sum(prior$root[k, ]^2))))
+    curves <- cbind(
+      posterior, prior = stats::dnorm(value, prior$mean[k], sqrt(sum(prior$root[k, ]^2)))
+    )
     draw(graphics::matplot, list(
       x = value, y = curves, type = "l", lty = 1:2, lwd = 2, col = c(accent, "grey40"),
       xlab = rownames(table)[k], ylab = "Density", ylim = c(0, 1.3 * max(curves))
     ), ...)
-    graphics::legend("top", c("Posterior", "Prior"), lty = 1:2, lwd = 2, col = c(accent, "grey40"), bty = "n", horiz = TRUE)
+    graphics::legend(
+      "top", c("Posterior", "Prior"), lty = 1:2, lwd = 2, col = c(accent, "grey40"), bty = "n",
+      horiz = TRUE
+    )
     data.frame(term = rownames(table)[k], value, curves)
   })
   do.call(rbind, panels)

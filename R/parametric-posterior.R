@@ -16,7 +16,9 @@ linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
 
 #' @export
 linear_intervals.qb_gaussian <- function(posterior, x, offset, level, transform = NULL) {
-  link <- normal_interval(drop(x %*% posterior$mean) + offset, sqrt(rowSums((x %*% posterior$root)^2)), level)
+  link <- normal_interval(
+    drop(x %*% posterior$mean) + offset, sqrt(rowSums((x %*% posterior$root)^2)), level
+  )
   if (is.null(transform)) {
     return(link)
   }
@@ -35,7 +37,9 @@ linear_intervals.qb_sample <- function(posterior, x, offset, level, transform = 
 
 # An interval_frame() for each row of draws. Type 1 keeps the ends of a discrete interval whole.
 draw_intervals <- function(values, level, type = 7) {
-  ends <- matrixStats::rowQuantiles(values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE)
+  ends <- matrixStats::rowQuantiles(
+    values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE
+  )
   interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], ends[, 2])
 }
 

@@ -11,7 +11,8 @@ run_target <- function(run, method, start, family, control, facts) {
   }
   control <- resolve_control(control, iterations = 2000, tolerance = 0.03)
   job <- list(
-    method = "svb", start = start, family = family, batch_size = control$batch_size %||% facts$batch_size
+    method = "svb", start = start, family = family,
+    batch_size = control$batch_size %||% facts$batch_size
   )
   result <- run_core(function(report) run(job, control, report), control, sampling = FALSE)
   approximated(result, c("objective", "error"), control)
@@ -38,15 +39,21 @@ sample_target <- function(run, start, control) {
       "Try a tighter prior, or parameters that can take any real value."
     )
   }
-  list(chains = trace[, -(1:2), drop = FALSE], kept = kept, losses = trace[kept, 2], control = control)
+  list(
+    chains = trace[, -(1:2), drop = FALSE], kept = kept, losses = trace[kept, 2], control = control
+  )
 }
 
 project_target <- function(run, d, family, control, facts) {
   control <- resolve_control(control, iterations = 10000, tolerance = 0)
   control$tolerance <- 0
   job <- c(control$projected, method = "projected")
-  if (covariance_kinds[family$kind] != "full") abort("The projected algorithm has a full covariance.")
-  if (job$floor * sqrt(d) >= job$radius) abort("{.arg floor} times sqrt({d}) must be below {.arg radius}.")
+  if (covariance_kinds[family$kind] != "full") {
+    abort("The projected algorithm has a full covariance.")
+  }
+  if (job$floor * sqrt(d) >= job$radius) {
+    abort("{.arg floor} times sqrt({d}) must be below {.arg radius}.")
+  }
   job$lipschitz <- job$lipschitz %||% facts$lipschitz(job$radius, job$floor) %||%
     abort("Give {.arg lipschitz} in {.arg projected}: it is known only for logistic regression.")
   # The start has the least diagonal and is otherwise 0, so no feasible point is beyond the radius.
@@ -64,7 +71,9 @@ project_target <- function(run, d, family, control, facts) {
 # Completes a fit with a method's result, taking it from the core's coordinates to the user's.
 finish_parametric <- function(fit, result, basis, prior, names, noise = NULL) {
   map <- coding_map(basis)
-  as_coded <- function(q) list(mean = stats::setNames(drop(map %*% q$mean), names), root = map %*% q$root)
+  as_coded <- function(q) {
+    list(mean = stats::setNames(drop(map %*% q$mean), names), root = map %*% q$root)
+  }
   control <- result$control
   if (is.null(result$chains)) {
     posterior <- structure(as_coded(result$posterior), class = "qb_gaussian")

@@ -4,9 +4,11 @@
 #' says what to do if it is poor.
 #'
 #' The check is the Pareto k of the importance ratios between the posterior and its approximation
-#' (Yao, Vehtari, Simpson and Gelman 2018). Below 0.7 the two are close. Above it the posterior has
-#' mass where the approximation has little, so intervals are too narrow in some direction, though
-#' means may still be good. It uses up to 4,000 draws, fewer on large data, and the fit's own seed.
+#' (Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
+#' covariance, or when the ratios are so even that their `efficiency` (effective draws for each
+#' draw) is above 95%. Otherwise the posterior has mass where the approximation has little, so
+#' intervals are too narrow in some direction, though means may still be good. The check uses up to
+#' 4,000 draws, fewer on large data, and the fit's own seed.
 #'
 #' @param object,x A fit made by [qb_glm()] or [qb_model()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
@@ -16,7 +18,7 @@
 #' @param ... Must be empty.
 #' @return
 #' * `summary()`: a list of class `summary.qb_parametric`, with the table `coefficients` and, for a
-#'   variational fit, `pareto_k`. That is `-Inf` when the approximation is exact.
+#'   variational fit, `efficiency` and `pareto_k`. That is `-Inf` when the approximation is exact.
 #' * `coef()` and `vcov()`: the posterior mean and covariance.
 #' * `confint()`: a matrix of credible intervals.
 #' * `as_draws()`: a [posterior::draws_array], with `sigma` if it was estimated.
@@ -34,16 +36,21 @@ summary.qb_parametric <- function(object, level = 0.95, ...) {
   if (!is.null(checks)) table[c("rhat", "ess")] <- checks[places, c("rhat", "ess")]
   summary <- list(
     sentences = parametric_sentences(object), coefficients = table, level = level,
-    pareto_k = if (inherits(object$posterior, "qb_gaussian")) pareto_k(object),
     covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
   )
+  if (inherits(object$posterior, "qb_gaussian")) summary <- c(summary, importance_check(object))
   structure(summary, class = "summary.qb_parametric")
 }
 
 coefficient_table <- function(fit, level) {
   names <- names(fit$posterior$mean)
-  table <- linear_intervals(fit$posterior, diag(length(names)), 0, check_probability(level, "level"))
-  data.frame(mean = table$fit, sd = table$se, lwr = table$lwr, upr = table$upr, row.names = make.unique(names))
+  table <- linear_intervals(
+    fit$posterior, diag(length(names)), 0, check_probability(level, "level")
+  )
+  data.frame(
+    mean = table$fit, sd = table$se, lwr = table$lwr, upr = table$upr,
+    row.names = make.unique(names)
+  )
 }
 
 # Minus the log posterior density, up to a constant: `at(draws)`, and what one draw `cost`s.
@@ -77,7 +84,7 @@ linear_energy <- function(problem, control) {
   list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
 }
 
-pareto_k <- function(fit) {
+importance_check <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
   drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
@@ -85,25 +92,32 @@ pareto_k <- function(fit) {
   # A draw that the posterior rules out has no weight.
   ratios <- pmax(ratios - max(ratios), -700)
   if (anyNA(ratios)) {
-    return(Inf)
+    return(list(pareto_k = Inf, efficiency = 0))
   }
-  if (stats::sd(ratios) < 1e-4) {
-    return(-Inf)
-  }
-  loo::pareto_k_values(suppressWarnings(loo::psis(ratios, r_eff = 1)))
+  exact <- stats::sd(ratios) < 1e-4
+  list(
+    pareto_k = if (exact) -Inf else suppressWarnings(
+      loo::psis(ratios, r_eff = 1)
+    )$diagnostics$pareto_k,
+    efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios))
+  )
 }
 
 pareto_sentence <- function(x) {
   if (x$pareto_k == -Inf) {
     return("The approximation is exact.")
   }
-  verdict <- paste0("The approximation's Pareto k is ", sprintf("%.2f", x$pareto_k))
-  if (x$pareto_k < 0.7) {
-    return(paste0(verdict, ": it is close to the posterior."))
+  figures <- sprintf("Pareto k %.2f, efficiency %.0f%%", x$pareto_k, 100 * x$efficiency)
+  # k ignores the ratios' scale, so it can be high where they hardly vary. It also reads low for
+  # the narrow families, whose draws never reach what they miss.
+  if (x$efficiency > 0.95 || x$pareto_k < if (x$covariance == "full") 0.7 else 0.5) {
+    return(paste0("The approximation is close to the posterior (", figures, ")."))
   }
-  remedies <- c(if (x$covariance != "full") 'covariance = "full"', if (x$can_sample) 'method = "mcmc"')
+  remedies <- c(
+    if (x$covariance != "full") 'covariance = "full"', if (x$can_sample) 'method = "mcmc"'
+  )
   paste0(
-    verdict, ", above 0.7: intervals may be too narrow.",
+    "The approximation is poor (", figures, "): intervals may be too narrow.",
     if (length(remedies) > 0) paste0(" Refit with ", paste(remedies, collapse = " or "), ".")
   )
 }
@@ -117,14 +131,18 @@ parametric_sentences <- function(fit) {
       if (!is.na(fit$nobs)) paste(":", counted(fit$nobs, "observation")), "."
     ),
     if (identical(settings$family$family, "gaussian")) {
-      paste0("The noise has a standard deviation of ", number_text(fit$sigma), " ", noise_source(settings), ".")
+      paste0(
+        "The noise has a standard deviation of ", number_text(fit$sigma), " ",
+        noise_source(settings), "."
+      )
     },
     temperature_sentence(settings),
     if (is.null(fit$guarantee)) {
       convergence_sentence(fit$convergence, fit$control)
     } else {
       paste(
-        "After", counted(fit$control$iterations, "projected step"), "the expected objective is within",
+        "After", counted(fit$control$iterations, "projected step"),
+        "the expected objective is within",
         number_text(fit$guarantee$gap), "of the best in the ball, if the likelihood is log-concave."
       )
     }

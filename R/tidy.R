@@ -30,7 +30,9 @@ NULL
 #' @exportS3Method generics::tidy
 tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
   table <- coefficient_table(check_fit(x), check_probability(conf.level, "conf.level"))
-  tidy <- data.frame(term = names(stats::coef(x)), estimate = unname(stats::coef(x)), std.error = table$sd)
+  tidy <- data.frame(
+    term = names(stats::coef(x)), estimate = unname(stats::coef(x)), std.error = table$sd
+  )
   if (check_flag(conf.int, "conf.int")) tidy[c("conf.low", "conf.high")] <- table[c("lwr", "upr")]
   tidy
 }
@@ -40,9 +42,15 @@ tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
 tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.level = 0.95, ...) {
   factor <- check_choice(factor, "factor")
   if (check_flag(conf.int, "conf.int") && !inherits(x, "qb_nmf")) {
-    abort("The factors of a completion have no intervals. Use {.fn predict} for those of its cells.")
+    abort(
+      "The factors of a completion have no intervals. Use {.fn predict} for those of its cells."
+    )
   }
-  table <- if (conf.int) stats::confint(x, factor, conf.level) else factor_table(check_lowrank(x), factor)
+  table <- if (conf.int) {
+    stats::confint(x, factor, conf.level)
+  } else {
+    factor_table(check_lowrank(x), factor)
+  }
   names(table)[-(1:2)] <- c("estimate", if (conf.int) c("conf.low", "conf.high"))
   table
 }
@@ -70,7 +78,9 @@ augment.qb_linear <- function(x, newdata = NULL, ...) {
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
 augment.qb_lowrank <- function(x, newdata = NULL, ...) {
-  table <- with_predictions(newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...))
+  table <- with_predictions(
+    newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...)
+  )
   if (is.null(newdata)) table$.resid <- table[[3]] - table$.fitted
   table
 }

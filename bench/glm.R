@@ -2,9 +2,11 @@
 
 source(file.path("bench", "tools.R"))
 
-ours <- function(data, method = "vb", seed = 1) {
+ours <- function(data, method = "vb", seed = 1, ...) {
   prior <- qb_prior_normal(sd = 2.5)
-  silently(qb_glm(y ~ ., data, binomial(), method, prior = prior, control = qb_control(seed = seed)))
+  silently(
+    qb_glm(y ~ ., data, binomial(), method, prior = prior, control = qb_control(seed = seed, ...))
+  )
 }
 
 # The covariates are centred, so rstanarm's prior on its centred intercept is the same as ours.
@@ -17,7 +19,9 @@ stan <- function(data, ...) {
 }
 
 describe_draws <- function(draws) {
-  posterior::summarise_draws(posterior::as_draws_array(draws), "mean", "sd", "mcse_mean", "ess_bulk")
+  posterior::summarise_draws(
+    posterior::as_draws_array(draws), "mean", "sd", "mcse_mean", "ess_bulk"
+  )
 }
 
 worst_error <- function(mean, reference, sd = reference$sd) max(abs(mean - reference$mean) / sd)
@@ -26,25 +30,34 @@ variational_row <- function(name, data, nuts) {
   vb <- ours(data)
   sd <- sqrt(diag(vcov(vb)))
   seconds <- race(
-    ours = function() for (run in 1:10) ours(data), peer = function() stan(data, algorithm = "fullrank")
+    ours = function() for (run in 1:10) ours(data),
+    peer = function() stan(data, algorithm = "fullrank")
   ) / c(10, 1)
-  stochastic <- sapply(1:10, function(seed) coef(ours(data, "svb", seed)))
+  stochastic_error <- function(...) {
+    max(
+      abs(sapply(1:10, function(seed, ...) coef(ours(data, "svb", seed, ...)), ...) - coef(vb)) / sd
+    )
+  }
   list(
-    data = name, "worst mean error" = worst_error(coef(vb), nuts), "sd ratio" = median(sd / nuts$sd),
-    seconds = seconds[[1]], "fullrank's" = seconds[[2]], "times faster" = seconds[[2]] / seconds[[1]],
-    "svb against vb" = max(abs(stochastic - coef(vb)) / sd)
+    data = name, "worst mean error" = worst_error(coef(vb), nuts),
+    "sd ratio" = median(sd / nuts$sd),
+    seconds = seconds[[1]], "fullrank's" = seconds[[2]],
+    "times faster" = seconds[[2]] / seconds[[1]],
+    "svb against vb" = stochastic_error(), "in batches of 128" = stochastic_error(batch_size = 128)
   )
 }
 
 sampler_row <- function(name, data, nuts) {
   seconds <- race(
-    ours = function() fit <<- ours(data, "mcmc"), peer = function() peer <<- stan(data, cores = threads),
+    ours = function() fit <<- ours(data, "mcmc"),
+    peer = function() peer <<- stan(data, cores = threads),
     runs = 3
   )
   draws <- describe_draws(posterior::as_draws(fit))
   rates <- c(min(draws$ess_bulk), min(describe_draws(as.array(peer))$ess_bulk)) / seconds
   list(
-    data = name, "worst z" = worst_error(draws$mean, nuts, sqrt(draws$mcse_mean^2 + nuts$mcse_mean^2)),
+    data = name,
+    "worst z" = worst_error(draws$mean, nuts, sqrt(draws$mcse_mean^2 + nuts$mcse_mean^2)),
     seconds = seconds[[1]], "least ESS / s" = rates[[1]], "NUTS's" = rates[[2]],
     ratio = rates[[1]] / rates[[2]]
   )

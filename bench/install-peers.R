@@ -1,5 +1,7 @@
 # Installs the package and the peers that the benchmarks run beside it.
 
 source(file.path("tools", "install.R"))
-peers <- c("cmfrec", "recosystem", "softImpute", "RcppML", "rstanarm", "mlbench", "kernlab", "knitr")
+peers <- c(
+  "cmfrec", "recosystem", "softImpute", "RcppML", "rstanarm", "mlbench", "kernlab", "knitr"
+)
 install_quasibayes(peers)

@@ -33,6 +33,7 @@ recosystem_model <- function(train) {
 # softImpute has no offsets, so it is given what ours leave.
 soft_impute_model <- function(train, lambda) {
   ids <- lapply(train[1:2], unique)
+  baseline <- silently(qb_complete(rating ~ user + item, train, rank = 0))
   x <- softImpute::Incomplete(
     match(train$user, ids$user), match(train$item, ids$item), residuals(baseline)
   )

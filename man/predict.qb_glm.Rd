@@ -43,7 +43,8 @@ on the response scale. For \code{residuals()}, \code{"deviance"}, \code{"pearson
 }
 \value{
 \itemize{
-\item \code{predict()}: a numeric vector or, with an interval, a data frame with \code{fit}, \code{se}, \code{lwr}, \code{upr}.
+\item \code{predict()}: a numeric vector or, with an interval, a data frame with \code{fit}, \code{se}, \code{lwr},
+\code{upr}.
 \item \code{fitted()} and \code{residuals()}: a numeric vector, padded as \code{na.action} says.
 \item \code{simulate()}: a data frame with a column for each draw from the posterior predictive
 distribution. A binomial response comes as a proportion.

@@ -50,12 +50,13 @@ warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
 method's default.}
 
-\item{projected}{\code{NULL}, or a list that makes stochastic VB for a vector of parameters run exactly
-the algorithm of Alquier and Ridgway's theorem: \code{iterations} (10,000) steps of one fixed size on
-all the data, each projected on a ball, and then averaged. \code{radius} bounds the norm of the mean
-and the covariance's root together. \code{floor} (0.01) is the least diagonal of that root.
-\code{lipschitz} bounds the root mean square of the gradient, and is known for logistic regression.
-The step is far too small for daily use. The fit's \code{guarantee} has the bound that it earns.}
+\item{projected}{\code{NULL}, or a list that makes stochastic VB for a vector of parameters run
+exactly the algorithm of Alquier and Ridgway's theorem: \code{iterations} (10,000) steps of one
+fixed size on all the data, each projected on a ball, and then averaged. \code{radius} bounds the
+norm of the mean and the covariance's root together. \code{floor} (0.01) is the least diagonal of
+that root. \code{lipschitz} bounds the root mean square of the gradient, and is known for logistic
+regression. The step is far too small for daily use. The fit's \code{guarantee} has the bound that
+it earns.}
 }
 \value{
 A list of class \code{qb_control}.

@@ -39,9 +39,11 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 
 \item{alpha}{A positive number: the power on the likelihood.}
 
-\item{sigma}{A positive number, a Gaussian response's standard deviation, or \code{NULL} to estimate it.}
+\item{sigma}{A positive number, a Gaussian response's standard deviation, or \code{NULL} to estimate
+it.}
 
-\item{weights, subset, na.action, offset}{Vectors, or for \code{na.action} a function, as for \code{\link[stats:glm]{stats::glm()}}.}
+\item{weights, subset, na.action, offset}{Vectors, or for \code{na.action} a function, as for
+\code{\link[stats:glm]{stats::glm()}}.}
 
 \item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}.}
 
@@ -59,12 +61,12 @@ a posterior. \link[=summary.qb_parametric]{summary()} checks a variational fit, 
 \itemize{
 \item \code{"vb"} finds the Gaussian that is closest to the posterior, with closed forms or quadrature. It
 uses no random numbers, and is exact for a Gaussian response with known noise. It runs at most
-500 sweeps, to a tolerance of 1e-6.
-\item \code{"svb"} finds the same Gaussian by stochastic gradients on minibatches, started from the mode
-and preconditioned by the curvature there. It averages rounds of \code{100 + 4 * d} steps, at most
-2,000 of them, until every mean has a standard error below \code{tolerance} (0.03) standard
-deviations. \code{qb_control(projected = )} runs the theorem's own algorithm in its place. Both
-hold an unknown noise at its variational estimate.
+500 sweeps, to a tolerance of 1e-5.
+\item \code{"svb"} finds the same Gaussian by stochastic gradients, on minibatches of 1,000 rows if there
+are over 8,000. It starts from the mode, and is preconditioned by the curvature there. It
+averages rounds of \code{100 + 4 * d} steps, at most 2,000 of them, until every mean has a standard
+error below \code{tolerance} (0.03) standard deviations. \code{qb_control(projected = )} runs the
+theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
 \item \code{"mcmc"} samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
 from the variational fit. Each chain runs 1,000 sweeps by default.
 }
@@ -72,8 +74,8 @@ from the variational fit. Each chain runs 1,000 sweeps by default.
 An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
 as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
 
-Separated classes, collinear columns and more columns than rows all give a finite fit, with a note
-on the coefficients that the prior decides.
+Separated classes, collinear columns and more columns than rows all give a finite fit, with a
+note on the coefficients that the prior decides.
 }
 \examples{
 fit <- qb_glm(case ~ spontaneous + induced, infert, binomial())

@@ -6,7 +6,7 @@
 \alias{quasibayes-package}
 \title{quasibayes: Fast Tempered and Quasi-Bayesian Posteriors}
 \description{
-Fits tempered posteriors for matrix completion and non-negative matrix factorisation by variational Bayes or Gibbs sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals.
+Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals.
 }
 \section{Options}{
 

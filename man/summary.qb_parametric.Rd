@@ -33,7 +33,7 @@ draws from a variational posterior.}
 \value{
 \itemize{
 \item \code{summary()}: a list of class \code{summary.qb_parametric}, with the table \code{coefficients} and, for a
-variational fit, \code{pareto_k}. That is \code{-Inf} when the approximation is exact.
+variational fit, \code{efficiency} and \code{pareto_k}. That is \code{-Inf} when the approximation is exact.
 \item \code{coef()} and \code{vcov()}: the posterior mean and covariance.
 \item \code{confint()}: a matrix of credible intervals.
 \item \code{as_draws()}: a \link[posterior:draws_array]{posterior::draws_array}, with \code{sigma} if it was estimated.
@@ -45,9 +45,11 @@ says what to do if it is poor.
 }
 \details{
 The check is the Pareto k of the importance ratios between the posterior and its approximation
-(Yao, Vehtari, Simpson and Gelman 2018). Below 0.7 the two are close. Above it the posterior has
-mass where the approximation has little, so intervals are too narrow in some direction, though
-means may still be good. It uses up to 4,000 draws, fewer on large data, and the fit's own seed.
+(Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
+covariance, or when the ratios are so even that their \code{efficiency} (effective draws for each
+draw) is above 95\%. Otherwise the posterior has mass where the approximation has little, so
+intervals are too narrow in some direction, though means may still be good. The check uses up to
+4,000 draws, fewer on large data, and the fit's own seed.
 }
 \examples{
 fit <- qb_glm(mpg ~ wt + hp, mtcars)

@@ -8,7 +8,8 @@ using Rcpp::List;
 
 // R gives the loss by its place among the choices, which is the order of the enum.
 regression::Loss loss(const List& list) {
-  return {static_cast<regression::Loss::Kind>(field<int>(list, "kind") - 1), field<double>(list, "level")};
+  return {static_cast<regression::Loss::Kind>(field<int>(list, "kind") - 1),
+          field<double>(list, "level")};
 }
 
 regression::Design design(const List& list) {
@@ -18,14 +19,21 @@ regression::Design design(const List& list) {
   const auto rows = [&](const char* name) {
     return list.containsElementNamed(name) ? INTEGER(list[name]) : nullptr;
   };
-  return {view(list["x"]),     to_vector(list["centres"]), Rf_xlength(list["response"]),
-          rows("plus"),        rows("minus"),              doubles("response"),
-          doubles("weights"),  doubles("offset"),          loss(list["loss"])};
+  return {view(list["x"]),
+          to_vector(list["centres"]),
+          Rf_xlength(list["response"]),
+          rows("plus"),
+          rows("minus"),
+          doubles("response"),
+          doubles("weights"),
+          doubles("offset"),
+          loss(list["loss"])};
 }
 
 regression::Model model(const List& problem) {
-  return {design(problem["design"]), normal_prior(problem["prior"]), field<double>(problem, "temperature"),
-          noise(problem), field<double>(problem, "observations")};
+  return {design(problem["design"]), normal_prior(problem["prior"]),
+          field<double>(problem, "temperature"), noise(problem),
+          field<double>(problem, "observations")};
 }
 
 }  // namespace
@@ -40,7 +48,8 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
   qb::regression::Variational vb(
       bind::model(problem), Rf_isNull(family) ? std::nullopt : std::optional(bind::family(family)),
       bind::to_vector(start["mean"]), qb::to_matrix(bind::view(start["precision"])), runtime);
-  const qb::Optimised run = qb::optimise(vb, bind::optimise_options(control), bind::progress(report));
+  const qb::Optimised run =
+      qb::optimise(vb, bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);
   out["precision"] = bind::to_r(qb::view_of(vb.precision()));
   return out;
@@ -59,8 +68,9 @@ Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job,
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points,
                                   const Rcpp::List& control) {
-  return qb::bind::to_r(qb::view_of(qb::regression::losses_at(
-      qb::bind::design(design), qb::to_matrix(qb::bind::view(points)), qb::bind::runtime(control))));
+  return qb::bind::to_r(qb::view_of(qb::regression::losses_at(qb::bind::design(design),
+                                                              qb::to_matrix(qb::bind::view(points)),
+                                                              qb::bind::runtime(control))));
 }
 
 // The columns are the mean and the variance of each term's linear predictor.
@@ -69,14 +79,16 @@ Rcpp::NumericMatrix cpp_predictor_moments(const Rcpp::List& design, const Rcpp::
                                           const Rcpp::List& control) {
   const qb::regression::Design data = qb::bind::design(design);
   Rcpp::NumericMatrix out = qb::bind::allocate(data.terms, 2);
-  qb::regression::predictor_moments(data, qb::bind::gaussian(posterior), out.begin(), qb::bind::runtime(control));
+  qb::regression::predictor_moments(data, qb::bind::gaussian(posterior), out.begin(),
+                                    qb::bind::runtime(control));
   return out;
 }
 
 // The columns are the expected loss and its first two derivatives in the mean.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::NumericVector& response,
-                                        const Rcpp::NumericMatrix& moments, const Rcpp::List& control) {
+                                        const Rcpp::NumericMatrix& moments,
+                                        const Rcpp::List& control) {
   const qb::Runtime runtime = qb::bind::runtime(control);
   const qb::regression::Loss kind = qb::bind::loss(loss);
   const qb::Index count = moments.nrow();

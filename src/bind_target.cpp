@@ -17,7 +17,9 @@ Rcpp::NumericVector to_r_vector(const Vector& values) {
 class RTarget : public Target {
  public:
   RTarget(const Rcpp::Function& evaluate, const List& spec)
-      : Target(normal_prior(spec["prior"])), evaluate_(evaluate), terms_(field<int>(spec, "terms")) {}
+      : Target(normal_prior(spec["prior"])),
+        evaluate_(evaluate),
+        terms_(field<int>(spec, "terms")) {}
 
   Index terms() const override { return terms_; }
 
@@ -39,7 +41,9 @@ Vector to_vector(const Rcpp::NumericVector& values) {
   return Eigen::Map<const Vector>(values.begin(), values.size());
 }
 
-Gaussian gaussian(const List& list) { return {to_vector(list["mean"]), to_matrix(view(list["root"]))}; }
+Gaussian gaussian(const List& list) {
+  return {to_vector(list["mean"]), to_matrix(view(list["root"]))};
+}
 
 NormalPrior normal_prior(const List& list) {
   return {to_vector(list["mean"]), to_vector(list["sd"]).cwiseAbs2().cwiseInverse()};
@@ -55,7 +59,8 @@ List to_r(const Gaussian& posterior, const Optimised& run) {
                       Named("trace") = to_r(run.trace), Named("converged") = run.converged);
 }
 
-List run_on_target(const Target& target, const List& job, const List& control, const Progress& report) {
+List run_on_target(const Target& target, const List& job, const List& control,
+                   const Progress& report) {
   const auto method = field<std::string>(job, "method");
   const auto seed = static_cast<std::uint64_t>(field<int>(control, "seed"));
   if (method == "projected") {
@@ -71,14 +76,18 @@ List run_on_target(const Target& target, const List& job, const List& control, c
     return to_r(fit.posterior, fit.run);
   }
   const SampleOptions options = sample_options(control, 0);
-  const ChainMaker make_chain = [&] { return std::make_unique<Hamiltonian>(target, start, options.warmup); };
+  const ChainMaker make_chain = [&] {
+    return std::make_unique<Hamiltonian>(target, start, options.warmup);
+  };
   return List::create(Named("trace") = to_r(sample(make_chain, options, report)));
 }
 
 }  // namespace qb::bind
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job,
-                         const Rcpp::List& control, const Rcpp::Function& report) {
-  return qb::bind::run_on_target(qb::bind::RTarget(evaluate, model), job, control, qb::bind::progress(report));
+Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model,
+                         const Rcpp::List& job, const Rcpp::List& control,
+                         const Rcpp::Function& report) {
+  return qb::bind::run_on_target(qb::bind::RTarget(evaluate, model), job, control,
+                                 qb::bind::progress(report));
 }

@@ -44,7 +44,7 @@ Matrix solve_positive(const Matrix& a, const Matrix& b);
 double log_determinant(const Matrix& positive);
 
 struct InverseRoot {
-  Matrix root;  // root root' is the inverse
+  Matrix root;             // root root' is the inverse
   double log_determinant;  // of the root
 };
 

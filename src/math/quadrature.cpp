@@ -40,7 +40,9 @@ struct NormalRules {
 };
 
 NormalRules make_normal_rules() {
-  const auto hermite = [](Index size) { return symmetric_rule(size, [](double k) { return std::sqrt(k); }); };
+  const auto hermite = [](Index size) {
+    return symmetric_rule(size, [](double k) { return std::sqrt(k); });
+  };
   NormalRules all{{0.15, 0.45, 0.7}, {hermite(4), hermite(8), hermite(12)}};
   for (Index size = 20; size < 5000; size += size / 16 * 4) {
     all.widest.push_back(static_cast<double>(size) / 17);
@@ -59,7 +61,8 @@ Rule legendre_rule(Index size) {
 
 const Rule& normal_rule(double sd) {
   static const NormalRules all = make_normal_rules();
-  return all.rules[std::lower_bound(all.widest.begin(), all.widest.end() - 1, sd) - all.widest.begin()];
+  return all
+      .rules[std::lower_bound(all.widest.begin(), all.widest.end() - 1, sd) - all.widest.begin()];
 }
 
 }  // namespace qb

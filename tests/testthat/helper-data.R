@@ -50,3 +50,17 @@ nine_priors <- expand.grid(
   scales = c("inverse_gamma", "gamma", "uniform"),
   stringsAsFactors = FALSE
 )
+
+regression_data <- function(n = 200, seed = 1) {
+  withr::local_seed(seed)
+  data <- data.frame(a = rnorm(n, 3), b = runif(n), g = sample(c("u", "v", "w"), n, TRUE))
+  eta <- 0.6 * (data$a - 3) - data$b + 0.5 * (data$g == "v") + 0.5
+  transform(data, y = eta + rnorm(n), hit = runif(n) < plogis(eta), count = rpois(n, exp(eta)))
+}
+
+posterior_sd <- function(fit) sqrt(diag(vcov(fit)))
+
+# The largest difference between two fits' means, in the second's standard deviations.
+mean_error <- function(fit, reference) {
+  max(abs(coef(fit) - coef(reference)) / posterior_sd(reference))
+}

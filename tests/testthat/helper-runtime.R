@@ -19,7 +19,17 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
       quasibayes::qb_nmf(noisy_product(2500, 90, 4, rexp), method, control = control)
     }
   }
+  regression <- function(method) {
+    force(method)
+    function(control) {
+      x <- noisy_product(5000, 8, 2, rnorm)
+      quasibayes::qb_glm(
+        x[, 1] > 0 ~ x[, -1], family = binomial(), method = method, control = control
+      )
+    }
+  }
   list(
+    glm_vb = regression("vb"), glm_svb = regression("svb"), glm_mcmc = regression("mcmc"),
     completion_vb = completion("vb"), completion_gibbs = completion("gibbs"),
     nmf_vb = nmf("vb"), nmf_gibbs = nmf("gibbs"), nmf_map = nmf("map")
   )

@@ -36,7 +36,7 @@ for (name in names(runtime_cases)) {
     outcome <- in_new_process(function(run) {
       short <- quasibayes::qb_control(iterations = 5, tolerance = 0, seed = 1, chains = 1)
       before <- suppressWarnings(run(short))$posterior
-      endless <- quasibayes::qb_control(iterations = 1e9, tolerance = 0, draw_memory = 1e7)
+      endless <- quasibayes::qb_control(iterations = 1e6, tolerance = 0, draw_memory = 1e7)
       system(sprintf("(sleep 0.5; kill -INT %d)", Sys.getpid()), wait = FALSE)
       stopped <- tryCatch(run(endless), interrupt = function(condition) TRUE)
       c(stopped, identical(suppressWarnings(run(short))$posterior, before))

@@ -95,7 +95,8 @@ Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runti
   });
 }
 
-void predictor_moments(const Design& design, const Gaussian& q, double* out, const Runtime& runtime) {
+void predictor_moments(const Design& design, const Gaussian& q, double* out,
+                       const Runtime& runtime) {
   const Table joined = root_and_mean(q);
   runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
     Terms terms = predictors(design, range, pack(design, range), joined, runtime.isa());
@@ -135,7 +136,8 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
       return block_gradient(design, design.x.row_range(range), row, point, runtime.isa());
     }
     const auto row = [&](Index k) { return (*batch)[range.begin + k]; };
-    const Matrix rows = Matrix::NullaryExpr(range.size(), d, [&](Index k, Index j) { return design.x(row(k), j); });
+    const Matrix rows =
+        Matrix::NullaryExpr(range.size(), d, [&](Index k, Index j) { return design.x(row(k), j); });
     return block_gradient(design, view_of(rows), row, point, runtime.isa());
   });
 }

@@ -34,7 +34,8 @@ struct Sums {
 Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime);
 
 // Writes the mean of each term's linear predictor under q, then the variance of each.
-void predictor_moments(const Design& design, const Gaussian& q, double* out, const Runtime& runtime);
+void predictor_moments(const Design& design, const Gaussian& q, double* out,
+                       const Runtime& runtime);
 
 // The loss at each column of `points`.
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime);

@@ -129,8 +129,12 @@ struct Directly {
   template <Index W>
   QB_INLINE static void run(Terms* terms, const Context& context) {
     for (Index k = 0; k < terms->padded_count(); k += W) {
-      Lanes<W> x{*Simd<W>::at(terms->response() + k), *Simd<W>::at(terms->mean() + k),
-                 *Simd<W>::at(terms->variance() + k), {}, {}, {}};
+      Lanes<W> x{*Simd<W>::at(terms->response() + k),
+                 *Simd<W>::at(terms->mean() + k),
+                 *Simd<W>::at(terms->variance() + k),
+                 {},
+                 {},
+                 {}};
       Formula::at(x, context);
       *Simd<W>::at(terms->value() + k) = x.value;
       *Simd<W>::at(terms->slope() + k) = x.slope;
@@ -151,7 +155,11 @@ struct ByQuadrature {
       Lanes<W> sum{};
       for (std::size_t node = 0; node < rule.nodes.size(); node += W) {
         Lanes<W> x{Vec{} + terms->response()[k],
-                   terms->mean()[k] + sd * *Simd<W>::at(&rule.nodes[node]), {}, {}, {}, {}};
+                   terms->mean()[k] + sd * *Simd<W>::at(&rule.nodes[node]),
+                   {},
+                   {},
+                   {},
+                   {}};
         Formula::at(x, context);
         const Vec weight = *Simd<W>::at(&rule.weights[node]);
         sum.value += weight * x.value;

@@ -30,7 +30,8 @@ class Posterior : public Target {
   Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
     const Vector sums = loss_gradient(model_.design, x, batch, runtime_);
     const double total = sums[x.size()];
-    if (model_.noise.is_known()) return {model_.weight() * total, model_.weight() * sums.head(x.size())};
+    if (model_.noise.is_known())
+      return {model_.weight() * total, model_.weight() * sums.head(x.size())};
     const double shape = model_.noise.prior().shape + model_.temperature * model_.observations / 2;
     const double rate = model_.noise.prior().rate + model_.temperature * total;
     return {shape * std::log(rate), shape / rate * model_.temperature * sums.head(x.size())};

@@ -35,7 +35,8 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
   const Sums sums = expected_loss(model_.design, q, runtime_);
   const NormalPrior& prior = model_.prior;
   Variance noise = model_.noise;
-  noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value, nullptr);
+  noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value,
+               nullptr);
   const double spread = prior.precision.dot(q.root.rowwise().squaredNorm()) -
                         prior.precision.array().log().sum() - static_cast<double>(mean.size());
   const double objective = noise.objective() + prior.penalty(mean) + spread / 2 - entropy;
@@ -55,7 +56,8 @@ double Variational::sweep() {
     const std::optional<InverseRoot> inverse = inverse_root(precision);
     if (!inverse) continue;
     const Vector whitened = inverse->root.transpose() * gradient;
-    State next = evaluate(state_.q.mean - inverse->root * (step_ * whitened), std::move(precision), *inverse);
+    State next = evaluate(state_.q.mean - inverse->root * (step_ * whitened), std::move(precision),
+                          *inverse);
     if (next.objective <= state_.objective + rounding) {
       state_ = std::move(next);
       break;

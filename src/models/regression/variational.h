@@ -11,13 +11,15 @@ namespace qb::regression {
 class Variational : public Optimisable {
  public:
   // With no family it finds the mode, and the precision is the curvature there.
-  Variational(Model model, std::optional<Family> family, const Vector& mean, const Matrix& precision,
-              const Runtime& runtime);
+  Variational(Model model, std::optional<Family> family, const Vector& mean,
+              const Matrix& precision, const Runtime& runtime);
 
   double sweep() override;
 
   // A short step gains little however far the optimum is, so it is asked for less.
-  double objective_unit() const override { return step_ * static_cast<double>(state_.q.mean.size()); }
+  double objective_unit() const override {
+    return step_ * static_cast<double>(state_.q.mean.size());
+  }
 
   // The noise's standard deviation.
   std::vector<double> monitored() const override {

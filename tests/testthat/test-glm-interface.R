@@ -1,0 +1,130 @@
+data <- regression_data(3000)
+flat <- qb_prior_normal(sd = 1000)
+
+expect_like_glm <- function(fit, reference) {
+  expect_identical(names(coef(fit)), names(coef(reference)))
+  expect_lt(mean_error(fit, reference), 0.1)
+  expect_equal(posterior_sd(fit), posterior_sd(reference), tolerance = 0.01)
+  expect_equal(nobs(fit), nobs(reference))
+  new <- data[c(5, 1, 9), rev(names(data))]
+  for (type in c("link", "response")) {
+    expect_equal(predict(fit, new, type), predict(reference, new, type), tolerance = 0.02)
+  }
+  for (type in c("deviance", "pearson", "response")) {
+    expect_equal(residuals(fit, type), residuals(reference, type), tolerance = 0.01)
+  }
+}
+
+test_that("formulas, weights, offsets and subsets behave as in glm", {
+  calls <- alist(
+    f(y ~ poly(a, 2) * g + log(b), data = data, family = gaussian, weights = count + 1),
+    f(hit ~ 0 + g + a, data = data, family = binomial("probit"), subset = b > 0.2),
+    f(factor(hit) ~ a + offset(-b), data = data, family = "binomial"),
+    f(cbind(count, hit) ~ a, data = data, family = binomial, weights = 1 + hit),
+    f(count / 30 ~ a, data = data, family = binomial, weights = rep(30, 3000)),
+    f(count ~ a + g, data = data, family = poisson, offset = -b)
+  )
+  ours <- function(call) `[[<-`(`[[<-`(call, 1, qb_glm), "prior", flat)
+  for (call in calls) expect_like_glm(eval(ours(call)), eval(`[[<-`(call, 1, glm)))
+})
+
+test_that("rows with NA are dropped with a count, and padded back by na.exclude", {
+  holed <- replace(data, cbind(c(2, 7), 1), NA)
+  expect_message(fit <- qb_glm(y ~ a, holed, na.action = na.exclude), "Dropped 2 rows")
+  expect_identical(unname(which(is.na(fitted(fit)))), c(2L, 7L))
+  expect_equal(residuals(fit), holed$y - fitted(fit))
+  expect_identical(predict(fit, holed, interval = "credible"), predict(fit, interval = "credible"))
+  expect_error(qb_glm(y ~ a, holed, na.action = na.pass), "missing at row 2")
+})
+
+test_that("the scale and the origin of the data do not matter", {
+  clean <- predict(qb_glm(y ~ a + b, data), interval = "credible")
+  for (scale in c(1e-8, 1e8)) {
+    fit <- qb_glm(I(y * scale) ~ I(a + 1e8) + I(b / scale), data)
+    expect_equal(predict(fit, interval = "credible") / scale, clean, tolerance = 1e-5)
+  }
+})
+
+test_that("separation, collinearity and wide data are finite, with a note", {
+  cases <- list(
+    list(y ~ x, data.frame(x = 1:6, y = rep(0:1, each = 3)), binomial()),
+    list(count ~ g, transform(data, count = count * (g != "w")), poisson()),
+    list(y ~ a + I(2 * a), data, gaussian()),
+    list(y ~ ., data.frame(y = data$y[1:20], matrix(data$a, 20, 60)), gaussian())
+  )
+  for (case in cases) {
+    expect_message(fit <- do.call(qb_glm, case), "The prior decides")
+    expect_true(all(is.finite(c(confint(fit), fitted(fit)))))
+  }
+  expect_silent(qb_glm(hit ~ a * g, data, binomial()))
+})
+
+test_that("bad data are explained", {
+  fit <- qb_glm(y ~ a + g, data)
+  expect_error(
+    predict(fit, data.frame(a = 1, g = "{zebra}")), 'g has the level "{zebra}"', fixed = TRUE
+  )
+  expect_error(predict(fit, data.frame(g = "u")), "no column a")
+  expect_error(qb_glm(y ~ a, replace(data, cbind(4, 1), Inf)), "a holds Inf at row 4")
+  expect_error(qb_glm(y ~ a, transform(data, a = sub(".", ",", a, fixed = TRUE))), "dec =")
+  expect_error(qb_glm(y ~ a, data, poisson()), "at least 0")
+  expect_error(qb_glm(count ~ a, data, binomial()), "from 0 to 1")
+  expect_error(qb_glm(y ~ a, data, Gamma()), "family")
+  expect_error(qb_glm(y ~ a, data, weights = -b), "weights")
+  expect_error(qb_glm(hit ~ a, data, binomial(), sigma = 1), "Gaussian")
+  expect_error(qb_glm(y ~ a, data, prior = qb_prior_normal(sd = 1:3)), "one for each")
+  expect_error(qb_glm(y ~ a, data, alhpa = 1), "alhpa")
+  withr::local_options(quasibayes.memory_limit = 1e6)
+  expect_error(qb_glm(y ~ factor(a), data), "model matrix needs")
+})
+
+for (family in list(gaussian(), binomial(), binomial("probit"), poisson())) {
+  test_that(paste("predictions agree with draws under the", family$link, "link"), {
+    withr::local_seed(1)
+    small <- transform(data[1:30, ], r = switch(family$link, identity = y, log = count, hit))
+    for (method in c("vb", "mcmc")) {
+      fit <- qb_glm(r ~ a, small, family, method)
+      draws <- unclass(posterior::as_draws_matrix(posterior::as_draws(fit, 20000)))
+      mu <- family$linkinv(tcrossprod(cbind(1, small$a), draws[, 1:2]))
+      expected <- cbind(rowMeans(mu), apply(mu, 1, sd), t(apply(mu, 1, quantile, c(0.1, 0.9))))
+      got <- predict(fit, small, "response", "credible", level = 0.8)
+      expect_equal(unname(as.matrix(got)), unname(expected), tolerance = 0.01)
+      expect_equal(got$se, expected[, 2], tolerance = 0.02)
+      simulated <- as.matrix(simulate(fit, 4000))
+      new <- predict(fit, interval = "prediction", level = 0.8)
+      expect_equal(new$se, unname(apply(simulated, 1, sd)), tolerance = 0.05)
+      expect_lt(mean(abs(new$upr - apply(simulated, 1, quantile, 0.9))), 0.15)
+    }
+  })
+}
+
+test_that("plots return what they drew", {
+  local_null_device()
+  for (method in c("vb", "svb", "mcmc")) {
+    fit <- briefly(qb_glm(y ~ a + g, data[1:99, ], method = method, control = short_chains()))
+    expect_equal(plot(fit, parm = c("a", "gv"))$mean, unname(coef(fit)[2:3]))
+    curve <- plot(fit, "marginals", parm = 2)
+    expect_equal(sum(curve$posterior) * diff(curve$value[1:2]), 1, tolerance = 0.02)
+    expect_identical(plot(fit, "trace"), fit$trace)
+  }
+})
+
+test_that("tidy, glance and augment agree with the fit", {
+  fit <- qb_glm(y ~ a, data)
+  expect_equal(generics::tidy(fit)$conf.low, unname(confint(fit)[, 1]))
+  expect_identical(generics::glance(fit)$sigma, sigma(fit))
+  expect_equal(with(generics::augment(fit), .fitted + .resid), data$y)
+  expect_named(
+    generics::augment(fit, data[1:2, 1:2], interval = "credible"),
+    c("a", "b", ".fitted", ".se.fit", ".lower", ".upper")
+  )
+
+  long <- transform(as_long(low_rank_data()$y), user = factor(paste0("u", user)))
+  fit <- complete_long(long)
+  expect_identical(generics::augment(fit)[1:3], long)
+  expect_identical(generics::augment(fit)$.resid, residuals(fit))
+  expect_equal(generics::tidy(fit, "u")$estimate, c(qb_factors(fit)$u))
+  fit <- qb_nmf(nonnegative_data()$y)
+  expect_identical(generics::tidy(fit, conf.int = TRUE)$conf.high, confint(fit)$upr)
+  expect_identical(generics::glance(fit)$rank, 3L)
+})

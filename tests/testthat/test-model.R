@@ -1,0 +1,59 @@
+data <- with(regression_data(300), cbind(hit, 1, a - 3, b))
+log_lik <- function(theta, data) {
+  plogis((2 * data[, 1] - 1) * drop(data[, -1] %*% theta), log.p = TRUE)
+}
+gradient <- function(theta, data) crossprod(data[, -1], data[, 1] - plogis(data[, -1] %*% theta))
+start <- c(one = 0, a = 0, b = 0)
+
+test_that("the logistic likelihood agrees with qb_glm", {
+  prior <- qb_prior_normal(0.5, 1)
+  reference <- qb_glm(data[, 1] ~ 0 + data[, -1], family = binomial(), alpha = 0.5, prior = prior)
+  settings <- list(
+    svb = qb_control(seed = 1), svb = qb_control(seed = 1, batch_size = 40),
+    mcmc = qb_control(seed = 1)
+  )
+  for (k in 1:3) {
+    fit <- qb_model(
+      log_lik, gradient, start, data, names(settings)[k], alpha = 0.5, prior = prior,
+      control = settings[[k]]
+    )
+    expect_named(coef(fit), names(start))
+    expect_lt(mean_error(fit, reference), 0.1)
+    expect_equal(unname(vcov(fit)), unname(vcov(reference)), tolerance = 0.1)
+  }
+  expect_equal(loo::loo(fit)$estimates[1], loo::loo(reference)$estimates[1], tolerance = 0.005)
+  expect_output(print(summary(update(fit, method = "svb"))), "close to the posterior")
+})
+
+test_that("the sampler is right where the Gaussian is not", {
+  # The logarithm of an exponential variable.
+  fit <- qb_model(
+    function(t) t - exp(t), function(t) 1 - exp(t), 1,
+    method = "mcmc", prior = qb_prior_normal(sd = 1000),
+    control = qb_control(seed = 1, iterations = 4000)
+  )
+  expect_equal(c(coef(fit), vcov(fit)), c("theta[1]" = digamma(1), trigamma(1)), tolerance = 0.08)
+  expect_error(loo::loo(fit), "each observation")
+})
+
+test_that("a wrong gradient is caught, even where the start hides it", {
+  expect_error(
+    qb_model(log_lik, function(...) gradient(...) * c(1, 1.01, 1), start, data), "entry 2 is"
+  )
+  expect_error(qb_model(function(x) -sum(x^2), function(x) -x, c(0, 0)), "finite differences")
+  expect_error(qb_model(log_lik, function(...) 1, start, data), "1 value, not 3")
+})
+
+test_that("an error or NaN in the user's function names the parameters", {
+  # Neither strikes before the core is running.
+  fails <- list(
+    function(x) if (x > 1) stop("{too far}") else -x^2, function(x) if (x > 1) NaN else -x^2
+  )
+  for (log_lik in fails) {
+    error <- expect_error(
+      qb_model(log_lik, function(x) -2 * x, 0), "given the parameters", class = "qb_error"
+    )
+    expect_gt(error$parameters, 1)
+  }
+  expect_error(qb_model(fails[[1]], function(x) -2 * x, 0), "failed: {too far}", fixed = TRUE)
+})
