@@ -32,7 +32,8 @@
 #'   ceiling rises for as long as the data use every component.
 #' @param rank A whole number that fixes the rank, or `NULL` to find it.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior and
-#'   lowers the rank.
+#'   lowers the rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as
+#'   their squared error falls, and refits on all; `plot(fit, type = "path")` shows the search.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
 #' @param offsets `TRUE` or `FALSE`: give each row and each column an offset?
 #' @param prior A prior made by [qb_prior_lowrank()].
@@ -86,7 +87,7 @@ qb_complete.formula <- function(x, data, method = c("vb", "gibbs"), ..., max_ran
 
 completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior) {
   c(check_ranks(max_rank, rank), list(
-    alpha = check_positive(alpha, "alpha"),
+    alpha = check_alpha(alpha),
     sigma = check_optional(sigma, check_positive, "sigma"),
     offsets = check_flag(offsets, "offsets"),
     prior = check_made_by(prior, "prior", "qb_prior_lowrank")
@@ -95,7 +96,10 @@ completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior) {
 
 fit_completion <- function(data, method, settings, control, call) {
   note_empty_lines(data)
-  data$description <- describe(data$value, check_made_by(control, "control", "qb_control"))
+  control <- seeded(control)
+  data$description <- describe(data$value, control)
+  path <- if (settings$alpha == "auto") completion_path(data, settings, path_control(control, method))
+  if (!is.null(path)) settings$alpha <- best_alpha(path)
   problem <- completion_problem(data, settings)
   run <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)
   result <- run(problem, data, control)
@@ -105,6 +109,7 @@ fit_completion <- function(data, method, settings, control, call) {
   settings$prior$rate <- problem$model$component_prior$rate * problem$cells$scale
   call <- verb_call(call, "qb_complete")
   fit <- new_lowrank_fit("qb_completion", call, method, settings, data, result)
+  fit$path <- path
   note_rank(fit, problem$model$ceiling)
   fit
 }

@@ -62,10 +62,16 @@ check_projected <- function(projected) {
   Map(check_positive, projected, names(projected))
 }
 
-# Fills in what the user left to the method. Samplers have no tolerance.
-resolve_control <- function(control, iterations, tolerance = NULL) {
+# Draws the seed, for work that comes before the method's own.
+seeded <- function(control) {
   check_made_by(control, "control", "qb_control")
   control$seed <- control$seed %||% sample.int(.Machine$integer.max, 1)
+  control
+}
+
+# Fills in what the user left to the method. Samplers have no tolerance.
+resolve_control <- function(control, iterations, tolerance = NULL) {
+  control <- seeded(control)
   if (!is.null(tolerance)) {
     control$iterations <- control$iterations %||% iterations
     control$tolerance <- control$tolerance %||% tolerance

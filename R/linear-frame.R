@@ -51,6 +51,17 @@ is_misread <- function(labels) {
   ))
 }
 
+new_linear_fit <- function(class, call, method, settings, prior, frame, x, columns) {
+  fit <- new_fit(
+    c(class, "qb_linear", "qb_parametric"),
+    call = call, method = method, settings = settings, prior = prior, frame = frame,
+    na.action = attr(frame, "na.action"), nobs = nrow(frame)
+  )
+  fit[c("terms", "xlevels", "contrasts")] <- linear_coding(frame, x)
+  fit$variables <- intersect(all.vars(stats::delete.response(fit$terms)), columns)
+  fit
+}
+
 # What a fit keeps in order to code data again.
 linear_coding <- function(frame, x) {
   terms <- attr(frame, "terms")
@@ -73,11 +84,18 @@ model_matrix <- function(frame, contrasts = NULL) {
 
 # The model matrix and the offset of `newdata`, with NA where it has NA.
 new_rows <- function(fit, newdata) {
-  if (is.null(newdata)) {
-    return(
-      list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
-    )
+  rows <- if (is.null(newdata)) {
+    list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
+  } else {
+    coded_rows(fit, newdata)
   }
+  # No constant changes a ranking.
+  if (identical(fit$settings$loss, "auc")) rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
+  if (ncol(rows$x) == 0) abort("A ranking needs a term besides the intercept.")
+  rows
+}
+
+coded_rows <- function(fit, newdata) {
   if (!is.list(newdata)) refuse_argument(newdata, "newdata", "a data frame")
   check_columns(as.data.frame(newdata, optional = TRUE), fit$variables, "newdata")
   terms <- stats::delete.response(fit$terms)

@@ -75,7 +75,7 @@ note_prior_decides <- function(problem, vb) {
   decided <- colnames(problem$design$x)[pull > 0.5 | unseen > 1e-3]
   if (length(decided) > 0) {
     note(
-      "The prior decides much of {length(decided)} coefficient{?s}: {.val {utils::head(decided, 5)}}.",
+      "The prior decides much of {.val {cli::cli_vec(decided, list(`vec-trunc` = 6))}}.",
       "The data alone do not pin them down, as when columns are collinear or classes are separated."
     )
   }

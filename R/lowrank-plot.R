@@ -9,6 +9,7 @@
 #'   * `"fit"`: fitted against observed values, for up to 5,000 evenly spaced observations.
 #'   * `"matrix"`: the data, the posterior mean and its standard deviation, on up to 200 evenly
 #'     spaced rows and columns.
+#'   * `"path"`: the held-out error at each temperature that `alpha = "auto"` tried.
 #' @param components Whole numbers: the components to show. `NULL` shows up to six.
 #' @param ... Graphical parameters for the main plotting call of each panel.
 #' @return What was drawn, invisibly: a data frame, or a list of matrices for `"matrix"`.
@@ -18,15 +19,16 @@
 #' plot(fit)
 #' plot(fit, type = "matrix")
 #' @export
-plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix"), ...,
-                            components = NULL) {
+plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix", "path"),
+                            ..., components = NULL) {
   check_lowrank(x)
   drawn <- switch(check_choice(type, "type"),
     strength = plot_strength(x, ...),
     components = plot_components(x, factor_table(x, "v"), chosen_components(x, components), ...),
     trace = plot_trace(x, ...),
     fit = plot_fit(x, ...),
-    matrix = plot_matrix(x, ...)
+    matrix = plot_matrix(x, ...),
+    path = plot_path(x, ...)
   )
   invisible(drawn)
 }

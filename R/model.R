@@ -15,6 +15,7 @@
 #' @param data Anything. With `qb_control(batch_size = )`, it is a data frame or matrix of
 #'   independent rows, and stochastic VB passes the functions that many at a time.
 #' @param method A string: `"svb"` or `"mcmc"`. The sampler starts from the first.
+#' @param alpha A positive number: the power on the likelihood.
 #' @param prior A prior made by [qb_prior_normal()], with its `sd` given.
 #' @inheritParams qb_glm
 #' @return A list of class `qb_model`. See [summary.qb_parametric()] and [plot.qb_parametric()].

@@ -34,7 +34,7 @@
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
-#'   posterior mean needs at most 0.5.
+#'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does.
 #' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
 #'   `sigma`; or `NULL`.
 #' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
@@ -68,18 +68,21 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   }
   lambda <- check_optional(lambda, check_positive, "lambda")
   settings <- c(check_ranks(max_rank, rank), list(
-    alpha = check_positive(alpha, "alpha"),
+    alpha = check_alpha(alpha),
     sigma = check_optional(sigma, check_positive, "sigma"),
     lambda = lambda,
     prior = check_made_by(prior, "prior", "qb_prior_nmf")
   ))
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
-  data <- grid_data(
-    x, check_made_by(control, "control", "qb_control"), all_columns = !is.null(known)
-  )
+  control <- seeded(control)
+  data <- grid_data(x, control, all_columns = !is.null(known))
   warn_mostly_negative(data)
-  problem <- nmf_problem(data, settings, known_components(known, data))
+  known <- known_components(known, data)
+  path <- if (settings$alpha == "auto") nmf_path(data, settings, known, method, path_control(control, method))
+  if (!is.null(path)) settings$alpha <- best_alpha(path)
+  problem <- nmf_problem(data, settings, known)
   fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))
+  fit$path <- path
   note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
   fit
 }

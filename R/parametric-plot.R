@@ -1,9 +1,9 @@
 #' Plot a fit of a vector of parameters
 #'
-#' @param x A fit made by [qb_glm()] or [qb_model()].
+#' @param x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param type A string: `"intervals"` draws each mean with its 50% and `level` credible intervals,
 #'   `"marginals"` each posterior density against its prior, and `"trace"` the objective or the
-#'   chains.
+#'   chains. `"path"` draws the search for a temperature that was chosen from the data.
 #' @param parm Names or positions of the parameters to show. `NULL` shows up to 40 intervals or 9
 #'   marginals.
 #' @param level A number between 0 and 1.
@@ -14,13 +14,14 @@
 #' plot(fit, parm = 2:4)
 #' plot(fit, type = "marginals")
 #' @export
-plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace"), ..., parm = NULL,
+plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path"), ..., parm = NULL,
                                level = 0.95) {
   check_fit(x)
   drawn <- switch(check_choice(type, "type"),
     intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),
     marginals = plot_marginals(x, chosen_parameters(x, parm, 9), ...),
-    trace = plot_trace(x, ...)
+    trace = plot_trace(x, ...),
+    path = plot_path(x, ...)
   )
   invisible(drawn)
 }

@@ -35,7 +35,7 @@ sample_target <- function(run, start, control) {
   divergent <- sum(trace[kept, 1])
   if (divergent > 0.01 * sum(kept)) {
     warn(
-      "{divergent} of the {sum(kept)} trajectories diverged, so the draws may miss a narrow region.",
+      "{divergent} of the {sum(kept)} trajectories diverged, so a narrow region may be missed.",
       "Try a tighter prior, or parameters that can take any real value."
     )
   }

@@ -10,7 +10,7 @@
 #' intervals are too narrow in some direction, though means may still be good. The check uses up to
 #' 4,000 draws, fewer on large data, and the fit's own seed.
 #'
-#' @param object,x A fit made by [qb_glm()] or [qb_model()].
+#' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
 #' @param parm Names or positions of parameters, or `NULL` for all.
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's draws in their chains, or 4,000
@@ -57,7 +57,7 @@ coefficient_table <- function(fit, level) {
 posterior_energy <- function(fit) UseMethod("posterior_energy")
 
 #' @export
-posterior_energy.qb_glm <- function(fit) linear_energy(glm_problem(fit, fit$control), fit$control)
+posterior_energy.qb_linear <- function(fit) linear_energy(fit_problem(fit), fit$control)
 
 #' @export
 posterior_energy.qb_model <- function(fit) {
@@ -137,6 +137,11 @@ parametric_sentences <- function(fit) {
       )
     },
     temperature_sentence(settings),
+    if (!is.null(settings$lambda)) paste0("lambda is ", number_text(settings$lambda), "."),
+    if (!is.null(fit$estimate)) paste0("It predicts with the estimator \"", settings$estimator, "\"."),
+    if (!is.null(fit$calibration)) {
+      sprintf("The %g%% interval of %s is calibrated.", 100 * fit$calibration$level, fit$calibration$parm)
+    },
     if (is.null(fit$guarantee)) {
       convergence_sentence(fit$convergence, fit$control)
     } else {
@@ -151,6 +156,10 @@ parametric_sentences <- function(fit) {
 
 model_title <- function(fit) {
   family <- fit$settings$family
+  if (inherits(fit, "qb_learner")) {
+    titles <- c(zero_one = "0-1", hinge = "hinge", auc = "AUC", quantile = paste(fit$settings$quantile, "quantile"))
+    return(paste0("A linear rule for the ", titles[[fit$settings$loss]], " loss, learnt"))
+  }
   if (is.null(family)) {
     return("A model of your own")
   }

@@ -56,6 +56,10 @@ tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.leve
 }
 
 #' @rdname tidy.qb_parametric
+#' @exportS3Method generics::tidy
+tidy.qb_aggregate <- function(x, ...) `rownames<-`(summary(x)$candidates, NULL)
+
+#' @rdname tidy.qb_parametric
 #' @exportS3Method generics::glance
 glance.qb_fit <- function(x, ...) {
   columns <- list(
@@ -71,7 +75,7 @@ glance.qb_fit <- function(x, ...) {
 augment.qb_linear <- function(x, newdata = NULL, ...) {
   x["na.action"] <- list(NULL)
   table <- with_predictions(newdata %||% x$frame, stats::predict(x, newdata, ...))
-  if (is.null(newdata)) table$.resid <- unname(stats::residuals(x))
+  if (is.null(newdata) && is.null(x$classes)) table$.resid <- unname(stats::residuals(x))
   `attr<-`(table, "terms", NULL)
 }
 

@@ -79,12 +79,12 @@ usps <- function() {
   )
 }
 
-# A logical `y`, and standardised covariates.
-classification <- function(name) {
+# A logical `y`, and the covariates.
+classification <- function(name, standardise = TRUE) {
   source <- switch(name,
     pima = c("mlbench", "PimaIndiansDiabetes"), sonar = c("mlbench", "Sonar"),
     spam = c("kernlab", "spam")
   )
   table <- get(utils::data(list = source[2], package = source[1], envir = environment()))
-  data.frame(y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)]))
+  data.frame(y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)], standardise, standardise))
 }

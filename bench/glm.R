@@ -19,9 +19,8 @@ stan <- function(data, ...) {
 }
 
 describe_draws <- function(draws) {
-  posterior::summarise_draws(
-    posterior::as_draws_array(draws), "mean", "sd", "mcse_mean", "ess_bulk"
-  )
+  measures <- c("mean", "sd", "mcse_mean", "ess_bulk")
+  lapply(do.call(posterior::summarise_draws, c(list(posterior::as_draws_array(draws)), measures))[-1], as.double)
 }
 
 worst_error <- function(mean, reference, sd = reference$sd) max(abs(mean - reference$mean) / sd)

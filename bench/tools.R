@@ -29,6 +29,14 @@ added_memory <- function(run) {
   (kilobytes("VmHWM") - before) * 1024 / 1e6
 }
 
+# For simulations that are not timed: a column for each seed.
+each_seed <- function(seeds, run) {
+  simplify2array(parallel::mclapply(seeds, function(seed) {
+    set.seed(seed)
+    silently(run())
+  }, mc.cores = threads))
+}
+
 coverage <- function(intervals, truth) mean(intervals$lwr <= truth & truth <= intervals$upr)
 
 exactly <- function(sweeps, ...) qb_control(iterations = sweeps, tolerance = 0, seed = 1, ...)

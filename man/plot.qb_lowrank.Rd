@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{qb_lowrank}(
   x,
-  type = c("strength", "components", "trace", "fit", "matrix"),
+  type = c("strength", "components", "trace", "fit", "matrix", "path"),
   ...,
   components = NULL
 )
@@ -23,6 +23,7 @@ sampler's chains.
 \item \code{"fit"}: fitted against observed values, for up to 5,000 evenly spaced observations.
 \item \code{"matrix"}: the data, the posterior mean and its standard deviation, on up to 200 evenly
 spaced rows and columns.
+\item \code{"path"}: the held-out error at each temperature that \code{alpha = "auto"} tried.
 }}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}

@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{qb_nmf}(
   x,
-  type = c("strength", "components", "loadings", "trace", "fit", "matrix"),
+  type = c("strength", "components", "loadings", "trace", "fit", "matrix", "path"),
   ...,
   components = NULL,
   shape = NULL,

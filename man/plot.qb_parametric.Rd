@@ -6,18 +6,18 @@
 \usage{
 \method{plot}{qb_parametric}(
   x,
-  type = c("intervals", "marginals", "trace"),
+  type = c("intervals", "marginals", "trace", "path"),
   ...,
   parm = NULL,
   level = 0.95
 )
 }
 \arguments{
-\item{x}{A fit made by \code{\link[=qb_glm]{qb_glm()}} or \code{\link[=qb_model]{qb_model()}}.}
+\item{x}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or \code{\link[=qb_learn]{qb_learn()}}.}
 
 \item{type}{A string: \code{"intervals"} draws each mean with its 50\% and \code{level} credible intervals,
 \code{"marginals"} each posterior density against its prior, and \code{"trace"} the objective or the
-chains.}
+chains. \code{"path"} draws the search for a temperature that was chosen from the data.}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}
 

@@ -49,7 +49,8 @@ ceiling rises for as long as the data use every component.}
 \item{rank}{A whole number that fixes the rank, or \code{NULL} to find it.}
 
 \item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior and
-lowers the rank.}
+lowers the rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as
+their squared error falls, and refits on all; \code{plot(fit, type = "path")} shows the search.}
 
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 

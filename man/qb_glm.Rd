@@ -37,7 +37,9 @@ function or name.}
 \item{covariance}{A string: the variational covariance of the coefficients as coded. \code{"diagonal"}
 and \code{"isotropic"} understate the uncertainty when columns are correlated or uncentred.}
 
-\item{alpha}{A positive number: the power on the likelihood.}
+\item{alpha}{A positive number: the power on the likelihood. \code{"auto"} chooses it from 1, 1/2,
+..., 1/128 by SafeBayes, which guards against a wrong model and may go below 1 for a right one;
+\code{plot(fit, type = "path")} shows the search.}
 
 \item{sigma}{A positive number, a Gaussian response's standard deviation, or \code{NULL} to estimate
 it.}

@@ -19,7 +19,7 @@ as_draws.qb_parametric(x, ndraws = NULL, ...)
 \method{summary}{qb_parametric}(object, level = 0.95, ...)
 }
 \arguments{
-\item{object, x}{A fit made by \code{\link[=qb_glm]{qb_glm()}} or \code{\link[=qb_model]{qb_model()}}.}
+\item{object, x}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or \code{\link[=qb_learn]{qb_learn()}}.}
 
 \item{...}{Must be empty.}
 

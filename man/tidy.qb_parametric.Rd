@@ -3,6 +3,7 @@
 \name{tidy.qb_parametric}
 \alias{tidy.qb_parametric}
 \alias{tidy.qb_lowrank}
+\alias{tidy.qb_aggregate}
 \alias{glance.qb_fit}
 \alias{augment.qb_linear}
 \alias{augment.qb_lowrank}
@@ -17,6 +18,8 @@ tidy.qb_lowrank(
   conf.level = 0.95,
   ...
 )
+
+tidy.qb_aggregate(x, ...)
 
 glance.qb_fit(x, ...)
 

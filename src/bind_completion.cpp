@@ -1,4 +1,5 @@
 #include "bind_factors.h"
+#include "bind_path.h"
 #include "models/completion/gibbs.h"
 #include "models/completion/output.h"
 #include "models/completion/variational.h"
@@ -22,11 +23,9 @@ struct Fitted {
       : threads(runtime(control)),
         cells(cell_list(data), field<int>(data, "rows"), field<int>(data, "cols"),
               field<double>(data, "centre"), field<double>(data, "scale"), threads),
-        model(cells, settings(spec), threads) {
-    completion::Variational vb(model, {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"),
-                                       field<bool>(spec, "fixed_rank")});
-    result = optimise(vb, optimise_options(control), report);
-  }
+        model(cells, settings(spec), threads),
+        vb(model, {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")}),
+        result(optimise(vb, optimise_options(control), report)) {}
 
   FactorShape shape(Index draws) const {
     return {{model.side(0).size() + 1, model.side(1).size() + 1},
@@ -39,11 +38,11 @@ struct Fitted {
   Runtime threads;
   Cells cells;
   completion::Model model;
+  completion::Variational vb;
   Optimised result;
 };
 
-List complete_vb(const List& data, const List& spec, const List& control, const Progress& report) {
-  Fitted fit(data, spec, control, report);
+List describe_vb(Fitted& fit) {
   FactorShape shape = fit.shape(1);
   shape.covariance = packed_size(fit.model.dimension());
   const FactorOutput out = allocate_factors(shape);
@@ -52,6 +51,14 @@ List complete_vb(const List& data, const List& spec, const List& control, const 
                       Named("converged") = fit.result.converged,
                       Named("noise_shape") = fit.model.noise().posterior().shape,
                       Named("repeats") = static_cast<double>(fit.cells.repeats()));
+}
+
+List complete_vb(const List& data, const List& spec, const List& control, const Progress& report) {
+  Fitted fit(data, spec, control, report);
+  return follow_path(spec, [&] { return describe_vb(fit); }, [&](double alpha) {
+    fit.model.set_alpha(alpha);
+    fit.result = optimise(fit.vb, optimise_options(control), report);
+  });
 }
 
 List complete_gibbs(const List& data, const List& spec, const List& control, const List& sampler,

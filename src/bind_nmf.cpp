@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "bind_factors.h"
+#include "bind_path.h"
 #include "models/nmf/gibbs.h"
 #include "models/nmf/optimiser.h"
 
@@ -41,11 +42,9 @@ struct Fitted {
       : threads(runtime(control)),
         grid(make_grid(data, threads)),
         model(grid, {field<double>(spec, "alpha"), noise(spec), prior(spec["prior"])},
-              known(spec["known"]), threads) {
-    nmf::Optimiser optimiser(model, take,
-                             {field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")});
-    result = optimise(optimiser, optimise_options(control), report);
-  }
+              known(spec["known"]), threads),
+        optimiser(model, take, {field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")}),
+        result(optimise(optimiser, optimise_options(control), report)) {}
 
   FactorShape shape(Index draws) const {
     return {{grid.size(0) + 1, grid.size(1) + 1}, model.rank(), draws, false, std::nullopt};
@@ -54,12 +53,11 @@ struct Fitted {
   Runtime threads;
   Grid grid;
   nmf::Model model;
+  nmf::Optimiser optimiser;
   Optimised result;
 };
 
-List optimise_nmf(const List& data, const List& spec, bool variational, const List& control,
-                  const Progress& report) {
-  const Fitted fit(data, spec, variational ? nmf::Take::moments : nmf::Take::mode, control, report);
+List describe_optimum(const Fitted& fit, bool variational) {
   FactorShape shape = fit.shape(1);
   if (variational) shape.covariance = shape.rank;
   const FactorOutput out = allocate_factors(shape);
@@ -71,6 +69,15 @@ List optimise_nmf(const List& data, const List& spec, bool variational, const Li
                       Named("trace") = to_r(fit.result.trace),
                       Named("converged") = fit.result.converged,
                       Named("noise_shape") = fit.model.noise().posterior().shape);
+}
+
+List optimise_nmf(const List& data, const List& spec, bool variational, const List& control,
+                  const Progress& report) {
+  Fitted fit(data, spec, variational ? nmf::Take::moments : nmf::Take::mode, control, report);
+  return follow_path(spec, [&] { return describe_optimum(fit, variational); }, [&](double alpha) {
+    fit.model.set_alpha(alpha);
+    fit.result = optimise(fit.optimiser, optimise_options(control), report);
+  });
 }
 
 List sample_nmf(const List& data, const List& spec, const List& control, const List& sampler,

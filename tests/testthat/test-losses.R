@@ -17,7 +17,8 @@ for (name in names(pointwise)) {
     # Stein's identity gives the derivatives without differentiating the loss.
     expected <- t(mapply(function(y, mean, sd) {
       cuts <- sort(c(-10, 10, pmax(pmin((c(-5, -1, 0, 1, 5, y) - mean) / sd, 9), -9)))
-      sapply(list(function(z) 1, function(z) z / sd, function(z) (z^2 - 1) / sd^2), function(weight) {
+      weights <- list(function(z) 1, function(z) z / sd, function(z) (z^2 - 1) / sd^2)
+      sapply(weights, function(weight) {
         integrand <- function(z) pointwise[[name]](mean + sd * z, y) * weight(z) * dnorm(z)
         sum(
           mapply(

@@ -51,6 +51,8 @@ class Model {
   // is then multiplied, and its column side divided, by its balance.
   void scale_components(const Vector& sizes, const Vector& balances);
 
+  void set_alpha(double alpha) { settings_.alpha = alpha; }
+
   void keep_components(const std::vector<Index>& kept);
 
   // Appends components with the given prior variances. `start` has their values on the side that

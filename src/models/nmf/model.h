@@ -48,6 +48,8 @@ class Model {
   // Sets the noise's variance, unless it is known.
   void guess_noise(double variance);
 
+  void set_alpha(double alpha) { alpha_ = alpha; }
+
   // A row of a side that has no data, as `take` would leave it.
   Side prior_row(int axis, Take take, const SweepKey& key) const;
 

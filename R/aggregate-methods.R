@@ -1,0 +1,79 @@
+# Using an aggregate.
+
+#' @rdname qb_aggregate
+#' @export
+predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
+  check_no_dots(...)
+  values <- check_fit(object)$predictions
+  types <- switch(object$settings$loss, zero_one = c("class", "score"), log = c("score", "class"), "score")
+  type <- check_choice(type %||% types, "type", types)
+  if (!is.null(newdata)) {
+    if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- as.list(newdata)
+    axis <- list(size = ncol(values), labels = colnames(values))
+    values <- matched_columns(candidate_matrix(newdata, object$classes, "newdata"), axis, "newdata")
+  }
+  if (object$settings$loss == "zero_one") values <- values > 0.5
+  scores <- drop(values %*% object$weights)
+  if (type == "class") object$classes[1 + (scores > 0.5)] else scores
+}
+
+#' @export
+coef.qb_aggregate <- function(object, ...) check_fit(object)$weights
+
+#' @export
+fitted.qb_aggregate <- function(object, ...) stats::predict(object, NULL, ...)
+
+#' @rdname qb_aggregate
+#' @export
+summary.qb_aggregate <- function(object, ...) {
+  check_no_dots(...)
+  settings <- check_fit(object)$settings
+  candidates <- data.frame(
+    candidate = names(object$weights), loss = object$risks, prior = object$prior, weight = unname(object$weights)
+  )
+  prices <- -log(object$prior) / settings$lambda
+  best <- which.min(object$risks + prices)
+  applies <- settings$loss == "squared" && settings$lambda <= default_lambda(object$risks, object$nobs, settings)
+  summary <- list(
+    candidates = candidates[order(-candidates$weight), ], settings = settings, nobs = object$nobs,
+    best = candidates$candidate[best], price = if (applies) prices[best]
+  )
+  structure(summary, class = "summary.qb_aggregate")
+}
+
+#' @export
+print.summary.qb_aggregate <- function(x, ...) {
+  say(
+    "An aggregate of {nrow(x$candidates)} candidate{?s} on {counted(x$nobs, 'observation')}.",
+    "The loss is {x$settings$loss}, and lambda is {number_text(x$settings$lambda)}.",
+    if (is.null(x$price)) {
+      "The oracle inequality needs the squared loss and lambda at most n / (4 sigma^2)."
+    } else {
+      paste(
+        "Its expected squared error is at most that of {.val {x$best}} plus {number_text(x$price)},",
+        "if the noise is Gaussian and the candidates did not see it."
+      )
+    }
+  )
+  cat("\n")
+  print(utils::head(x$candidates, 10), digits = 3, row.names = FALSE)
+  invisible(x)
+}
+
+#' @export
+print.qb_aggregate <- function(x, ...) {
+  print(summary(x))
+  invisible(x)
+}
+
+#' @rdname qb_aggregate
+#' @export
+plot.qb_aggregate <- function(x, ...) {
+  table <- utils::head(summary(x)$candidates, 20)
+  draw(graphics::barplot, list(
+    height = t(table[c("prior", "weight")]), beside = TRUE, names.arg = table$candidate,
+    col = c("grey85", accent), legend.text = c("Prior", "Posterior"), args.legend = list(bty = "n"),
+    xlab = "Candidate", ylab = "Weight", ylim = c(0, 1.25 * max(table$prior, table$weight))
+  ), ...)
+  invisible(table)
+}

@@ -1,0 +1,93 @@
+# Preparing a regression for the core, and running each method on it.
+
+glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)) {
+  family <- fit$settings$family
+  offset <- stats::model.offset(fit$frame)
+  design <- list(
+    x = x, response = fit$response$y, weights = fit$response$weights,
+    offset = if (!is.null(offset)) as.double(offset),
+    loss = core_loss(glm_losses[[paste(family$family, family$link)]])
+  )
+  typical <- typical_predictor(
+    fit$response, offset, family, attr(fit$terms, "intercept") == 1, control
+  )
+  problem <- linear_problem(design, fit$prior, typical, control)
+  problem$temperature <- fit$settings$alpha
+  if (family$family == "gaussian") {
+    problem[c("sigma", "observations")] <- list(fit$settings$sigma, fit$nobs)
+    problem$noise_unit <- typical$spread^2 * mean(design$weights %||% 1)
+    problem$noise_prior <- glm_noise_prior(problem)
+  }
+  problem
+}
+
+proper_noise_prior <- function(problem) list(shape = 1, rate = 0.1 * problem$noise_unit)
+
+# Where the columns could fit every row, a flat prior would let the noise vanish.
+glm_noise_prior <- function(problem) {
+  saturated <- ncol(problem$design$x) >= problem$observations
+  if (saturated) proper_noise_prior(problem) else list(shape = 1e-3, rate = 1e-14 * problem$noise_unit)
+}
+
+linear_noise <- function(problem, vb) {
+  noise <- list(sigma = vb$trace[nrow(vb$trace), 2])
+  if (is.null(problem$sigma)) {
+    noise$shape <- problem$noise_prior$shape + problem$temperature * problem$observations / 2
+  }
+  noise
+}
+
+fit_glm <- function(fit, problem, control) {
+  covariance <- fit$settings$covariance
+  if (fit$method == "vb") control <- linear_control(control)
+  # The mode is start enough for stochastic VB, unless the noise must be estimated.
+  vb <- if (fit$method == "vb") {
+    linear_vb(problem, covariance, control)
+  } else {
+    family <- if (fit$method == "mcmc" || is.null(problem$sigma)) "full"
+    linear_vb(problem, family, linear_control(start_control(control)))
+  }
+  note_prior_decides(problem, vb)
+  noise <- linear_noise(problem, vb)
+  result <- if (fit$method == "vb") {
+    approximated(vb, c("objective", "sigma"), control)
+  } else {
+    if (fit$method == "svb") problem$sigma <- noise$sigma
+    start <- list(mean = vb$mean, root = backsolve(chol(vb$precision), diag(length(vb$mean))))
+    run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
+    run_target(
+      run, fit$method, start, core_family(problem, covariance), control, glm_facts(problem)
+    )
+  }
+  if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
+  finish_parametric(fit, result, problem$basis, problem$prior, colnames(problem$design$x), noise)
+}
+
+# What the stochastic methods may ask of a regression.
+glm_facts <- function(problem) {
+  design <- problem$design
+  d <- ncol(design$x)
+  lipschitz <- function(radius, floor) {
+    if (loss_kinds[design$loss$kind] != "logit") {
+      return(NULL)
+    }
+    norms <- sqrt(rowSums(sweep(design$x, 2, design$centres)^2))
+    problem$temperature * sum((design$weights %||% 1) * norms) * sqrt(1 + d) + sqrt(d) / floor +
+      (radius + sqrt(sum(problem$prior$mean^2))) / min(problem$prior$sd)^2
+  }
+  # A row costs several times more in a minibatch, so small data are read whole.
+  rows <- nrow(design$x)
+  list(batch_size = if (rows > 8000) 1000 else rows, lipschitz = lipschitz)
+}
+
+# With the noise integrated out, a draw's loss is shape * log(rate) of the noise's conditional.
+sampled_noise <- function(noise, result) {
+  if (is.null(noise$shape)) {
+    return(noise)
+  }
+  rates <- exp(result$losses / noise$shape)
+  draws <- withr::with_seed(
+    result$control$seed, sqrt(rates / stats::rgamma(length(rates), noise$shape))
+  )
+  list(sigma = 1 / sqrt(mean(noise$shape / rates)), draws = draws)
+}

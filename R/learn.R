@@ -1,0 +1,153 @@
+#' Learn a linear rule from a loss
+#'
+#' Fits the quasi-posterior `exp(-lambda * mean loss) * prior` by Gaussian variational Bayes. It
+#' needs no likelihood, and for a classifier [qb_certify()] then bounds the true risk from the
+#' training data alone.
+#'
+#' @details
+#' * `"zero_one"` is the share of rows misclassified, and `"hinge"` its convex stand-in.
+#' * `"auc"` is the share of pairs, one from each class, that are ranked the wrong way round. Each
+#'   row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has no
+#'   intercept; its classes come from the threshold with the fewest training errors.
+#' * `"quantile"` is the pinball loss, for quantile regression. [qb_calibrate()] gives its intervals
+#'   their stated coverage.
+#'
+#' The first and the third are not convex, and start from the hinge's fit. For a classifier the
+#' default `lambda` doubles for as long as that clearly lowers an estimate of the leave-one-out loss.
+#' For a quantile it is the number of rows over the mean loss, as an asymmetric Laplace likelihood
+#' would have it. The default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a
+#' classifier.
+#'
+#' @param formula A formula, as for [stats::lm()] but with no offset. A classifier's response has
+#'   two distinct values, of any type; the later in sorted order counts as positive.
+#' @param data A data frame.
+#' @param loss A string: `"zero_one"`, `"hinge"`, `"auc"` or `"quantile"`.
+#' @param lambda A positive number: the temperature. `NULL` chooses it from the data.
+#' @param certify `TRUE` or `FALSE`. `TRUE` sets a random half of the rows aside to scale the columns
+#'   and to learn the certificate's prior. The rule itself still learns from every row.
+#' @param quantile A number between 0 and 1: which quantile the quantile loss is for.
+#' @param estimator A string: the coefficients that `coef()` and `predict()` use. They are the
+#'   posterior `"mean"`, its `"mode"`, or one `"draw"`.
+#' @inheritParams qb_glm
+#' @return A list of class `qb_learner`. See [predict.qb_learner()], [qb_certify()],
+#'   [summary.qb_parametric()], [plot.qb_parametric()] and [tidy.qb_parametric()].
+#' @references Alquier, Ridgway and Chopin (2016). On the properties of variational approximations
+#'   of Gibbs posteriors. *Journal of Machine Learning Research* 17.
+#' @examples
+#' set.seed(1)
+#' fit <- qb_learn(mag > 4.6 ~ stations + depth, quakes)
+#' table(predict(fit), quakes$mag > 4.6)
+#' qb_certify(fit)
+#'
+#' qb_learn(dist ~ speed, cars, "quantile", quantile = 0.9)
+#' @export
+qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), lambda = NULL,
+                     certify = TRUE, ..., quantile = 0.5, estimator = c("mean", "mode", "draw"),
+                     covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
+                     control = qb_control()) {
+  check_no_dots(...)
+  check_formula(formula)
+  if (missing(data) || !is.data.frame(data)) abort("{.arg data} must be a data frame.")
+  settings <- list(
+    loss = check_choice(loss, "loss"), lambda = check_optional(lambda, check_positive, "lambda"),
+    certify = check_flag(certify, "certify"), quantile = check_probability(quantile, "quantile"),
+    estimator = check_choice(estimator, "estimator"), covariance = check_choice(covariance, "covariance")
+  )
+  if (!missing(quantile) && settings$loss != "quantile") abort("Only the quantile loss has a {.arg quantile}.")
+  check_made_by(prior, "prior", "qb_prior_normal")
+  control <- resolve_control(control, iterations = 1000, tolerance = 1e-4)
+  call <- verb_call(match.call(), "qb_learn")
+  frame <- model_frame(call, data, parent.frame())
+  if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
+  split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
+  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, model_matrix(split$frame), names(data))
+  fit[c("shuffled", "aside", "leak", "control")] <- list(split$shuffled, split$aside, split$leak, control)
+  fit[c("response", "classes")] <- learner_response(frame, settings$loss)
+  fit_learner(fit)
+}
+
+is_classifier <- function(fit) fit$settings$loss != "quantile"
+
+learner_response <- function(frame, loss) {
+  y <- unname(frame[[1]])
+  name <- names(frame)[1]
+  if (NCOL(y) != 1) abort("{.field {name}} must be one column.")
+  if (loss == "quantile") {
+    return(list(as_numbers(y, name), NULL))
+  }
+  classes <- sort(unique(y), method = "radix")
+  if (length(classes) != 2) {
+    abort("{.field {name}} must have two classes, but has {length(classes)}: {.val {utils::head(as.character(classes))}}.")
+  }
+  list(ifelse(y == classes[2], 1, -1), classes)
+}
+
+fit_learner <- function(fit) {
+  x <- new_rows(fit, NULL)$x
+  problem <- learner_problem(fit, x, fit$shuffled)
+  found <- learn_rule(problem, fit$settings, fit$settings$lambda / problem$count, fit$control)
+  problem$temperature <- found$temperature
+  if (length(fit$aside) > 0) fit$certificate <- certificate_facts(fit, x, found$vb)
+  fit$settings$lambda <- found$temperature * length(problem$design$response)
+  fit$path <- found$path
+  result <- approximated(found$vb, c("objective", "sigma"), fit$control)
+  result$trace$sigma <- NULL
+  fit <- finish_parametric(fit, result, problem$basis, problem$prior, colnames(x))
+  fit$estimate <- switch(fit$settings$estimator,
+    draw = withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1)$draws[1, ]),
+    mode = stats::setNames(drop(coding_map(problem$basis) %*% rule_mode(problem, found$vb, fit$control)), colnames(x))
+  )
+  fit$threshold <- if (fit$settings$loss == "auc") best_threshold(x %*% stats::coef(fit), fit$response) else 0
+  fit
+}
+
+best_threshold <- function(scores, y) {
+  levels <- sort(unique(c(scores)))
+  # Raising the threshold past a row fixes a negative, and spoils a positive.
+  errors <- cumsum(c(0, rowsum(y, match(scores, levels))))
+  c(-Inf, (levels[-1] + levels[-length(levels)]) / 2, Inf)[which.min(errors)]
+}
+
+#' Predictions from a learnt rule
+#'
+#' @param object A fit made by [qb_learn()].
+#' @param type A string: `"class"`, in the labels that the response had, or `"score"`, the linear
+#'   predictor. `NULL` gives classes if the rule has them and no interval is asked for.
+#' @param interval A string: `"none"`, or `"credible"` for an interval on the score.
+#' @inheritParams predict.qb_glm
+#' @return A vector with a value for each row or, with an interval, a data frame with `fit`, `se`,
+#'   `lwr` and `upr`. Only a quantile has `residuals()`.
+#' @examples
+#' fit <- qb_learn(dist ~ speed, cars, "quantile")
+#' predict(fit, data.frame(speed = c(10, 20)), interval = "credible")
+#' @export
+predict.qb_learner <- function(object, newdata = NULL, type = NULL, interval = c("none", "credible"),
+                               level = 0.95, ...) {
+  check_no_dots(...)
+  interval <- check_choice(interval, "interval")
+  level <- check_probability(level, "level")
+  types <- c(if (is_classifier(check_fit(object)) && interval == "none") "class", "score")
+  type <- check_choice(type %||% types, "type", types)
+  predict_rows(object, newdata, function(x, offset) {
+    scores <- drop(x %*% stats::coef(object))
+    if (interval == "credible") {
+      return(replace(linear_intervals(object$posterior, x, 0, level), "fit", list(scores)))
+    }
+    if (type == "class") object$classes[1 + (scores > object$threshold)] else scores
+  })
+}
+
+#' @rdname predict.qb_learner
+#' @export
+fitted.qb_learner <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(object)
+}
+
+#' @rdname predict.qb_learner
+#' @export
+residuals.qb_learner <- function(object, ...) {
+  check_no_dots(...)
+  if (is_classifier(check_fit(object))) abort("A classifier has no residuals. Use {.fn predict}.")
+  stats::naresid(object$na.action, object$response) - stats::predict(object)
+}

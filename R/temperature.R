@@ -1,0 +1,112 @@
+# alpha = "auto". Each chooser returns a path: a data frame of `alpha` and the `loss` there.
+
+check_alpha <- function(alpha) {
+  if (!identical(alpha, "auto") && (!is_number(alpha) || alpha <= 0)) {
+    refuse_argument(alpha, "alpha", 'a positive number or "auto"')
+  }
+  if (is.numeric(alpha)) as.double(alpha) else alpha
+}
+
+best_alpha <- function(path) path$alpha[which.min(path$loss)]
+
+# SafeBayes (Grunwald and van Ommen 2017): each row's log loss, averaged over the posterior of the
+# rows before it. The posterior is refitted whenever the rows have grown by a quarter.
+safe_bayes_path <- function(problem, control) {
+  n <- nrow(problem$design$x)
+  if (n < 10) abort("{.code alpha = \"auto\"} needs at least 10 rows.")
+  rows <- withr::with_seed(control$seed, sample.int(n))
+  # The first tenth is not scored: the prior's width would swamp the sum.
+  ends <- unique(ceiling(n * 1.25^(-10:0)))
+  alphas <- 2^-(0:7)
+  losses <- double(length(alphas))
+  fits <- rep(list(problem$start), length(alphas))
+  control <- qb_control(control$threads, 0, 100, 1e-3, progress = FALSE, kernels = control$kernels)
+  for (k in seq_along(ends)[-1]) {
+    past <- problem_rows(problem, rows[seq_len(ends[k - 1])])
+    if (is.null(past$sigma)) past$noise_prior <- proper_noise_prior(past)
+    next_rows <- problem_rows(problem, rows[(ends[k - 1] + 1):ends[k]])
+    for (j in seq_along(alphas)) {
+      past$temperature <- alphas[j]
+      fits[[j]] <- linear_vb(past, "full", control, fits[[j]])
+      losses[j] <- losses[j] + posterior_log_loss(next_rows, fits[[j]], linear_noise(past, fits[[j]]), control)
+    }
+  }
+  data.frame(alpha = alphas, loss = losses / (n - ends[1]))
+}
+
+# Up to terms that no temperature changes.
+posterior_log_loss <- function(problem, q, noise, control) {
+  design <- problem$design
+  log_variance <- 2 * log(noise$sigma) + if (!is.null(noise$shape)) log(noise$shape) - digamma(noise$shape) else 0
+  sum((design$weights %||% 1) * term_losses(design, q, control)[, 1]) / noise$sigma^2 +
+    problem$observations * log_variance / 2
+}
+
+# Which of `count` cells a matrix model holds out.
+held_out_places <- function(count, seed) {
+  if (count < 20) abort("{.code alpha = \"auto\"} needs at least 20 observed cells.")
+  withr::with_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
+}
+
+# Cools a fit of `train` step by step, until its squared error on the `test` cells rises. `run(model)`
+# calls the core, which hands each fit to `model$next_alpha` and goes on from it.
+held_out_path <- function(run, model, units, train, test, control) {
+  alphas <- c(1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.25)
+  slots <- cell_slots(train, test)
+  losses <- double()
+  model$next_alpha <- function(result) {
+    posterior <- c(result$posterior, units[c("centre", "scale")])
+    losses <<- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
+    if (which.min(losses) == length(losses) && length(losses) < length(alphas)) alphas[length(losses) + 1]
+  }
+  run_core(function(report) run(model, report), control, sampling = FALSE)
+  data.frame(alpha = alphas[seq_along(losses)], loss = losses)
+}
+
+completion_path <- function(data, settings, control) {
+  control <- vb_control(control)
+  held <- held_out_places(data$count, control$seed)
+  axes <- lapply(data$axes, `[`, "size")
+  train <- new_cells(data$row[-held], data$col[-held], data$value[-held], axes, data$source, description = data$description)
+  problem <- completion_problem(train, within_data(settings, train))
+  run <- function(model, report) cpp_complete_vb(problem$cells, model, control, report)
+  held_out_path(run, problem$model, problem$cells, train, lapply(observed_cells(data), `[`, held), control)
+}
+
+nmf_path <- function(data, settings, known, method, control) {
+  control <- nmf_control(control)
+  x <- data$matrix
+  places <- arrayInd(held_out_places(prod(dim(x)), control$seed), dim(x))
+  places <- places[!is.na(x[places]), , drop = FALSE]
+  if (nrow(places) == 0) abort("{.code alpha = \"auto\"} needs more observed cells.")
+  test <- list(row = as.integer(places[, 1]), col = as.integer(places[, 2]), value = x[places])
+  x[places] <- NA
+  train <- grid_data(`dimnames<-`(x, list(NULL, NULL)), control)
+  train$axes[[2]] <- data$axes[[2]]
+  problem <- nmf_problem(train, within_data(settings, train), known)
+  run <- function(model, report) cpp_nmf_optimise(problem$grid, model, method != "map", control, report)
+  held_out_path(run, problem$model, problem$grid, train, test, control)
+}
+
+# The settings at the head of a path. Holding cells out may have emptied a line.
+within_data <- function(settings, train) {
+  if (!is.null(settings$rank) && settings$rank == min(axis_sizes(train))) settings$rank <- as.integer(min(used_sizes(train)))
+  replace(settings, "alpha", 1)
+}
+
+# A sampler's settings are for its chains, not for the fits along the path.
+path_control <- function(control, method) {
+  if (method == "gibbs") control[c("iterations", "warmup")] <- list(NULL)
+  control
+}
+
+plot_path <- function(fit, ...) {
+  path <- fit$path %||% abort("This fit's temperature was not chosen along a path.")
+  name <- names(path)[1]
+  draw(graphics::plot, list(
+    x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
+    xlab = paste(name, "(the dashes mark the choice)"), ylab = "Loss on unseen data"
+  ), ...)
+  graphics::abline(v = fit$settings[[name]], lty = 2)
+  path
+}

@@ -1,0 +1,127 @@
+# Classes N(-shift, I) and N(shift, I).
+two_classes <- function(n, d = 3, signal = 1, share = 0.5) {
+  y <- ifelse(runif(n) < share, 1, -1)
+  data.frame(y, outer(y, rep(signal / sqrt(d), d)) + rnorm(n * d))
+}
+
+# The true risk of each row of coefficients, for equal classes.
+true_risks <- function(coefficients, signal) {
+  slopes <- coefficients[, -1, drop = FALSE]
+  margins <- rowSums(slopes) * signal / sqrt(ncol(slopes)) + outer(coefficients[, 1], c(-1, 1))
+  rowMeans(pnorm(-margins / sqrt(rowSums(slopes^2))))
+}
+
+data <- withr::with_seed(1, two_classes(600))
+seeded_control <- qb_control(seed = 1)
+
+test_that("each loss and estimator comes near the best rule", {
+  for (loss in c("zero_one", "hinge")) {
+    for (estimator in c("mean", "mode", "draw")) {
+      fit <- qb_learn(y ~ ., data, loss, estimator = estimator, control = seeded_control)
+      expect_lt(true_risks(t(coef(fit)), 1), pnorm(-1) + 0.025)
+      expect_identical(identical(coef(fit), fit$posterior$mean), estimator == "mean")
+    }
+  }
+  fit <- qb_learn(y ~ ., data, "auc", control = seeded_control)
+  expect_lt(true_risks(t(c(-fit$threshold, coef(fit))), 1), pnorm(-1) + 0.025)
+})
+
+test_that("the fit minimises the stated objective, by Monte Carlo", {
+  withr::local_seed(1)
+  fit <- qb_learn(y ~ X1, data, lambda = 100, prior = qb_prior_normal(sd = 1), control = seeded_control)
+  noise <- matrix(rnorm(8000), 2)
+  objective <- function(mean, root) {
+    wrong <- data$y * (cbind(1, data$X1) %*% (mean + root %*% cbind(noise, -noise))) < 0
+    100 * mean(wrong) + (sum(mean^2, root^2) - 2) / 2 - log(abs(det(root)))
+  }
+  best <- with(fit$posterior, objective(mean, root))
+  expect_equal(best, tail(fit$trace$objective, 1), tolerance = 0.005)
+  expect_lt(best, with(fit$posterior, min(objective(mean * 0.7, root), objective(mean, root * 1.4))))
+})
+
+test_that("classes come back in the user's labels", {
+  labels <- list(c("no", "yes"), factor(c("b", "a"), c("b", "a")), c(FALSE, TRUE), c(3, 7))
+  expected <- predict(qb_learn(y ~ ., data, control = seeded_control), data[1:20, ])
+  for (classes in labels) {
+    fit <- qb_learn(y ~ ., transform(data, y = classes[1 + (y > 0)]), control = seeded_control)
+    expect_identical(unname(predict(fit, data[1:20, ])), classes[1 + (expected > 0)])
+  }
+  expect_error(qb_learn(round(X1) ~ X2, data), "two classes")
+})
+
+test_that("the AUC loss pairs each row a bounded number of times, and all pairs when they are few", {
+  pairs <- class_pairs(1:3000, 3001:13000)
+  expect_lt(length(pairs$plus), 21 * 10000)
+  expect_lte(diff(range(table(pairs$minus))), 2)
+  first_matching <- pairs$minus[1:3000]
+  expect_identical(anyDuplicated(first_matching), 0L)
+  few <- class_pairs(1:7, 8:11)
+  expect_setequal(paste(few$plus, few$minus), outer(1:7, 8:11, paste))
+})
+
+test_that("a quantile's mode is the pinball minimiser, and its mean is near the true quantile", {
+  values <- data.frame(y = withr::with_seed(1, rexp(401)))
+  mode <- qb_learn(y ~ 1, values, "quantile", quantile = 0.8, estimator = "mode")
+  expect_equal(unname(coef(mode)), sort(values$y)[321], tolerance = 0.005)
+  fit <- qb_learn(y ~ a, regression_data(2000), "quantile", quantile = 0.9)
+  expect_equal(mean(residuals(fit) < 0), 0.9, tolerance = 0.01)
+})
+
+test_that("the regression's methods work on a rule", {
+  local_null_device()
+  fit <- qb_learn(y ~ ., data, control = seeded_control)
+  expect_output(print(summary(fit)), "0-1 loss.*Pareto k")
+  expect_identical(plot(fit, "path"), fit$path)
+  expect_true(fit$settings$lambda %in% fit$path$lambda)
+  expect_identical(generics::augment(fit)$.fitted, unname(fitted(fit)))
+  expect_identical(update(fit, lambda = fit$settings$lambda)$settings$lambda, fit$settings$lambda)
+  expect_error(residuals(fit), "no residuals")
+})
+
+test_that("the bounds agree with their definitions", {
+  budget <- (7 + log(2 * sqrt(500))) / 500
+  maurer <- pac_bayes_bound("maurer", 0.1, 7, 500)
+  expect_equal(0.1 * log(0.1 / maurer) + 0.9 * log(0.9 / (1 - maurer)), budget, tolerance = 1e-8)
+  expect_equal(pac_bayes_bound("maurer", 0, 7, 500), 1 - exp(-budget), tolerance = 1e-8)
+  expect_equal(pac_bayes_bound("mcallester", 0.1, 7, 500), 0.1 + sqrt(budget / 2))
+  lambda <- 500 * 2^seq(-6, 1.5, by = 0.5)
+  catoni <- (1 - exp(-(lambda * 0.1 + 7 + log(16)) / 500)) / (1 - exp(-lambda / 500))
+  expect_equal(pac_bayes_bound("catoni", 0.1, 7, 500), min(catoni))
+  expect_equal(
+    gaussian_kl(list(mean = 1:2, root = diag(c(2, 0.5))), list(mean = c(0, 0), precision = diag(c(4, 1)))),
+    (16 + 0.25 + 4 + 4 - 2 - log(4)) / 2
+  )
+})
+
+test_that("certificates hold against the true risk, on noise and on wide data too", {
+  withr::local_seed(1)
+  for (design in list(c(400, 3, 1), c(100, 3, 0), c(30, 40, 0))) {
+    for (run in 1:8) {
+      fit <- briefly(qb_learn(y ~ ., two_classes(design[1], design[2], design[3])))
+      risk <- mean(true_risks(parameter_draws(fit$posterior, 1000)$draws, design[3]))
+      expect_gt(qb_certify(fit)$bound, risk)
+      expect_lt(qb_certify(fit)$bound, if (design[3] > 0) 0.4 else 1.01)
+    }
+  }
+  expect_output(print(qb_certify(fit)), "With 95% confidence, the randomised classifier")
+})
+
+test_that("the certificate's prior never sees the rows that it counts", {
+  formula <- y ~ poly(X1, 2) + scale(X2) + X3
+  fit <- qb_learn(formula, data, control = seeded_control)
+  other <- data
+  other[-fit$aside, -1] <- 3 * other[-fit$aside, -1] + 1
+  refit <- qb_learn(formula, other, control = seeded_control)
+  expect_identical(refit$prior, fit$prior)
+  expect_identical(model.matrix(refit)[fit$aside, ], model.matrix(fit)[fit$aside, ])
+  counted <- predict(fit, data[-fit$aside, ], interval = "credible")
+  expect_equal(qb_certify(fit)$empirical_risk, mean(pnorm(-data$y[-fit$aside] * counted$fit / counted$se)))
+  expect_lte(qb_certify(qb_learn(y ~ ., data[1:101, ], "auc"))$n, 25)
+})
+
+test_that("a certificate is refused, with the reason, where it would not hold", {
+  expect_error(qb_certify(qb_learn(X1 ~ X2, data, "quantile")), "unbounded")
+  expect_error(qb_certify(qb_learn(y ~ X1, data, certify = FALSE)), "certify = TRUE")
+  expect_error(qb_certify(qb_learn(y ~ I(X1 - mean(X1)), data)), "more than its row")
+  expect_error(qb_certify(qb_learn(y ~ X1, data[1:10, ])), "8 rows")
+})
