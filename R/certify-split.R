@@ -27,24 +27,31 @@ split_rows <- function(frame, data, set_aside, seed) {
   list(frame = frame, shuffled = shuffled, aside = aside, leak = if (length(leaks) > 0) leaks[1])
 }
 
-# The posterior `q`'s 0-1 risk on the counted rows, and its divergence from each prior on offer: the
-# fit's own, and the posterior of the rows set aside at four widths.
-certificate_facts <- function(fit, x, q) {
+# A function of a posterior and its rate that gives what a certificate needs: the 0-1 risk on the
+# counted rows, and the least divergence from the priors on offer. Those are the fit's own and, at two
+# widths, the posterior of the rows set aside at each candidate rate. NULL if too few rows count.
+new_certifier <- function(fit, x) {
   counted <- learner_problem(fit, x, setdiff(fit$shuffled, fit$aside))
   earlier <- learner_problem(fit, x, fit$aside)
-  if (min(counted$count, earlier$count) == 0) {
-    return(list(n = 0))
+  if (counted$count < 8 || earlier$count == 0) {
+    return(NULL)
   }
   counted$design$loss <- core_loss("zero_one")
-  learnt <- learn_rule(earlier, replace(fit$settings, "covariance", "full"), NULL, fit$control)$vb
-  priors <- c(
-    list(list(mean = earlier$prior$mean, precision = diag(earlier$prior$sd^-2, ncol(x)))),
-    lapply(c(1, 2, 4, 8), function(width) list(mean = learnt$mean, precision = learnt$precision / width))
-  )
-  list(
-    risk = min(mean(term_losses(counted$design, q, fit$control)[, 1]), 1), n = counted$count,
-    kl = vapply(priors, gaussian_kl, 0, q = q)
-  )
+  learn_prior <- rule_fitter(earlier, "full", fit$control)
+  priors <- list(list(mean = earlier$prior$mean, precision = diag(earlier$prior$sd^-2, ncol(x))))
+  waiting <- candidate_rates
+  function(q, rate) {
+    # Priors far hotter than the posterior are paid for, but never worth making.
+    while (length(waiting) > 0 && waiting[1] < 2 * max(rate, candidate_rates[1])) {
+      learnt <- learn_prior(waiting[1])$vb
+      priors <<- c(priors, list(learnt, replace(learnt, "precision", list(learnt$precision / 3))))
+      waiting <<- waiting[-1]
+    }
+    list(
+      risk = min(mean(term_losses(counted$design, q, fit$control)[, 1]), 1), n = counted$count,
+      kl = min(vapply(priors, gaussian_kl, 0, q = q)), priors = 1 + 2 * length(candidate_rates)
+    )
+  }
 }
 
 gaussian_kl <- function(q, prior) {

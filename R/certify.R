@@ -11,7 +11,7 @@
 #'
 #' The columns' scales, terms such as `poly()` and the certificate's prior are learnt on the rows that
 #' [qb_learn()] set aside, and the error is counted on the others. The bound pays for its choice among
-#' five priors and, for Catoni's, among 16 temperatures. It holds whatever `lambda` was. It cannot
+#' 13 priors and, for Catoni's, among 16 temperatures. It holds whatever `lambda` was. It cannot
 #' know what you did to the data beforehand, nor that you kept the best of several fits or methods:
 #' for the best of `k`, divide `1 - confidence` by `k`. A factor's levels are taken as known.
 #'
@@ -33,10 +33,9 @@ qb_certify <- function(fit, confidence = 0.95, method = c("maurer", "catoni", "m
   method <- check_choice(method, "method")
   refuse_uncertifiable(fit)
   facts <- fit$certificate
-  complexity <- min(facts$kl) + log(length(facts$kl) / (1 - confidence))
-  bound <- min(1, pac_bayes_bound(method, facts$risk, complexity, facts$n))
+  bound <- certified_risk(facts, method, confidence)
   certificate <- list(
-    bound = bound, mean_rule_bound = min(1, 2 * bound), empirical_risk = facts$risk, kl = min(facts$kl),
+    bound = bound, mean_rule_bound = min(1, 2 * bound), empirical_risk = facts$risk, kl = facts$kl,
     n = facts$n, confidence = confidence, method = method, loss = fit$settings$loss,
     estimator = fit$settings$estimator
   )
@@ -57,7 +56,11 @@ refuse_uncertifiable <- function(fit) {
       "Use plain columns, or terms such as {.fn scale} and {.fn poly} that remember their constants."
     )
   }
-  if (fit$certificate$n < 8) abort("A certificate needs 8 rows to count, or 8 of each class for the AUC.")
+  if (is.null(fit$certificate)) abort("A certificate needs 8 rows to count, or 8 of each class for the AUC.")
+}
+
+certified_risk <- function(facts, method, confidence) {
+  min(1, pac_bayes_bound(method, facts$risk, facts$kl + log(facts$priors / (1 - confidence)), facts$n))
 }
 
 # `complexity` is the KL divergence plus the log of the priors tried over the chance of failure.

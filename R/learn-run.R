@@ -42,43 +42,64 @@ class_pairs <- function(positive, negative) {
   )
 }
 
-# Returns the `vb` fit, its `temperature` for each term and, if the rate was chosen, the `path`.
-learn_rule <- function(problem, settings, rate, control) {
-  fit_at <- function(rate, start, loss = problem$design$loss) {
-    problem$design$loss <- loss
+candidate_rates <- 2^(-1:4)
+
+# A function of the rate that gives the `vb` fit and its `temperature` for each term. Each fit starts
+# from the one before, and the first for a loss that is not convex from the hinge's.
+rule_fitter <- function(problem, covariance, control) {
+  previous <- NULL
+  function(rate) {
     problem$temperature <- rate * problem$count / length(problem$design$response)
-    list(vb = linear_vb(problem, settings$covariance, control, start), temperature = problem$temperature)
+    if (is.null(previous) && loss_kinds[problem$design$loss$kind] == "zero_one") {
+      convex <- problem
+      convex$design$loss <- core_loss("hinge")
+      previous <<- linear_vb(convex, covariance, control)
+    }
+    previous <<- linear_vb(problem, covariance, control, previous %||% problem$start)
+    list(vb = previous, rate = rate, temperature = problem$temperature)
   }
-  start <- problem$start
-  if (loss_kinds[problem$design$loss$kind] == "zero_one") {
-    start <- fit_at(c(rate, 1)[1], start, core_loss("hinge"))$vb
+}
+
+# As rule_fitter() gives it, with its `certificate` if there is a `certifier`, and its `path` if the
+# rate was chosen along one.
+learn_rule <- function(problem, settings, certifier, control) {
+  fitter <- rule_fitter(problem, settings$covariance, control)
+  fit_at <- function(rate) {
+    found <- fitter(rate)
+    if (!is.null(certifier)) found$certificate <- certifier(found$vb, rate)
+    found
   }
-  if (length(rate) == 1) {
-    return(fit_at(rate, start))
+  if (!is.null(settings$lambda)) {
+    return(fit_at(settings$lambda / problem$count))
   }
-  if (settings$loss == "quantile") laplace_rate(problem, fit_at, control) else doubled_rate(problem, fit_at, start, control)
+  if (settings$loss == "quantile") laplace_rate(problem, fit_at, control) else doubled_rate(problem, fit_at, control)
 }
 
 laplace_rate <- function(problem, fit_at, control) {
-  found <- list(vb = problem$start)
   loss <- problem$spread / 3
   for (pass in 1:4) {
     # The floor keeps the temperature finite on exact data.
-    found <- fit_at(1 / max(loss, 1e-6 * problem$spread), found$vb)
+    found <- fit_at(1 / max(loss, 1e-6 * problem$spread))
     loss <- mean(term_losses(problem$design, found$vb, control)[, 1])
   }
   found
 }
 
-doubled_rate <- function(problem, fit_at, start, control) {
-  best <- NULL
+doubled_rate <- function(problem, fit_at, control) {
+  best <- list(loss = Inf)
   path <- NULL
-  for (rate in 2^(-1:4)) {
-    found <- fit_at(rate, best$vb %||% start)
-    risk <- leave_one_out_risk(problem$design, found$vb, rate, control)
-    path <- rbind(path, data.frame(lambda = rate * problem$count, loss = risk))
-    if (!is.null(best) && risk > best$risk - sqrt(best$risk * (1 - best$risk) / problem$count) / 2) break
-    best <- c(found, risk = risk)
+  for (rate in candidate_rates) {
+    found <- fit_at(rate)
+    if (is.null(found$certificate)) {
+      found$loss <- leave_one_out_risk(problem$design, found$vb, rate, control)
+      margin <- sqrt(found$loss * (1 - found$loss) / problem$count) / 2
+    } else {
+      found$loss <- certified_risk(found$certificate, "maurer", 0.95)
+      margin <- 0
+    }
+    path <- rbind(path, data.frame(lambda = rate * problem$count, loss = found$loss))
+    if (found$loss + margin >= best$loss) break
+    best <- found
   }
   c(best, list(path = path))
 }

@@ -13,7 +13,7 @@
 #'   their stated coverage.
 #'
 #' The first and the third are not convex, and start from the hinge's fit. For a classifier the
-#' default `lambda` doubles for as long as that clearly lowers an estimate of the leave-one-out loss.
+#' default `lambda` doubles for as long as that tightens the 95% certificate or, without one, clearly lowers an estimate of the leave-one-out loss.
 #' For a quantile it is the number of rows over the mean loss, as an asymmetric Laplace likelihood
 #' would have it. The default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a
 #' classifier.
@@ -85,9 +85,10 @@ learner_response <- function(frame, loss) {
 fit_learner <- function(fit) {
   x <- new_rows(fit, NULL)$x
   problem <- learner_problem(fit, x, fit$shuffled)
-  found <- learn_rule(problem, fit$settings, fit$settings$lambda / problem$count, fit$control)
+  certifier <- if (length(fit$aside) > 0) new_certifier(fit, x)
+  found <- learn_rule(problem, fit$settings, certifier, fit$control)
   problem$temperature <- found$temperature
-  if (length(fit$aside) > 0) fit$certificate <- certificate_facts(fit, x, found$vb)
+  fit$certificate <- found$certificate
   fit$settings$lambda <- found$temperature * length(problem$design$response)
   fit$path <- found$path
   result <- approximated(found$vb, c("objective", "sigma"), fit$control)

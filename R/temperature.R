@@ -105,7 +105,7 @@ plot_path <- function(fit, ...) {
   name <- names(path)[1]
   draw(graphics::plot, list(
     x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
-    xlab = paste(name, "(the dashes mark the choice)"), ylab = "Loss on unseen data"
+    xlab = paste(name, "(the dashes mark the choice)"), ylab = if (is.null(fit$certificate)) "Loss on unseen data" else "Certified risk"
   ), ...)
   graphics::abline(v = fit$settings[[name]], lty = 2)
   path

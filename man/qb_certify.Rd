@@ -37,7 +37,7 @@ pairs.
 
 The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the rows that
 \code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for its choice among
-five priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda} was. It cannot
+13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda} was. It cannot
 know what you did to the data beforehand, nor that you kept the best of several fits or methods:
 for the best of \code{k}, divide \code{1 - confidence} by \code{k}. A factor's levels are taken as known.
 }

@@ -65,7 +65,7 @@ their stated coverage.
 }
 
 The first and the third are not convex, and start from the hinge's fit. For a classifier the
-default \code{lambda} doubles for as long as that clearly lowers an estimate of the leave-one-out loss.
+default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one, clearly lowers an estimate of the leave-one-out loss.
 For a quantile it is the number of rows over the mean loss, as an asymmetric Laplace likelihood
 would have it. The default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a
 classifier.

@@ -50,7 +50,7 @@ test_that("separation, collinearity and wide data are finite, with a note", {
     list(y ~ x, data.frame(x = 1:6, y = rep(0:1, each = 3)), binomial()),
     list(count ~ g, transform(data, count = count * (g != "w")), poisson()),
     list(y ~ a + I(2 * a), data, gaussian()),
-    list(y ~ ., data.frame(y = data$y[1:20], matrix(data$a, 20, 60)), gaussian())
+    list(y ~ ., data.frame(y = data$y[1:20], matrix(data$a[1:1200], 20)), gaussian())
   )
   for (case in cases) {
     expect_message(fit <- do.call(qb_glm, case), "The prior decides")

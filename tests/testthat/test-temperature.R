@@ -56,10 +56,11 @@ test_that("calibration finds the sandwich's standard error under uneven noise", 
   expect_output(print(fit), "95% interval of x is calibrated")
 })
 
-test_that("calibration finds the median's standard error, from any temperature", {
+test_that("calibration finds the bootstrap's interval for a median, from any temperature", {
   withr::local_seed(1)
   data <- data.frame(y = rnorm(2000))
   fit <- qb_calibrate(qb_learn(y ~ 1, data, "quantile", lambda = 100), 1)
-  expect_equal(posterior_sd(fit)[[1]] / sqrt(pi / 2 / 2000), 1, tolerance = 0.25)
+  errors <- replicate(1000, median(sample(data$y, replace = TRUE))) - median(data$y)
+  expect_equal(diff(c(confint(fit))) / 2 / quantile(abs(errors), 0.95, names = FALSE), 1, tolerance = 0.2)
   expect_error(qb_calibrate(qb_learn(y > 0 ~ 1, data), 1), "no true values")
 })

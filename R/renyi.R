@@ -1,0 +1,108 @@
+#' The posterior risk against a known truth
+#'
+#' The posterior mean of a divergence between the distribution of one observation under the fit and
+#' under the truth. It is the risk that [qb_bound()] bounds, so it is for simulations.
+#'
+#' The Renyi divergence of order `alpha` is `log(integral(p^alpha * p0^(1 - alpha))) / (alpha - 1)`.
+#' It rises to the Kullback-Leibler divergence `KL(p, p0)` at order 1. The squared Hellinger distance
+#' is `integral((sqrt(p) - sqrt(p0))^2)`. For a matrix, the observation is a cell picked uniformly.
+#'
+#' @param fit A fit made by [qb_glm()], [qb_complete()] or [qb_nmf()].
+#' @param truth For a regression, the true coefficients, or a function that gives the true linear
+#'   predictor of a data frame. For a matrix, the true matrix; if the fit was made with a formula,
+#'   its dimnames or else its indices are the IDs.
+#' @param divergence A string: `"renyi"`, `"kl"` or `"hellinger"`.
+#' @param ... Must be empty: later arguments are given by name.
+#' @param alpha A number above 0 and at most 1: the order. `NULL` takes the fit's temperature.
+#' @param sigma A positive number: the standard deviation of Gaussian noise, in both distributions.
+#'   `NULL` takes the fit's.
+#' @param newdata A data frame that stands for a regression's covariates, or `NULL` for the training
+#'   rows.
+#' @param design A string. With `"random"` the covariates or the cell are part of the observation;
+#'   `"fixed"` averages the divergences of the rows.
+#' @param ndraws A whole number of posterior draws, made with the fit's seed.
+#' @return A number.
+#' @examples
+#' set.seed(1)
+#' sim <- qb_simulate("logistic", 500)
+#' fit <- qb_glm(y ~ 0 + ., sim$data, binomial(), alpha = 0.5)
+#' qb_renyi(fit, sim$truth, newdata = sim$test)
+#' @export
+qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ..., alpha = NULL,
+                     sigma = NULL, newdata = NULL, design = c("random", "fixed"), ndraws = 200) {
+  check_no_dots(...)
+  check_fit(fit, c("qb_glm", "qb_lowrank"), "qb_glm(), qb_complete() or qb_nmf()")
+  divergence <- check_choice(divergence, "divergence")
+  design <- check_choice(design, "design")
+  alpha <- switch(divergence, kl = 1, hellinger = 0.5, check_positive(alpha %||% fit$settings$alpha, "alpha"))
+  if (alpha > 1) abort("The order {.arg alpha} must be at most 1, not {alpha}.")
+  sigma <- check_optional(sigma, check_positive, "sigma") %||% fit$sigma
+  predictors <- if (inherits(fit, "qb_glm")) linear_predictors else cell_predictors
+  drawn <- withr::with_seed(fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws")))
+  link <- fit$settings$family$link %||% "identity"
+  if (alpha == 1) {
+    return(mean(pointwise_kl(drawn$eta, drawn$truth, link, sigma)))
+  }
+  shortfall <- log_affinity(drawn$eta, drawn$truth, link, sigma, alpha)
+  if (divergence == "hellinger") {
+    return(-2 * mean(expm1(shortfall)))
+  }
+  if (design == "random") shortfall <- matrixStats::colLogSumExps(shortfall) - log(nrow(shortfall))
+  -mean(shortfall) / (1 - alpha)
+}
+
+# Each gives `eta`, with a row for each observation and a column for each draw, and its `truth`.
+linear_predictors <- function(fit, truth, newdata, ndraws) {
+  rows <- new_rows(fit, newdata)
+  check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
+  offset <- rows$offset %||% 0
+  truth <- if (is.function(truth)) {
+    check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
+  } else {
+    coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
+    rows$x %*% c(matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")) + offset
+  }
+  if (length(truth) != nrow(rows$x) || anyNA(rows$x)) abort("Each row needs its covariates and one true value.")
+  list(eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + offset, truth = c(truth))
+}
+
+cell_predictors <- function(fit, truth, newdata, ndraws) {
+  if (!is.null(newdata)) abort("A matrix's risk is over all its cells, so it takes no {.arg newdata}.")
+  truth <- check_numbers(dense_matrix(truth, "truth"), "truth")
+  check_memory(8 * as.double(ndraws) * length(truth), "The risk", "Lower `ndraws`")
+  data <- fit$data
+  cells <- list(row = c(row(truth)), col = c(col(truth)))
+  if (data$source == "long") {
+    ids <- Map(function(index, labels) labels[index] %||% index, cells, list(rownames(truth), colnames(truth)))
+    cells <- newdata_cells(data, stats::setNames(as.data.frame(ids), data$columns))
+  } else if (any(dim(truth) != axis_sizes(data))) {
+    abort("{.arg truth} must have the size of the data.")
+  }
+  list(eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells), truth = c(truth))
+}
+
+# The log probabilities of a success and of a failure.
+log_chances <- function(eta, link) {
+  cdf <- if (link == "logit") stats::plogis else stats::pnorm
+  list(cdf(eta, log.p = TRUE), cdf(-eta, log.p = TRUE))
+}
+
+# log integral(p^alpha p0^(1 - alpha))
+log_affinity <- function(eta, truth, link, sigma, alpha) {
+  if (link == "identity") {
+    return(-alpha * (1 - alpha) * ((eta - truth) / sigma)^2 / 2)
+  }
+  if (link == "log") {
+    return(exp(truth) * (expm1(alpha * (eta - truth)) - alpha * expm1(eta - truth)))
+  }
+  term <- function(fit, true) exp(true) * expm1(alpha * (fit - true))
+  log1p(Reduce(`+`, Map(term, log_chances(eta, link), log_chances(truth, link))))
+}
+
+pointwise_kl <- function(eta, truth, link, sigma) {
+  switch(link,
+    identity = ((eta - truth) / sigma)^2 / 2,
+    log = exp(eta) * (eta - truth + expm1(truth - eta)),
+    Reduce(`+`, Map(function(fit, true) exp(fit) * (fit - true), log_chances(eta, link), log_chances(truth, link)))
+  )
+}

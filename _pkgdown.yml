@@ -1,0 +1,27 @@
+destination: site
+template:
+  bootstrap: 5
+
+reference:
+  - title: Fit
+    contents: [qb_complete, qb_nmf, qb_glm, qb_model, qb_learn, qb_aggregate]
+  - title: Specify
+    contents: [starts_with("qb_prior"), qb_control]
+  - title: Use a matrix fit
+    contents: [qb_rank, qb_project, ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
+  - title: Use a regression or a rule
+    contents:
+      - ends_with(".qb_parametric")
+      - ends_with(".qb_glm")
+      - predict.qb_learner
+      - qb_certify
+      - qb_calibrate
+  - title: The theorems
+    contents: [qb_renyi, qb_bound, qb_simulate, qb_rate_study]
+  - title: Terms
+    contents: [quasibayes-glossary]
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents: [quasibayes, tempered, completion, nmf, learning, methods]

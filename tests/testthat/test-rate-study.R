@@ -1,0 +1,41 @@
+test_that("a regular model's risk has slope -1 and the sharp constant, under its bound", {
+  withr::local_seed(1)
+  local_null_device()
+  study <- qb_rate_study(
+    function(n) qb_simulate("linear", n),
+    function(sim) qb_glm(y ~ 0 + ., sim$data, alpha = 0.5, sigma = 1, prior = qb_prior_normal(sd = 1)),
+    c(200, 800, 3200),
+    runs = 40,
+    bound = function(sim, fit) {
+      qb_bound("gaussian_smooth", alpha = 0.5, n = sim$size, theta = sim$truth, prior_sd = 1, curvature = diag(5))
+    }
+  )
+  expect_equal(summary(study)$slope, -1, tolerance = 0.1)
+  expect_lt(summary(study)$risk_over_bound, 1)
+  expect_equal(mean(study$risks$size * study$risks$risk), 5 * 1.5 / 2, tolerance = 0.1)
+  expect_identical(plot(study), study$risks)
+})
+
+test_that("the slope's standard error is its spread over repeated studies", {
+  withr::local_seed(1)
+  slopes <- replicate(150, unlist(qb_rate_study(
+    function(n) rnorm(n), mean, c(4, 16, 64),
+    runs = 12, risk = function(sim, fit) abs(fit)
+  )$slopes[c("slope", "se")]))
+  expect_equal(mean(slopes[1, ]), -0.5, tolerance = 0.06)
+  expect_equal(sd(slopes[1, ]) / mean(slopes[2, ]), 1, tolerance = 0.2)
+})
+
+test_that("each design has the noise that it states, round its truth", {
+  withr::local_seed(1)
+  sim <- qb_simulate("completion", 20000, sigma = 0.2)
+  expect_equal(sd(sim$data$y - sim$truth[as.matrix(sim$data[1:2])]), 0.2, tolerance = 0.02)
+  sim <- qb_simulate("nmf", 100, noise = "uniform")
+  expect_equal(max(abs(sim$data - tcrossprod(sim$u, sim$v))), sqrt(2), tolerance = 0.01)
+  sim <- qb_simulate("aggregation", 100)
+  expect_equal(colMeans((sim$data - sim$truth)^2), sim$errors)
+  sim <- qb_simulate("logistic", 20000, correlation = 0.5)
+  expect_equal(unname(coef(glm(y ~ 0 + ., binomial, sim$data))), sim$truth, tolerance = 0.06)
+  expect_equal(unname(cov(sim$data[-1])), sim$second_moments, tolerance = 0.03)
+  expect_error(qb_simulate("nmf", 10, rnak = 2), "rnak")
+})
