@@ -5,7 +5,9 @@
 predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
   check_no_dots(...)
   values <- check_fit(object)$predictions
-  types <- switch(object$settings$loss, zero_one = c("class", "score"), log = c("score", "class"), "score")
+  types <- switch(
+    object$settings$loss, zero_one = c("class", "score"), log = c("score", "class"), "score"
+  )
   type <- check_choice(type %||% types, "type", types)
   if (!is.null(newdata)) {
     if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- as.list(newdata)
@@ -29,11 +31,14 @@ summary.qb_aggregate <- function(object, ...) {
   check_no_dots(...)
   settings <- check_fit(object)$settings
   candidates <- data.frame(
-    candidate = names(object$weights), loss = object$risks, prior = object$prior, weight = unname(object$weights)
+    candidate = names(object$weights), loss = object$risks, prior = object$prior,
+    weight = unname(object$weights)
   )
   prices <- -log(object$prior) / settings$lambda
   best <- which.min(object$risks + prices)
-  applies <- settings$loss == "squared" && settings$lambda <= default_lambda(object$risks, object$nobs, settings)
+  applies <- settings$loss == "squared" && settings$lambda <= default_lambda(
+    object$risks, object$nobs, settings
+  )
   summary <- list(
     candidates = candidates[order(-candidates$weight), ], settings = settings, nobs = object$nobs,
     best = candidates$candidate[best], price = if (applies) prices[best]
@@ -50,7 +55,7 @@ print.summary.qb_aggregate <- function(x, ...) {
       "The oracle inequality needs the squared loss and lambda at most n / (4 sigma^2)."
     } else {
       paste(
-        "Its expected squared error is at most that of {.val {x$best}} plus {number_text(x$price)},",
+        "Its expected error is at most that of {.val {x$best}} plus {number_text(x$price)},",
         "if the noise is Gaussian and the candidates did not see it."
       )
     }

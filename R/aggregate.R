@@ -8,14 +8,14 @@
 #' candidate plus a price of `log(1 / prior) / lambda`. `summary()` gives that price.
 #'
 #' The default `lambda` is that limit for the squared loss, with the best candidate's loss for
-#' `sigma^2` unless `sigma` is given. It is `n` over twice the best loss for the absolute loss, `n` for
-#' the log loss, and `sqrt(8 * n * log(candidates))` for the 0-1 loss.
+#' `sigma^2` unless `sigma` is given. It is `n` over twice the best loss for the absolute loss, `n`
+#' for the log loss, and `sqrt(8 * n * log(candidates))` for the 0-1 loss.
 #'
 #' @param predictions,newdata A matrix, data frame or list with a column for each candidate. For the
 #'   log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
 #'   `newdata` is matched to `predictions` by name, if both have names.
-#' @param y A vector: numbers or, for the log and 0-1 losses, two classes. Rows with `NA` in it or in
-#'   `predictions` are dropped, with a count.
+#' @param y A vector: numbers or, for the log and 0-1 losses, two classes. Rows with `NA` in it or
+#'   in `predictions` are dropped, with a count.
 #' @param loss A string: `"squared"`, `"absolute"`, `"log"` or `"zero_one"`.
 #' @param lambda A positive number, or `NULL` for the default.
 #' @param prior Non-negative numbers, one for each candidate, or `NULL` for equal ones.
@@ -24,15 +24,16 @@
 #' @param type A string: `"score"` is the weighted mean, and `"class"` the label that it favours.
 #'   `NULL` gives classes only for the 0-1 loss.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
-#' @return A list of class `qb_aggregate`, whose `coef()` is the weights. `summary()` has the table of
-#'   `candidates` and the `price`, which is `NULL` where the inequality does not apply.
+#' @return A list of class `qb_aggregate`, whose `coef()` is the weights. `summary()` has the table
+#'   of `candidates` and the `price`, which is `NULL` where the inequality does not apply.
 #' @examples
 #' # Cross-validated predictions of four polynomials
 #' set.seed(1)
 #' fold <- sample(rep_len(1:10, nrow(cars)))
 #' fit_degree <- function(degree, rows) lm(dist ~ poly(speed, degree), cars[rows, ])
 #' held_out <- sapply(c(linear = 1, quadratic = 2, cubic = 3, sextic = 6), function(degree) {
-#'   unsplit(lapply(1:10, function(k) predict(fit_degree(degree, fold != k), cars[fold == k, ])), fold)
+#'   unsplit(lapply(1:10, function(k) predict(fit_degree(degree, fold != k), cars[fold == k, ])),
+#'   fold)
 #' })
 #' fit <- qb_aggregate(held_out, cars$dist)
 #' summary(fit)
@@ -44,25 +45,36 @@
 qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", "zero_one"),
                          lambda = NULL, prior = NULL, ..., sigma = NULL) {
   check_no_dots(...)
-  settings <- list(loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma"))
+  settings <- list(
+    loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma")
+  )
   classes <- if (settings$loss %in% c("log", "zero_one")) outcome_classes(y)
   values <- candidate_matrix(predictions, classes, "predictions")
   y <- if (is.null(classes)) as_numbers(y, "y") else match(y, classes) - 1
-  if (length(y) != nrow(values)) abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
+  if (length(y) != nrow(values)) {
+    abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
+  }
   complete <- stats::complete.cases(values, check_finite(y, "y", function(k) paste("row", k)))
   if (!any(complete)) abort("The data have no complete row, so there is nothing to fit.")
   if (!all(complete)) note("Dropped {sum(!complete)} row{?s} with a missing value.")
   risks <- colMeans(candidate_losses(values[complete, , drop = FALSE], y[complete], settings$loss))
   prior <- candidate_prior(prior, values)
-  if (!any(is.finite(risks[prior > 0]))) abort("Every candidate's loss is infinite, so none can be weighted.")
-  settings$lambda <- check_optional(lambda, check_positive, "lambda") %||% default_lambda(risks, sum(complete), settings)
+  if (!any(is.finite(risks[prior > 0]))) {
+    abort("Every candidate's loss is infinite, so none can be weighted.")
+  }
+  settings$lambda <- check_optional(
+    lambda, check_positive, "lambda"
+  ) %||% default_lambda(risks, sum(complete), settings)
   # Measured from the best, the losses can be of any size.
   logits <- log(prior) - settings$lambda * pmax(risks - min(risks[prior > 0]), 0)
   weights <- exp(logits - matrixStats::logSumExp(logits))
   new_fit(
     "qb_aggregate",
-    call = verb_call(match.call(), "qb_aggregate"), settings = settings, prior = prior, nobs = sum(complete),
-    weights = stats::setNames(weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))),
+    call = verb_call(match.call(), "qb_aggregate"), settings = settings, prior = prior,
+    nobs = sum(complete),
+    weights = stats::setNames(
+      weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))
+    ),
     risks = unname(risks), classes = classes, predictions = values
   )
 }
@@ -71,7 +83,11 @@ outcome_classes <- function(y) {
   if (is.logical(y) || is.numeric(y) && all(y %in% c(0, 1, NA))) {
     return(as.vector(0:1, typeof(y)))
   }
-  classes <- if (is.factor(y) && nlevels(y) == 2) factor(levels(y), levels(y)) else sort(unique(y), method = "radix")
+  classes <- if (is.factor(y) && nlevels(y) == 2) {
+    factor(levels(y), levels(y))
+  } else {
+    sort(unique(y), method = "radix")
+  }
   if (length(classes) != 2) abort("{.arg y} must have two classes, but has {length(classes)}.")
   classes
 }
@@ -80,8 +96,12 @@ candidate_matrix <- function(x, classes, arg) {
   if (!is.list(x) && !is.matrix(x)) refuse_argument(x, arg, "a matrix, a data frame or a list")
   names <- if (is.matrix(x)) colnames(x) else names(x)
   columns <- if (is.matrix(x)) asplit(x, 2) else x
-  if (length(unique(lengths(columns))) != 1) abort("{.arg {arg}} needs candidates, all of one length.")
-  values <- mapply(candidate_values, columns, names %||% paste("candidate", seq_along(columns)), list(classes))
+  if (length(unique(lengths(columns))) != 1) {
+    abort("{.arg {arg}} needs candidates, all of one length.")
+  }
+  values <- mapply(
+    candidate_values, columns, names %||% paste("candidate", seq_along(columns)), list(classes)
+  )
   matrix(as.double(unlist(values)), ncol = length(columns), dimnames = list(NULL, names))
 }
 
@@ -91,11 +111,15 @@ candidate_values <- function(column, name, classes) {
     return(labels - 1)
   }
   if (!is.null(classes) && is_text(column)) {
-    abort("{.field {name}} holds {.val {paste(column[is.na(labels) & !is.na(column)][1])}}: no class.")
+    abort(
+      "{.field {name}} holds {.val {paste(column[is.na(labels) & !is.na(column)][1])}}: no class."
+    )
   }
   values <- check_finite(as_numbers(column, name), name, function(k) paste("row", k))
   bad <- if (!is.null(classes)) which(values < 0 | values > 1)
-  if (length(bad) > 0) abort("{.field {name}} holds {values[bad[1]]} at row {bad[1]}, which is no probability.")
+  if (length(bad) > 0) {
+    abort("{.field {name}} holds {values[bad[1]]} at row {bad[1]}, which is no probability.")
+  }
   values
 }
 
@@ -110,8 +134,12 @@ candidate_losses <- function(values, y, loss) {
 
 candidate_prior <- function(prior, values) {
   prior <- check_numbers(prior %||% rep(1, ncol(values)), "prior")
-  if (any(prior < 0) || sum(prior) == 0) refuse_argument(prior, "prior", "non-negative, and not all 0")
-  prior <- matched_columns(t(prior), list(size = ncol(values), labels = colnames(values)), "prior", "value")
+  if (any(prior < 0) || sum(prior) == 0) {
+    refuse_argument(prior, "prior", "non-negative, and not all 0")
+  }
+  prior <- matched_columns(
+    t(prior), list(size = ncol(values), labels = colnames(values)), "prior", "value"
+  )
   c(prior / sum(prior))
 }
 

@@ -19,7 +19,8 @@ stochastic_bound <- function(alpha, r_n, n, radius, lipschitz, steps) {
 lipschitz_bound <- function(alpha, n, theta, prior_sd, moments) {
   if (length(moments) != 2) refuse_argument(moments, "moments", "two numbers")
   d <- length(theta)
-  complexity <- d / (2 * n) * (log(prior_sd^2 * n^2 * d) - 1) + (1 / n^2 + sum(theta^2)) / (2 * n * prior_sd^2)
+  complexity <- d / (2 * n) * (log(prior_sd^2 * n^2 * d) - 1) +
+    (1 / n^2 + sum(theta^2)) / (2 * n * prior_sd^2)
   r_n <- max(moments / c(n, n^2), complexity)
   c(expectation_bound(alpha, r_n), r_n = r_n)
 }
@@ -31,13 +32,23 @@ smooth_bound <- function(alpha, n, theta, prior_sd, curvature, covariance = "ful
   }
   gain <- n * alpha * prior_sd^2 * curvature
   spectrum <- eigen(gain, symmetric = TRUE)
-  require_condition(min(spectrum$values) > -1e-8 * max(spectrum$values), "a positive semi-definite curvature")
-  gains <- switch(covariance, full = spectrum$values, diagonal = diag(gain), isotropic = rep(mean(diag(gain)), d))
-  squares <- if (covariance == "full") crossprod(spectrum$vectors, theta)^2 * gains / (1 + gains) else theta^2
+  require_condition(
+    min(spectrum$values) > -1e-8 * max(spectrum$values), "a positive semi-definite curvature"
+  )
+  gains <- switch(
+    covariance, full = spectrum$values, diagonal = diag(gain), isotropic = rep(mean(diag(gain)), d)
+  )
+  squares <- if (covariance == "full") {
+    crossprod(spectrum$vectors, theta)^2 * gains / (1 + gains)
+  } else {
+    theta^2
+  }
   list(bound = (sum(log1p(gains)) + sum(squares) / prior_sd^2) / (2 * n * (1 - alpha)))
 }
 
-require_cool <- function(lambda, limit, condition) require_condition(lambda <= limit * (1 + 1e-12), condition)
+require_cool <- function(lambda, limit, condition) {
+  require_condition(lambda <= limit * (1 + 1e-12), condition)
+}
 
 aggregation_bound <- function(n, sigma, lambda, errors, prior = NULL) {
   require_cool(lambda, n / (4 * sigma^2), "lambda <= n / (4 sigma^2)")

@@ -11,14 +11,17 @@ published_completion_bound <- function(alpha, n, u, v, max_rank, sigma, shape = 
   log_size <- log(n) + log(nrow(u)) + log(nrow(v))
   constant <- log(8 * sqrt(pi)) + lgamma(shape) + (10 * shape + 1) * log(2) + 3
   bias <- alpha * largest / n^2 / (2 * sigma^2 * nrow(u) * nrow(v))
-  spread <- 2 * (1 + alpha) * (1 + 2 * shape) * ncol(u) * (nrow(u) + nrow(v)) * (log_size + constant) / n
+  spread <- 2 * (1 + alpha) * (1 + 2 * shape) * ncol(u) * (nrow(u) + nrow(v)) *
+    (log_size + constant) / n
   log_rate <- 2 * log(largest / (max(nrow(u), nrow(v)) * max_rank)) - log(512) - 4 * log_size
   list(bound = (bias + spread) / (1 - alpha), prior = qb_prior_lowrank(shape, exp(log_rate)))
 }
 
 completion_bound <- function(alpha, n, u, v, max_rank, sigma, prior) {
   check_true_factors(u, v, max_rank)
-  require_condition(!is.null(check_made_by(prior, "prior", "qb_prior_lowrank")$rate), "a prior whose rate is given")
+  require_condition(
+    !is.null(check_made_by(prior, "prior", "qb_prior_lowrank")$rate), "a prior whose rate is given"
+  )
   lines <- nrow(u) + nrow(v)
   shape <- prior$shape + lines / 2
   # The variational objective of one column, centred on the truth with variance exp(t).
@@ -34,8 +37,8 @@ completion_bound <- function(alpha, n, u, v, max_rank, sigma, prior) {
   list(bound = total / (n * (1 - alpha)))
 }
 
-# What the oracle inequality needs of a prior: the log of the entries' least density on [0, x], their
-# second moment (at least 1), and the log of the scales' distribution function.
+# What the oracle inequality needs of a prior: the log of the entries' least density on [0, x],
+# their second moment (at least 1), and the log of the scales' distribution function.
 nmf_prior_facts <- function(u, v, max_rank, prior) {
   check_true_factors(u, v, max_rank)
   check_made_by(prior, "prior", "qb_prior_nmf")
@@ -59,7 +62,9 @@ nmf_prior_facts <- function(u, v, max_rank, prior) {
     log_cdf = switch(prior$scales,
       uniform = function(x) log(pmin(x / prior$upper, 1)),
       gamma = function(x) stats::pgamma(x, prior$shape, prior$rate, log.p = TRUE),
-      inverse_gamma = function(x) stats::pgamma(1 / x, prior$shape, prior$rate, lower.tail = FALSE, log.p = TRUE)
+      inverse_gamma = function(x) {
+        stats::pgamma(1 / x, prior$shape, prior$rate, lower.tail = FALSE, log.p = TRUE)
+      }
     )
   )
 }
@@ -70,27 +75,38 @@ nmf_bound <- function(u, v, max_rank, sigma, lambda, prior, error = 0) {
   cells <- as.double(nrow(u)) * nrow(v)
   rank <- ncol(u)
   largest <- max(u, v)
-  # Live entries spread over `width` with scales in [scale, 2 scale]; spare scales stay below `spare`.
-  # Every choice gives a valid bound, so the search need not be exact.
+  # Live entries spread over `width` with scales in [scale, 2 scale]; spare scales stay below
+  # `spare`. Every choice gives a valid bound, so the search need not be exact.
   bound_at <- function(logs) {
     width <- exp(logs[1])
     scale <- exp(logs[2])
     spare <- exp(logs[3])
     ends <- facts$log_cdf(c(scale, 2 * scale))
-    live <- (nrow(u) + nrow(v)) * (log(2 * scale / width) - facts$log_floor((largest + width) / scale)) -
+    live <- (nrow(u) + nrow(v)) * (log(2 * scale / width) - facts$log_floor(
+      (largest + width) / scale
+    )) -
       ends[2] - log(-expm1(ends[1] - ends[2]))
     drift <- rank * width * (2 * largest + width) + (max_rank - rank) * spare^2 * facts$square
     kl <- rank * live - (max_rank - rank) * facts$log_cdf(spare)
     min((error / sqrt(cells) + drift)^2 + kl / (lambda * cells), .Machine$double.xmax, na.rm = TRUE)
   }
   typical <- log(max(largest, sqrt(sigma)))
-  starts <- lapply(typical + seq(-20, 20), function(log_scale) c(typical - 4, log_scale, typical - 3))
-  list(bound = stats::optim(starts[[which.min(vapply(starts, bound_at, 0))]], bound_at, control = list(reltol = 1e-10, maxit = 2000))$value)
+  starts <- lapply(
+    typical + seq(-20, 20), function(log_scale) c(typical - 4, log_scale, typical - 3)
+  )
+  list(
+    bound = stats::optim(
+      starts[[which.min(vapply(starts, bound_at, 0))]], bound_at,
+      control = list(reltol = 1e-10, maxit = 2000)
+    )$value
+  )
 }
 
 nmf_2017_bound <- function(u, v, max_rank, prior, error = 0) {
   facts <- nmf_prior_facts(u, v, max_rank, prior)
-  require_condition(prior$scales != "inverse_gamma", "scales with H(e) >= A e^B near 0, unlike the inverse gamma")
+  require_condition(
+    prior$scales != "inverse_gamma", "scales with H(e) >= A e^B near 0, unlike the inverse gamma"
+  )
   delta <- diff(exp(facts$log_cdf(1:2)))
   require_condition(delta > 0, "scales with mass between 1 and 2")
   power <- if (prior$scales == "gamma") prior$shape else 1

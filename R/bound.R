@@ -17,20 +17,21 @@
 #' * `"stochastic"`: `alpha`, `r_n`, `n`, and the `radius`, `lipschitz` and `steps` of the projected
 #'   algorithm in [qb_control()].
 #' * `"gaussian_lipschitz"`: `alpha`, `n`, the true coefficients `theta`, `prior_sd`, and `moments`,
-#'   the mean and the mean square of the log likelihood's Lipschitz constant. For logistic regression
-#'   that constant is a row's norm. The result has the `r_n` for the four above.
-#' * `"gaussian_smooth"` (derived): `alpha`, `n`, `theta`, `prior_sd`, `covariance` (`"full"`), and the
-#'   matrix `curvature`, which is `E[xx'] / sigma^2` for linear and `E[xx'] / 4` for logistic
+#'   the mean and the mean square of the log likelihood's Lipschitz constant. For logistic
+#'   regression that constant is a row's norm. The result has the `r_n` for the four above.
+#' * `"gaussian_smooth"` (derived): `alpha`, `n`, `theta`, `prior_sd`, `covariance` (`"full"`), and
+#'   the matrix `curvature`, which is `E[xx'] / sigma^2` for linear and `E[xx'] / 4` for logistic
 #'   regression.
 #' * `"completion_published"`: `alpha`, `n`, the true factors `u` and `v`, `max_rank`, `sigma` and
 #'   `shape` (1). It holds only for the `prior` in the result, known noise and no offsets.
-#' * `"completion"` (derived): the same with `prior`, from [qb_prior_lowrank()], in place of `shape`.
+#' * `"completion"` (derived): the same with `prior`, from [qb_prior_lowrank()], in place of
+#'   `shape`.
 #'
 #' These bound the mean squared error of the posterior mean.
 #'
-#' * `"nmf"` (derived): `u`, `v`, `max_rank`, `sigma`, `lambda`, a `prior` from [qb_prior_nmf()] with
-#'   its `rate` or `upper` given, and `error` (0), the Frobenius distance from `u %*% t(v)` to the
-#'   truth. For noise uniform on `(-w, w)`, `sigma` is `w / sqrt(2)`.
+#' * `"nmf"` (derived): `u`, `v`, `max_rank`, `sigma`, `lambda`, a `prior` from [qb_prior_nmf()]
+#'   with its `rate` or `upper` given, and `error` (0), the Frobenius distance from `u %*% t(v)` to
+#'   the truth. For noise uniform on `(-w, w)`, `sigma` is `w / sqrt(2)`.
 #' * `"nmf_2017"`: `u`, `v`, `max_rank`, `prior` and `error`, at `sigma = 1` and `lambda = 1/4`. Its
 #'   authors corrected it in 2018, so it is for comparison only.
 #' * `"aggregation"`: `n`, `sigma`, `lambda`, the candidates' true `errors`, and their `prior`
@@ -38,8 +39,8 @@
 #'
 #' @param theorem A string from the list below.
 #' @param ... The theorem's arguments, by name: numbers, unless the list says otherwise.
-#' @return A list of class `qb_bound`, with the `bound`, the `theorem` and its `source`, `"published"`
-#'   or `"derived"`. Some add `probability`, `r_n` or `prior`.
+#' @return A list of class `qb_bound`, with the `bound`, the `theorem` and its `source`,
+#'   `"published"` or `"derived"`. Some add `probability`, `r_n` or `prior`.
 #' @inherit qb_complete references
 #' @examples
 #' qb_bound(
@@ -61,14 +62,20 @@ qb_bound <- function(theorem, ...) {
   }
   result <- do.call(evaluate, Map(check_bound_argument, arguments, given))
   derived <- theorem %in% c("gaussian_smooth", "completion", "nmf")
-  structure(c(result, theorem = theorem, source = if (derived) "derived" else "published"), class = "qb_bound")
+  structure(
+    c(result, theorem = theorem, source = if (derived) "derived" else "published"),
+    class = "qb_bound"
+  )
 }
 
 bound_theorems <- function() {
   list(
-    expectation = expectation_bound, probability = probability_bound, misspecified = misspecified_bound,
-    stochastic = stochastic_bound, gaussian_lipschitz = lipschitz_bound, gaussian_smooth = smooth_bound,
-    completion_published = published_completion_bound, completion = completion_bound, nmf = nmf_bound,
+    expectation = expectation_bound, probability = probability_bound,
+    misspecified = misspecified_bound,
+    stochastic = stochastic_bound, gaussian_lipschitz = lipschitz_bound,
+    gaussian_smooth = smooth_bound,
+    completion_published = published_completion_bound, completion = completion_bound,
+    nmf = nmf_bound,
     nmf_2017 = nmf_2017_bound, aggregation = aggregation_bound
   )
 }
@@ -93,11 +100,19 @@ require_condition <- function(holds, condition, value = NULL) {
 
 #' @export
 print.qb_bound <- function(x, ...) {
-  measure <- if (x$theorem %in% c("nmf", "nmf_2017", "aggregation")) "mean squared error" else "Renyi risk"
-  sense <- if (is.null(x$probability)) "In expectation" else paste("With probability", number_text(x$probability))
+  measure <- if (x$theorem %in% c("nmf", "nmf_2017", "aggregation")) {
+    "mean squared error"
+  } else {
+    "Renyi risk"
+  }
+  sense <- if (is.null(x$probability)) {
+    "In expectation"
+  } else {
+    paste("With probability", number_text(x$probability))
+  }
   writeLines(c(
     paste0(sense, ", the ", measure, " is at most ", number_text(x$bound), "."),
-    if (x$source == "derived") "This bound is derived here, and not refereed." else "This bound is published.",
+    if (x$source == "derived") "It is derived here, and not refereed." else "It is published.",
     if (x$theorem == "nmf_2017") "Its authors later corrected it: it is for comparison only."
   ))
   invisible(x)

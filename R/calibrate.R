@@ -1,8 +1,8 @@
 #' Calibrate a credible interval
 #'
 #' Refits at the temperature that gives one coefficient's credible interval its stated frequentist
-#' coverage. Use it when the model may be wrong, as under uneven noise, or when there is no model, as
-#' in quantile regression.
+#' coverage. Use it when the model may be wrong, as under uneven noise, or when there is no model,
+#' as in quantile regression.
 #'
 #' The rows are resampled, and the temperature is moved until the stated share of the resamples'
 #' intervals hold the full data's estimate. Those fits are by variational Bayes. One temperature
@@ -25,12 +25,16 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   check_no_dots(...)
   check_fit(fit, "qb_linear", "qb_glm() or qb_learn()")
   learner <- inherits(fit, "qb_learner")
-  if (learner && is_classifier(fit)) abort("A classifier's coefficients have no true values to cover.")
+  if (learner && is_classifier(fit)) {
+    abort("A classifier's coefficients have no true values to cover.")
+  }
   if (missing(parm) || length(parm) != 1) abort("{.arg parm} must name one coefficient.")
   place <- chosen_parameters(fit, parm)
   level <- check_probability(level, "level")
   problem <- fit_problem(fit)
-  path <- calibration_path(problem, fit, place, level, check_count(resamples, "resamples", min = 20))
+  path <- calibration_path(
+    problem, fit, place, level, check_count(resamples, "resamples", min = 20)
+  )
   problem$temperature <- path$temperature[nrow(path)]
   name <- if (learner) "lambda" else "alpha"
   path$temperature <- path$temperature * if (learner) fit$nobs else 1
@@ -57,7 +61,9 @@ calibration_path <- function(problem, fit, place, level, resamples) {
   path <- NULL
   for (pass in 1:10) {
     errors <- withr::with_seed(fit$seed, bootstrap_errors(problem, fit, place, resamples))
-    path <- rbind(path, data.frame(temperature = problem$temperature, coverage = mean(errors <= wanted)))
+    path <- rbind(
+      path, data.frame(temperature = problem$temperature, coverage = mean(errors <= wanted))
+    )
     ratio <- (wanted / stats::quantile(errors, level, names = FALSE, type = 6))^2
     if (abs(log(ratio)) < 0.04) {
       return(path)

@@ -11,7 +11,9 @@ split_rows <- function(frame, data, set_aside, seed) {
   dropped <- attr(frame, "na.action")
   data <- as.data.frame(data)[setdiff(seq_len(nrow(data)), dropped), , drop = FALSE]
   terms <- `attr<-`(attr(frame, "terms"), "predvars", NULL)
-  part <- tryCatch(stats::model.frame(terms, data[aside, , drop = FALSE]), error = function(error) NULL)
+  part <- tryCatch(
+    stats::model.frame(terms, data[aside, , drop = FALSE]), error = function(error) NULL
+  )
   if (is.null(part) || nrow(part) != length(aside)) {
     return(list(frame = frame, shuffled = shuffled, aside = aside, leak = "The formula"))
   }
@@ -28,8 +30,9 @@ split_rows <- function(frame, data, set_aside, seed) {
 }
 
 # A function of a posterior and its rate that gives what a certificate needs: the 0-1 risk on the
-# counted rows, and the least divergence from the priors on offer. Those are the fit's own and, at two
-# widths, the posterior of the rows set aside at each candidate rate. NULL if too few rows count.
+# counted rows, and the least divergence from the priors on offer. Those are the fit's own and, at
+# two widths, the posterior of the rows set aside at each candidate rate. NULL if too few rows
+# count.
 new_certifier <- function(fit, x) {
   counted <- learner_problem(fit, x, setdiff(fit$shuffled, fit$aside))
   earlier <- learner_problem(fit, x, fit$aside)
@@ -57,5 +60,7 @@ new_certifier <- function(fit, x) {
 gaussian_kl <- function(q, prior) {
   whiten <- chol(prior$precision)
   root <- whiten %*% q$root
-  (sum(root^2) + sum((whiten %*% (q$mean - prior$mean))^2) - ncol(root)) / 2 - c(determinant(root)$modulus)
+  (sum(root^2) + sum(
+    (whiten %*% (q$mean - prior$mean))^2
+  ) - ncol(root)) / 2 - c(determinant(root)$modulus)
 }

@@ -98,7 +98,9 @@ fit_completion <- function(data, method, settings, control, call) {
   note_empty_lines(data)
   control <- seeded(control)
   data$description <- describe(data$value, control)
-  path <- if (settings$alpha == "auto") completion_path(data, settings, path_control(control, method))
+  path <- if (settings$alpha == "auto") {
+    completion_path(data, settings, path_control(control, method))
+  }
   if (!is.null(path)) settings$alpha <- best_alpha(path)
   problem <- completion_problem(data, settings)
   run <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)

@@ -26,7 +26,11 @@ proper_noise_prior <- function(problem) list(shape = 1, rate = 0.1 * problem$noi
 # Where the columns could fit every row, a flat prior would let the noise vanish.
 glm_noise_prior <- function(problem) {
   saturated <- ncol(problem$design$x) >= problem$observations
-  if (saturated) proper_noise_prior(problem) else list(shape = 1e-3, rate = 1e-14 * problem$noise_unit)
+  if (saturated) {
+    proper_noise_prior(problem)
+  } else {
+    list(shape = 1e-3, rate = 1e-14 * problem$noise_unit)
+  }
 }
 
 linear_noise <- function(problem, vb) {

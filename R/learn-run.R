@@ -7,10 +7,14 @@ learner_problem <- function(fit, x, rows) {
   y <- fit$response
   reference <- if (length(fit$aside) > 0) x[fit$aside, , drop = FALSE] else x
   if (loss == "auc") {
-    design <- c(list(x = x, loss = core_loss("zero_one")), class_pairs(rows[y[rows] > 0], rows[y[rows] < 0]))
+    design <- c(
+      list(x = x, loss = core_loss("zero_one")), class_pairs(rows[y[rows] > 0], rows[y[rows] < 0])
+    )
     reference <- sweep(reference, 2, colMeans(reference))
   } else {
-    design <- list(x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss(loss, fit$settings$quantile))
+    design <- list(
+      x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss(loss, fit$settings$quantile)
+    )
   }
   typical <- if (is_classifier(fit)) {
     list(centre = 0, spread = 1)
@@ -19,7 +23,9 @@ learner_problem <- function(fit, x, rows) {
     spread <- positive_scale(if (attr(fit$terms, "intercept") == 1) values$sd, values$rms)
     list(centre = stats::quantile(y, fit$settings$quantile, names = FALSE), spread = spread)
   }
-  problem <- linear_problem(design, fit$prior, typical, fit$control, if (is_classifier(fit)) 1 else 2.5, reference)
+  problem <- linear_problem(
+    design, fit$prior, typical, fit$control, if (is_classifier(fit)) 1 else 2.5, reference
+  )
   problem$count <- if (loss == "auc") min(sum(y[rows] > 0), sum(y[rows] < 0)) else length(rows)
   # A corner is smoothed only by the posterior's own spread, so the start must be wide.
   problem$start$precision <- problem$start$precision / (length(design$response) + 1)
@@ -44,8 +50,8 @@ class_pairs <- function(positive, negative) {
 
 candidate_rates <- 2^(-1:4)
 
-# A function of the rate that gives the `vb` fit and its `temperature` for each term. Each fit starts
-# from the one before, and the first for a loss that is not convex from the hinge's.
+# A function of the rate that gives the `vb` fit and its `temperature` for each term. Each fit
+# starts from the one before, and the first for a loss that is not convex from the hinge's.
 rule_fitter <- function(problem, covariance, control) {
   previous <- NULL
   function(rate) {
@@ -72,7 +78,11 @@ learn_rule <- function(problem, settings, certifier, control) {
   if (!is.null(settings$lambda)) {
     return(fit_at(settings$lambda / problem$count))
   }
-  if (settings$loss == "quantile") laplace_rate(problem, fit_at, control) else doubled_rate(problem, fit_at, control)
+  if (settings$loss == "quantile") {
+    laplace_rate(problem, fit_at, control)
+  } else {
+    doubled_rate(problem, fit_at, control)
+  }
 }
 
 laplace_rate <- function(problem, fit_at, control) {
@@ -114,7 +124,11 @@ leave_one_out_risk <- function(design, q, rate, control) {
   terms <- term_losses(design, q, control, moments)
   variance <- moments[, 2] / pmax(1 - rate * terms[, 3] * moments[, 2], 0.1)
   design$loss <- core_loss("zero_one")
-  mean(term_losses(design, q, control, cbind(moments[, 1] + rate * terms[, 2] * variance, variance))[, 1])
+  mean(
+    term_losses(
+      design, q, control, cbind(moments[, 1] + rate * terms[, 2] * variance, variance)
+    )[, 1]
+  )
 }
 
 # Raising the whole density to a power keeps its mode, and draws the variational mean to it.

@@ -7,24 +7,24 @@
 #' @details
 #' * `"zero_one"` is the share of rows misclassified, and `"hinge"` its convex stand-in.
 #' * `"auc"` is the share of pairs, one from each class, that are ranked the wrong way round. Each
-#'   row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has no
-#'   intercept; its classes come from the threshold with the fewest training errors.
+#'   row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has
+#'   no intercept; its classes come from the threshold with the fewest training errors.
 #' * `"quantile"` is the pinball loss, for quantile regression. [qb_calibrate()] gives its intervals
 #'   their stated coverage.
 #'
 #' The first and the third are not convex, and start from the hinge's fit. For a classifier the
-#' default `lambda` doubles for as long as that tightens the 95% certificate or, without one, clearly lowers an estimate of the leave-one-out loss.
-#' For a quantile it is the number of rows over the mean loss, as an asymmetric Laplace likelihood
-#' would have it. The default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a
-#' classifier.
+#' default `lambda` doubles for as long as that tightens the 95% certificate or, without one,
+#' clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
+#' over the mean loss, as an asymmetric Laplace likelihood would have it. The default prior is that
+#' of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
 #'
 #' @param formula A formula, as for [stats::lm()] but with no offset. A classifier's response has
 #'   two distinct values, of any type; the later in sorted order counts as positive.
 #' @param data A data frame.
 #' @param loss A string: `"zero_one"`, `"hinge"`, `"auc"` or `"quantile"`.
 #' @param lambda A positive number: the temperature. `NULL` chooses it from the data.
-#' @param certify `TRUE` or `FALSE`. `TRUE` sets a random half of the rows aside to scale the columns
-#'   and to learn the certificate's prior. The rule itself still learns from every row.
+#' @param certify `TRUE` or `FALSE`. `TRUE` sets a random half of the rows aside to scale the
+#'   columns and to learn the certificate's prior. The rule itself still learns from every row.
 #' @param quantile A number between 0 and 1: which quantile the quantile loss is for.
 #' @param estimator A string: the coefficients that `coef()` and `predict()` use. They are the
 #'   posterior `"mean"`, its `"mode"`, or one `"draw"`.
@@ -51,17 +51,24 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   settings <- list(
     loss = check_choice(loss, "loss"), lambda = check_optional(lambda, check_positive, "lambda"),
     certify = check_flag(certify, "certify"), quantile = check_probability(quantile, "quantile"),
-    estimator = check_choice(estimator, "estimator"), covariance = check_choice(covariance, "covariance")
+    estimator = check_choice(estimator, "estimator"),
+    covariance = check_choice(covariance, "covariance")
   )
-  if (!missing(quantile) && settings$loss != "quantile") abort("Only the quantile loss has a {.arg quantile}.")
+  if (!missing(quantile) && settings$loss != "quantile") {
+    abort("Only the quantile loss has a {.arg quantile}.")
+  }
   check_made_by(prior, "prior", "qb_prior_normal")
   control <- resolve_control(control, iterations = 1000, tolerance = 1e-4)
   call <- verb_call(match.call(), "qb_learn")
   frame <- model_frame(call, data, parent.frame())
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
-  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, model_matrix(split$frame), names(data))
-  fit[c("shuffled", "aside", "leak", "control")] <- list(split$shuffled, split$aside, split$leak, control)
+  fit <- new_linear_fit(
+    "qb_learner", call, "vb", settings, prior, split$frame, model_matrix(split$frame), names(data)
+  )
+  fit[c("shuffled", "aside", "leak", "control")] <- list(
+    split$shuffled, split$aside, split$leak, control
+  )
   fit[c("response", "classes")] <- learner_response(frame, settings$loss)
   fit_learner(fit)
 }
@@ -77,7 +84,10 @@ learner_response <- function(frame, loss) {
   }
   classes <- sort(unique(y), method = "radix")
   if (length(classes) != 2) {
-    abort("{.field {name}} must have two classes, but has {length(classes)}: {.val {utils::head(as.character(classes))}}.")
+    abort(
+      "{.field {name}} must have two classes, but has {length(classes)}.",
+      "They begin with {.val {utils::head(as.character(classes))}}."
+    )
   }
   list(ifelse(y == classes[2], 1, -1), classes)
 }
@@ -96,9 +106,15 @@ fit_learner <- function(fit) {
   fit <- finish_parametric(fit, result, problem$basis, problem$prior, colnames(x))
   fit$estimate <- switch(fit$settings$estimator,
     draw = withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1)$draws[1, ]),
-    mode = stats::setNames(drop(coding_map(problem$basis) %*% rule_mode(problem, found$vb, fit$control)), colnames(x))
+    mode = stats::setNames(
+      drop(coding_map(problem$basis) %*% rule_mode(problem, found$vb, fit$control)), colnames(x)
+    )
   )
-  fit$threshold <- if (fit$settings$loss == "auc") best_threshold(x %*% stats::coef(fit), fit$response) else 0
+  fit$threshold <- if (fit$settings$loss == "auc") {
+    best_threshold(x %*% stats::coef(fit), fit$response)
+  } else {
+    0
+  }
   fit
 }
 
@@ -122,8 +138,8 @@ best_threshold <- function(scores, y) {
 #' fit <- qb_learn(dist ~ speed, cars, "quantile")
 #' predict(fit, data.frame(speed = c(10, 20)), interval = "credible")
 #' @export
-predict.qb_learner <- function(object, newdata = NULL, type = NULL, interval = c("none", "credible"),
-                               level = 0.95, ...) {
+predict.qb_learner <- function(object, newdata = NULL, type = NULL,
+                               interval = c("none", "credible"), level = 0.95, ...) {
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
   level <- check_probability(level, "level")

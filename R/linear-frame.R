@@ -90,7 +90,9 @@ new_rows <- function(fit, newdata) {
     coded_rows(fit, newdata)
   }
   # No constant changes a ranking.
-  if (identical(fit$settings$loss, "auc")) rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
+  if (identical(fit$settings$loss, "auc")) {
+    rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
+  }
   if (ncol(rows$x) == 0) abort("A ranking needs a term besides the intercept.")
   rows
 }

@@ -78,7 +78,9 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   data <- grid_data(x, control, all_columns = !is.null(known))
   warn_mostly_negative(data)
   known <- known_components(known, data)
-  path <- if (settings$alpha == "auto") nmf_path(data, settings, known, method, path_control(control, method))
+  path <- if (settings$alpha == "auto") {
+    nmf_path(data, settings, known, method, path_control(control, method))
+  }
   if (!is.null(path)) settings$alpha <- best_alpha(path)
   problem <- nmf_problem(data, settings, known)
   fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))

@@ -14,7 +14,9 @@
 #' plot(fit, parm = 2:4)
 #' plot(fit, type = "marginals")
 #' @export
-plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path"), ..., parm = NULL,
+plot.qb_parametric <- function(x, type = c(
+  "intervals", "marginals", "trace", "path"
+), ..., parm = NULL,
                                level = 0.95) {
   check_fit(x)
   drawn <- switch(check_choice(type, "type"),

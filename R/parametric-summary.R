@@ -138,9 +138,13 @@ parametric_sentences <- function(fit) {
     },
     temperature_sentence(settings),
     if (!is.null(settings$lambda)) paste0("lambda is ", number_text(settings$lambda), "."),
-    if (!is.null(fit$estimate)) paste0("It predicts with the estimator \"", settings$estimator, "\"."),
+    if (!is.null(fit$estimate)) paste0(
+      "It predicts with the estimator \"", settings$estimator, "\"."
+    ),
     if (!is.null(fit$calibration)) {
-      sprintf("The %g%% interval of %s is calibrated.", 100 * fit$calibration$level, fit$calibration$parm)
+      sprintf(
+        "The %g%% interval of %s is calibrated.", 100 * fit$calibration$level, fit$calibration$parm
+      )
     },
     if (is.null(fit$guarantee)) {
       convergence_sentence(fit$convergence, fit$control)
@@ -157,7 +161,10 @@ parametric_sentences <- function(fit) {
 model_title <- function(fit) {
   family <- fit$settings$family
   if (inherits(fit, "qb_learner")) {
-    titles <- c(zero_one = "0-1", hinge = "hinge", auc = "AUC", quantile = paste(fit$settings$quantile, "quantile"))
+    titles <- c(
+      zero_one = "0-1", hinge = "hinge", auc = "AUC",
+      quantile = paste(fit$settings$quantile, "quantile")
+    )
     return(paste0("A linear rule for the ", titles[[fit$settings$loss]], " loss, learnt"))
   }
   if (is.null(family)) {

@@ -9,7 +9,8 @@
 #'
 #' @param mean,sd Numbers: one for all coefficients, or one for each. Named ones are matched to the
 #'   coefficients by name. `sd` is positive, or `NULL`.
-#' @return A list of class `qb_prior_normal`, for the `prior` of [qb_glm()], [qb_model()] or [qb_learn()].
+#' @return A list of class `qb_prior_normal`, for the `prior` of [qb_glm()], [qb_model()] or
+#'   [qb_learn()].
 #' @examples
 #' qb_glm(am ~ wt, mtcars, binomial(), prior = qb_prior_normal(sd = c(20, 5)))
 #' @export

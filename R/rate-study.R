@@ -49,10 +49,14 @@ qb_rate_study <- function(simulate, fit, sizes, ..., runs = 20, risk = NULL, bou
   table <- do.call(rbind, counting_warnings(lapply(plan, study_run, simulate, fits, risk, bound)))
   risks <- stack_groups(table, c("size", "method"), function(part) {
     data.frame(
-      part[1, 1:2], risk = mean(part$risk), se = stats::sd(part$risk) / sqrt(runs), bound = mean(part$bound)
+      part[1, 1:2], risk = mean(part$risk), se = stats::sd(part$risk) / sqrt(runs),
+      bound = mean(part$bound)
     )
   })
-  structure(list(runs = table, risks = risks, slopes = stack_groups(risks, "method", log_log_slope)), class = "qb_rate_study")
+  structure(
+    list(runs = table, risks = risks, slopes = stack_groups(risks, "method", log_log_slope)),
+    class = "qb_rate_study"
+  )
 }
 
 theorem_risk <- function(sim, fit) {
@@ -68,22 +72,30 @@ study_run <- function(size, simulate, fits, risk, bound) {
   values <- vapply(fits, function(fit) {
     fit <- fit(sim)
     limit <- bound(sim, fit)
-    c(check_number(risk(sim, fit), "risk(sim, fit)"), if (inherits(limit, "qb_bound")) limit$bound else limit)
+    c(
+      check_number(risk(sim, fit), "risk(sim, fit)"),
+      if (inherits(limit, "qb_bound")) limit$bound else limit
+    )
   }, double(2), USE.NAMES = FALSE)
-  data.frame(method = factor(names(fits), names(fits)), size = size, risk = values[1, ], bound = values[2, ])
+  data.frame(
+    method = factor(names(fits), names(fits)), size = size, risk = values[1, ], bound = values[2, ]
+  )
 }
 
 counting_warnings <- function(code) {
   seen <- character()
-  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = function(warning) {
+  remember <- function(warning) {
     seen <<- c(seen, conditionMessage(warning))
     invokeRestart("muffleWarning")
-  })
+  }
+  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = remember)
   if (length(seen) > 0) warn("The fits gave {length(seen)} warning{?s}. The first was: {seen[1]}")
   result
 }
 
-stack_groups <- function(table, by, f) `rownames<-`(do.call(rbind, lapply(split(table, table[by]), f)), NULL)
+stack_groups <- function(table, by, f) {
+  `rownames<-`(do.call(rbind, lapply(split(table, table[by]), f)), NULL)
+}
 
 log_log_slope <- function(risks) {
   if (min(risks$risk) <= 0) abort("A mean risk is not positive, so it has no logarithm.")
@@ -91,7 +103,8 @@ log_log_slope <- function(risks) {
   weights <- centred / sum(centred^2)
   data.frame(
     method = risks$method[1], slope = sum(weights * log(risks$risk)),
-    se = sqrt(sum((weights * risks$se / risks$risk)^2)), risk_over_bound = max(risks$risk / risks$bound)
+    se = sqrt(sum((weights * risks$se / risks$risk)^2)),
+    risk_over_bound = max(risks$risk / risks$bound)
   )
 }
 
@@ -117,23 +130,34 @@ plot.qb_rate_study <- function(x, ...) {
   methods <- split(risks, risks$method)
   symbols <- rep_len(c(16, 2, 0, 4, 5, 6), length(methods))
   colours <- rep_len(grDevices::palette.colors(8)[c(6, 7, 4, 8, 2, 3)], length(methods))
-  labels <- c(sprintf("%s, slope %.2f", names(methods), round(x$slopes$slope, 2) + 0), if (!all(is.na(risks$bound))) "bound")
-  limits <- range(risks$risk, risks$bound, na.rm = TRUE)
+  labels <- c(
+    sprintf("%s, slope %.2f", names(methods), round(x$slopes$slope, 2) + 0),
+    if (!all(is.na(risks$bound))) "bound"
+  )
+  limits <- range(risks$risk, risks$risk + 2 * risks$se, risks$bound, na.rm = TRUE)
   # Head room for the legend.
-  limits[2] <- limits[2] * max(limits[2] / limits[1], 1.5)^(0.12 * ceiling(length(labels) / 2) + 0.05)
+  limits[2] <- limits[2] * max(
+    limits[2] / limits[1], 1.5
+  )^(0.12 * ceiling(length(labels) / 2) + 0.05)
   draw(graphics::plot, list(
     x = risks$size, y = risks$risk, log = "xy", type = "n", ylim = limits, xlab = "Size",
     ylab = "Risk, with two standard errors"
   ), ...)
   Map(function(part, symbol, colour) {
     graphics::lines(part$size, part$risk, type = "o", pch = symbol, col = colour)
-    graphics::segments(part$size, pmax(part$risk - 2 * part$se, part$risk / 10), y1 = part$risk + 2 * part$se, col = colour)
-    graphics::lines(part$size, part$bound, type = "o", lty = 2, pch = symbol, cex = 0.6, col = colour)
+    graphics::segments(
+      part$size, pmax(part$risk - 2 * part$se, part$risk / 10), y1 = part$risk + 2 * part$se,
+      col = colour
+    )
+    graphics::lines(
+      part$size, part$bound, type = "o", lty = 2, pch = symbol, cex = 0.6, col = colour
+    )
   }, methods, symbols, colours)
   graphics::legend(
     "top", labels,
-    pch = c(symbols, NA), col = c(colours, "black"), lty = rep(1:2, c(length(methods), 1)), bty = "n",
-    ncol = 2, cex = 0.85
+    pch = c(symbols, NA), col = c(colours, "black"), lty = rep(1:2, c(length(methods), 1)),
+    bty = "n",
+    ncol = 2, cex = 0.85, text.width = 1.1 * max(graphics::strwidth(labels, cex = 0.85))
   )
   invisible(risks)
 }

@@ -4,8 +4,9 @@
 #' under the truth. It is the risk that [qb_bound()] bounds, so it is for simulations.
 #'
 #' The Renyi divergence of order `alpha` is `log(integral(p^alpha * p0^(1 - alpha))) / (alpha - 1)`.
-#' It rises to the Kullback-Leibler divergence `KL(p, p0)` at order 1. The squared Hellinger distance
-#' is `integral((sqrt(p) - sqrt(p0))^2)`. For a matrix, the observation is a cell picked uniformly.
+#' It rises to the Kullback-Leibler divergence `KL(p, p0)` at order 1. The squared Hellinger
+#' distance is `integral((sqrt(p) - sqrt(p0))^2)`. For a matrix, the observation is a cell picked
+#' uniformly.
 #'
 #' @param fit A fit made by [qb_glm()], [qb_complete()] or [qb_nmf()].
 #' @param truth For a regression, the true coefficients, or a function that gives the true linear
@@ -34,11 +35,15 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
   check_fit(fit, c("qb_glm", "qb_lowrank"), "qb_glm(), qb_complete() or qb_nmf()")
   divergence <- check_choice(divergence, "divergence")
   design <- check_choice(design, "design")
-  alpha <- switch(divergence, kl = 1, hellinger = 0.5, check_positive(alpha %||% fit$settings$alpha, "alpha"))
+  alpha <- switch(
+    divergence, kl = 1, hellinger = 0.5, check_positive(alpha %||% fit$settings$alpha, "alpha")
+  )
   if (alpha > 1) abort("The order {.arg alpha} must be at most 1, not {alpha}.")
   sigma <- check_optional(sigma, check_positive, "sigma") %||% fit$sigma
   predictors <- if (inherits(fit, "qb_glm")) linear_predictors else cell_predictors
-  drawn <- withr::with_seed(fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws")))
+  drawn <- withr::with_seed(
+    fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws"))
+  )
   link <- fit$settings$family$link %||% "identity"
   if (alpha == 1) {
     return(mean(pointwise_kl(drawn$eta, drawn$truth, link, sigma)))
@@ -60,25 +65,40 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
   } else {
     coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
-    rows$x %*% c(matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")) + offset
+    rows$x %*% c(
+      matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
+    ) + offset
   }
-  if (length(truth) != nrow(rows$x) || anyNA(rows$x)) abort("Each row needs its covariates and one true value.")
-  list(eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + offset, truth = c(truth))
+  if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
+    abort("Each row needs its covariates and one true value.")
+  }
+  list(
+    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + offset,
+    truth = c(truth)
+  )
 }
 
 cell_predictors <- function(fit, truth, newdata, ndraws) {
-  if (!is.null(newdata)) abort("A matrix's risk is over all its cells, so it takes no {.arg newdata}.")
+  if (!is.null(newdata)) {
+    abort("A matrix's risk is over all its cells, so it takes no {.arg newdata}.")
+  }
   truth <- check_numbers(dense_matrix(truth, "truth"), "truth")
   check_memory(8 * as.double(ndraws) * length(truth), "The risk", "Lower `ndraws`")
   data <- fit$data
   cells <- list(row = c(row(truth)), col = c(col(truth)))
   if (data$source == "long") {
-    ids <- Map(function(index, labels) labels[index] %||% index, cells, list(rownames(truth), colnames(truth)))
+    ids <- Map(
+      function(index, labels) labels[index] %||% index, cells,
+      list(rownames(truth), colnames(truth))
+    )
     cells <- newdata_cells(data, stats::setNames(as.data.frame(ids), data$columns))
   } else if (any(dim(truth) != axis_sizes(data))) {
     abort("{.arg truth} must have the size of the data.")
   }
-  list(eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells), truth = c(truth))
+  list(
+    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells),
+    truth = c(truth)
+  )
 }
 
 # The log probabilities of a success and of a failure.
@@ -103,6 +123,12 @@ pointwise_kl <- function(eta, truth, link, sigma) {
   switch(link,
     identity = ((eta - truth) / sigma)^2 / 2,
     log = exp(eta) * (eta - truth + expm1(truth - eta)),
-    Reduce(`+`, Map(function(fit, true) exp(fit) * (fit - true), log_chances(eta, link), log_chances(truth, link)))
+    Reduce(
+      `+`,
+      Map(
+        function(fit, true) exp(fit) * (fit - true), log_chances(eta, link),
+        log_chances(truth, link)
+      )
+    )
   )
 }

@@ -5,25 +5,27 @@
 #' * `"linear"` and `"logistic"`: `size` rows of standard normal covariates, with the same
 #'   `correlation` (0) between each pair, coefficients `theta` (five of 0.5) and no intercept. The
 #'   linear design's noise is `sigma` (1). Fit `y ~ 0 + .`.
-#' * `"completion"`: `size` cells, drawn with replacement from a square matrix of side `side` (30) and
-#'   `rank` (2), with noise `sigma` (0.5). The factors are uniform with variance 1. Fit
+#' * `"completion"`: `size` cells, drawn with replacement from a square matrix of side `side` (30)
+#'   and `rank` (2), with noise `sigma` (0.5). The factors are uniform with variance 1. Fit
 #'   `y ~ row + col`.
 #' * `"nmf"`: a square matrix of side `size` and `rank` (2), with factors uniform on (0, 3). The
 #'   `noise` is `"gaussian"`, or `"uniform"` on `sqrt(2) * sigma` either way; `sigma` is 1.
-#' * `"aggregation"`: `size` points of a sine wave with noise `sigma` (1), and `candidates` (50) fixed
-#'   curves whose distances from it are below `1 / sqrt(size)`.
+#' * `"aggregation"`: `size` points of a sine wave with noise `sigma` (1), and `candidates` (50)
+#'   fixed curves whose distances from it are below `1 / sqrt(size)`.
 #'
 #' @param design A string from the list below.
 #' @param size A whole number.
 #' @param ... The design's settings, by name: numbers, except `noise`. Defaults are in brackets.
 #' @return A list of class `qb_simulation`, with `design`, `size`, `data`, `truth` and `sigma`. A
-#'   regression adds `test`, 1,000 more rows, and the covariates' `second_moments`; a matrix adds its
-#'   factors `u` and `v`; aggregation has the candidates as `data`, their true `errors`, and `y`.
+#'   regression adds `test`, 1,000 more rows, and the covariates' `second_moments`; a matrix adds
+#'   its factors `u` and `v`; aggregation has the candidates as `data`, their true `errors`, and
+#'   `y`.
 #' @examples
 #' sim <- qb_simulate("nmf", 40, rank = 3)
 #' qb_rank(qb_nmf(sim$data))
 #' @export
-qb_simulate <- function(design = c("linear", "logistic", "completion", "nmf", "aggregation"), size, ...) {
+qb_simulate <- function(design = c("linear", "logistic", "completion", "nmf", "aggregation"),
+                        size, ...) {
   design <- check_choice(design, "design")
   size <- check_count(size, "size")
   simulator <- switch(design,
@@ -57,12 +59,19 @@ simulate_linear <- function(size, theta = rep(0.5, 5), correlation = 0, sigma = 
 }
 
 simulate_logistic <- function(size, theta = rep(0.5, 5), correlation = 0) {
-  simulate_regression(size, theta, correlation, function(eta) stats::rbinom(length(eta), 1, stats::plogis(eta)))
+  simulate_regression(
+    size, theta, correlation, function(eta) stats::rbinom(length(eta), 1, stats::plogis(eta))
+  )
 }
 
 uniform_factors <- function(side, rank, lowest, highest) {
-  check_memory(3 * as.double(side) * max(side, check_count(rank, "rank")), "The simulation", "Use a smaller matrix")
-  factors <- replicate(2, matrix(stats::runif(side * rank, lowest, highest), side), simplify = FALSE)
+  check_memory(
+    3 * as.double(side) * max(side, check_count(rank, "rank")), "The simulation",
+    "Use a smaller matrix"
+  )
+  factors <- replicate(
+    2, matrix(stats::runif(side * rank, lowest, highest), side), simplify = FALSE
+  )
   list(u = factors[[1]], v = factors[[2]], truth = tcrossprod(factors[[1]], factors[[2]]))
 }
 
@@ -87,7 +96,8 @@ simulate_aggregation <- function(size, candidates = 50, sigma = 1) {
   directions <- normal_matrix(size, check_count(candidates, "candidates"))
   errors <- stats::runif(candidates) / size
   list(
-    data = truth + sweep(directions, 2, sqrt(errors / colMeans(directions^2)), `*`), errors = errors,
+    data = truth + sweep(directions, 2, sqrt(errors / colMeans(directions^2)), `*`),
+    errors = errors,
     y = stats::rnorm(size, truth, check_positive(sigma, "sigma")), truth = truth, sigma = sigma
   )
 }

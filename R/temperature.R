@@ -28,7 +28,9 @@ safe_bayes_path <- function(problem, control) {
     for (j in seq_along(alphas)) {
       past$temperature <- alphas[j]
       fits[[j]] <- linear_vb(past, "full", control, fits[[j]])
-      losses[j] <- losses[j] + posterior_log_loss(next_rows, fits[[j]], linear_noise(past, fits[[j]]), control)
+      losses[j] <- losses[j] + posterior_log_loss(
+        next_rows, fits[[j]], linear_noise(past, fits[[j]]), control
+      )
     }
   }
   data.frame(alpha = alphas, loss = losses / (n - ends[1]))
@@ -37,7 +39,11 @@ safe_bayes_path <- function(problem, control) {
 # Up to terms that no temperature changes.
 posterior_log_loss <- function(problem, q, noise, control) {
   design <- problem$design
-  log_variance <- 2 * log(noise$sigma) + if (!is.null(noise$shape)) log(noise$shape) - digamma(noise$shape) else 0
+  log_variance <- 2 * log(noise$sigma) + if (!is.null(noise$shape)) {
+    log(noise$shape) - digamma(noise$shape)
+  } else {
+    0
+  }
   sum((design$weights %||% 1) * term_losses(design, q, control)[, 1]) / noise$sigma^2 +
     problem$observations * log_variance / 2
 }
@@ -48,8 +54,8 @@ held_out_places <- function(count, seed) {
   withr::with_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
 }
 
-# Cools a fit of `train` step by step, until its squared error on the `test` cells rises. `run(model)`
-# calls the core, which hands each fit to `model$next_alpha` and goes on from it.
+# Cools a fit of `train` step by step, until its squared error on the `test` cells rises.
+# `run(model)` calls the core, which hands each fit to `model$next_alpha` and goes on from it.
 held_out_path <- function(run, model, units, train, test, control) {
   alphas <- c(1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.25)
   slots <- cell_slots(train, test)
@@ -57,7 +63,9 @@ held_out_path <- function(run, model, units, train, test, control) {
   model$next_alpha <- function(result) {
     posterior <- c(result$posterior, units[c("centre", "scale")])
     losses <<- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
-    if (which.min(losses) == length(losses) && length(losses) < length(alphas)) alphas[length(losses) + 1]
+    if (which.min(losses) == length(losses) && length(losses) < length(alphas)) {
+      alphas[length(losses) + 1]
+    }
   }
   run_core(function(report) run(model, report), control, sampling = FALSE)
   data.frame(alpha = alphas[seq_along(losses)], loss = losses)
@@ -67,10 +75,15 @@ completion_path <- function(data, settings, control) {
   control <- vb_control(control)
   held <- held_out_places(data$count, control$seed)
   axes <- lapply(data$axes, `[`, "size")
-  train <- new_cells(data$row[-held], data$col[-held], data$value[-held], axes, data$source, description = data$description)
+  train <- new_cells(
+    data$row[-held], data$col[-held], data$value[-held], axes, data$source,
+    description = data$description
+  )
   problem <- completion_problem(train, within_data(settings, train))
   run <- function(model, report) cpp_complete_vb(problem$cells, model, control, report)
-  held_out_path(run, problem$model, problem$cells, train, lapply(observed_cells(data), `[`, held), control)
+  held_out_path(
+    run, problem$model, problem$cells, train, lapply(observed_cells(data), `[`, held), control
+  )
 }
 
 nmf_path <- function(data, settings, known, method, control) {
@@ -84,13 +97,17 @@ nmf_path <- function(data, settings, known, method, control) {
   train <- grid_data(`dimnames<-`(x, list(NULL, NULL)), control)
   train$axes[[2]] <- data$axes[[2]]
   problem <- nmf_problem(train, within_data(settings, train), known)
-  run <- function(model, report) cpp_nmf_optimise(problem$grid, model, method != "map", control, report)
+  run <- function(model, report) {
+    cpp_nmf_optimise(problem$grid, model, method != "map", control, report)
+  }
   held_out_path(run, problem$model, problem$grid, train, test, control)
 }
 
 # The settings at the head of a path. Holding cells out may have emptied a line.
 within_data <- function(settings, train) {
-  if (!is.null(settings$rank) && settings$rank == min(axis_sizes(train))) settings$rank <- as.integer(min(used_sizes(train)))
+  if (!is.null(settings$rank) && settings$rank == min(axis_sizes(train))) {
+    settings$rank <- as.integer(min(used_sizes(train)))
+  }
   replace(settings, "alpha", 1)
 }
 
@@ -105,7 +122,8 @@ plot_path <- function(fit, ...) {
   name <- names(path)[1]
   draw(graphics::plot, list(
     x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
-    xlab = paste(name, "(the dashes mark the choice)"), ylab = if (is.null(fit$certificate)) "Loss on unseen data" else "Certified risk"
+    xlab = paste(name, "(the dashes mark the choice)"),
+    ylab = if (is.null(fit$certificate)) "Loss on unseen data" else "Certified risk"
   ), ...)
   graphics::abline(v = fit$settings[[name]], lty = 2)
   path

@@ -86,5 +86,7 @@ classification <- function(name, standardise = TRUE) {
     spam = c("kernlab", "spam")
   )
   table <- get(utils::data(list = source[2], package = source[1], envir = environment()))
-  data.frame(y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)], standardise, standardise))
+  data.frame(
+    y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)], standardise, standardise)
+  )
 }

@@ -20,7 +20,10 @@ stan <- function(data, ...) {
 
 describe_draws <- function(draws) {
   measures <- c("mean", "sd", "mcse_mean", "ess_bulk")
-  lapply(do.call(posterior::summarise_draws, c(list(posterior::as_draws_array(draws)), measures))[-1], as.double)
+  lapply(
+    do.call(posterior::summarise_draws, c(list(posterior::as_draws_array(draws)), measures))[-1],
+    as.double
+  )
 }
 
 worst_error <- function(mean, reference, sd = reference$sd) max(abs(mean - reference$mean) / sd)

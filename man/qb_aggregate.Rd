@@ -35,8 +35,8 @@ qb_aggregate(
 log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
 \code{newdata} is matched to \code{predictions} by name, if both have names.}
 
-\item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or in
-\code{predictions} are dropped, with a count.}
+\item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or
+in \code{predictions} are dropped, with a count.}
 
 \item{loss}{A string: \code{"squared"}, \code{"absolute"}, \code{"log"} or \code{"zero_one"}.}
 
@@ -47,8 +47,8 @@ log and 0-1 losses it holds probabilities of the second class, or the classes' l
 \item{sigma}{A positive number, the noise's standard deviation, or \code{NULL}.}
 }
 \value{
-A list of class \code{qb_aggregate}, whose \code{coef()} is the weights. \code{summary()} has the table of
-\code{candidates} and the \code{price}, which is \code{NULL} where the inequality does not apply.
+A list of class \code{qb_aggregate}, whose \code{coef()} is the weights. \code{summary()} has the table
+of \code{candidates} and the \code{price}, which is \code{NULL} where the inequality does not apply.
 }
 \description{
 Weights each candidate by \verb{prior * exp(-lambda * its mean loss)}, and predicts with the weighted
@@ -60,8 +60,8 @@ and \code{lambda} at most \code{n / (4 * sigma^2)}, the aggregate's expected err
 candidate plus a price of \code{log(1 / prior) / lambda}. \code{summary()} gives that price.
 
 The default \code{lambda} is that limit for the squared loss, with the best candidate's loss for
-\code{sigma^2} unless \code{sigma} is given. It is \code{n} over twice the best loss for the absolute loss, \code{n} for
-the log loss, and \code{sqrt(8 * n * log(candidates))} for the 0-1 loss.
+\code{sigma^2} unless \code{sigma} is given. It is \code{n} over twice the best loss for the absolute loss, \code{n}
+for the log loss, and \code{sqrt(8 * n * log(candidates))} for the 0-1 loss.
 }
 \examples{
 # Cross-validated predictions of four polynomials
@@ -69,7 +69,8 @@ set.seed(1)
 fold <- sample(rep_len(1:10, nrow(cars)))
 fit_degree <- function(degree, rows) lm(dist ~ poly(speed, degree), cars[rows, ])
 held_out <- sapply(c(linear = 1, quadratic = 2, cubic = 3, sextic = 6), function(degree) {
-  unsplit(lapply(1:10, function(k) predict(fit_degree(degree, fold != k), cars[fold == k, ])), fold)
+  unsplit(lapply(1:10, function(k) predict(fit_degree(degree, fold != k), cars[fold == k, ])),
+  fold)
 })
 fit <- qb_aggregate(held_out, cars$dist)
 summary(fit)

@@ -12,8 +12,8 @@ qb_bound(theorem, ...)
 \item{...}{The theorem's arguments, by name: numbers, unless the list says otherwise.}
 }
 \value{
-A list of class \code{qb_bound}, with the \code{bound}, the \code{theorem} and its \code{source}, \code{"published"}
-or \code{"derived"}. Some add \code{probability}, \code{r_n} or \code{prior}.
+A list of class \code{qb_bound}, with the \code{bound}, the \code{theorem} and its \code{source},
+\code{"published"} or \code{"derived"}. Some add \code{probability}, \code{r_n} or \code{prior}.
 }
 \description{
 Evaluates a concentration bound or an oracle inequality. The bounds depend on the truth, so they
@@ -34,21 +34,22 @@ that some member of the variational family has a mean KL divergence from the tru
 \item \code{"stochastic"}: \code{alpha}, \code{r_n}, \code{n}, and the \code{radius}, \code{lipschitz} and \code{steps} of the projected
 algorithm in \code{\link[=qb_control]{qb_control()}}.
 \item \code{"gaussian_lipschitz"}: \code{alpha}, \code{n}, the true coefficients \code{theta}, \code{prior_sd}, and \code{moments},
-the mean and the mean square of the log likelihood's Lipschitz constant. For logistic regression
-that constant is a row's norm. The result has the \code{r_n} for the four above.
-\item \code{"gaussian_smooth"} (derived): \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, \code{covariance} (\code{"full"}), and the
-matrix \code{curvature}, which is \verb{E[xx'] / sigma^2} for linear and \verb{E[xx'] / 4} for logistic
+the mean and the mean square of the log likelihood's Lipschitz constant. For logistic
+regression that constant is a row's norm. The result has the \code{r_n} for the four above.
+\item \code{"gaussian_smooth"} (derived): \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, \code{covariance} (\code{"full"}), and
+the matrix \code{curvature}, which is \verb{E[xx'] / sigma^2} for linear and \verb{E[xx'] / 4} for logistic
 regression.
 \item \code{"completion_published"}: \code{alpha}, \code{n}, the true factors \code{u} and \code{v}, \code{max_rank}, \code{sigma} and
 \code{shape} (1). It holds only for the \code{prior} in the result, known noise and no offsets.
-\item \code{"completion"} (derived): the same with \code{prior}, from \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}, in place of \code{shape}.
+\item \code{"completion"} (derived): the same with \code{prior}, from \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}, in place of
+\code{shape}.
 }
 
 These bound the mean squared error of the posterior mean.
 \itemize{
-\item \code{"nmf"} (derived): \code{u}, \code{v}, \code{max_rank}, \code{sigma}, \code{lambda}, a \code{prior} from \code{\link[=qb_prior_nmf]{qb_prior_nmf()}} with
-its \code{rate} or \code{upper} given, and \code{error} (0), the Frobenius distance from \code{u \%*\% t(v)} to the
-truth. For noise uniform on \verb{(-w, w)}, \code{sigma} is \code{w / sqrt(2)}.
+\item \code{"nmf"} (derived): \code{u}, \code{v}, \code{max_rank}, \code{sigma}, \code{lambda}, a \code{prior} from \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}
+with its \code{rate} or \code{upper} given, and \code{error} (0), the Frobenius distance from \code{u \%*\% t(v)} to
+the truth. For noise uniform on \verb{(-w, w)}, \code{sigma} is \code{w / sqrt(2)}.
 \item \code{"nmf_2017"}: \code{u}, \code{v}, \code{max_rank}, \code{prior} and \code{error}, at \code{sigma = 1} and \code{lambda = 1/4}. Its
 authors corrected it in 2018, so it is for comparison only.
 \item \code{"aggregation"}: \code{n}, \code{sigma}, \code{lambda}, the candidates' true \code{errors}, and their \code{prior}

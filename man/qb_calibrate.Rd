@@ -23,8 +23,8 @@ temperatures tried with the bootstrap coverage at each.
 }
 \description{
 Refits at the temperature that gives one coefficient's credible interval its stated frequentist
-coverage. Use it when the model may be wrong, as under uneven noise, or when there is no model, as
-in quantile regression.
+coverage. Use it when the model may be wrong, as under uneven noise, or when there is no model,
+as in quantile regression.
 }
 \details{
 The rows are resampled, and the temperature is moved until the stated share of the resamples'

@@ -31,15 +31,16 @@ and identically distributed.
 }
 \details{
 The bound is for the randomised classifier, which draws fresh coefficients from the posterior for
-each prediction. The posterior mean's classifier usually does better, but is guaranteed only twice
-the bound. A hinge fit is certified for its 0-1 error, and an AUC fit for its share of misranked
-pairs.
+each prediction. The posterior mean's classifier usually does better, but is guaranteed only
+twice the bound. A hinge fit is certified for its 0-1 error, and an AUC fit for its share of
+misranked pairs.
 
-The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the rows that
-\code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for its choice among
-13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda} was. It cannot
-know what you did to the data beforehand, nor that you kept the best of several fits or methods:
-for the best of \code{k}, divide \code{1 - confidence} by \code{k}. A factor's levels are taken as known.
+The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the rows
+that \code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for its
+choice among 13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda} was.
+It cannot know what you did to the data beforehand, nor that you kept the best of several fits or
+methods: for the best of \code{k}, divide \code{1 - confidence} by \code{k}. A factor's levels are taken as
+known.
 }
 \examples{
 set.seed(1)

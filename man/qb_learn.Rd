@@ -28,8 +28,8 @@ two distinct values, of any type; the later in sorted order counts as positive.}
 
 \item{lambda}{A positive number: the temperature. \code{NULL} chooses it from the data.}
 
-\item{certify}{\code{TRUE} or \code{FALSE}. \code{TRUE} sets a random half of the rows aside to scale the columns
-and to learn the certificate's prior. The rule itself still learns from every row.}
+\item{certify}{\code{TRUE} or \code{FALSE}. \code{TRUE} sets a random half of the rows aside to scale the
+columns and to learn the certificate's prior. The rule itself still learns from every row.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -58,17 +58,17 @@ training data alone.
 \itemize{
 \item \code{"zero_one"} is the share of rows misclassified, and \code{"hinge"} its convex stand-in.
 \item \code{"auc"} is the share of pairs, one from each class, that are ranked the wrong way round. Each
-row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has no
-intercept; its classes come from the threshold with the fewest training errors.
+row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has
+no intercept; its classes come from the threshold with the fewest training errors.
 \item \code{"quantile"} is the pinball loss, for quantile regression. \code{\link[=qb_calibrate]{qb_calibrate()}} gives its intervals
 their stated coverage.
 }
 
 The first and the third are not convex, and start from the hinge's fit. For a classifier the
-default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one, clearly lowers an estimate of the leave-one-out loss.
-For a quantile it is the number of rows over the mean loss, as an asymmetric Laplace likelihood
-would have it. The default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a
-classifier.
+default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one,
+clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
+over the mean loss, as an asymmetric Laplace likelihood would have it. The default prior is that
+of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier.
 }
 \examples{
 set.seed(1)

@@ -11,7 +11,8 @@ qb_prior_normal(mean = 0, sd = NULL)
 coefficients by name. \code{sd} is positive, or \code{NULL}.}
 }
 \value{
-A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or \code{\link[=qb_learn]{qb_learn()}}.
+A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or
+\code{\link[=qb_learn]{qb_learn()}}.
 }
 \description{
 Independent normals on the coefficients as they are coded, the intercept included.

@@ -49,8 +49,9 @@ under the truth. It is the risk that \code{\link[=qb_bound]{qb_bound()}} bounds,
 }
 \details{
 The Renyi divergence of order \code{alpha} is \code{log(integral(p^alpha * p0^(1 - alpha))) / (alpha - 1)}.
-It rises to the Kullback-Leibler divergence \code{KL(p, p0)} at order 1. The squared Hellinger distance
-is \code{integral((sqrt(p) - sqrt(p0))^2)}. For a matrix, the observation is a cell picked uniformly.
+It rises to the Kullback-Leibler divergence \code{KL(p, p0)} at order 1. The squared Hellinger
+distance is \code{integral((sqrt(p) - sqrt(p0))^2)}. For a matrix, the observation is a cell picked
+uniformly.
 }
 \examples{
 set.seed(1)

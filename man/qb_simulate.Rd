@@ -19,8 +19,9 @@ qb_simulate(
 }
 \value{
 A list of class \code{qb_simulation}, with \code{design}, \code{size}, \code{data}, \code{truth} and \code{sigma}. A
-regression adds \code{test}, 1,000 more rows, and the covariates' \code{second_moments}; a matrix adds its
-factors \code{u} and \code{v}; aggregation has the candidates as \code{data}, their true \code{errors}, and \code{y}.
+regression adds \code{test}, 1,000 more rows, and the covariates' \code{second_moments}; a matrix adds
+its factors \code{u} and \code{v}; aggregation has the candidates as \code{data}, their true \code{errors}, and
+\code{y}.
 }
 \description{
 The designs on which the vignettes reproduce the theorems' rates. They use R's generator.
@@ -30,13 +31,13 @@ The designs on which the vignettes reproduce the theorems' rates. They use R's g
 \item \code{"linear"} and \code{"logistic"}: \code{size} rows of standard normal covariates, with the same
 \code{correlation} (0) between each pair, coefficients \code{theta} (five of 0.5) and no intercept. The
 linear design's noise is \code{sigma} (1). Fit \code{y ~ 0 + .}.
-\item \code{"completion"}: \code{size} cells, drawn with replacement from a square matrix of side \code{side} (30) and
-\code{rank} (2), with noise \code{sigma} (0.5). The factors are uniform with variance 1. Fit
+\item \code{"completion"}: \code{size} cells, drawn with replacement from a square matrix of side \code{side} (30)
+and \code{rank} (2), with noise \code{sigma} (0.5). The factors are uniform with variance 1. Fit
 \code{y ~ row + col}.
 \item \code{"nmf"}: a square matrix of side \code{size} and \code{rank} (2), with factors uniform on (0, 3). The
 \code{noise} is \code{"gaussian"}, or \code{"uniform"} on \code{sqrt(2) * sigma} either way; \code{sigma} is 1.
-\item \code{"aggregation"}: \code{size} points of a sine wave with noise \code{sigma} (1), and \code{candidates} (50) fixed
-curves whose distances from it are below \code{1 / sqrt(size)}.
+\item \code{"aggregation"}: \code{size} points of a sine wave with noise \code{sigma} (1), and \code{candidates} (50)
+fixed curves whose distances from it are below \code{1 / sqrt(size)}.
 }
 }
 \examples{

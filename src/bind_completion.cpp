@@ -24,7 +24,8 @@ struct Fitted {
         cells(cell_list(data), field<int>(data, "rows"), field<int>(data, "cols"),
               field<double>(data, "centre"), field<double>(data, "scale"), threads),
         model(cells, settings(spec), threads),
-        vb(model, {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")}),
+        vb(model, {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"),
+                   field<bool>(spec, "fixed_rank")}),
         result(optimise(vb, optimise_options(control), report)) {}
 
   FactorShape shape(Index draws) const {
@@ -55,10 +56,12 @@ List describe_vb(Fitted& fit) {
 
 List complete_vb(const List& data, const List& spec, const List& control, const Progress& report) {
   Fitted fit(data, spec, control, report);
-  return follow_path(spec, [&] { return describe_vb(fit); }, [&](double alpha) {
-    fit.model.set_alpha(alpha);
-    fit.result = optimise(fit.vb, optimise_options(control), report);
-  });
+  return follow_path(
+      spec, [&] { return describe_vb(fit); },
+      [&](double alpha) {
+        fit.model.set_alpha(alpha);
+        fit.result = optimise(fit.vb, optimise_options(control), report);
+      });
 }
 
 List complete_gibbs(const List& data, const List& spec, const List& control, const List& sampler,

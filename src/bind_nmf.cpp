@@ -74,10 +74,12 @@ List describe_optimum(const Fitted& fit, bool variational) {
 List optimise_nmf(const List& data, const List& spec, bool variational, const List& control,
                   const Progress& report) {
   Fitted fit(data, spec, variational ? nmf::Take::moments : nmf::Take::mode, control, report);
-  return follow_path(spec, [&] { return describe_optimum(fit, variational); }, [&](double alpha) {
-    fit.model.set_alpha(alpha);
-    fit.result = optimise(fit.optimiser, optimise_options(control), report);
-  });
+  return follow_path(
+      spec, [&] { return describe_optimum(fit, variational); },
+      [&](double alpha) {
+        fit.model.set_alpha(alpha);
+        fit.result = optimise(fit.optimiser, optimise_options(control), report);
+      });
 }
 
 List sample_nmf(const List& data, const List& spec, const List& control, const List& sampler,

@@ -28,7 +28,7 @@ void Hamiltonian::sweep(const SweepKey& key) {
   if (key.sweep == 1) start(stream);
   // A round Gaussian forgets its position after a time of pi / 2. Going somewhat further makes
   // draws anticorrelated, and varying the time and the step keeps any period from mattering.
-  const double time = 1 + 1.8 * stream.uniform();
+  const double time = 1 + 3 * stream.uniform();
   const double longest = std::exp(log_step_) * (0.8 + 0.4 * stream.uniform());
   const double steps = std::min(std::ceil(time / longest), kMostSteps);
   const double step = std::min(time / steps, longest);

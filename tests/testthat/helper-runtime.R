@@ -22,7 +22,7 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
   regression <- function(method) {
     force(method)
     function(control) {
-      x <- noisy_product(5000, 8, 2, rnorm)
+      x <- noisy_product(16000, 8, 2, rnorm)
       quasibayes::qb_glm(
         x[, 1] > 0 ~ x[, -1], family = binomial(), method = method, control = control
       )

@@ -11,13 +11,17 @@ test_that("the weights agree with a direct calculation under each loss", {
     fit <- qb_aggregate(probabilities, y, loss, 3, c(c = 5, a = 1, b = 2))
     expect_equal(coef(fit), weights / sum(weights))
   }
-  expect_equal(coef(qb_aggregate(as.data.frame(probabilities), y)), coef(qb_aggregate(probabilities, y)))
+  expect_equal(
+    coef(qb_aggregate(as.data.frame(probabilities), y)), coef(qb_aggregate(probabilities, y))
+  )
 })
 
 test_that("the weights stay right when every loss is huge, or one is infinite", {
   far <- cbind(1e9, 1e9 + 1, 1e300)
   expect_equal(unname(coef(qb_aggregate(far, 0, "absolute", 2))), c(plogis(c(2, -2)), 0))
-  expect_identical(coef(qb_aggregate(cbind(sure = 0, unsure = 0.5), 1, "log")), c(sure = 0, unsure = 1))
+  expect_identical(
+    coef(qb_aggregate(cbind(sure = 0, unsure = 0.5), 1, "log")), c(sure = 0, unsure = 1)
+  )
   expect_identical(unname(coef(qb_aggregate(cbind(y, 1 - y), y))), c(1, 0))
   expect_error(qb_aggregate(cbind(0, 0), 1, "log"), "infinite")
 })

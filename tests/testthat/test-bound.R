@@ -5,17 +5,27 @@ test_that("the general bounds equal values worked by hand", {
   likely <- qb_bound("probability", alpha = 0.5, r_n = 0.1, n = 100)
   expect_equal(c(likely$bound, likely$probability), c(0.6, 0.8))
   expect_equal(bound("misspecified", alpha = 0.75, r_n = 0.1, kl = 2), 6.7)
-  expect_equal(bound("stochastic", alpha = 0.5, r_n = 0.1, n = 100, radius = 2, lipschitz = 50, steps = 200), 0.5)
-  # 0.1 (log(200) - 1) + 0.0005 + 0.1
-  expect_equal(bound("gaussian_lipschitz", alpha = 0.5, n = 10, theta = c(1, 1), prior_sd = 1, moments = 1:2), 3 * 0.5303317, tolerance = 1e-6)
-  expect_equal(bound("aggregation", n = 40, sigma = 1, lambda = 10, errors = c(0.1, 0.2), prior = c(1, 99)), 0.2 - log(0.99) / 10)
+  expect_equal(
+    bound("stochastic", alpha = 0.5, r_n = 0.1, n = 100, radius = 2, lipschitz = 50, steps = 200),
+    0.5
+  )
+  expect_equal(
+    bound("gaussian_lipschitz", alpha = 0.5, n = 10, theta = c(1, 1), prior_sd = 1, moments = 1:2),
+    3 * 0.5303317, tolerance = 1e-6
+  )
+  expect_equal(
+    bound("aggregation", n = 40, sigma = 1, lambda = 10, errors = c(0.1, 0.2), prior = c(1, 99)),
+    0.2 - log(0.99) / 10
+  )
 })
 
 test_that("the smooth bound is the least variational objective over its family", {
   theta <- c(1, -0.5)
   curvature <- matrix(c(1, 0.6, 0.6, 2), 2)
   objective <- function(mean, root) {
-    0.5 * 20 * (sum((mean - theta) * curvature %*% (mean - theta)) + sum(curvature * tcrossprod(root))) / 2 +
+    0.5 * 20 * (sum(
+      (mean - theta) * curvature %*% (mean - theta)
+    ) + sum(curvature * tcrossprod(root))) / 2 +
       gaussian_kl(list(mean = mean, root = root), list(mean = c(0, 0), precision = diag(2) / 9))
   }
   least <- function(f, start) optim(start, f, method = "BFGS", control = list(reltol = 1e-12))$value
@@ -25,7 +35,10 @@ test_that("the smooth bound is the least variational objective over its family",
     isotropic = least(function(x) objective(theta, exp(x) * diag(2)), 0)
   )
   for (kind in names(expected)) {
-    got <- bound("gaussian_smooth", alpha = 0.5, n = 20, theta = theta, prior_sd = 3, curvature = curvature, covariance = kind)
+    got <- bound(
+      "gaussian_smooth", alpha = 0.5, n = 20, theta = theta, prior_sd = 3, curvature = curvature,
+      covariance = kind
+    )
     expect_equal(got, expected[[kind]] / 10, tolerance = 1e-6)
   }
 })
@@ -41,8 +54,11 @@ test_that("the completion bounds equal values worked independently", {
     min(sapply(exp(seq(-12, -3, 0.01)), function(variance) {
       squares <- 60 * (square + variance)
       log_scale <- log((0.01 + squares / 2) / 31) + seq(-2, 2, 0.05)
-      log_prior <- dgamma(exp(-log_scale), 1, 0.01, log = TRUE) - 31 * log_scale - squares / 2 / exp(log_scale)
-      4000 * (2 * square * variance + variance^2) - 30 * (1 + log(variance)) - matrixStats::logSumExp(log_prior) - log(0.05)
+      log_prior <- dgamma(
+        exp(-log_scale), 1, 0.01, log = TRUE
+      ) - 31 * log_scale - squares / 2 / exp(log_scale)
+      4000 * (2 * square * variance + variance^2) - 30 * (1 + log(variance)) -
+        matrixStats::logSumExp(log_prior) - log(0.05)
     }))
   }
   derived <- do.call(qb_bound, c("completion", both, list(prior = qb_prior_lowrank(1, 0.01))))
@@ -54,27 +70,38 @@ test_that("the completion bounds equal values worked independently", {
 test_that("the NMF bound is the least of its formula, under each prior", {
   u <- matrix(1:2, 40, 2)
   densities <- list(
-    exponential = dexp, truncated_gaussian = function(x) exp(2 * x - x^2), heavy_tail = function(x) (1 + x)^-4
+    exponential = dexp, truncated_gaussian = function(x) exp(2 * x - x^2),
+    heavy_tail = function(x) (1 + x)^-4
   )
   cdfs <- list(
-    inverse_gamma = function(x) exp(-0.5 / x), gamma = function(x) pexp(x, 0.5), uniform = function(x) punif(x, 0, 2)
+    inverse_gamma = function(x) exp(-0.5 / x), gamma = function(x) pexp(x, 0.5),
+    uniform = function(x) punif(x, 0, 2)
   )
-  grid <- expand.grid(c = exp(seq(-5, -1, 0.1)), e = exp(seq(-5, 0, 0.1)), t = exp(seq(-2, 2, 0.05)))
+  grid <- expand.grid(
+    c = exp(seq(-5, -1, 0.1)), e = exp(seq(-5, 0, 0.1)), t = exp(seq(-2, 2, 0.05))
+  )
   for (k in seq_len(nrow(nine_priors))) {
     f <- densities[[nine_priors$entries[k]]]
     h <- cdfs[[nine_priors$scales[k]]]
     mass <- integrate(f, 0, Inf)$value
     square <- max(1, integrate(function(x) x^2 * f(x), 0, Inf)$value / mass)
     values <- with(grid, {
-      kl <- 160 * log(2 * t * mass / (c * pmin(f(0), f((2 + c) / t)))) - 2 * log(h(2 * t) - h(t)) - 3 * log(h(e))
+      kl <- 160 * log(
+        2 * t * mass / (c * pmin(f(0), f((2 + c) / t)))
+      ) - 2 * log(h(2 * t) - h(t)) - 3 * log(h(e))
       (3 + 40 * (2 * c * (4 + c) + 3 * e^2 * square))^2 + 4 * kl
     })
-    prior <- modifyList(do.call(qb_prior_nmf, nine_priors[k, ]), list(rate = 0.5, upper = 2, location = 1))
-    got <- bound("nmf", u = u, v = u, max_rank = 5, sigma = 1, lambda = 0.25, prior = prior, error = 3)
+    prior <- modifyList(
+      do.call(qb_prior_nmf, nine_priors[k, ]), list(rate = 0.5, upper = 2, location = 1)
+    )
+    got <- bound(
+      "nmf", u = u, v = u, max_rank = 5, sigma = 1, lambda = 0.25, prior = prior, error = 3
+    )
     expect_equal(got, min(values) / 1600, tolerance = 0.005)
   }
   prior <- qb_prior_nmf(scales = "uniform", upper = 2)
-  expected <- 2 * (320 * (log(28800) + 3) + 8 + log(2)) + 5 * (4 * log(57600) + 4 * log(2)) + 4 * log(4)
+  expected <- 2 * (320 * (log(28800) + 3) + 8 + log(2)) +
+    5 * (4 * log(57600) + 4 * log(2)) + 4 * log(4)
   expect_equal(bound("nmf_2017", u = u, v = u, max_rank = 5, prior = prior), expected / 1600)
 })
 
@@ -84,9 +111,14 @@ test_that("a failed condition is named, with no number", {
   }
   expect_no_bound("alpha < 1", "expectation", alpha = 1, r_n = 0.1)
   expect_no_bound("n * r_n > 2", "probability", alpha = 0.5, r_n = 0.1, n = 20)
-  nmf <- function(condition, ...) expect_no_bound(condition, ..., u = diag(2), v = diag(2), max_rank = 2)
+  nmf <- function(condition, ...) {
+    expect_no_bound(condition, ..., u = diag(2), v = diag(2), max_rank = 2)
+  }
   nmf("lambda <= 1", "nmf", sigma = 1, lambda = 0.3, prior = qb_prior_nmf(rate = 1))
-  nmf("tail > 3", "nmf", sigma = 1, lambda = 0.2, prior = qb_prior_nmf("heavy_tail", tail = 3, rate = 1))
+  nmf(
+    "tail > 3", "nmf", sigma = 1, lambda = 0.2,
+    prior = qb_prior_nmf("heavy_tail", tail = 3, rate = 1)
+  )
   nmf("is given", "nmf", sigma = 1, lambda = 0.2, prior = qb_prior_nmf())
   nmf("inverse gamma", "nmf_2017", prior = qb_prior_nmf(rate = 1))
   expect_error(qb_bound("expectation", alpha = 0.5, rn = 1), "r_n")

@@ -28,7 +28,9 @@ test_that("each loss and estimator comes near the best rule", {
 
 test_that("the fit minimises the stated objective, by Monte Carlo", {
   withr::local_seed(1)
-  fit <- qb_learn(y ~ X1, data, lambda = 100, prior = qb_prior_normal(sd = 1), control = seeded_control)
+  fit <- qb_learn(
+    y ~ X1, data, lambda = 100, prior = qb_prior_normal(sd = 1), control = seeded_control
+  )
   noise <- matrix(rnorm(8000), 2)
   objective <- function(mean, root) {
     wrong <- data$y * (cbind(1, data$X1) %*% (mean + root %*% cbind(noise, -noise))) < 0
@@ -36,7 +38,9 @@ test_that("the fit minimises the stated objective, by Monte Carlo", {
   }
   best <- with(fit$posterior, objective(mean, root))
   expect_equal(best, tail(fit$trace$objective, 1), tolerance = 0.005)
-  expect_lt(best, with(fit$posterior, min(objective(mean * 0.7, root), objective(mean, root * 1.4))))
+  expect_lt(
+    best, with(fit$posterior, min(objective(mean * 0.7, root), objective(mean, root * 1.4)))
+  )
 })
 
 test_that("classes come back in the user's labels", {
@@ -49,7 +53,7 @@ test_that("classes come back in the user's labels", {
   expect_error(qb_learn(round(X1) ~ X2, data), "two classes")
 })
 
-test_that("the AUC loss pairs each row a bounded number of times, and all pairs when they are few", {
+test_that("the AUC loss uses each row in few pairs, and all pairs when they are few", {
   pairs <- class_pairs(1:3000, 3001:13000)
   expect_lt(length(pairs$plus), 21 * 10000)
   expect_lte(diff(range(table(pairs$minus))), 2)
@@ -88,7 +92,9 @@ test_that("the bounds agree with their definitions", {
   catoni <- (1 - exp(-(lambda * 0.1 + 7 + log(16)) / 500)) / (1 - exp(-lambda / 500))
   expect_equal(pac_bayes_bound("catoni", 0.1, 7, 500), min(catoni))
   expect_equal(
-    gaussian_kl(list(mean = 1:2, root = diag(c(2, 0.5))), list(mean = c(0, 0), precision = diag(c(4, 1)))),
+    gaussian_kl(
+      list(mean = 1:2, root = diag(c(2, 0.5))), list(mean = c(0, 0), precision = diag(c(4, 1)))
+    ),
     (16 + 0.25 + 4 + 4 - 2 - log(4)) / 2
   )
 })
@@ -115,7 +121,9 @@ test_that("the certificate's prior never sees the rows that it counts", {
   expect_identical(refit$prior, fit$prior)
   expect_identical(model.matrix(refit)[fit$aside, ], model.matrix(fit)[fit$aside, ])
   counted <- predict(fit, data[-fit$aside, ], interval = "credible")
-  expect_equal(qb_certify(fit)$empirical_risk, mean(pnorm(-data$y[-fit$aside] * counted$fit / counted$se)))
+  expect_equal(
+    qb_certify(fit)$empirical_risk, mean(pnorm(-data$y[-fit$aside] * counted$fit / counted$se))
+  )
   expect_lte(qb_certify(qb_learn(y ~ ., data[1:101, ], "auc"))$n, 25)
 })
 

@@ -7,7 +7,9 @@ start <- c(one = 0, a = 0, b = 0)
 
 test_that("the logistic likelihood agrees with qb_glm", {
   prior <- qb_prior_normal(0.5, 1)
-  reference <- quietly(qb_glm(data[, 1] ~ 0 + data[, -1], family = binomial(), alpha = 0.5, prior = prior))
+  reference <- quietly(
+    qb_glm(data[, 1] ~ 0 + data[, -1], family = binomial(), alpha = 0.5, prior = prior)
+  )
   settings <- list(
     svb = qb_control(seed = 1), svb = qb_control(seed = 1, batch_size = 40),
     mcmc = qb_control(seed = 1)

@@ -1,13 +1,17 @@
 test_that("a regular model's risk has slope -1 and the sharp constant, under its bound", {
   withr::local_seed(1)
   local_null_device()
+  prior <- qb_prior_normal(sd = 1)
   study <- qb_rate_study(
     function(n) qb_simulate("linear", n),
-    function(sim) qb_glm(y ~ 0 + ., sim$data, alpha = 0.5, sigma = 1, prior = qb_prior_normal(sd = 1)),
+    function(sim) qb_glm(y ~ 0 + ., sim$data, alpha = 0.5, sigma = 1, prior = prior),
     c(200, 800, 3200),
     runs = 40,
     bound = function(sim, fit) {
-      qb_bound("gaussian_smooth", alpha = 0.5, n = sim$size, theta = sim$truth, prior_sd = 1, curvature = diag(5))
+      qb_bound(
+        "gaussian_smooth", alpha = 0.5, n = sim$size, theta = sim$truth, prior_sd = 1,
+        curvature = diag(5)
+      )
     }
   )
   expect_equal(summary(study)$slope, -1, tolerance = 0.1)

@@ -5,18 +5,27 @@ for (family in list(gaussian(), binomial(), binomial("probit"), poisson())) {
     outcomes <- switch(family$link, identity = seq(-12, 12, 0.05), log = 0:150, 0:1)
     chances <- function(eta) {
       mu <- family$linkinv(eta)
-      switch(family$link, identity = 0.05 * dnorm(outcomes, mu, 0.8), log = dpois(outcomes, mu), dbinom(outcomes, 1, mu))
+      switch(
+        family$link, identity = 0.05 * dnorm(outcomes, mu, 0.8), log = dpois(outcomes, mu),
+        dbinom(outcomes, 1, mu)
+      )
     }
     # Sums over the outcomes at each of two covariates, then over the posterior.
     risk <- function(term, finish) {
       z <- seq(-5, 5, 0.25)
       values <- sapply(coef(fit) + posterior_sd(fit) * z, function(theta) {
-        finish(sapply(c(0.5, 1.5), function(x) sum(term(chances(theta * x), chances(-0.4 * x)), na.rm = TRUE)))
+        finish(
+          sapply(
+            c(0.5, 1.5), function(x) sum(term(chances(theta * x), chances(-0.4 * x)), na.rm = TRUE)
+          )
+        )
       })
       weighted.mean(values, dnorm(z))
     }
     expect_risk <- function(expected, ...) {
-      got <- qb_renyi(fit, -0.4, ..., sigma = 0.8, newdata = data.frame(b = c(0.5, 1.5)), ndraws = 1e5)
+      got <- qb_renyi(
+        fit, -0.4, ..., sigma = 0.8, newdata = data.frame(b = c(0.5, 1.5)), ndraws = 1e5
+      )
       expect_equal(got / expected, 1, tolerance = 0.015)
     }
     affinity <- function(p, p0) p^0.3 * p0^0.7
@@ -39,6 +48,8 @@ test_that("a matrix's risk agrees with its posterior moments, in any form of the
 
   data <- nonnegative_data()
   mode <- qb_nmf(data$y, "map", alpha = 0.5, sigma = 0.3)
-  expect_equal(qb_renyi(mode, data$truth), -2 * log(mean(exp(-(fitted(mode) - data$truth)^2 / 0.72))))
+  expect_equal(
+    qb_renyi(mode, data$truth), -2 * log(mean(exp(-(fitted(mode) - data$truth)^2 / 0.72)))
+  )
   expect_error(qb_renyi(mode, t(data$truth)), "size of the data")
 })

@@ -10,19 +10,26 @@ test_that("SafeBayes lowers the risk of a wrong model, and spares a right one", 
   })
   expect_lt(mean(risks[2, ]), 0.65 * mean(risks[1, ]))
   for (model in list(list(hit ~ a + b, binomial()), list(count ~ a + b, poisson()))) {
-    expect_gte(qb_glm(model[[1]], regression_data(500), model[[2]], alpha = "auto")$settings$alpha, 0.5)
+    expect_gte(
+      qb_glm(model[[1]], regression_data(500), model[[2]], alpha = "auto")$settings$alpha, 0.5
+    )
   }
 })
 
 test_that("SafeBayes scores each row by the posterior of the rows before it", {
   data <- regression_data(40)
-  fit <- qb_glm(y ~ 1, data, alpha = "auto", sigma = 2, prior = qb_prior_normal(sd = 1), control = qb_control(seed = 3))
+  fit <- qb_glm(
+    y ~ 1, data, alpha = "auto", sigma = 2, prior = qb_prior_normal(sd = 1),
+    control = qb_control(seed = 3)
+  )
   y <- data$y[withr::with_seed(3, sample.int(40))]
   ends <- unique(ceiling(40 * 1.25^(-10:0)))
   seen <- rep(head(ends, -1), diff(ends))
   expected <- sapply(fit$path$alpha, function(alpha) {
     variance <- 1 / (1 + alpha * seen / 4)
-    mean(((y[-seq_len(ends[1])] - variance * alpha * cumsum(y)[seen] / 4)^2 + variance) / 8 + log(2))
+    mean(
+      ((y[-seq_len(ends[1])] - variance * alpha * cumsum(y)[seen] / 4)^2 + variance) / 8 + log(2)
+    )
   })
   expect_equal(fit$path$loss, expected, tolerance = 1e-3)
 })
@@ -61,6 +68,8 @@ test_that("calibration finds the bootstrap's interval for a median, from any tem
   data <- data.frame(y = rnorm(2000))
   fit <- qb_calibrate(qb_learn(y ~ 1, data, "quantile", lambda = 100), 1)
   errors <- replicate(1000, median(sample(data$y, replace = TRUE))) - median(data$y)
-  expect_equal(diff(c(confint(fit))) / 2 / quantile(abs(errors), 0.95, names = FALSE), 1, tolerance = 0.2)
+  expect_equal(
+    diff(c(confint(fit))) / 2 / quantile(abs(errors), 0.95, names = FALSE), 1, tolerance = 0.2
+  )
   expect_error(qb_calibrate(qb_learn(y > 0 ~ 1, data), 1), "no true values")
 })

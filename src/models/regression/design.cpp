@@ -128,9 +128,7 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
                      const Runtime& runtime) {
   const Index d = design.x.cols;
   const Index count = batch ? static_cast<Index>(batch->size()) : design.terms;
-  // A block of x is read twice, and should still be in cache the second time.
-  const Blocks blocks = split_evenly(count, 8 * d + 200, 64);
-  return runtime.sum(blocks, Vector::Zero(d + 1).eval(), [&](Range range) {
+  const auto chunk_gradient = [&](Range range) {
     if (!batch) {
       const auto row = [&](Index k) { return range.begin + k; };
       return block_gradient(design, design.x.row_range(range), row, point, runtime.isa());
@@ -139,6 +137,16 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
     const Matrix rows =
         Matrix::NullaryExpr(range.size(), d, [&](Index k, Index j) { return design.x(row(k), j); });
     return block_gradient(design, view_of(rows), row, point, runtime.isa());
+  };
+  // A chunk of x is read twice, and should still be in cache the second time.
+  constexpr Index kChunk = 512;
+  const Vector zeros = Vector::Zero(d + 1);
+  return runtime.sum(split_evenly(count, d + 20, kChunk), zeros, [&](Range range) {
+    Vector sums = zeros;
+    for (Index first = range.begin; first < range.end; first += kChunk) {
+      sums += chunk_gradient({first, std::min(first + kChunk, range.end)});
+    }
+    return sums;
   });
 }
 
