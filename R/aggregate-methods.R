@@ -12,7 +12,11 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
   if (!is.null(newdata)) {
     if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- as.list(newdata)
     axis <- list(size = ncol(values), labels = colnames(values))
-    values <- matched_columns(candidate_matrix(newdata, object$classes, "newdata"), axis, "newdata")
+    columns <- candidate_columns(newdata, "newdata")
+    places <- matched_columns(
+      t(stats::setNames(seq_along(columns), names(columns))), axis, "newdata"
+    )
+    values <- candidate_matrix(columns[c(places)], object$labelled, object$classes)
   }
   if (object$settings$loss == "zero_one") values <- values > 0.5
   scores <- drop(values %*% object$weights)

@@ -48,8 +48,14 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   settings <- list(
     loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma")
   )
+  if (!is.null(sigma) && settings$loss != "squared") {
+    abort("Only the squared loss has a {.arg sigma}.")
+  }
+  if (!is.atomic(y)) refuse_argument(y, "y", "a vector")
   classes <- if (settings$loss %in% c("log", "zero_one")) outcome_classes(y)
-  values <- candidate_matrix(predictions, classes, "predictions")
+  columns <- candidate_columns(predictions, "predictions")
+  labelled <- vapply(columns, holds_labels, NA, classes)
+  values <- candidate_matrix(columns, labelled, classes)
   y <- if (is.null(classes)) as_numbers(y, "y") else match(y, classes) - 1
   if (length(y) != nrow(values)) {
     abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
@@ -62,9 +68,8 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   if (!any(is.finite(risks[prior > 0]))) {
     abort("Every candidate's loss is infinite, so none can be weighted.")
   }
-  settings$lambda <- check_optional(
-    lambda, check_positive, "lambda"
-  ) %||% default_lambda(risks, sum(complete), settings)
+  lambda <- check_optional(lambda, check_positive, "lambda")
+  settings$lambda <- lambda %||% default_lambda(risks, sum(complete), settings)
   # Measured from the best, the losses can be of any size.
   logits <- log(prior) - settings$lambda * pmax(risks - min(risks[prior > 0]), 0)
   weights <- exp(logits - matrixStats::logSumExp(logits))
@@ -75,7 +80,7 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
     weights = stats::setNames(
       weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))
     ),
-    risks = unname(risks), classes = classes, predictions = values
+    risks = unname(risks), classes = classes, labelled = labelled, predictions = values
   )
 }
 
@@ -92,28 +97,36 @@ outcome_classes <- function(y) {
   classes
 }
 
-candidate_matrix <- function(x, classes, arg) {
+candidate_columns <- function(x, arg) {
   if (!is.list(x) && !is.matrix(x)) refuse_argument(x, arg, "a matrix, a data frame or a list")
-  names <- if (is.matrix(x)) colnames(x) else names(x)
-  columns <- if (is.matrix(x)) asplit(x, 2) else x
+  columns <- if (is.matrix(x)) {
+    stats::setNames(lapply(seq_len(ncol(x)), function(k) x[, k]), colnames(x))
+  } else {
+    as.list(x)
+  }
   if (length(unique(lengths(columns))) != 1) {
     abort("{.arg {arg}} needs candidates, all of one length.")
   }
-  values <- mapply(
-    candidate_values, columns, names %||% paste("candidate", seq_along(columns)), list(classes)
-  )
-  matrix(as.double(unlist(values)), ncol = length(columns), dimnames = list(NULL, names))
+  columns
 }
 
-candidate_values <- function(column, name, classes) {
-  labels <- match(as.character(column), as.character(classes))
-  if (!is.null(classes) && identical(is.na(labels), as.vector(is.na(column)))) {
-    return(labels - 1)
-  }
-  if (!is.null(classes) && is_text(column)) {
-    abort(
-      "{.field {name}} holds {.val {paste(column[is.na(labels) & !is.na(column)][1])}}: no class."
-    )
+# This is settled once, in training: in new data a 1 alone could be a label or a probability.
+holds_labels <- function(column, classes) {
+  numbers_match <- function() all(column %in% c(classes, NA)) && !all(column %in% c(0, 1, NA))
+  !is.null(classes) && (is_text(column) || numbers_match())
+}
+
+candidate_matrix <- function(columns, labelled, classes) {
+  names <- names(columns) %||% paste("candidate", seq_along(columns))
+  values <- Map(candidate_values, columns, names, labelled, list(classes))
+  matrix(as.double(unlist(values)), ncol = length(columns), dimnames = list(NULL, names(columns)))
+}
+
+candidate_values <- function(column, name, labelled, classes) {
+  if (labelled) {
+    unknown <- setdiff(as.character(column), c(as.character(classes), NA))
+    if (length(unknown) > 0) abort("{.field {name}} holds {.val {unknown[1]}}, which is no class.")
+    return(match(as.character(column), as.character(classes)) - 1)
   }
   values <- check_finite(as_numbers(column, name), name, function(k) paste("row", k))
   bad <- if (!is.null(classes)) which(values < 0 | values > 1)

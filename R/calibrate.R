@@ -6,20 +6,22 @@
 #'
 #' The rows are resampled, and the temperature is moved until the stated share of the resamples'
 #' intervals hold the full data's estimate. Those fits are by variational Bayes. One temperature
-#' calibrates one coefficient: the others' intervals may become too wide or too narrow.
+#' calibrates one coefficient: the others' intervals may become too wide or too narrow. Resampling
+#' understates the error of a coefficient that rests on few rows, so under 15 of them is an error.
 #'
 #' @param fit A fit made by [qb_glm()], or by [qb_learn()] with the quantile loss.
 #' @param parm The name or the position of one coefficient.
 #' @param level A number between 0 and 1: the coverage wanted.
 #' @param ... Must be empty.
-#' @param resamples A whole number of bootstrap samples, at least 20. They use the fit's seed.
+#' @param resamples A whole number of bootstrap samples, at least `4 / (1 - level)`. They use the
+#'   fit's seed.
 #' @return The refitted model. Its `calibration` has the `parm`, the `level`, and the `path` of
 #'   temperatures tried with the bootstrap coverage at each.
 #' @examples
 #' set.seed(1)
-#' fit <- qb_glm(dist ~ speed, cars)
-#' confint(fit, "speed")
-#' confint(qb_calibrate(fit, "speed"), "speed")
+#' fit <- qb_glm(stations ~ mag, quakes, poisson())
+#' confint(fit, "mag")
+#' confint(qb_calibrate(fit, "mag"), "mag")
 #' @export
 qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   check_no_dots(...)
@@ -32,9 +34,9 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   place <- chosen_parameters(fit, parm)
   level <- check_probability(level, "level")
   problem <- fit_problem(fit)
-  path <- calibration_path(
-    problem, fit, place, level, check_count(resamples, "resamples", min = 20)
-  )
+  resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
+  refuse_few_rows(problem, place)
+  path <- calibration_path(problem, fit, place, level, resamples)
   problem$temperature <- path$temperature[nrow(path)]
   name <- if (learner) "lambda" else "alpha"
   path$temperature <- path$temperature * if (learner) fit$nobs else 1
@@ -55,6 +57,25 @@ fit_problem <- function(fit) {
   problem
 }
 
+# Counts the rows by how evenly they share the coefficient's variance, as in Satterthwaite's rule.
+refuse_few_rows <- function(problem, place) {
+  design <- problem$design
+  x <- sweep(design$x, 2, design$centres)
+  weights <- design$weights %||% 1
+  precision <- crossprod(x * weights, x)
+  diag(precision) <- diag(precision) * (1 + 1e-10) + 1e-10 * problem$prior$sd^-2
+  shares <- weights * drop(
+    x %*% (chol2inv(chol(precision)) %*% coding_map(problem$basis)[place, ])
+  )^2
+  rows <- if (max(shares) > 0) sum(shares)^2 / sum(shares^2) else 0
+  if (rows < 15) {
+    abort(
+      "The coefficient rests on about {round(rows)} row{?s}, too few to resample.",
+      "Keep the fit's own interval or, if the rows are groups, give one row for each trial."
+    )
+  }
+}
+
 # A standard deviation goes as 1 / sqrt(temperature), which says how far to move.
 calibration_path <- function(problem, fit, place, level, resamples) {
   wanted <- stats::qnorm((1 + level) / 2)
@@ -70,11 +91,10 @@ calibration_path <- function(problem, fit, place, level, resamples) {
     }
     problem$temperature <- problem$temperature * min(max(ratio, 0.1), 10)
   }
-  warn(
+  abort(
     "No temperature was found with that coverage; the last had {number_text(path$coverage[pass])}.",
-    "The prior may be deciding this coefficient. Widen it, or use more rows."
+    "The prior may be deciding this coefficient, or the data may have no noise."
   )
-  path
 }
 
 # How many of its own standard deviations each resample's estimate is from the full data's.

@@ -18,15 +18,36 @@ split_rows <- function(frame, data, set_aside, seed) {
     return(list(frame = frame, shuffled = shuffled, aside = aside, leak = "The formula"))
   }
   whole <- stats::model.frame(attr(part, "terms"), data)
-  same <- function(some, all) {
-    all <- as.matrix(all)[aside, ]
-    isTRUE(all.equal(c(as.matrix(some)), c(all), check.attributes = FALSE))
-  }
-  leaks <- names(part)[!mapply(same, part, whole)]
+  leaks <- leaking_variables(whole, data, list(aside, setdiff(shuffled, aside)))
   learnt <- vapply(whole, is.matrix, NA)
   frame[learnt] <- whole[learnt]
   attr(frame, "terms") <- attr(part, "terms")
   list(frame = frame, shuffled = shuffled, aside = aside, leak = if (length(leaks) > 0) leaks[1])
+}
+
+# The variables of `frame` that change when worked out from part of `data`, or that use the
+# response.
+leaking_variables <- function(frame, data, halves) {
+  terms <- attr(frame, "terms")
+  variables <- as.list(attr(terms, "predvars"))[-1]
+  parts <- c(halves, as.list(evenly(nrow(data), 10)))
+  is_steady <- function(variable, whole) {
+    all(vapply(parts, function(rows) {
+      some <- tryCatch(
+        eval(variable, data[rows, , drop = FALSE], environment(terms)), error = identity
+      )
+      # A function such as relevel() may refuse a single row, which proves nothing.
+      if (inherits(some, "error")) {
+        return(length(rows) == 1)
+      }
+      isTRUE(all.equal(c(as.matrix(some)), c(as.matrix(whole)[rows, ]), check.attributes = FALSE))
+    }, NA))
+  }
+  response <- intersect(all.vars(variables[[1]]), names(data))
+  sees_response <- vapply(
+    variables, function(variable) is.call(variable) && any(all.vars(variable) %in% response), NA
+  )
+  names(frame)[!suppressWarnings(mapply(is_steady, variables, frame)) | c(FALSE, sees_response[-1])]
 }
 
 # A function of a posterior and its rate that gives what a certificate needs: the 0-1 risk on the
@@ -51,10 +72,18 @@ new_certifier <- function(fit, x) {
       waiting <<- waiting[-1]
     }
     list(
-      risk = min(mean(term_losses(counted$design, q, fit$control)[, 1]), 1), n = counted$count,
+      risk = counted_risk(counted$design, q, fit$control), n = counted$count,
       kl = min(vapply(priors, gaussian_kl, 0, q = q)), priors = 1 + 2 * length(candidate_rates)
     )
   }
+}
+
+# A row of zeros always scores 0, which predicts the first class. A tied pair counts as half.
+counted_risk <- function(design, q, control) {
+  moments <- cpp_predictor_moments(design, q, control)
+  losses <- term_losses(design, q, control, moments)[, 1]
+  tied <- is.null(design$plus) & moments[, 2] == 0
+  min(mean(ifelse(tied, design$response > 0, losses)), 1)
 }
 
 gaussian_kl <- function(q, prior) {

@@ -55,7 +55,7 @@ refuse_uncertifiable <- function(fit) {
   }
   if (!is.null(fit$leak)) {
     abort(
-      "{.field {fit$leak}} depends on more than its row of {.arg data}, which voids a certificate.",
+      "{.field {fit$leak}} depends on more than its row's covariates, which voids a certificate.",
       "Use plain columns, or terms such as {.fn scale} and {.fn poly} that keep their constants."
     )
   }

@@ -45,6 +45,29 @@ nobs.qb_fit <- function(object, ...) {
   check_fit(object)$nobs
 }
 
+# The default methods would return NULL, or fail obscurely.
+refuse_generic <- function(object, generic) {
+  abort(
+    "{.fn {generic}} has no meaning for a {.cls {class(object)[1]}} fit.",
+    if (inherits(object, "qb_lowrank")) "Use {.fn qb_factors}." else "See its {.fn summary}."
+  )
+}
+
+#' @export
+coef.qb_fit <- function(object, ...) refuse_generic(object, "coef")
+
+#' @export
+vcov.qb_fit <- function(object, ...) refuse_generic(object, "vcov")
+
+#' @export
+confint.qb_fit <- function(object, parm, level, ...) refuse_generic(object, "confint")
+
+#' @export
+fitted.qb_fit <- function(object, ...) refuse_generic(object, "fitted")
+
+#' @export
+residuals.qb_fit <- function(object, ...) refuse_generic(object, "residuals")
+
 # The data frame that predict() returns for an interval.
 interval_frame <- function(fit, se, lwr, upr) data.frame(fit = fit, se = se, lwr = lwr, upr = upr)
 

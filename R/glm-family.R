@@ -45,11 +45,7 @@ glm_response <- function(frame, family) {
     y <- y[, 1] / pmax(trials, .Machine$double.xmin)
   }
   if (NCOL(y) != 1) abort("{.field {name}} has {NCOL(y)} columns, too many for this family.")
-  y <- if (family$family == "binomial" && is_text(y)) {
-    successes(y, name)
-  } else {
-    as_numbers(y, name, locate)
-  }
+  y <- response_numbers(y, name, family, locate)
   if (family$family == "binomial") require_values(y >= 0 & y <= 1, y, name, "from 0 to 1")
   if (family$family == "poisson") require_values(y >= 0, y, name, "at least 0")
   if (!is.null(weights) && all(weights == 0)) {
@@ -58,9 +54,24 @@ glm_response <- function(frame, family) {
   list(y = y, weights = unname(weights), trials = unname(trials))
 }
 
+response_numbers <- function(y, name, family, locate) {
+  if (is_text(y) && family$family == "binomial") {
+    return(successes(y, name))
+  }
+  if (is_text(y) && !is_mostly_numbers(y)) {
+    abort("{.field {name}} holds labels. For two classes use {.code family = binomial()}.")
+  }
+  as_numbers(y, name, locate)
+}
+
 # As in glm(), the first level is failure.
 successes <- function(y, name) {
   y <- as.factor(y)
+  if (nlevels(y) < 2) {
+    abort(
+      "{.field {name}} is always {.val {levels(y)}}, so its class is unclear. Give it as 0 or 1."
+    )
+  }
   if (nlevels(y) > 2) {
     note("{.field {name}}: {.val {levels(y)[1]}} is failure, and all else success.")
   }

@@ -97,7 +97,8 @@ glm_predictive <- function(fit, x, offset, level) {
   draws <- parameter_draws(fit$posterior, NULL)$draws
   ends <- by_blocks(nrow(x), nrow(draws), function(rows) {
     eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
-    draw_intervals(glm_random(inverse_link(fit)$apply(eta), NULL, NULL, family), level, type = 1)
+    eta[] <- inverse_link(fit)$apply(eta)
+    draw_intervals(glm_random(eta, NULL, NULL, family), level, type = 1)
   })
   variance <- if (family$family == "poisson") {
     credible$fit + credible$se^2

@@ -86,11 +86,14 @@ learn_rule <- function(problem, settings, certifier, control) {
 }
 
 laplace_rate <- function(problem, fit_at, control) {
-  loss <- problem$spread / 3
+  loss <- positive_scale(stats::IQR(problem$design$response), problem$spread) / 3
+  least <- 1e-6 * loss
   for (pass in 1:4) {
     # The floor keeps the temperature finite on exact data.
-    found <- fit_at(1 / max(loss, 1e-6 * problem$spread))
-    loss <- mean(term_losses(problem$design, found$vb, control)[, 1])
+    found <- fit_at(1 / max(loss, least))
+    losses <- term_losses(problem$design, found$vb, control)[, 1]
+    # An outlier hardly moves a quantile, so it must not cool the posterior either.
+    loss <- mean(pmin(losses, 10 * stats::quantile(losses, 0.75, names = FALSE)))
   }
   found
 }
@@ -133,10 +136,17 @@ leave_one_out_risk <- function(design, q, rate, control) {
 
 # Raising the whole density to a power keeps its mode, and draws the variational mean to it.
 rule_mode <- function(problem, vb, control) {
+  size <- function(q) sqrt(sum((q$mean / problem$prior$sd)^2)) * min(problem$prior$sd)
+  before <- size(vb)
   for (pass in 1:8) {
     problem$temperature <- 4 * problem$temperature
     problem$prior$sd <- problem$prior$sd / 2
     vb <- linear_vb(problem, "full", control, vb)
   }
-  vb$mean
+  # No scale changes the 0-1 loss, so its mode is only a direction. It takes the mean's length.
+  vb$mean * if (loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0) {
+    before / size(vb)
+  } else {
+    1
+  }
 }

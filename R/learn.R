@@ -15,8 +15,8 @@
 #' The first and the third are not convex, and start from the hinge's fit. For a classifier the
 #' default `lambda` doubles for as long as that tightens the 95% certificate or, without one,
 #' clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
-#' over the mean loss, as an asymmetric Laplace likelihood would have it. The default prior is that
-#' of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
+#' over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
+#' default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
 #'
 #' @param formula A formula, as for [stats::lm()] but with no offset. A classifier's response has
 #'   two distinct values, of any type; the later in sorted order counts as positive.
@@ -27,7 +27,8 @@
 #'   columns and to learn the certificate's prior. The rule itself still learns from every row.
 #' @param quantile A number between 0 and 1: which quantile the quantile loss is for.
 #' @param estimator A string: the coefficients that `coef()` and `predict()` use. They are the
-#'   posterior `"mean"`, its `"mode"`, or one `"draw"`.
+#'   posterior `"mean"`, its `"mode"`, or one `"draw"`. Under the 0-1 and AUC losses the mode is
+#'   only a direction, and is given the mean's length.
 #' @inheritParams qb_glm
 #' @return A list of class `qb_learner`. See [predict.qb_learner()], [qb_certify()],
 #'   [summary.qb_parametric()], [plot.qb_parametric()] and [tidy.qb_parametric()].

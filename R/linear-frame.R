@@ -28,6 +28,8 @@ check_frame <- function(frame) {
   }
   if (nrow(frame) == 0) abort("The data have no complete row, so there is nothing to fit.")
   for (k in seq_along(frame)) frame[[k]] <- checked_variable(frame[[k]], names(frame)[k], frame)
+  single <- vapply(frame[-1], function(values) is_text(values) && length(unique(values)) == 1, NA)
+  if (any(single)) abort("{.field {names(which(single))[1]}} has only one level. Leave it out.")
   frame
 }
 
@@ -58,7 +60,9 @@ new_linear_fit <- function(class, call, method, settings, prior, frame, x, colum
     na.action = attr(frame, "na.action"), nobs = nrow(frame)
   )
   fit[c("terms", "xlevels", "contrasts")] <- linear_coding(frame, x)
-  fit$variables <- intersect(all.vars(stats::delete.response(fit$terms)), columns)
+  fit$variables <- intersect(
+    c(all.vars(stats::delete.response(fit$terms)), all.vars(call$offset)), columns
+  )
   fit
 }
 
@@ -73,7 +77,7 @@ model_matrix <- function(frame, contrasts = NULL) {
   if (nrow(frame) > 1000) {
     first <- frame[1, , drop = FALSE]
     levels <- stats::.getXlevels(terms, frame)
-    first[names(levels)] <- Map(factor, first[names(levels)], levels)
+    first[names(levels)] <- Map(factor, first[names(levels)], levels, exclude = list(NULL))
     columns <- ncol(as_input_error(stats::model.matrix(terms, first, contrasts)))
     check_memory(as.double(nrow(frame)) * columns, "The model matrix", "Use fewer terms or levels")
   }
@@ -102,12 +106,12 @@ coded_rows <- function(fit, newdata) {
   check_columns(as.data.frame(newdata, optional = TRUE), fit$variables, "newdata")
   terms <- stats::delete.response(fit$terms)
   frame <- as_input_error(stats::model.frame(terms, newdata, na.action = stats::na.pass))
-  for (name in names(frame)) frame[[name]] <- coded_variable(
-    frame[[name]], name, fit$xlevels[[name]]
-  )
+  for (name in names(frame)) {
+    frame[[name]] <- coded_variable(frame[[name]], name, fit$xlevels[[name]], fit$frame[[name]])
+  }
   as_input_error(stats::.checkMFClasses(attr(terms, "dataClasses"), frame))
   offset <- stats::model.offset(frame) %||% 0
-  if (!is.null(fit$call$offset)) {
+  if ("(offset)" %in% names(fit$frame)) {
     offset <- offset + as_input_error(eval(fit$call$offset, newdata, environment(terms)))
     if (length(offset) != nrow(frame)) {
       abort("The fit's {.arg offset} must be found in {.arg newdata}.")
@@ -116,12 +120,12 @@ coded_rows <- function(fit, newdata) {
   list(x = model_matrix(frame, fit$contrasts), offset = offset)
 }
 
-coded_variable <- function(values, name, levels) {
+coded_variable <- function(values, name, levels, trained) {
   if (is.null(levels)) {
-    plain <- is_text(values) || inherits(
-      values, "integer64"
-    ) || all(is.na(values)) && is.logical(values)
-    if (plain) values <- as_numbers(values, name)
+    blank <- is.logical(values) && all(is.na(values)) && !is.logical(trained)
+    if (blank || is_text(values) || inherits(values, "integer64")) {
+      values <- as_numbers(values, name)
+    }
     if (is.double(values)) {
       check_finite(unclass(values), name, function(k) paste("row", (k - 1) %% NROW(values) + 1))
     }
@@ -134,5 +138,5 @@ coded_variable <- function(values, name, levels) {
       "Its levels are {.val {utils::head(levels, 10)}}."
     )
   }
-  factor(as.character(values), levels)
+  factor(as.character(values), levels, exclude = NULL)
 }

@@ -31,7 +31,8 @@ linear_intervals.qb_sample <- function(posterior, x, offset, level, transform = 
   offset <- rep_len(offset, nrow(x))
   by_blocks(nrow(x), nrow(posterior$draws), function(rows) {
     values <- tcrossprod(x[rows, , drop = FALSE], posterior$draws) + offset[rows]
-    draw_intervals(if (is.null(transform)) values else transform$apply(values), level)
+    if (!is.null(transform)) values[] <- transform$apply(values)
+    draw_intervals(values, level)
   })
 }
 

@@ -6,9 +6,9 @@
 #' The check is the Pareto k of the importance ratios between the posterior and its approximation
 #' (Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
 #' covariance, or when the ratios are so even that their `efficiency` (effective draws for each
-#' draw) is above 95%. Otherwise the posterior has mass where the approximation has little, so
-#' intervals are too narrow in some direction, though means may still be good. The check uses up to
-#' 4,000 draws, fewer on large data, and the fit's own seed.
+#' draw) is above 95%. It fails below an efficiency of 2%. Then the posterior has mass where the
+#' approximation has little, so intervals are too narrow in some direction, though means may still
+#' be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
 #'
 #' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
@@ -110,7 +110,8 @@ pareto_sentence <- function(x) {
   figures <- sprintf("Pareto k %.2f, efficiency %.0f%%", x$pareto_k, 100 * x$efficiency)
   # k ignores the ratios' scale, so it can be high where they hardly vary. It also reads low for
   # the narrow families, whose draws never reach what they miss.
-  if (x$efficiency > 0.95 || x$pareto_k < if (x$covariance == "full") 0.7 else 0.5) {
+  light_tail <- x$pareto_k < if (x$covariance == "full") 0.7 else 0.5
+  if (x$efficiency > 0.95 || light_tail && x$efficiency > 0.02) {
     return(paste0("The approximation is close to the posterior (", figures, ")."))
   }
   remedies <- c(

@@ -60,6 +60,7 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
 linear_predictors <- function(fit, truth, newdata, ndraws) {
   rows <- new_rows(fit, newdata)
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
+  if (nrow(rows$x) == 0) abort("{.arg newdata} has no rows.")
   offset <- rows$offset %||% 0
   truth <- if (is.function(truth)) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
@@ -94,6 +95,9 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
     cells <- newdata_cells(data, stats::setNames(as.data.frame(ids), data$columns))
   } else if (any(dim(truth) != axis_sizes(data))) {
     abort("{.arg truth} must have the size of the data.")
+  } else {
+    truth <- t(matched_columns(t(truth), data$axes[[1]], "truth", "row"))
+    truth <- matched_columns(truth, data$axes[[2]], "truth")
   }
   list(
     eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells),
@@ -115,8 +119,9 @@ log_affinity <- function(eta, truth, link, sigma, alpha) {
   if (link == "log") {
     return(exp(truth) * (expm1(alpha * (eta - truth)) - alpha * expm1(eta - truth)))
   }
-  term <- function(fit, true) exp(true) * expm1(alpha * (fit - true))
-  log1p(Reduce(`+`, Map(term, log_chances(eta, link), log_chances(truth, link))))
+  term <- function(fit, true) alpha * fit + (1 - alpha) * true
+  terms <- Map(term, log_chances(eta, link), log_chances(truth, link))
+  pmax(terms[[1]], terms[[2]]) + log1p(exp(-abs(terms[[1]] - terms[[2]])))
 }
 
 pointwise_kl <- function(eta, truth, link, sigma) {

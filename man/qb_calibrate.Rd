@@ -15,7 +15,8 @@ qb_calibrate(fit, parm, level = 0.95, ..., resamples = 400)
 
 \item{...}{Must be empty.}
 
-\item{resamples}{A whole number of bootstrap samples, at least 20. They use the fit's seed.}
+\item{resamples}{A whole number of bootstrap samples, at least \code{4 / (1 - level)}. They use the
+fit's seed.}
 }
 \value{
 The refitted model. Its \code{calibration} has the \code{parm}, the \code{level}, and the \code{path} of
@@ -29,11 +30,12 @@ as in quantile regression.
 \details{
 The rows are resampled, and the temperature is moved until the stated share of the resamples'
 intervals hold the full data's estimate. Those fits are by variational Bayes. One temperature
-calibrates one coefficient: the others' intervals may become too wide or too narrow.
+calibrates one coefficient: the others' intervals may become too wide or too narrow. Resampling
+understates the error of a coefficient that rests on few rows, so under 15 of them is an error.
 }
 \examples{
 set.seed(1)
-fit <- qb_glm(dist ~ speed, cars)
-confint(fit, "speed")
-confint(qb_calibrate(fit, "speed"), "speed")
+fit <- qb_glm(stations ~ mag, quakes, poisson())
+confint(fit, "mag")
+confint(qb_calibrate(fit, "mag"), "mag")
 }

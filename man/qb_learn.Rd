@@ -36,7 +36,8 @@ columns and to learn the certificate's prior. The rule itself still learns from 
 \item{quantile}{A number between 0 and 1: which quantile the quantile loss is for.}
 
 \item{estimator}{A string: the coefficients that \code{coef()} and \code{predict()} use. They are the
-posterior \code{"mean"}, its \code{"mode"}, or one \code{"draw"}.}
+posterior \code{"mean"}, its \code{"mode"}, or one \code{"draw"}. Under the 0-1 and AUC losses the mode is
+only a direction, and is given the mean's length.}
 
 \item{covariance}{A string: the variational covariance of the coefficients as coded. \code{"diagonal"}
 and \code{"isotropic"} understate the uncertainty when columns are correlated or uncentred.}
@@ -67,8 +68,8 @@ their stated coverage.
 The first and the third are not convex, and start from the hinge's fit. For a classifier the
 default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one,
 clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
-over the mean loss, as an asymmetric Laplace likelihood would have it. The default prior is that
-of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier.
+over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
+default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier.
 }
 \examples{
 set.seed(1)

@@ -47,9 +47,9 @@ says what to do if it is poor.
 The check is the Pareto k of the importance ratios between the posterior and its approximation
 (Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
 covariance, or when the ratios are so even that their \code{efficiency} (effective draws for each
-draw) is above 95\%. Otherwise the posterior has mass where the approximation has little, so
-intervals are too narrow in some direction, though means may still be good. The check uses up to
-4,000 draws, fewer on large data, and the fit's own seed.
+draw) is above 95\%. It fails below an efficiency of 2\%. Then the posterior has mass where the
+approximation has little, so intervals are too narrow in some direction, though means may still
+be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
 }
 \examples{
 fit <- qb_glm(mpg ~ wt + hp, mtcars)

@@ -45,9 +45,10 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
                              const Rcpp::List& control, const Rcpp::Function& report) {
   namespace bind = qb::bind;
   const qb::Runtime runtime = bind::runtime(control);
-  qb::regression::Variational vb(
-      bind::model(problem), Rf_isNull(family) ? std::nullopt : std::optional(bind::family(family)),
-      bind::to_vector(start["mean"]), qb::to_matrix(bind::view(start["precision"])), runtime);
+  const qb::Family members = Rf_isNull(family) ? qb::Family{} : bind::family(family);
+  qb::regression::Variational vb(bind::model(problem), Rf_isNull(family) ? nullptr : &members,
+                                 bind::to_vector(start["mean"]),
+                                 qb::to_matrix(bind::view(start["precision"])), runtime);
   const qb::Optimised run =
       qb::optimise(vb, bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);

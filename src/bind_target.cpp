@@ -25,7 +25,7 @@ class RTarget : public Target {
 
   Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
     Rcpp::IntegerVector rows(batch ? batch->size() : 0);
-    for (Index k = 0; k < rows.size(); ++k) rows[k] = static_cast<int>((*batch)[k]) + 1;
+    for (Index k = 0; batch && k < rows.size(); ++k) rows[k] = static_cast<int>((*batch)[k]) + 1;
     const Vector values = to_vector(evaluate_(to_r_vector(x), rows));
     return {values[0], values.tail(x.size())};
   }
@@ -42,11 +42,17 @@ Vector to_vector(const Rcpp::NumericVector& values) {
 }
 
 Gaussian gaussian(const List& list) {
-  return {to_vector(list["mean"]), to_matrix(view(list["root"]))};
+  Gaussian q;
+  q.mean = to_vector(list["mean"]);
+  q.root = to_matrix(view(list["root"]));
+  return q;
 }
 
 NormalPrior normal_prior(const List& list) {
-  return {to_vector(list["mean"]), to_vector(list["sd"]).cwiseAbs2().cwiseInverse()};
+  NormalPrior prior;
+  prior.mean = to_vector(list["mean"]);
+  prior.precision = to_vector(list["sd"]).cwiseAbs2().cwiseInverse();
+  return prior;
 }
 
 Family family(const List& list) {

@@ -39,7 +39,7 @@ test_that("the summary gives the price only where the inequality applies", {
   fit <- qb_aggregate(probabilities, y, sigma = 0.5)
   expect_equal(summary(fit)$price, 4 * 0.25 * log(3) / 20)
   expect_null(summary(update(fit, lambda = 21))$price)
-  expect_output(print(update(fit, loss = "absolute")), "needs the squared loss")
+  expect_output(print(qb_aggregate(probabilities, y, "absolute")), "needs the squared loss")
   expect_equal(plot(fit)$weight, unname(sort(coef(fit), decreasing = TRUE)))
 })
 
@@ -47,4 +47,10 @@ test_that("bad input is explained", {
   expect_error(qb_aggregate(probabilities, y[-1]), "19 values for 20 rows")
   expect_error(qb_aggregate(2 * probabilities, y, "log"), "no probability")
   expect_message(qb_aggregate(probabilities, replace(y, 2, NA)), "Dropped 1 row")
+})
+
+test_that("a probability of 1 is not mistaken for the label 1", {
+  fit <- qb_aggregate(probabilities, y + 1, "log")
+  expect_identical(predict(fit, cbind(a = 1, b = 1, c = 1), "class"), 2)
+  expect_equal(quietly(predict(fit, data.frame(id = "x", a = 1, b = 1, c = 1))), 1)
 })

@@ -28,3 +28,7 @@ test_that("a fit from a newer format is refused", {
   fit$format <- fit$format + 1L
   expect_error(predict(fit), "Update the package")
 })
+
+test_that("a generic with no meaning for a fit says what to use", {
+  for (generic in list(coef, vcov, confint)) expect_error(generic(qb_complete(y)), "qb_factors")
+})

@@ -128,3 +128,22 @@ test_that("tidy, glance and augment agree with the fit", {
   expect_identical(generics::tidy(fit, conf.int = TRUE)$conf.high, confint(fit)$upr)
   expect_identical(generics::glance(fit)$rank, 3L)
 })
+
+test_that("a lone level is named, never guessed", {
+  expect_error(qb_glm(g ~ a, data, binomial(), subset = g == "v"), 'always "v"')
+  expect_error(qb_glm(y ~ g, data, subset = g == "v"), "g has only one level")
+  expect_error(qb_glm(g ~ a, data), "binomial")
+})
+
+test_that("new data must hold the offset, and may be blank or have NA as a level", {
+  b <- 7
+  fit <- qb_glm(count ~ a, data, poisson(), offset = log(b))
+  expect_error(predict(fit, data.frame(a = 1)), "no column b")
+  for (method in c("vb", "mcmc")) {
+    fit <- briefly(qb_glm(y > 0 ~ hit, data[1:99, ], binomial(), method, control = short_chains()))
+    expect_identical(predict(fit, data.frame(hit = NA), interval = "prediction")$fit, NA_real_)
+  }
+  gaps <- transform(data, g = addNA(factor(replace(g, g == "w", NA))))
+  fit <- qb_glm(y ~ g, gaps)
+  expect_equal(predict(fit, gaps[1:9, ]), fitted(fit)[1:9])
+})

@@ -133,3 +133,33 @@ test_that("a certificate is refused, with the reason, where it would not hold", 
   expect_error(qb_certify(qb_learn(y ~ I(X1 - mean(X1)), data)), "more than its row")
   expect_error(qb_certify(qb_learn(y ~ X1, data[1:10, ])), "8 rows")
 })
+
+test_that("a term that reads other rows or the response never earns a certificate", {
+  for (seed in 1:6) {
+    fit <- qb_learn(y ~ I(X1 - min(X1)), data, control = qb_control(seed = seed))
+    expect_error(qb_certify(fit), "more than its row")
+  }
+  expect_error(qb_certify(qb_learn(y ~ ave(y, X1), data)), "more than its row")
+  expect_lt(qb_certify(qb_learn(y ~ X1 + factor(X2 > 0), data))$bound, 0.5)
+})
+
+test_that("the certificate counts a score of 0 as predict() does", {
+  tied <- data.frame(x = rep(0:1, c(700, 300)), y = rep(1:0, c(700, 300)))
+  fit <- qb_learn(y ~ 0 + x, tied, control = seeded_control)
+  expect_identical(mean(predict(fit) != tied$y), 0.7)
+  expect_gt(qb_certify(fit)$bound, 0.7)
+})
+
+test_that("the 0-1 loss's mode is on the scale of the mean", {
+  fit <- qb_learn(y ~ ., data, estimator = "mode", control = seeded_control)
+  expect_equal(coef(fit), fit$posterior$mean, tolerance = 0.3)
+})
+
+test_that("an outlier does not widen a quantile's interval", {
+  clean <- regression_data(300)
+  spread <- function(data) posterior_sd(qb_learn(y ~ a, data, "quantile"))
+  expect_equal(
+    spread(transform(clean, y = replace(y, 1, 1e6))) / spread(clean), c(1, 1), tolerance = 0.15,
+    ignore_attr = TRUE
+  )
+})

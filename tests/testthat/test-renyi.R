@@ -53,3 +53,11 @@ test_that("a matrix's risk agrees with its posterior moments, in any form of the
   )
   expect_error(qb_renyi(mode, t(data$truth)), "size of the data")
 })
+
+test_that("a far truth gives a finite risk, and a named one is matched by name", {
+  fit <- qb_glm(hit ~ a, regression_data(), binomial("probit"), alpha = 0.5)
+  expect_true(is.finite(qb_renyi(fit, c(0, 50), design = "fixed")))
+  data <- lapply(low_rank_data(), `colnames<-`, 1:30)
+  fit <- qb_complete(data$y)
+  expect_identical(qb_renyi(fit, data$truth[, 30:1]), qb_renyi(fit, data$truth))
+})

@@ -73,3 +73,10 @@ test_that("calibration finds the bootstrap's interval for a median, from any tem
   )
   expect_error(qb_calibrate(qb_learn(y > 0 ~ 1, data), 1), "no true values")
 })
+
+test_that("calibration refuses what resampling cannot measure", {
+  data <- transform(regression_data(60), rare = seq_along(y) <= 2)
+  expect_error(qb_calibrate(qb_glm(y ~ rare, data), 2), "about 2 rows")
+  expect_error(qb_calibrate(qb_glm(y ~ b, data), 2, 0.999), "resamples")
+  expect_error(quietly(qb_calibrate(qb_glm(2 * b ~ b, data), 2)), "No temperature")
+})

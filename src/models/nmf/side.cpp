@@ -15,7 +15,7 @@ void Side::stretch(const Vector& factors, const Runtime& runtime) {
       if (uncertain) row_of(variances, i).array() *= factors.array().square();
     }
   });
-  gram = factors.asDiagonal() * gram * factors.asDiagonal();
+  for (Index l = 0; l < rank(); ++l) gram.col(l).array() *= factors[l] * factors.array();
   for (Index l = 0; l < rank(); ++l) {
     sums[l].sum *= factors[l];
     sums[l].squares *= factors[l] * factors[l];

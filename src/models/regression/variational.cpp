@@ -13,10 +13,10 @@ InverseRoot starting_root(const Matrix& precision) {
 
 }  // namespace
 
-Variational::Variational(Model model, std::optional<Family> family, const Vector& mean,
+Variational::Variational(Model model, const Family* family, const Vector& mean,
                          const Matrix& precision, const Runtime& runtime)
     : model_(std::move(model)),
-      family_(std::move(family)),
+      family_(family),
       runtime_(runtime),
       state_(evaluate(mean, precision, starting_root(precision))) {}
 

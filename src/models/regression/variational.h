@@ -1,8 +1,6 @@
 // Deterministic Gaussian VB for a regression, by damped natural gradient steps.
 #pragma once
 
-#include <optional>
-
 #include "inference/optimise.h"
 #include "models/regression/model.h"
 
@@ -10,9 +8,10 @@ namespace qb::regression {
 
 class Variational : public Optimisable {
  public:
-  // With no family it finds the mode, and the precision is the curvature there.
-  Variational(Model model, std::optional<Family> family, const Vector& mean,
-              const Matrix& precision, const Runtime& runtime);
+  // The family must outlive it. With none it finds the mode, and the precision is the curvature
+  // there.
+  Variational(Model model, const Family* family, const Vector& mean, const Matrix& precision,
+              const Runtime& runtime);
 
   double sweep() override;
 
@@ -42,7 +41,7 @@ class Variational : public Optimisable {
   State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse) const;
 
   Model model_;
-  std::optional<Family> family_;
+  const Family* family_;
   const Runtime& runtime_;
   State state_;
   double step_ = 1;
