@@ -8,7 +8,8 @@ reference:
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control]
   - title: Use a matrix fit
-    contents: [qb_rank, qb_project, ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
+    contents: [qb_rank, qb_project, qb_recommend, qb_impute, qb_validate,
+      ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:
       - ends_with(".qb_parametric")

@@ -9,6 +9,10 @@ cpp_complete_gibbs <- function(data, model, control, sampler, report) {
     .Call(`_quasibayes_cpp_complete_gibbs`, data, model, control, sampler, report)
 }
 
+cpp_complete_project <- function(data, parent, model, control) {
+    .Call(`_quasibayes_cpp_complete_project`, data, parent, model, control)
+}
+
 cpp_summarise_cells <- function(posterior, cells, outputs, tail, control) {
     .Call(`_quasibayes_cpp_summarise_cells`, posterior, cells, outputs, tail, control)
 }
@@ -23,6 +27,10 @@ cpp_mean_interaction <- function(posterior, control) {
 
 cpp_principal_components <- function(posterior, control) {
     .Call(`_quasibayes_cpp_principal_components`, posterior, control)
+}
+
+cpp_best_columns <- function(posterior, ranking, excluded, places, control) {
+    .Call(`_quasibayes_cpp_best_columns`, posterior, ranking, excluded, places, control)
 }
 
 cpp_describe <- function(values, control) {

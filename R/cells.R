@@ -16,6 +16,20 @@ new_cells <- function(row, col, value, axes, source, ...) {
   )
 }
 
+# The data less the `held` cells, on the same axes.
+without_cells <- function(data, held, covariates = TRUE) {
+  axes <- lapply(
+    data$axes,
+    function(axis) {
+      axis[intersect(c("size", if (covariates) c("covariates", "described")), names(axis))]
+    }
+  )
+  new_cells(
+    data$row[-held], data$col[-held], data$value[-held], axes, data$source,
+    description = data$description
+  )
+}
+
 mark_used <- function(axis, index) {
   if (axis$size > length(index)) {
     runs <- rle(sort(index))
@@ -46,7 +60,8 @@ used_labels <- function(axis) axis$labels[axis$used] %||% axis$used
 # Position 0 stands for an ID that the axis does not have.
 axis_slots <- function(axis, index = seq_len(axis$size)) {
   prior_slot <- length(axis$used) + 1L
-  if (length(axis$used) == axis$size && (length(index) == 0 || min(index) > 0)) {
+  in_order <- length(axis$used) == axis$size && !is.unsorted(axis$used)
+  if (in_order && (length(index) == 0 || min(index) > 0)) {
     return(index)
   }
   match(index, axis$used, nomatch = prior_slot)
@@ -78,7 +93,9 @@ observed_block <- function(data, rows, cols) {
 evenly <- function(size, most) unique(round(seq(1, size, length.out = min(size, most))))
 
 note_empty_lines <- function(data) {
-  empty <- as.integer(axis_sizes(data) - used_sizes(data))
+  empty <- vapply(
+    data$axes, function(axis) as.integer(axis$size - length(union(axis$used, axis$described))), 0L
+  )
   if (all(empty == 0)) {
     return(invisible())
   }

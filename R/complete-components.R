@@ -9,12 +9,18 @@ detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(len
 completion_components <- function(posterior, problem, data, control) {
   model <- problem$model
   svd <- cpp_principal_components(posterior, control)
-  observed_square <- function(vectors, axis) colSums(vectors^2 * axis$counts) / length(data$value)
-  strength <- svd$d *
-    sqrt(observed_square(svd$u, data$axes[[1]]) * observed_square(svd$v, data$axes[[2]]))
+  observed_size <- function(centred) {
+    square <- function(vectors, axis) {
+      shares <- axis$counts / data$count
+      pmax(colSums(vectors^2 * shares) - centred * colSums(vectors * shares)^2, 0)
+    }
+    svd$d * sqrt(square(svd$u, data$axes[[1]]) * square(svd$v, data$axes[[2]]))
+  }
+  strength <- observed_size(FALSE)
   limit <- model$detection * posterior$noise$sigma / sqrt(model$alpha)
   kept <- order(strength, decreasing = TRUE)
-  if (!model$fixed_rank) kept <- kept[strength[kept] > limit]
+  # What the offsets could hold instead is no evidence for a component.
+  if (!model$fixed_rank) kept <- kept[observed_size(model$offsets)[kept] > limit]
   signs <- vapply(kept, function(l) if (max(svd$v[, l]) < -min(svd$v[, l])) -1 else 1, 0)
   weight <- signs * sqrt(svd$d[kept]) * sqrt(posterior$scale)
   weigh <- function(vectors) vectors[, kept, drop = FALSE] * rep(weight, each = nrow(vectors))

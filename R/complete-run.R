@@ -14,12 +14,18 @@ completion_problem <- function(data, settings) {
     alpha = settings$alpha,
     sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
     offsets = settings$offsets,
+    uneven_rows = settings$noise %in% c("rows", "both"),
+    uneven_cols = settings$noise %in% c("columns", "both"),
+    pattern = settings$pattern %||% NA,
+    row_covariates = covariates_at(data$axes[[1]], data$axes[[1]]$used),
+    col_covariates = covariates_at(data$axes[[2]], data$axes[[2]]$used),
     component_prior = list(
       shape = settings$prior$shape,
       rate = if (is.null(settings$prior$rate)) 0.01 else settings$prior$rate / scale
     ),
     noise_prior = noise_prior,
     offset_prior = list(shape = 1, rate = 0.01),
+    relevance_prior = list(shape = 0.5, rate = 1e-5),
     level_variance = 1,
     detection = detection_limit(data),
     start_rank = settings$rank %||% min(ceiling, first_rank(data)),
@@ -38,6 +44,14 @@ first_rank <- function(data) {
 
 vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 5e-4)
 
+# Moves what only completion has into the posterior. The prior's slot has a weight of 1.
+with_line_weights <- function(result) {
+  result$posterior$rows$weights <- cbind(result$weights[[1]], 1)
+  result$posterior$cols$weights <- cbind(result$weights[[2]], 1)
+  result$posterior$new_rows <- result$new_rows
+  result
+}
+
 run_completion_vb <- function(problem, data, control) {
   control <- vb_control(control)
   result <- run_core(
@@ -45,7 +59,9 @@ run_completion_vb <- function(problem, data, control) {
     control,
     sampling = FALSE
   )
-  fitted <- optimised_lowrank(result, "qb_variational", problem$cells, problem$model, control)
+  fitted <- optimised_lowrank(
+    with_line_weights(result), "qb_variational", problem$cells, problem$model, control
+  )
   components <- completion_components(fitted$posterior, problem, data, control)
   c(fitted, list(components = components, repeats = result$repeats))
 }
@@ -77,7 +93,9 @@ sample_completion <- function(problem, data, control, columns) {
     sampling = TRUE
   )
   c(
-    sampled_lowrank(result, cell_variables(data, watched), problem$cells, control),
+    sampled_lowrank(
+      with_line_weights(result), cell_variables(data, watched), problem$cells, control
+    ),
     list(repeats = result$repeats)
   )
 }

@@ -15,6 +15,9 @@
 #'   components added, and run 800 sweeps each by default. If every spare component turns out to
 #'   be needed, sampling starts again with twice as many.
 #'
+#' Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
+#' are shrunk away. An ID with covariates and no observations is predicted from them.
+#'
 #' @section Input:
 #' * IDs may be text, factors or numbers, and are matched by label.
 #' * In a sparse matrix the stored cells are observed, stored zeros too, and the rest are missing.
@@ -36,10 +39,23 @@
 #'   their squared error falls, and refits on all; `plot(fit, type = "path")` shows the search.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
 #' @param offsets `TRUE` or `FALSE`: give each row and each column an offset?
+#' @param row_covariates,col_covariates Data frames that describe the rows or the columns, or
+#'   `NULL`. With a formula each has that side's ID column. For a matrix it is matched by row names,
+#'   or else by position. Numbers, dates, factors and `NA` are all welcome.
+#' @param pattern `TRUE` or `FALSE`: also use which cells are observed as covariates? `NULL` does so
+#'   if the pattern is far from random. Either needs at least 16 rows and columns.
+#' @param noise A string: is the noise level `"shared"`, or does it vary between the `"rows"`, the
+#'   `"columns"` or `"both"`? How much it varies is learnt, but for `"both"` it is kept mild, which
+#'   predicts ratings best. `NULL` means `"shared"` if `sigma` is given, `"columns"` if they are
+#'   scaled, and otherwise `"both"`.
+#' @param scale `TRUE` or `FALSE`: give each column its own centre and scale? [sigma()] and the
+#'   components are then in those units. `NULL` does so for a wide data frame, unless `sigma` or the
+#'   prior's rate is given.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
-#'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [stats::update()] refits it.
+#'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
+#'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work.
 #' @references Alquier and Ridgway (2020). Concentration of tempered posteriors and of their
 #'   variational approximations. *Annals of Statistics* 48(3), 1475-1497. \doi{10.1214/19-AOS1855}
 #' @examples
@@ -63,55 +79,61 @@ qb_complete <- function(x, ...) {
 #' @export
 qb_complete.default <- function(x, method = c("vb", "gibbs"), ..., max_rank = NULL, rank = NULL,
                                 alpha = 1, sigma = NULL, offsets = TRUE,
-                                prior = qb_prior_lowrank(), control = qb_control()) {
+                                row_covariates = NULL, col_covariates = NULL, pattern = NULL,
+                                noise = NULL, scale = NULL, prior = qb_prior_lowrank(),
+                                control = qb_control()) {
   if (is.data.frame(x) && inherits(method, "formula")) {
     abort("Give the formula first: {.code qb_complete(rating ~ user + item, data)}.")
   }
   check_no_dots(...)
   method <- check_choice(method, "method")
-  settings <- completion_settings(max_rank, rank, alpha, sigma, offsets, prior)
-  fit_completion(matrix_cells(x), method, settings, control, match.call())
+  settings <- completion_settings(
+    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
+  )
+  data <- described_cells(matrix_cells(x), row_covariates, col_covariates)
+  fit_completion(data, method, settings, control, match.call())
 }
 
 #' @rdname qb_complete
 #' @export
 qb_complete.formula <- function(x, data, method = c("vb", "gibbs"), ..., max_rank = NULL,
                                 rank = NULL, alpha = 1, sigma = NULL, offsets = TRUE,
-                                prior = qb_prior_lowrank(), control = qb_control()) {
+                                row_covariates = NULL, col_covariates = NULL, pattern = NULL,
+                                noise = NULL, scale = NULL, prior = qb_prior_lowrank(),
+                                control = qb_control()) {
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   check_no_dots(...)
   method <- check_choice(method, "method")
-  settings <- completion_settings(max_rank, rank, alpha, sigma, offsets, prior)
-  fit_completion(long_cells(x, data), method, settings, control, match.call())
+  settings <- completion_settings(
+    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
+  )
+  data <- described_cells(long_cells(x, data), row_covariates, col_covariates)
+  fit_completion(data, method, settings, control, match.call())
 }
 
-completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior) {
+completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior, pattern = NULL,
+                                noise = NULL, scale = NULL, wide = FALSE) {
+  check_made_by(prior, "prior", "qb_prior_lowrank")
+  # A given sigma or rate is in the data's units, which scaling would change.
+  has_units <- !is.null(sigma) || !is.null(prior$rate)
+  scale <- check_flag(scale %||% (wide && !has_units), "scale")
+  if (scale && has_units) {
+    abort("With {.code scale = TRUE}, leave out {.arg sigma} and the prior's rate.")
+  }
+  noise <- noise %||% if (!is.null(sigma)) "shared" else if (scale) "columns" else "both"
   c(check_ranks(max_rank, rank), list(
-    alpha = check_alpha(alpha),
-    sigma = check_optional(sigma, check_positive, "sigma"),
+    alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma"),
     offsets = check_flag(offsets, "offsets"),
-    prior = check_made_by(prior, "prior", "qb_prior_lowrank")
+    pattern = check_optional(pattern, check_flag, "pattern"),
+    noise = check_choice(noise, "noise", c("shared", "rows", "columns", "both")), scale = scale,
+    prior = prior
   ))
 }
 
-fit_completion <- function(data, method, settings, control, call) {
-  note_empty_lines(data)
-  control <- seeded(control)
-  data$description <- describe(data$value, control)
-  path <- if (settings$alpha == "auto") {
-    completion_path(data, settings, path_control(control, method))
-  }
-  if (!is.null(path)) settings$alpha <- best_alpha(path)
-  problem <- completion_problem(data, settings)
-  run <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)
-  result <- run(problem, data, control)
-  if (result$repeats > 0) {
-    note("{result$repeats} observation{?s} repeat{?s/} a cell. Each counts as its own observation.")
-  }
-  settings$prior$rate <- problem$model$component_prior$rate * problem$cells$scale
-  call <- verb_call(call, "qb_complete")
-  fit <- new_lowrank_fit("qb_completion", call, method, settings, data, result)
-  fit$path <- path
-  note_rank(fit, problem$model$ceiling)
-  fit
+described_cells <- function(data, row_covariates, col_covariates) {
+  data$axes <- list(
+    with_covariates(data$axes[[1]], row_covariates, data$columns[1], "row_covariates"),
+    with_covariates(data$axes[[2]], col_covariates, data$columns[2], "col_covariates")
+  )
+  data
 }

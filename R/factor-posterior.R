@@ -1,7 +1,9 @@
 # The posterior of a matrix model, in its representations: `qb_variational` and `qb_draws`.
 #
 # src/bind_factors.h gives the layout of `rows` and `cols`. A cell is
-# centre + scale * (u'v + offsets), and `noise` is on that inner scale too.
+# centre + scale * (u'v + offsets), and `noise` is on that inner scale too. A side may have
+# `weights` on the noise's precision, and the columns their own `centres` and `scales`, applied
+# last.
 
 new_factor_posterior <- function(arrays, class, centre, scale, noise) {
   structure(c(arrays, list(centre = centre, scale = scale, noise = noise)), class = class)
@@ -20,8 +22,23 @@ factor_means <- function(posterior, side) {
   unname(means[-ncol(factors), , drop = FALSE])
 }
 
+# What takes the cells in the given column slots from the inner scale to the data's.
+cell_units <- function(posterior, cols) {
+  scales <- posterior$cols$scales[cols] %||% 1
+  list(
+    centre = (posterior$cols$centres[cols] %||% 0) + scales * posterior$centre,
+    scale = scales * posterior$scale
+  )
+}
+
+# Each cell's noise, as a multiple of the shared level.
+noise_factors <- function(posterior, slots) {
+  1 / sqrt((posterior$rows$weights[slots$row] %||% 1) * (posterior$cols$weights[slots$col] %||% 1))
+}
+
 cell_means <- function(posterior, slots, control) {
-  posterior$centre + posterior$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
+  units <- cell_units(posterior, slots$col)
+  units$centre + units$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
 }
 
 # An interval_frame() on the inner scale.
@@ -39,11 +56,16 @@ cell_intervals.qb_draws <- function(posterior, slots, level, control) {
   interval_frame(cells[, 1], cells[, 2], cells[, 3], cells[, 4])
 }
 
-to_data_scale <- function(intervals, posterior) {
-  intervals <- intervals * posterior$scale
-  ends <- c("fit", "lwr", "upr")
-  intervals[ends] <- intervals[ends] + posterior$centre
-  intervals
+# An interval_frame() on the data's scale.
+slot_intervals <- function(fit, slots, interval, level) {
+  posterior <- fit$posterior
+  inner <- cell_intervals(posterior, slots, level, fit$control)
+  if (interval == "prediction") {
+    inner <- add_noise(inner, posterior$noise$sigma * noise_factors(posterior, slots), level)
+  }
+  units <- cell_units(posterior, slots$col)
+  place <- function(values) units$centre + units$scale * values
+  interval_frame(place(inner$fit), units$scale * inner$se, place(inner$lwr), place(inner$upr))
 }
 
 # The posterior mean at every pair of the given slots.
@@ -55,7 +77,9 @@ mean_matrix <- function(posterior, rows, cols, control) {
     means <- means + colMeans(posterior$rows$offsets) +
       rep(colMeans(posterior$cols$offsets), each = length(rows))
   }
-  posterior$centre + posterior$scale * means
+  units <- cell_units(posterior, seq_along(cols))
+  if (length(units$scale) > 1) units <- lapply(units, rep, each = length(rows))
+  units$centre + units$scale * means
 }
 
 select_slots <- function(side, slots) {
@@ -73,10 +97,19 @@ cell_draws <- function(posterior, slots, count, control) {
   }
   drawn <- draw_factors(posterior, count)
   check_memory(as.double(drawn$draws) * length(slots$row), "Drawing the cells", "Ask for fewer")
+  units <- cell_units(posterior, slots$col)
   list(
     sigma = drawn$scale * drawn$noise$draws,
-    cells = drawn$centre + drawn$scale * cpp_draw_cells(drawn, slots, control)
+    cells = t(units$centre + units$scale * t(cpp_draw_cells(drawn, slots, control)))
   )
+}
+
+# New observations of the cells, with a column for each draw.
+predictive_draws <- function(fit, slots, count) {
+  posterior <- fit$posterior
+  drawn <- cell_draws(posterior, slots, count, fit$control)
+  factors <- noise_factors(posterior, slots) * (posterior$cols$scales[slots$col] %||% 1)
+  t(drawn$cells) + factors * t(drawn$sigma * matrix(stats::rnorm(length(drawn$cells)), count))
 }
 
 draw_factors <- function(posterior, count) UseMethod("draw_factors")

@@ -54,7 +54,8 @@ long_cells <- function(formula, data) {
   axes <- Map(long_axis, sides, columns)
   new_cells(
     sides[[1]]$code, sides[[2]]$code, values, axes, "long",
-    columns = columns, response = deparse1(formula[[2]]), dropped = dropped
+    columns = columns, response = deparse1(formula[[2]]), dropped = dropped,
+    formula = `environment<-`(formula, topenv(environment(formula))), template = data
   )
 }
 

@@ -28,9 +28,13 @@ dense_values <- function(x, arg = "x") {
   check_finite(x, arg, cell_locator(x))
 }
 
+numeric_columns <- function(x) {
+  vapply(x, function(column) holds_numbers(column) && NCOL(column) == 1, NA)
+}
+
 frame_matrix <- function(x, arg) {
   columns <- as.list(x)
-  numeric <- vapply(columns, function(column) holds_numbers(column) && NCOL(column) == 1, NA)
+  numeric <- numeric_columns(columns)
   for (k in which(!numeric)) refuse_text_numbers(columns[[k]], names(x)[k])
   if (!any(numeric)) {
     abort(
@@ -85,13 +89,16 @@ matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
 
 # The observed cells of any matrix-like input.
 matrix_cells <- function(x) {
-  if (is_sparse(x)) {
-    stored <- stored_cells(x)
-    return(new_cells(stored$row, stored$col, stored$value, matrix_axes(x), "sparse"))
-  }
-  x <- dense_values(x)
+  values <- if (is_sparse(x)) x else dense_values(x)
+  cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
+  source <- if (is_sparse(x)) "sparse" else "dense"
+  new_cells(cells$row, cells$col, cells$value, matrix_axes(values), source, template = x)
+}
+
+dense_cells <- function(x) {
   observed <- which(!is.na(x), useNames = FALSE) - 1L
-  row <- as.integer(observed %% nrow(x) + 1L)
-  col <- as.integer(observed %/% nrow(x) + 1L)
-  new_cells(row, col, x[observed + 1L], matrix_axes(x), "dense")
+  list(
+    row = as.integer(observed %% nrow(x) + 1L), col = as.integer(observed %/% nrow(x) + 1L),
+    value = x[observed + 1L]
+  )
 }

@@ -94,12 +94,13 @@ plot_fit <- function(fit, ...) {
 plot_matrix <- function(fit, ...) {
   shown <- lapply(axis_sizes(fit$data), function(size) as.integer(evenly(size, 200)))
   slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
-  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, fit$control) * fit$posterior$scale
+  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, fit$control)
+  units <- cell_units(fit$posterior, slots$col)
   as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))
   panels <- list(
     data = observed_block(fit$data, shown[[1]], shown[[2]]),
-    mean = as_panel(moments[, 1] + fit$posterior$centre),
-    sd = if (!inherits(fit$posterior, "qb_point")) as_panel(moments[, 2])
+    mean = as_panel(units$centre + units$scale * moments[, 1]),
+    sd = if (!inherits(fit$posterior, "qb_point")) as_panel(units$scale * moments[, 2])
   )
   local_panels(sum(lengths(panels) > 0), columns = sum(lengths(panels) > 0))
   limits <- range(panels$data, panels$mean, na.rm = TRUE)

@@ -24,7 +24,8 @@
 #' * `simulate()`: a data frame with a row for each observed cell and a column for each draw from
 #'   the posterior predictive distribution.
 #'
-#' [stats::sigma()] gives the noise's standard deviation and [stats::nobs()] the observations used.
+#' [stats::sigma()] gives the noise's typical standard deviation and [stats::nobs()] the
+#' observations used.
 #' @examples
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' predict(fit, data.frame(Chick = 8, Time = c(20, 21)), interval = "credible", level = 0.9)
@@ -44,9 +45,7 @@ predict.qb_lowrank <- function(object, newdata = NULL,
   if (interval == "none") {
     return(cell_means(posterior, slots, object$control)[slots$place])
   }
-  intervals <- cell_intervals(posterior, slots, level, object$control)
-  if (interval == "prediction") intervals <- add_noise(intervals, posterior$noise$sigma, level)
-  as.data.frame(lapply(to_data_scale(intervals, posterior), `[`, slots$place))
+  as.data.frame(lapply(slot_intervals(object, slots, interval, level), `[`, slots$place))
 }
 
 observed_means <- function(fit, cells = observed_cells(fit$data)) {
@@ -100,8 +99,7 @@ simulate.qb_lowrank <- function(object, nsim = 1, seed = NULL, ...) {
   data <- check_lowrank(object)$data
   replicate_data <- function(nsim) {
     slots <- cell_slots(data, observed_cells(data))
-    drawn <- cell_draws(object$posterior, slots, nsim, object$control)
-    t(drawn$cells + drawn$sigma * stats::rnorm(length(drawn$cells)))
+    predictive_draws(object, slots, nsim)
   }
   simulation_frame(replicate_data, nsim, seed, object$nobs)
 }

@@ -25,7 +25,8 @@ summary.qb_lowrank <- function(object, ...) {
     settings = object$settings,
     convergence = object$convergence,
     control = object$control,
-    draws = object$posterior$draws
+    draws = object$posterior$draws,
+    patterned = length(object$posterior$new_rows$loadings) > 0
   )
   structure(summary, class = "summary.qb_lowrank")
 }
@@ -69,6 +70,8 @@ print.summary.qb_lowrank <- function(x, ...) {
       "The noise has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
+    if (isTRUE(x$settings$scale)) "Both are in the columns' own standard deviations.",
+    if (isTRUE(x$patterned)) "Which cells are observed also informs the fit.",
     temperature_sentence(x$settings),
     "{convergence_sentence(x$convergence, x$control)}",
     if (x$draws > 1) "It keeps {x$draws} draws."

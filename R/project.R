@@ -2,12 +2,15 @@
 #'
 #' Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
 #' the noise level and the prior are held as the fit left them, so no new row affects another.
+#' For a completion, a row with nothing observed gets the prediction of its covariates or of the
+#' prior.
 #'
-#' @param fit A fit made by [qb_nmf()].
+#' @param fit A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The new rows, in any form that the fitting function takes; a vector is one row.
 #'   Columns are matched by name if both have names, and otherwise by position.
 #' @param method A string that names one of the fitting function's methods. `NULL` takes the fit's
-#'   own, or `"vb"` in place of `"map"`, so that there are intervals.
+#'   own, or `"vb"` in place of `"map"`, so that there are intervals. A completion keeps its own.
+#' @param row_covariates A data frame for the new rows, as [qb_complete()] took it, or `NULL`.
 #' @inheritParams qb_complete
 #' @return A fit of the same class, for the new rows. Its components keep their order and their
 #'   normalisation, so [qb_factors()] gives loadings on the scale of the original fit.
@@ -16,12 +19,19 @@
 #' new <- qb_project(fit, volcano[1:2, ])
 #' confint(new, "u")
 #' @export
-qb_project <- function(fit, newdata, method = NULL, ..., control = qb_control()) {
+qb_project <- function(fit, newdata, method = NULL, ..., row_covariates = NULL,
+                       control = qb_control()) {
   check_no_dots(...)
-  check_fit(fit, "qb_nmf", "qb_nmf()")
-  check_made_by(control, "control", "qb_control")
+  check_lowrank(fit)
+  control <- seeded(control)
+  call <- verb_call(match.call(), "qb_project")
+  if (inherits(fit, "qb_completion")) {
+    check_choice(method %||% fit$method, "method", fit$method)
+    return(project_completion(fit, newdata, row_covariates, control, call))
+  }
+  if (!is.null(row_covariates)) abort("Only a completion takes {.arg row_covariates}.")
   if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
-  project_nmf(fit, newdata, method, control, verb_call(match.call(), "qb_project"))
+  project_nmf(fit, newdata, method, control, call)
 }
 
 project_nmf <- function(fit, newdata, method, control, call) {

@@ -4,9 +4,9 @@
 #'
 #' For [qb_complete()] they are the singular vectors of the posterior mean of `u %*% t(v)`, each
 #' side times the square root of the singular value, since any rotation of the factors fits equally
-#' well. Offsets are not among them. A row or column with no observations has factors of 0. Unless
-#' the rank was fixed, a component counts only if it is stronger than the noise could make it.
-#' Weaker ones that are still in the posterior add a little to its predictions.
+#' well. Offsets are not among them. A row or column with neither observations nor covariates has
+#' factors of 0. Unless the rank was fixed, a component counts only if it is stronger than the noise
+#' could make it. Weaker ones that are still in the posterior add a little to its predictions.
 #'
 #' For [qb_nmf()] they are the posterior means, or the mode, of the factors. Each column of `v` sums
 #' to 1, so `u` says how much of a row's total each component holds. Known columns are as given.

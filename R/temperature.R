@@ -74,11 +74,7 @@ held_out_path <- function(run, model, units, train, test, control) {
 completion_path <- function(data, settings, control) {
   control <- vb_control(control)
   held <- held_out_places(data$count, control$seed)
-  axes <- lapply(data$axes, `[`, "size")
-  train <- new_cells(
-    data$row[-held], data$col[-held], data$value[-held], axes, data$source,
-    description = data$description
-  )
+  train <- without_cells(data, held)
   problem <- completion_problem(train, within_data(settings, train))
   run <- function(model, report) cpp_complete_vb(problem$cells, model, control, report)
   held_out_path(
@@ -103,12 +99,12 @@ nmf_path <- function(data, settings, known, method, control) {
   held_out_path(run, problem$model, problem$grid, train, test, control)
 }
 
-# The settings at the head of a path. Holding cells out may have emptied a line.
-within_data <- function(settings, train) {
+# The settings for part of the data. Holding cells out may have emptied a line.
+within_data <- function(settings, train, alpha = 1) {
   if (!is.null(settings$rank) && settings$rank == min(axis_sizes(train))) {
     settings$rank <- as.integer(min(used_sizes(train)))
   }
-  replace(settings, "alpha", 1)
+  replace(settings, "alpha", alpha)
 }
 
 # A sampler's settings are for its chains, not for the fits along the path.

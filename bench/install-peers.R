@@ -2,6 +2,6 @@
 
 source(file.path("tools", "install.R"))
 peers <- c(
-  "cmfrec", "recosystem", "softImpute", "RcppML", "rstanarm", "mlbench", "kernlab", "knitr"
+  "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr"
 )
 install_quasibayes(peers)

@@ -40,3 +40,20 @@ report("One sweep at rank 20", list(data.frame(
   method = c("quasibayes, vb", "quasibayes, gibbs", "cmfrec, Cholesky"),
   seconds = per_sweep, "times faster" = per_sweep[3] / per_sweep, check.names = FALSE
 )))
+
+# The peer works in blocks too, and leaves out nothing.
+blocked_top_ten <- function(factors) {
+  lapply(split(seq_len(nrow(factors$u)), seq_len(nrow(factors$u)) %/% 500), function(rows) {
+    apply(tcrossprod(-factors$v, factors$u[rows, ]), 2, function(scores) {
+      which(scores <= sort.int(scores, partial = 10)[10])
+    })
+  })
+}
+entrants <- list(
+  "qb_recommend()" = function() qb_recommend(fit),
+  "tcrossprod and a partial sort" = function() blocked_top_ten(qb_factors(fit))
+)
+report("The top 10 for every row", list(data.frame(
+  method = names(entrants), "MB added" = c(added_memory(entrants[[1]]), NA),
+  seconds = do.call(race, c(entrants, runs = 1)), check.names = FALSE
+)))

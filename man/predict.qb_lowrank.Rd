@@ -50,7 +50,8 @@ or a sparse matrix.
 the posterior predictive distribution.
 }
 
-\code{\link[stats:sigma]{stats::sigma()}} gives the noise's standard deviation and \code{\link[stats:nobs]{stats::nobs()}} the observations used.
+\code{\link[stats:sigma]{stats::sigma()}} gives the noise's typical standard deviation and \code{\link[stats:nobs]{stats::nobs()}} the
+observations used.
 }
 \description{
 Predictions from a matrix fit

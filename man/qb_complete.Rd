@@ -17,6 +17,11 @@ qb_complete(x, ...)
   alpha = 1,
   sigma = NULL,
   offsets = TRUE,
+  row_covariates = NULL,
+  col_covariates = NULL,
+  pattern = NULL,
+  noise = NULL,
+  scale = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control()
 )
@@ -31,6 +36,11 @@ qb_complete(x, ...)
   alpha = 1,
   sigma = NULL,
   offsets = TRUE,
+  row_covariates = NULL,
+  col_covariates = NULL,
+  pattern = NULL,
+  noise = NULL,
+  scale = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control()
 )
@@ -56,6 +66,22 @@ their squared error falls, and refits on all; \code{plot(fit, type = "path")} sh
 
 \item{offsets}{\code{TRUE} or \code{FALSE}: give each row and each column an offset?}
 
+\item{row_covariates, col_covariates}{Data frames that describe the rows or the columns, or
+\code{NULL}. With a formula each has that side's ID column. For a matrix it is matched by row names,
+or else by position. Numbers, dates, factors and \code{NA} are all welcome.}
+
+\item{pattern}{\code{TRUE} or \code{FALSE}: also use which cells are observed as covariates? \code{NULL} does so
+if the pattern is far from random. Either needs at least 16 rows and columns.}
+
+\item{noise}{A string: is the noise level \code{"shared"}, or does it vary between the \code{"rows"}, the
+\code{"columns"} or \code{"both"}? How much it varies is learnt, but for \code{"both"} it is kept mild, which
+predicts ratings best. \code{NULL} means \code{"shared"} if \code{sigma} is given, \code{"columns"} if they are
+scaled, and otherwise \code{"both"}.}
+
+\item{scale}{\code{TRUE} or \code{FALSE}: give each column its own centre and scale? \code{\link[=sigma]{sigma()}} and the
+components are then in those units. \code{NULL} does so for a wide data frame, unless \code{sigma} or the
+prior's rate is given.}
+
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
@@ -64,7 +90,8 @@ their squared error falls, and refits on all; \code{plot(fit, type = "path")} sh
 }
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
-\code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}, \code{\link[=qb_factors]{qb_factors()}} and \code{\link[=as_draws.qb_lowrank]{as_draws.qb_lowrank()}}. \code{\link[stats:update]{stats::update()}} refits it.
+\code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}, \code{\link[=qb_factors]{qb_factors()}} and \code{\link[=as_draws.qb_lowrank]{as_draws.qb_lowrank()}}. \code{\link[=qb_recommend]{qb_recommend()}},
+\code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work.
 }
 \description{
 Fits a low-rank model to the observed cells of a matrix, finds its rank, and returns a posterior
@@ -82,6 +109,9 @@ finds fewer components than the sampler when there are few observations for each
 components added, and run 800 sweeps each by default. If every spare component turns out to
 be needed, sampling starts again with twice as many.
 }
+
+Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
+are shrunk away. An ID with covariates and no observations is predicted from them.
 }
 \section{Input}{
 

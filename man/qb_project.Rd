@@ -4,18 +4,27 @@
 \alias{qb_project}
 \title{Fit new rows to an existing fit}
 \usage{
-qb_project(fit, newdata, method = NULL, ..., control = qb_control())
+qb_project(
+  fit,
+  newdata,
+  method = NULL,
+  ...,
+  row_covariates = NULL,
+  control = qb_control()
+)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_nmf]{qb_nmf()}}.}
+\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{newdata}{The new rows, in any form that the fitting function takes; a vector is one row.
 Columns are matched by name if both have names, and otherwise by position.}
 
 \item{method}{A string that names one of the fitting function's methods. \code{NULL} takes the fit's
-own, or \code{"vb"} in place of \code{"map"}, so that there are intervals.}
+own, or \code{"vb"} in place of \code{"map"}, so that there are intervals. A completion keeps its own.}
 
 \item{...}{Must be empty: later arguments are given by name.}
+
+\item{row_covariates}{A data frame for the new rows, as \code{\link[=qb_complete]{qb_complete()}} took it, or \code{NULL}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 }
@@ -26,6 +35,8 @@ normalisation, so \code{\link[=qb_factors]{qb_factors()}} gives loadings on the 
 \description{
 Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
 the noise level and the prior are held as the fit left them, so no new row affects another.
+For a completion, a row with nothing observed gets the prediction of its covariates or of the
+prior.
 }
 \examples{
 fit <- qb_nmf(volcano[-(1:2), ], rank = 3)

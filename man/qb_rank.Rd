@@ -22,9 +22,9 @@ rows and \code{v} for the columns, named by the data's labels, with the stronges
 \details{
 For \code{\link[=qb_complete]{qb_complete()}} they are the singular vectors of the posterior mean of \code{u \%*\% t(v)}, each
 side times the square root of the singular value, since any rotation of the factors fits equally
-well. Offsets are not among them. A row or column with no observations has factors of 0. Unless
-the rank was fixed, a component counts only if it is stronger than the noise could make it.
-Weaker ones that are still in the posterior add a little to its predictions.
+well. Offsets are not among them. A row or column with neither observations nor covariates has
+factors of 0. Unless the rank was fixed, a component counts only if it is stronger than the noise
+could make it. Weaker ones that are still in the posterior add a little to its predictions.
 
 For \code{\link[=qb_nmf]{qb_nmf()}} they are the posterior means, or the mode, of the factors. Each column of \code{v} sums
 to 1, so \code{u} says how much of a row's total each component holds. Known columns are as given.

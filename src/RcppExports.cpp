@@ -38,6 +38,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_complete_project
+Rcpp::List cpp_complete_project(const Rcpp::List& data, const Rcpp::List& parent, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_complete_project(SEXP dataSEXP, SEXP parentSEXP, SEXP modelSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parent(parentSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_complete_project(data, parent, model, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_summarise_cells
 Rcpp::NumericMatrix cpp_summarise_cells(const Rcpp::List& posterior, const Rcpp::List& cells, int outputs, double tail, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_summarise_cells(SEXP posteriorSEXP, SEXP cellsSEXP, SEXP outputsSEXP, SEXP tailSEXP, SEXP controlSEXP) {
@@ -83,6 +96,20 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_principal_components(posterior, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_best_columns
+Rcpp::List cpp_best_columns(const Rcpp::List& posterior, const Rcpp::List& ranking, const Rcpp::List& excluded, const Rcpp::List& places, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_best_columns(SEXP posteriorSEXP, SEXP rankingSEXP, SEXP excludedSEXP, SEXP placesSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranking(rankingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type excluded(excludedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type places(placesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_best_columns(posterior, ranking, excluded, places, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -229,10 +256,12 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_complete_vb", (DL_FUNC) &_quasibayes_cpp_complete_vb, 4},
     {"_quasibayes_cpp_complete_gibbs", (DL_FUNC) &_quasibayes_cpp_complete_gibbs, 5},
+    {"_quasibayes_cpp_complete_project", (DL_FUNC) &_quasibayes_cpp_complete_project, 4},
     {"_quasibayes_cpp_summarise_cells", (DL_FUNC) &_quasibayes_cpp_summarise_cells, 5},
     {"_quasibayes_cpp_draw_cells", (DL_FUNC) &_quasibayes_cpp_draw_cells, 3},
     {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
+    {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},

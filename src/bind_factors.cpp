@@ -1,5 +1,7 @@
 #include "bind_factors.h"
 
+#include "models/recommend.h"
+
 namespace qb::bind {
 namespace {
 
@@ -14,6 +16,8 @@ FactorSide<Number> borrow_side(const Rcpp::List& side) {
   return {Rf_ncols(side["factors"]), numbers("factors"), numbers("offsets"), numbers("covariance")};
 }
 
+}  // namespace
+
 Factors borrow_factors(const Rcpp::List& posterior) {
   const Rcpp::List rows = posterior["rows"];
   const Index draws = field<int>(posterior, "draws");
@@ -25,8 +29,6 @@ Factors borrow_factors(const Rcpp::List& posterior) {
           diagonal,
           {borrow_side<const double>(rows), borrow_side<const double>(posterior["cols"])}};
 }
-
-}  // namespace
 
 FactorOutput allocate_factors(const FactorShape& shape) {
   FactorOutput out{Rcpp::List::create(Rcpp::Named("draws") = static_cast<int>(shape.draws)),
@@ -86,4 +88,24 @@ Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::Lis
       Rcpp::Named("u") = qb::bind::to_r(svd.u.view()),
       Rcpp::Named("d") = Rcpp::NumericVector(svd.values.data(), svd.values.data() + factors.rank),
       Rcpp::Named("v") = qb::bind::to_r(svd.v.view()));
+}
+
+// Returns `columns` and `scores`, each with a column for each of the posterior's rows.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_best_columns(const Rcpp::List& posterior, const Rcpp::List& ranking,
+                            const Rcpp::List& excluded, const Rcpp::List& places,
+                            const Rcpp::List& control) {
+  using qb::bind::field;
+  const qb::Factors factors = qb::bind::borrow_factors(posterior);
+  const qb::Ranking how{field<int>(ranking, "count"), field<double>(ranking, "probability"),
+                        field<double>(ranking, "deviate"), REAL(ranking["centres"]),
+                        REAL(ranking["scales"])};
+  const qb::Exclusions exclusions(
+      {qb::bind::cell_list(excluded[0]), qb::bind::cell_list(excluded[1])},
+      {INTEGER(places[0]), INTEGER(places[1])}, factors.sides[0].size);
+  Rcpp::NumericMatrix columns = qb::bind::allocate(how.count, factors.sides[0].size);
+  Rcpp::NumericMatrix scores = qb::bind::allocate(how.count, factors.sides[0].size);
+  qb::best_columns(factors, how, exclusions, columns.begin(), scores.begin(),
+                   qb::bind::runtime(control));
+  return Rcpp::List::create(Rcpp::Named("columns") = columns, Rcpp::Named("scores") = scores);
 }

@@ -23,6 +23,7 @@ struct FactorOutput {
   FactorArrays<double> arrays;
 };
 
+Factors borrow_factors(const Rcpp::List& posterior);
 FactorOutput allocate_factors(const FactorShape& shape);
 
 }  // namespace qb::bind

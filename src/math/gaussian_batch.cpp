@@ -75,12 +75,12 @@ class RidgeLanes {
       : prior_(prior), d_(prior.dimension), a_(d_ + 1, d_ + 1), work_(3, d_ + 1) {}
 
   QB_INLINE void solve(Table& table, Index first, Index last, const double* normals,
-                       RidgeTotals& totals) {
+                       double& log_det) {
     a_.load(table, first, last, d_ + 1);
     factorise();
     const Index used = std::min<Index>(W, last - first + 1);
-    add_totals(used, normals == nullptr, totals);
-    if (normals != nullptr) perturb(normals, used, totals);
+    if (normals == nullptr) add_log_det(used, log_det);
+    if (normals != nullptr) perturb(normals, used);
     back_substitute();
     if (normals == nullptr) invert();
     form_moments(normals == nullptr ? 1 / prior_.weight : 0);
@@ -111,22 +111,16 @@ class RidgeLanes {
     }
   }
 
-  QB_INLINE void add_totals(Index used, bool with_entropy, RidgeTotals& totals) {
-    Vec fit = {};
-    for (Index j = 0; j < d_; ++j) fit += a_[d_][j] * a_[d_][j] * pivots()[j];
-    for (Index w = 0; w < used; ++w) totals.quadratic -= prior_.weight * fit[w];
-    if (!with_entropy) return;
-    totals.quadratic += static_cast<double>(used * d_);
+  QB_INLINE void add_log_det(Index used, double& log_det) {
     // A logarithm for each product of a few pivots: fast, yet far from overflow.
     for (Index j = 0; j < d_; j += 4) {
       Vec product = pivots()[j] * prior_.weight;
       for (Index k = j + 1; k < std::min(j + 4, d_); ++k) product *= pivots()[k] * prior_.weight;
-      for (Index w = 0; w < used; ++w) totals.log_det += std::log(product[w]);
+      for (Index w = 0; w < used; ++w) log_det += std::log(product[w]);
     }
   }
 
-  QB_INLINE void perturb(const double* normals, Index used, RidgeTotals& totals) {
-    totals.quadratic += dot(normals, normals, used * d_);
+  QB_INLINE void perturb(const double* normals, Index used) {
     for (Index j = 0; j < d_; ++j) {
       const Vec variance = inverse_pivots()[j] / prior_.weight;
       Vec noise = {};
@@ -183,15 +177,15 @@ class RidgeLanes {
 
 struct SolveRidges {
   template <Index W>
-  QB_INLINE static RidgeTotals run(Table* table, Range rows, const RidgePrior& prior,
-                                   const double* normals) {
+  QB_INLINE static double run(Table* table, Range rows, const RidgePrior& prior,
+                              const double* normals) {
     RidgeLanes<W> lanes(prior);
-    RidgeTotals totals;
+    double log_det = 0;
     for (Index i = rows.begin; i < rows.end; i += W) {
       const double* own = normals ? normals + (i - rows.begin) * prior.dimension : nullptr;
-      lanes.solve(*table, i, rows.end - 1, own, totals);
+      lanes.solve(*table, i, rows.end - 1, own, log_det);
     }
-    return totals;
+    return log_det;
   }
 };
 
@@ -234,8 +228,8 @@ struct TransformPacked {
 
 }  // namespace
 
-RidgeTotals solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
-                         Isa isa) {
+double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
+                    Isa isa) {
   return dispatch<SolveRidges>(isa, &table, rows, prior, normals);
 }
 

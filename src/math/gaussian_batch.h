@@ -13,16 +13,12 @@ struct RidgePrior {
   double weight;
 };
 
-struct RidgeTotals {
-  double log_det = 0;    // of the posterior precisions P
-  double quadratic = 0;  // E(x'Px - 2 x'b), where the posterior mean solves P x = b
-};
-
 // Each of the table's `rows` holds the packed cross-products of (regressors, target), and is
 // overwritten with the packed second moments of (x, 1). They are the posterior's or, given
-// `normals` (dimension standard normals for each row), those of one draw from it.
-RidgeTotals solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
-                         Isa isa);
+// `normals` (dimension standard normals for each row), those of one draw from it. Returns
+// the summed log determinants of the posterior precisions, or 0 for a draw.
+double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
+                    Isa isa);
 
 // Replaces each packed symmetric S in `rows` of `from` by map S map', in `to`.
 void transform_packed(const Table& from, Range rows, const MatrixView& map, Table& to, Isa isa);

@@ -13,11 +13,15 @@ struct SparseView {
   Index cols;
   const std::int64_t* start;
   const std::int32_t* index;
-  const double* value;  // null stands for all ones
+  const double* value;     // null stands for all ones
+  bool by_column = false;  // one value serves each column
 
   Index entries() const { return start[rows] - start[0]; }
   Index entries_in(Index row) const { return start[row + 1] - start[row]; }
   SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
+  SparseView with_column_values(const double* values) const {
+    return {rows, cols, start, index, values, true};
+  }
   SparseView pattern() const { return with_values(nullptr); }
 };
 

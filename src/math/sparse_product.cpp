@@ -20,7 +20,7 @@ struct SparseProduct {
     QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] = target[v];
     for (Index e = entries.begin; e < entries.end; ++e) {
       const Vec* source = Simd<W>::at(b + a.index[e] * stride);
-      const double weight = Weighted ? a.value[e] : 1.0;
+      const double weight = Weighted ? a.value[a.by_column ? a.index[e] : e] : 1.0;
       QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] += source[v] * weight;
     }
     QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] = sum[v];

@@ -97,6 +97,13 @@ void summarise_cells(const Factors& factors, const CellList& cells, const CellSu
   });
 }
 
+double cell_quantile(const Factors& factors, Index i, Index j, double probability, double deviate,
+                     std::vector<double>& values) {
+  cell_values(factors, i, j, values.data());
+  if (!factors.sides[0].covariance) return quantile(values, probability);
+  return values[0] + deviate * std::sqrt(cell_variance(factors, i, j, values, values[0]));
+}
+
 void draw_cells(const Factors& factors, const CellList& cells, double* out,
                 const Runtime& runtime) {
   runtime.for_each(split_cells(factors, cells), [&](Range block) {

@@ -40,6 +40,11 @@ struct CellSummaries {
 void summarise_cells(const Factors& factors, const CellList& cells, const CellSummaries& out,
                      const Runtime& runtime);
 
+// Of the draws or, for a variational posterior, `deviate` standard deviations from the mean.
+// `values` is room for the draws.
+double cell_quantile(const Factors& factors, Index i, Index j, double probability, double deviate,
+                     std::vector<double>& values);
+
 // Writes each cell's draws in turn.
 void draw_cells(const Factors& factors, const CellList& cells, double* out, const Runtime& runtime);
 

@@ -1,25 +1,40 @@
 problem_for <- function(data, rank = NULL) {
   data$description <- describe(data$value, qb_control())
-  completion_problem(data, completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank()))
+  completion_problem(
+    data, completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
+  )
 }
 
-# One run of calibration. The sampler is given the true model, with `changes`.
-completion_calibration <- function(changes = list()) {
+# One run of calibration. The sampler is given the true model, with `changes`. With `extras` the
+# rows have a covariate, and each column a noise level.
+completion_calibration <- function(changes = list(), extras = FALSE) {
   model <- list(
     component_prior = list(shape = 3, rate = 2), noise_prior = list(shape = 4, rate = 3),
-    offset_prior = list(shape = 3, rate = 1), level_variance = 0.5
+    offset_prior = list(shape = 3, rate = 1), level_variance = 0.5,
+    relevance_prior = list(shape = 3, rate = 2)
   )
+  covariate <- rep(c(-1, 1), 3)
+  if (extras) model[c("row_covariates", "uneven_cols")] <- list(cbind(covariate), TRUE)
   observed <- outer(1:6, 1:4, `+`) %% 4 != 0
   function() {
     scales <- sqrt(rinverse_gamma(2, model$component_prior))
     u <- matrix(rnorm(12), 6) %*% diag(scales)
     v <- matrix(rnorm(8), 4) %*% diag(scales)
-    offsets <- lapply(c(6, 4), function(count) {
-      rnorm(count, rnorm(1, sd = sqrt(0.5)), sqrt(rinverse_gamma(1, model$offset_prior)))
-    })
+    spreads <- sqrt(rinverse_gamma(2, model$offset_prior))
+    offsets <- Map(rnorm, c(6, 4), rnorm(2, sd = sqrt(0.5)), spreads)
+    weights <- 1
+    if (extras) {
+      slopes <- rnorm(
+        3, sd = c(scales, spreads[1]) * sqrt(rinverse_gamma(1, model$relevance_prior))
+      )
+      u <- u + outer(covariate, slopes[1:2])
+      offsets[[1]] <- offsets[[1]] + covariate * slopes[3]
+      shape <- 2^sample(-3:12, 1)
+      weights <- rep(rgamma(4, shape, shape), each = 6)
+    }
     sigma <- sqrt(rinverse_gamma(1, model$noise_prior))
     truth <- tcrossprod(u, v) + outer(offsets[[1]], offsets[[2]], `+`)
-    y <- replace(truth + rnorm(24, sd = sigma), !observed, NA)
+    y <- replace(truth + rnorm(24, sd = sigma / sqrt(weights)), !observed, NA)
 
     data <- matrix_cells(y)
     problem <- problem_for(data, rank = 2)
@@ -44,6 +59,11 @@ completion_calibration <- function(changes = list()) {
 test_that("the sampler passes simulation-based calibration", {
   withr::local_seed(1)
   expect_gt(min(calibration_p_values(completion_calibration(), 600)), 1e-3)
+})
+
+test_that("the sampler passes it with a covariate and uneven noise too", {
+  withr::local_seed(1)
+  expect_gt(min(calibration_p_values(completion_calibration(extras = TRUE), 400)), 1e-3)
 })
 
 test_that("calibration fails when a conditional is broken", {
@@ -85,7 +105,7 @@ test_that("kept draws stay within their budget", {
   y <- low_rank_data()$y
   fit <- briefly(qb_complete(y, "gibbs", rank = 2, control = short_chains(draw_memory = 2e4)))
   expect_identical(fit$posterior$draws, 10L)
-  expect_lte(8 * length(unlist(fit$posterior[c("rows", "cols")])), 2e4)
+  expect_lte(8 * length(unlist(lapply(fit$posterior[c("rows", "cols")], `[`, 1:2))), 2e4)
   expect_error(qb_complete(y, "gibbs", control = short_chains(draw_memory = 100)), "draw_memory")
 })
 

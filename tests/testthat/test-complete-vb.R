@@ -2,7 +2,9 @@ for (offsets in c(FALSE, TRUE)) {
   test_that(paste("one sweep equals the reference, with offsets", offsets), {
     y <- low_rank_data(rows = 13, cols = 9, observed = 0.8)$y + 3
     fit_for <- function(count) {
-      qb_complete(y, rank = 3, alpha = 0.8, offsets = offsets, control = sweeps(count))
+      qb_complete(
+        y, rank = 3, alpha = 0.8, offsets = offsets, noise = "shared", control = sweeps(count)
+      )
     }
     before <- fit_for(2)
     after <- fit_for(3)

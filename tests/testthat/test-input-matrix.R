@@ -11,7 +11,9 @@ test_that("every matrix-like form equals the plain matrix", {
     as.data.frame(y), as.table(y), Matrix::Matrix(y, sparse = FALSE),
     as_sparse(y), as_sparse(y, repr = "T"), as_sparse(y, repr = "R")
   )
-  for (x in forms) expect_equal(unname(fitted(qb_complete(x))), clean, tolerance = 1e-10)
+  for (x in forms) expect_equal(
+    unname(fitted(qb_complete(x, scale = FALSE))), clean, tolerance = 1e-10
+  )
   expect_equal(predict(complete_long(as_long(y)), as_long(y)), clean[!is.na(y)])
   whole <- round(10 * y)
   expect_identical(fitted(qb_complete(`mode<-`(whole, "integer"))), fitted(qb_complete(whole)))
@@ -31,7 +33,7 @@ test_that("stored zeros are observed, and a triplet given twice is not summed", 
 
 test_that("a wide table's labels are left out with a note, and misread numbers are an error", {
   table <- data.frame(label = paste0("r", 1:40), y)
-  expect_message(fit <- qb_complete(table), 'not numeric: "label"')
+  expect_message(fit <- qb_complete(table, scale = FALSE), 'not numeric: "label"')
   expect_equal(unname(fitted(fit)), clean)
   table$X3 <- sub(".", ",", y[, 3], fixed = TRUE)
   expect_error(qb_complete(table), "X3 was read as text.*dec =")

@@ -30,23 +30,35 @@ void fold_without_offsets(double* sums, const double* weighted, Index rank) {
 struct Partial {
   Vector moments;
   Vector terms;
-  RidgeTotals ridges;
-  double target_squares = 0;
+  double log_det;
 
   Partial& operator+=(const Partial& other) {
     moments += other.moments;
     terms += other.terms;
-    ridges.log_det += other.ridges.log_det;
-    ridges.quadratic += other.ridges.quadratic;
-    target_squares += other.target_squares;
+    log_det += other.log_det;
     return *this;
   }
 };
 
-// A column for each of the table's rows.
-Eigen::Map<const Eigen::ArrayXXd, 0, Eigen::OuterStride<>> block_of(const Table& table,
-                                                                    Range rows) {
-  return {table.row(rows.begin), table.cols(), rows.size(), Eigen::OuterStride<>(table.stride())};
+// The dot product of these with sums times moments is the squared error.
+Vector error_signs(Index dimension) {
+  Vector signs = Vector::Constant(packed_size(dimension + 1), 2);
+  signs.tail(dimension + 1) *= -1;
+  for (Index l = 0; l <= dimension; ++l) signs[packed_at(l, l)] = 1;
+  return signs;
+}
+
+Table scaled_rows(Table table, const Vector& factors) {
+  for (Index i = 0; i < factors.size(); ++i) row_of(table, i) *= factors[i];
+  return table;
+}
+
+double observed_squares(const SparseView& cells, Index i, const Vector& weights) {
+  double total = 0;
+  for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
+    total += cells.value[e] * cells.value[e] * (weights.size() > 0 ? weights[cells.index[e]] : 1);
+  }
+  return total;
 }
 
 std::vector<double> standard_normals(const SweepKey& key, int axis, Range rows, Index dimension) {
@@ -59,52 +71,60 @@ std::vector<double> standard_normals(const SweepKey& key, int axis, Range rows, 
 
 }  // namespace
 
-void accumulate(const SparseView& cells, Side& other, bool offsets, Table& sums,
-                const Runtime& runtime) {
-  if (!other.is_draw()) multiply(cells.pattern(), other.moments(runtime), sums, runtime);
-  const Table means = other.means(runtime);
-  if (other.is_draw()) sum_outer_products(cells, means, sums, runtime);
+void accumulate(const SparseView& cells, Side& other, const Vector& other_weights, bool offsets,
+                Table& sums, const Runtime& runtime) {
+  if (!other.is_draw()) {
+    const double* weights = other_weights.size() > 0 ? other_weights.data() : nullptr;
+    multiply(cells.with_column_values(weights), other.moments(runtime), sums, runtime);
+  }
+  Table means = other.means(runtime);
+  if (other.is_draw()) {
+    sum_outer_products(cells, scaled_rows(means, other_weights.cwiseSqrt()), sums, runtime);
+  }
   Table weighted;
-  multiply(cells, means, weighted, runtime);
+  multiply(cells, scaled_rows(std::move(means), other_weights), weighted, runtime);
   const Index rank = other.dimension() - (offsets ? 1 : 0);
   const auto fold = offsets ? fold_with_offsets : fold_without_offsets;
-  runtime.for_each(split_evenly(sums.rows(), 8 * rank), [&](Range rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) fold(sums.row(i), weighted.row(i), rank);
+  runtime.for_each(split_rows(cells, 8, 8 * rank), [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      fold(sums.row(i), weighted.row(i), rank);
+      sums(i, sums.cols() - 1) += observed_squares(cells, i, other_weights);
+    }
   });
 }
 
-Updated update(Table& sums, const BlockPrior& prior, double weight, const SweepKey* key, int axis,
-               const Runtime& runtime) {
+Updated update(Table& sums, const BlockPrior& prior, double weight, const Vector& row_weights,
+               const SweepKey* key, int axis, const Runtime& runtime) {
   const Index d = prior.mean.size();
   const RidgePrior ridge{d, prior.mean.data(), prior.precision.data(), weight};
-  const Blocks blocks = split_evenly(sums.rows(), (d + 16) * sums.cols(), 4 * kMaxLanes);
+  const Vector signs = error_signs(d);
+  const Vector pulls = prior.precision / weight;
   const Vector zeros = Vector::Zero(sums.cols());
-  const Partial sum = runtime.sum(blocks, Partial{zeros, zeros, {}}, [&](Range rows) {
-    Partial part{zeros, zeros, {}};
-    for (Index i = rows.begin; i < rows.end; ++i) part.target_squares += sums(i, sums.cols() - 1);
-    if (key) {
-      const Eigen::ArrayXXd before = block_of(sums, rows);
-      const std::vector<double> normals = standard_normals(*key, axis, rows, d);
-      part.ridges = solve_ridges(sums, rows, ridge, normals.data(), runtime.isa());
-      for (Index i = 0; i < rows.size(); ++i) {
-        part.terms.array() += before.col(i) * block_of(sums, rows).col(i);
-      }
-    } else {
-      part.ridges = solve_ridges(sums, rows, ridge, nullptr, runtime.isa());
+  const auto weight_of = [&](Index i) { return row_weights.size() > 0 ? row_weights[i] : 1; };
+  Vector errors(sums.rows());
+  const Blocks blocks = split_evenly(sums.rows(), (d + 16) * sums.cols(), 4 * kMaxLanes);
+  const Partial sum = runtime.sum(blocks, Partial{zeros, zeros, 0}, [&](Range rows) {
+    Matrix before(sums.cols(), rows.size());
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      before.col(i - rows.begin) = row_of(sums, i);
+      if (row_weights.size() > 0) row_of(sums, i) *= row_weights[i];
+      if (prior.shifts.rows() == 0) continue;
+      row_of(sums, i).segment(packed_size(d), d) += pulls.cwiseProduct(row_of(prior.shifts, i));
     }
-    part.moments = sum_rows(sums, rows);
+    const std::vector<double> normals =
+        key ? standard_normals(*key, axis, rows, d) : std::vector<double>();
+    Partial part{zeros, zeros,
+                 solve_ridges(sums, rows, ridge, key ? normals.data() : nullptr, runtime.isa())};
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const auto products = before.col(i - rows.begin).cwiseProduct(row_of(sums, i));
+      errors[i] = std::max(products.dot(signs), 0.0);
+      if (key) part.terms += weight_of(i) * products;
+      part.moments += row_of(sums, i);
+    }
     return part;
   });
-
-  // The posterior's quadratic form is the data's plus the prior's, so the error needs no pass
-  // over the cells.
-  const Matrix total = unpack(sum.moments.data(), d + 1);
-  double prior_quadratic = 0;
-  for (Index l = 0; l < d; ++l) {
-    prior_quadratic += prior.precision[l] * (total(l, l) - 2 * prior.mean[l] * total(d, l));
-  }
-  return {total, unpack(sum.terms.data(), d + 1), sum.ridges.log_det,
-          sum.target_squares + (sum.ridges.quadratic - prior_quadratic) / weight};
+  return {unpack(sum.moments.data(), d + 1), unpack(sum.terms.data(), d + 1), sum.log_det,
+          std::move(errors)};
 }
 
 }  // namespace qb::completion

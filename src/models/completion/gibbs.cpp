@@ -1,7 +1,6 @@
 #include "models/completion/gibbs.h"
 
 #include "models/completion/growth.h"
-#include "models/completion/output.h"
 #include "models/completion/rescale.h"
 
 namespace qb::completion {
@@ -25,7 +24,7 @@ void add_spare_components(Model& model, Index columns) {
 
 void Gibbs::sweep(const SweepKey& key) {
   seed_ = key.seed;
-  if (model_.side(0).is_draw()) rescale(model_, key);
+  if (model_.term_products().size() > 0) rescale(model_, key);
   model_.update_sides(&key);
   model_.update_variances(&key);
 }
@@ -48,8 +47,8 @@ std::vector<double> Gibbs::monitored() const {
 }
 
 void Gibbs::keep(Index slot) {
-  write_draw(model_, slot, seed_, out_.factors);
-  out_.sigma[slot] = 1 / std::sqrt(model_.noise().precision());
+  write(model_, slot, &seed_, out_);
+  sigma_[slot] = 1 / std::sqrt(model_.noise().precision());
 }
 
 }  // namespace qb::completion

@@ -2,23 +2,17 @@
 #pragma once
 
 #include "inference/sample.h"
-#include "models/completion/model.h"
-#include "models/factors.h"
+#include "models/completion/output.h"
 
 namespace qb::completion {
 
 // Appends faint components up to `columns`, so that the sampler can find more than its start did.
 void add_spare_components(Model& model, Index columns);
 
-struct GibbsOutput {
-  FactorArrays<double> factors;
-  double* sigma;
-};
-
 class Gibbs : public Chain {
  public:
-  Gibbs(Model start, const CellList& watched, const GibbsOutput& out)
-      : model_(std::move(start)), watched_(watched), out_(out) {}
+  Gibbs(Model start, const CellList& watched, const Output& out, double* sigma)
+      : model_(std::move(start)), watched_(watched), out_(out), sigma_(sigma) {}
 
   void sweep(const SweepKey& key) override;
 
@@ -30,7 +24,8 @@ class Gibbs : public Chain {
  private:
   Model model_;
   CellList watched_;
-  GibbsOutput out_;
+  Output out_;
+  double* sigma_;
   std::uint64_t seed_ = 0;
 };
 

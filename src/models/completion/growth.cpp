@@ -7,12 +7,13 @@ namespace {
 
 // Each row's weight in the SVD. Without it, the leading vectors would sit on the busiest rows.
 // The mean count keeps rows with few cells from dominating in their turn.
-std::vector<double> row_weights(const SparseView& cells) {
+std::vector<double> row_weights(const SparseView& cells, const LineNoise& noise) {
   const double mean_count = static_cast<double>(cells.entries()) / static_cast<double>(cells.rows);
   std::vector<double> weights(cells.rows);
   for (Index i = 0; i < cells.rows; ++i) {
     const auto count = static_cast<double>(cells.entries_in(i));
-    weights[i] = std::sqrt(2 * mean_count / (count + mean_count));
+    weights[i] = std::sqrt(2 * mean_count / (count + mean_count) *
+                           (noise.uneven() ? noise.weights()[i] : 1));
   }
   return weights;
 }
@@ -48,8 +49,10 @@ Svd residual_svd(Model& model, Index count) {
   const int axis = model.first_axis();
   const SparseView by_first = model.cells().along(axis);
   const SparseView by_last = model.cells().along(1 - axis);
-  const Weighted first{model.side(axis).means(runtime), row_weights(by_first)};
-  const Weighted last{model.side(1 - axis).means(runtime), row_weights(by_last)};
+  const Weighted first{model.side(axis).means(runtime),
+                       row_weights(by_first, model.line_noise(axis))};
+  const Weighted last{model.side(1 - axis).means(runtime),
+                      row_weights(by_last, model.line_noise(1 - axis))};
   const std::vector<double> forward = weighted_residuals(model, axis, first, last);
   const std::vector<double> backward = weighted_residuals(model, 1 - axis, last, first);
   const auto times_residuals = [&](const SparseView& residuals) {
@@ -61,7 +64,8 @@ Svd residual_svd(Model& model, Index count) {
                       times_residuals(by_last.with_values(backward.data()))};
   Svd svd = truncated_svd(map, count, 3, runtime);
   for (Index j = 0; j < svd.v.rows(); ++j) {
-    for (Index l = 0; l < count; ++l) svd.v(j, l) *= last.weights[j];
+    const LineNoise& noise = model.line_noise(1 - axis);
+    row_of(svd.v, j) *= last.weights[j] / (noise.uneven() ? noise.weights()[j] : 1);
   }
   return svd;
 }

@@ -5,6 +5,8 @@
 
 #include "data/cells.h"
 #include "models/completion/conditional.h"
+#include "models/completion/covariates.h"
+#include "models/completion/line_noise.h"
 #include "models/variance.h"
 
 namespace qb::completion {
@@ -12,14 +14,17 @@ namespace qb::completion {
 // Random streams within a sweep. Blocks 0 and 1 are the sides.
 constexpr std::uint64_t kVarianceBlock = 2;
 constexpr std::uint64_t kRescaleBlock = 3;
+constexpr std::uint64_t kLineBlock = 4;  // and the next, for the other side
 
 // All on the scale of the cells' values.
 struct Settings {
   double alpha;
   Variance noise;
   bool offsets;
+  std::array<bool, 2> uneven_noise;  // between the rows, and between the columns
   InverseGamma component_prior;
   InverseGamma offset_prior;
+  InverseGamma relevance_prior;
   double level_variance;  // the prior variance of the mean of a side's offsets
   double detection;       // the least strength that shows through noise of variance alpha
 };
@@ -34,7 +39,8 @@ struct OffsetLaw {
 class Model {
  public:
   // Starts with no components.
-  Model(const Cells& cells, const Settings& settings, const Runtime& runtime);
+  Model(const Cells& cells, const Settings& settings, const std::array<Table, 2>& features,
+        const Runtime& runtime);
 
   // Without a key each block takes its conditional's moments (VB); with one, a draw (Gibbs).
   void update_sides(const SweepKey* key);
@@ -66,23 +72,37 @@ class Model {
   Index dimension() const { return sides_[0].dimension(); }
   Side& side(int axis) { return sides_[axis]; }
   const Side& side(int axis) const { return sides_[axis]; }
+
+  // Without the covariates' shifts.
   BlockPrior block_prior(int axis) const;
+
+  // Side::total() about the covariates' means: what the prior's variances see.
+  Matrix deviations(int axis) const { return sides_[axis].total() - covariates_[axis].explained(); }
+
+  const Covariates& covariates(int axis) const { return covariates_[axis]; }
+  const LineNoise& line_noise(int axis) const { return line_noise_[axis]; }
   const OffsetLaw& offset_law(int axis) const { return offset_laws_[axis]; }
   const Variance& noise() const { return noise_; }
   double weight() const { return settings_.alpha * noise_.precision(); }
   const Variance& component(Index l) const { return components_[l]; }
+
+  // Empty unless the last sweep was a draw whose weights still stand.
   const Matrix& term_products() const { return term_products_; }
   const Settings& settings() const { return settings_; }
   const Cells& cells() const { return cells_; }
   const Runtime& runtime() const { return runtime_; }
 
  private:
+  void update_side(int axis, const SweepKey* key);
+  void transform(int axis, const Matrix& map);
   void update_offset_law(int axis, Stream* stream);
 
   const Cells& cells_;
   const Runtime& runtime_;
   Settings settings_;
   std::array<Side, 2> sides_;
+  std::array<Covariates, 2> covariates_;
+  std::array<LineNoise, 2> line_noise_;
   std::vector<Variance> components_;
   std::array<OffsetLaw, 2> offset_laws_;
   Variance noise_;

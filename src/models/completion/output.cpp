@@ -32,35 +32,55 @@ Vector draw_from_prior(const Model& model, int axis, Index slot, std::uint64_t s
   return prior.mean;
 }
 
+void write_row_law(const Model& model, Stream* stream, double* out) {
+  const BlockPrior prior = model.block_prior(0);
+  const Covariates& covariates = model.covariates(0);
+  Eigen::Map<Matrix> law(out, covariates.count() + 2, model.dimension());
+  law.topRows(covariates.count() + 1) =
+      covariates.as_given(covariates.coefficients(prior.precision, stream));
+  law.row(covariates.count()) += prior.mean;
+  law.row(covariates.count() + 1) = prior.precision;
+}
+
 }  // namespace
 
-void write_moments(Model& model, const FactorArrays<double>& out) {
-  const Index d = model.dimension();
-  for (const int axis : {0, 1}) {
-    const Table& moments = model.side(axis).moments(model.runtime());
-    model.runtime().for_each(split_evenly(moments.rows(), 8 * moments.cols()), [&](Range rows) {
-      for (Index i = rows.begin; i < rows.end; ++i) {
-        const double* mean = moments.row(i) + packed_size(d);
-        write_block(mean, i, model.rank(), out.sides[axis]);
-        double* covariance = out.sides[axis].covariance + i * packed_size(d);
-        for (Index a = 0, k = 0; a < d; ++a) {
-          for (Index b = 0; b <= a; ++b, ++k) covariance[k] = moments(i, k) - mean[a] * mean[b];
-        }
-      }
-    });
-    write_prior_moments(model, axis, out.sides[axis]);
+void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index draws,
+                const FactorSide<double>& out) {
+  const Index d = rank + (out.offsets ? 1 : 0);
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    const double* mean = moments.row(i) + packed_size(d);
+    write_block(mean, i * draws + slot, rank, out);
+    for (Index a = 0, k = 0; a < d && out.covariance; ++a) {
+      for (Index b = 0; b <= a; ++b, ++k)
+        out.covariance[i * packed_size(d) + k] = moments(i, k) - mean[a] * mean[b];
+    }
   }
 }
 
-void write_draw(Model& model, Index slot, std::uint64_t seed, const FactorArrays<double>& out) {
+void add_weights(const LineNoise& noise, Index size, Index draws, double* out) {
+  for (Index i = 0; i < size; ++i)
+    out[i] += (noise.uneven() ? noise.weights()[i] : 1) / static_cast<double>(draws);
+}
+
+void write(Model& model, Index slot, const std::uint64_t* seed, const Output& out) {
+  const Index draws = out.factors.draws;
   for (const int axis : {0, 1}) {
-    const Table draws = model.side(axis).means(model.runtime());
-    for (Index i = 0; i < draws.rows(); ++i) {
-      write_block(draws.row(i), i * out.draws + slot, out.rank, out.sides[axis]);
+    const FactorSide<double>& side = out.factors.sides[axis];
+    const Table& moments = model.side(axis).moments(model.runtime());
+    model.runtime().for_each(split_evenly(moments.rows(), 8 * moments.cols()), [&](Range rows) {
+      write_rows(moments, rows, model.rank(), slot, draws, side);
+    });
+    add_weights(model.line_noise(axis), moments.rows(), draws, out.weights[axis]);
+    if (seed) {
+      write_block(draw_from_prior(model, axis, slot, *seed).data(), moments.rows() * draws + slot,
+                  model.rank(), side);
+    } else {
+      write_prior_moments(model, axis, side);
     }
-    write_block(draw_from_prior(model, axis, slot, seed).data(), draws.rows() * out.draws + slot,
-                out.rank, out.sides[axis]);
   }
+  Stream stream({seed ? *seed : 0, 0, 0}, kLineBlock, slot);
+  write_row_law(model, seed ? &stream : nullptr,
+                out.row_laws + slot * (model.covariates(0).count() + 2) * model.dimension());
 }
 
 }  // namespace qb::completion

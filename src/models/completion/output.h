@@ -7,7 +7,18 @@
 
 namespace qb::completion {
 
-void write_moments(Model& model, const FactorArrays<double>& out);
-void write_draw(Model& model, Index slot, std::uint64_t seed, const FactorArrays<double>& out);
+struct Output {
+  FactorArrays<double> factors;
+  std::array<double*, 2> weights;  // each row's noise weight, averaged over the draws; starts at 0
+  double* row_laws;  // for each draw and each coordinate: its coefficients on the rows' features,
+                     // its intercept, then its prior precision
+};
+
+// Writes moments or, given a seed, draw number `slot`.
+void write(Model& model, Index slot, const std::uint64_t* seed, const Output& out);
+
+void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index draws,
+                const FactorSide<double>& out);
+void add_weights(const LineNoise& noise, Index size, Index draws, double* out);
 
 }  // namespace qb::completion

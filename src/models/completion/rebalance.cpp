@@ -13,8 +13,8 @@ void shift_into_offsets(Model& model, int axis) {
   const Index offset = model.rank();
   const Index unit = offset + 1;
   const Index rank = model.rank();
-  const Matrix& own = model.side(axis).total();
-  const Matrix& other = model.side(1 - axis).total();
+  const Matrix own = model.deviations(axis);
+  const Matrix other = model.deviations(1 - axis);
   const BlockPrior prior = model.block_prior(1 - axis);
 
   Matrix curvature = prior.precision[offset] * other.topLeftCorner(rank, rank);
@@ -59,8 +59,8 @@ double best_row_squares(const Model& model, double product) {
 
 void rotate(Model& model) {
   const Index rank = model.rank();
-  const Matrix row_moments = model.side(0).total().topLeftCorner(rank, rank);
-  const Matrix col_moments = model.side(1).total().topLeftCorner(rank, rank);
+  const Matrix row_moments = model.deviations(0).topLeftCorner(rank, rank);
+  const Matrix col_moments = model.deviations(1).topLeftCorner(rank, rank);
   const Spectrum rows = symmetric_spectrum(row_moments);
   const Vector roots = rows.values.cwiseSqrt();
   const Matrix whiten = roots.cwiseInverse().asDiagonal() * rows.vectors.transpose();

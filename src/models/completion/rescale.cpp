@@ -26,15 +26,13 @@ Vector draw_sizes(const Model& model, Stream& stream) {
 }
 
 // What a component's row side is multiplied by, and its column side divided by.
-double draw_balance(const Model& model, Index l, Stream& stream) {
-  const Side& rows = model.side(0);
-  const Side& cols = model.side(1);
-  const auto imbalance = static_cast<double>(rows.size() - cols.size());
+double draw_balance(const Model& model, Index l, double row_squares, double col_squares,
+                    Stream& stream) {
+  const auto imbalance = static_cast<double>(model.side(0).size() - model.side(1).size());
   const auto log_density = [&](double log_ratio) {
     const double square = std::exp(2 * log_ratio);
-    return imbalance * log_ratio - model.component(l).precision() *
-                                       (rows.total()(l, l) * square + cols.total()(l, l) / square) /
-                                       2;
+    return imbalance * log_ratio -
+           model.component(l).precision() * (row_squares * square + col_squares / square) / 2;
   };
   return std::exp(slice_sample(log_density, 0, 0.1, stream));
 }
@@ -45,7 +43,10 @@ void rescale(Model& model, const SweepKey& key) {
   Stream stream(key, kRescaleBlock);
   const Vector sizes = draw_sizes(model, stream);
   Vector balances(model.rank());
-  for (Index l = 0; l < model.rank(); ++l) balances[l] = draw_balance(model, l, stream);
+  const Matrix rows = model.deviations(0);
+  const Matrix cols = model.deviations(1);
+  for (Index l = 0; l < model.rank(); ++l)
+    balances[l] = draw_balance(model, l, rows(l, l), cols(l, l), stream);
   model.scale_components(sizes, balances);
 }
 

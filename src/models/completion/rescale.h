@@ -7,7 +7,7 @@
 namespace qb::completion {
 
 // Draws each component's size, moving its variance with it, then its balance between the sides.
-// The model's sides must be fresh from a draw.
+// The model must have its term products.
 void rescale(Model& model, const SweepKey& key);
 
 }  // namespace qb::completion

@@ -1,0 +1,112 @@
+# Lines with no observations, in a fit that has covariates or pattern features.
+#
+# The pattern says nothing of such a line, and extrapolating to a count of 0 misleads. So it is
+# predicted by a ridge regression of the other lines' posteriors on the supplied covariates alone.
+
+# Gives a slot to each line that has covariates only, and renews the prior's slot.
+with_cold_lines <- function(result, data) {
+  patterned <- ncol(result$posterior$new_rows$loadings) > 0
+  for (k in 1:2) {
+    axis <- data$axes[[k]]
+    if (!patterned && is.null(axis$covariates)) next
+    name <- c("rows", "cols")[k]
+    cold <- setdiff(axis$described, axis$used)
+    law <- cold_law(result$posterior, name, axis, result$control$seed)
+    slots <- cold_slots(law, covariates_at(axis, cold), with_prior = TRUE)
+    result$posterior[[name]] <- join_slots(result$posterior[[name]], seq_along(axis$used), slots)
+    if (k == 1 && !is.null(axis$covariates)) result$posterior$new_rows$cold_law <- law
+    data$axes[[k]]$used <- c(axis$used, cold)
+    data$axes[[k]]$counts <- c(axis$counts, integer(length(cold)))
+  }
+  list(result = result, data = data)
+}
+
+# The `kept` slots of a side, then `more`. What only the side has repeats its last slot.
+join_slots <- function(side, kept, more) {
+  Map(function(values, name) {
+    if (is.null(values)) {
+      return(NULL)
+    }
+    cbind(
+      values[, kept, drop = FALSE],
+      more[[name]] %||% values[, rep(ncol(values), ncol(more$factors)), drop = FALSE]
+    )
+  }, side, names(side))
+}
+
+# Busy lines are measured best and come up most, so they weigh more.
+cold_law <- function(posterior, name, axis, seed) {
+  side <- posterior[[name]]
+  lines <- seq_along(axis$used)
+  weights <- sqrt(axis$counts) / sum(sqrt(axis$counts))
+  x <- covariates_at(axis, axis$used)
+  blocks <- rbind(side$factors, side$offsets)[, lines, drop = FALSE]
+  law <- list(
+    mean = drop(blocks %*% weights), centres = colSums(x * weights),
+    factor_rows = nrow(side$factors)
+  )
+  law$has_offsets <- !is.null(side$offsets)
+  blocks <- blocks - law$mean
+  x <- sweep(x, 2, law$centres)
+  law$slopes <- ridge_slopes(x, blocks, weights)
+  residuals <- list(prior = blocks, described = blocks - tcrossprod(law$slopes, x))
+  law$spread <- if (is.null(side$covariance)) {
+    withr::with_seed(
+      seed, lapply(residuals, resampled_residual, weights, posterior$draws, law$factor_rows)
+    )
+  } else {
+    within <- drop(side$covariance %*% c(weights, 0))
+    lapply(
+      residuals,
+      function(r) {
+        within + tcrossprod(r * rep(sqrt(weights), each = nrow(r)))[upper.tri(diag(nrow(r)), TRUE)]
+      }
+    )
+  }
+  law$variational <- !is.null(side$covariance)
+  law
+}
+
+# A row of slopes for each row of `blocks`. Generalised cross-validation picks the penalty, which
+# may be infinite.
+ridge_slopes <- function(x, blocks, weights) {
+  if (ncol(x) == 0 || nrow(blocks) == 0) {
+    return(matrix(0, nrow(blocks), ncol(x)))
+  }
+  spectrum <- eigen(crossprod(x * sqrt(weights)), symmetric = TRUE)
+  values <- pmax(spectrum$values, 1e-12)
+  cross <- blocks %*% (x * weights) %*% spectrum$vectors
+  explained <- colSums(cross^2) / values
+  total <- sum(colSums(blocks^2) * weights)
+  penalties <- c(Inf, 10^seq(1, -5, by = -0.5))
+  scores <- vapply(penalties, function(penalty) {
+    kept <- values / (values + penalty)
+    (total - sum(explained * kept * (2 - kept))) / max(1 - (sum(kept) + 1) * sum(weights^2), 1e-9)^2
+  }, 0)
+  tcrossprod(sweep(cross, 2, values + penalties[which.min(scores)], `/`), spectrum$vectors)
+}
+
+# For each draw, the residual of one line picked at random. Neighbouring draws take the same line
+# with opposite signs, so that their mean is near 0.
+resampled_residual <- function(residuals, weights, draws, factor_rows) {
+  draw <- c(rep(seq_len(draws), each = factor_rows / draws), seq_len(nrow(residuals) - factor_rows))
+  lines <- sample.int(length(weights), draws, TRUE, weights)
+  residuals[cbind(seq_along(draw), lines[(draw + 1) %/% 2])] * (-1)^draw
+}
+
+# Slots for lines with the covariates `x`, and perhaps one more for a line without any.
+cold_slots <- function(law, x, with_prior) {
+  shifts <- cbind(
+    tcrossprod(law$slopes, sweep(x, 2, law$centres)), matrix(0, length(law$mean), with_prior)
+  )
+  spread <- do.call(
+    cbind, law$spread[c("described", "prior")]
+  )[, rep(1:2, c(nrow(x), with_prior)), drop = FALSE]
+  blocks <- law$mean + shifts + if (law$variational) 0 else spread
+  is_factor <- seq_len(nrow(blocks)) <= law$factor_rows
+  list(
+    factors = blocks[is_factor, , drop = FALSE],
+    offsets = if (law$has_offsets) blocks[!is_factor, , drop = FALSE],
+    covariance = if (law$variational) spread
+  )
+}

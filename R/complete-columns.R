@@ -1,0 +1,25 @@
+# A centre and a scale for each column of a table, so that columns in different units weigh alike.
+
+# For each used column. One with no spread of its own takes its size, as a whole matrix would.
+column_units <- function(data, settings, control) {
+  columns <- lapply(split(data$value, cell_slots(data)$col), describe, control)
+  centre <- function(column) if (settings$offsets) column$mean else 0
+  scale <- function(column) positive_scale(if (settings$offsets) column$sd, column$rms)
+  list(centres = unname(vapply(columns, centre, 0)), scales = unname(vapply(columns, scale, 0)))
+}
+
+scaled_cells <- function(data, units, control) {
+  col <- cell_slots(data)$col
+  data$value <- (data$value - units$centres[col]) / units$scales[col]
+  data$description <- describe(data$value, control)
+  data
+}
+
+# An empty column has no units, and takes the typical ones.
+with_column_units <- function(posterior, units) {
+  spare <- ncol(posterior$cols$factors) - length(units$centres)
+  posterior$cols[names(units)] <- lapply(
+    units, function(values) t(c(values, rep(stats::median(values), spare)))
+  )
+  posterior
+}

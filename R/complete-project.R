@@ -1,0 +1,101 @@
+# New rows for a completion fit.
+
+project_completion <- function(fit, newdata, row_covariates, control, call) {
+  data <- projected_cells(fit$data, newdata)
+  parent_axis <- fit$data$axes[[1]]
+  if (is.null(parent_axis$coding) && !is.null(row_covariates)) {
+    abort("The fit had no {.arg row_covariates}.")
+  }
+  rows <- data$axes[[1]] <- with_covariates(
+    data$axes[[1]], row_covariates, data$columns[1], "row_covariates", parent_axis$coding
+  )
+  posterior <- fit$posterior
+  parent_rows <- select_slots(posterior$rows, ncol(posterior$rows$factors))
+  side <- join_slots(parent_rows, integer(), projected_side(fit, data, control))
+  cold <- setdiff(rows$described, rows$used)
+  if (length(cold) > 0) {
+    slots <- cold_slots(posterior$new_rows$cold_law, covariates_at(rows, cold), with_prior = FALSE)
+    side <- Map(cbind, side, join_slots(parent_rows, integer(), slots))
+    data$axes[[1]]$used <- c(rows$used, cold)
+  }
+  posterior$rows <- Map(cbind, side, parent_rows)
+  fit$components$u <- component_loadings(fit, posterior$rows, "cols", "v")
+  data$description <- fit$data$description
+  fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
+  fit
+}
+
+# The new rows' cells, on the fit's own column axis.
+projected_cells <- function(parent, newdata) {
+  columns <- parent$axes[[2]]
+  if (parent$source == "long") {
+    check_columns(newdata, parent$columns, "newdata")
+    rows <- drop_unused_ids(encode_ids(newdata[[parent$columns[1]]], parent$columns[1]))
+    cells <- list(
+      row = rows$code,
+      col = axis_positions(columns, newdata[[parent$columns[2]]], parent$columns[2], TRUE),
+      value = response_values(parent$formula, newdata, parent$columns)
+    )
+    axis <- long_axis(rows, parent$columns[1])
+  } else {
+    if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+    x <- matched_columns(
+      if (is_sparse(newdata)) newdata else dense_values(newdata, "newdata"), columns, "newdata"
+    )
+    cells <- if (is_sparse(x)) stored_cells(x, "newdata") else dense_cells(x)
+    axis <- matrix_axis(x, 1)
+  }
+  if (axis$size == 0) abort("{.arg newdata} has no rows.")
+  usable <- !is.na(cells$row) & !is.na(cells$value) & cells$col %in% columns$used
+  lost <- sum(!usable & !is.na(cells$value))
+  if (lost > 0) {
+    note("Left out {lost} observation{?s} with no ID, or in a column that the fit lacks.")
+  }
+  cells <- lapply(cells, `[`, usable)
+  kept <- parent[intersect(c("columns", "response", "formula"), names(parent))]
+  c(cells, kept, list(
+    count = sum(usable), axes = list(mark_used(axis, cells$row), columns),
+    source = if (parent$source == "long") "long" else if (is_sparse(newdata)) "sparse" else "dense",
+    template = newdata
+  ))
+}
+
+projected_side <- function(fit, data, control) {
+  posterior <- fit$posterior
+  if (data$count == 0) {
+    return(select_slots(posterior$rows, integer()))
+  }
+  slots <- cell_slots(data)
+  needed <- sort(unique(slots$col))
+  posterior$cols <- select_slots(posterior$cols, needed)
+  col <- match(slots$col, needed)
+  units <- cell_units(posterior, col)
+  cells <- list(
+    row = slots$row, col = col, value = (data$value - units$centre) / units$scale,
+    rows = length(data$axes[[1]]$used), cols = length(needed), centre = 0, scale = 1
+  )
+  law <- posterior$new_rows
+  # A column that only had covariates says nothing of the pattern.
+  known <- needed <= nrow(law$loadings)
+  model <- list(
+    laws = law$laws, loadings = law$loadings[ifelse(known, needed, 1), , drop = FALSE] * known,
+    noise_shape = law$noise_shape, alpha = fit$settings$alpha, col_weights = posterior$cols$weights,
+    weights = fit$settings$alpha / (posterior$noise$draws %||% posterior$noise$sigma)^2,
+    row_covariates = cbind(covariates_at(data$axes[[1]], data$axes[[1]]$used), 1)
+  )
+  result <- cpp_complete_project(cells, posterior, model, control)
+  c(result$rows, result["weights"])
+}
+
+# The loadings of a side's slots, less the prior's, on the fit's components along the `other` side.
+component_loadings <- function(fit, side, other, factor) {
+  vectors <- fit$components[[factor]]
+  lines <- seq_len(sum(fit$data$axes[[if (other == "rows") 1 else 2]]$counts > 0))
+  vectors <- vectors[lines, , drop = FALSE]
+  directions <- fit$posterior[[other]]$factors[, lines, drop = FALSE] %*% vectors
+  loadings <- crossprod(side$factors[, -ncol(side$factors), drop = FALSE], directions)
+  loadings * rep(
+    fit$posterior$scale / fit$posterior$draws / pmax(colSums(vectors^2), 1e-300),
+    each = nrow(loadings)
+  )
+}

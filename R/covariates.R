@@ -1,0 +1,98 @@
+# Covariates of rows or columns, from a data frame to an axis's matrix of `covariates`. That has a
+# row for each position on the axis, and the `coding` lets new rows be coded the same way.
+
+# `id` names the ID column of a long table, and is NULL for a matrix.
+with_covariates <- function(axis, table, id, arg, coding = NULL) {
+  if (is.null(table) && is.null(coding)) {
+    return(axis)
+  }
+  if (is.matrix(table)) table <- as.data.frame(table)
+  places <- rep(NA_integer_, axis$size)
+  if (!is.null(table)) {
+    check_columns(table, c(id, names(coding)), arg)
+    if (!is.null(id)) axis <- with_new_ids(axis, encode_ids(table[[id]], id), id, arg)
+    places <- covariate_places(axis, table, id, arg)
+    table <- as.list(table)[setdiff(names(table), id)]
+  }
+  axis$coding <- coding %||% Filter(Negate(is.null), Map(covariate_coding, table, names(table)))
+  columns <- Map(
+    function(spec, name) code_covariate((table[[name]] %||% NA)[places], spec, name), axis$coding,
+    names(axis$coding)
+  )
+  check_memory(3 * sum(lengths(columns)), "Coding the covariates", "Use fewer levels")
+  axis$covariates <- matrix(as.double(unlist(columns, use.names = FALSE)), axis$size)
+  axis$described <- which(!is.na(places))
+  axis
+}
+
+# An ID with covariates and no observations joins the axis.
+with_new_ids <- function(axis, encoded, id, arg) {
+  encoded <- drop_unused_ids(encoded)
+  new <- !encoded$labels %in% axis$labels
+  if (all(new)) {
+    abort("No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.")
+  }
+  warn_stray_spaces(encoded$labels[new], id, axis$labels)
+  same_type <- identical(class(axis$ids), class(encoded$ids))
+  axis$labels <- c(axis$labels, encoded$labels[new])
+  if (any(new)) {
+    axis$ids <- if (same_type || is.numeric(axis$ids) && is.numeric(encoded$ids)) {
+      c(axis$ids, encoded$ids[new])
+    } else {
+      axis$labels
+    }
+  }
+  axis$size <- length(axis$labels)
+  axis
+}
+
+# The table's row for each position on the axis.
+covariate_places <- function(axis, table, id, arg) {
+  if (is.null(id) && (is.null(axis$labels) || .row_names_info(table) < 0)) {
+    if (nrow(table) != axis$size) {
+      abort("{.arg {arg}} needs {axis$size} row{?s}, or row names that match the data's names.")
+    }
+    return(seq_len(axis$size))
+  }
+  labels <- if (is.null(id)) rownames(table) else id_labels(table[[id]], id)
+  twice <- labels[duplicated(labels, NA)]
+  if (length(twice) > 0) abort("{.arg {arg}} describes {.val {twice[1]}} twice. Keep one row.")
+  places <- match(axis$labels, labels)
+  if (all(is.na(places))) abort("No row name of {.arg {arg}} is a name in the data.")
+  places
+}
+
+covariate_coding <- function(values, name) {
+  if (!is_text(values)) {
+    values <- covariate_numbers(values, name)
+    description <- describe(values, qb_control())
+    return(
+      list(centre = description$mean, scale = positive_scale(description$sd), gaps = anyNA(values))
+    )
+  }
+  levels <- unique(stats::na.omit(text_entries(values)))
+  if (is.character(values) && is_misread(levels)) refuse_text_numbers(values, name)
+  if (length(levels) <= 100 && length(levels) < length(values)) {
+    return(list(levels = levels))
+  }
+  note("Left out the covariate {.field {name}}: it has {length(levels)} different labels.")
+  NULL
+}
+
+covariate_numbers <- function(values, name) {
+  if (inherits(values, c("Date", "POSIXct"))) values <- as.double(values)
+  check_finite(as_numbers(values, name), name, function(k) paste("row", k))
+}
+
+# A gap takes the mean, and is flagged. A missing or new label has none of the levels.
+code_covariate <- function(values, spec, name) {
+  if (!is.null(spec$levels)) {
+    return(outer(match(text_entries(values), spec$levels, 0), seq_along(spec$levels), `==`))
+  }
+  values <- (covariate_numbers(values, name) - spec$centre) / spec$scale
+  cbind(replace(values, is.na(values), 0), if (spec$gaps) is.na(values))
+}
+
+covariates_at <- function(axis, positions) {
+  axis$covariates[positions, , drop = FALSE] %||% matrix(0, length(positions), 0)
+}

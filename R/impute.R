@@ -1,0 +1,82 @@
+#' Fill the holes in a table
+#'
+#' Returns the data that a fit was given, of the same class and with the same names, with only the
+#' missing numbers filled in. Columns that are not numeric pass through untouched. An integer column
+#' with holes becomes double.
+#'
+#' One table of posterior means understates the uncertainty in whatever is computed from it. For
+#' inference, ask for several draws from the posterior predictive distribution, run the analysis on
+#' each, and pool: `mice::pool(lapply(qb_impute(fit, 20), function(table) lm(y ~ x, table)))`. The
+#' draws are Gaussian, so they may leave a column's natural range.
+#'
+#' @param fit A fit made by [qb_complete()], or by [qb_project()] from one. For a long table, the
+#'   holes are its rows with both IDs and no value. A sparse matrix comes back dense.
+#' @param times A whole number of random imputations from R's generator, or `NULL` for the mean.
+#' @return The filled table or, with `times`, a list of that many.
+#' @examples
+#' fit <- qb_complete(airquality)
+#' head(qb_impute(fit))
+#'
+#' set.seed(1)
+#' slopes <- sapply(qb_impute(fit, times = 5), function(table) coef(lm(Ozone ~ Solar.R, table))[2])
+#' range(slopes)
+#' @export
+qb_impute <- function(fit, times = NULL) {
+  data <- check_fit(fit, "qb_completion", "qb_complete()")$data
+  times <- check_optional(times, check_count, "times")
+  cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
+  check_memory((2 + (times %||% 1)) * cells, "Imputing", "Use predict() on the cells that you need")
+  holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
+  slots <- cell_slots(data, holes)
+  if (is.null(times)) {
+    return(holes$fill(cell_means(fit$posterior, slots, fit$control)))
+  }
+  values <- predictive_draws(fit, slots, times)
+  lapply(seq_len(times), function(k) holes$fill(values[, k]))
+}
+
+# Each gives the holes' `row` and `col`, and a function that will `fill` the table with their
+# values.
+long_holes <- function(data) {
+  table <- data$template
+  if (!is.name(data$formula[[2]])) {
+    abort("The formula's response must be a plain column to be filled.")
+  }
+  name <- as.character(data$formula[[2]])
+  values <- as_numbers(table[[name]], name)
+  cells <- newdata_cells(data, table)
+  holes <- which(is.na(values) & !is.na(cells$row) & !is.na(cells$col))
+  fill <- function(filling) {
+    with_columns(table, name, list(replace(values, holes, filling))[length(holes) > 0])
+  }
+  list(row = cells$row[holes], col = cells$col[holes], fill = fill)
+}
+
+wide_holes <- function(data) {
+  table <- data$template
+  values <- observed_block(data, seq_len(data$axes[[1]]$size), seq_len(data$axes[[2]]$size))
+  holes <- which(is.na(values), arr.ind = TRUE)
+  # Where each of the fit's columns stands in the table.
+  places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
+  places <- c(
+    suppressMessages(
+      matched_columns(t(stats::setNames(places, colnames(table)[places])), data$axes[[2]], "x")
+    )
+  )
+  fill <- function(filling) {
+    values[holes] <- filling
+    holed <- unique(holes[, 2])
+    if (is.data.frame(table)) {
+      return(with_columns(table, places[holed], lapply(holed, function(j) values[, j])))
+    }
+    if (isS4(table)) table <- Matrix::as.matrix(table)
+    table[, places] <- values
+    table
+  }
+  list(row = unname(holes[, 1]), col = unname(holes[, 2]), fill = fill)
+}
+
+with_columns <- function(table, places, columns) {
+  for (k in seq_along(columns)) table[[places[k]]] <- columns[[k]]
+  table
+}

@@ -1,0 +1,102 @@
+#' Recommend the best columns for each row
+#'
+#' Ranks each row's unseen columns, such as a user's unrated films. It works in blocks, and never
+#' forms the whole matrix.
+#'
+#' @param fit A fit made by [qb_complete()], or by [qb_project()] from one.
+#' @param rows A vector of the rows' IDs, or `NULL` for all. As in [predict.qb_lowrank()], numbers
+#'   are indices unless the fit was made with a formula. An unseen ID gets the prior's ranking.
+#' @param n A whole number of columns for each row. A row gets fewer if fewer are left.
+#' @param exclude What to leave out besides the observed cells: a vector of columns' IDs, a data
+#'   frame of cells as `predict()` takes it, or `NULL`.
+#' @param ... Must be empty: later arguments are given by name.
+#' @param candidates A vector of the columns' IDs to choose among, or `NULL` for all.
+#' @param by A string. `"mean"` ranks by the posterior mean; `"lower"` by the lower end of the
+#'   credible interval, for safe choices; `"upper"` by its upper end, to explore; and `"draw"` by
+#'   one posterior draw from R's generator, which is Thompson sampling. The two ends cost many times
+#'   more.
+#' @param level A number between 0 and 1: the probability of that interval.
+#' @return A data frame with the row's and the column's IDs, the `rank` from 1, the `score` that was
+#'   ranked, and the cell's credible interval: `fit`, `se`, `lwr` and `upr`.
+#' @examples
+#' # Which unweighed days would have found each chick heaviest?
+#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
+#' qb_recommend(fit, rows = c(16, 18), n = 2)
+#' qb_recommend(fit, rows = 18, n = 2, exclude = c(20, 21), by = "lower")
+#' @export
+qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidates = NULL,
+                         by = c("mean", "lower", "upper", "draw"), level = 0.8) {
+  check_no_dots(...)
+  data <- check_fit(fit, "qb_completion", "qb_complete()")$data
+  by <- check_choice(by, "by")
+  level <- check_probability(level, "level")
+  rows <- asked_lines(data, 1, rows, "rows")
+  cols <- asked_lines(data, 2, candidates, "candidates")
+  cells <- list(row = integer(), col = integer())
+  if (length(dim(exclude)) == 2) {
+    cells <- newdata_cells(data, exclude)
+    cells <- lapply(cells[1:2], `[`, which(cells$row > 0 & cells$col > 0))
+  } else if (!is.null(exclude)) {
+    cols <- lapply(cols, `[`, !cols$labels %in% asked_lines(data, 2, exclude, "exclude")$labels)
+  }
+  n <- min(check_count(n, "n"), length(cols$positions))
+  if (n == 0) abort("No column is left to recommend.")
+  check_memory(
+    16 * as.double(n) * length(rows$positions), "The recommendations", "Ask for fewer rows"
+  )
+  slots <- cell_slots(data, list(row = rows$positions, col = cols$positions))
+  places <- Map(
+    function(axis, lines) match(seq_len(axis$size), lines$positions, 0L), data$axes,
+    list(rows, cols)
+  )
+  best <- best_columns(fit, slots, n, by, level, list(data[c("row", "col")], cells), places)
+  found <- which(best$columns > 0)
+  row <- (found - 1L) %/% n + 1L
+  col <- best$columns[found]
+  intervals <- slot_intervals(
+    fit, list(row = slots$row[row], col = slots$col[col]), "credible", level
+  )
+  table <- data.frame(
+    rows$ids[row], cols$ids[col], rank = (found - 1L) %% n + 1L, score = best$scores[found],
+    intervals
+  )
+  stats::setNames(table, make.unique(c(data$columns %||% c("row", "column"), names(table)[-(1:2)])))
+}
+
+# The distinct `ids` asked for along an axis, with their `positions` and `labels`.
+asked_lines <- function(data, k, ids, arg) {
+  axis <- data$axes[[k]]
+  if (is.null(ids)) {
+    positions <- seq_len(axis$size)
+    ids <- axis_ids(axis, positions)
+  } else {
+    ids <- unique(ids)
+    positions <- axis_positions(axis, ids, arg, data$source == "long")
+    if (anyNA(positions)) abort("{.arg {arg}} has a missing ID.")
+    unseen <- sum(positions == 0)
+    if (unseen > 0 && arg != "exclude") {
+      note("{unseen} ID{?s} in {.arg {arg}} {?was/were} not in training, and take{?s/} the prior.")
+    }
+  }
+  labels <- as.character(positions)
+  labels[positions == 0] <- paste0("new ", id_labels(ids[positions == 0], arg))
+  list(ids = ids, positions = positions, labels = labels)
+}
+
+best_columns <- function(fit, slots, n, by, level, excluded, places) {
+  posterior <- fit$posterior
+  units <- lapply(cell_units(posterior, slots$col), rep_len, length(slots$col))
+  needed <- c("factors", "offsets", if (by != "mean") "covariance")
+  for (k in 1:2) {
+    side <- c("rows", "cols")[k]
+    posterior[[side]][needed] <- select_slots(posterior[[side]][needed], slots[[k]])
+    if (by == "mean") posterior[[side]]["covariance"] <- list(NULL)
+  }
+  if (by == "draw") posterior <- draw_factors(posterior, 1L)
+  probability <- switch(by, lower = (1 - level) / 2, upper = (1 + level) / 2, NaN)
+  ranking <- list(
+    count = n, probability = probability, deviate = stats::qnorm(probability),
+    centres = units$centre, scales = units$scale
+  )
+  cpp_best_columns(posterior, ranking, excluded, places, fit$control)
+}

@@ -1,0 +1,96 @@
+#' Check a completion on held-out cells
+#'
+#' Refits with each fold of the observed cells held out, and scores the predictions against those of
+#' a baseline that has only the offsets.
+#'
+#' @param fit A fit made by [qb_complete()]. Its method and settings are used again, at its `alpha`.
+#' @param folds A whole number, at least 2. The cells are dealt into folds with the fit's seed.
+#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
+#' @param level A number between 0 and 1: the prediction intervals' probability in the table.
+#' @param x A check made by `qb_validate()`.
+#' @return A list of class `qb_validation`. Its data frame `scores` has the `rmse`, the mean
+#'   Gaussian `log_score` (higher is better) and the `coverage` of the fit and of the baseline. If
+#'   the fit scaled its columns, the first two are in the columns' standard deviations.
+#'   `calibration` has the coverage at many levels, which `plot()` draws and returns.
+#' @examples
+#' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
+#' check
+#' plot(check)
+#' @export
+qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
+  check_no_dots(...)
+  check_fit(fit, "qb_completion", "qb_complete()")
+  level <- check_probability(level, "level")
+  if (check_count(folds, "folds", min = 2) > fit$nobs) {
+    abort("There are more {.arg folds} than observations.")
+  }
+  fold <- withr::with_seed(fit$seed, sample(rep_len(seq_len(folds), fit$nobs)))
+  settings <- c(fit$settings, list(prior = fit$prior))
+  baseline <- replace(
+    settings, c("rank", "max_rank", "offsets", "noise", "pattern"),
+    list(0L, NULL, TRUE, "shared", FALSE)
+  )
+  errors <- counting_warnings(list(
+    fit = held_out_errors(fit, fold, fit$method, settings, fit$control, TRUE),
+    "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(fit$control), FALSE)
+  ))
+  covers <- function(errors, level) {
+    mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)
+  }
+  levels <- c(1:19 / 20, 0.99)
+  scores <- data.frame(
+    rmse = vapply(errors, function(e) sqrt(mean(e$error^2)), 0),
+    log_score = vapply(errors, function(e) mean(stats::dnorm(e$error, 0, e$se, log = TRUE)), 0),
+    coverage = vapply(errors, covers, 0, level)
+  )
+  calibration <- data.frame(
+    level = levels, lapply(errors, function(e) vapply(levels, covers, 0, errors = e)),
+    check.names = FALSE
+  )
+  structure(
+    list(scores = scores, calibration = calibration, folds = folds, level = level),
+    class = "qb_validation"
+  )
+}
+
+held_out_errors <- function(fit, fold, method, settings, control, covariates) {
+  data <- fit$data
+  units <- c(
+    fit$posterior$cols$scales %||% 1
+  )[if (is.null(fit$posterior$cols$scales)) 1 else cell_slots(data)$col]
+  parts <- lapply(split(seq_along(fold), fold), function(held) {
+    train <- without_cells(data, held, covariates)
+    refit <- fit_completion(
+      train, method, within_data(settings, train, settings$alpha), control, fit$call
+    )
+    slots <- cell_slots(refit$data, list(row = data$row[held], col = data$col[held]))
+    slot_intervals(refit, slots, "prediction", 0.5)[c("fit", "se")]
+  })
+  column <- function(name) unsplit(lapply(parts, `[[`, name), fold)
+  list(error = (column("fit") - data$value) / units, se = column("se") / units)
+}
+
+#' @export
+print.qb_validation <- function(x, ...) {
+  say(
+    "Held-out scores over {x$folds} folds, with {100 * x$level}% prediction intervals:"
+  )
+  print(x$scores, digits = 3)
+  invisible(x)
+}
+
+#' @rdname qb_validate
+#' @export
+plot.qb_validation <- function(x, ...) {
+  draw(graphics::matplot, list(
+    x = x$calibration$level, y = x$calibration[-1], type = "o", lty = 1, pch = c(16, 2),
+    col = c(accent, "grey40"), xlim = 0:1, ylim = 0:1, xlab = "Stated coverage",
+    ylab = "Held-out coverage"
+  ), ...)
+  graphics::abline(0, 1, lty = 2)
+  graphics::legend(
+    "topleft", c("Fit", "Offsets only", "Perfect"), pch = c(16, 2, NA), lty = c(1, 1, 2),
+    col = c(accent, "grey40", "black"), bty = "n"
+  )
+  invisible(x$calibration)
+}

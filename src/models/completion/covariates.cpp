@@ -1,0 +1,70 @@
+#include "models/completion/covariates.h"
+
+#include <stdexcept>
+
+namespace qb::completion {
+
+Covariates::Covariates(Table features, const InverseGamma& relevance, const Runtime& runtime)
+    : features_(std::move(features)),
+      centres_(sum_rows(features_, {0, features_.rows()}) / static_cast<double>(features_.rows())),
+      relevance_(count(), Variance(relevance, 0.1)) {
+  for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i) -= centres_;
+  gram_ = cross_product(features_, features_, runtime);
+  // A constant feature stays near 0, and so does nothing.
+  scales_ = (gram_.diagonal() / static_cast<double>(features_.rows())).cwiseSqrt().cwiseMax(1e-6);
+  for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i).array() /= scales_.array();
+  gram_ = scales_.cwiseInverse().asDiagonal() * gram_ * scales_.cwiseInverse().asDiagonal();
+  factorise();
+}
+
+void Covariates::factorise() {
+  Matrix precision = gram_;
+  for (Index f = 0; f < count(); ++f) precision(f, f) += relevance_[f].precision();
+  std::optional<InverseRoot> inverse = inverse_root(precision);
+  if (!inverse) throw std::range_error("the covariates' precision is not positive");
+  spread_ = *std::move(inverse);
+}
+
+void Covariates::observe(const Table& means, const Runtime& runtime) {
+  cross_ = count() > 0 ? cross_product(features_, means, runtime) : Matrix(0, means.cols());
+}
+
+void Covariates::transform(const Matrix& map) { cross_ = product(cross_, map.transpose()); }
+
+Matrix Covariates::explained() const {
+  const Matrix whitened = product(spread_.root.transpose(), cross_);
+  return product(whitened.transpose(), whitened);
+}
+
+Matrix Covariates::coefficients(const Vector& precision, Stream* stream) const {
+  Matrix whitened = product(spread_.root.transpose(), cross_.leftCols(precision.size()));
+  for (Index l = 0; l < precision.size() && stream; ++l) {
+    whitened.col(l) += normal_vector(count(), *stream) / std::sqrt(precision[l]);
+  }
+  return product(spread_.root, whitened);
+}
+
+Matrix Covariates::as_given(const Matrix& coefficients) const {
+  Matrix given(count() + 1, coefficients.cols());
+  given.topRows(count()) = scales_.cwiseInverse().asDiagonal() * coefficients;
+  given.bottomRows(1) = product(-centres_.transpose(), given.topRows(count()));
+  return given;
+}
+
+void Covariates::update_relevance(const Vector& precision, Stream* stream) {
+  if (count() == 0) return;
+  const auto d = static_cast<double>(precision.size());
+  const Matrix b = coefficients(precision, stream);
+  objective_ = 0;
+  for (Index f = 0; f < count(); ++f) {
+    const double squares =
+        b.row(f).cwiseAbs2().dot(precision) + (stream ? 0 : d * spread_.root.row(f).squaredNorm());
+    relevance_[f].update(d, squares, stream);
+    // B's own squares are in explained(), so they are taken back out.
+    objective_ += relevance_[f].objective() - relevance_[f].precision() * squares / 2;
+  }
+  factorise();
+  objective_ -= d * spread_.log_determinant;
+}
+
+}  // namespace qb::completion

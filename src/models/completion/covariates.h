@@ -1,0 +1,53 @@
+// Covariates of a side's rows. A row's block has the prior mean B'f, and B's row for covariate f is
+// normal with the block's own variances times that covariate's relevance. B integrates out.
+#pragma once
+
+#include "math/linear.h"
+#include "models/variance.h"
+
+namespace qb::completion {
+
+class Covariates {
+ public:
+  // The features have a row for each of the side's, and perhaps no columns.
+  Covariates(Table features, const InverseGamma& relevance, const Runtime& runtime);
+
+  Index count() const { return features_.cols(); }
+
+  // Follows the side: its new E (x, 1), or a map of those.
+  void observe(const Table& means, const Runtime& runtime);
+  void transform(const Matrix& map);
+
+  // The part of the side's total second moments that the covariates account for.
+  Matrix explained() const;
+
+  // B's mean or, given a stream, a draw of it. `precision` is the block's prior precision.
+  Matrix coefficients(const Vector& precision, Stream* stream) const;
+
+  Table prior_means(const Matrix& coefficients, const Runtime& runtime) const {
+    return times(features_, coefficients, runtime);
+  }
+
+  // The same coefficients for the features as they were given, with the intercept as one more row.
+  Matrix as_given(const Matrix& coefficients) const;
+
+  // Shrinks the covariates that explain nothing.
+  void update_relevance(const Vector& precision, Stream* stream);
+
+  // It holds after update_relevance().
+  double objective() const { return objective_; }
+
+ private:
+  void factorise();
+
+  Table features_;  // standardised
+  Vector centres_;
+  Vector scales_;
+  Matrix gram_;
+  std::vector<Variance> relevance_;
+  InverseRoot spread_;  // of B's covariance between covariates
+  Matrix cross_;        // the features' products with E (x, 1)
+  double objective_ = 0;
+};
+
+}  // namespace qb::completion

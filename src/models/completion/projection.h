@@ -1,0 +1,26 @@
+// New rows, given a fitted column side.
+#pragma once
+
+#include "data/cells.h"
+#include "models/completion/conditional.h"
+#include "models/factors.h"
+
+namespace qb::completion {
+
+struct Projection {
+  Factors parent;  // its column side, on the columns that the cells index
+  Vector column_weights;
+  Table features;         // of the new rows, with a last column of ones
+  const double* laws;     // for each draw, as in Output
+  const double* weights;  // for each draw, the temperature times the noise precision
+  double alpha;
+  double noise_shape;  // of the rows' weights, or 0 if the noise is even
+  std::uint64_t seed;
+};
+
+// Writes the rows' moments or, for a parent with draws, a draw for each of those; and their
+// weights.
+void project(const Cells& cells, const Projection& projection, const FactorSide<double>& out,
+             double* row_weights, const Runtime& runtime);
+
+}  // namespace qb::completion

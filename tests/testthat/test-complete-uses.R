@@ -1,0 +1,95 @@
+data <- low_rank_data(120, 40, observed = 0.5)
+long <- transform(as_long(data$y), user = paste0("u", user))
+fit_by <- function(method, x = long, ...) {
+  briefly(
+    complete_long(x, method, ..., control = if (method == "gibbs") short_chains() else qb_control())
+  )
+}
+
+for (method in c("vb", "gibbs")) {
+  test_that(paste("projected rows agree with the fit's own under", method), {
+    fit <- fit_by(method, pattern = TRUE)
+    again <- qb_project(fit, long)
+    expect_s3_class(again, class(fit), exact = TRUE)
+    expect_equal(
+      predict(again, long, "prediction"), predict(fit, long, "prediction"), tolerance = 0.03
+    )
+    expect_equal(qb_factors(again), qb_factors(fit), tolerance = 0.03)
+    blank <- qb_project(fit, data.frame(user = "new", item = 1, rating = NA))
+    cells <- data.frame(user = "new", item = 1:3)
+    expect_identical(
+      quietly(predict(blank, cells, "credible")), quietly(predict(fit, cells, "credible"))
+    )
+  })
+
+  test_that(paste("recommendations are the best unseen cells under", method), {
+    fit <- fit_by(method)
+    unseen <- data.frame(user = "u7", item = setdiff(which(is.na(data$y[7, ])), 1:5))
+    intervals <- predict(fit, unseen, "credible", level = 0.8)
+    for (by in c("mean", "lower", "upper")) {
+      scores <- intervals[[c(mean = "fit", lower = "lwr", upper = "upr")[by]]]
+      top <- qb_recommend(fit, c("u9", "u7"), 4, exclude = 1:5, by = by)[5:8, ]
+      expect_identical(top$item, unseen$item[order(-scores)[1:4]])
+      expect_equal(top$score, sort(scores, decreasing = TRUE)[1:4])
+    }
+    left <- qb_recommend(fit, "u7", 99, exclude = unseen[1, ], candidates = 6:40)
+    expect_setequal(left$item, unseen$item[-1])
+    withr::local_seed(1)
+    draws <- replicate(100, qb_recommend(fit, "u7", candidates = unseen$item[1], by = "draw")$score)
+    expect_equal(sd(draws) / intervals$se[1], 1, tolerance = 0.25)
+  })
+}
+
+table <- data.frame(label = paste("row", 1:120), data$y[, 1:12] * rep(10^(-5:6), each = 120))
+
+test_that("a wide table's columns may be in any units", {
+  plain <- fitted(qb_complete(data$y[, 1:12], scale = TRUE))
+  expect_equal(
+    unname(fitted(quietly(qb_complete(table)))) / rep(10^(-5:6), each = 120), plain,
+    tolerance = 1e-6
+  )
+  expect_lt(rmse(plain, data$truth[, 1:12]), 0.45)
+  expect_error(qb_complete(data$y, scale = TRUE, sigma = 1), "leave out")
+})
+
+test_that("imputing fills only the holes, and keeps the class and the names", {
+  skip_if_not_installed("tibble")
+  for (x in list(table, tibble::as_tibble(table), as.matrix(table[-1]))) {
+    fit <- quietly(qb_complete(x))
+    filled <- qb_impute(fit)
+    expect_identical(class(filled), class(x))
+    expect_identical(dimnames(filled), dimnames(x))
+    expect_identical(replace(as.data.frame(filled), is.na(x), NA), as.data.frame(x))
+    holes <- is.na(table$X3)
+    expect_equal(as.data.frame(filled)$X3[holes], unname(fitted(fit)[holes, 3]))
+  }
+  gaps <- transform(long, rating = replace(rating, 5, NA))
+  fit <- quietly(complete_long(gaps))
+  expect_equal(
+    qb_impute(fit), transform(gaps, rating = replace(rating, 5, predict(fit, gaps[5, ])))
+  )
+})
+
+test_that("multiple imputations follow the predictive distribution", {
+  withr::local_seed(1)
+  fit <- quietly(qb_complete(table))
+  hole <- which(is.na(table$X9))[1]
+  draws <- sapply(qb_impute(fit, 1000), function(filled) filled$X9[hole])
+  expected <- predict(fit, cbind(hole, 9), "prediction")
+  expect_lt(abs(mean(draws) - expected$fit), 0.12 * expected$se)
+  expect_equal(sd(draws), expected$se, tolerance = 0.08)
+})
+
+test_that("the held-out check scores cells that its refits never saw", {
+  local_null_device()
+  check <- qb_validate(complete_long(long))
+  expect_gt(check$scores["fit", "rmse"], 0.3)
+  expect_lt(check$scores["fit", "rmse"], 0.4)
+  expect_equal(check$scores["offsets only", "rmse"], sd(long$rating), tolerance = 0.05)
+  expect_equal(check$scores$coverage, c(0.9, 0.9), tolerance = 0.04)
+  expect_equal(
+    check$scores["fit", "log_score"], -log(check$scores["fit", "rmse"]) - 1.419, tolerance = 0.1
+  )
+  expect_identical(plot(check), check$calibration)
+  expect_lt(quietly(qb_validate(qb_complete(table)))$scores["fit", "rmse"], 0.8)
+})
