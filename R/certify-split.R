@@ -89,7 +89,6 @@ counted_risk <- function(design, q, control) {
 gaussian_kl <- function(q, prior) {
   whiten <- chol(prior$precision)
   root <- whiten %*% q$root
-  (sum(root^2) + sum(
-    (whiten %*% (q$mean - prior$mean))^2
-  ) - ncol(root)) / 2 - c(determinant(root)$modulus)
+  shift <- whiten %*% (q$mean - prior$mean)
+  (sum(root^2) + sum(shift^2) - ncol(root)) / 2 - c(determinant(root)$modulus)
 }

@@ -24,7 +24,7 @@
 #' * A cell given twice counts as two observations.
 #' * Rows of a long table with a missing value or ID are dropped, with a count.
 #' * Columns of a wide data frame that are not numeric are left out, with a note.
-#' * A row or column with no observations gets the prior prediction.
+#' * A row or column with neither observations nor covariates gets the prior prediction.
 #'
 #' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
 #'   wide data frame. Or a formula, `value ~ row_id + column_id`.

@@ -66,9 +66,8 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
   } else {
     coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
-    rows$x %*% c(
-      matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
-    ) + offset
+    truth <- matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
+    rows$x %*% c(truth) + offset
   }
   if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
     abort("Each row needs its covariates and one true value.")

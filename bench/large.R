@@ -44,7 +44,7 @@ report("One sweep at rank 20", list(data.frame(
 # The peer works in blocks too, and leaves out nothing.
 blocked_top_ten <- function(factors) {
   lapply(split(seq_len(nrow(factors$u)), seq_len(nrow(factors$u)) %/% 500), function(rows) {
-    apply(tcrossprod(-factors$v, factors$u[rows, ]), 2, function(scores) {
+    apply(tcrossprod(-factors$v, factors$u[rows, , drop = FALSE]), 2, function(scores) {
       which(scores <= sort.int(scores, partial = 10)[10])
     })
   })
