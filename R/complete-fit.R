@@ -9,7 +9,7 @@ fit_completion <- function(data, method, settings, control, call) {
   path <- if (settings$alpha == "auto") {
     completion_path(scaled, settings, path_control(control, method))
   }
-  if (!is.null(path)) settings$alpha <- best_alpha(path)
+  if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
   problem <- completion_problem(scaled, settings)
   result <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)(
     problem, scaled, control

@@ -36,7 +36,8 @@
 #' @param rank A whole number that fixes the rank, or `NULL` to find it.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior and
 #'   lowers the rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as
-#'   their squared error falls, and refits on all; `plot(fit, type = "path")` shows the search.
+#'   their squared error falls, and refits on all at the highest `alpha` within 1% of the best;
+#'   `plot(fit, type = "path")` shows the search.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
 #' @param offsets `TRUE` or `FALSE`: give each row and each column an offset?
 #' @param row_covariates,col_covariates Data frames that describe the rows or the columns, or

@@ -81,7 +81,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   path <- if (settings$alpha == "auto") {
     nmf_path(data, settings, known, method, path_control(control, method))
   }
-  if (!is.null(path)) settings$alpha <- best_alpha(path)
+  if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
   problem <- nmf_problem(data, settings, known)
   fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))
   fit$path <- path

@@ -9,6 +9,9 @@ check_alpha <- function(alpha) {
 
 best_alpha <- function(path) path$alpha[which.min(path$loss)]
 
+# A gain under 1% on the held-out cells is as likely to come from the path's extra sweeps.
+best_held_out_alpha <- function(path) max(path$alpha[path$loss <= 1.01 * min(path$loss)])
+
 # SafeBayes (Grunwald and van Ommen 2017): each row's log loss, averaged over the posterior of the
 # rows before it. The posterior is refitted whenever the rows have grown by a quarter.
 safe_bayes_path <- function(problem, control) {

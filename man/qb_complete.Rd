@@ -60,7 +60,8 @@ ceiling rises for as long as the data use every component.}
 
 \item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior and
 lowers the rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as
-their squared error falls, and refits on all; \code{plot(fit, type = "path")} shows the search.}
+their squared error falls, and refits on all at the highest \code{alpha} within 1\% of the best;
+\code{plot(fit, type = "path")} shows the search.}
 
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 
@@ -121,7 +122,7 @@ are shrunk away. An ID with covariates and no observations is predicted from the
 \item A cell given twice counts as two observations.
 \item Rows of a long table with a missing value or ID are dropped, with a count.
 \item Columns of a wide data frame that are not numeric are left out, with a note.
-\item A row or column with no observations gets the prior prediction.
+\item A row or column with neither observations nor covariates gets the prior prediction.
 }
 }
 

@@ -6,7 +6,7 @@
 \alias{quasibayes-package}
 \title{quasibayes: Fast Tempered and Quasi-Bayesian Posteriors}
 \description{
-Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals.
+Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression, by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals. Also learns linear rules from a loss, with PAC-Bayes certificates.
 }
 \section{Options}{
 

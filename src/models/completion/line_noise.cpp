@@ -1,5 +1,7 @@
 #include "models/completion/line_noise.h"
 
+#include "math/scale_density.h"
+
 namespace qb::completion {
 namespace {
 
@@ -50,6 +52,14 @@ void LineNoise::update(const SparseView& cells, double alpha, const Vector& erro
   }
   update_weights(cells, alpha, errors, shape(), stream);
   objective_ -= weights_.dot(errors) / 2;
+}
+
+double LineNoise::trade_with(const Variance& shared, Stream* stream) {
+  const ScaleDensity density{shared.prior().shape - static_cast<double>(weights_.size()) * shape(),
+                             shared.prior().rate * shared.precision(), 0, shape() * weights_.sum()};
+  const double factor = std::exp(stream ? density.move(0, *stream) : density.mode());
+  weights_ /= factor;
+  return factor;
 }
 
 void LineNoise::update_weights(const SparseView& cells, double alpha, const Vector& errors,

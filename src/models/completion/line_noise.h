@@ -4,6 +4,7 @@
 
 #include "math/linear.h"
 #include "math/product.h"
+#include "models/variance.h"
 
 namespace qb::completion {
 
@@ -25,6 +26,11 @@ class LineNoise {
   // The same with k given.
   void update_weights(const SparseView& cells, double alpha, const Vector& errors, double shape,
                       Stream* stream);
+
+  // Divides the weights by a factor, and returns it for the shared precision to be multiplied by.
+  // That changes no cell's noise, and updates in turn would creep along it. `shared` is that
+  // precision.
+  double trade_with(const Variance& shared, Stream* stream);
 
   // The weights' share of the objective, beyond their product with the errors.
   double objective() const { return objective_; }

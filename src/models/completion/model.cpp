@@ -80,10 +80,27 @@ void Model::update_side(int axis, const SweepKey* key) {
   term_products_ = key ? std::move(updated.term_products) : Matrix();
   // New weights outdate the term products, so a sampler's last side makes each in turn.
   if (lines.uneven() && (!key || axis == first_axis() || key->sweep % 2 == 0)) {
-    lines.update(cells_.along(axis), settings_.alpha, weight() * updated.errors, stream);
+    update_line_noise(axis, updated.errors, stream);
     term_products_ = Matrix();
   }
   squared_error_ = lines.uneven() ? lines.weights().dot(updated.errors) : updated.errors.sum();
+}
+
+void Model::update_line_noise(int axis, const Vector& errors, Stream* stream) {
+  LineNoise& lines = line_noise_[axis];
+  const SparseView cells = cells_.along(axis);
+  const auto trade = [&] {
+    noise_ = Variance(noise_.prior(), 1 / (noise_.precision() * lines.trade_with(noise_, stream)));
+  };
+  // VB trades first, since the weights' objective holds only just after their update.
+  for (int pass = 0; pass < 4 && !stream && !noise_.is_known(); ++pass) {
+    lines.update_weights(cells, settings_.alpha, weight() * errors, lines.shape(), nullptr);
+    trade();
+    noise_.update(settings_.alpha * static_cast<double>(cells_.count()),
+                  settings_.alpha * lines.weights().dot(errors), nullptr);
+  }
+  lines.update(cells, settings_.alpha, weight() * errors, stream);
+  if (stream && !noise_.is_known()) trade();
 }
 
 void Model::transform(int axis, const Matrix& map) {

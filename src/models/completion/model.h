@@ -94,6 +94,7 @@ class Model {
 
  private:
   void update_side(int axis, const SweepKey* key);
+  void update_line_noise(int axis, const Vector& errors, Stream* stream);
   void transform(int axis, const Matrix& map);
   void update_offset_law(int axis, Stream* stream);
 
