@@ -107,7 +107,10 @@ note_empty_lines <- function(data) {
 
 # A few cells spread over the matrix, whose chains are watched for convergence.
 watched_cells <- function(data, count = 8) {
-  pick <- function(axis) axis$used[round(seq(1, length(axis$used), length.out = count))]
+  pick <- function(axis) {
+    lines <- if (length(axis$used) > 0) axis$used else seq_len(axis$size)
+    lines[round(seq(1, length(lines), length.out = count))]
+  }
   as.list(unique(data.frame(row = pick(data$axes[[1]]), col = rev(pick(data$axes[[2]])))))
 }
 

@@ -6,6 +6,7 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   if (is.null(parent_axis$coding) && !is.null(row_covariates)) {
     abort("The fit had no {.arg row_covariates}.")
   }
+  row_covariates <- without_trained(row_covariates, data, parent_axis)
   rows <- data$axes[[1]] <- with_covariates(
     data$axes[[1]], row_covariates, data$columns[1], "row_covariates", parent_axis$coding
   )
@@ -23,6 +24,17 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   data$description <- fit$data$description
   fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
   fit
+}
+
+# A table of every user describes the training rows too, and those are not new.
+without_trained <- function(table, data, parent_axis) {
+  id <- data$columns[1]
+  if (is.null(id) || !is.data.frame(table) || !id %in% names(table)) {
+    return(table)
+  }
+  trained <- setdiff(parent_axis$labels, data$axes[[1]]$labels)
+  table <- table[!id_labels(table[[id]], id) %in% trained, , drop = FALSE]
+  if (nrow(table) > 0) table
 }
 
 # The new rows' cells, on the fit's own column axis.
@@ -51,12 +63,13 @@ projected_cells <- function(parent, newdata) {
   if (lost > 0) {
     note("Left out {lost} observation{?s} with no ID, or in a column that the fit lacks.")
   }
+  ignored <- lapply(cells, `[`, !usable & !is.na(cells$value))
   cells <- lapply(cells, `[`, usable)
   kept <- parent[intersect(c("columns", "response", "formula"), names(parent))]
   c(cells, kept, list(
     count = sum(usable), axes = list(mark_used(axis, cells$row), columns),
     source = if (parent$source == "long") "long" else if (is_sparse(newdata)) "sparse" else "dense",
-    template = newdata
+    template = own_copy(newdata), ignored = ignored
   ))
 }
 

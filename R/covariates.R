@@ -7,9 +7,10 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
     return(axis)
   }
   if (is.matrix(table)) table <- as.data.frame(table)
+  if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg)
   places <- rep(NA_integer_, axis$size)
   if (!is.null(table)) {
-    check_columns(table, c(id, names(coding)), arg)
+    check_columns(table, c(id, names(coding) %||% names(table)), arg)
     if (!is.null(id)) axis <- with_new_ids(axis, encode_ids(table[[id]], id), id, arg)
     places <- covariate_places(axis, table, id, arg)
     table <- as.list(table)[setdiff(names(table), id)]
@@ -25,6 +26,24 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
   axis
 }
 
+# A column of distinct labels is the key to a matrix's names. Without such names it could only be
+# matched by position, which its order may belie.
+keyed_by_names <- function(table, axis, arg) {
+  is_key <- function(values) is_text(values) && !anyDuplicated(values) && length(values) > 2
+  keys <- which(vapply(table, is_key, NA))
+  if (length(keys) == 0 || .row_names_info(table) > 0) {
+    return(table)
+  }
+  key <- Find(function(k) any(table[[k]] %in% axis$labels), keys)
+  if (is.null(key)) {
+    abort(
+      "{.field {names(table)[keys[1]]}} in {.arg {arg}} holds IDs that the data lack.",
+      "Make the IDs the data's row or column names, or leave it out to match by position."
+    )
+  }
+  `rownames<-`(as.data.frame(table)[-key], as.character(table[[key]]))
+}
+
 # An ID with covariates and no observations joins the axis.
 with_new_ids <- function(axis, encoded, id, arg) {
   encoded <- drop_unused_ids(encoded)
@@ -33,15 +52,10 @@ with_new_ids <- function(axis, encoded, id, arg) {
     abort("No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.")
   }
   warn_stray_spaces(encoded$labels[new], id, axis$labels)
-  same_type <- identical(class(axis$ids), class(encoded$ids))
+  plain_numbers <- is.vector(axis$ids, "numeric") && is.vector(encoded$ids, "numeric")
+  joins <- plain_numbers || identical(class(axis$ids), class(encoded$ids))
   axis$labels <- c(axis$labels, encoded$labels[new])
-  if (any(new)) {
-    axis$ids <- if (same_type || is.numeric(axis$ids) && is.numeric(encoded$ids)) {
-      c(axis$ids, encoded$ids[new])
-    } else {
-      axis$labels
-    }
-  }
+  if (any(new)) axis$ids <- if (joins) c(axis$ids, encoded$ids[new]) else axis$labels
   axis$size <- length(axis$labels)
   axis
 }
@@ -80,7 +94,7 @@ covariate_coding <- function(values, name) {
 }
 
 covariate_numbers <- function(values, name) {
-  if (inherits(values, c("Date", "POSIXct"))) values <- as.double(values)
+  if (inherits(values, c("Date", "POSIXt", "difftime"))) values <- as.double(values)
   check_finite(as_numbers(values, name), name, function(k) paste("row", k))
 }
 

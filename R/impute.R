@@ -1,8 +1,9 @@
 #' Fill the holes in a table
 #'
 #' Returns the data that a fit was given, of the same class and with the same names, with only the
-#' missing numbers filled in. Columns that are not numeric pass through untouched. An integer column
-#' with holes becomes double.
+#' missing numbers filled in. Columns that are not numeric pass through untouched. An integer or
+#' logical column with holes becomes double. A column that is constant or empty is filled by the
+#' model like any other, so leave it out.
 #'
 #' One table of posterior means understates the uncertainty in whatever is computed from it. For
 #' inference, ask for several draws from the posterior predictive distribution, run the analysis on
@@ -55,6 +56,9 @@ long_holes <- function(data) {
 wide_holes <- function(data) {
   table <- data$template
   values <- observed_block(data, seq_len(data$axes[[1]]$size), seq_len(data$axes[[2]]$size))
+  if (length(data$ignored$row) > 0) {
+    values[cbind(data$ignored$row, data$ignored$col)] <- data$ignored$value
+  }
   holes <- which(is.na(values), arr.ind = TRUE)
   # Where each of the fit's columns stands in the table.
   places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
@@ -78,5 +82,8 @@ wide_holes <- function(data) {
 
 with_columns <- function(table, places, columns) {
   for (k in seq_along(columns)) table[[places[k]]] <- columns[[k]]
-  table
+  own_copy(table)
 }
+
+# A data.table can be changed in place, so none may be shared with the user.
+own_copy <- function(x) if (inherits(x, "data.table")) data.table::copy(x) else x

@@ -55,7 +55,7 @@ long_cells <- function(formula, data) {
   new_cells(
     sides[[1]]$code, sides[[2]]$code, values, axes, "long",
     columns = columns, response = deparse1(formula[[2]]), dropped = dropped,
-    formula = `environment<-`(formula, topenv(environment(formula))), template = data
+    formula = `environment<-`(formula, topenv(environment(formula))), template = own_copy(data)
   )
 }
 

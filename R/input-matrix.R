@@ -92,7 +92,7 @@ matrix_cells <- function(x) {
   values <- if (is_sparse(x)) x else dense_values(x)
   cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
   source <- if (is_sparse(x)) "sparse" else "dense"
-  new_cells(cells$row, cells$col, cells$value, matrix_axes(values), source, template = x)
+  new_cells(cells$row, cells$col, cells$value, matrix_axes(values), source, template = own_copy(x))
 }
 
 dense_cells <- function(x) {

@@ -80,6 +80,7 @@ plot_bars <- function(table, title, ...) {
 }
 
 plot_fit <- function(fit, ...) {
+  if (fit$nobs == 0) abort("The fit has no observations to plot.")
   cells <- observed_cells(fit$data, 5000)
   table <- data.frame(observed = cells$value, fitted = observed_means(fit, cells))
   draw(graphics::plot, list(

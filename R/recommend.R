@@ -32,11 +32,8 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   level <- check_probability(level, "level")
   rows <- asked_lines(data, 1, rows, "rows")
   cols <- asked_lines(data, 2, candidates, "candidates")
-  cells <- list(row = integer(), col = integer())
-  if (length(dim(exclude)) == 2) {
-    cells <- newdata_cells(data, exclude)
-    cells <- lapply(cells[1:2], `[`, which(cells$row > 0 & cells$col > 0))
-  } else if (!is.null(exclude)) {
+  cells <- excluded_cells(data, exclude, list(rows, cols))
+  if (!is.null(exclude) && length(dim(exclude)) != 2) {
     cols <- lapply(cols, `[`, !cols$labels %in% asked_lines(data, 2, exclude, "exclude")$labels)
   }
   n <- min(check_count(n, "n"), length(cols$positions))
@@ -45,10 +42,9 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
     16 * as.double(n) * length(rows$positions), "The recommendations", "Ask for fewer rows"
   )
   slots <- cell_slots(data, list(row = rows$positions, col = cols$positions))
-  places <- Map(
-    function(axis, lines) match(seq_len(axis$size), lines$positions, 0L), data$axes,
-    list(rows, cols)
-  )
+  places <- Map(function(axis, lines) {
+    match(seq_len(max(axis$size, lines$keys, cells$row, cells$col)), lines$keys, 0L)
+  }, data$axes, list(rows, cols))
   best <- best_columns(fit, slots, n, by, level, list(data[c("row", "col")], cells), places)
   found <- which(best$columns > 0)
   row <- (found - 1L) %/% n + 1L
@@ -63,24 +59,46 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   stats::setNames(table, make.unique(c(data$columns %||% c("row", "column"), names(table)[-(1:2)])))
 }
 
-# The distinct `ids` asked for along an axis, with their `positions` and `labels`.
+# The distinct `ids` asked for along an axis, with their `positions`, `labels` and distinct `keys`.
 asked_lines <- function(data, k, ids, arg) {
   axis <- data$axes[[k]]
   if (is.null(ids)) {
     positions <- seq_len(axis$size)
     ids <- axis_ids(axis, positions)
   } else {
+    if (is.logical(ids)) refuse_argument(ids, arg, "IDs or indices")
     ids <- unique(ids)
     positions <- axis_positions(axis, ids, arg, data$source == "long")
     if (anyNA(positions)) abort("{.arg {arg}} has a missing ID.")
     unseen <- sum(positions == 0)
     if (unseen > 0 && arg != "exclude") {
-      note("{unseen} ID{?s} in {.arg {arg}} {?was/were} not in training, and take{?s/} the prior.")
+      note("In {.arg {arg}}, {unseen} ID{?s} {?is/are} new, and take{?s/} the prior.")
     }
   }
-  labels <- as.character(positions)
-  labels[positions == 0] <- paste0("new ", id_labels(ids[positions == 0], arg))
-  list(ids = ids, positions = positions, labels = labels)
+  labels <- line_labels(positions, ids)
+  keys <- ifelse(positions > 0, positions, axis$size + seq_along(positions))
+  list(ids = ids, positions = positions, labels = labels, keys = keys)
+}
+
+# The cells that `exclude` lists, by the `keys` of the lines asked for.
+excluded_cells <- function(data, exclude, lines) {
+  if (length(dim(exclude)) != 2) {
+    return(list(row = integer(), col = integer()))
+  }
+  if (isS4(exclude) || is.logical(exclude)) {
+    abort("{.arg exclude} must list cells, as {.code which(mask, arr.ind = TRUE)} does.")
+  }
+  cells <- newdata_cells(data, exclude)
+  keys <- Map(function(positions, ids, lines) {
+    as.integer(lines$keys[match(line_labels(positions, ids), lines$labels)])
+  }, cells[1:2], cells$ids, lines)
+  lapply(keys, `[`, !is.na(keys$row + keys$col))
+}
+
+# What tells lines apart, unseen ones included.
+line_labels <- function(positions, ids) {
+  unseen <- which(positions == 0)
+  replace(as.character(positions), unseen, sprintf("new %s", id_labels(ids[unseen], "ID")))
 }
 
 best_columns <- function(fit, slots, n, by, level, excluded, places) {

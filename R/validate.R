@@ -20,6 +20,7 @@
 qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   check_no_dots(...)
   check_fit(fit, "qb_completion", "qb_complete()")
+  if (!is.null(fit$data$ignored)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
     abort("There are more {.arg folds} than observations.")
@@ -30,6 +31,7 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
     settings, c("rank", "max_rank", "offsets", "noise", "pattern"),
     list(0L, NULL, TRUE, "shared", FALSE)
   )
+  baseline["sigma"] <- list(NULL)
   errors <- counting_warnings(list(
     fit = held_out_errors(fit, fold, fit$method, settings, fit$control, TRUE),
     "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(fit$control), FALSE)

@@ -83,3 +83,14 @@ test_that("each column's noise level is found", {
     )
   }
 })
+
+test_that("a matrix's covariates are matched by their ID column, never by a false position", {
+  items <- transform(data$items, item = paste0("i", item))
+  named <- `colnames<-`(data$y, items$item)
+  expect_equal(
+    fitted(qb_complete(named, col_covariates = `rownames<-`(items[80:1, ], NULL))),
+    fitted(qb_complete(named, col_covariates = items[-1])),
+    tolerance = 1e-6
+  )
+  expect_error(qb_complete(data$y, col_covariates = items), "IDs that the data lack")
+})

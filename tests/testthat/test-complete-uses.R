@@ -93,3 +93,30 @@ test_that("the held-out check scores cells that its refits never saw", {
   expect_identical(plot(check), check$calibration)
   expect_lt(quietly(qb_validate(qb_complete(table)))$scores["fit", "rmse"], 0.8)
 })
+
+test_that("imputing keeps what a projection ignored, and shares nothing with a data.table", {
+  parent <- quietly(qb_complete(replace(data$y, col(data$y) == 3, NA)))
+  new <- data$truth[1:2, ]
+  expect_identical(qb_impute(quietly(qb_project(parent, new))), new)
+  expect_error(qb_validate(quietly(qb_project(parent, new))), "projection")
+  skip_if_not_installed("data.table")
+  x <- data.table::as.data.table(table)
+  fit <- quietly(qb_complete(x))
+  data.table::setorderv(x, "X1")
+  expect_identical(qb_impute(fit)$label, table$label)
+})
+
+test_that("cells are excluded for unseen IDs too, and a mask is refused", {
+  fit <- fit_by("vb")
+  first <- quietly(qb_recommend(fit, "new", 3))
+  second <- quietly(qb_recommend(fit, "new", 1, exclude = first[1:2, ]))
+  expect_identical(second$item, first$item[3])
+  expect_error(qb_recommend(fit, exclude = is.na(data$y)), "list cells")
+})
+
+test_that("a projection takes only its own rows from a table of every user", {
+  users <- data.frame(user = paste0("u", 1:120), age = 1:120)
+  fit <- complete_long(long[long$user != "u5", ], row_covariates = users[-5, ])
+  new <- qb_project(fit, long[long$user == "u5", ], row_covariates = users)
+  expect_identical(qb_recommend(new, n = 1)$user, "u5")
+})
