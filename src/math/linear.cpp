@@ -63,10 +63,10 @@ double log_determinant(const Matrix& positive) {
   return positive.ldlt().vectorD().array().log().sum();
 }
 
-std::optional<InverseRoot> inverse_root(const Matrix& a) {
+InverseRoot inverse_root(const Matrix& a) {
   const Eigen::LLT<Matrix> cholesky(a);
   const double log_det = -cholesky.matrixLLT().diagonal().array().log().sum();
-  if (cholesky.info() != Eigen::Success || !std::isfinite(log_det)) return std::nullopt;
+  if (cholesky.info() != Eigen::Success || !std::isfinite(log_det)) return {{}, std::nan("")};
   return InverseRoot{cholesky.matrixU().solve(Matrix::Identity(a.rows(), a.rows())), log_det};
 }
 

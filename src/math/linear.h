@@ -3,8 +3,6 @@
 
 #include <Eigen/Core>
 
-#include <optional>
-
 #include "math/random.h"
 #include "math/table.h"
 
@@ -46,10 +44,12 @@ double log_determinant(const Matrix& positive);
 struct InverseRoot {
   Matrix root;             // root root' is the inverse
   double log_determinant;  // of the root
+
+  bool exists() const { return std::isfinite(log_determinant); }
 };
 
-// Empty unless the lower triangle of a is that of a positive definite matrix.
-std::optional<InverseRoot> inverse_root(const Matrix& a);
+// It exists only if the lower triangle of a is that of a positive definite matrix.
+InverseRoot inverse_root(const Matrix& a);
 
 Vector normal_vector(Index size, Stream& stream);
 

@@ -48,8 +48,8 @@ Vector error_signs(Index dimension) {
   return signs;
 }
 
-Table scaled_rows(Table table, const Vector& factors) {
-  for (Index i = 0; i < factors.size(); ++i) row_of(table, i) *= factors[i];
+Table scaled_rows(Table table, const Vector& weights, double power) {
+  for (Index i = 0; i < weights.size(); ++i) row_of(table, i) *= std::pow(weights[i], power);
   return table;
 }
 
@@ -79,10 +79,10 @@ void accumulate(const SparseView& cells, Side& other, const Vector& other_weight
   }
   Table means = other.means(runtime);
   if (other.is_draw()) {
-    sum_outer_products(cells, scaled_rows(means, other_weights.cwiseSqrt()), sums, runtime);
+    sum_outer_products(cells, scaled_rows(means, other_weights, 0.5), sums, runtime);
   }
   Table weighted;
-  multiply(cells, scaled_rows(std::move(means), other_weights), weighted, runtime);
+  multiply(cells, scaled_rows(std::move(means), other_weights, 1), weighted, runtime);
   const Index rank = other.dimension() - (offsets ? 1 : 0);
   const auto fold = offsets ? fold_with_offsets : fold_without_offsets;
   runtime.for_each(split_rows(cells, 8, 8 * rank), [&](Range rows) {

@@ -13,16 +13,15 @@ Covariates::Covariates(Table features, const InverseGamma& relevance, const Runt
   // A constant feature stays near 0, and so does nothing.
   scales_ = (gram_.diagonal() / static_cast<double>(features_.rows())).cwiseSqrt().cwiseMax(1e-6);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i).array() /= scales_.array();
-  gram_ = scales_.cwiseInverse().asDiagonal() * gram_ * scales_.cwiseInverse().asDiagonal();
+  for (Index f = 0; f < count(); ++f) gram_.col(f).array() /= scales_[f] * scales_.array();
   factorise();
 }
 
 void Covariates::factorise() {
   Matrix precision = gram_;
   for (Index f = 0; f < count(); ++f) precision(f, f) += relevance_[f].precision();
-  std::optional<InverseRoot> inverse = inverse_root(precision);
-  if (!inverse) throw std::range_error("the covariates' precision is not positive");
-  spread_ = *std::move(inverse);
+  spread_ = inverse_root(precision);
+  if (!spread_.exists()) throw std::range_error("the covariates' precision is not positive");
 }
 
 void Covariates::observe(const Table& means, const Runtime& runtime) {

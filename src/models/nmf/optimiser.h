@@ -1,6 +1,8 @@
 // MAP and VB for NMF, with the search for the rank.
 #pragma once
 
+#include <optional>
+
 #include "inference/optimise.h"
 #include "models/nmf/model.h"
 

@@ -6,9 +6,9 @@ namespace qb::regression {
 namespace {
 
 InverseRoot starting_root(const Matrix& precision) {
-  std::optional<InverseRoot> inverse = inverse_root(precision);
-  if (!inverse) throw std::range_error("the starting precision is not positive");
-  return *std::move(inverse);
+  InverseRoot inverse = inverse_root(precision);
+  if (!inverse.exists()) throw std::range_error("the starting precision is not positive");
+  return inverse;
 }
 
 }  // namespace
@@ -53,11 +53,11 @@ double Variational::sweep() {
   for (step_ = std::min(1.0, 1.5 * step_); step_ > 1e-9; step_ /= 2) {
     // Towards a mode only the mean is damped, as in Newton's method.
     Matrix precision = family_ ? (1 - step_) * state_.precision + step_ * wanted : wanted;
-    const std::optional<InverseRoot> inverse = inverse_root(precision);
-    if (!inverse) continue;
-    const Vector whitened = inverse->root.transpose() * gradient;
-    State next = evaluate(state_.q.mean - inverse->root * (step_ * whitened), std::move(precision),
-                          *inverse);
+    const InverseRoot inverse = inverse_root(precision);
+    if (!inverse.exists()) continue;
+    const Vector whitened = inverse.root.transpose() * gradient;
+    State next =
+        evaluate(state_.q.mean - inverse.root * (step_ * whitened), std::move(precision), inverse);
     if (next.objective <= state_.objective + rounding) {
       state_ = std::move(next);
       break;
