@@ -80,16 +80,17 @@ refuse_few_rows <- function(problem, place) {
 calibration_path <- function(problem, fit, place, level, resamples) {
   wanted <- stats::qnorm((1 + level) / 2)
   path <- NULL
-  for (pass in 1:10) {
+  for (pass in 1:15) {
     errors <- withr::with_seed(fit$seed, bootstrap_errors(problem, fit, place, resamples))
     path <- rbind(
       path, data.frame(temperature = problem$temperature, coverage = mean(errors <= wanted))
     )
     ratio <- (wanted / stats::quantile(errors, level, names = FALSE, type = 6))^2
-    if (abs(log(ratio)) < 0.04) {
+    # Under a loss with a corner the ratio can jump about, but the coverage is all that is asked.
+    if (abs(log(ratio)) < 0.04 || pass > 2 && abs(path$coverage[pass] - level) < (1 - level) / 8) {
       return(path)
     }
-    problem$temperature <- problem$temperature * min(max(ratio, 0.1), 10)
+    problem$temperature <- problem$temperature * min(max(ratio, 0.1), 10)^min(1, 3 / pass)
   }
   abort(
     "No temperature was found with that coverage; the last had {number_text(path$coverage[pass])}.",
