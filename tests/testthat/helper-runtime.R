@@ -9,7 +9,8 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
     force(method)
     function(control) {
       y <- noisy_product(400, 150, 5, rnorm)
-      y[seq_along(y) %% 7 < 3] <- NA
+      # Regular stripes would have tied singular values, whose vectors rounding decides.
+      y[withr::with_seed(2, runif(length(y))) < 0.4] <- NA
       quasibayes::qb_complete(y, method, control = control)
     }
   }
