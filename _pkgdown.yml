@@ -6,7 +6,7 @@ reference:
   - title: Fit
     contents: [qb_complete, qb_nmf, qb_glm, qb_model, qb_learn, qb_aggregate]
   - title: Specify
-    contents: [starts_with("qb_prior"), qb_control]
+    contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
     contents: [qb_rank, qb_project, qb_recommend, qb_impute, qb_validate,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]

@@ -71,12 +71,22 @@ cell_slots <- function(data, cells = data) {
   list(row = axis_slots(data$axes[[1]], cells$row), col = axis_slots(data$axes[[2]], cells$col))
 }
 
+check_observations <- function(data) {
+  if (!is.null(data$shards)) {
+    abort(
+      "This fit's observations stayed on the workers that read them.",
+      "Use {.fn predict} with {.arg newdata}."
+    )
+  }
+  data
+}
+
 # All of them, or up to `most` that are evenly spaced.
 observed_cells <- function(data, most = Inf) {
   if (!is.null(data$matrix)) {
     return(grid_cells(data, most))
   }
-  cells <- data[c("row", "col", "value")]
+  cells <- check_observations(data)[c("row", "col", "value")]
   if (most < data$count) lapply(cells, `[`, evenly(data$count, most)) else cells
 }
 
@@ -85,6 +95,7 @@ observed_block <- function(data, rows, cols) {
   if (!is.null(data$matrix)) {
     return(unname(Matrix::as.matrix(data$matrix[rows, cols, drop = FALSE])))
   }
+  check_observations(data)
   place <- match(data$row, rows) + (match(data$col, cols) - 1) * length(rows)
   block <- matrix(NA_real_, length(rows), length(cols))
   replace(block, place[!is.na(place)], data$value[!is.na(place)])

@@ -3,7 +3,7 @@
 # The strength of a posterior mean component that just shows through noise of variance alpha.
 # Noise alone has singular values up to sqrt(m) + sqrt(p); a component that reaches that edge is
 # shrunk to about the harmonic mean of sqrt(m) and sqrt(p).
-detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(length(data$value))
+detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(data$count)
 
 # The singular vectors of the posterior mean, less those that the noise could make.
 completion_components <- function(posterior, problem, data, control) {

@@ -1,23 +1,22 @@
 # From observed cells to a completion fit.
 
-fit_completion <- function(data, method, settings, control, call) {
+fit_completion <- function(data, method, settings, control, call, start = NULL) {
   note_empty_lines(data)
-  control <- seeded(control)
-  data$description <- describe(data$value, control)
+  control <- resume_run(control, completion_identity(data, method, settings, control, start))
+  if (is.null(data$shards)) data$description <- describe(data$value, control)
   units <- if (settings$scale) column_units(data, settings, control)
   scaled <- if (settings$scale) scaled_cells(data, units, control) else data
   path <- if (settings$alpha == "auto") {
-    completion_path(scaled, settings, path_control(control, method))
+    chosen(control, "path", completion_path(scaled, settings, path_control(control, method)))
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
-  problem <- completion_problem(scaled, settings)
-  result <- switch(method, vb = run_completion_vb, gibbs = run_completion_gibbs)(
-    problem, scaled, control
-  )
+  problem <- completion_problem(scaled, method, settings, control, start)
+  run <- if (method == "gibbs") run_completion_gibbs else run_completion_vb
+  result <- run(problem, scaled, control)
   if (result$repeats > 0) {
     note("{result$repeats} observation{?s} repeat{?s/} a cell. Each counts as its own observation.")
   }
-  settings$prior$rate <- problem$model$component_prior$rate * problem$cells$scale
+  settings$prior$rate <- problem$model$component_prior$rate * problem$model$units$scale
   data$description <- scaled$description
   whole <- with_cold_lines(result, data)
   fit <- new_lowrank_fit(
@@ -25,8 +24,20 @@ fit_completion <- function(data, method, settings, control, call) {
   )
   if (settings$scale) fit$posterior <- with_column_units(fit$posterior, units)
   fit$path <- path
+  fit$rank_sought_at <- if (seeks_rank(start, data)) data$count else start$rank_sought_at
   note_rank(fit, problem$model$ceiling)
   with_cold_components(fit)
+}
+
+# All that decides the fit, for its checkpoint.
+completion_identity <- function(data, method, settings, control, start) {
+  covariates <- lapply(data$axes, function(axis) covariates_at(axis, axis$used))
+  c(list(
+    model = "completion", method = method,
+    data = data$fingerprint %||% fingerprint(data[c("row", "col", "value")]),
+    covariates = fingerprint(covariates), start = fingerprint(start$posterior$cols),
+    workers = if (method != "vb") worker_count(control)
+  ), settings)
 }
 
 with_cold_components <- function(fit) {

@@ -1,22 +1,33 @@
 # Preparing a completion problem for the core, and running each method on it.
 
 # The core works on standardised values. Priors given in the data's units are converted exactly.
-completion_problem <- function(data, settings) {
+completion_problem <- function(data, method, settings, control, start = NULL) {
+  model <- completion_model(data, settings)
+  if (method == "svb") model$first_axis <- 0L
+  if (method == "svb" && is.null(start)) model$batches <- batch_count(data, control)
+  if (!is.null(start)) model <- with_warm_start(model, start, data)
+  held <- !is.null(data$shards)
+  list(
+    maker = "completion_job", input = if (!held) c(cell_slots(data), data["value"]), held = held,
+    model = model, shards = row_shards(data, method, control),
+    columns = settings$rank %||% settings$max_rank
+  )
+}
+
+completion_model <- function(data, settings) {
   centre <- if (settings$offsets) data$description$mean else 0
   scale <- positive_scale(if (settings$offsets) data$description$sd, data$description$rms)
   sizes <- used_sizes(data)
-  cells <- c(cell_slots(data), list(
-    value = data$value, rows = sizes[1], cols = sizes[2], centre = centre, scale = scale
-  ))
   # Each row's table holds the packed second moments of its factors, its offset and a constant.
   ceiling <- rank_ceiling(settings, data, function(rank) sum(sizes) * (rank + 2) * (rank + 3))
-  model <- list(
+  list(
+    units = list(rows = sizes[1], cols = sizes[2], centre = centre, scale = scale),
     alpha = settings$alpha,
     sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
     offsets = settings$offsets,
     uneven_rows = settings$noise %in% c("rows", "both"),
     uneven_cols = settings$noise %in% c("columns", "both"),
-    pattern = settings$pattern %||% NA,
+    pattern = match(settings$pattern %||% NA, c(FALSE, TRUE, NA)) - 1L,
     row_covariates = covariates_at(data$axes[[1]], data$axes[[1]]$used),
     col_covariates = covariates_at(data$axes[[2]], data$axes[[2]]$used),
     component_prior = list(
@@ -30,15 +41,24 @@ completion_problem <- function(data, settings) {
     detection = detection_limit(data),
     start_rank = settings$rank %||% min(ceiling, first_rank(data)),
     ceiling = ceiling,
-    fixed_rank = !is.null(settings$rank)
+    fixed_rank = !is.null(settings$rank),
+    # The larger side goes first, since its table is then never transformed.
+    first_axis = as.integer(sizes[1] < sizes[2]), batches = 1L, warm_start = NULL
   )
-  list(cells = cells, model = model, columns = settings$rank %||% settings$max_rank)
+}
+
+# Each batch ends by solving for every column, so it should bring each a few hundred cells.
+batch_count <- function(data, control) {
+  sizes <- used_sizes(data)
+  usual <- min(max(round(data$count / sizes[2] / 200), 4), 32)
+  count <- if (is.null(control$batch_size)) usual else ceiling(sizes[1] / control$batch_size)
+  min(count, sizes[1] %/% worker_count(control))
 }
 
 # Many more components than the data can pin down would pass the signal off as noise, or the noise
 # as signal. The fit adds components when it uses all of these.
 first_rank <- function(data) {
-  supported <- length(data$value) / sum(effective_sizes(data))
+  supported <- data$count / sum(effective_sizes(data))
   ceiling(min(20, supported / 2, used_sizes(data) / 3))
 }
 
@@ -54,48 +74,41 @@ with_line_weights <- function(result) {
 
 run_completion_vb <- function(problem, data, control) {
   control <- vb_control(control)
-  result <- run_core(
-    function(report) cpp_complete_vb(problem$cells, problem$model, control, report),
-    control,
-    sampling = FALSE
-  )
+  result <- with_line_weights(optimise_job(problem, control))
   fitted <- optimised_lowrank(
-    with_line_weights(result), "qb_variational", problem$cells, problem$model, control
+    result, "qb_variational", problem$model$units, problem$model, control
   )
   components <- completion_components(fitted$posterior, problem, data, control)
   c(fitted, list(components = components, repeats = result$repeats))
 }
 
-run_completion_gibbs <- function(problem, data, control, columns = problem$columns) {
+run_completion_gibbs <- function(problem, data, control) {
   control <- resolve_control(control, iterations = 800)
-  result <- sample_completion(problem, data, control, columns)
+  result <- sample_completion(problem, data, control, chosen(control, "columns", problem$columns))
   result$components <- completion_components(result$posterior, problem, data, control)
   used <- factor_count(result$posterior)
-  binds <- length(result$components$strength) == used && used < problem$model$ceiling
-  if (binds) run_completion_gibbs(problem, data, control, 2 * used) else result
+  if (length(result$components$strength) < used || used >= problem$model$ceiling) {
+    return(result)
+  }
+  problem$columns <- 2 * used
+  if (!is.null(control$run)) control$run$choices$columns <- problem$columns
+  run_completion_gibbs(problem, data, control)
 }
 
 # `columns = NULL` takes a few more than the variational start has.
 sample_completion <- function(problem, data, control, columns) {
+  force(columns)
   watched <- watched_cells(data)
-  sampler <- list(
-    start_control = vb_control(start_control(control)),
-    watched = cell_slots(data, watched),
-    plan = function(start_columns) {
-      columns <- min(columns %||% (start_columns + 3), problem$model$ceiling)
-      doubles <- (sum(used_sizes(data)) + 2) * (columns + 1)
-      list(columns = columns, kept = draws_to_keep(control, doubles))
-    }
+  plan <- function(start_columns) {
+    columns <- min(columns %||% (start_columns + 3), problem$model$ceiling)
+    doubles <- (sum(used_sizes(data)) + 2) * (columns + 1)
+    list(
+      watched = cell_slots(data, watched), columns = columns, kept = draws_to_keep(control, doubles)
+    )
+  }
+  result <- with_line_weights(
+    sample_job(problem, control, vb_control(start_control(control)), plan)
   )
-  result <- run_core(
-    function(report) cpp_complete_gibbs(problem$cells, problem$model, control, sampler, report),
-    control,
-    sampling = TRUE
-  )
-  c(
-    sampled_lowrank(
-      with_line_weights(result), cell_variables(data, watched), problem$cells, control
-    ),
-    list(repeats = result$repeats)
-  )
+  sampled <- sampled_lowrank(result, cell_variables(data, watched), problem$model$units, control)
+  c(sampled, result["repeats"])
 }

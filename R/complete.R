@@ -14,6 +14,12 @@
 #' * `"gibbs"` samples the exact posterior. Its chains start from the variational fit, with spare
 #'   components added, and run 800 sweeps each by default. If every spare component turns out to
 #'   be needed, sampling starts again with twice as many.
+#' * `"svb"` is stochastic variational Bayes, for a good answer early from very many ratings. A
+#'   sweep takes the rows in random batches, 4 to 32 of them unless `batch_size` says otherwise, and
+#'   moves the columns after each. Its fit, defaults and stopping rule are those of `"vb"`. With
+#'   `start` there is an answer already, so it takes all the rows at once.
+#'
+#' [qb_control()] describes checkpoints and clusters.
 #'
 #' Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
 #' are shrunk away. An ID with covariates and no observations is predicted from them.
@@ -28,8 +34,8 @@
 #'
 #' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
 #'   wide data frame. Or a formula, `value ~ row_id + column_id`.
-#' @param data A data frame with one row for each observation.
-#' @param method A string, `"vb"` or `"gibbs"`.
+#' @param data A data frame with one row for each observation, or [qb_shards()].
+#' @param method A string, `"vb"`, `"gibbs"` or `"svb"`.
 #' @param ... Must be empty: later arguments are given by name.
 #' @param max_rank A whole number: a ceiling under which the prior picks the rank. With `NULL` the
 #'   ceiling rises for as long as the data use every component.
@@ -52,6 +58,9 @@
 #' @param scale `TRUE` or `FALSE`: give each column its own centre and scale? [sigma()] and the
 #'   components are then in those units. `NULL` does so for a wide data frame, unless `sigma` or the
 #'   prior's rate is given.
+#' @param start An earlier fit by `qb_complete()` to start from, or `NULL`. The data may have gained
+#'   or lost observations, rows and columns, which are matched by ID or else by position. New
+#'   components are sought once the data have grown by a fifth.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
@@ -70,6 +79,10 @@
 #' # A long table: chicks that were not weighed on every day
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' predict(fit, data.frame(Chick = c(8, 44), Time = 21), interval = "prediction")
+#'
+#' # When more data come, start from the fit that you have
+#' early <- qb_complete(weight ~ Chick + Time, ChickWeight[-(1:12), ])
+#' update(early, data = ChickWeight, start = early)
 #' @export
 qb_complete <- function(x, ...) {
   if (missing(x)) abort("{.arg x} is missing. Give a matrix or a formula as the first argument.")
@@ -78,10 +91,11 @@ qb_complete <- function(x, ...) {
 
 #' @rdname qb_complete
 #' @export
-qb_complete.default <- function(x, method = c("vb", "gibbs"), ..., max_rank = NULL, rank = NULL,
+qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_rank = NULL, rank = NULL,
                                 alpha = 1, sigma = NULL, offsets = TRUE,
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
-                                noise = NULL, scale = NULL, prior = qb_prior_lowrank(),
+                                noise = NULL, scale = NULL, start = NULL,
+                                prior = qb_prior_lowrank(),
                                 control = qb_control()) {
   if (is.data.frame(x) && inherits(method, "formula")) {
     abort("Give the formula first: {.code qb_complete(rating ~ user + item, data)}.")
@@ -91,16 +105,19 @@ qb_complete.default <- function(x, method = c("vb", "gibbs"), ..., max_rank = NU
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
   )
+  start <- check_start(start, settings)
+  control <- open_run(control)
   data <- described_cells(matrix_cells(x), row_covariates, col_covariates)
-  fit_completion(data, method, settings, control, match.call())
+  fit_completion(data, method, settings, control, match.call(), start)
 }
 
 #' @rdname qb_complete
 #' @export
-qb_complete.formula <- function(x, data, method = c("vb", "gibbs"), ..., max_rank = NULL,
+qb_complete.formula <- function(x, data, method = c("vb", "gibbs", "svb"), ..., max_rank = NULL,
                                 rank = NULL, alpha = 1, sigma = NULL, offsets = TRUE,
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
-                                noise = NULL, scale = NULL, prior = qb_prior_lowrank(),
+                                noise = NULL, scale = NULL, start = NULL,
+                                prior = qb_prior_lowrank(),
                                 control = qb_control()) {
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   check_no_dots(...)
@@ -108,8 +125,11 @@ qb_complete.formula <- function(x, data, method = c("vb", "gibbs"), ..., max_ran
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
   )
-  data <- described_cells(long_cells(x, data), row_covariates, col_covariates)
-  fit_completion(data, method, settings, control, match.call())
+  start <- check_start(start, settings)
+  control <- open_run(control)
+  data <- table_cells(x, data, method, settings, control)
+  data <- described_cells(data, row_covariates, col_covariates)
+  fit_completion(data, method, settings, control, match.call(), start)
 }
 
 completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior, pattern = NULL,

@@ -17,8 +17,9 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
-#' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and
-#'   `"portable"` never does. The two agree up to rounding.
+#' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and a
+#'   completion of 500,000 noisy cells or more then reads its tables in single precision.
+#'   `"portable"` does neither. The two agree up to rounding.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default.
 #' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run
@@ -28,14 +29,49 @@
 #'   that root. `lipschitz` bounds the root mean square of the gradient, and is known for logistic
 #'   regression. The step is far too small for daily use. The fit's `guarantee` has the bound that
 #'   it earns.
+#' @param checkpoint A file's path, or `NULL`. [qb_complete()] and [qb_nmf()] save their state
+#'   there, and resume from it if it exists. See the section below.
+#' @param checkpoint_seconds A number: the least time between checkpoints.
+#' @param cluster A cluster from [parallel::makeCluster()] or `mirai::make_cluster()`, or `NULL`.
+#'   See the section below.
+#' @section Checkpoints:
+#' To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
+#' an unbroken run. A `seed` of `NULL` takes the checkpoint's. Other data, other settings or a
+#' damaged file give an error, and the file is left alone. `threads`, `progress` and `cluster` may
+#' change, but the sampler and stochastic VB need as many workers as before.
+#'
+#' A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
+#' you have saved the fit. If it cannot be written, the fit warns and goes on.
+#' @section Clusters:
+#' Under `"vb"` and `"svb"`, [qb_complete()] gives each worker some of the rows, once, and the
+#' workers exchange only sums about the columns. With [qb_shards()] they read the data themselves.
+#' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.
+#'
+#' Every worker needs this version of quasibayes, and uses `threads` threads. The cluster is left
+#' running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
+#' By default R's sockets hold back some messages for 40 ms; this cluster's do not:
+#' ```
+#' options(socketOptions = "no-delay")
+#' cluster <- parallel::makeCluster(
+#'   4, rscript_args = c("-e", shQuote("options(socketOptions = 'no-delay')"))
+#' )
+#' ```
 #' @return A list of class `qb_control`.
 #' @examples
 #' qb_complete(volcano, max_rank = 5, control = qb_control(iterations = 10, tolerance = 0))
+#'
+#' # The second call goes on from the first one's last checkpoint
+#' control <- qb_control(checkpoint = tempfile(), checkpoint_seconds = 0)
+#' first <- qb_nmf(volcano, max_rank = 3, control = control)
+#' second <- qb_nmf(volcano, max_rank = 3, control = control)
+#' identical(fitted(first), fitted(second))
+#' unlink(control$checkpoint)
 #' @export
 qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL, iterations = NULL,
                        tolerance = NULL, warmup = NULL, chains = 4, progress = TRUE, ...,
                        draw_memory = 256e6, kernels = c("auto", "portable"), batch_size = NULL,
-                       projected = NULL) {
+                       projected = NULL, checkpoint = NULL, checkpoint_seconds = 60,
+                       cluster = NULL) {
   check_no_dots(...)
   control <- list(
     threads = check_count(threads, "threads"),
@@ -48,9 +84,19 @@ qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL
     draw_memory = check_positive(draw_memory, "draw_memory"),
     kernels = check_choice(kernels, "kernels"),
     batch_size = check_optional(batch_size, check_count, "batch_size"),
-    projected = check_optional(projected, check_projected)
+    projected = check_optional(projected, check_projected),
+    checkpoint = check_optional(checkpoint, check_path, "checkpoint"),
+    checkpoint_seconds = check_number(checkpoint_seconds, "checkpoint_seconds", min = 0),
+    cluster = check_optional(cluster, check_made_by, "cluster", "parallel::makeCluster", "cluster")
   )
   structure(control, class = "qb_control")
+}
+
+check_path <- function(x, arg) {
+  if (!is.character(x) || length(x) != 1 || is.na(x) || !nzchar(x)) {
+    refuse_argument(x, arg, "the path of a file")
+  }
+  path.expand(x)
 }
 
 check_projected <- function(projected) {
@@ -65,6 +111,10 @@ check_projected <- function(projected) {
 # Draws the seed, for work that comes before the method's own.
 seeded <- function(control) {
   check_made_by(control, "control", "qb_control")
+  # The verbs that can use these have taken them out by now.
+  if (!is.null(control$checkpoint) || !is.null(control$cluster)) {
+    abort("Only {.fn qb_complete} and {.fn qb_nmf} take a {.arg checkpoint} or a {.arg cluster}.")
+  }
   control$seed <- control$seed %||% sample.int(.Machine$integer.max, 1)
   control
 }

@@ -5,7 +5,7 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
   new_fit(
     c(class, "qb_lowrank"),
     call = call, method = method, settings = settings[names(settings) != "prior"],
-    prior = settings$prior, seed = result$control$seed, control = result$control,
+    prior = settings$prior, seed = result$control$seed, control = without_run(result$control),
     data = data, nobs = data$count, posterior = result$posterior,
     sigma = result$posterior$noise$sigma * result$posterior$scale,
     components = result$components, trace = result$trace,

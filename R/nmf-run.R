@@ -3,7 +3,7 @@
 # The core works on the data divided by their root mean square. Each column of its v is that of the
 # fit divided by the component's `size`.
 
-nmf_problem <- function(data, settings, known) {
+nmf_problem <- function(data, method, settings, known) {
   scale <- positive_scale(data$description$rms)
   sizes <- if (adapts_to_data(settings$prior)) {
     apply(known, 2, max)
@@ -16,12 +16,25 @@ nmf_problem <- function(data, settings, known) {
     alpha = settings$alpha, sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
     noise_prior = noise_prior, prior = core_nmf_prior(prior, scale),
     known = list(means = means, variances = 0 * means, scales = double()),
-    ceiling = nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank)
+    ceiling = nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank),
+    variational = method != "map"
   )
   list(
-    grid = core_grid(data, scale), model = model, prior = prior, known = known,
+    maker = "nmf_job", input = core_grid(data, scale), model = model, prior = prior, known = known,
     sizes = as.double(sizes)
   )
+}
+
+nmf_job <- function(grid, model, control, slots) cpp_nmf_job(grid, model, control)
+
+# All that decides the fit, for its checkpoint.
+nmf_identity <- function(data, method, settings, known, control) {
+  x <- data$matrix
+  values <- if (is_sparse(x)) list(dim(x), x@i, x@p, x@x) else list(dim(x), x)
+  c(list(
+    model = "nmf", method = method, data = fingerprint(values), known = fingerprint(list(known)),
+    workers = worker_count(control)
+  ), settings)
 }
 
 nmf_ceiling <- function(settings, data, known) {
@@ -54,28 +67,20 @@ nmf_control <- function(control) resolve_control(control, iterations = 2000, tol
 
 optimise_nmf <- function(problem, method, control) {
   control <- nmf_control(control)
-  run <- function(report) {
-    cpp_nmf_optimise(problem$grid, problem$model, method == "vb", control, report)
-  }
-  result <- run_core(run, control, sampling = FALSE)
+  result <- optimise_job(problem, control)
   result$posterior$scales <- rowMeans(result$scales)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"
-  optimised_lowrank(result, class, problem$grid, problem$model, control)
-}
-
-nmf_sampler <- function(data, control) {
-  list(
-    start_control = nmf_control(start_control(control)),
-    watched = cell_slots(data, watched_cells(data)),
-    plan = function(rank) list(kept = draws_to_keep(control, sum(used_sizes(data), 3) * rank + 1))
-  )
+  optimised_lowrank(result, class, problem$input, problem$model, control)
 }
 
 sample_nmf <- function(problem, data, control) {
   control <- resolve_control(control, iterations = 1000)
-  sampler <- nmf_sampler(data, control)
-  run <- function(report) cpp_nmf_gibbs(problem$grid, problem$model, control, sampler, report)
-  result <- run_core(run, control, sampling = TRUE)
+  watched <- watched_cells(data)
+  plan <- function(rank) {
+    doubles <- sum(used_sizes(data), 3) * rank + 1
+    list(watched = cell_slots(data, watched), kept = draws_to_keep(control, doubles))
+  }
+  result <- sample_job(problem, control, nmf_control(start_control(control)), plan)
   result$posterior$scales <- rowMeans(result$scales)
-  sampled_lowrank(result, cell_variables(data, watched_cells(data)), problem$grid, control)
+  sampled_lowrank(result, cell_variables(data, watched), problem$input, control)
 }

@@ -74,15 +74,19 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
     prior = check_made_by(prior, "prior", "qb_prior_nmf")
   ))
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
-  control <- seeded(control)
+  control <- open_run(control)
+  if (method != "gibbs" && !is.null(control$run$crew)) {
+    abort("Of the methods of {.fn qb_nmf}, only {.val gibbs} runs on a {.arg cluster}.")
+  }
   data <- grid_data(x, control, all_columns = !is.null(known))
   warn_mostly_negative(data)
   known <- known_components(known, data)
+  control <- resume_run(control, nmf_identity(data, method, settings, known, control))
   path <- if (settings$alpha == "auto") {
-    nmf_path(data, settings, known, method, path_control(control, method))
+    chosen(control, "path", nmf_path(data, settings, known, method, path_control(control, method)))
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
-  problem <- nmf_problem(data, settings, known)
+  problem <- nmf_problem(data, method, settings, known)
   fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))
   fit$path <- path
   note_rank(fit, problem$model$ceiling, nmf_default_ceiling)

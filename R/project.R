@@ -65,11 +65,11 @@ projection_problem <- function(fit, data, method) {
     alpha = fit$settings$alpha, sigma = posterior$noise$sigma,
     prior = core_nmf_prior(fit$prior, posterior$scale),
     known = list(means = means, variances = variances, scales = posterior$scales),
-    ceiling = ncol(means), fixed_rank = TRUE
+    ceiling = ncol(means), fixed_rank = TRUE, variational = method != "map"
   )
   stored <- order(components$order)
   list(
-    grid = core_grid(data, posterior$scale), model = model, prior = fit$prior,
+    maker = "nmf_job", input = core_grid(data, posterior$scale), model = model, prior = fit$prior,
     known = `colnames<-`(components$v, components$names)[, stored, drop = FALSE],
     sizes = components$size[stored], order = components$order
   )

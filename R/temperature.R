@@ -58,19 +58,18 @@ held_out_places <- function(count, seed) {
 }
 
 # Cools a fit of `train` step by step, until its squared error on the `test` cells rises.
-# `run(model)` calls the core, which hands each fit to `model$next_alpha` and goes on from it.
-held_out_path <- function(run, model, units, train, test, control) {
+held_out_path <- function(problem, units, train, test, control) {
   alphas <- c(1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.25)
   slots <- cell_slots(train, test)
   losses <- double()
-  model$next_alpha <- function(result) {
-    posterior <- c(result$posterior, units[c("centre", "scale")])
-    losses <<- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
-    if (which.min(losses) == length(losses) && length(losses) < length(alphas)) {
-      alphas[length(losses) + 1]
-    }
+  job <- open_job(problem, control)
+  for (alpha in alphas) {
+    if (alpha < 1) job$crew$ask("cool_job", alpha)
+    finish_job(job, without_run(control))
+    posterior <- c(job_optimum(job)$posterior, units[c("centre", "scale")])
+    losses <- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
+    if (which.min(losses) < length(losses)) break
   }
-  run_core(function(report) run(model, report), control, sampling = FALSE)
   data.frame(alpha = alphas[seq_along(losses)], loss = losses)
 }
 
@@ -78,11 +77,9 @@ completion_path <- function(data, settings, control) {
   control <- vb_control(control)
   held <- held_out_places(data$count, control$seed)
   train <- without_cells(data, held)
-  problem <- completion_problem(train, within_data(settings, train))
-  run <- function(model, report) cpp_complete_vb(problem$cells, model, control, report)
-  held_out_path(
-    run, problem$model, problem$cells, train, lapply(observed_cells(data), `[`, held), control
-  )
+  problem <- completion_problem(train, "vb", within_data(settings, train), control)
+  test <- lapply(observed_cells(data), `[`, held)
+  held_out_path(problem, problem$model$units, train, test, control)
 }
 
 nmf_path <- function(data, settings, known, method, control) {
@@ -95,11 +92,8 @@ nmf_path <- function(data, settings, known, method, control) {
   x[places] <- NA
   train <- grid_data(`dimnames<-`(x, list(NULL, NULL)), control)
   train$axes[[2]] <- data$axes[[2]]
-  problem <- nmf_problem(train, within_data(settings, train), known)
-  run <- function(model, report) {
-    cpp_nmf_optimise(problem$grid, model, method != "map", control, report)
-  }
-  held_out_path(run, problem$model, problem$grid, train, test, control)
+  problem <- nmf_problem(train, method, within_data(settings, train), known)
+  held_out_path(problem, problem$input, train, test, control)
 }
 
 # The settings for part of the data. Holding cells out may have emptied a line.

@@ -62,10 +62,12 @@ simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7) {
 }
 
 rating_split <- function(name, seed = 1) {
-  ratings <- cached(name, c(rating_sources, large = simulate_large)[[name]])
+  simulated <- list(large = simulate_large, huge = function() simulate_large(480000, 18000, 1e8))
+  ratings <- cached(name, c(rating_sources, simulated)[[name]])
   set.seed(seed)
   held_out <- sample(nrow(ratings), round(0.1 * nrow(ratings)))
-  list(train = ratings[-held_out, ], test = ratings[held_out, ], range = range(ratings$rating))
+  part <- function(rows) list2DF(lapply(ratings, `[`, rows))
+  list(train = part(-held_out), test = part(held_out), range = range(ratings$rating))
 }
 
 test_rmse <- function(predictions, split) {

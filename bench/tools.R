@@ -48,3 +48,21 @@ report <- function(title, rows) {
   cat("\n", title, "\n\n", sep = "")
   writeLines(knitr::kable(table, row.names = FALSE))
 }
+
+# The median seconds of a sweep in the matrix fit that `run()` makes, with its setup left out. It
+# times the steps by which R advances the fit, and skips the first.
+sweep_seconds <- function(run) {
+  marks <- list()
+  mark <- function(done) marks[[length(marks) + 1]] <<- c(done, as.double(Sys.time()))
+  package <- asNamespace("quasibayes")
+  hook <- bquote({
+    .(function() marks <<- list())()
+    work <- run
+    run <- function(report) work(.(mark))
+  })
+  suppressMessages(trace("run_core", hook, where = package, print = FALSE))
+  on.exit(suppressMessages(untrace("run_core", where = package)))
+  silently(run())
+  steps <- diff(do.call(rbind, marks))
+  stats::median(steps[, 2] / steps[, 1])
+}

@@ -10,7 +10,7 @@ qb_complete(x, ...)
 
 \method{qb_complete}{default}(
   x,
-  method = c("vb", "gibbs"),
+  method = c("vb", "gibbs", "svb"),
   ...,
   max_rank = NULL,
   rank = NULL,
@@ -22,6 +22,7 @@ qb_complete(x, ...)
   pattern = NULL,
   noise = NULL,
   scale = NULL,
+  start = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control()
 )
@@ -29,7 +30,7 @@ qb_complete(x, ...)
 \method{qb_complete}{formula}(
   x,
   data,
-  method = c("vb", "gibbs"),
+  method = c("vb", "gibbs", "svb"),
   ...,
   max_rank = NULL,
   rank = NULL,
@@ -41,6 +42,7 @@ qb_complete(x, ...)
   pattern = NULL,
   noise = NULL,
   scale = NULL,
+  start = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control()
 )
@@ -51,7 +53,7 @@ wide data frame. Or a formula, \code{value ~ row_id + column_id}.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
-\item{method}{A string, \code{"vb"} or \code{"gibbs"}.}
+\item{method}{A string, \code{"vb"}, \code{"gibbs"} or \code{"svb"}.}
 
 \item{max_rank}{A whole number: a ceiling under which the prior picks the rank. With \code{NULL} the
 ceiling rises for as long as the data use every component.}
@@ -83,11 +85,15 @@ scaled, and otherwise \code{"both"}.}
 components are then in those units. \code{NULL} does so for a wide data frame, unless \code{sigma} or the
 prior's rate is given.}
 
+\item{start}{An earlier fit by \code{qb_complete()} to start from, or \code{NULL}. The data may have gained
+or lost observations, rows and columns, which are matched by ID or else by position. New
+components are sought once the data have grown by a fifth.}
+
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
-\item{data}{A data frame with one row for each observation.}
+\item{data}{A data frame with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
 }
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
@@ -109,7 +115,13 @@ finds fewer components than the sampler when there are few observations for each
 \item \code{"gibbs"} samples the exact posterior. Its chains start from the variational fit, with spare
 components added, and run 800 sweeps each by default. If every spare component turns out to
 be needed, sampling starts again with twice as many.
+\item \code{"svb"} is stochastic variational Bayes, for a good answer early from very many ratings. A
+sweep takes the rows in random batches, 4 to 32 of them unless \code{batch_size} says otherwise, and
+moves the columns after each. Its fit, defaults and stopping rule are those of \code{"vb"}. With
+\code{start} there is an answer already, so it takes all the rows at once.
 }
+
+\code{\link[=qb_control]{qb_control()}} describes checkpoints and clusters.
 
 Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
 are shrunk away. An ID with covariates and no observations is predicted from them.
@@ -137,6 +149,10 @@ sqrt(mean((fitted(fit) - volcano)^2))
 # A long table: chicks that were not weighed on every day
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 predict(fit, data.frame(Chick = c(8, 44), Time = 21), interval = "prediction")
+
+# When more data come, start from the fit that you have
+early <- qb_complete(weight ~ Chick + Time, ChickWeight[-(1:12), ])
+update(early, data = ChickWeight, start = early)
 }
 \references{
 Alquier and Ridgway (2020). Concentration of tempered posteriors and of their

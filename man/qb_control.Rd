@@ -16,7 +16,10 @@ qb_control(
   draw_memory = 2.56e+08,
   kernels = c("auto", "portable"),
   batch_size = NULL,
-  projected = NULL
+  projected = NULL,
+  checkpoint = NULL,
+  checkpoint_seconds = 60,
+  cluster = NULL
 )
 }
 \arguments{
@@ -44,8 +47,9 @@ default.}
 \item{draw_memory}{A number of bytes: the budget for a sampler's kept draws. If every draw after
 warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.}
 
-\item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and
-\code{"portable"} never does. The two agree up to rounding.}
+\item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and a
+completion of 500,000 noisy cells or more then reads its tables in single precision.
+\code{"portable"} does neither. The two agree up to rounding.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
 method's default.}
@@ -57,6 +61,14 @@ norm of the mean and the covariance's root together. \code{floor} (0.01) is the 
 that root. \code{lipschitz} bounds the root mean square of the gradient, and is known for logistic
 regression. The step is far too small for daily use. The fit's \code{guarantee} has the bound that
 it earns.}
+
+\item{checkpoint}{A file's path, or \code{NULL}. \code{\link[=qb_complete]{qb_complete()}} and \code{\link[=qb_nmf]{qb_nmf()}} save their state
+there, and resume from it if it exists. See the section below.}
+
+\item{checkpoint_seconds}{A number: the least time between checkpoints.}
+
+\item{cluster}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()}, or \code{NULL}. See
+the section below.}
 }
 \value{
 A list of class \code{qb_control}.
@@ -64,6 +76,41 @@ A list of class \code{qb_control}.
 \description{
 These settings change how a posterior is computed, not which posterior it is.
 }
+\section{Checkpoints}{
+
+To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
+an unbroken run. A \code{seed} of \code{NULL} takes the checkpoint's. Other data, other settings or a damaged
+file give an error, and the file is left alone. \code{threads}, \code{progress} and \code{cluster} may change,
+but the sampler and stochastic VB need as many workers as before.
+
+A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
+you have saved the fit. If it cannot be written, the fit warns and goes on.
+}
+
+\section{Clusters}{
+
+Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gives each worker some of the rows, once, and the workers
+exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves. Under
+\code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
+
+Every worker needs this version of quasibayes, and uses \code{threads} threads. The cluster is left
+running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
+By default R's sockets hold back some messages for 40 ms; this cluster's do not:
+
+\if{html}{\out{<div class="sourceCode">}}\preformatted{options(socketOptions = "no-delay")
+cluster <- parallel::makeCluster(
+  4, rscript_args = c("-e", shQuote("options(socketOptions = 'no-delay')"))
+)
+}\if{html}{\out{</div>}}
+}
+
 \examples{
 qb_complete(volcano, max_rank = 5, control = qb_control(iterations = 10, tolerance = 0))
+
+# The second call goes on from the first one's last checkpoint
+control <- qb_control(checkpoint = tempfile(), checkpoint_seconds = 0)
+first <- qb_nmf(volcano, max_rank = 3, control = control)
+second <- qb_nmf(volcano, max_rank = 3, control = control)
+identical(fitted(first), fitted(second))
+unlink(control$checkpoint)
 }

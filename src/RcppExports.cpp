@@ -11,30 +11,15 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// cpp_complete_vb
-Rcpp::List cpp_complete_vb(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::Function& report);
-RcppExport SEXP _quasibayes_cpp_complete_vb(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+// cpp_completion_job
+SEXP cpp_completion_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_completion_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_complete_vb(data, model, control, report));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_complete_gibbs
-Rcpp::List cpp_complete_gibbs(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::List& sampler, const Rcpp::Function& report);
-RcppExport SEXP _quasibayes_cpp_complete_gibbs(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP samplerSEXP, SEXP reportSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type sampler(samplerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_complete_gibbs(data, model, control, sampler, report));
+    rcpp_result_gen = Rcpp::wrap(cpp_completion_job(data, model, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -113,6 +98,108 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_job_advance
+Rcpp::List cpp_job_advance(SEXP job, double seconds);
+RcppExport SEXP _quasibayes_cpp_job_advance(SEXP jobSEXP, SEXP secondsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< double >::type seconds(secondsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_job_advance(job, seconds));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_job_relay
+Rcpp::List cpp_job_relay(SEXP job, const Rcpp::List& order);
+RcppExport SEXP _quasibayes_cpp_job_relay(SEXP jobSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_job_relay(job, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_add_shares
+Rcpp::RawVector cpp_add_shares(const Rcpp::List& shares, bool rough);
+RcppExport SEXP _quasibayes_cpp_add_shares(SEXP sharesSEXP, SEXP roughSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type shares(sharesSEXP);
+    Rcpp::traits::input_parameter< bool >::type rough(roughSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_add_shares(shares, rough));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_job_state
+Rcpp::List cpp_job_state(SEXP job);
+RcppExport SEXP _quasibayes_cpp_job_state(SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_job_state(job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_job_resume
+void cpp_job_resume(SEXP job, const Rcpp::List& state);
+RcppExport SEXP _quasibayes_cpp_job_resume(SEXP jobSEXP, SEXP stateSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
+    cpp_job_resume(job, state);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_job_cool
+void cpp_job_cool(SEXP job, double alpha);
+RcppExport SEXP _quasibayes_cpp_job_cool(SEXP jobSEXP, SEXP alphaSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< double >::type alpha(alphaSEXP);
+    cpp_job_cool(job, alpha);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_job_sample
+void cpp_job_sample(SEXP job, const Rcpp::List& plan, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_job_sample(SEXP jobSEXP, SEXP planSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    cpp_job_sample(job, plan, control);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_job_result
+Rcpp::List cpp_job_result(SEXP job);
+RcppExport SEXP _quasibayes_cpp_job_result(SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_job_result(job));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_job_release
+void cpp_job_release(SEXP job);
+RcppExport SEXP _quasibayes_cpp_job_release(SEXP jobSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
+    cpp_job_release(job);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_has_avx2
+bool cpp_has_avx2();
+RcppExport SEXP _quasibayes_cpp_has_avx2() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_has_avx2());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_describe
 Rcpp::List cpp_describe(const Rcpp::NumericVector& values, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_describe(SEXP valuesSEXP, SEXP controlSEXP) {
@@ -146,31 +233,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_nmf_optimise
-Rcpp::List cpp_nmf_optimise(const Rcpp::List& data, const Rcpp::List& model, bool variational, const Rcpp::List& control, const Rcpp::Function& report);
-RcppExport SEXP _quasibayes_cpp_nmf_optimise(SEXP dataSEXP, SEXP modelSEXP, SEXP variationalSEXP, SEXP controlSEXP, SEXP reportSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
-    Rcpp::traits::input_parameter< bool >::type variational(variationalSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_nmf_optimise(data, model, variational, control, report));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_nmf_gibbs
-Rcpp::List cpp_nmf_gibbs(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::List& sampler, const Rcpp::Function& report);
-RcppExport SEXP _quasibayes_cpp_nmf_gibbs(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP samplerSEXP, SEXP reportSEXP) {
+// cpp_nmf_job
+SEXP cpp_nmf_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_nmf_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type sampler(samplerSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_nmf_gibbs(data, model, control, sampler, report));
+    rcpp_result_gen = Rcpp::wrap(cpp_nmf_job(data, model, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -254,19 +325,27 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_quasibayes_cpp_complete_vb", (DL_FUNC) &_quasibayes_cpp_complete_vb, 4},
-    {"_quasibayes_cpp_complete_gibbs", (DL_FUNC) &_quasibayes_cpp_complete_gibbs, 5},
+    {"_quasibayes_cpp_completion_job", (DL_FUNC) &_quasibayes_cpp_completion_job, 3},
     {"_quasibayes_cpp_complete_project", (DL_FUNC) &_quasibayes_cpp_complete_project, 4},
     {"_quasibayes_cpp_summarise_cells", (DL_FUNC) &_quasibayes_cpp_summarise_cells, 5},
     {"_quasibayes_cpp_draw_cells", (DL_FUNC) &_quasibayes_cpp_draw_cells, 3},
     {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
+    {"_quasibayes_cpp_job_advance", (DL_FUNC) &_quasibayes_cpp_job_advance, 2},
+    {"_quasibayes_cpp_job_relay", (DL_FUNC) &_quasibayes_cpp_job_relay, 2},
+    {"_quasibayes_cpp_add_shares", (DL_FUNC) &_quasibayes_cpp_add_shares, 2},
+    {"_quasibayes_cpp_job_state", (DL_FUNC) &_quasibayes_cpp_job_state, 1},
+    {"_quasibayes_cpp_job_resume", (DL_FUNC) &_quasibayes_cpp_job_resume, 2},
+    {"_quasibayes_cpp_job_cool", (DL_FUNC) &_quasibayes_cpp_job_cool, 2},
+    {"_quasibayes_cpp_job_sample", (DL_FUNC) &_quasibayes_cpp_job_sample, 3},
+    {"_quasibayes_cpp_job_result", (DL_FUNC) &_quasibayes_cpp_job_result, 1},
+    {"_quasibayes_cpp_job_release", (DL_FUNC) &_quasibayes_cpp_job_release, 1},
+    {"_quasibayes_cpp_has_avx2", (DL_FUNC) &_quasibayes_cpp_has_avx2, 0},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
-    {"_quasibayes_cpp_nmf_optimise", (DL_FUNC) &_quasibayes_cpp_nmf_optimise, 5},
-    {"_quasibayes_cpp_nmf_gibbs", (DL_FUNC) &_quasibayes_cpp_nmf_gibbs, 5},
+    {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},
     {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},

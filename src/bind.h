@@ -17,6 +17,7 @@ T field(const Rcpp::List& list, const char* name) {
 }
 
 // Each reads a list made by qb_control().
+RuntimeOptions runtime_options(const Rcpp::List& control);
 Runtime runtime(const Rcpp::List& control);
 OptimiseOptions optimise_options(const Rcpp::List& control);
 SampleOptions sample_options(const Rcpp::List& control, Index kept);
@@ -38,5 +39,6 @@ Rcpp::NumericMatrix to_r(const Trace& trace);
 
 // A failed allocation unwinds the C++ stack, where R's own error would jump over it.
 Rcpp::NumericMatrix allocate(Index rows, Index cols);
+Rcpp::NumericMatrix zeros(Index rows, Index cols);
 
 }  // namespace qb::bind

@@ -26,10 +26,14 @@ class Throttle {
 
 }  // namespace
 
+RuntimeOptions runtime_options(const Rcpp::List& control) {
+  const auto kernels = field<std::string>(control, "kernels");
+  return {field<int>(control, "threads"), kernels == "portable" ? Isa::portable : best_isa(),
+          kernels == "auto"};
+}
+
 Runtime runtime(const Rcpp::List& control) {
-  const bool portable = field<std::string>(control, "kernels") == "portable";
-  return {field<int>(control, "threads"), portable ? Isa::portable : best_isa(),
-          [throttle = Throttle(50)]() mutable {
+  return {runtime_options(control), [throttle = Throttle(50)]() mutable {
             if (throttle.due()) Rcpp::checkUserInterrupt();
           }};
 }
@@ -75,6 +79,12 @@ Rcpp::NumericMatrix allocate(Index rows, Index cols) {
       [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(cols)); });
 }
 
+Rcpp::NumericMatrix zeros(Index rows, Index cols) {
+  Rcpp::NumericMatrix matrix = allocate(rows, cols);
+  std::fill_n(matrix.begin(), rows * cols, 0.0);
+  return matrix;
+}
+
 Rcpp::NumericMatrix to_r(const MatrixView& matrix) {
   Rcpp::NumericMatrix out = allocate(matrix.rows, matrix.cols);
   for (Index j = 0; j < matrix.cols; ++j) {
@@ -84,7 +94,7 @@ Rcpp::NumericMatrix to_r(const MatrixView& matrix) {
 }
 
 Rcpp::NumericMatrix to_r(const Trace& trace) {
-  const auto width = static_cast<Index>(trace.front().size());
+  const auto width = static_cast<Index>(trace.empty() ? 0 : trace.front().size());
   Rcpp::NumericMatrix out = allocate(static_cast<Index>(trace.size()), width);
   for (Index j = 0; j < width; ++j) {
     for (Index i = 0; i < out.nrow(); ++i) out[j * out.nrow() + i] = trace[i][j];

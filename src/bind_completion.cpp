@@ -1,9 +1,8 @@
 #include "bind_factors.h"
-#include "bind_path.h"
+#include "bind_job.h"
+#include "models/completion/fit.h"
 #include "models/completion/gibbs.h"
-#include "models/completion/pattern.h"
 #include "models/completion/projection.h"
-#include "models/completion/variational.h"
 
 namespace qb::bind {
 namespace {
@@ -20,58 +19,73 @@ completion::Settings settings(const List& model) {
           inverse_gamma(model["offset_prior"]),
           inverse_gamma(model["relevance_prior"]),
           field<double>(model, "level_variance"),
-          field<double>(model, "detection")};
+          field<double>(model, "detection"),
+          field<int>(model, "first_axis")};
 }
 
-Cells make_cells(const List& data, const Runtime& threads) {
-  return {cell_list(data),
-          field<int>(data, "rows"),
-          field<int>(data, "cols"),
-          field<double>(data, "centre"),
-          field<double>(data, "scale"),
-          threads};
+CellSource cell_source(const List& data) {
+  return {cell_list(data), field<int>(data, "rows"), field<int>(data, "cols"),
+          field<double>(data, "centre"), field<double>(data, "scale")};
 }
 
-// `pattern` is TRUE, FALSE, or NA to use a pattern that has structure.
-std::array<Table, 2> loadings_for(const Cells& cells, const List& spec, const Runtime& threads) {
-  const Rcpp::LogicalVector pattern = spec["pattern"];
-  if (pattern[0] == FALSE) return {Table(cells.along(0).rows, 0), Table(cells.along(1).rows, 0)};
-  return completion::pattern_loadings(cells, pattern[0] == NA_LOGICAL, threads);
+std::optional<completion::WarmStart> warm_start(SEXP given) {
+  if (Rf_isNull(given)) return std::nullopt;
+  const List start = given;
+  const auto weights = [&](const char* side) { return REAL(field<List>(start, side)["weights"]); };
+  return completion::WarmStart{
+      borrow_factors(start), {weights("rows"), weights("cols")}, field<double>(start, "variance")};
 }
 
-Table features(const SparseView& cells, const Table& other_loadings,
-               const Rcpp::NumericMatrix& supplied, const Runtime& threads) {
-  return side_by_side(completion::pattern_features(cells, other_loadings, threads),
-                      Table(view(supplied)));
+// R gives the pattern's use by its place in the enum.
+completion::Problem problem(const List& data, const List& spec) {
+  return {cell_source(data),
+          settings(spec),
+          static_cast<completion::PatternUse>(field<int>(spec, "pattern")),
+          {view(spec["row_covariates"]), view(spec["col_covariates"])},
+          {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"),
+           field<bool>(spec, "fixed_rank")},
+          field<int>(spec, "batches"),
+          warm_start(spec["warm_start"])};
 }
 
-Rcpp::NumericMatrix zeros(Index rows, Index cols) {
-  Rcpp::NumericMatrix matrix = allocate(rows, cols);
-  matrix.fill(0);
-  return matrix;
-}
+class CompletionFitter : public Fitter {
+ public:
+  CompletionFitter(const List& data, const List& spec) : problem_(problem(data, spec)) {}
 
-// The arrays that R keeps, and the core's view of them.
-struct Kept {
-  List list;
-  completion::Output output;
-};
+  Optimisable& build(const Runtime& runtime, bool resumed) override {
+    fit_ = std::make_unique<completion::Fit>(problem_, runtime);
+    if (!resumed && problem_.start) fit_->optimiser->start_from(*problem_.start);
+    if (!resumed && !problem_.start) fit_->optimiser->start();
+    return *fit_->optimiser;
+  }
 
-// A VB fit, which is also where the sampler starts.
-struct Fitted {
-  Fitted(const List& data, const List& spec, const List& control, const Progress& report)
-      : threads(runtime(control)),
-        cells(make_cells(data, threads)),
-        loadings(loadings_for(cells, spec, threads)),
-        model(cells, settings(spec),
-              {features(cells.along(0), loadings[1], spec["row_covariates"], threads),
-               features(cells.along(1), loadings[0], spec["col_covariates"], threads)},
-              threads),
-        vb(model, {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"),
-                   field<bool>(spec, "fixed_rank")}),
-        result(optimise(vb, optimise_options(control), report)) {}
+  void set_alpha(double alpha) override { fit_->model.set_alpha(alpha); }
+
+  List describe_optimum() override {
+    Kept kept = allocate_output(1, true);
+    completion::write(fit_->model, 0, nullptr, kept.output);
+    kept.list["noise_shape"] = fit_->model.noise().posterior().shape;
+    return kept.list;
+  }
+
+  Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
+    completion::add_spare_components(fit_->model, field<int>(plan, "columns"));
+    Kept kept = allocate_output(options.chains * options.kept, false);
+    kept.output.first_draw = options.first_chain * options.kept;
+    return {kept.list, [this, watched = cell_list(plan["watched"]), output = kept.output, sigma] {
+              return std::make_unique<completion::Gibbs>(fit_->model, watched, output, sigma);
+            }};
+  }
+
+ private:
+  // The arrays that R keeps, and the core's view of them.
+  struct Kept {
+    List list;
+    completion::Output output;
+  };
 
   Kept allocate_output(Index draws, bool variational) const {
+    const completion::Model& model = fit_->model;
     const Index d = model.dimension();
     const FactorOutput out =
         allocate_factors({{model.side(0).size() + 1, model.side(1).size() + 1},
@@ -81,65 +95,25 @@ struct Fitted {
                           variational ? std::optional(packed_size(d)) : std::nullopt});
     Rcpp::NumericMatrix row_weights = zeros(1, model.side(0).size());
     Rcpp::NumericMatrix col_weights = zeros(1, model.side(1).size());
-    Rcpp::NumericMatrix laws = allocate((model.covariates(0).count() + 2) * d, draws);
+    Rcpp::NumericMatrix laws = zeros((model.covariates(0).count() + 2) * d, draws);
     const completion::LineNoise& noise = model.line_noise(0);
     const List new_rows =
-        List::create(Named("laws") = laws, Named("loadings") = to_r(loadings[1].view()),
+        List::create(Named("laws") = laws, Named("loadings") = to_r(fit_->loadings[1].view()),
                      Named("noise_shape") = noise.uneven() ? noise.shape() : 0);
     return {List::create(Named("posterior") = out.list,
                          Named("weights") = List::create(row_weights, col_weights),
                          Named("new_rows") = new_rows,
-                         Named("repeats") = static_cast<double>(cells.repeats())),
-            {out.arrays, {row_weights.begin(), col_weights.begin()}, laws.begin()}};
+                         Named("repeats") = static_cast<double>(fit_->cells.repeats())),
+            {out.arrays, {row_weights.begin(), col_weights.begin()}, laws.begin(), 0}};
   }
 
-  Runtime threads;
-  Cells cells;
-  std::array<Table, 2> loadings;
-  completion::Model model;
-  completion::Variational vb;
-  Optimised result;
+  completion::Problem problem_;
+  std::unique_ptr<completion::Fit> fit_;
 };
-
-List describe_vb(Fitted& fit) {
-  Kept kept = fit.allocate_output(1, true);
-  completion::write(fit.model, 0, nullptr, kept.output);
-  kept.list["trace"] = to_r(fit.result.trace);
-  kept.list["converged"] = fit.result.converged;
-  kept.list["noise_shape"] = fit.model.noise().posterior().shape;
-  return kept.list;
-}
-
-List complete_vb(const List& data, const List& spec, const List& control, const Progress& report) {
-  Fitted fit(data, spec, control, report);
-  return follow_path(
-      spec, [&] { return describe_vb(fit); },
-      [&](double alpha) {
-        fit.model.set_alpha(alpha);
-        fit.result = optimise(fit.vb, optimise_options(control), report);
-      });
-}
-
-List complete_gibbs(const List& data, const List& spec, const List& control, const List& sampler,
-                    const Progress& report) {
-  Fitted start(data, spec, sampler["start_control"], [](Index) {});
-  const List plan = field<Rcpp::Function>(sampler, "plan")(static_cast<int>(start.model.rank()));
-  completion::add_spare_components(start.model, field<int>(plan, "columns"));
-  const SampleOptions options = sample_options(control, field<int>(plan, "kept"));
-  Kept kept = start.allocate_output(options.chains * options.kept, false);
-  Rcpp::NumericMatrix sigma = allocate(options.kept, options.chains);
-  const CellList watched = cell_list(sampler["watched"]);
-  const ChainMaker make_chain = [&] {
-    return std::make_unique<completion::Gibbs>(start.model, watched, kept.output, sigma.begin());
-  };
-  kept.list["trace"] = to_r(sample(make_chain, options, report));
-  kept.list["sigma"] = sigma;
-  return kept.list;
-}
 
 List project_rows(const List& data, const List& parent, const List& spec, const List& control) {
   const Runtime threads = runtime(control);
-  const Cells cells = make_cells(data, threads);
+  const Cells cells(cell_source(data), threads);
   const Factors factors = borrow_factors(parent);
   const Index rows = cells.along(0).rows;
   const bool offsets = factors.sides[1].offsets != nullptr;
@@ -154,7 +128,8 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
   const completion::Projection projection{
       factors,
       to_matrix(view(spec["col_weights"])).transpose(),
-      features(cells.along(0), Table(view(spec["loadings"])), spec["row_covariates"], threads),
+      completion::line_features(cells, 0, Table(view(spec["loadings"])),
+                                view(spec["row_covariates"]), threads),
       REAL(spec["laws"]),
       REAL(spec["weights"]),
       field<double>(spec, "alpha"),
@@ -168,17 +143,10 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
 }  // namespace qb::bind
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_complete_vb(const Rcpp::List& data, const Rcpp::List& model,
-                           const Rcpp::List& control, const Rcpp::Function& report) {
-  return qb::bind::complete_vb(data, model, control, qb::bind::progress(report));
-}
-
-// `sampler$plan(rank)` gives the columns and the draws to keep, once the start's rank is known.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_complete_gibbs(const Rcpp::List& data, const Rcpp::List& model,
-                              const Rcpp::List& control, const Rcpp::List& sampler,
-                              const Rcpp::Function& report) {
-  return qb::bind::complete_gibbs(data, model, control, sampler, qb::bind::progress(report));
+SEXP cpp_completion_job(const Rcpp::List& data, const Rcpp::List& model,
+                        const Rcpp::List& control) {
+  return qb::bind::new_job(std::make_unique<qb::bind::CompletionFitter>(data, model),
+                           Rcpp::List::create(data, model), control);
 }
 
 // [[Rcpp::export(rng = false)]]

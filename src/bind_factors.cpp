@@ -35,9 +35,9 @@ FactorOutput allocate_factors(const FactorShape& shape) {
                    {shape.rank, shape.draws, false, {}}};
   for (const int axis : {0, 1}) {
     Rcpp::List side = Rcpp::List::create(
-        Rcpp::Named("factors") = allocate(shape.rank * shape.draws, shape.sizes[axis]),
+        Rcpp::Named("factors") = zeros(shape.rank * shape.draws, shape.sizes[axis]),
         Rcpp::Named("offsets") = R_NilValue, Rcpp::Named("covariance") = R_NilValue);
-    if (shape.offsets) side["offsets"] = allocate(shape.draws, shape.sizes[axis]);
+    if (shape.offsets) side["offsets"] = zeros(shape.draws, shape.sizes[axis]);
     if (shape.covariance) side["covariance"] = allocate(*shape.covariance, shape.sizes[axis]);
     out.arrays.sides[axis] = borrow_side<double>(side);
     out.list[kSideNames[axis]] = side;

@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "bind_factors.h"
-#include "bind_path.h"
+#include "bind_job.h"
 #include "models/nmf/gibbs.h"
 #include "models/nmf/optimiser.h"
 
@@ -25,93 +25,94 @@ nmf::Known known(const List& spec) {
           field<std::vector<double>>(spec, "scales")};
 }
 
-Grid make_grid(const List& data, const Runtime& threads) {
-  const auto scale = field<double>(data, "scale");
-  Grid grid = Rf_isMatrix(data["values"])
-                  ? Grid(view(data["values"]), scale, field<double>(data, "squares"))
-                  : Grid(cell_list(data["values"]), field<int>(data, "rows"),
-                         field<int>(data, "cols"), scale, threads);
-  grid.set_holes(cell_list(data["holes"]), threads);
-  return grid;
-}
-
-// A MAP or VB fit. The sampler starts from the second.
-struct Fitted {
-  Fitted(const List& data, const List& spec, nmf::Take take, const List& control,
-         const Progress& report)
-      : threads(runtime(control)),
-        grid(make_grid(data, threads)),
-        model(grid, {field<double>(spec, "alpha"), noise(spec), prior(spec["prior"])},
-              known(spec["known"]), threads),
-        optimiser(model, take, {field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")}),
-        result(optimise(optimiser, optimise_options(control), report)) {}
-
-  FactorShape shape(Index draws) const {
-    return {{grid.size(0) + 1, grid.size(1) + 1}, model.rank(), draws, false, std::nullopt};
+// Either `dense` has the values or `nonzero` lists them.
+struct GridSource {
+  explicit GridSource(const List& data)
+      : holes(cell_list(data["holes"])), scale(field<double>(data, "scale")) {
+    if (Rf_isMatrix(data["values"])) {
+      dense = view(data["values"]);
+      squares = field<double>(data, "squares");
+    } else {
+      dense = {nullptr, field<int>(data, "rows"), field<int>(data, "cols"), 0, 0};
+      nonzero = cell_list(data["values"]);
+    }
   }
 
-  Runtime threads;
-  Grid grid;
-  nmf::Model model;
-  nmf::Optimiser optimiser;
-  Optimised result;
+  Grid grid(const Runtime& runtime) const {
+    Grid made = dense.data ? Grid(dense, scale, squares)
+                           : Grid(nonzero, dense.rows, dense.cols, scale, runtime);
+    made.set_holes(holes, runtime);
+    return made;
+  }
+
+  MatrixView dense{};
+  CellList nonzero{};
+  CellList holes;
+  double scale;
+  double squares = 0;
 };
 
-List describe_optimum(const Fitted& fit, bool variational) {
-  FactorShape shape = fit.shape(1);
-  if (variational) shape.covariance = shape.rank;
-  const FactorOutput out = allocate_factors(shape);
-  Rcpp::NumericMatrix scales = allocate(shape.rank, 1);
-  std::vector<Index> order(shape.rank);
-  std::iota(order.begin(), order.end(), 0);
-  nmf::write(fit.model, order, nullptr, 0, {out.arrays, scales.begin()});
-  return List::create(Named("posterior") = out.list, Named("scales") = scales,
-                      Named("trace") = to_r(fit.result.trace),
-                      Named("converged") = fit.result.converged,
-                      Named("noise_shape") = fit.model.noise().posterior().shape);
-}
+class NmfFitter : public Fitter {
+ public:
+  NmfFitter(const List& data, const List& spec)
+      : source_(data),
+        settings_{field<double>(spec, "alpha"), noise(spec), prior(spec["prior"])},
+        known_(known(spec["known"])),
+        take_(field<bool>(spec, "variational") ? nmf::Take::moments : nmf::Take::mode),
+        ranks_{field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")} {}
 
-List optimise_nmf(const List& data, const List& spec, bool variational, const List& control,
-                  const Progress& report) {
-  Fitted fit(data, spec, variational ? nmf::Take::moments : nmf::Take::mode, control, report);
-  return follow_path(
-      spec, [&] { return describe_optimum(fit, variational); },
-      [&](double alpha) {
-        fit.model.set_alpha(alpha);
-        fit.result = optimise(fit.optimiser, optimise_options(control), report);
-      });
-}
+  Optimisable& build(const Runtime& runtime, bool resumed) override {
+    grid_ = std::make_unique<Grid>(source_.grid(runtime));
+    model_ = std::make_unique<nmf::Model>(*grid_, settings_, known_, runtime);
+    optimiser_ = std::make_unique<nmf::Optimiser>(*model_, take_, ranks_);
+    if (!resumed) optimiser_->start();
+    return *optimiser_;
+  }
 
-List sample_nmf(const List& data, const List& spec, const List& control, const List& sampler,
-                const Progress& report) {
-  const Fitted start(data, spec, nmf::Take::moments, sampler["start_control"], [](Index) {});
-  const List plan = field<Rcpp::Function>(sampler, "plan")(static_cast<int>(start.model.rank()));
-  const SampleOptions options = sample_options(control, field<int>(plan, "kept"));
-  const Index draws = options.chains * options.kept;
-  const FactorOutput out = allocate_factors(start.shape(draws));
-  Rcpp::NumericMatrix scales = allocate(start.model.rank(), draws);
-  Rcpp::NumericMatrix sigma = allocate(options.kept, options.chains);
-  const CellList watched = cell_list(sampler["watched"]);
-  const ChainMaker make_chain = [&] {
-    return std::make_unique<nmf::Gibbs>(start.model, watched,
-                                        nmf::Output{out.arrays, scales.begin()}, sigma.begin());
-  };
-  const Trace trace = sample(make_chain, options, report);
-  return List::create(Named("posterior") = out.list, Named("scales") = scales,
-                      Named("trace") = to_r(trace), Named("sigma") = sigma);
-}
+  void set_alpha(double alpha) override { model_->set_alpha(alpha); }
+
+  List describe_optimum() override {
+    FactorShape kept = shape(1);
+    if (take_ == nmf::Take::moments) kept.covariance = kept.rank;
+    const FactorOutput out = allocate_factors(kept);
+    Rcpp::NumericMatrix scales = zeros(kept.rank, 1);
+    std::vector<Index> order(kept.rank);
+    std::iota(order.begin(), order.end(), 0);
+    nmf::write(*model_, order, nullptr, 0, {out.arrays, scales.begin()});
+    return List::create(Named("posterior") = out.list, Named("scales") = scales,
+                        Named("noise_shape") = model_->noise().posterior().shape);
+  }
+
+  Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
+    const Index draws = options.chains * options.kept;
+    const FactorOutput out = allocate_factors(shape(draws));
+    Rcpp::NumericMatrix scales = zeros(model_->rank(), draws);
+    return {List::create(Named("posterior") = out.list, Named("scales") = scales),
+            [this, watched = cell_list(plan["watched"]),
+             output = nmf::Output{out.arrays, scales.begin()},
+             sigma] { return std::make_unique<nmf::Gibbs>(*model_, watched, output, sigma); }};
+  }
+
+ private:
+  FactorShape shape(Index draws) const {
+    return {{grid_->size(0) + 1, grid_->size(1) + 1}, model_->rank(), draws, false, std::nullopt};
+  }
+
+  GridSource source_;
+  nmf::Settings settings_;
+  nmf::Known known_;
+  nmf::Take take_;
+  nmf::RankOptions ranks_;
+  std::unique_ptr<Grid> grid_;
+  std::unique_ptr<nmf::Model> model_;
+  std::unique_ptr<nmf::Optimiser> optimiser_;
+};
 
 }  // namespace
 }  // namespace qb::bind
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_nmf_optimise(const Rcpp::List& data, const Rcpp::List& model, bool variational,
-                            const Rcpp::List& control, const Rcpp::Function& report) {
-  return qb::bind::optimise_nmf(data, model, variational, control, qb::bind::progress(report));
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_nmf_gibbs(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control,
-                         const Rcpp::List& sampler, const Rcpp::Function& report) {
-  return qb::bind::sample_nmf(data, model, control, sampler, qb::bind::progress(report));
+SEXP cpp_nmf_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control) {
+  return qb::bind::new_job(std::make_unique<qb::bind::NmfFitter>(data, model),
+                           Rcpp::List::create(data, model), control);
 }

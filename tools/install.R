@@ -26,6 +26,8 @@ lacking <- function(required) {
 install_dependencies <- function(also = character()) {
   use_own_library()
   Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", "-j2"))
+  # testthat needs fs, which would otherwise need the headers of a system library.
+  Sys.setenv(USE_BUNDLED_LIBUV = "1")
   required <- requirements(c("Imports", "LinkingTo", "Suggests"))
   required[setdiff(also, names(required))] <- "0.0"
   required <- required[c(names(requirements(c("Imports", "LinkingTo"))), also)]

@@ -19,8 +19,8 @@ Compressed group(const std::int32_t* keys, std::int32_t base, Index count, Index
     const Range entries = part(p);
     for (Index e = entries.begin; e < entries.end; ++e) ++cursors[p][keys[e] - base];
   });
-  Compressed out{cols, std::vector<std::int64_t>(groups + 1), std::vector<std::int32_t>(count),
-                 std::vector<double>(count)};
+  Compressed out{cols, std::vector<std::int64_t>(groups + 1), Buffer<std::int32_t>(count),
+                 Buffer<double>(count)};
   std::int64_t next = 0;
   for (Index g = 0; g < groups; ++g) {
     for (auto& cursor : cursors) next += std::exchange(cursor[g], next);
@@ -55,23 +55,28 @@ bool has_sorted_rows(const SparseView& a) {
 
 }  // namespace
 
-Cells::Cells(const CellList& list, Index rows, Index cols, double centre, double scale,
-             const Runtime& runtime) {
-  axes_[1] = group(list.col, 1, list.count, cols, rows, runtime, [&](Range entries, auto put) {
+Cells::Cells(const CellSource& source, const Runtime& runtime) {
+  const CellList& list = source.list;
+  const auto visit = [&](Range entries, auto put) {
     for (Index e = entries.begin; e < entries.end; ++e) {
-      put(e, list.row[e] - 1, list.value ? (list.value[e] - centre) / scale : 0);
+      put(e, list.row[e] - 1, list.value ? (list.value[e] - source.centre) / source.scale : 0);
     }
-  });
+  };
+  axes_[1] = group(list.col, 1, list.count, source.cols, source.rows, runtime, visit);
   // Transposing sorts the indices, which makes a fit independent of the order of the list.
   axes_[0] = transpose(along(1), runtime);
   if (!has_sorted_rows(along(1))) {
     axes_[1] = Compressed{};
     axes_[1] = transpose(along(0), runtime);
   }
-  const double* values = axes_[0].value.data();
-  sum_of_squares_ = runtime.sum(split_evenly(count(), 8), 0.0, [&](Range entries) {
-    return dot(values + entries.begin, values + entries.begin, entries.size());
-  });
+  for (const int axis : {0, 1}) {
+    const SparseView a = along(axis);
+    counts_[axis].resize(a.rows);
+    for (Index i = 0; i < a.rows; ++i) counts_[axis][i] = static_cast<double>(a.entries_in(i));
+    runtime.over(1 - axis).merge({counts_[axis].data(), a.rows, false});
+    lines_[axis] = runtime.over(axis).merged(static_cast<double>(a.rows));
+  }
+  count_ = runtime.merged(static_cast<double>(list.count));
 }
 
 Index Cells::repeats() const {

@@ -19,31 +19,42 @@ struct CellList {
 struct Compressed {
   Index cols = 0;
   std::vector<std::int64_t> start;
-  std::vector<std::int32_t> index;
-  std::vector<double> value;
+  Buffer<std::int32_t> index;
+  Buffer<double> value;
 
   SparseView view() const {
     return {static_cast<Index>(start.size()) - 1, cols, start.data(), index.data(), value.data()};
   }
 };
 
+struct CellSource {
+  CellList list;
+  Index rows;
+  Index cols;
+  double centre;
+  double scale;
+};
+
+// On a cluster each process has some of the rows. The counts are those of all the data.
 class Cells {
  public:
   // Holds (value - centre) / scale, or 0 if the list has no values.
-  Cells(const CellList& list, Index rows, Index cols, double centre, double scale,
-        const Runtime& runtime);
+  Cells(const CellSource& source, const Runtime& runtime);
 
   // Axis 0 lists each row's cells, and axis 1 each column's.
   SparseView along(int axis) const { return axes_[axis].view(); }
-  Index count() const { return static_cast<Index>(axes_[0].index.size()); }
-  double sum_of_squares() const { return sum_of_squares_; }
+  double count() const { return count_; }
+  double lines(int axis) const { return lines_[axis]; }
+  double count_in(int axis, Index line) const { return counts_[axis][line]; }
 
   // Observations that repeat a cell already seen.
   Index repeats() const;
 
  private:
   Compressed axes_[2];
-  double sum_of_squares_;
+  std::vector<double> counts_[2];
+  double lines_[2];
+  double count_;
 };
 
 }  // namespace qb

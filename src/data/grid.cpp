@@ -4,15 +4,19 @@ namespace qb {
 
 Grid::Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime)
     : Grid({nullptr, rows, cols, 0, 0}, scale, 0) {
-  squares_ = sparse_.emplace(nonzero, rows, cols, 0, scale, runtime).sum_of_squares();
+  const double* values =
+      sparse_.emplace(CellSource{nonzero, rows, cols, 0, scale}, runtime).along(0).value;
+  squares_ = runtime.sum(split_evenly(nonzero.count, 8), 0.0, [&](Range entries) {
+    return dot(values + entries.begin, values + entries.begin, entries.size());
+  });
 }
 
 void Grid::set_holes(const CellList& holes, const Runtime& runtime) {
-  if (holes.count > 0) holes_.emplace(holes, size(0), size(1), 0, 1, runtime);
+  if (holes.count > 0) holes_.emplace(CellSource{holes, size(0), size(1), 0, 1}, runtime);
 }
 
 double Grid::observed() const {
-  return static_cast<double>(size(0) * size(1) - (holes_ ? holes_->count() : 0));
+  return static_cast<double>(size(0) * size(1)) - (holes_ ? holes_->count() : 0);
 }
 
 void Grid::multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const {

@@ -1,7 +1,9 @@
 // The loop for VB and MAP: sweep until the objective stops falling.
 #pragma once
 
-#include "inference/trace.h"
+#include <limits>
+
+#include "inference/loop.h"
 
 namespace qb {
 
@@ -28,8 +30,28 @@ struct OptimiseOptions {
   double tolerance;  // 0 runs every iteration
 };
 
+// Its trace has the objective, then what the model monitors.
+class Optimisation : public Loop {
+ public:
+  Optimisation(Optimisable& model, const OptimiseOptions& options)
+      : model_(model), options_(options) {}
+
+  void step() override;
+  bool finished() const override { return converged_ || sweeps() >= options_.iterations; }
+  bool converged() const { return converged_; }
+  void archive(Archive& archive) override;
+
+ private:
+  static constexpr double kIncomparable = std::numeric_limits<double>::infinity();
+
+  Optimisable& model_;
+  OptimiseOptions options_;
+  double previous_ = kIncomparable;
+  bool converged_ = false;
+};
+
 struct Optimised {
-  Trace trace;  // the objective, then what the model monitors
+  Trace trace;
   bool converged = false;
 };
 

@@ -5,25 +5,35 @@
 
 namespace qb {
 
-Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress) {
-  Trace trace;
-  const Index eligible = options.iterations - options.warmup;
-  for (Index c = 0; c < options.chains; ++c) {
-    const std::unique_ptr<Chain> chain = make_chain();
-    Index kept = 0;
-    for (Index done = 1; done <= options.iterations; ++done) {
-      chain->sweep({options.seed, static_cast<std::uint64_t>(c), static_cast<std::uint64_t>(done)});
-      const std::vector<double>& row = trace.emplace_back(chain->monitored());
-      if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isfinite(x); })) {
-        throw std::range_error("a draw is not finite");
-      }
-      if ((done - options.warmup) * options.kept >= (kept + 1) * eligible) {
-        chain->keep(c * options.kept + kept++);
-      }
-      progress(static_cast<Index>(trace.size()));
-    }
+void Sampling::step() {
+  const Index chain = sweeps() / options_.iterations;
+  const Index done = sweeps() % options_.iterations + 1;
+  if (done == 1) chain_ = make_chain_();
+  chain_->sweep({options_.seed, static_cast<std::uint64_t>(options_.first_chain + chain),
+                 static_cast<std::uint64_t>(done)});
+  const std::vector<double>& row = trace_.emplace_back(chain_->monitored());
+  if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isfinite(x); })) {
+    throw std::range_error("a draw is not finite");
   }
-  return trace;
+  if (kept_by(done) > kept_by(done - 1)) chain_->keep(chain * options_.kept + kept_by(done - 1));
+}
+
+Index Sampling::kept_by(Index done) const {
+  const Index eligible = std::max<Index>(done - options_.warmup, 0);
+  return eligible * options_.kept / (options_.iterations - options_.warmup);
+}
+
+void Sampling::archive(Archive& archive) {
+  archive.list(trace_, {});
+  if (sweeps() % options_.iterations == 0) return;
+  if (archive.loading()) chain_ = make_chain_();
+  archive(dynamic_cast<Archivable&>(*chain_));
+}
+
+Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress) {
+  Sampling loop(make_chain, options);
+  loop.finish(progress);
+  return loop.trace();
 }
 
 }  // namespace qb

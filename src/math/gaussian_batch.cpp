@@ -233,12 +233,19 @@ double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const dou
   return dispatch<SolveRidges>(isa, &table, rows, prior, normals);
 }
 
-void transform_packed(const Table& from, Range rows, const MatrixView& map, Table& to, Isa isa) {
-  Table padded(map.cols, (map.rows + 7) / 8 * 8);
-  for (Index i = 0; i < map.rows; ++i) {
-    for (Index k = 0; k < map.cols; ++k) padded(k, i) = map(i, k);
+void transform_packed(Table& table, const Matrix& map, const Runtime& runtime) {
+  const Index order = map.rows();
+  Table padded(map.cols(), (order + 7) / 8 * 8);
+  for (Index i = 0; i < order; ++i) {
+    for (Index k = 0; k < map.cols(); ++k) padded(k, i) = map(i, k);
   }
-  dispatch<TransformPacked>(isa, from, rows, padded, map.rows, &to);
+  const bool in_place = order == map.cols();
+  Table resized(in_place ? 0 : table.rows(), packed_size(order));
+  runtime.for_each(split_evenly(table.rows(), order * map.size(), 8 * kMaxLanes), [&](Range rows) {
+    dispatch<TransformPacked>(runtime.isa(), table, rows, padded, order,
+                              in_place ? &table : &resized);
+  });
+  if (!in_place) table = std::move(resized);
 }
 
 }  // namespace qb

@@ -1,7 +1,7 @@
 // Many small Gaussian problems at once, one to each vector lane.
 #pragma once
 
-#include "math/table.h"
+#include "math/linear.h"
 
 namespace qb {
 
@@ -20,7 +20,7 @@ struct RidgePrior {
 double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
                     Isa isa);
 
-// Replaces each packed symmetric S in `rows` of `from` by map S map', in `to`.
-void transform_packed(const Table& from, Range rows, const MatrixView& map, Table& to, Isa isa);
+// Replaces each row's packed symmetric S by map S map'.
+void transform_packed(Table& table, const Matrix& map, const Runtime& runtime);
 
 }  // namespace qb

@@ -39,6 +39,7 @@ Matrix product(const Matrix& a, const Matrix& b) {
 Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime) {
   Table out;
   multiply(a.view().transposed(), b, out, runtime);
+  merge(out, runtime);
   return to_matrix(out.view());
 }
 

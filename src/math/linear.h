@@ -18,13 +18,20 @@ Matrix unpack(const double* packed, Index order);
 inline Eigen::Map<Vector> row_of(Table& a, Index i) { return {a.row(i), a.cols()}; }
 inline Eigen::Map<const Vector> row_of(const Table& a, Index i) { return {a.row(i), a.cols()}; }
 
+// Each completes a sum of which other processes may hold a share.
+inline void merge(Matrix& a, const Runtime& runtime) { runtime.merge({a.data(), a.size(), false}); }
+inline void merge(Vector& a, const Runtime& runtime) { runtime.merge({a.data(), a.size(), false}); }
+inline void merge(Table& a, const Runtime& runtime, bool rough = false) {
+  runtime.merge({a.row(0), a.rows() * a.stride(), rough});
+}
+
 Vector sum_rows(const Table& a, Range rows);
 Table side_by_side(const Table& left, const Table& right);
 
 // a b, through the vector kernels, which spares each caller compiling Eigen's product.
 Matrix product(const Matrix& a, const Matrix& b);
 
-// a'b
+// a'b, merged between the processes that hold their rows.
 Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime);
 
 // a b

@@ -13,20 +13,32 @@ struct SparseView {
   Index cols;
   const std::int64_t* start;
   const std::int32_t* index;
-  const double* value;     // null stands for all ones
-  bool by_column = false;  // one value serves each column
+  const double* value;  // null stands for all ones
 
   Index entries() const { return start[rows] - start[0]; }
   Index entries_in(Index row) const { return start[row + 1] - start[row]; }
-  SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
-  SparseView with_column_values(const double* values) const {
-    return {rows, cols, start, index, values, true};
+
+  Range entries_within(Index row, Range columns) const {
+    const std::int32_t* first = index + start[row];
+    const std::int32_t* last = index + start[row + 1];
+    if (columns.begin > 0) first = std::lower_bound(first, last, columns.begin);
+    if (columns.end < cols) last = std::lower_bound(first, last, columns.end);
+    return {first - index, last - index};
   }
+
+  SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
   SparseView pattern() const { return with_values(nullptr); }
 };
 
 // Splits the rows into tasks by their entries, not their number.
-Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row = 0);
+Blocks split_rows(const SparseView& a, Range rows, Index work_per_entry, Index work_per_row);
+
+inline Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row = 0) {
+  return split_rows(a, {0, a.rows}, work_per_entry, work_per_row);
+}
+
+// Splits a's `columns` so that their rows of a table fit in the last cache. There is at least one.
+std::vector<Range> cache_tiles(const SparseView& a, Range columns, Index bytes_per_column);
 
 // out = a b
 void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& runtime);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/runtime.h"
 
@@ -16,6 +17,7 @@ namespace qb {
 
 // Doubles in the widest vector. Table rows are padded to a multiple of it.
 constexpr Index kMaxLanes = 4;
+constexpr Index kVectorBytes = kMaxLanes * Index{sizeof(double)};
 
 // Aligned as a double is, so that any double* may be read as vectors.
 template <Index W>
@@ -25,12 +27,16 @@ template <>
 struct VectorTypes<2> {
   typedef double Vec __attribute__((vector_size(16), aligned(8), may_alias));
   typedef std::uint64_t Bits __attribute__((vector_size(16), aligned(8)));
+  typedef float Floats __attribute__((vector_size(16), aligned(4), may_alias));
+  typedef float HalfFloats __attribute__((vector_size(8), aligned(4), may_alias));
 };
 
 template <>
 struct VectorTypes<4> {
   typedef double Vec __attribute__((vector_size(32), aligned(8), may_alias));
   typedef std::uint64_t Bits __attribute__((vector_size(32), aligned(8)));
+  typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
+  typedef float HalfFloats __attribute__((vector_size(16), aligned(4), may_alias));
 };
 
 template <Index W>
@@ -48,6 +54,39 @@ struct Simd : VectorTypes<W> {
     return total;
   }
 };
+
+// The vector of W doubles, or of twice as many floats.
+template <Index W, class Number>
+struct Pack : Simd<W> {
+  static constexpr Index kCount = W;
+};
+
+template <Index W>
+struct Pack<W, float> {
+  using Vec = typename VectorTypes<W>::Floats;
+  static constexpr Index kCount = 2 * W;
+
+  QB_INLINE static Vec* at(float* values) { return reinterpret_cast<Vec*>(values); }
+  QB_INLINE static const Vec* at(const float* values) {
+    return reinterpret_cast<const Vec*>(values);
+  }
+};
+
+template <Index W, class Number>
+QB_INLINE void add_to_doubles(const Number* values, Index count, double* out) {
+  using Vec = typename Simd<W>::Vec;
+  using HalfFloats = typename VectorTypes<W>::HalfFloats;
+  Index k = 0;
+  for (; k + W <= count; k += W) {
+    if constexpr (std::is_same_v<Number, float>) {
+      *Simd<W>::at(out + k) +=
+          __builtin_convertvector(*reinterpret_cast<const HalfFloats*>(values + k), Vec);
+    } else {
+      *Simd<W>::at(out + k) += *Simd<W>::at(values + k);
+    }
+  }
+  for (; k < count; ++k) out[k] += values[k];
+}
 
 #if QB_HAS_AVX2_BUILD
 template <class Kernel, class... Args>

@@ -1,61 +1,86 @@
 #include <algorithm>
 
-#include "math/product.h"
+#include "math/gather.h"
 
 namespace qb {
 namespace {
 
 // The sums are made in a square, four rows at a time, and only up to the diagonal.
+template <class Number>
 struct SparseGram {
+  // A chunk of gathered rows stays in the first cache while every tile reads it.
+  static constexpr Index kChunk = 64;
+
   template <Index W, int Vectors>
-  QB_INLINE static void tile(const std::int32_t* index, Index count, const Table& b, Index top,
-                             Index left, Table& square) {
-    using Vec = typename Simd<W>::Vec;
-    Vec sum[4][Vectors];
+  QB_INLINE static void tile(const Number* x, Index count, Index stride, Index top, Index left,
+                             Number* square) {
+    using L = Pack<W, Number>;
+    typename L::Vec sum[4][Vectors];
     QB_UNROLL for (int r = 0; r < 4; ++r) {
-      const Vec* old = Simd<W>::at(square.row(top + r) + left);
-      QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] = old[v];
+      QB_UNROLL for (int v = 0; v < Vectors; ++v) {
+        sum[r][v] = L::at(square + (top + r) * stride + left)[v];
+      }
     }
-    for (Index e = 0; e < count; ++e) {
-      const double* x = b.row(index[e]);
-      const Vec* factor = Simd<W>::at(x + left);
+    for (Index e = 0; e < count; ++e, x += stride) {
       QB_UNROLL for (int r = 0; r < 4; ++r) {
-        QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += factor[v] * x[top + r];
+        QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += L::at(x + left)[v] * x[top + r];
       }
     }
     QB_UNROLL for (int r = 0; r < 4; ++r) {
-      Vec* target = Simd<W>::at(square.row(top + r) + left);
-      QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] = sum[r][v];
+      QB_UNROLL for (int v = 0; v < Vectors; ++v) {
+        L::at(square + (top + r) * stride + left)[v] = sum[r][v];
+      }
     }
   }
 
   template <Index W>
-  QB_INLINE static void add(const std::int32_t* index, Index count, const Table& b, Table& square) {
-    for (Index top = b.stride() - 4; top >= 0; top -= 4) {
-      const Index end = top + 4;
+  QB_INLINE static void add(const Number* x, Index count, Index stride, Index order,
+                            Number* square) {
+    constexpr Index kLanes = Pack<W, Number>::kCount;
+    for (Index top = 0; top < order; top += 4) {
+      Index vectors = (top + 4 + kLanes - 1) / kLanes;
       Index left = 0;
-      for (; end - left >= 3 * W; left += 3 * W) {
-        tile<W, 3>(index, count, b, top, left, square);
+      for (; vectors >= 3; vectors -= 3, left += 3 * kLanes) {
+        tile<W, 3>(x, count, stride, top, left, square);
       }
-      if (end - left == 2 * W) tile<W, 2>(index, count, b, top, left, square);
-      if (end - left == W) tile<W, 1>(index, count, b, top, left, square);
+      if (vectors == 2) tile<W, 2>(x, count, stride, top, left, square);
+      if (vectors == 1) tile<W, 1>(x, count, stride, top, left, square);
     }
   }
 
   template <Index W>
-  QB_INLINE static void run(const SparseView& a, Range rows, const Table& b, Table* out) {
-    // The rows of b that a chunk selects stay in the first cache while every tile reads them.
-    constexpr Index kChunk = 48;
-    Table square(b.stride(), b.stride());
+  QB_INLINE static void gather(const SparseView& a, Range entries, const Gathered<Number>& b,
+                               Number* x) {
+    using L = Pack<W, Number>;
+    const Index stride = b.stride();
+    const Index last = b.cols() - 1;
+    for (Index e = entries.begin; e < entries.end; ++e, x += stride) {
+      const Number* source = b.row(a.index[e]);
+      for (Index k = 0; k < stride; k += L::kCount) *L::at(x + k) = *L::at(source + k);
+      if (a.value) x[last - 1] = source[last - 1] + static_cast<Number>(a.value[e]) * source[last];
+    }
+  }
+
+  template <Index W>
+  QB_INLINE static void run(const SparseView& a, Range rows, const Gathered<Number>& b,
+                            Table* out) {
+    const Index stride = b.stride();
+    const Index order = b.cols() - (a.value ? 1 : 0);
+    Buffer<Number> chunk(kChunk * stride);
+    Buffer<Number> square(stride * stride);
     for (Index i = rows.begin; i < rows.end; ++i) {
-      std::fill(square.row(0), square.row(square.rows()), 0.0);
-      for (Index e = a.start[i]; e < a.start[i + 1]; e += kChunk) {
-        const Index next = std::min<Index>(e + 2 * kChunk, a.start[rows.end]);
-        for (Index f = e + kChunk; f < next; ++f) prefetch(b.row(a.index[f]), b.cols());
-        add<W>(a.index + e, std::min<Index>(kChunk, a.start[i + 1] - e), b, square);
-      }
-      for (Index k = 0; k < b.cols(); ++k) {
-        std::copy_n(square.row(k), k + 1, out->row(i) + packed_size(k));
+      std::fill(out->row(i), out->row(i + 1), 0.0);
+      const Range entries = a.entries_within(i, b.lines());
+      for (Index first = entries.begin; first < entries.end; first += kFloatRun) {
+        std::fill(square.begin(), square.end(), Number{0});
+        for (Index e = first; e < std::min(first + kFloatRun, entries.end); e += kChunk) {
+          const Range some{e, std::min(e + kChunk, entries.end)};
+          gather<W>(a, some, b, chunk.data());
+          add<W>(chunk.data(), some.size(), stride, order, square.data());
+        }
+        for (Index k = 0; k < order; ++k) {
+          add_to_doubles<W>(square.data() + k * stride, k + 1, out->row(i) + packed_size(k));
+        }
       }
     }
   }
@@ -63,10 +88,25 @@ struct SparseGram {
 
 }  // namespace
 
+template <class Number>
+void sum_outer_products(const SparseView& a, Range rows, const Gathered<Number>& b, Table& out,
+                        const Runtime& runtime) {
+  out.reshape(a.rows, packed_size(b.cols() - (a.value ? 1 : 0)));
+  runtime.for_each(split_rows(a, rows, out.stride() / 4 + 1, 2 * out.stride()), [&](Range some) {
+    dispatch<SparseGram<Number>>(runtime.isa(), a, some, b, &out);
+  });
+}
+
+template void sum_outer_products(const SparseView&, Range, const Gathered<float>&, Table&,
+                                 const Runtime&);
+template void sum_outer_products(const SparseView&, Range, const Gathered<double>&, Table&,
+                                 const Runtime&);
+
 void sum_outer_products(const SparseView& a, const Table& b, Table& out, const Runtime& runtime) {
-  out.reshape(a.rows, packed_size(b.cols()));
-  runtime.for_each(split_rows(a, out.stride(), 8 * out.stride()),
-                   [&](Range rows) { dispatch<SparseGram>(runtime.isa(), a, rows, b, &out); });
+  Gathered<double> copy;
+  copy.reshape({0, b.rows()}, b.cols(), kVectorBytes);
+  for (Index j = 0; j < b.rows(); ++j) copy.set_row(j, b.row(j), 1);
+  sum_outer_products(a.pattern(), {0, a.rows}, copy, out, runtime);
 }
 
 }  // namespace qb

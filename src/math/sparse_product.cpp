@@ -20,7 +20,7 @@ struct SparseProduct {
     QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] = target[v];
     for (Index e = entries.begin; e < entries.end; ++e) {
       const Vec* source = Simd<W>::at(b + a.index[e] * stride);
-      const double weight = Weighted ? a.value[a.by_column ? a.index[e] : e] : 1.0;
+      const double weight = Weighted ? a.value[e] : 1.0;
       QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[v] += source[v] * weight;
     }
     QB_UNROLL for (int v = 0; v < Vectors; ++v) target[v] = sum[v];
@@ -46,40 +46,39 @@ struct SparseProduct {
     const Index chunk = b.stride() > 12 * W ? kChunk : a.entries();
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (tile.begin == 0) std::fill(out->row(i), out->row(i + 1), 0.0);
-      const Range entries = entries_in(a, i, tile);
+      const Range entries = a.entries_within(i, tile);
       for (Index e = entries.begin; e < entries.end; e += chunk) {
         strips<W>(a, {e, std::min(e + chunk, entries.end)}, b.row(0), b.stride(), out->row(i),
                   b.stride());
       }
     }
   }
-
-  QB_INLINE static Range entries_in(const SparseView& a, Index row, Range tile) {
-    const std::int32_t* first = a.index + a.start[row];
-    const std::int32_t* last = a.index + a.start[row + 1];
-    if (tile.begin > 0) first = std::lower_bound(first, last, tile.begin);
-    if (tile.end < a.cols) last = std::lower_bound(first, last, tile.end);
-    return {first - a.index, last - a.index};
-  }
 };
-
-// Tiles of b that fit in the last cache. Each tile costs a pass over the output, so there are no
-// more of them than leaves a row several entries in each.
-Index count_tiles(const SparseView& a, const Table& b) {
-  const Index to_fit = b.rows() * b.stride() * Index{sizeof(double)} / kTileBytes;
-  const Index worthwhile = a.entries() / std::max<Index>(a.rows, 1) / 24;
-  return std::min(to_fit, worthwhile) + 1;
-}
 
 }  // namespace
 
-Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row) {
+// Each tile costs a pass over the output, so there are no more than leaves a row several entries in
+// each.
+std::vector<Range> cache_tiles(const SparseView& a, Range columns, Index bytes_per_column) {
+  const Index to_fit = columns.size() * bytes_per_column / kTileBytes;
+  const Index per_row = a.entries() / std::max<Index>(a.rows, 1);
+  const Index count =
+      std::min(to_fit, per_row * columns.size() / std::max<Index>(a.cols, 1) / 24) + 1;
+  std::vector<Range> tiles(count);
+  for (Index t = 0; t < count; ++t) {
+    tiles[t] = {columns.begin + t * columns.size() / count,
+                columns.begin + (t + 1) * columns.size() / count};
+  }
+  return tiles;
+}
+
+Blocks split_rows(const SparseView& a, Range rows, Index work_per_entry, Index work_per_row) {
   Blocks blocks;
-  Index begin = 0;
-  for (Index end = 1; end <= a.rows; ++end) {
+  Index begin = rows.begin;
+  for (Index end = begin + 1; end <= rows.end; ++end) {
     const Index work =
         (a.start[end] - a.start[begin]) * work_per_entry + (end - begin) * work_per_row;
-    if (work < kTaskWork && end < a.rows) continue;
+    if (work < kTaskWork && end < rows.end) continue;
     blocks.push_back({begin, end});
     begin = end;
   }
@@ -88,10 +87,10 @@ Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_per_row)
 
 void multiply(const SparseView& a, const Table& b, Table& out, const Runtime& runtime) {
   out.reshape(a.rows, b.cols());
-  const Index tiles = count_tiles(a, b);
-  const Blocks blocks = split_rows(a, b.stride() / tiles + 1, b.stride());
-  for (Index t = 0; t < tiles; ++t) {
-    const Range tile{t * a.cols / tiles, (t + 1) * a.cols / tiles};
+  const std::vector<Range> tiles = cache_tiles(a, {0, a.cols}, b.stride() * Index{sizeof(double)});
+  const Blocks blocks =
+      split_rows(a, b.stride() / static_cast<Index>(tiles.size()) + 1, b.stride());
+  for (const Range tile : tiles) {
     runtime.for_each(blocks, [&](Range rows) {
       if (a.value != nullptr) {
         dispatch<SparseProduct<true>>(runtime.isa(), a, rows, tile, b, &out);

@@ -10,7 +10,7 @@ namespace {
 Spectrum orthonormalise(Table& x, const Runtime& runtime) {
   Spectrum gram = symmetric_spectrum(cross_product(x, x, runtime));
   Matrix whitening = gram.vectors;
-  const double negligible = gram.values.size() > 0 ? 1e-14 * gram.values[0] : 0;
+  const double negligible = gram.values.size() > 0 ? 1e-13 * gram.values[0] : 0;
   for (Index l = 0; l < gram.values.size(); ++l) {
     const bool resolved = gram.values[l] > negligible;
     gram.values[l] = resolved ? std::sqrt(gram.values[l]) : 0;
@@ -33,7 +33,8 @@ Svd truncated_svd(const LinearMap& map, Index count, int passes, const Runtime& 
     map.apply(svd.v, svd.u);
     orthonormalise(svd.u, runtime);
     map.apply_transposed(svd.u, svd.v);
-    right = orthonormalise(svd.v, runtime);
+    merge(svd.v, runtime);
+    right = orthonormalise(svd.v, runtime.over(1));
   }
   svd.u = times(svd.u, right.vectors, runtime);
   svd.values = right.values;

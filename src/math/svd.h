@@ -22,7 +22,8 @@ struct Svd {
 };
 
 // Subspace iteration from a fixed random start, so that the result needs no seed. Each pass
-// costs two products; one pass is exact when `count` reaches the map's rank.
+// costs two products; one pass is exact when `count` reaches the map's rank. The map's rows, and so
+// those of u, may be split between processes.
 Svd truncated_svd(const LinearMap& map, Index count, int passes, const Runtime& runtime);
 
 // Of left right', which is never formed.

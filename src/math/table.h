@@ -1,9 +1,8 @@
 // The matrix that the vector kernels read and write.
 #pragma once
 
-#include <vector>
-
 #include "math/simd.h"
+#include "runtime/memory.h"
 #include "runtime/runtime.h"
 
 namespace qb {
@@ -41,16 +40,14 @@ class Table {
     rows_ = rows;
     cols_ = cols;
     stride_ = (cols + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
-    lines_.assign(rows * stride_ / kLine + 1, CacheLine{});
+    values_.assign(rows * stride_ + kMaxLanes, 0.0);
   }
 
   Index rows() const { return rows_; }
   Index cols() const { return cols_; }
   Index stride() const { return stride_; }
-  double* row(Index i) { return reinterpret_cast<double*>(lines_.data()) + i * stride_; }
-  const double* row(Index i) const {
-    return reinterpret_cast<const double*>(lines_.data()) + i * stride_;
-  }
+  double* row(Index i) { return values_.data() + i * stride_; }
+  const double* row(Index i) const { return values_.data() + i * stride_; }
   double& operator()(Index i, Index j) { return row(i)[j]; }
   double operator()(Index i, Index j) const { return row(i)[j]; }
   MatrixView view() const { return {row(0), rows_, cols_, stride_, 1}; }
@@ -66,25 +63,16 @@ class Table {
   }
 
  private:
-  static constexpr Index kLine = 8;
-  struct alignas(64) CacheLine {
-    double values[kLine];
-  };
-
   Index rows_ = 0;
   Index cols_ = 0;
   Index stride_ = 0;
-  std::vector<CacheLine> lines_;
+  Buffer<double> values_;
 };
 
 // A symmetric matrix is packed as the rows of its lower triangle: (0,0), (1,0), (1,1), (2,0), ...
 constexpr Index packed_size(Index order) { return order * (order + 1) / 2; }
 constexpr Index packed_at(Index i, Index j) {
   return i >= j ? packed_size(i) + j : packed_size(j) + i;
-}
-
-inline void prefetch(const double* values, Index length) {
-  for (Index k = 0; k < length; k += 8) __builtin_prefetch(values + k);
 }
 
 inline double dot(const double* a, const double* b, Index length) {

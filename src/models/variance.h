@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "inference/archive.h"
 #include "math/random.h"
 
 namespace qb {
@@ -44,6 +45,8 @@ class Variance {
     return posterior_.shape * std::log(posterior_.rate) - std::lgamma(posterior_.shape) -
            prior_.shape * std::log(prior_.rate) + std::lgamma(prior_.shape);
   }
+
+  void archive(Archive& archive) { archive(posterior_.shape, posterior_.rate, precision_); }
 
  private:
   InverseGamma prior_;

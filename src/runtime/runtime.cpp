@@ -16,9 +16,9 @@ using Clock = std::chrono::steady_clock;
 const auto kLoadingProcess = getpid();
 
 // Lanes take tasks from one counter until a deadline, when the main thread polls for interrupts.
-class Lanes : public RcppParallel::Worker {
+class TaskQueue : public RcppParallel::Worker {
  public:
-  Lanes(Index count, const std::function<void(Index)>& task) : count_(count), task_(task) {}
+  TaskQueue(Index count, const std::function<void(Index)>& task) : count_(count), task_(task) {}
 
   bool finished() const { return next_ >= count_; }
 
@@ -55,23 +55,25 @@ class Lanes : public RcppParallel::Worker {
 
 }  // namespace
 
-Blocks split_evenly(Index count, Index work_per_item, Index multiple) {
-  const Index items = kTaskWork / std::max<Index>(work_per_item, 1);
-  const Index size = (items / multiple + 1) * multiple;
+Blocks split_evenly(Range items, Index work_per_item, Index multiple) {
+  const Index enough = kTaskWork / std::max<Index>(work_per_item, 1);
+  const Index size = (enough / multiple + 1) * multiple;
   Blocks blocks;
-  for (Index begin = 0; begin < count; begin += size) {
-    blocks.push_back({begin, std::min(begin + size, count)});
+  for (Index begin = items.begin; begin < items.end; begin += size) {
+    blocks.push_back({begin, std::min(begin + size, items.end)});
   }
   return blocks;
 }
 
-Runtime::Runtime(int threads, Isa isa, std::function<void()> poll)
-    : threads_(getpid() == kLoadingProcess ? threads : 1), isa_(isa), poll_(std::move(poll)) {}
+Runtime::Runtime(const RuntimeOptions& options, std::function<void()> poll, Merge merge)
+    : options_(options), poll_(std::move(poll)), merge_(std::move(merge)) {
+  if (getpid() != kLoadingProcess) options_.threads = 1;
+}
 
 void Runtime::run(Index count, const std::function<void(Index)>& task) const {
-  Lanes lanes(count, task);
-  while (!lanes.finished()) {
-    lanes.run_for_a_while(static_cast<int>(std::min<Index>(threads_, count)));
+  TaskQueue queue(count, task);
+  while (!queue.finished()) {
+    queue.run_for_a_while(static_cast<int>(std::min<Index>(options_.threads, count)));
     poll_();
   }
 }

@@ -1,4 +1,4 @@
-// Threads, the choice of kernels and interrupts, handed down from the bindings.
+// Threads, kernels, interrupts and other processes, handed down from the bindings.
 #pragma once
 
 #include <algorithm>
@@ -26,15 +26,50 @@ using Blocks = std::vector<Range>;
 // Multiply-adds that make a task worth handing to a thread.
 constexpr Index kTaskWork = 400000;
 
-// Splits [0, count) by the multiply-adds that one item costs, on multiples of `multiple`.
-Blocks split_evenly(Index count, Index work_per_item, Index multiple = 1);
+// Splits the items by the multiply-adds that one costs, on multiples of `multiple`.
+Blocks split_evenly(Range items, Index work_per_item, Index multiple = 1);
+
+inline Blocks split_evenly(Index count, Index work_per_item, Index multiple = 1) {
+  return split_evenly({0, count}, work_per_item, multiple);
+}
+
+struct RuntimeOptions {
+  int threads;
+  Isa isa;
+  bool floats;  // may a large fit read its tables in single precision?
+};
+
+// This process's part of some sums over the rows of the data.
+struct Share {
+  double* values;
+  Index count;
+  bool rough;  // single precision will do
+};
+
+// Overwrites a share with the total over all the processes that hold rows.
+using Merge = std::function<void(const Share&)>;
 
 class Runtime {
  public:
-  // `poll` runs on the calling thread, and throws to stop the work.
-  Runtime(int threads, Isa isa, std::function<void()> poll);
+  // `poll` runs on the calling thread, and throws to stop the work. `merge` is empty in a process
+  // that has all the rows.
+  Runtime(const RuntimeOptions& options, std::function<void()> poll, Merge merge = {});
 
-  Isa isa() const { return isa_; }
+  Isa isa() const { return options_.isa; }
+  bool floats() const { return options_.floats; }
+
+  // For sums over the lines of an axis. Every process has all the columns, so theirs need no merge.
+  Runtime over(int axis) const { return {options_, poll_, axis == 0 ? merge_ : Merge()}; }
+
+  // Every process must make the same merges in the same order.
+  void merge(const Share& share) const {
+    if (merge_ && share.count > 0) merge_(share);
+  }
+
+  double merged(double part) const {
+    merge({&part, 1, false});
+    return part;
+  }
 
   // Runs task(0), ..., task(count - 1) in any order. Tasks never call R, nor this runtime.
   void run(Index count, const std::function<void(Index)>& task) const;
@@ -59,9 +94,9 @@ class Runtime {
   }
 
  private:
-  int threads_;
-  Isa isa_;
+  RuntimeOptions options_;
   std::function<void()> poll_;
+  Merge merge_;
 };
 
 }  // namespace qb

@@ -9,8 +9,8 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
     force(method)
     function(control) {
       y <- noisy_product(400, 150, 5, rnorm)
-      # Regular stripes would have tied singular values, whose vectors rounding decides.
-      y[withr::with_seed(2, runif(length(y))) < 0.4] <- NA
+      # Stripes have tied singular values, whose vectors rounding must not decide.
+      y[(row(y) + col(y)) %% 5 < 2] <- NA
       quasibayes::qb_complete(y, method, control = control)
     }
   }
@@ -32,6 +32,7 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
   list(
     glm_vb = regression("vb"), glm_svb = regression("svb"), glm_mcmc = regression("mcmc"),
     completion_vb = completion("vb"), completion_gibbs = completion("gibbs"),
+    completion_svb = completion("svb"),
     nmf_vb = nmf("vb"), nmf_gibbs = nmf("gibbs"), nmf_map = nmf("map")
   )
 })

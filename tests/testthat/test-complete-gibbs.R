@@ -1,8 +1,7 @@
 problem_for <- function(data, rank = NULL) {
   data$description <- describe(data$value, qb_control())
-  completion_problem(
-    data, completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
-  )
+  settings <- completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
+  completion_problem(data, "gibbs", settings, qb_control())
 }
 
 # One run of calibration. The sampler is given the true model, with `changes`. With `extras` the
@@ -38,7 +37,7 @@ completion_calibration <- function(changes = list(), extras = FALSE) {
 
     data <- matrix_cells(y)
     problem <- problem_for(data, rank = 2)
-    problem$cells[c("centre", "scale")] <- list(0, 1)
+    problem$model$units[c("centre", "scale")] <- list(0, 1)
     problem$model <- modifyList(modifyList(problem$model, model), changes)
     control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
     control$draw_memory <- 39 * 8 * 12 * 3
@@ -90,7 +89,7 @@ test_that("the sampler finds the rank, agrees with VB and covers the truth", {
 
 test_that("a sampler that uses all its columns is given more", {
   data <- matrix_cells(low_rank_data(rank = 3, observed = 0.9)$y)
-  result <- run_completion_gibbs(problem_for(data), data, short_chains(), columns = 3)
+  result <- run_completion_gibbs(replace(problem_for(data), "columns", 3), data, short_chains())
   expect_identical(factor_count(result$posterior), 6L)
   expect_length(result$components$strength, 3)
 })

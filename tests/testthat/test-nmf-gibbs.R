@@ -18,7 +18,6 @@ nmf_calibration <- function(entries, scales, changes = list()) {
   )
   settings <- list(rank = 2L, alpha = 1, prior = prior)
   control <- qb_control(1, iterations = 372, warmup = 60, chains = 1, progress = FALSE)
-  control$draw_memory <- 39 * 8 * 21
   function() {
     gamma <- draw_scales()
     u <- matrix(draw_entries(8), 4) %*% diag(gamma)
@@ -27,13 +26,14 @@ nmf_calibration <- function(entries, scales, changes = list()) {
     y <- replace(tcrossprod(u, v) + rnorm(12, sd = sigma), 3, NA)
 
     data <- grid_data(y, control)
-    problem <- nmf_problem(data, settings, matrix(0, 3, 0))
-    problem$grid <- core_grid(data, 1)
+    problem <- nmf_problem(data, "gibbs", settings, matrix(0, 3, 0))
+    problem$input <- core_grid(data, 1)
     problem$model[c("noise_prior", "prior")] <- list(noise, core_nmf_prior(prior, 1))
     problem$model <- modifyList(problem$model, changes)
-    control <- resolve_control(control)
-    sampler <- nmf_sampler(data, control)
-    result <- cpp_nmf_gibbs(problem$grid, problem$model, control, sampler, identity)
+    plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = 39L)
+    result <- sample_job(
+      problem, resolve_control(control), nmf_control(start_control(control)), plan
+    )
     cells <- rbind(c(tcrossprod(u, v)), cpp_draw_cells(result$posterior, all_cells(y), control))
     cbind(
       sigma = c(sigma, result$sigma), seen = cells[, 1], unseen = cells[, 3],

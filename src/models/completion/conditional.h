@@ -1,16 +1,10 @@
 // The conditional of one side given the other: a ridge regression for each row.
 #pragma once
 
-#include "math/product.h"
 #include "math/random.h"
 #include "models/completion/side.h"
 
 namespace qb::completion {
-
-// Each row's packed cross-products of (regressors, target) over its cells. They add over cells, so
-// sums from separate parts of the data merge by +. Empty weights, here and below, stand for ones.
-void accumulate(const SparseView& cells, Side& other, const Vector& other_weights, bool offsets,
-                Table& sums, const Runtime& runtime);
 
 struct BlockPrior {
   Vector mean;
@@ -18,16 +12,31 @@ struct BlockPrior {
   Table shifts;  // of each row's mean; it may be empty
 };
 
+// What some rows add to their side's summaries.
 struct Updated {
-  Matrix total;          // the side's new Side::total()
-  Matrix term_products;  // for a draw: over the cells, of each term x_l z_l and the target
-  double log_det;        // summed over the rows' precisions
-  Vector errors;         // each row's expected squared error, before its own weight
+  Vector moments;  // packed, towards Side::total()
+  Vector terms;    // packed, for a draw: over the cells, products of each x_l z_l and the target
+  double log_det;  // summed over the rows' precisions
+  Vector errors;   // each row's expected squared error, before its own weight
+
+  // Adds all but the errors.
+  Updated& operator+=(const Updated& other);
+
+  // Takes in the rows that come next.
+  void append(const Updated& next);
 };
 
-// Turns `sums` into the moments of each row's conditional or, given a key, of a draw from it.
-// `weight` is the temperature times the noise precision.
-Updated update(Table& sums, const BlockPrior& prior, double weight, const Vector& row_weights,
-               const SweepKey* key, int axis, const Runtime& runtime);
+Updated no_update(Index dimension);
+
+struct Updating {
+  Range rows;
+  double weight;              // the temperature times the noise precision
+  const Vector& row_weights;  // empty stands for ones
+  const SweepKey* key;        // null for moments
+  int axis;
+};
+
+// Turns accumulate()'s sums into the moments of each row's conditional, or of a draw from it.
+Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const Runtime& runtime);
 
 }  // namespace qb::completion

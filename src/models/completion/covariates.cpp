@@ -4,14 +4,16 @@
 
 namespace qb::completion {
 
-Covariates::Covariates(Table features, const InverseGamma& relevance, const Runtime& runtime)
+Covariates::Covariates(Table features, double rows, const InverseGamma& relevance,
+                       const Runtime& runtime)
     : features_(std::move(features)),
-      centres_(sum_rows(features_, {0, features_.rows()}) / static_cast<double>(features_.rows())),
+      centres_(sum_rows(features_, {0, features_.rows()}) / rows),
       relevance_(count(), Variance(relevance, 0.1)) {
+  merge(centres_, runtime);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i) -= centres_;
   gram_ = cross_product(features_, features_, runtime);
   // A constant feature stays near 0, and so does nothing.
-  scales_ = (gram_.diagonal() / static_cast<double>(features_.rows())).cwiseSqrt().cwiseMax(1e-6);
+  scales_ = (gram_.diagonal() / rows).cwiseSqrt().cwiseMax(1e-6);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i).array() /= scales_.array();
   for (Index f = 0; f < count(); ++f) gram_.col(f).array() /= scales_[f] * scales_.array();
   factorise();
@@ -64,6 +66,12 @@ void Covariates::update_relevance(const Vector& precision, Stream* stream) {
   }
   factorise();
   objective_ -= d * spread_.log_determinant;
+}
+
+void Covariates::archive(Archive& archive) {
+  for (Variance& relevance : relevance_) archive(relevance);
+  archive(cross_, objective_);
+  if (archive.loading()) factorise();
 }
 
 }  // namespace qb::completion

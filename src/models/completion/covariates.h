@@ -9,8 +9,9 @@ namespace qb::completion {
 
 class Covariates {
  public:
-  // The features have a row for each of the side's, and perhaps no columns.
-  Covariates(Table features, const InverseGamma& relevance, const Runtime& runtime);
+  // The features have a row for each of the side's, and perhaps no columns. The runtime, here
+  // and below, merges sums over the side's rows, of which there are `rows` in all.
+  Covariates(Table features, double rows, const InverseGamma& relevance, const Runtime& runtime);
 
   Index count() const { return features_.cols(); }
 
@@ -36,6 +37,8 @@ class Covariates {
 
   // It holds after update_relevance().
   double objective() const { return objective_; }
+
+  void archive(Archive& archive);
 
  private:
   void factorise();

@@ -9,7 +9,7 @@ namespace qb::completion {
 // Appends faint components up to `columns`, so that the sampler can find more than its start did.
 void add_spare_components(Model& model, Index columns);
 
-class Gibbs : public Chain {
+class Gibbs : public Chain, public Archivable {
  public:
   Gibbs(Model start, const CellList& watched, const Output& out, double* sigma)
       : model_(std::move(start)), watched_(watched), out_(out), sigma_(sigma) {}
@@ -20,6 +20,7 @@ class Gibbs : public Chain {
   std::vector<double> monitored() const override;
 
   void keep(Index slot) override;
+  void archive(Archive& archive) override { archive(model_); }
 
  private:
   Model model_;

@@ -7,12 +7,13 @@ namespace {
 
 // Each row's weight in the SVD. Without it, the leading vectors would sit on the busiest rows.
 // The mean count keeps rows with few cells from dominating in their turn.
-std::vector<double> row_weights(const SparseView& cells, const LineNoise& noise) {
-  const double mean_count = static_cast<double>(cells.entries()) / static_cast<double>(cells.rows);
-  std::vector<double> weights(cells.rows);
-  for (Index i = 0; i < cells.rows; ++i) {
-    const auto count = static_cast<double>(cells.entries_in(i));
-    weights[i] = std::sqrt(2 * mean_count / (count + mean_count) *
+std::vector<double> row_weights(const Model& model, int axis) {
+  const Cells& cells = model.cells();
+  const LineNoise& noise = model.line_noise(axis);
+  const double mean_count = cells.count() / cells.lines(axis);
+  std::vector<double> weights(model.side(axis).size());
+  for (Index i = 0; i < model.side(axis).size(); ++i) {
+    weights[i] = std::sqrt(2 * mean_count / (cells.count_in(axis, i) + mean_count) *
                            (noise.uneven() ? noise.weights()[i] : 1));
   }
   return weights;
@@ -24,12 +25,12 @@ struct Weighted {
   std::vector<double> weights;
 };
 
-std::vector<double> weighted_residuals(const Model& model, int axis, const Weighted& own,
-                                       const Weighted& other) {
+Buffer<double> weighted_residuals(const Model& model, int axis, const Weighted& own,
+                                  const Weighted& other) {
   const SparseView cells = model.cells().along(axis);
   const Index rank = model.rank();
   const bool offsets = model.settings().offsets;
-  std::vector<double> residuals(cells.entries());
+  Buffer<double> residuals(cells.entries());
   model.runtime().for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double* u = own.means.row(i);
@@ -43,35 +44,32 @@ std::vector<double> weighted_residuals(const Model& model, int axis, const Weigh
   return residuals;
 }
 
-// The right singular vectors belong to the side that a sweep updates last.
-Svd residual_svd(Model& model, Index count) {
-  const Runtime& runtime = model.runtime();
-  const int axis = model.first_axis();
-  const SparseView by_first = model.cells().along(axis);
-  const SparseView by_last = model.cells().along(1 - axis);
-  const Weighted first{model.side(axis).means(runtime),
-                       row_weights(by_first, model.line_noise(axis))};
-  const Weighted last{model.side(1 - axis).means(runtime),
-                      row_weights(by_last, model.line_noise(1 - axis))};
-  const std::vector<double> forward = weighted_residuals(model, axis, first, last);
-  const std::vector<double> backward = weighted_residuals(model, 1 - axis, last, first);
-  const auto times_residuals = [&](const SparseView& residuals) {
-    return
-        [&runtime, residuals](const Table& x, Table& out) { multiply(residuals, x, out, runtime); };
-  };
-  const LinearMap map{by_first.rows, by_first.cols,
-                      times_residuals(by_first.with_values(forward.data())),
-                      times_residuals(by_last.with_values(backward.data()))};
-  Svd svd = truncated_svd(map, count, 3, runtime);
-  for (Index j = 0; j < svd.v.rows(); ++j) {
-    const LineNoise& noise = model.line_noise(1 - axis);
-    row_of(svd.v, j) *= last.weights[j] / (noise.uneven() ? noise.weights()[j] : 1);
-  }
-  return svd;
-}
+struct Directions {
+  Vector values;
+  Table vectors;  // on the side that a sweep updates last
+};
 
-double all_cells(const Model& model) {
-  return static_cast<double>(model.side(0).size()) * static_cast<double>(model.side(1).size());
+Directions residual_directions(Model& model, Index count) {
+  const Runtime& runtime = model.runtime(0);
+  const std::array<Weighted, 2> sides{
+      Weighted{model.side(0).means(runtime), row_weights(model, 0)},
+      Weighted{model.side(1).means(runtime), row_weights(model, 1)}};
+  const std::array<Buffer<double>, 2> residuals{weighted_residuals(model, 0, sides[0], sides[1]),
+                                                weighted_residuals(model, 1, sides[1], sides[0])};
+  const auto along = [&](int axis) {
+    return [&, axis](const Table& x, Table& out) {
+      multiply(model.cells().along(axis).with_values(residuals[axis].data()), x, out, runtime);
+    };
+  };
+  Svd svd = truncated_svd({model.side(0).size(), model.side(1).size(), along(0), along(1)}, count,
+                          3, runtime);
+  const int last = 1 - model.first_axis();
+  Table& vectors = last == 0 ? svd.u : svd.v;
+  const LineNoise& noise = model.line_noise(last);
+  for (Index j = 0; j < vectors.rows(); ++j) {
+    row_of(vectors, j) *= sides[last].weights[j] / (noise.uneven() ? noise.weights()[j] : 1);
+  }
+  return Directions{svd.values, std::move(vectors)};
 }
 
 }  // namespace
@@ -80,17 +78,16 @@ double faint(const Model& model) { return model.settings().detection / std::sqrt
 
 void grow(Model& model, Index count) {
   if (count == 0) return;
-  Svd svd = residual_svd(model, count);
+  Directions found = residual_directions(model, count);
+  const Cells& cells = model.cells();
   // A component with prior variance g has singular value g sqrt(m p), times the share observed.
-  const double to_variance =
-      std::sqrt(all_cells(model)) / static_cast<double>(model.cells().count());
-  const Vector variances = (svd.values * to_variance).cwiseMax(faint(model));
-  for (Index j = 0; j < svd.v.rows(); ++j) {
-    for (Index l = 0; l < count; ++l) {
-      svd.v(j, l) *= std::sqrt(variances[l] * static_cast<double>(svd.v.rows()));
-    }
+  const double to_variance = std::sqrt(cells.lines(0) * cells.lines(1)) / cells.count();
+  const Vector variances = (found.values * to_variance).cwiseMax(faint(model));
+  const Vector lengths = (variances * cells.lines(1 - model.first_axis())).cwiseSqrt();
+  for (Index j = 0; j < found.vectors.rows(); ++j) {
+    row_of(found.vectors, j).array() *= lengths.array();
   }
-  model.add_components(svd.v, variances);
+  model.add_components(found.vectors, variances);
 }
 
 }  // namespace qb::completion

@@ -7,36 +7,42 @@ namespace {
 
 constexpr int kLastStep = 15;
 
-double half_count(const SparseView& cells, double alpha, Index i) {
-  return alpha * static_cast<double>(cells.entries_in(i)) / 2;
+}  // namespace
+
+LineNoise::LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime)
+    : cells_(cells),
+      axis_(axis),
+      runtime_(std::move(runtime)),
+      weights_(Vector::Ones(kind == Kind::even ? 0 : cells.along(axis).rows)),
+      least_step_(kind == Kind::mild ? 9 : 0) {
+  for (Index i = 0; i < weights_.size(); ++i) ++lines_with_count_[cells.count_in(axis, i)];
+}
+
+double LineNoise::weighted_sum(const Vector& values) const {
+  return runtime_.merged(uneven() ? weights_.dot(values) : values.sum());
 }
 
 // Minus the log likelihood of k, with the weights integrated out.
-double cost(const SparseView& cells, double alpha, const Vector& errors, double k) {
-  // Rows share few counts, and lgamma is slow.
-  std::vector<double> rows_with;
-  double total = static_cast<double>(cells.rows) * (std::lgamma(k) - k * std::log(k));
-  for (Index i = 0; i < cells.rows; ++i) {
-    const auto count = static_cast<std::size_t>(cells.entries_in(i));
-    if (count >= rows_with.size()) rows_with.resize(count + 1);
-    ++rows_with[count];
-    total += (k + half_count(cells, alpha, i)) * std::log(k + errors[i] / 2);
+double LineNoise::cost(double alpha, const Vector& errors, double k) const {
+  double total = runtime_.sum(split_evenly(errors.size(), 128), 0.0, [&](Range lines) {
+    double part = 0;
+    for (Index i = lines.begin; i < lines.end; ++i) {
+      part += (k + alpha * cells_.count_in(axis_, i) / 2) * std::log(k + errors[i] / 2);
+    }
+    return part;
+  });
+  const double constant = std::lgamma(k) - k * std::log(k);
+  for (const auto& [count, lines] : lines_with_count_) {
+    total += lines * (constant - std::lgamma(k + alpha * count / 2));
   }
-  for (std::size_t count = 0; count < rows_with.size(); ++count) {
-    if (rows_with[count] == 0) continue;
-    total -= rows_with[count] * std::lgamma(k + alpha * static_cast<double>(count) / 2);
-  }
-  return total;
+  return runtime_.merged(total);
 }
 
-}  // namespace
-
-void LineNoise::update(const SparseView& cells, double alpha, const Vector& errors,
-                       Stream* stream) {
-  objective_ = cost(cells, alpha, errors, shape());
+void LineNoise::update(double alpha, const Vector& errors, Stream* stream) {
+  objective_ = cost(alpha, errors, shape());
   const auto moves = [&](int by, double allowance) {
     if (step_ + by < least_step_ || step_ + by > kLastStep) return false;
-    const double there = cost(cells, alpha, errors, shape_at(step_ + by));
+    const double there = cost(alpha, errors, shape_at(step_ + by));
     if (there >= objective_ + allowance) return false;
     step_ += by;
     objective_ = there;
@@ -50,24 +56,29 @@ void LineNoise::update(const SparseView& cells, double alpha, const Vector& erro
     while (moves(by, 0)) {
     }
   }
-  update_weights(cells, alpha, errors, shape(), stream);
-  objective_ -= weights_.dot(errors) / 2;
+  update_weights(alpha, errors, shape(), stream);
+  objective_ -= weighted_sum(errors) / 2;
 }
 
 double LineNoise::trade_with(const Variance& shared, Stream* stream) {
-  const ScaleDensity density{shared.prior().shape - static_cast<double>(weights_.size()) * shape(),
-                             shared.prior().rate * shared.precision(), 0, shape() * weights_.sum()};
+  const ScaleDensity density{shared.prior().shape - cells_.lines(axis_) * shape(),
+                             shared.prior().rate * shared.precision(), 0,
+                             shape() * runtime_.merged(weights_.sum())};
   const double factor = std::exp(stream ? density.move(0, *stream) : density.mode());
   weights_ /= factor;
   return factor;
 }
 
-void LineNoise::update_weights(const SparseView& cells, double alpha, const Vector& errors,
-                               double shape, Stream* stream) {
-  for (Index i = 0; i < cells.rows; ++i) {
-    const double informed = shape + half_count(cells, alpha, i);
+void LineNoise::update_weights(double alpha, const Vector& errors, double shape, Stream* stream) {
+  for (Index i = 0; i < weights_.size(); ++i) {
+    const double informed = shape + alpha * cells_.count_in(axis_, i) / 2;
     weights_[i] = (stream ? stream->gamma(informed) : informed) / (shape + errors[i] / 2);
   }
+}
+
+void LineNoise::archive(Archive& archive) {
+  archive(step_, objective_);
+  if (uneven()) archive.lines(axis_, weights_);
 }
 
 }  // namespace qb::completion

@@ -2,30 +2,40 @@
 // Gamma(k, k), and k is learnt on a grid, so that even noise leaves every weight near 1.
 #pragma once
 
-#include "math/linear.h"
-#include "math/product.h"
+#include <map>
+
+#include "data/cells.h"
 #include "models/variance.h"
 
 namespace qb::completion {
 
 class LineNoise {
  public:
-  // Uneven noise has `size` weights, and even noise none.
   // `mild` holds k at 64 or more: on ratings, freer weights let the steadiest raters drown the
   // rest.
-  LineNoise(Index size, bool mild) : weights_(Vector::Ones(size)), least_step_(mild ? 9 : 0) {}
+  enum class Kind { even, mild, free };
+
+  // Even noise has no weights. The runtime merges sums over this axis.
+  LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime);
 
   bool uneven() const { return weights_.size() > 0; }
   const Vector& weights() const { return weights_; }
   double shape() const { return shape_at(step_); }
 
+  // Ignored under even noise.
+  void set_weights(const double* weights) {
+    std::copy_n(weights, weights_.size(), weights_.data());
+  }
+
+  // The sum over all lines of each one's weight times its value.
+  double weighted_sum(const Vector& values) const;
+
   // `errors` has each row's squared error times the temperature and the shared precision. Takes
   // each weight's mean or, given a stream, draws it.
-  void update(const SparseView& cells, double alpha, const Vector& errors, Stream* stream);
+  void update(double alpha, const Vector& errors, Stream* stream);
 
   // The same with k given.
-  void update_weights(const SparseView& cells, double alpha, const Vector& errors, double shape,
-                      Stream* stream);
+  void update_weights(double alpha, const Vector& errors, double shape, Stream* stream);
 
   // Divides the weights by a factor, and returns it for the shared precision to be multiplied by.
   // That changes no cell's noise, and updates in turn would creep along it. `shared` is that
@@ -35,9 +45,16 @@ class LineNoise {
   // The weights' share of the objective, beyond their product with the errors.
   double objective() const { return objective_; }
 
+  void archive(Archive& archive);
+
  private:
   static double shape_at(int step) { return std::ldexp(0.125, step); }
+  double cost(double alpha, const Vector& errors, double k) const;
 
+  const Cells& cells_;
+  int axis_;
+  Runtime runtime_;
+  std::map<double, double> lines_with_count_;  // lines share few counts, and lgamma is slow
   Vector weights_;
   int least_step_;
   int step_ = 9;

@@ -7,6 +7,7 @@
 #include "models/completion/conditional.h"
 #include "models/completion/covariates.h"
 #include "models/completion/line_noise.h"
+#include "models/factors.h"
 #include "models/variance.h"
 
 namespace qb::completion {
@@ -27,6 +28,7 @@ struct Settings {
   InverseGamma relevance_prior;
   double level_variance;  // the prior variance of the mean of a side's offsets
   double detection;       // the least strength that shows through noise of variance alpha
+  int first_axis;         // the side that a sweep updates first, whose table is never transformed
 };
 
 // A side's offsets are N(level, variance). Together the two levels are the grand mean.
@@ -34,17 +36,38 @@ struct OffsetLaw {
   double level;
   double level_uncertainty;  // the level's posterior variance; 0 for a draw
   Variance variance;
+
+  void archive(Archive& archive) { archive(level, level_uncertainty, variance); }
 };
 
+// An earlier posterior on the present lines and scale, with covariances.
+struct WarmStart {
+  Factors factors;
+  std::array<const double*, 2> weights;
+  double noise_variance;
+};
+
+// On a cluster every process has this model, with its own rows and all the columns. They merge each
+// sum over the rows, and so agree on all else.
 class Model {
  public:
   // Starts with no components.
   Model(const Cells& cells, const Settings& settings, const std::array<Table, 2>& features,
         const Runtime& runtime);
 
+  void start_from(const WarmStart& start);
+
   // Without a key each block takes its conditional's moments (VB); with one, a draw (Gibbs).
   void update_sides(const SweepKey* key);
   void update_variances(const SweepKey* key);
+
+  // The steps of update_sides(): make some lines' merged sums over some of the other side's, update
+  // those lines from the sums in their table, and take in what all the lines' updates gave.
+  void accumulate(int axis, Range lines, Range others, Table& sums);
+  Updated update(int axis, Range lines, const BlockPrior& prior, const SweepKey* key);
+  void finish_side(int axis, const Updated& updated, bool drawn);
+  void update_line_noise(int axis, const Vector& errors, Stream* stream);
+  void update_noise(double squared_error, Stream* stream);
 
   // Minus the evidence lower bound, up to a constant. It holds after update_variances(nullptr).
   double objective() const;
@@ -65,9 +88,9 @@ class Model {
   // a sweep updates last; the other side needs none.
   void add_components(const Table& start, const Vector& variances);
 
-  // The side that a sweep updates first: the larger, since its table is never transformed.
-  int first_axis() const { return sides_[0].size() >= sides_[1].size() ? 0 : 1; }
+  void archive(Archive& archive);
 
+  int first_axis() const { return settings_.first_axis; }
   Index rank() const { return static_cast<Index>(components_.size()); }
   Index dimension() const { return sides_[0].dimension(); }
   Side& side(int axis) { return sides_[axis]; }
@@ -75,6 +98,9 @@ class Model {
 
   // Without the covariates' shifts.
   BlockPrior block_prior(int axis) const;
+
+  // With them: their means or, given a stream, a draw.
+  BlockPrior line_prior(int axis, Stream* stream) const;
 
   // Side::total() about the covariates' means: what the prior's variances see.
   Matrix deviations(int axis) const { return sides_[axis].total() - covariates_[axis].explained(); }
@@ -90,16 +116,21 @@ class Model {
   const Matrix& term_products() const { return term_products_; }
   const Settings& settings() const { return settings_; }
   const Cells& cells() const { return cells_; }
-  const Runtime& runtime() const { return runtime_; }
+  double lines() const { return cells_.lines(0) + cells_.lines(1); }
+
+  // For sums over the lines of an axis.
+  const Runtime& runtime(int axis = 1) const { return runtimes_[axis]; }
 
  private:
   void update_side(int axis, const SweepKey* key);
-  void update_line_noise(int axis, const Vector& errors, Stream* stream);
+  bool floats_suffice() const;
+  void observe(int axis);
+  void update_priors(Stream* stream);
   void transform(int axis, const Matrix& map);
   void update_offset_law(int axis, Stream* stream);
 
   const Cells& cells_;
-  const Runtime& runtime_;
+  std::array<Runtime, 2> runtimes_;
   Settings settings_;
   std::array<Side, 2> sides_;
   std::array<Covariates, 2> covariates_;
@@ -107,7 +138,7 @@ class Model {
   std::vector<Variance> components_;
   std::array<OffsetLaw, 2> offset_laws_;
   Variance noise_;
-  double log_det_ = 0;  // of every block's precision
+  std::array<double, 2> log_dets_{};  // of every block's precision
   double squared_error_ = 0;
   Matrix term_products_;
 };

@@ -44,6 +44,26 @@ void write_row_law(const Model& model, Stream* stream, double* out) {
 
 }  // namespace
 
+Side read_side(const Factors& factors, int axis, Index draw) {
+  const FactorSide<const double>& lines = factors.sides[axis];
+  const Index d = factors.rank + (lines.offsets ? 1 : 0);
+  Side side(lines.size, d, 0);
+  Table& moments = side.begin_update();
+  for (Index j = 0; j < lines.size; ++j) {
+    const Index place = j * factors.draws + draw;
+    double* mean = moments.row(j) + packed_size(d);
+    std::copy_n(lines.factors + place * factors.rank, factors.rank, mean);
+    if (lines.offsets) mean[factors.rank] = lines.offsets[place];
+    for (Index a = 0, k = 0; a < d && lines.covariance; ++a) {
+      for (Index b = 0; b <= a; ++b, ++k) {
+        moments(j, k) = lines.covariance[j * packed_size(d) + k] + mean[a] * mean[b];
+      }
+    }
+  }
+  side.finish_update(side.total(), lines.covariance == nullptr);
+  return side;
+}
+
 void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index draws,
                 const FactorSide<double>& out) {
   const Index d = rank + (out.offsets ? 1 : 0);
@@ -72,13 +92,13 @@ void write(Model& model, Index slot, const std::uint64_t* seed, const Output& ou
     });
     add_weights(model.line_noise(axis), moments.rows(), draws, out.weights[axis]);
     if (seed) {
-      write_block(draw_from_prior(model, axis, slot, *seed).data(), moments.rows() * draws + slot,
-                  model.rank(), side);
+      write_block(draw_from_prior(model, axis, out.first_draw + slot, *seed).data(),
+                  moments.rows() * draws + slot, model.rank(), side);
     } else {
       write_prior_moments(model, axis, side);
     }
   }
-  Stream stream({seed ? *seed : 0, 0, 0}, kLineBlock, slot);
+  Stream stream({seed ? *seed : 0, 0, 0}, kLineBlock, out.first_draw + slot);
   write_row_law(model, seed ? &stream : nullptr,
                 out.row_laws + slot * (model.covariates(0).count() + 2) * model.dimension());
 }

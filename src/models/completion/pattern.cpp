@@ -5,55 +5,72 @@
 namespace qb::completion {
 namespace {
 
-void divide_by_root_counts(Table& table, const SparseView& cells) {
-  for (Index i = 0; i < table.rows(); ++i) row_of(table, i) /= std::sqrt(cells.entries_in(i));
+// A regular pattern has tied singular values, whose vectors rounding would decide. A slight, fixed
+// jitter on the columns parts them.
+void normalise(Table& table, const Cells& cells, int axis) {
+  Stream jitter(SweepKey{}, 1);
+  for (Index i = 0; i < table.rows(); ++i) {
+    const double weight = axis == 1 ? 1 + 2e-3 * jitter.uniform() : 1;
+    row_of(table, i) *= weight / std::sqrt(cells.count_in(axis, i));
+  }
 }
 
 Svd pattern_svd(const Cells& cells, Index count, int passes, const Runtime& runtime) {
   const auto along = [&](int axis) {
     return [&, axis](const Table& x, Table& out) {
       Table scaled = x;
-      divide_by_root_counts(scaled, cells.along(1 - axis));
+      normalise(scaled, cells, 1 - axis);
       multiply(cells.along(axis).pattern(), scaled, out, runtime);
-      divide_by_root_counts(out, cells.along(axis));
+      normalise(out, cells, axis);
     };
   };
   return truncated_svd({cells.along(0).rows, cells.along(1).rows, along(0), along(1)}, count,
                        passes, runtime);
 }
 
+// Nor may rounding decide their signs, which a sampler's draws would show.
+void fix_signs(Svd& svd) {
+  const Vector signs = row_of(svd.v, 0).unaryExpr([](double x) { return x < 0 ? -1.0 : 1.0; });
+  for (Table* vectors : {&svd.u, &svd.v}) {
+    for (Index i = 0; i < vectors->rows(); ++i) row_of(*vectors, i).array() *= signs.array();
+  }
+}
+
 // The first singular value is always 1. Cells picked at random keep the rest below an edge.
 bool is_structured(const Cells& cells, const Runtime& runtime) {
   const double edge =
-      (std::sqrt(cells.along(0).rows) + std::sqrt(cells.along(1).rows)) / std::sqrt(cells.count());
+      (std::sqrt(cells.lines(0)) + std::sqrt(cells.lines(1))) / std::sqrt(cells.count());
   return pattern_svd(cells, 4, 3, runtime).values[1] > 1.1 * edge;
 }
 
 }  // namespace
 
-std::array<Table, 2> pattern_loadings(const Cells& cells, bool only_if_structured,
-                                      const Runtime& runtime) {
-  const Index count = std::min<Index>(32, std::min(cells.along(0).rows, cells.along(1).rows) / 4);
-  if (count < 4 || (only_if_structured && !is_structured(cells, runtime))) {
+std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const Runtime& runtime) {
+  const auto count =
+      static_cast<Index>(std::min(32.0, std::min(cells.lines(0), cells.lines(1)) / 4));
+  if (use == PatternUse::never || count < 4 ||
+      (use == PatternUse::if_structured && !is_structured(cells, runtime))) {
     return {Table(cells.along(0).rows, 0), Table(cells.along(1).rows, 0)};
   }
   Svd svd = pattern_svd(cells, count, 3, runtime);
-  divide_by_root_counts(svd.u, cells.along(0));
-  divide_by_root_counts(svd.v, cells.along(1));
+  fix_signs(svd);
+  normalise(svd.u, cells, 0);
+  normalise(svd.v, cells, 1);
   return {std::move(svd.u), std::move(svd.v)};
 }
 
-Table pattern_features(const SparseView& cells, const Table& other_loadings,
-                       const Runtime& runtime) {
-  if (other_loadings.cols() == 0) return {cells.rows, 0};
+Table line_features(const Cells& cells, int axis, const Table& other_loadings,
+                    const MatrixView& supplied, const Runtime& runtime) {
+  if (other_loadings.cols() == 0) return Table(supplied);
   Table directions;
-  multiply(cells.pattern(), other_loadings, directions, runtime);
-  Table log_counts(cells.rows, 1);
-  for (Index i = 0; i < cells.rows; ++i) {
+  multiply(cells.along(axis).pattern(), other_loadings, directions, runtime);
+  merge(directions, runtime.over(1 - axis));
+  Table log_counts(directions.rows(), 1);
+  for (Index i = 0; i < directions.rows(); ++i) {
     row_of(directions, i).normalize();
-    log_counts(i, 0) = std::log(cells.entries_in(i));
+    log_counts(i, 0) = std::log(cells.count_in(axis, i));
   }
-  return side_by_side(directions, log_counts);
+  return side_by_side(side_by_side(directions, log_counts), Table(supplied));
 }
 
 }  // namespace qb::completion

@@ -8,15 +8,15 @@
 
 namespace qb::completion {
 
-// For each side, the leading singular vectors of the degree-normalised 0/1 matrix, scaled so that
-// their sum over a line's cells gives that line's own. They have no columns if `only_if_structured`
-// and the pattern looks random.
-std::array<Table, 2> pattern_loadings(const Cells& cells, bool only_if_structured,
-                                      const Runtime& runtime);
+enum class PatternUse { never, always, if_structured };
 
-// For each row: the direction of the other side's loadings summed over its cells, then its log
-// count.
-Table pattern_features(const SparseView& cells, const Table& other_loadings,
-                       const Runtime& runtime);
+// For each side, the leading singular vectors of the degree-normalised 0/1 matrix, scaled so that
+// their sum over a line's cells gives that line's own. They have no columns if it is not used.
+std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const Runtime& runtime);
+
+// For each line: the direction of the other side's loadings summed over its cells and its log
+// count, if there are loadings; then its `supplied` covariates.
+Table line_features(const Cells& cells, int axis, const Table& other_loadings,
+                    const MatrixView& supplied, const Runtime& runtime);
 
 }  // namespace qb::completion

@@ -39,8 +39,7 @@ double prior_cost(const Model& model, const Vector& squares) {
   Variance component(model.settings().component_prior, 1);
   double cost = 0;
   for (Index l = 0; l < squares.size(); ++l) {
-    component.update(static_cast<double>(model.side(0).size() + model.side(1).size()), squares[l],
-                     nullptr);
+    component.update(model.lines(), squares[l], nullptr);
     cost += component.objective();
   }
   return cost;
@@ -50,8 +49,8 @@ double prior_cost(const Model& model, const Vector& squares) {
 // fixed. It solves a quadratic, and gives both sides nearly the same mean square.
 double best_row_squares(const Model& model, double product) {
   const InverseGamma& prior = model.settings().component_prior;
-  const double rows = static_cast<double>(model.side(0).size()) + prior.shape;
-  const double cols = static_cast<double>(model.side(1).size()) + prior.shape;
+  const double rows = model.cells().lines(0) + prior.shape;
+  const double cols = model.cells().lines(1) + prior.shape;
   const double tilt = prior.rate * (rows - cols) / 2;
   const double root = std::sqrt(tilt * tilt + rows * cols * product);
   return tilt >= 0 ? (root + tilt) / cols : rows * product / (root - tilt);
@@ -77,7 +76,7 @@ void rotate(Model& model) {
     squares[l] = row_squares + joint.values[l] / row_squares;
     log_det += std::log(scales[l] / roots[l]);
   }
-  const auto imbalance = static_cast<double>(model.side(0).size() - model.side(1).size());
+  const double imbalance = model.cells().lines(0) - model.cells().lines(1);
   const double change = prior_cost(model, squares) - imbalance * log_det -
                         prior_cost(model, row_moments.diagonal() + col_moments.diagonal());
   // Moments too ill-conditioned to rotate give NaN, and are left as they are.

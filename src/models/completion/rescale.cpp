@@ -1,5 +1,6 @@
 #include "models/completion/rescale.h"
 
+#include "math/scale_density.h"
 #include "math/slice.h"
 
 namespace qb::completion {
@@ -28,13 +29,10 @@ Vector draw_sizes(const Model& model, Stream& stream) {
 // What a component's row side is multiplied by, and its column side divided by.
 double draw_balance(const Model& model, Index l, double row_squares, double col_squares,
                     Stream& stream) {
-  const auto imbalance = static_cast<double>(model.side(0).size() - model.side(1).size());
-  const auto log_density = [&](double log_ratio) {
-    const double square = std::exp(2 * log_ratio);
-    return imbalance * log_ratio -
-           model.component(l).precision() * (row_squares * square + col_squares / square) / 2;
-  };
-  return std::exp(slice_sample(log_density, 0, 0.1, stream));
+  const double half = model.component(l).precision() / 2;
+  const ScaleDensity density{model.cells().lines(0) - model.cells().lines(1), 0, half * row_squares,
+                             0, half * col_squares};
+  return std::exp(density.move(0, stream));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // The posterior of all rows, or of all columns.
 #pragma once
 
-#include "math/linear.h"
+#include "inference/archive.h"
 
 namespace qb::completion {
 
@@ -9,7 +9,8 @@ namespace qb::completion {
 // the packed second moments of (x, 1), whose last row is the mean. A draw has no variance.
 class Side {
  public:
-  Side(Index size, Index dimension);
+  // This process has `size` of the side's `count` rows. Runtimes below merge sums over them.
+  Side(Index size, Index dimension, double count);
 
   Index size() const { return moments_.rows(); }
   Index dimension() const { return total_.rows() - 1; }
@@ -29,8 +30,14 @@ class Side {
   // follows only when it is next read, so the side that a sweep overwrites first costs nothing.
   void transform(const Matrix& map);
 
+  // The maps since the table was last read or written; empty if there are none.
+  const Matrix& pending() const { return pending_; }
+
   // Gives coordinates `first` onwards, now zero, the columns of `values`, with no variance.
   void fill(Index first, const Table& values, const Runtime& runtime);
+
+  // Works out total() from the table.
+  void add_up(const Runtime& runtime);
 
   // Hands out the table to be overwritten; finish_update() then supplies its new total.
   Table& begin_update();
@@ -42,10 +49,13 @@ class Side {
   // If so, the means say all that the moments do.
   bool is_draw() const { return drawn_; }
 
+  // The table is left out if the next sweep will overwrite it unread.
+  void archive(Archive& archive, int axis, bool with_table);
+
  private:
   Table moments_;
   Matrix total_;
-  Matrix pending_;  // empty when the table is up to date
+  Matrix pending_;
   bool drawn_ = false;
 };
 

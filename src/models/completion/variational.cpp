@@ -27,30 +27,30 @@ MeanSquares mean_squares(Model& model) {
   MeanSquares product{Vector::Ones(rank), Vector::Ones(rank)};
   for (const int axis : {0, 1}) {
     const Table means = model.side(axis).means(model.runtime());
-    const SparseView cells = model.cells().along(axis);
-    MeanSquares sums{Vector::Zero(rank), Vector::Zero(rank)};
+    const Cells& cells = model.cells();
+    Matrix sums = Matrix::Zero(rank, 2);
     for (Index i = 0; i < means.rows(); ++i) {
       const Eigen::Map<const Vector> mean(means.row(i), rank);
-      sums.everywhere += mean.cwiseAbs2();
-      sums.observed += mean.cwiseAbs2() * static_cast<double>(cells.entries_in(i));
+      sums.col(0) += mean.cwiseAbs2();
+      sums.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
     }
-    product.everywhere.array() *= sums.everywhere.array() / static_cast<double>(means.rows());
-    product.observed.array() *= sums.observed.array() / static_cast<double>(cells.entries());
+    merge(sums, model.runtime(axis));
+    product.everywhere.array() *= sums.col(0).array() / cells.lines(axis);
+    product.observed.array() *= sums.col(1).array() / cells.count();
   }
   return product;
 }
 
 // The mean square everywhere under the whole posterior, its variance included.
 double expected_square(const Model& model, Index l) {
-  const Side& rows = model.side(0);
-  const Side& cols = model.side(1);
-  return rows.total()(l, l) * cols.total()(l, l) / static_cast<double>(rows.size() * cols.size());
+  const Cells& cells = model.cells();
+  return model.side(0).total()(l, l) / cells.lines(0) * model.side(1).total()(l, l) /
+         cells.lines(1);
 }
 
 }  // namespace
 
-Variational::Variational(Model& model, const RankOptions& options)
-    : model_(model), options_(options) {
+void Variational::start() {
   for (int pass = 0; pass < 2; ++pass) {
     model_.update_sides(nullptr);
     model_.update_variances(nullptr);
@@ -58,15 +58,25 @@ Variational::Variational(Model& model, const RankOptions& options)
   offer(options_.start);
 }
 
+void Variational::start_from(const WarmStart& earlier) {
+  model_.start_from(earlier);
+  precision_at_growth_ = model_.noise().precision();
+  if (options_.start > model_.rank()) offer(options_.start - model_.rank());
+}
+
+void Variational::archive(Archive& archive) {
+  archive(model_, columns_offered_, precision_at_growth_);
+}
+
 double Variational::sweep() {
-  model_.update_sides(nullptr);
+  update_sides();
   rebalance(model_);
   model_.update_variances(nullptr);
   return model_.objective();
 }
 
 double Variational::objective_unit() const {
-  return static_cast<double>((model_.side(0).size() + model_.side(1).size()) * (model_.rank() + 1));
+  return model_.lines() * static_cast<double>(model_.rank() + 1);
 }
 
 std::vector<double> Variational::monitored() const {
@@ -98,7 +108,7 @@ bool Variational::add_components(const Vector& squares) {
       rank == columns_offered_ && rank > 0 && std::sqrt(squares.minCoeff()) > faint(model_);
   // Components that the noise once hid may show now that it is lower.
   const bool quieter = model_.noise().precision() > 3 * precision_at_growth_;
-  if (rank == options_.ceiling || !(full || quieter)) return false;
+  if (rank >= options_.ceiling || !(full || quieter)) return false;
   offer(std::min(options_.ceiling - rank, std::max<Index>(4, full ? rank / 2 : rank / 4)));
   return true;
 }

@@ -12,10 +12,15 @@ struct RankOptions {
   bool fixed;     // never drop one
 };
 
-class Variational : public Optimisable {
+class Variational : public Optimisable, public Archivable {
  public:
+  Variational(Model& model, const RankOptions& options) : model_(model), options_(options) {}
+
   // Fits the offsets alone, then starts the components from their residuals.
-  Variational(Model& model, const RankOptions& options);
+  void start();
+
+  // Starts from an earlier fit, and adds components if it has fewer than the options start with.
+  void start_from(const WarmStart& earlier);
 
   double sweep() override;
   double objective_unit() const override;
@@ -24,8 +29,13 @@ class Variational : public Optimisable {
   std::vector<double> monitored() const override;
 
   bool restructure(double gain, bool ending) override;
+  void archive(Archive& archive) override;
+
+ protected:
+  Model& model() { return model_; }
 
  private:
+  virtual void update_sides() { model_.update_sides(nullptr); }
   bool add_components(const Vector& squares);
   void offer(Index count);
 

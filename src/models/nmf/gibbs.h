@@ -6,7 +6,7 @@
 
 namespace qb::nmf {
 
-class Gibbs : public Chain {
+class Gibbs : public Chain, public Archivable {
  public:
   // Every chain's draws are labelled to match `start`, which must outlive it.
   Gibbs(const Model& start, const CellList& watched, const Output& out, double* sigma)
@@ -18,6 +18,7 @@ class Gibbs : public Chain {
   std::vector<double> monitored() const override;
 
   void keep(Index slot) override;
+  void archive(Archive& archive) override { archive(model_); }
 
  private:
   const Model& start_;

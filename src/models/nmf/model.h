@@ -53,6 +53,11 @@ class Model {
   // A row of a side that has no data, as `take` would leave it.
   Side prior_row(int axis, Take take, const SweepKey& key) const;
 
+  void archive(Archive& archive) {
+    archive(noise_, sides_, squared_error_);
+    archive.list(scales_, Scale(1, false));
+  }
+
   Index rank() const { return sides_[0].rank(); }
   Index known() const { return known_; }
   const Side& side(int axis) const { return sides_[axis]; }

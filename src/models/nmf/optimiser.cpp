@@ -5,8 +5,7 @@
 
 namespace qb::nmf {
 
-Optimiser::Optimiser(Model& model, Take take, const RankOptions& options)
-    : model_(model), take_(take), options_(options) {
+void Optimiser::start() {
   const Index room = options_.ceiling - model_.rank();
   if (model_.known() > 0) model_.settle(model_.grid(), kStartSlack, 100);
   if (options_.fixed) {
@@ -76,6 +75,14 @@ bool Optimiser::begin_trial(Move move) {
   trial_ = std::move(trial);
   warm_up();
   return true;
+}
+
+void Optimiser::archive(Archive& archive) {
+  bool trying = trial_.has_value();
+  archive(model_, exhausted_, trying);
+  if (!trying) return;
+  if (archive.loading()) trial_ = Trial{model_, 0, Move::grow};
+  archive(trial_->before, trial_->score, trial_->move);
 }
 
 }  // namespace qb::nmf

@@ -15,9 +15,13 @@ struct RankOptions {
 
 // Each time the fit settles, it tries fewer components or more, runs until it settles again, and
 // keeps the change only if the score has fallen.
-class Optimiser : public Optimisable {
+class Optimiser : public Optimisable, public Archivable {
  public:
-  Optimiser(Model& model, Take take, const RankOptions& options);
+  Optimiser(Model& model, Take take, const RankOptions& options)
+      : model_(model), take_(take), options_(options) {}
+
+  // Starts the components from the singular vectors of the data.
+  void start();
 
   double sweep() override;
   double objective_unit() const override { return model_.objective_unit(); }
@@ -26,6 +30,7 @@ class Optimiser : public Optimisable {
   std::vector<double> monitored() const override;
 
   bool restructure(double gain, bool ending) override;
+  void archive(Archive& archive) override;
 
  private:
   enum class Move { refactor, merge, grow };

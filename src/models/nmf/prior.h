@@ -2,6 +2,7 @@
 // density h.
 #pragma once
 
+#include "inference/archive.h"
 #include "math/scale_density.h"
 
 namespace qb::nmf {
@@ -39,6 +40,8 @@ struct EntrySums {
     squares += other.squares;
     return *this;
   }
+
+  void archive(Archive& archive) { archive(count, sum, squares); }
 };
 
 // Minus the log prior of entries is linear * sum + square * squares, for a scale of 1.
@@ -61,6 +64,8 @@ class Scale {
   // Minus the expected log prior of the entries and the scale, less the scale's entropy. It holds
   // just after update().
   double objective() const { return objective_; }
+
+  void archive(Archive& archive) { archive(fixed_, inverse_, inverse_square_, objective_); }
 
  private:
   void set(double log_value);

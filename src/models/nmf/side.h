@@ -23,6 +23,11 @@ struct Side {
   // Works out `gram` and `sums` from the tables, taking the heavy tail's rates as 1.
   void summarise(const Runtime& runtime);
 
+  void archive(Archive& archive) {
+    archive(means, variances, uncertain, gram, cost);
+    archive.list(sums, {});
+  }
+
   Table means;
   Table variances;  // zero for a mode or a draw
   bool uncertain = false;

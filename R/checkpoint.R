@@ -1,0 +1,114 @@
+# Checkpoints. A file is a signature, a checksum, and a serialised list: its `format`, the `fit`
+# that it belongs to, the `seed`, the `choices` made before the sweeps, and the job's `state`.
+
+# Raised when the state's layout changes; docs/architecture.md lists the versions.
+checkpoint_format <- 1L
+
+checkpoint_signature <- charToRaw("quasibayes checkpoint\n")
+
+checksum_of <- function(bytes) charToRaw(digest::digest(bytes, "xxhash64", serialize = FALSE))
+
+# Of the values alone, and without a second copy of them all.
+fingerprint <- function(vectors) {
+  unname(vapply(vectors, function(values) digest::digest(c(unname(values)), "spookyhash"), ""))
+}
+
+# Ties the run to a fit, given as a named list of all that decides it, and reads its checkpoint if
+# there is one. Returns the control with its seed.
+resume_run <- function(control, fit) {
+  run <- control$run
+  if (is.null(run$path)) {
+    return(seeded(control))
+  }
+  decisive <- c("iterations", "tolerance", "warmup", "chains", "draw_memory", "batch_size")
+  run$fit <- c(fit, control[decisive])
+  if (file.exists(run$path)) {
+    saved <- read_checkpoint(run$path)
+    control$seed <- control$seed %||% saved$seed
+    check_same_fit(c(saved$fit, seed = saved$seed), c(run$fit, seed = control$seed), run$path)
+    list2env(saved[c("choices", "state")], run)
+    note("Resuming from {.file {run$path}}.")
+  }
+  control <- seeded(control)
+  run$seed <- control$seed
+  control
+}
+
+check_same_fit <- function(saved, present, path) {
+  differs <- Find(function(name) !identical(saved[[name]], present[[name]]), names(present))
+  if (is.null(differs)) {
+    return(invisible())
+  }
+  abort(
+    "The checkpoint {.file {path}} belongs to a fit that differs in its {.field {differs}}.",
+    "Repeat the call that wrote it. To start afresh, delete it or name another file."
+  )
+}
+
+# What an earlier run chose, or else `value`.
+chosen <- function(control, name, value) {
+  run <- control$run
+  if (is.null(run)) value else run$choices[[name]] <- run$choices[[name]] %||% value
+}
+
+read_checkpoint <- function(path) {
+  refuse <- function(condition = NULL) {
+    abort(
+      "{.file {path}} is damaged, unreadable, or not a checkpoint.",
+      "It has been left alone. To start afresh, delete it or name another file."
+    )
+  }
+  file <- tryCatch(file(path, "rb"), warning = refuse, error = refuse)
+  on.exit(close(file))
+  if (!identical(readBin(file, raw(), length(checkpoint_signature)), checkpoint_signature)) refuse()
+  checksum <- readBin(file, raw(), 16)
+  bytes <- readBin(file, raw(), file.size(path))
+  if (!identical(checksum, checksum_of(bytes))) refuse()
+  saved <- unserialize(bytes)
+  if (saved$format > checkpoint_format) {
+    abort(
+      "{.file {path}} has format {saved$format}; this quasibayes reads up to {checkpoint_format}.",
+      "Update the package to resume it."
+    )
+  }
+  saved
+}
+
+# The first comes at once, so that a path that cannot be written shows early.
+checkpoint_due <- function(control) {
+  run <- control$run
+  !is.null(run$path) && clock() - (run$written %||% -Inf) >= control$checkpoint_seconds
+}
+
+clock <- function() proc.time()[["elapsed"]]
+
+write_checkpoint <- function(run, state) {
+  saved <- list(
+    format = checkpoint_format, fit = run$fit, seed = run$seed, choices = run$choices, state = state
+  )
+  failure <- tryCatch(
+    replace_file(run$path, serialize(saved, NULL, xdr = FALSE)),
+    warning = conditionMessage, error = conditionMessage
+  )
+  run$written <- clock()
+  if (is.null(failure) || isTRUE(run$warned)) {
+    return(invisible())
+  }
+  run$warned <- TRUE
+  warn("The checkpoint {.file {run$path}} could not be written: {failure}.", "The fit goes on.")
+}
+
+# A rename is atomic, so a kill at any moment leaves the old file or the new one.
+replace_file <- function(path, bytes) {
+  draft <- paste0(path, ".part")
+  on.exit(unlink(draft))
+  header <- c(checkpoint_signature, checksum_of(bytes))
+  local({
+    out <- withr::local_connection(file(draft, "wb"))
+    writeBin(header, out)
+    writeBin(bytes, out)
+  })
+  if (file.size(draft) != length(header) + length(bytes)) stop("the disk is full")
+  file.rename(draft, path)
+  NULL
+}

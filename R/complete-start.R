@@ -1,0 +1,61 @@
+# Starting a completion from an earlier fit.
+
+check_start <- function(start, settings) {
+  if (is.null(start)) {
+    return(NULL)
+  }
+  if (!inherits(start, "qb_completion")) {
+    refuse_argument(start, "start", "a fit made by qb_complete()")
+  }
+  for (name in c("offsets", "scale")) {
+    if (check_fit(start)$settings[[name]] != settings[[name]]) {
+      abort("{.arg start} was fitted with {.arg {name}} = {start$settings[[name]]}. Use the same.")
+    }
+  }
+  start
+}
+
+# Spare components take many sweeps to die, so they are tried only if the data have grown by a fifth
+# since the rank was last sought, or if the earlier fit was not free to find it.
+seeks_rank <- function(start, data) {
+  limit <- start$settings$rank %||% start$settings$max_rank
+  is.null(start) || data$count > 1.2 * start$rank_sought_at ||
+    isTRUE(factor_count(start$posterior) >= limit)
+}
+
+# Both fits work on standardised values, so the earlier one needs no change of units.
+with_warm_start <- function(model, start, data) {
+  posterior <- start$posterior
+  columns <- min(factor_count(posterior), model$ceiling)
+  sides <- Map(function(side, earlier, axis) {
+    leading_components(select_slots(side, earlier_slots(earlier, axis)), posterior, columns)
+  }, posterior[c("rows", "cols")], start$data$axes, data$axes)
+  model$warm_start <- c(sides, draws = 1L, variance = posterior$noise$sigma^2)
+  if (!model$fixed_rank) {
+    model$start_rank <- min(model$ceiling, columns + 4 * seeks_rank(start, data))
+  }
+  model
+}
+
+# By label or, without labels, by position. A new line takes the prior's slot.
+earlier_slots <- function(earlier, axis) {
+  labels <- function(axis) make.unique(axis$labels[axis$used] %||% id_labels(axis$used))
+  slots <- match(labels(axis), labels(earlier))
+  if (all(is.na(slots))) {
+    abort("{.arg start} was fitted to other IDs: it lacks {.val {labels(axis)[1]}} and the rest.")
+  }
+  replace(slots, is.na(slots), length(earlier$used) + 1L)
+}
+
+# Of the first draw, if there are several.
+leading_components <- function(side, posterior, columns) {
+  kept <- c(seq_len(columns), if (!is.null(side$offsets)) factor_count(posterior) + 1)
+  packed <- outer(kept, kept * (kept - 1) / 2, `+`)[upper.tri(diag(length(kept)), diag = TRUE)]
+  list(
+    factors = side$factors[seq_len(columns), , drop = FALSE],
+    offsets = side$offsets[1, , drop = FALSE],
+    covariance = side$covariance[packed, , drop = FALSE] %||%
+      matrix(0, length(packed), ncol(side$factors)),
+    weights = side$weights
+  )
+}

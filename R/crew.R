@@ -1,0 +1,55 @@
+# The processes that do a fit's tasks: this one alone, or the workers of a cluster.
+#
+# `ask(task, ...)` does a task in each, and lists the answers in order. `deal(task, part)` gives
+# process k the argument `part(k)`. `advance(seconds)` lists the progress of each one's job.
+
+lone_crew <- function(frame) {
+  desk <- list2env(list(place = 1L))
+  withr::defer(end_job(desk), frame)
+  ask <- function(task, ...) list(get(task)(desk, ...))
+  list(
+    size = 1L, ask = ask, deal = function(task, part) ask(task, part(1)),
+    advance = function(seconds) list(cpp_job_advance(desk$job, seconds))
+  )
+}
+
+cluster_crew <- function(cluster, frame) {
+  line <- list2env(list(nodes = unclass(cluster), names = character(length(cluster))))
+  line$lost <- logical(length(cluster))
+  withr::defer(dismiss_workers(line), frame)
+  ask <- function(task, ...) {
+    message <- list(task, list(...))
+    exchange(line, function(k) message)
+  }
+  deal <- function(task, part) exchange(line, function(k) list(task, list(part(k)), k))
+  avx2 <- unlist(deal("join_crew", function(k) getNamespaceVersion("quasibayes")))
+  list(
+    size = length(cluster), mixed = any(avx2) && !all(avx2), ask = ask, deal = deal,
+    advance = function(seconds) advance_workers(ask, seconds)
+  )
+}
+
+# Adds up the workers' shares, and hands back the totals, until they have all made their sweeps.
+advance_workers <- function(ask, seconds) {
+  answers <- ask("relay_job", list(seconds = seconds))
+  repeat {
+    while (any(vapply(answers, function(answer) isTRUE(answer$busy), NA))) {
+      later <- ask("relay_job", list())
+      answers[lengths(later) > 0] <- later[lengths(later) > 0]
+    }
+    shares <- Filter(length, lapply(answers, `[[`, "share"))
+    if (length(shares) == 0) break
+    if (length(shares) < length(answers)) refuse_disagreement()
+    answers <- ask("relay_job", list(total = cpp_add_shares(shares, answers[[1]]$rough)))
+  }
+  latest <- vapply(answers, function(answer) answer$latest[1], 0)
+  if (diff(range(latest)) > 1e-6 * max(abs(latest), 1)) refuse_disagreement()
+  answers
+}
+
+refuse_disagreement <- function() {
+  abort(
+    "The workers have come to different fits.",
+    "Install the same build of quasibayes on each, on machines of one kind."
+  )
+}

@@ -1,0 +1,109 @@
+# A matrix fit as a job that goes a few sweeps at a time, here or on a cluster.
+#
+# A problem has a `maker` of jobs, its `input` and its `model`. Its `shards`, if any, list the row
+# slots that each process takes, in the order that it takes them. A crew (R/crew.R) does each task
+# of R/job-tasks.R in every process.
+
+# The cluster and the checkpoint move from the control to its `run`, which lasts as long as `frame`.
+open_run <- function(control, frame = parent.frame()) {
+  check_made_by(control, "control", "qb_control")
+  run <- new.env()
+  run$path <- control$checkpoint
+  if (!is.null(control$cluster)) run$crew <- cluster_crew(control$cluster, frame)
+  replace(control, c("cluster", "checkpoint", "run"), list(NULL, NULL, run))
+}
+
+without_run <- function(control) `$<-`(control, "run", NULL)
+
+worker_count <- function(control) control$run$crew$size %||% 1L
+
+open_job <- function(problem, control, sampling = FALSE, frame = parent.frame()) {
+  crew <- if (sampling || !is.null(problem$shards)) control$run$crew
+  control <- without_run(control)
+  control$role <- if (is.null(crew)) "alone" else if (sampling) "chains" else "rows"
+  if (isTRUE(crew$mixed)) control$kernels <- "portable"
+  crew <- crew %||% lone_crew(frame)
+  if (!isTRUE(problem$held)) {
+    crew$deal("take_input", function(k) {
+      if (control$role == "rows") shard_of(problem$input, problem$shards[[k]]) else problem$input
+    })
+  }
+  crew$ask("begin_job", problem[c("maker", "model", "shards")], control)
+  list(crew = crew, shards = problem$shards)
+}
+
+# Runs the job's loop to its end, and returns the last row of the optimiser's trace.
+finish_job <- function(job, control, sampling = FALSE) {
+  run <- control$run
+  if (!is.null(run$state)) job$crew$ask("resume_job", run$state)
+  if (!is.null(run)) run$state <- NULL
+  slice <- min(0.2, if (!is.null(run$path)) control$checkpoint_seconds)
+  run_core(function(report) {
+    repeat {
+      progress <- job$crew$advance(slice)
+      if (all(vapply(progress, `[[`, NA, "finished"))) {
+        return(progress[[1]]$latest)
+      }
+      sweeps <- vapply(progress, `[[`, 0, "sweeps")
+      report(if (sampling) sum(sweeps) else sweeps[1])
+      if (checkpoint_due(control)) write_checkpoint(run, job_state(job))
+    }
+  }, control, sampling)
+}
+
+# A state for each process, or one for all the shards.
+job_state <- function(job) {
+  states <- job$crew$ask("save_job")
+  if (is.null(job$shards)) {
+    return(states)
+  }
+  join <- function(...) in_slot_order(list(...), job$shards)
+  list(list(
+    shared = states[[1]]$shared, by_row = do.call(Map, c(join, lapply(states, `[[`, "by_row")))
+  ))
+}
+
+optimise_job <- function(problem, control) {
+  job <- open_job(problem, control)
+  finish_job(job, control)
+  job_optimum(job)
+}
+
+job_optimum <- function(job) {
+  results <- job$crew$ask("describe_job")
+  if (is.null(job$shards)) results[[1]] else join_shards(results, job$shards)
+}
+
+# Chains from the optimum that `start` controls. `plan(columns)` is told the optimum's columns, and
+# gives the `watched` cells, the draws `kept` from each chain, and what else the model needs.
+sample_job <- function(problem, control, start, plan) {
+  job <- open_job(problem, `$<-`(start, "run", control$run), sampling = TRUE)
+  columns <- finish_job(job, replace(start, "progress", FALSE))[2]
+  job$crew$ask("begin_chains", plan(columns), without_run(control), job$crew$size)
+  finish_job(job, control, sampling = TRUE)
+  join_chains(job$crew$ask("describe_job"))
+}
+
+join_chains <- function(results) {
+  results <- Filter(function(result) result$posterior$draws > 0, results)
+  joined <- results[[1]]
+  if (length(results) == 1) {
+    return(joined)
+  }
+  each <- function(...) lapply(results, `[[`, c(...))
+  draws <- unlist(each("posterior", "draws"))
+  joined$posterior$draws <- sum(draws)
+  for (side in c("rows", "cols")) {
+    joined$posterior[[side]] <- do.call(Map, c(rbind, each("posterior", side)))
+  }
+  joined$trace <- do.call(rbind, each("trace"))
+  joined$sigma <- do.call(cbind, each("sigma"))
+  joined$scales <- do.call(cbind, each("scales"))
+  if (is.null(joined$weights)) {
+    return(joined)
+  }
+  joined$new_rows$laws <- do.call(cbind, each("new_rows", "laws"))
+  average <- function(...) Reduce(`+`, Map(`*`, list(...), draws / sum(draws)))
+  joined$weights <- do.call(Map, c(average, each("weights")))
+  joined
+}

@@ -1,0 +1,228 @@
+#include "bind_job.h"
+
+#include <chrono>
+#include <optional>
+
+#include "runtime/background.h"
+
+namespace qb::bind {
+namespace {
+
+using Rcpp::List;
+using Rcpp::Named;
+
+void archive_arrays(SEXP arrays, Archive& archive) {
+  if (TYPEOF(arrays) == REALSXP) archive.numbers(REAL(arrays), Rf_xlength(arrays));
+  for (R_xlen_t k = 0; TYPEOF(arrays) == VECSXP && k < Rf_xlength(arrays); ++k) {
+    archive_arrays(VECTOR_ELT(arrays, k), archive);
+  }
+}
+
+// Shares travel as bytes, which R sends without converting each number.
+template <class Number>
+Rcpp::RawVector pack(const Share& share) {
+  Rcpp::RawVector bytes(Rcpp::no_init(share.count * Index{sizeof(Number)}));
+  std::transform(share.values, share.values + share.count, reinterpret_cast<Number*>(bytes.begin()),
+                 [](double value) { return static_cast<Number>(value); });
+  return bytes;
+}
+
+template <class Number>
+void unpack(const Rcpp::RawVector& bytes, const Share& share) {
+  if (bytes.size() != share.count * Index{sizeof(Number)})
+    Rcpp::stop("the workers are out of step");
+  std::copy_n(reinterpret_cast<const Number*>(bytes.begin()), share.count, share.values);
+}
+
+template <class Number>
+Rcpp::RawVector add_shares(const List& shares) {
+  Rcpp::RawVector total = Rcpp::clone(Rcpp::RawVector(shares[0]));
+  auto* sums = reinterpret_cast<Number*>(total.begin());
+  const Index count = total.size() / Index{sizeof(Number)};
+  for (R_xlen_t k = 1; k < shares.size(); ++k) {
+    const Rcpp::RawVector share = shares[k];
+    if (share.size() != total.size()) Rcpp::stop("the workers are out of step");
+    const auto* values = reinterpret_cast<const Number*>(share.begin());
+    for (Index i = 0; i < count; ++i) sums[i] += values[i];
+  }
+  return total;
+}
+
+class Job {
+ public:
+  Job(std::unique_ptr<Fitter> fitter, const List& inputs, const List& control)
+      : inputs_(inputs),
+        runtime_(runtime_for(control)),
+        options_(optimise_options(control)),
+        fitter_(std::move(fitter)) {}
+
+  // Runs at least one sweep, and ends with the one that passes `seconds`. It never calls R.
+  void advance(double seconds) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
+    if (!optimisation_) optimisation_.emplace(*(optimiser_ = &build()), options_);
+    if (resumed_) archive(*resumed_, Archive::Mode::load);
+    resumed_.reset();
+    while (!loop().finished()) {
+      loop().step();
+      if (std::chrono::steady_clock::now() >= end) break;
+    }
+  }
+
+  // The same on the background thread: see cpp_job_relay().
+  List relay(const List& order) {
+    if (order.containsElementNamed("seconds")) {
+      background_.start([this, seconds = field<double>(order, "seconds")] { advance(seconds); });
+    }
+    if (order.containsElementNamed("total")) {
+      (background_.share().rough ? unpack<float> : unpack<double>)(order["total"],
+                                                                   background_.share());
+      background_.resume();
+      offered_ = false;
+    }
+    const Background::Status status = background_.wait(0.25);
+    if (status == Background::Status::idle) return progress();
+    if (status == Background::Status::busy) return List::create(Named("busy") = true);
+    if (std::exchange(offered_, true)) return {};
+    const Share& share = background_.share();
+    return List::create(Named("share") = share.rough ? pack<float>(share) : pack<double>(share),
+                        Named("rough") = share.rough);
+  }
+
+  List progress() {
+    return List::create(Named("sweeps") = static_cast<double>(loop().sweeps()),
+                        Named("finished") = loop().finished(),
+                        Named("latest") = optimisation_->trace().back());
+  }
+
+  List state() {
+    State saved;
+    archive(saved, Archive::Mode::save);
+    List by_row(saved.by_row.size());
+    for (R_xlen_t k = 0; k < by_row.size(); ++k)
+      by_row[k] = to_r(saved.by_row[k].view().transposed());
+    return List::create(Named("shared") = saved.shared, Named("by_row") = by_row);
+  }
+
+  void resume(const List& state) {
+    resumed_ = State{field<std::vector<double>>(state, "shared"), {}};
+    for (SEXP table : field<List>(state, "by_row")) {
+      resumed_->by_row.emplace_back(view(table).transposed());
+    }
+    // Loading the draws needs R, so it cannot wait for advance().
+    if (!sampling_) return;
+    archive(*resumed_, Archive::Mode::load);
+    resumed_.reset();
+  }
+
+  void cool(double alpha) {
+    fitter_->set_alpha(alpha);
+    optimisation_.emplace(*optimiser_, options_);
+  }
+
+  void sample(const List& plan, const List& control) {
+    inputs_.push_back(plan);
+    SampleOptions options = sample_options(control, field<int>(plan, "kept"));
+    options.first_chain = field<int>(plan, "first_chain");
+    options.chains = field<int>(plan, "chains");
+    Rcpp::NumericMatrix sigma = zeros(options.kept, options.chains);
+    const Draws draws = fitter_->prepare_draws(plan, options, sigma.begin());
+    draws_ = draws.arrays;
+    draws_["sigma"] = sigma;
+    sampling_.emplace(draws.make_chain, options);
+  }
+
+  List result() {
+    List out = sampling_ ? List(Rf_shallow_duplicate(draws_)) : fitter_->describe_optimum();
+    out["trace"] = to_r(loop().trace());
+    if (!sampling_) out["converged"] = optimisation_->converged();
+    return out;
+  }
+
+ private:
+  Runtime runtime_for(const List& control) {
+    const auto role = field<std::string>(control, "role");
+    if (role == "alone") return runtime(control);
+    Merge merge;
+    if (role == "rows") merge = [this](const Share& share) { background_.merge(share); };
+    return {runtime_options(control), [this] { background_.poll(); }, merge};
+  }
+
+  Optimisable& build() { return fitter_->build(runtime_, resumed_.has_value()); }
+
+  Loop& loop() { return sampling_ ? static_cast<Loop&>(*sampling_) : *optimisation_; }
+
+  void archive(State& state, Archive::Mode mode) {
+    Archive archive(state, mode);
+    archive(loop());
+    if (sampling_) archive_arrays(draws_, archive);
+    archive.finish();
+  }
+
+  List inputs_;
+  List draws_;
+  Runtime runtime_;
+  OptimiseOptions options_;
+  std::unique_ptr<Fitter> fitter_;
+  Optimisable* optimiser_ = nullptr;
+  std::optional<Optimisation> optimisation_;
+  std::optional<Sampling> sampling_;
+  std::optional<State> resumed_;
+  bool offered_ = false;   // has the present share been sent?
+  Background background_;  // last, so that it stops before what it works on is destroyed
+};
+
+Job& job_at(SEXP pointer) { return *Rcpp::XPtr<Job>(pointer).checked_get(); }
+
+}  // namespace
+
+SEXP new_job(std::unique_ptr<Fitter> fitter, const List& inputs, const List& control) {
+  return Rcpp::XPtr<Job>(new Job(std::move(fitter), inputs, control));
+}
+
+}  // namespace qb::bind
+
+// Returns the `sweeps` done, whether it has `finished`, and the `latest` row of the optimiser's
+// trace.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_job_advance(SEXP job, double seconds) {
+  qb::bind::job_at(job).advance(seconds);
+  return qb::bind::job_at(job).progress();
+}
+
+// Advances in the background. The order has `seconds` to begin, the `total` that was last asked
+// for, or nothing. The answer comes within a moment: `busy`, a `share` of a sum (once,
+// and then nothing), or the progress.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_job_relay(SEXP job, const Rcpp::List& order) {
+  return qb::bind::job_at(job).relay(order);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RawVector cpp_add_shares(const Rcpp::List& shares, bool rough) {
+  return rough ? qb::bind::add_shares<float>(shares) : qb::bind::add_shares<double>(shares);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_job_state(SEXP job) { return qb::bind::job_at(job).state(); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_job_resume(SEXP job, const Rcpp::List& state) { qb::bind::job_at(job).resume(state); }
+
+// Goes on from the optimum at another temperature.
+// [[Rcpp::export(rng = false)]]
+void cpp_job_cool(SEXP job, double alpha) { qb::bind::job_at(job).cool(alpha); }
+
+// Goes on from the optimum by sampling.
+// [[Rcpp::export(rng = false)]]
+void cpp_job_sample(SEXP job, const Rcpp::List& plan, const Rcpp::List& control) {
+  qb::bind::job_at(job).sample(plan, control);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_job_result(SEXP job) { return qb::bind::job_at(job).result(); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_job_release(SEXP job) { Rcpp::XPtr<qb::bind::Job>(job).release(); }
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_has_avx2() { return qb::best_isa() == qb::Isa::avx2; }

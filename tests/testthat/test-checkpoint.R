@@ -1,0 +1,147 @@
+ratings <- described_ratings()
+holed <- replace(nonnegative_data(rank = 4, sd = 0.05)$y, seq(1, 2400, 7), NA)
+chains <- list(iterations = 8, chains = 2)
+cases <- list(
+  "completion by VB" = list(function(control) complete_described(ratings, control = control)),
+  "a wide completion" = list(function(control) qb_complete(t(holed), control = control)),
+  "stochastic VB" = list(function(control) complete_described(ratings, "svb", control = control)),
+  "a chosen alpha" = list(function(control) qb_complete(holed, alpha = "auto", control = control)),
+  "completion by Gibbs" = c(
+    function(control) complete_described(ratings, "gibbs", control = control), chains
+  ),
+  "NMF by VB" = list(function(control) qb_nmf(holed, control = control)),
+  "NMF by MAP" = list(function(control) qb_nmf(holed, "map", control = control)),
+  "NMF by Gibbs" = c(function(control) qb_nmf(holed, "gibbs", control = control), chains)
+)
+
+for (name in names(cases)) {
+  test_that(paste(name, "resumes from any checkpoint to the unbroken fit"), {
+    fit_with <- function(maker, ...) {
+      briefly(cases[[name]][[1]](do.call(maker, c(list(...), cases[[name]][-1]))))
+    }
+    unbroken <- fit_with(qb_control, seed = 5, checkpoint_seconds = 0)
+    folder <- withr::local_tempdir()
+    path <- file.path(withr::local_tempdir(), "fit")
+    local({
+      local_checkpoint_hook(function(k) file.copy(path, file.path(folder, sprintf("%04d", k))))
+      expect_identical(fit_with(every_sweep, path, seed = 5), unbroken)
+    })
+    copies <- list.files(folder, full.names = TRUE)
+    expect_gt(length(copies), 3)
+    # The seed comes from the checkpoint.
+    for (copy in copies[evenly(length(copies), 15)]) {
+      expect_identical(fit_with(every_sweep, copy), unbroken)
+    }
+  })
+}
+
+test_that("a resumed fit goes on from the checkpoint, and does not start again", {
+  path <- withr::local_tempfile()
+  run <- function() qb_complete(holed, control = every_sweep(path, iterations = 9, tolerance = 0))
+  written <- 0
+  local_checkpoint_hook(function(k) {
+    written <<- k
+    if (k == 6) stop("killed")
+  })
+  expect_error(run(), "killed")
+  expect_message(run(), "Resuming from")
+  expect_equal(written, 8)
+})
+
+test_that("a sampler that had to add columns resumes with them", {
+  y <- low_rank_data(30, 20, 6, observed = 0.9, sd = 0.05)$y
+  data <- matrix_cells(y)
+  data$description <- describe(data$value, qb_control())
+  settings <- completion_settings(NULL, NULL, 1, NULL, TRUE, qb_prior_lowrank())
+  path <- withr::local_tempfile()
+  run <- function() {
+    control <- open_run(every_sweep(path, iterations = 6, chains = 1, seed = 1))
+    control <- quietly(resume_run(control, list()))
+    problem <- completion_problem(data, "gibbs", settings, control)
+    run_completion_gibbs(replace(problem, "columns", 6), data, control)$posterior
+  }
+  first <- run()
+  expect_equal(factor_count(first), 12)
+  expect_identical(run(), first)
+})
+
+test_that("a process killed without warning leaves a checkpoint that resumes", {
+  skip_if_not_installed("callr")
+  path <- withr::local_tempfile()
+  run <- function(y, path) {
+    control <- quasibayes::qb_control(
+      seed = 1, iterations = 600, tolerance = 0, checkpoint = path, checkpoint_seconds = 0
+    )
+    suppressMessages(quasibayes::qb_complete(y, "svb", control = control))$posterior
+  }
+  victim <- callr::r_bg(run, list(holed, path))
+  while (!file.exists(path) && victim$is_alive()) Sys.sleep(0.01)
+  victim$kill()
+  expect_identical(run(holed, path), run(holed, NULL))
+})
+
+test_that("a checkpoint of another fit is refused by what differs, and left alone", {
+  path <- withr::local_tempfile()
+  control <- every_sweep(path, seed = 1)
+  qb_complete(holed, control = control)
+  before <- tools::md5sum(path)
+  refused <- function(code, what) {
+    expect_error(code, paste("differs in its", what), class = "qb_error")
+  }
+  refused(qb_complete(replace(holed, 2, 0), control = control), "data")
+  refused(qb_complete(holed, alpha = 0.9, control = control), "alpha")
+  refused(qb_complete(holed, max_rank = 2, control = control), "max_rank")
+  refused(qb_complete(holed, "svb", control = control), "method")
+  refused(
+    qb_complete(holed, row_covariates = data.frame(a = 1:60), control = control), "covariates"
+  )
+  refused(qb_complete(holed, start = qb_complete(holed), control = control), "start")
+  refused(qb_complete(holed, control = every_sweep(path, seed = 2)), "seed")
+  refused(qb_complete(holed, control = every_sweep(path, tolerance = 0.1)), "tolerance")
+  refused(qb_nmf(holed, control = control), "model")
+  expect_identical(tools::md5sum(path), before)
+  expect_message(qb_complete(holed, control = every_sweep(path, threads = 1)), "Resuming")
+})
+
+test_that("a damaged checkpoint is refused, and left alone", {
+  path <- withr::local_tempfile()
+  qb_complete(holed, control = every_sweep(path))
+  whole <- readBin(path, raw(), file.size(path))
+  flipped <- function(at) replace(whole, at, xor(whole[at], as.raw(1)))
+  damaged <- c(
+    list(raw(), whole[1:30], head(whole, -1), c(whole, whole[1]), serialize(1, NULL)),
+    lapply(evenly(length(whole), 12), flipped)
+  )
+  for (bytes in damaged) {
+    writeBin(bytes, path)
+    expect_error(qb_complete(holed, control = every_sweep(path)), "damaged", class = "qb_error")
+    expect_identical(readBin(path, raw(), 1e6), bytes)
+  }
+  expect_error(qb_complete(holed, control = every_sweep(tempdir())), "not a checkpoint")
+  replace_file(path, serialize(list(format = checkpoint_format + 1L), NULL))
+  expect_error(qb_complete(holed, control = every_sweep(path)), "Update the package")
+})
+
+test_that("a checkpoint that cannot be written warns once, and the fit goes on", {
+  path <- file.path(withr::local_tempdir(), "absent", "fit")
+  warnings <- capture_warnings(fit <- qb_nmf(holed, control = every_sweep(path, seed = 1)))
+  expect_length(warnings, 1)
+  expect_match(warnings, "could not be written")
+  expect_identical(fit$posterior, qb_nmf(holed)$posterior)
+})
+
+test_that("checkpoints wait for their interval, and a fit does not keep their path", {
+  path <- withr::local_tempfile()
+  written <- 0
+  local_checkpoint_hook(function(k) written <<- k)
+  control <- qb_control(iterations = 4000, tolerance = 0, checkpoint = path)
+  fit <- qb_complete(holed, control = control)
+  expect_equal(written, 1)
+  expect_null(fit$control$checkpoint)
+})
+
+test_that("verbs that have no checkpoints say so", {
+  control <- qb_control(checkpoint = withr::local_tempfile())
+  expect_error(qb_glm(mpg ~ wt, mtcars, control = control), "Only .*qb_complete")
+  expect_error(qb_control(checkpoint = NA), "path of a file")
+})
