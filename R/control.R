@@ -18,7 +18,7 @@
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
 #' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and a
-#'   completion of 500,000 noisy cells or more then reads its tables in single precision.
+#'   matrix fit of 500,000 noisy cells or more reads its tables in single precision.
 #'   `"portable"` does neither. The two agree up to rounding.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default.

@@ -36,10 +36,14 @@ sparse_counts <- function(rows = 100000, cols = 10000, nonzero = 1e7) {
 }
 
 digits <- usps()
+# Four digits to a row, which makes it nearly square.
+square <- matrix(t(digits[1:5000, ]), 1250, byrow = TRUE)
 counts <- cached("counts", sparse_counts)
 memory <- added_memory(function() qb_nmf(counts, "map", rank = 20))
 report("MAP with its defaults", list(
   compare("usps", digits, 10L), compare("usps", digits, 25L),
+  compare("usps, wide", t(digits), 10L), compare("usps, wide", t(digits), 25L),
+  compare("usps, square", square, 10L), compare("usps, square", square, 25L),
   compare("sparse", counts, 20L, runs = 3)
 ))
 cat("\nThe sparse matrix has", nnzero(counts), "non-zeros; its fit adds", round(memory), "MB.\n")

@@ -39,7 +39,7 @@ struct GridSource {
   }
 
   Grid grid(const Runtime& runtime) const {
-    Grid made = dense.data ? Grid(dense, scale, squares)
+    Grid made = dense.data ? Grid(dense, scale, squares, runtime)
                            : Grid(nonzero, dense.rows, dense.cols, scale, runtime);
     made.set_holes(holes, runtime);
     return made;

@@ -2,6 +2,14 @@
 
 namespace qb {
 
+Grid::Grid(const MatrixView& dense, double scale, double squares, const Runtime& runtime)
+    : Grid(dense, scale, squares) {
+  // A thin matrix's panels would be mostly padding.
+  if (!runtime.allows_floats(observed()) || std::min(size(0), size(1)) < 32) return;
+  panels_.emplace_back(dense, 1 / scale, runtime);
+  panels_.emplace_back(dense.transposed(), 1 / scale, runtime);
+}
+
 Grid::Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime)
     : Grid({nullptr, rows, cols, 0, 0}, scale, 0) {
   const double* values =
@@ -19,7 +27,8 @@ double Grid::observed() const {
   return static_cast<double>(size(0) * size(1)) - (holes_ ? holes_->count() : 0);
 }
 
-void Grid::multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const {
+void Grid::multiply(int axis, const Table& b, Table& out, double noise_precision,
+                    const Runtime& runtime) const {
   if (sketch_) {
     const Matrix inner = cross_product(axis == 0 ? sketch_->v : sketch_->u, b, runtime);
     const Table weighted(view_of(sketch_->values.asDiagonal() * inner));
@@ -28,6 +37,10 @@ void Grid::multiply(int axis, const Table& b, Table& out, const Runtime& runtime
   }
   if (sparse_) {
     qb::multiply(sparse_->along(axis), b, out, runtime);
+    return;
+  }
+  if (!panels_.empty() && runtime.allows_floats(observed(), noise_precision)) {
+    panels_[axis].multiply(b, out, runtime);
     return;
   }
   // The shorter of the two tables takes the scale, so the values need no copy.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "data/cells.h"
+#include "math/panels.h"
 #include "math/svd.h"
 
 namespace qb {
@@ -11,9 +12,9 @@ namespace qb {
 // Holds the values divided by `scale`. The holes hold 0.
 class Grid {
  public:
-  // Borrows the values, whose squares sum to `squares` once scaled.
-  Grid(const MatrixView& dense, double scale, double squares)
-      : dense_(dense), scale_(scale), squares_(squares) {}
+  // Borrows the values, whose squares sum to `squares` once scaled. A large matrix is also copied
+  // as floats, once for each axis.
+  Grid(const MatrixView& dense, double scale, double squares, const Runtime& runtime);
 
   // Cells that are not listed are 0.
   Grid(const CellList& nonzero, Index rows, Index cols, double scale, const Runtime& runtime);
@@ -31,13 +32,19 @@ class Grid {
   double sum_of_squares() const { return squares_; }
   const std::optional<Cells>& holes() const { return holes_; }
 
-  // out = y b on axis 0, and y'b on axis 1.
-  void multiply(int axis, const Table& b, Table& out, const Runtime& runtime) const;
+  // out = y b on axis 0, and y'b on axis 1. The caller's `noise_precision` decides if floats will
+  // do.
+  void multiply(int axis, const Table& b, Table& out, double noise_precision,
+                const Runtime& runtime) const;
 
  private:
+  Grid(const MatrixView& dense, double scale, double squares)
+      : dense_(dense), scale_(scale), squares_(squares) {}
+
   MatrixView dense_;
   double scale_;
   double squares_;
+  std::vector<Panels> panels_;
   std::optional<Cells> sparse_;
   std::optional<Cells> holes_;
   const Svd* sketch_ = nullptr;

@@ -115,3 +115,19 @@ test_that("a prior refuses values that it would ignore", {
   expect_error(qb_prior_nmf(scales = "uniform", rate = 2), "`rate` has no part")
   expect_error(qb_prior_nmf("heavy_tail", tail = 1), "above 1")
 })
+
+test_that("single precision changes a large fit only by rounding, and is not used on faint noise", {
+  noisy <- nonnegative_data(1001, 503, 7, sd = 1)$y
+  fit_with <- function(kernels) {
+    fitted(qb_nmf(noisy, rank = 7, control = sweeps(5, kernels = kernels)))
+  }
+  gap <- max(abs(fit_with("auto") - fit_with("portable")))
+  expect_lt(gap, 5e-3)
+  expect_gt(gap, 1e-9)
+  faint <- nonnegative_data(1001, 503, 2, sd = 1e-4)$y
+  fits <- lapply(c("auto", "portable"), function(kernels) {
+    briefly(qb_nmf(faint, "map", control = qb_control(kernels = kernels)))
+  })
+  expect_identical(qb_rank(fits[[1]]), 2L)
+  expect_equal(sigma(fits[[1]]), sigma(fits[[2]]), tolerance = 1e-3)
+})

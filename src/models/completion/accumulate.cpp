@@ -12,7 +12,7 @@ constexpr Index kLineBytes = 64;
 // `sums` adds the other side's moments of (v, c, 1), and `weighted` adds y (v, c, 1). The
 // regressors are (v, 1) and the target is y - c, so the last two packed rows trade places.
 template <class Number>
-void fold_with_offsets(Number* sums, const Number* weighted, Index rank) {
+QB_INLINE void fold_with_offsets(Number* sums, const Number* weighted, Index rank) {
   Number* offset_row = sums + packed_size(rank);
   Number* unit_row = sums + packed_size(rank + 1);
   const Number offset_squares = offset_row[rank];
@@ -26,9 +26,28 @@ void fold_with_offsets(Number* sums, const Number* weighted, Index rank) {
 }
 
 template <class Number>
-void fold_without_offsets(Number* sums, const Number* weighted, Index rank) {
+QB_INLINE void fold_without_offsets(Number* sums, const Number* weighted, Index rank) {
   std::copy_n(weighted, rank, sums + packed_size(rank));
   sums[packed_at(rank, rank)] = 0;
+}
+
+// One pass over the lines, for one tile of the other side.
+struct Pass {
+  Index dimension;
+  bool offsets;
+  bool first_tile;
+  Index* cursors;  // where each line's entries in this tile begin
+  Table* sums;
+};
+
+// The scan reads what the sums will read next, where a search would miss the cache at each step.
+QB_INLINE Range next_entries(const SparseView& cells, Index i, Range tile, const Pass& pass) {
+  const Index begin =
+      pass.first_tile ? cells.entries_within(i, {tile.begin, cells.cols}).begin : pass.cursors[i];
+  Index end = tile.end == cells.cols ? cells.start[i + 1] : begin;
+  while (end < cells.start[i + 1] && cells.index[end] < tile.end) ++end;
+  pass.cursors[i] = end;
+  return {begin, end};
 }
 
 // Adds up packed moments. It is bound by the cache's bandwidth, so it reads each row once.
@@ -43,22 +62,23 @@ class MomentSums {
 
   template <Index W>
   QB_INLINE static void run(const SparseView& cells, Range lines, const Gathered<Number>& moments,
-                            Index dimension, const Summing& how, Table* out) {
-    MomentSums sums(moments, dimension);
+                            const Pass& pass) {
+    MomentSums sums(moments, pass.dimension);
     for (Index i = lines.begin; i < lines.end; ++i) {
-      if (moments.lines().begin == how.others.begin) std::fill(out->row(i), out->row(i + 1), 0.0);
-      const Range entries = cells.entries_within(i, moments.lines());
+      const Range entries = next_entries(cells, i, moments.lines(), pass);
+      double* out = pass.sums->row(i);
+      if (pass.first_tile) std::fill_n(out, moments.cols(), 0.0);
       for (Index e = entries.begin; e < entries.end; e += kGroup) {
         sums.add_group<W>(cells, {e, entries.end});
-        const bool ends =
-            e + kGroup >= entries.end || (e + kGroup - entries.begin) % kFloatRun == 0;
-        if (ends) sums.empty_into<W>(out->row(i), how.offsets);
+        const Index done = e + kGroup - entries.begin;
+        if (done >= entries.size() || done % kFloatRun == 0) sums.empty_into<W>(out, pass.offsets);
       }
     }
   }
 
  private:
   static constexpr int kGroup = 4;
+  static constexpr Index kAhead = 8;
 
   // Adds the first few of the entries, and asks the cache for some later ones.
   template <Index W>
@@ -73,7 +93,7 @@ class MomentSums {
     QB_UNROLL for (int r = 0; r < kGroup; ++r) {
       const Index e = std::min(entries.begin + r, entries.end - 1);
       x[r] = r < entries.size() ? moments_.row(cells.index[e]) : moments_.zeros();
-      later[r] = moments_.row(cells.index[std::min(e + Index{2} * kGroup, entries.end - 1)]);
+      later[r] = moments_.row(cells.index[std::min(e + kAhead, entries.end - 1)]);
       y[r] = static_cast<Number>(cells.value[e]);
       squares += cells.value[e] * cells.value[e] * x[r][width - 1];
     }
@@ -126,6 +146,8 @@ void sum_moments(const SparseView& cells, Side& other, const Vector& weights, co
   const Blocks blocks =
       split_rows(cells, how.lines, (moments.cols() / 4 + 8) / std::max<Index>(tile_share, 1) + 1,
                  moments.cols());
+  Buffer<Index> cursors(cells.rows);
+  Pass pass{other.dimension(), how.offsets, true, cursors.data(), &sums};
   Gathered<Number> gathered;
   for (const Range tile : tiles) {
     gathered.reshape(tile, moments.cols(), kLineBytes);
@@ -135,9 +157,9 @@ void sum_moments(const SparseView& cells, Side& other, const Vector& weights, co
       }
     });
     runtime.for_each(blocks, [&](Range lines) {
-      dispatch<MomentSums<Number>>(runtime.isa(), cells, lines, gathered, other.dimension(), how,
-                                   &sums);
+      dispatch<MomentSums<Number>>(runtime.isa(), cells, lines, gathered, pass);
     });
+    pass.first_tile = false;
   }
 }
 

@@ -107,12 +107,11 @@ void Model::update_side(int axis, const SweepKey* key) {
   }
 }
 
-// Small fits gain little from floats, and faint noise would drown in their rounding.
 bool Model::floats_suffice() const {
   const LineNoise& columns = line_noise_[1];
   const double sharpest =
       noise_.precision() * (columns.uneven() ? columns.weights().maxCoeff() : 1);
-  return runtime().floats() && cells_.count() >= 5e5 && sharpest <= 1e3;
+  return runtime().allows_floats(cells_.count(), sharpest);
 }
 
 void Model::accumulate(int axis, Range lines, Range others, Table& sums) {

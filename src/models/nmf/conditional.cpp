@@ -31,9 +31,9 @@ double lost_squares(const Side& side, const Table& lost, Index i) {
 
 }  // namespace
 
-void accumulate(const Grid& grid, int axis, const Side& other, Statistics& out,
-                const Runtime& runtime) {
-  grid.multiply(axis, other.means, out.linear, runtime);
+void accumulate(const Grid& grid, int axis, const Side& other, double noise_precision,
+                Statistics& out, const Runtime& runtime) {
+  grid.multiply(axis, other.means, out.linear, noise_precision, runtime);
   out.gram = other.gram;
   if (!grid.holes()) {
     out.lost = Table();

@@ -13,8 +13,8 @@ struct Statistics {
   Table lost;    // the packed part of `gram` that falls in the row's holes; empty without holes
 };
 
-void accumulate(const Grid& grid, int axis, const Side& other, Statistics& out,
-                const Runtime& runtime);
+void accumulate(const Grid& grid, int axis, const Side& other, double noise_precision,
+                Statistics& out, const Runtime& runtime);
 
 struct Update {
   Take take;

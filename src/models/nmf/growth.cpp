@@ -25,11 +25,11 @@ std::vector<double> fitted_holes(const Model& model, int axis) {
 }
 
 // Of y - u v', with 0 in the holes. The matrix is never formed.
-Svd residual_svd(const Model& model, Index count, int passes) {
+Svd residual_svd(const Model& model, Index count, int passes, double noise_precision) {
   const Runtime& runtime = model.runtime();
   const auto along = [&](int axis) {
     return [&, axis, fitted = fitted_holes(model, axis)](const Table& x, Table& out) {
-      model.grid().multiply(axis, x, out, runtime);
+      model.grid().multiply(axis, x, out, noise_precision, runtime);
       if (model.rank() == 0) return;
       out += times(model.side(axis).means, -cross_product(model.side(1 - axis).means, x, runtime),
                    runtime);
@@ -41,6 +41,18 @@ Svd residual_svd(const Model& model, Index count, int passes) {
   };
   return truncated_svd({model.grid().size(0), model.grid().size(1), along(0), along(1)}, count,
                        passes, runtime);
+}
+
+// The noise may turn out too faint for floats, and then the work is done again without them.
+Svd residual_svd(const Model& model, Index count, int passes) {
+  const double cells = model.grid().observed();
+  const double before = model.noise().precision();
+  Svd svd = residual_svd(model, count, passes, before);
+  const double after =
+      cells / std::max(model.squared_error() - svd.values.squaredNorm(), kRounding);
+  const Runtime& runtime = model.runtime();
+  if (!runtime.allows_floats(cells, before) || runtime.allows_floats(cells, after)) return svd;
+  return residual_svd(model, count, passes, after);
 }
 
 // The norms of each column's positive part (row 0) and negative part (row 1).

@@ -47,7 +47,7 @@ EntrySums Model::entries(Index l) const {
 void Model::update_sides(const Grid& grid, Take take, const SweepKey& key, double slack) {
   const int last = rank() > known_ ? 1 : 0;
   for (int axis = 0; axis <= last; ++axis) {
-    accumulate(grid, axis, sides_[1 - axis], statistics_[axis], *runtime_);
+    accumulate(grid, axis, sides_[1 - axis], noise_.precision(), statistics_[axis], *runtime_);
     Update loosened = how(axis, take, key);
     loosened.weight *= slack;
     update(sides_[axis], statistics_[axis], loosened, *runtime_);
