@@ -29,6 +29,15 @@ coef.qb_aggregate <- function(object, ...) check_fit(object)$weights
 #' @export
 fitted.qb_aggregate <- function(object, ...) stats::predict(object, NULL, ...)
 
+#' @export
+residuals.qb_aggregate <- function(object, ...) {
+  check_no_dots(...)
+  if (!is.null(check_fit(object)$classes)) {
+    abort("A classifier has no residuals. Use {.fn predict}.")
+  }
+  object$response - stats::predict(object)
+}
+
 #' @rdname qb_aggregate
 #' @export
 summary.qb_aggregate <- function(object, ...) {

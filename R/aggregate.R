@@ -80,7 +80,8 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
     weights = stats::setNames(
       weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))
     ),
-    risks = unname(risks), classes = classes, labelled = labelled, predictions = values
+    risks = unname(risks), classes = classes, labelled = labelled, predictions = values,
+    response = y
   )
 }
 

@@ -14,7 +14,8 @@
 #'   have intervals, since a rotation changes those of a completion.
 #' * `glance()` has one row.
 #' * `augment()` is the data with `.fitted`; with an interval, `.se.fit`, `.lower` and `.upper`; and
-#'   for the training data `.resid`, if the fit has residuals.
+#'   for the training data `.resid`, if the fit has residuals. An aggregate's data are its
+#'   candidates' predictions.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt, mtcars)
 #' generics::tidy(fit)
@@ -86,6 +87,18 @@ augment.qb_lowrank <- function(x, newdata = NULL, ...) {
     newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...)
   )
   if (is.null(newdata)) table$.resid <- table[[3]] - table$.fitted
+  table
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::augment
+augment.qb_aggregate <- function(x, newdata = NULL, ...) {
+  predictions <- stats::predict(x, newdata, ...)
+  if (is.atomic(newdata) && is.vector(newdata)) newdata <- t(newdata)
+  table <- newdata %||% `colnames<-`(x$predictions, names(x$weights))
+  if (!is.data.frame(table)) table <- as.data.frame(table, check.names = FALSE)
+  table <- with_predictions(table, predictions)
+  if (is.null(newdata) && is.null(x$classes)) table$.resid <- stats::residuals(x)
   table
 }
 

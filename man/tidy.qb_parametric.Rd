@@ -7,6 +7,7 @@
 \alias{glance.qb_fit}
 \alias{augment.qb_linear}
 \alias{augment.qb_lowrank}
+\alias{augment.qb_aggregate}
 \title{Tidy tables from a fit}
 \usage{
 tidy.qb_parametric(x, conf.int = TRUE, conf.level = 0.95, ...)
@@ -26,6 +27,8 @@ glance.qb_fit(x, ...)
 augment.qb_linear(x, newdata = NULL, ...)
 
 augment.qb_lowrank(x, newdata = NULL, ...)
+
+augment.qb_aggregate(x, newdata = NULL, ...)
 }
 \arguments{
 \item{x}{A fit made by this package.}
@@ -48,7 +51,8 @@ A data frame.
 have intervals, since a rotation changes those of a completion.
 \item \code{glance()} has one row.
 \item \code{augment()} is the data with \code{.fitted}; with an interval, \code{.se.fit}, \code{.lower} and \code{.upper}; and
-for the training data \code{.resid}, if the fit has residuals.
+for the training data \code{.resid}, if the fit has residuals. An aggregate's data are its
+candidates' predictions.
 }
 }
 \description{

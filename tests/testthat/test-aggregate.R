@@ -54,3 +54,20 @@ test_that("a probability of 1 is not mistaken for the label 1", {
   expect_identical(predict(fit, cbind(a = 1, b = 1, c = 1), "class"), 2)
   expect_equal(quietly(predict(fit, data.frame(id = "x", a = 1, b = 1, c = 1))), 1)
 })
+
+test_that("augment() adds the aggregate's predictions to the candidates'", {
+  fit <- quietly(qb_aggregate(probabilities, replace(y, 2, NA)))
+  means <- drop(probabilities %*% coef(fit))
+  expect_equal(
+    generics::augment(fit),
+    data.frame(probabilities, .fitted = means, .resid = replace(y - means, 2, NA))
+  )
+  expect_equal(
+    generics::augment(fit, probabilities[3, 3:1]),
+    data.frame(t(probabilities[3, 3:1]), .fitted = means[3])
+  )
+  votes <- data.frame(right = c("no", "yes")[y + 1], lazy = "no")
+  classifier <- qb_aggregate(votes, votes$right, "zero_one")
+  expect_identical(generics::augment(classifier, votes), cbind(votes, .fitted = votes$right))
+  expect_error(residuals(classifier), "no residuals", class = "qb_error")
+})
