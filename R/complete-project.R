@@ -1,15 +1,17 @@
 # New rows for a completion fit.
 
 project_completion <- function(fit, newdata, row_covariates, control, call) {
-  data <- projected_cells(fit$data, newdata)
   parent_axis <- fit$data$axes[[1]]
   if (is.null(parent_axis$coding) && !is.null(row_covariates)) {
     abort("The fit had no {.arg row_covariates}.")
   }
+  if (fit$data$source != "long") newdata <- whole_rows(newdata, row_covariates, fit$data$axes)
+  data <- projected_cells(fit$data, newdata)
   row_covariates <- without_trained(row_covariates, data, parent_axis)
   rows <- data$axes[[1]] <- with_covariates(
     data$axes[[1]], row_covariates, data$columns[1], "row_covariates", parent_axis$coding
   )
+  if (rows$size == 0) abort("{.arg newdata} has no rows, and no covariates describe a new one.")
   posterior <- fit$posterior
   parent_rows <- select_slots(posterior$rows, ncol(posterior$rows$factors))
   side <- join_slots(parent_rows, integer(), projected_side(fit, data, control))
@@ -24,6 +26,32 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   data$description <- fit$data$description
   fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
   fit
+}
+
+# Spells out the two short ways to give wide rows: as a vector, and by their covariates alone.
+whole_rows <- function(newdata, covariates, axes) {
+  if (NROW(newdata) == 0 && length(dim(covariates)) == 2) {
+    return(blank_rows(as.data.frame(covariates), axes))
+  }
+  if (is.null(newdata) || !is.atomic(newdata) || !is.null(dim(newdata))) {
+    return(newdata)
+  }
+  labels <- axes[[2]]$labels
+  partial <- any(labels %in% names(newdata)) && !all(make.names(labels, TRUE) %in% names(newdata))
+  absent <- if (partial) setdiff(labels, names(newdata))
+  if (length(absent) > 0) {
+    newdata <- c(newdata, stats::setNames(rep(NA, length(absent)), absent))
+    newdata <- newdata[order(match(names(newdata), labels))]
+  }
+  t(newdata)
+}
+
+# Named by the covariates' row names, or else by a column of labels that is no covariate.
+blank_rows <- function(covariates, axes) {
+  check_memory(3 * nrow(covariates) * axes[[2]]$size, "The new rows", "Project fewer at a time")
+  key <- Find(is_key, covariates[setdiff(names(covariates), names(axes[[1]]$coding))])
+  names <- if (.row_names_info(covariates) > 0) rownames(covariates) else as.character(key)
+  matrix(NA_real_, nrow(covariates), axes[[2]]$size, dimnames = list(names, axes[[2]]$labels))
 }
 
 # A table of every user describes the training rows too, and those are not new.
@@ -50,20 +78,21 @@ projected_cells <- function(parent, newdata) {
     )
     axis <- long_axis(rows, parent$columns[1])
   } else {
-    if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
     x <- matched_columns(
       if (is_sparse(newdata)) newdata else dense_values(newdata, "newdata"), columns, "newdata"
     )
     cells <- if (is_sparse(x)) stored_cells(x, "newdata") else dense_cells(x)
     axis <- matrix_axis(x, 1)
   }
-  if (axis$size == 0) abort("{.arg newdata} has no rows.")
   usable <- !is.na(cells$row) & !is.na(cells$value) & cells$col %in% columns$used
   lost <- sum(!usable & !is.na(cells$value))
   if (lost > 0) {
     note("Left out {lost} observation{?s} with no ID, or in a column that the fit lacks.")
   }
   ignored <- lapply(cells, `[`, !usable & !is.na(cells$value))
+  if (parent$source == "long") {
+    ignored$col_id <- newdata[[parent$columns[2]]][!usable & !is.na(cells$value)]
+  }
   cells <- lapply(cells, `[`, usable)
   kept <- parent[intersect(c("columns", "response", "formula"), names(parent))]
   c(cells, kept, list(

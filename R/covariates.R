@@ -7,7 +7,7 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
     return(axis)
   }
   if (is.matrix(table)) table <- as.data.frame(table)
-  if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg)
+  if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg, coding)
   places <- rep(NA_integer_, axis$size)
   if (!is.null(table)) {
     check_columns(table, c(id, names(coding) %||% names(table)), arg)
@@ -28,10 +28,9 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
 
 # A column of distinct labels is the key to a matrix's names. Without such names it could only be
 # matched by position, which its order may belie.
-keyed_by_names <- function(table, axis, arg) {
-  is_key <- function(values) is_text(values) && !anyDuplicated(values) && length(values) > 2
-  keys <- which(vapply(table, is_key, NA))
-  if (length(keys) == 0 || .row_names_info(table) > 0) {
+keyed_by_names <- function(table, axis, arg, coding) {
+  keys <- which(vapply(table, is_key, NA) & !names(table) %in% names(coding))
+  if (length(keys) == 0 || nrow(table) <= 2 || .row_names_info(table) > 0) {
     return(table)
   }
   key <- Find(function(k) any(table[[k]] %in% axis$labels), keys)
@@ -44,9 +43,14 @@ keyed_by_names <- function(table, axis, arg) {
   `rownames<-`(as.data.frame(table)[-key], as.character(table[[key]]))
 }
 
+is_key <- function(values) is_text(values) && !anyDuplicated(values)
+
 # An ID with covariates and no observations joins the axis.
 with_new_ids <- function(axis, encoded, id, arg) {
   encoded <- drop_unused_ids(encoded)
+  if (axis$size == 0) {
+    return(replace(axis, c("size", "labels", "ids"), long_axis(encoded, id)))
+  }
   new <- !encoded$labels %in% axis$labels
   if (all(new)) {
     abort("No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.")

@@ -1,9 +1,10 @@
 #' Fill the holes in a table
 #'
 #' Returns the data that a fit was given, of the same class and with the same names, with only the
-#' missing numbers filled in. Columns that are not numeric pass through untouched. An integer or
-#' logical column with holes becomes double. A column that is constant or empty is filled by the
-#' model like any other, so leave it out.
+#' missing numbers filled in. A data frame's columns that are not numeric, logical ones included,
+#' pass through untouched. An integer column with holes becomes double, and keeps attributes such as
+#' a label. A column of which the fit saw neither values nor covariates is left as it is, with a
+#' note. A constant column is filled by the model like any other, so leave it out.
 #'
 #' One table of posterior means understates the uncertainty in whatever is computed from it. For
 #' inference, ask for several draws from the posterior predictive distribution, run the analysis on
@@ -28,7 +29,7 @@ qb_impute <- function(fit, times = NULL) {
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
   check_memory((2 + (times %||% 1)) * cells, "Imputing", "Use predict() on the cells that you need")
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
-  slots <- cell_slots(data, holes)
+  slots <- named_slots(data, holes)
   if (is.null(times)) {
     return(holes$fill(cell_means(fit$posterior, slots, fit$control)))
   }
@@ -59,7 +60,6 @@ wide_holes <- function(data) {
   if (length(data$ignored$row) > 0) {
     values[cbind(data$ignored$row, data$ignored$col)] <- data$ignored$value
   }
-  holes <- which(is.na(values), arr.ind = TRUE)
   # Where each of the fit's columns stands in the table.
   places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
   places <- c(
@@ -67,6 +67,12 @@ wide_holes <- function(data) {
       matched_columns(t(stats::setNames(places, colnames(table)[places])), data$axes[[2]], "x")
     )
   )
+  holes <- which(is.na(values), arr.ind = TRUE)
+  if (is.data.frame(table)) {
+    holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]
+  }
+  note_unfilled(data$axes[[2]], values)
+  holes <- holes[holes[, 2] %in% data$axes[[2]]$used, , drop = FALSE]
   fill <- function(filling) {
     values[holes] <- filling
     holed <- unique(holes[, 2])
@@ -80,9 +86,24 @@ wide_holes <- function(data) {
   list(row = unname(holes[, 1]), col = unname(holes[, 2]), fill = fill)
 }
 
+# The fit knows nothing of such a column, not even its units.
+note_unfilled <- function(axis, values) {
+  empty <- setdiff(which(matrixStats::colAnyNAs(values)), axis$used)
+  if (length(empty) > 0) {
+    note("Left unfilled, as the fit saw no value in the column: {.val {axis_ids(axis, empty)}}.")
+  }
+}
+
 with_columns <- function(table, places, columns) {
-  for (k in seq_along(columns)) table[[places[k]]] <- columns[[k]]
+  for (k in seq_along(columns)) table[[places[k]]] <- dressed_as(columns[[k]], table[[places[k]]])
   own_copy(table)
+}
+
+# Gives doubles the attributes of a `column`, less those that belong to another type.
+dressed_as <- function(values, column) {
+  kept <- attributes(column)
+  if (!is.double(column) || inherits(column, "integer64")) kept[c("class", "levels")] <- NULL
+  `attributes<-`(values, kept)
 }
 
 # A data.table can be changed in place, so none may be shared with the user.

@@ -7,7 +7,9 @@
 #'
 #' @param fit A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The new rows, in any form that the fitting function takes; a vector is one row.
-#'   Columns are matched by name if both have names, and otherwise by position.
+#'   Columns are matched by name if both have names, and otherwise by position. For a
+#'   completion, a named vector may leave out the columns that were not observed, and a table with
+#'   no rows stands for the new rows that `row_covariates` describes.
 #' @param method A string that names one of the fitting function's methods. `NULL` takes the fit's
 #'   own, or `"vb"` in place of `"map"`, so that there are intervals. A completion keeps its own.
 #' @param row_covariates A data frame for the new rows, as [qb_complete()] took it, or `NULL`.

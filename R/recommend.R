@@ -32,7 +32,9 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   level <- check_probability(level, "level")
   rows <- asked_lines(data, 1, rows, "rows")
   cols <- asked_lines(data, 2, candidates, "candidates")
-  cells <- excluded_cells(data, exclude, list(rows, cols))
+  cells <- Map(
+    c, excluded_cells(data, exclude, list(rows, cols)), ignored_cells(data, list(rows, cols))
+  )
   if (!is.null(exclude) && length(dim(exclude)) != 2) {
     cols <- lapply(cols, `[`, !cols$labels %in% asked_lines(data, 2, exclude, "exclude")$labels)
   }
@@ -88,11 +90,20 @@ excluded_cells <- function(data, exclude, lines) {
   if (isS4(exclude) || is.logical(exclude)) {
     abort("{.arg exclude} must list cells, as {.code which(mask, arr.ind = TRUE)} does.")
   }
-  cells <- newdata_cells(data, exclude)
+  cell_keys(newdata_cells(data, exclude), lines)
+}
+
+# A projection learns nothing from a column that its parent never saw, but the row has seen it.
+ignored_cells <- function(data, lines) {
+  ignored <- data$ignored
+  cell_keys(list(row = ignored$row, col = ignored$col, ids = list(NULL, ignored$col_id)), lines)
+}
+
+cell_keys <- function(cells, lines) {
   keys <- Map(function(positions, ids, lines) {
     as.integer(lines$keys[match(line_labels(positions, ids), lines$labels)])
   }, cells[1:2], cells$ids, lines)
-  lapply(keys, `[`, !is.na(keys$row + keys$col))
+  lapply(keys, `[`, !is.na(keys$row) & !is.na(keys$col))
 }
 
 # What tells lines apart, unseen ones included.

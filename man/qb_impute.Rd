@@ -17,9 +17,10 @@ The filled table or, with \code{times}, a list of that many.
 }
 \description{
 Returns the data that a fit was given, of the same class and with the same names, with only the
-missing numbers filled in. Columns that are not numeric pass through untouched. An integer or
-logical column with holes becomes double. A column that is constant or empty is filled by the
-model like any other, so leave it out.
+missing numbers filled in. A data frame's columns that are not numeric, logical ones included,
+pass through untouched. An integer column with holes becomes double, and keeps attributes such as
+a label. A column of which the fit saw neither values nor covariates is left as it is, with a
+note. A constant column is filled by the model like any other, so leave it out.
 }
 \details{
 One table of posterior means understates the uncertainty in whatever is computed from it. For

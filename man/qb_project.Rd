@@ -17,7 +17,9 @@ qb_project(
 \item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{newdata}{The new rows, in any form that the fitting function takes; a vector is one row.
-Columns are matched by name if both have names, and otherwise by position.}
+Columns are matched by name if both have names, and otherwise by position. For a
+completion, a named vector may leave out the columns that were not observed, and a table with
+no rows stands for the new rows that \code{row_covariates} describes.}
 
 \item{method}{A string that names one of the fitting function's methods. \code{NULL} takes the fit's
 own, or \code{"vb"} in place of \code{"map"}, so that there are intervals. A completion keeps its own.}

@@ -120,3 +120,56 @@ test_that("a projection takes only its own rows from a table of every user", {
   new <- qb_project(fit, long[long$user == "u5", ], row_covariates = users)
   expect_identical(qb_recommend(new, n = 1)$user, "u5")
 })
+
+test_that("a projection never recommends what its row rated, even if the fit never saw it", {
+  rated <- data.frame(user = c("new", "new", "other"), item = c(1, 1e5, 2), rating = 3)
+  new <- quietly(qb_project(fit_by("vb"), rated))
+  top <- quietly(qb_recommend(new, candidates = c(1L, 2L, 100000L)))
+  expect_setequal(paste(top$user, top$item), c("new 2", "other 1", "other 100000"))
+  parent <- quietly(qb_complete(replace(data$y, col(data$y) == 3, NA)))
+  wide <- quietly(qb_project(parent, replace(data$truth[1, ], 7, NA)))
+  expect_identical(qb_recommend(wide)$column, 7L)
+})
+
+test_that("imputing keeps attributes, and passes logical and empty columns through", {
+  x <- cbind(table, flag = c(TRUE, NA, FALSE), empty = NA_real_)
+  x$X9 <- structure(as.integer(x$X9), label = "Income")
+  x$X2 <- structure(x$X2, class = "AsIs", unit = "kg")
+  fit <- quietly(qb_complete(x))
+  expect_match(capture_messages(filled <- qb_impute(fit)), 'unfilled.*"empty"', all = FALSE)
+  expect_identical(filled[c("flag", "empty")], x[c("flag", "empty")])
+  expect_identical(lapply(filled, attributes), lapply(x, attributes))
+  expect_equal(c(filled$X9), ifelse(is.na(x$X9), unname(fitted(fit)[, "X9"]), x$X9))
+  gaps <- long
+  gaps$rating <- structure(replace(long$rating, 5, NA), label = "Stars")
+  expect_identical(attr(qb_impute(quietly(complete_long(gaps)))$rating, "label"), "Stars")
+})
+
+test_that("a named vector may give only some of the columns", {
+  fit <- quietly(qb_complete(table))
+  whole <- replace(rep(NA, 12), c(3, 7), c(0.001, 20))
+  new <- qb_project(fit, c(X7 = 20, X3 = 0.001))
+  expect_identical(fitted(new), fitted(qb_project(fit, whole)))
+  expect_equal(qb_impute(new)[1, ], replace(fitted(new)[1, ], c(3, 7), c(0.001, 20)))
+  expect_message(qb_project(fit, c(X7 = 20, typo = 1)), '"typo"')
+  expect_error(qb_project(fit, c(typo = 1)), "has no column", class = "qb_error")
+})
+
+test_that("new rows may be given by their covariates alone", {
+  users <- data.frame(user = paste0("u", 1:120), taste = data$truth[, 1], kind = c("a", "b", "c"))
+  fit <- complete_long(long[!long$user %in% users$user[5:7], ], row_covariates = users)
+  cells <- data.frame(user = users$user[5:7], item = 1)
+  strangers <- transform(users[5:7, ], user = paste("new", user))
+  new <- qb_project(fit, long[0, ], row_covariates = strangers)
+  expect_equal(predict(new, transform(cells, user = strangers$user)), predict(fit, cells))
+  expect_error(qb_project(fit, long[0, ]), "no rows", class = "qb_error")
+
+  y <- `rownames<-`(replace(data$y, row(data$y) %in% 5:7, NA), users$user)
+  fit <- qb_complete(y, row_covariates = users)
+  expect_equal(fitted(qb_project(fit, y[0, ], row_covariates = users[5:7, ])), fitted(fit)[5:7, ],
+    ignore_attr = TRUE
+  )
+  keyed <- `rownames<-`(users[5:7, ], NULL)
+  expect_equal(fitted(qb_project(fit, y[0, ], row_covariates = keyed)), fitted(fit)[5:7, ])
+  expect_error(qb_project(fit, y[0, ]), "no rows", class = "qb_error")
+})
