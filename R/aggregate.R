@@ -92,7 +92,7 @@ outcome_classes <- function(y) {
   classes <- if (is.factor(y) && nlevels(y) == 2) {
     factor(levels(y), levels(y))
   } else {
-    sort(unique(y), method = "radix")
+    sorted_values(y)
   }
   if (length(classes) != 2) abort("{.arg y} must have two classes, but has {length(classes)}.")
   classes

@@ -35,6 +35,7 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   level <- check_probability(level, "level")
   problem <- fit_problem(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
+  check_memory(3 * resamples, "Resampling", "Lower `resamples`")
   refuse_few_rows(problem, place)
   path <- calibration_path(problem, fit, place, level, resamples)
   problem$temperature <- path$temperature[nrow(path)]

@@ -11,6 +11,7 @@ with_cold_lines <- function(result, data) {
     if (!patterned && is.null(axis$covariates)) next
     name <- c("rows", "cols")[k]
     cold <- setdiff(axis$described, axis$used)
+    check_slot_memory(result$posterior[[name]], length(cold))
     law <- cold_law(result$posterior, name, axis, result$control$seed)
     slots <- cold_slots(law, covariates_at(axis, cold), with_prior = TRUE)
     result$posterior[[name]] <- join_slots(result$posterior[[name]], seq_along(axis$used), slots)

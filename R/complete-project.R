@@ -13,6 +13,7 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   )
   if (rows$size == 0) abort("{.arg newdata} has no rows, and no covariates describe a new one.")
   posterior <- fit$posterior
+  check_slot_memory(posterior$rows, length(union(rows$used, rows$described)))
   parent_rows <- select_slots(posterior$rows, ncol(posterior$rows$factors))
   side <- join_slots(parent_rows, integer(), projected_side(fit, data, control))
   cold <- setdiff(rows$described, rows$used)

@@ -8,22 +8,45 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
   }
   if (is.matrix(table)) table <- as.data.frame(table)
   if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg, coding)
+  check_covariate_memory(axis$size, 1)
   places <- rep(NA_integer_, axis$size)
   if (!is.null(table)) {
     check_columns(table, c(id, names(coding) %||% names(table)), arg)
-    if (!is.null(id)) axis <- with_new_ids(axis, encode_ids(table[[id]], id), id, arg)
+    if (is.null(coding) && !identical(id, names(table)[1])) note_id_column(table, arg)
+    if (!is.null(id)) {
+      encoded <- encode_ids(table[[id]], id)
+      axis <- with_new_ids(axis, encoded, id, arg)
+      table <- without_unnamed(table, encoded$code, arg)
+    } else {
+      warn_unsplit(table, arg)
+    }
     places <- covariate_places(axis, table, id, arg)
     table <- as.list(table)[setdiff(names(table), id)]
   }
   axis$coding <- coding %||% Filter(Negate(is.null), Map(covariate_coding, table, names(table)))
+  check_covariate_memory(axis$size, sum(vapply(axis$coding, coded_width, 0)))
   columns <- Map(
     function(spec, name) code_covariate((table[[name]] %||% NA)[places], spec, name), axis$coding,
     names(axis$coding)
   )
-  check_memory(3 * sum(lengths(columns)), "Coding the covariates", "Use fewer levels")
   axis$covariates <- matrix(as.double(unlist(columns, use.names = FALSE)), axis$size)
   axis$described <- which(!is.na(places))
   axis
+}
+
+coded_width <- function(spec) if (is.null(spec$levels)) 1 + spec$gaps else length(spec$levels)
+
+# The fit also holds the cross-products of the coded columns.
+check_covariate_memory <- function(size, width) {
+  check_memory(3 * width * (size + width), "Coding the covariates", "Use fewer of them")
+}
+
+without_unnamed <- function(table, code, arg) {
+  if (!anyNA(code)) {
+    return(table)
+  }
+  note("Dropped {sum(is.na(code))} row{?s} of {.arg {arg}} with no ID.")
+  table[!is.na(code), , drop = FALSE]
 }
 
 # A column of distinct labels is the key to a matrix's names. Without such names it could only be
@@ -52,10 +75,13 @@ with_new_ids <- function(axis, encoded, id, arg) {
     return(replace(axis, c("size", "labels", "ids"), long_axis(encoded, id)))
   }
   new <- !encoded$labels %in% axis$labels
-  if (all(new)) {
-    abort("No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.")
-  }
   warn_stray_spaces(encoded$labels[new], id, axis$labels)
+  if (all(new)) {
+    abort(
+      "No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.",
+      file_hint
+    )
+  }
   plain_numbers <- is.vector(axis$ids, "numeric") && is.vector(encoded$ids, "numeric")
   joins <- plain_numbers || identical(class(axis$ids), class(encoded$ids))
   axis$labels <- c(axis$labels, encoded$labels[new])
@@ -68,7 +94,10 @@ with_new_ids <- function(axis, encoded, id, arg) {
 covariate_places <- function(axis, table, id, arg) {
   if (is.null(id) && (is.null(axis$labels) || .row_names_info(table) < 0)) {
     if (nrow(table) != axis$size) {
-      abort("{.arg {arg}} needs {axis$size} row{?s}, or row names that match the data's names.")
+      abort(
+        "{.arg {arg}} needs {axis$size} row{?s}, or row names that match the data's names.",
+        "It has {nrow(table)}. If it came from a file, check for blank rows and title rows."
+      )
     }
     return(seq_len(axis$size))
   }
@@ -81,6 +110,10 @@ covariate_places <- function(axis, table, id, arg) {
 }
 
 covariate_coding <- function(values, name) {
+  if (all(is.na(values))) {
+    note("Left out the covariate {.field {name}}: it is empty.")
+    return(NULL)
+  }
   if (!is_text(values)) {
     values <- covariate_numbers(values, name)
     description <- describe(values, qb_control())
@@ -89,7 +122,8 @@ covariate_coding <- function(values, name) {
     )
   }
   levels <- unique(stats::na.omit(text_entries(values)))
-  if (is.character(values) && is_misread(levels)) refuse_text_numbers(values, name)
+  check_labels(values, name)
+  if (is.character(values) && length(levels) > 12) refuse_text_numbers(values, name)
   if (length(levels) <= 100 && length(levels) < length(values)) {
     return(list(levels = levels))
   }

@@ -70,6 +70,11 @@ slot_intervals <- function(fit, slots, interval, level) {
 
 # The posterior mean at every pair of the given slots.
 mean_matrix <- function(posterior, rows, cols, control) {
+  # Every empty line shares the prior's slot, which may hold thousands of draws.
+  if (anyDuplicated(rows) || anyDuplicated(cols)) {
+    means <- mean_matrix(posterior, unique(rows), unique(cols), control)
+    return(means[match(rows, unique(rows)), match(cols, unique(cols)), drop = FALSE])
+  }
   posterior$rows <- select_slots(posterior$rows, rows)
   posterior$cols <- select_slots(posterior$cols, cols)
   means <- cpp_mean_interaction(posterior, control)
@@ -82,9 +87,18 @@ mean_matrix <- function(posterior, rows, cols, control) {
   units$centre + units$scale * means
 }
 
+# For `count` lines with the slots of a `side`.
+check_slot_memory <- function(side, count) {
+  doubles <- as.double(count) * sum(vapply(side, NROW, 0))
+  check_memory(doubles, paste("The posterior of", counted(count, "line")), "Take fewer at a time")
+}
+
 select_slots <- function(side, slots) {
+  check_slot_memory(side, length(slots))
   lapply(side, function(values) if (!is.null(values)) values[, slots, drop = FALSE])
 }
+
+variational_draws <- 1000L
 
 # Joint draws of the noise level and of the cells: `sigma`, and `cells` with a row for each draw.
 # `count = NULL` asks for the representation's natural number.
@@ -95,8 +109,9 @@ cell_draws <- function(posterior, slots, count, control) {
     posterior[[side]] <- select_slots(posterior[[side]], needed)
     slots[[axis]] <- match(slots[[axis]], needed)
   }
+  count_drawn <- count %||% if (posterior$draws > 1) posterior$draws else variational_draws
+  check_memory(as.double(count_drawn) * length(slots$row), "Drawing the cells", "Ask for fewer")
   drawn <- draw_factors(posterior, count)
-  check_memory(as.double(drawn$draws) * length(slots$row), "Drawing the cells", "Ask for fewer")
   units <- cell_units(posterior, slots$col)
   list(
     sigma = drawn$scale * drawn$noise$draws,
@@ -135,7 +150,7 @@ draw_factors.qb_draws <- function(posterior, count) {
 
 #' @export
 draw_factors.qb_variational <- function(posterior, count) {
-  count <- count %||% 1000L
+  count <- count %||% variational_draws
   check_draw_memory(posterior, count)
   sides <- lapply(posterior[c("rows", "cols")], function(side) draw_side(posterior, side, count))
   arrays <- c(list(draws = count), sides)

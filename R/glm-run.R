@@ -57,7 +57,7 @@ fit_glm <- function(fit, problem, control) {
     approximated(vb, c("objective", "sigma"), control)
   } else {
     if (fit$method == "svb") problem$sigma <- noise$sigma
-    start <- list(mean = vb$mean, root = backsolve(chol(vb$precision), diag(length(vb$mean))))
+    start <- list(mean = vb$mean, root = covariance_root(vb$precision))
     run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
     run_target(
       run, fit$method, start, core_family(problem, covariance), control, glm_facts(problem)
@@ -65,6 +65,12 @@ fit_glm <- function(fit, problem, control) {
   }
   if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
   finish_parametric(fit, result, problem$basis, problem$prior, colnames(problem$design$x), noise)
+}
+
+# Collinear columns on a large scale leave a precision that rounding has made indefinite.
+covariance_root <- function(precision) {
+  diag(precision) <- diag(precision) * (1 + 1e-12)
+  backsolve(chol(precision), diag(nrow(precision)))
 }
 
 # What the stochastic methods may ask of a regression.

@@ -66,7 +66,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   control <- seeded(control)
   call <- verb_call(match.call(), "qb_glm")
   data <- if (!missing(data)) data
-  frame <- model_frame(call, data, parent.frame())
+  frame <- model_frame(call, formula, data, parent.frame())
   x <- model_matrix(frame)
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, names(data))
   fit$response <- glm_response(frame, settings$family)

@@ -65,6 +65,7 @@ is_small_index <- function(x) {
 # Codes a column of IDs. `code` is NA where the ID is missing or blank.
 encode_ids <- function(x, column) {
   distinct <- distinct_ids(x, column)
+  warn_wrong_encoding(distinct$ids, column)
   labels <- id_labels(distinct$ids, column)
   # Sorted labels make a fit independent of the IDs' type and of the order of the table.
   sorted <- label_order(labels)

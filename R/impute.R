@@ -27,7 +27,9 @@ qb_impute <- function(fit, times = NULL) {
   data <- check_fit(fit, "qb_completion", "qb_complete()")$data
   times <- check_optional(times, check_count, "times")
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
-  check_memory((2 + (times %||% 1)) * cells, "Imputing", "Use predict() on the cells that you need")
+  # However small a table is, R needs room for its header and attributes.
+  doubles <- (2 + (times %||% 1)) * (cells + 50)
+  check_memory(doubles, "Imputing", "Use predict() on the cells that you need")
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
   if (is.null(times)) {

@@ -18,7 +18,7 @@ check_columns <- function(data, columns, arg) {
     abort(
       "{.arg {arg}} has no column {.field {absent[1]}}.",
       "Its columns are {.val {utils::head(names(data), 8)}}.",
-      "If it came from a file, check the separator ({.code sep =}) and title rows ({.code skip =})."
+      file_hint
     )
   }
   twice <- intersect(columns, names(data)[duplicated(names(data))])

@@ -37,11 +37,10 @@ frame_matrix <- function(x, arg) {
   numeric <- numeric_columns(columns)
   for (k in which(!numeric)) refuse_text_numbers(columns[[k]], names(x)[k])
   if (!any(numeric)) {
-    abort(
-      "{.arg {arg}} has no numeric column.",
-      "If it came from a file, check the separator ({.code sep =}) and title rows ({.code skip =})."
-    )
+    abort("{.arg {arg}} has no numeric column.", file_hint)
   }
+  warn_unsplit(x, arg)
+  if (arg == "x") note_odd_columns(x)
   if (!all(numeric)) {
     note(
       "Left out {sum(!numeric)} column{?s} that {?is/are} not numeric: {.val {names(x)[!numeric]}}."
@@ -52,15 +51,25 @@ frame_matrix <- function(x, arg) {
   matrix(values, nrow(x), sum(numeric), dimnames = list(row_labels, names(x)[numeric]))
 }
 
+# New data need no such notes: their columns are matched to the fit's, and may well be blank.
+note_odd_columns <- function(x) {
+  note_id_column(x, "x")
+  last <- length(x)
+  if (is_blank_column(x[[last]])) {
+    note("The last column of {.arg x}, {.field {names(x)[last]}}, is empty.", file_hint)
+  }
+}
+
 # Such a column could be measurements that were misread or numeric labels, so the user must say.
-refuse_text_numbers <- function(column, name) {
+refuse_text_numbers <- function(column, name, locate = function(k) paste("row", k),
+                                remedy = "leave it out") {
   if (!is_text(column) || !is_mostly_numbers(column)) {
     return(invisible())
   }
-  as_numbers(column, name)
+  as_numbers(column, name, locate)
   abort(
-    "{.field {name}} holds numbers as text.",
-    "Convert it with {.code as.numeric(as.character())}, or leave it out if it holds labels."
+    "{.field {name}} holds numbers as text, as when a file is read with the wrong {.code dec =}.",
+    "Convert it with {.code as.numeric(as.character())}, or {remedy} if it holds labels."
   )
 }
 
@@ -81,6 +90,7 @@ stored_cells <- function(x, arg = "x") {
 
 matrix_axis <- function(x, k) {
   labels <- dimnames(x)[[k]]
+  warn_wrong_encoding(labels, c("rownames", "colnames")[k])
   if (!is.null(labels)) warn_stray_spaces(unique(labels), c("rownames", "colnames")[k])
   list(size = dim(x)[k], labels = labels)
 }

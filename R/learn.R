@@ -61,7 +61,7 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   check_made_by(prior, "prior", "qb_prior_normal")
   control <- resolve_control(control, iterations = 1000, tolerance = 1e-4)
   call <- verb_call(match.call(), "qb_learn")
-  frame <- model_frame(call, data, parent.frame())
+  frame <- model_frame(call, formula, data, parent.frame())
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
   fit <- new_linear_fit(
@@ -83,7 +83,7 @@ learner_response <- function(frame, loss) {
   if (loss == "quantile") {
     return(list(as_numbers(y, name), NULL))
   }
-  classes <- sort(unique(y), method = "radix")
+  classes <- sorted_values(y)
   if (length(classes) != 2) {
     abort(
       "{.field {name}} must have two classes, but has {length(classes)}.",

@@ -1,7 +1,7 @@
 # From a formula and data to a model matrix, for fitting and for new data.
 
 # Evaluates the model frame of a fitting `call`, as glm() does.
-model_frame <- function(call, data, frame) {
+model_frame <- function(call, formula, data, frame) {
   arguments <- match(
     c("formula", "data", "subset", "weights", "na.action", "offset"), names(call), 0
   )
@@ -10,7 +10,31 @@ model_frame <- function(call, data, frame) {
   call$drop.unused.levels <- TRUE
   # The data are already evaluated, and doing so twice could give other data.
   if (!is.null(call$data)) call$data <- quote(.data)
-  check_frame(as_input_error(eval(call, list(.data = data), frame)))
+  values <- tryCatch(
+    eval(call, list(.data = data), frame),
+    error = function(error) refuse_frame(error, formula, data)
+  )
+  if (is.data.frame(data)) explain_columns(data, formula, values)
+  check_frame(values)
+}
+
+# The formula's variables may come from elsewhere, so only a failure shows that one is absent.
+refuse_frame <- function(error, formula, data) {
+  absent <- is.data.frame(data) && !all(all.vars(formula) %in% c(names(data), "."))
+  abort(
+    "{conditionMessage(error)}",
+    if (absent) c("The columns of {.arg data} are {.val {utils::head(names(data), 8)}}.", file_hint)
+  )
+}
+
+explain_columns <- function(data, formula, frame) {
+  terms <- attr(frame, "terms")
+  if (nrow(frame) == 0) {
+    blank <- names(Filter(is_blank_column, as.list(data)[intersect(all.vars(terms), names(data))]))
+    if (length(blank) > 0) abort("{.field {blank[1]}} is empty, so no row is complete.", file_hint)
+  }
+  by_dot <- setdiff(labels(terms), all.vars(formula))
+  if (isTRUE(names(data)[1] %in% by_dot)) note_id_column(data, "data")
 }
 
 # R's modelling functions explain their errors well; this only gives them the package's class.
@@ -30,7 +54,34 @@ check_frame <- function(frame) {
   for (k in seq_along(frame)) frame[[k]] <- checked_variable(frame[[k]], names(frame)[k], frame)
   single <- vapply(frame[-1], function(values) is_text(values) && length(unique(values)) == 1, NA)
   if (any(single)) abort("{.field {names(which(single))[1]}} has only one level. Leave it out.")
+  check_model_matrix_memory(frame)
+  check_posterior_memory(coded_columns(frame))
   frame
+}
+
+check_model_matrix_memory <- function(frame) {
+  check_memory(nrow(frame) * coded_columns(frame), "The model matrix", "Use fewer terms or levels")
+}
+
+# Counts the model matrix's columns, to within one. Even one row of it would need each factor's
+# contrasts, a square matrix of its levels.
+coded_columns <- function(frame) {
+  codes <- attr(attr(frame, "terms"), "factors")
+  if (length(codes) == 0) {
+    return(1)
+  }
+  widths <- vapply(seq_len(nrow(codes)), function(k) variable_widths(frame[[k]]), double(2))
+  term_width <- function(code) prod(widths[cbind(code, seq_along(code))[code > 0, , drop = FALSE]])
+  1 + sum(apply(codes, 2, term_width))
+}
+
+# A variable's columns when coded by contrasts, and when coded in full.
+variable_widths <- function(values) {
+  if (!is_text(values) && !is.logical(values)) {
+    return(rep(NCOL(values), 2))
+  }
+  levels <- if (is.logical(values)) 2 else max(nlevels(values), length(unique(values)))
+  c(ncol(attr(values, "contrasts")) %||% (levels - 1), levels)
 }
 
 checked_variable <- function(values, name, frame) {
@@ -40,17 +91,14 @@ checked_variable <- function(values, name, frame) {
   if (is.double(values)) check_finite(unclass(values), name, locate)
   if (is_text(values)) {
     labels <- unique(as.character(values))
+    warn_wrong_encoding(labels, name)
     warn_stray_spaces(labels, name)
-    # Whole numbers as text are taken for labels, as glm() takes them; anything else was misread.
-    if (is.character(values) && is_misread(labels)) as_numbers(values, name, locate)
+    if ("" %in% labels) {
+      note("{.field {name}} has blanks, taken as a label. For gaps use {.code na.strings =}.")
+    }
+    if (!name %in% c(names(frame)[1], "(weights)")) check_labels(values, name, locate)
   }
   values
-}
-
-is_misread <- function(labels) {
-  is_mostly_numbers(labels) && (length(labels) > 12 || any(
-    grepl("[0-9],[0-9]", labels, useBytes = TRUE)
-  ))
 }
 
 new_linear_fit <- function(class, call, method, settings, prior, frame, x, columns) {
@@ -74,13 +122,7 @@ linear_coding <- function(frame, x) {
 
 model_matrix <- function(frame, contrasts = NULL) {
   terms <- attr(frame, "terms")
-  if (nrow(frame) > 1000) {
-    first <- frame[1, , drop = FALSE]
-    levels <- stats::.getXlevels(terms, frame)
-    first[names(levels)] <- Map(factor, first[names(levels)], levels, exclude = list(NULL))
-    columns <- ncol(as_input_error(stats::model.matrix(terms, first, contrasts)))
-    check_memory(as.double(nrow(frame)) * columns, "The model matrix", "Use fewer terms or levels")
-  }
+  check_model_matrix_memory(frame)
   x <- as_input_error(stats::model.matrix(terms, frame, contrasts))
   if (ncol(x) == 0) abort("The formula has no terms, so there is nothing to fit.")
   x
@@ -131,8 +173,11 @@ coded_variable <- function(values, name, levels, trained) {
     }
     return(values)
   }
-  unseen <- setdiff(as.character(values), c(levels, NA))
+  # A blank that is no level is a missing value.
+  unseen <- setdiff(as.character(values), c(levels, NA, ""))
   if (length(unseen) > 0) {
+    warn_wrong_encoding(unseen, name)
+    warn_stray_spaces(unseen, name, levels)
     abort(
       "{.field {name}} has the level {.val {unseen[1]}}, which the training data did not have.",
       "Its levels are {.val {utils::head(levels, 10)}}."

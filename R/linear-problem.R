@@ -13,7 +13,6 @@ covariance_kinds <- c("full", "diagonal", "isotropic")
 # such spreads wide, and reads the columns' scales from `reference`.
 linear_problem <- function(design, prior, typical, control, width = 2.5, reference = design$x) {
   d <- ncol(design$x)
-  check_memory(12 * d^2, paste("A posterior over", d, "coefficients"), "Use fewer terms or levels")
   columns <- cpp_describe_columns(reference, control)
   bad <- which(!is.finite(columns[, 1] + columns[, 2]^2))
   if (length(bad) > 0) abort("{.field {colnames(design$x)[bad[1]]}} is too large. Rescale it.")

@@ -45,6 +45,7 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
     log_lik = check_function(log_lik, "log_lik"), gradient = check_function(gradient, "gradient"),
     data = data, names = names(check_numbers(start, "start"))
   )
+  check_posterior_memory(length(start))
   batched <- !is.null(check_made_by(control, "control", "qb_control")$batch_size)
   if (batched && length(dim(data)) != 2) {
     abort("Minibatches need {.arg data} to be a data frame or matrix.")

@@ -58,7 +58,7 @@ parameter_draws.qb_gaussian <- function(posterior, count) {
   count <- count %||% 4000L
   d <- length(posterior$mean)
   check_memory(3 * as.double(count) * d, "Drawing the parameters", "Ask for fewer draws")
-  normals <- matrix(stats::rnorm(count * d), d)
+  normals <- matrix(stats::rnorm(as.double(count) * d), d)
   draws <- `colnames<-`(t(posterior$mean + posterior$root %*% normals), names(posterior$mean))
   sigma <- if (!is.null(posterior$noise)) draw_sigma(posterior$noise, count)
   list(draws = draws, sigma = sigma, log_density = -colSums(normals^2) / 2)
@@ -71,4 +71,8 @@ parameter_draws.qb_sample <- function(posterior, count) {
   picked <- if (is.null(count)) seq_len(size) else sample.int(size, count, replace = count > size)
   sigma <- posterior$noise$draws[picked] %||% rep(posterior$noise$sigma, length(picked))
   list(draws = posterior$draws[picked, , drop = FALSE], sigma = sigma)
+}
+
+check_posterior_memory <- function(d) {
+  check_memory(12 * d^2, paste("A posterior over", counted(d, "parameter")), "Use fewer of them")
 }

@@ -45,7 +45,9 @@ qb_rate_study <- function(simulate, fit, sizes, ..., runs = 20, risk = NULL, bou
   }
   risk <- check_function(risk %||% theorem_risk, "risk")
   bound <- check_function(bound %||% function(sim, fit) NA_real_, "bound")
-  plan <- rep(sort(sizes), each = check_count(runs, "runs", min = 2))
+  runs <- check_count(runs, "runs", min = 2)
+  check_memory(200 * runs * length(sizes), "The table of runs", "Lower `runs`")
+  plan <- rep(sort(sizes), each = runs)
   table <- do.call(rbind, counting_warnings(lapply(plan, study_run, simulate, fits, risk, bound)))
   risks <- stack_groups(table, c("size", "method"), function(part) {
     data.frame(

@@ -30,6 +30,7 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   data <- check_fit(fit, "qb_completion", "qb_complete()")$data
   by <- check_choice(by, "by")
   level <- check_probability(level, "level")
+  check_memory(10 * sum(axis_sizes(data)), "Indexing the rows and columns", "Drop the empty ones")
   rows <- asked_lines(data, 1, rows, "rows")
   cols <- asked_lines(data, 2, candidates, "candidates")
   cells <- Map(

@@ -40,11 +40,12 @@ qb_simulate <- function(design = c("linear", "logistic", "completion", "nmf", "a
 
 normal_matrix <- function(rows, cols) {
   check_memory(4 * as.double(rows) * cols, "The simulation", "Lower `size`")
-  matrix(stats::rnorm(rows * cols), rows)
+  matrix(stats::rnorm(as.double(rows) * cols), rows)
 }
 
 simulate_regression <- function(size, theta, correlation, respond) {
   d <- length(check_numbers(theta, "theta"))
+  check_memory(3 * d^2, "The simulation", "Use a shorter `theta`")
   moments <- check_number(correlation, "correlation", 0, 0.999) + (1 - correlation) * diag(d)
   rows <- function(count) {
     x <- `colnames<-`(normal_matrix(count, d) %*% chol(moments), paste0("x", seq_len(d)))
@@ -70,7 +71,7 @@ uniform_factors <- function(side, rank, lowest, highest) {
     "Use a smaller matrix"
   )
   factors <- replicate(
-    2, matrix(stats::runif(side * rank, lowest, highest), side), simplify = FALSE
+    2, matrix(stats::runif(as.double(side) * rank, lowest, highest), side), simplify = FALSE
   )
   list(u = factors[[1]], v = factors[[2]], truth = tcrossprod(factors[[1]], factors[[2]]))
 }
@@ -92,8 +93,8 @@ simulate_nmf <- function(size, rank = 2, sigma = 1, noise = c("gaussian", "unifo
 }
 
 simulate_aggregation <- function(size, candidates = 50, sigma = 1) {
-  truth <- sin(2 * pi * seq_len(size) / size)
   directions <- normal_matrix(size, check_count(candidates, "candidates"))
+  truth <- sin(2 * pi * seq_len(size) / size)
   errors <- stats::runif(candidates) / size
   list(
     data = truth + sweep(directions, 2, sqrt(errors / colMeans(directions^2)), `*`),

@@ -12,7 +12,7 @@ parse_numbers <- function(text) {
 
 # The entries of a text column, NA where they are blank.
 text_entries <- function(x) {
-  text <- trim_spaces(as.character(x))
+  text <- trim_spaces(enc2utf8(as.character(x)))
   replace(text, text %in% c("", "NA"), NA)
 }
 
@@ -35,10 +35,38 @@ as_numbers <- function(x, name, locate = function(k) paste("row", k)) {
   if (!is.na(bad)) {
     abort(
       "{.field {name}} was read as text: {locate(bad)} holds {.val {as.character(x[bad])}}.",
-      "Read the file with {.code dec = \",\"} for decimal commas, or {.code na.strings =} for gaps."
+      "Read the file with {.code dec = \",\"} for decimal commas, {.code na.strings =} for gaps,",
+      "or {.code skip =} for title rows."
     )
   }
   numbers
+}
+
+# Text in a predictor or a covariate. Whole numbers are taken for labels, as glm() takes them, but
+# fractions were misread.
+check_labels <- function(values, name, locate = function(k) paste("row", k)) {
+  labels <- unique(stats::na.omit(text_entries(unique(values))))
+  if (!is.character(values) || !is_mostly_numbers(labels)) {
+    return(invisible())
+  }
+  if (any(grepl("[0-9][.,][0-9]", labels, useBytes = TRUE))) {
+    refuse_text_numbers(values, name, locate, "make it a factor")
+  }
+  if (length(labels) > 12) as_numbers(values, name, locate)
+  words <- labels[is.na(parse_numbers(labels))]
+  if (length(words) > 0) {
+    note(
+      "{.field {name}} mixes numbers with {.val {words[1]}}, so all its values count as labels.",
+      "If that marks a gap, read the file with {.code na.strings =}."
+    )
+  }
+}
+
+# Distinct values in an order that no locale changes. A radix sort refuses text as read.csv() gives
+# it, with no declared encoding.
+sorted_values <- function(x) {
+  x <- unique(x[!is.na(x)])
+  x[order(if (is.character(x)) enc2utf8(x) else x, method = "radix")]
 }
 
 check_finite <- function(values, name, locate) {

@@ -1,0 +1,47 @@
+# What a table shows of how its file was read. These only tell the user: nothing is repaired.
+
+# Lines of a cli template.
+file_hint <- c(
+  "If it came from a file, check the separator ({.code sep =}), title rows ({.code skip =})",
+  "and separators at the ends of lines."
+)
+
+warn_wrong_encoding <- function(labels, column) {
+  invalid <- if (is_text(labels)) as.character(labels)[!validEnc(as.character(labels))]
+  if (length(invalid) > 0) {
+    warn(
+      "{.field {column}} holds {.val {enc2utf8(invalid[1])}}, which is not valid in its encoding.",
+      "Read the file with its own, such as {.code fileEncoding = \"latin1\"}."
+    )
+  }
+}
+
+# Fields that were never split are left in the one column, or in the row names.
+warn_unsplit <- function(table, arg) {
+  if (length(table) != 1 || nrow(table) == 0) {
+    return(invisible())
+  }
+  text <- if (is_text(table[[1]])) table[[1]] else rownames(table)
+  if (all(grepl("[;,\t]", text, useBytes = TRUE))) {
+    warn("{.arg {arg}} has one column, and rows such as {.val {as.character(text[1])}}.", file_hint)
+  }
+}
+
+# For a table of which every column is used. write.csv() puts the row numbers first.
+note_id_column <- function(table, arg) {
+  first <- if (length(table) > 1) table[[1]]
+  if (!is.vector(first, "numeric") || length(first) < 5) {
+    return(invisible())
+  }
+  first <- first[!is.na(first)]
+  named <- grepl("(^|[._ ])id$", names(table)[1], ignore.case = TRUE, useBytes = TRUE)
+  if (named || length(first) >= 5 && isTRUE(all(first == first[1] - 1 + seq_along(first)))) {
+    note(
+      "{.field {names(table)[1]}} in {.arg {arg}} looks like an ID, but is used as a measurement.",
+      "If it is an ID, leave it out, or read the file with {.code row.names = 1}."
+    )
+  }
+}
+
+# read.csv() makes such a column, of type logical, from a separator at the end of each line.
+is_blank_column <- function(column) is.logical(column) && length(column) > 0 && all(is.na(column))
