@@ -190,10 +190,20 @@ check_lowrank_uses <- function(fit, cells) {
   must_be_finite(unclass(posterior::as_draws(fit, ndraws = 3)))
 }
 
+# The imputed table, less as many blank columns as the fit never saw, which it leaves alone.
+filled_columns <- function(fit) {
+  table <- if (chance(0.2)) qb_impute(fit, 2)[[2]] else qb_impute(fit)
+  columns <- if (is.data.frame(table)) as.list(table) else split(c(table), col(table))
+  columns <- Filter(is.numeric, columns)
+  blank <- which(vapply(columns, function(column) all(is.na(column)), NA))
+  unseen <- fit$data$axes[[2]]$size - length(fit$data$axes[[2]]$used)
+  columns[setdiff(seq_along(columns), head(blank, unseen))]
+}
+
 check_completion_uses <- function(fit, cells, x) {
   check_lowrank_uses(fit, cells)
   must_be_finite(qb_recommend(fit, n = 2, by = pick("mean", "lower", "upper", "draw")))
-  must_be_finite(qb_impute(fit, sometimes(2)))
+  must_be_finite(filled_columns(fit))
   must_be_intervals(predict(qb_project(fit, x, control = fit$control), cells, "prediction"))
 }
 

@@ -62,7 +62,7 @@ test_that("the pattern is used only where it has structure, and then helps", {
 test_that("bad covariates are explained", {
   expect_error(complete_long(data$long, col_covariates = data$items[-1]), "no column item")
   expect_error(complete_long(data$long, col_covariates = data$items[c(1, 1), ]), "twice")
-  expect_error(qb_complete(data$y, col_covariates = data$items[-1, ]), "needs 80 rows")
+  expect_error(quietly(qb_complete(data$y, col_covariates = data$items[-1, ])), "needs 80 rows")
   expect_message(
     complete_long(data$long, col_covariates = cbind(data$items, title = paste("t", 1:80))), "title"
   )
