@@ -80,7 +80,8 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
     weights = stats::setNames(
       weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))
     ),
-    risks = unname(risks), classes = classes, labelled = labelled, predictions = values
+    risks = unname(risks), classes = classes, labelled = labelled, predictions = values,
+    response = y
   )
 }
 
@@ -91,7 +92,7 @@ outcome_classes <- function(y) {
   classes <- if (is.factor(y) && nlevels(y) == 2) {
     factor(levels(y), levels(y))
   } else {
-    sort(unique(y), method = "radix")
+    sorted_values(y)
   }
   if (length(classes) != 2) abort("{.arg y} must have two classes, but has {length(classes)}.")
   classes
