@@ -20,7 +20,9 @@ resume_run <- function(control, fit) {
   if (is.null(run$path)) {
     return(seeded(control))
   }
-  decisive <- c("iterations", "tolerance", "warmup", "chains", "draw_memory", "batch_size")
+  decisive <- c(
+    "iterations", "tolerance", "warmup", "chains", "draw_memory", "batch_size", "kernels"
+  )
   run$fit <- c(fit, control[decisive])
   if (file.exists(run$path)) {
     saved <- read_checkpoint(run$path)
@@ -31,6 +33,7 @@ resume_run <- function(control, fit) {
   }
   control <- seeded(control)
   run$seed <- control$seed
+  run$written <- clock()
   control
 }
 
@@ -41,6 +44,7 @@ check_same_fit <- function(saved, present, path) {
   }
   abort(
     "The checkpoint {.file {path}} belongs to a fit that differs in its {.field {differs}}.",
+    if (is.numeric(saved[[differs]])) "That fit had {.val {saved[[differs]]}}.",
     "Repeat the call that wrote it. To start afresh, delete it or name another file."
   )
 }
@@ -74,10 +78,13 @@ read_checkpoint <- function(path) {
   saved
 }
 
-# The first comes at once, so that a path that cannot be written shows early.
+# One with no state yet keeps the choices so far, and shows at once if the path cannot be written.
+begin_checkpoint <- function(run) {
+  if (!is.null(run$path) && is.null(run$state)) write_checkpoint(run, NULL)
+}
+
 checkpoint_due <- function(control) {
-  run <- control$run
-  !is.null(run$path) && clock() - (run$written %||% -Inf) >= control$checkpoint_seconds
+  !is.null(control$run$path) && clock() - control$run$written >= control$checkpoint_seconds
 }
 
 clock <- function() proc.time()[["elapsed"]]

@@ -7,6 +7,8 @@
 # misread. These are the two steps that it is made of.
 parallel_step <- function(name) utils::getFromNamespace(name, "parallel")
 
+is_socket <- function(node) inherits(node$con, "sockconn")
+
 # An interrupt must not cut a message in two.
 send_to <- function(node, message) {
   force(message)
@@ -19,30 +21,62 @@ send_to <- function(node, message) {
   ))
 }
 
-# NULL if the worker has gone.
-receive_from <- function(node) {
+next_reply <- function(node) {
+  if (!is_socket(node)) {
+    return(parallel_step("recvResult")(node))
+  }
+  socketSelect(list(node$con))
+  suspendInterrupts(parallel_step("recvResult")(node))
+}
+
+# NULL if the worker has gone. A socket may first hold replies that an interrupt left unread.
+receive_from <- function(node, tag) {
   tryCatch(
-    {
-      if (inherits(node$con, "sockconn")) socketSelect(list(node$con))
-      reply <- suspendInterrupts(parallel_step("recvResult")(node))
-      if (is.list(reply) || is.character(reply)) reply
+    repeat {
+      reply <- next_reply(node)
+      ours <- is.list(reply) && identical(reply[["tag"]], tag)
+      if (ours || inherits(reply, c("snow-try-error", "miraiError"))) return(reply)
+      if (!is_socket(node)) return(NULL)
     },
     error = function(error) NULL
   )
 }
 
+# Sends `message(k)`, which lists serve()'s arguments, to each node k that is not lost.
+call_nodes <- function(line, message) {
+  tag <- c(as.double(Sys.time()), line$calls <- line$calls + 1)
+  reached <- Filter(
+    function(k) send_to(line$nodes[[k]], c(list(tag), message(k))), which(!line$lost)
+  )
+  Filter(length, lapply(line$nodes[reached], receive_from, tag))
+}
+
 exchange <- function(line, message) {
-  places <- seq_along(line$nodes)
-  sent <- vapply(places, function(k) send_to(line$nodes[[k]], message(k)), NA)
-  replies <- Filter(length, lapply(line$nodes[sent], receive_from))
+  replies <- call_nodes(line, message)
   for (refusal in Filter(is.character, replies)) {
     abort("A worker cannot run quasibayes: {trimws(refusal)}", "Install it on every worker.")
   }
+  places <- seq_along(line$nodes)
   replies <- replies[match(places, vapply(replies, `[[`, 0, "place"))]
   line$lost <- lengths(replies) == 0
   if (any(line$lost)) refuse_lost_worker(line)
   line$names <- vapply(replies, `[[`, "", "name")
   Map(open_reply, replies, worker_title(line, places), USE.NAMES = FALSE)
+}
+
+# mirai would give an absent worker's messages to the others, or wait for ever.
+check_connected <- function(cluster) {
+  if (!inherits(cluster, "miraiCluster")) {
+    return(invisible())
+  }
+  connected <- mirai::status(cluster)$connections
+  if (connected < length(cluster)) {
+    abort(
+      "The cluster has connections to only {connected} of its {length(cluster)} workers.",
+      "Wait for the rest, or start a new cluster.",
+      class = "qb_lost_worker"
+    )
+  }
 }
 
 worker_title <- function(line, k) {
@@ -65,26 +99,15 @@ open_reply <- function(reply, title) {
   reply$value
 }
 
-# Clears the workers' desks, and reads past any replies that an interrupt left waiting.
-dismiss_workers <- function(line) {
-  nodes <- line$nodes[!line$lost]
-  for (node in Filter(function(node) send_to(node, list("leave_crew", list())), nodes)) {
-    repeat {
-      reply <- receive_from(node)
-      if (!is.list(reply) || identical(reply$value, "left")) break
-    }
-  }
-}
-
 # This travels with every message, so it is small.
 call_worker <- function(...) serve(...)
 
 worker_desk <- new.env()
 
-serve <- function(task, arguments, place = worker_desk$place) {
+serve <- function(tag, task, arguments, place = worker_desk$place) {
   worker_desk$place <- place
   reply <- list(
-    place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])
+    tag = tag, place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])
   )
   collect <- function(field, restart) {
     function(condition) {
@@ -105,6 +128,8 @@ serve <- function(task, arguments, place = worker_desk$place) {
   c(reply, outcome)
 }
 
+do_own_part <- function(desk, task, parts) get(task)(desk, parts[[desk$place]])
+
 join_crew <- function(desk, version) {
   own <- getNamespaceVersion("quasibayes")
   if (own != version) abort("It has quasibayes {own}, not {version}. Install the same on each.")
@@ -115,5 +140,5 @@ leave_crew <- function(desk) {
   end_job(desk)
   rm(list = ls(desk), envir = desk)
   gc()
-  "left"
+  NULL
 }

@@ -16,6 +16,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   if (result$repeats > 0) {
     note("{result$repeats} observation{?s} repeat{?s/} a cell. Each counts as its own observation.")
   }
+  searched_at <- if (seeks_rank(start, data, settings)) data$count else start$searched_at
   settings$prior$rate <- problem$model$component_prior$rate * problem$model$units$scale
   data$description <- scaled$description
   whole <- with_cold_lines(result, data)
@@ -24,7 +25,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   )
   if (settings$scale) fit$posterior <- with_column_units(fit$posterior, units)
   fit$path <- path
-  fit$rank_sought_at <- if (seeks_rank(start, data)) data$count else start$rank_sought_at
+  fit$searched_at <- searched_at
   note_rank(fit, problem$model$ceiling)
   with_cold_components(fit)
 }

@@ -5,7 +5,7 @@ completion_problem <- function(data, method, settings, control, start = NULL) {
   model <- completion_model(data, settings)
   if (method == "svb") model$first_axis <- 0L
   if (method == "svb" && is.null(start)) model$batches <- batch_count(data, control)
-  if (!is.null(start)) model <- with_warm_start(model, start, data)
+  if (!is.null(start)) model <- with_warm_start(model, start, data, settings)
   held <- !is.null(data$shards)
   list(
     maker = "completion_job", input = if (!held) c(cell_slots(data), data["value"]), held = held,
@@ -13,6 +13,9 @@ completion_problem <- function(data, method, settings, control, start = NULL) {
     columns = settings$rank %||% settings$max_rank
   )
 }
+
+# Of the components' variances, on standardised data.
+default_rate <- 0.01
 
 completion_model <- function(data, settings) {
   centre <- if (settings$offsets) data$description$mean else 0
@@ -32,7 +35,7 @@ completion_model <- function(data, settings) {
     col_covariates = covariates_at(data$axes[[2]], data$axes[[2]]$used),
     component_prior = list(
       shape = settings$prior$shape,
-      rate = if (is.null(settings$prior$rate)) 0.01 else settings$prior$rate / scale
+      rate = if (is.null(settings$prior$rate)) default_rate else settings$prior$rate / scale
     ),
     noise_prior = noise_prior,
     offset_prior = list(shape = 1, rate = 0.01),

@@ -24,16 +24,24 @@ shard_of <- function(cells, slots) {
   lapply(cells, `[`, kept)
 }
 
-# The job of one process, which numbers its rows by their place in `slots`.
-completion_job <- function(cells, model, control, slots) {
+shard_model <- function(model, slots) {
+  if (is.null(slots)) {
+    return(model)
+  }
+  model$slots <- slots
+  model$row_covariates <- model$row_covariates[slots, , drop = FALSE]
+  if (!is.null(model$warm_start)) {
+    model$warm_start$rows <- select_slots(model$warm_start$rows, slots)
+  }
+  model
+}
+
+# The job of one process, which numbers its rows by their place among its `slots`.
+completion_job <- function(cells, model, control) {
   cells <- c(cells, model$units)
-  if (!is.null(slots)) {
-    cells$row <- replace(integer(cells$rows), slots, seq_along(slots))[cells$row]
-    cells$rows <- length(slots)
-    model$row_covariates <- model$row_covariates[slots, , drop = FALSE]
-    if (!is.null(model$warm_start)) {
-      model$warm_start$rows <- select_slots(model$warm_start$rows, slots)
-    }
+  if (!is.null(model$slots)) {
+    cells$row <- replace(integer(cells$rows), model$slots, seq_along(model$slots))[cells$row]
+    cells$rows <- length(model$slots)
   }
   cpp_completion_job(cells, model, control)
 }

@@ -15,16 +15,26 @@ check_start <- function(start, settings) {
   start
 }
 
-# Spare components take many sweeps to die, so they are tried only if the data have grown by a fifth
-# since the rank was last sought, or if the earlier fit was not free to find it.
-seeks_rank <- function(start, data) {
-  limit <- start$settings$rank %||% start$settings$max_rank
-  is.null(start) || data$count > 1.2 * start$rank_sought_at ||
-    isTRUE(factor_count(start$posterior) >= limit)
+# Spare components take many sweeps to die. They are not tried if the earlier fit found its rank
+# freely and with the same settings, and the data have since grown by less than a fifth.
+seeks_rank <- function(start, data, settings) {
+  if (is.null(start)) {
+    return(TRUE)
+  }
+  limit <- start$settings$rank %||% start$settings$max_rank %||% Inf
+  decisive <- c("alpha", "sigma", "noise", "pattern")
+  found <- start$convergence$converged && qb_rank(start) > 0 && factor_count(
+    start$posterior
+  ) < limit
+  settings$prior$rate <- settings$prior$rate %||% (default_rate * start$posterior$scale)
+  alike <- isTRUE(
+    all.equal(c(start$settings[decisive], start$prior), c(settings[decisive], settings$prior))
+  )
+  !found || !alike || data$count > 1.2 * start$searched_at
 }
 
 # Both fits work on standardised values, so the earlier one needs no change of units.
-with_warm_start <- function(model, start, data) {
+with_warm_start <- function(model, start, data, settings) {
   posterior <- start$posterior
   columns <- min(factor_count(posterior), model$ceiling)
   sides <- Map(function(side, earlier, axis) {
@@ -32,7 +42,8 @@ with_warm_start <- function(model, start, data) {
   }, posterior[c("rows", "cols")], start$data$axes, data$axes)
   model$warm_start <- c(sides, draws = 1L, variance = posterior$noise$sigma^2)
   if (!model$fixed_rank) {
-    model$start_rank <- min(model$ceiling, columns + 4 * seeks_rank(start, data))
+    sought <- min(model$ceiling, max(columns + 4, model$start_rank))
+    model$start_rank <- if (seeks_rank(start, data, settings)) sought else columns
   }
   model
 }

@@ -60,7 +60,8 @@
 #'   prior's rate is given.
 #' @param start An earlier fit by `qb_complete()` to start from, or `NULL`. The data may have gained
 #'   or lost observations, rows and columns, which are matched by ID or else by position. New
-#'   components are sought once the data have grown by a fifth.
+#'   components are sought once the data have grown by a fifth, or if the earlier fit had other
+#'   settings, did not converge, or fits the new data badly.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
@@ -91,8 +92,8 @@ qb_complete <- function(x, ...) {
 
 #' @rdname qb_complete
 #' @export
-qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_rank = NULL, rank = NULL,
-                                alpha = 1, sigma = NULL, offsets = TRUE,
+qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_rank = NULL,
+                                rank = NULL, alpha = 1, sigma = NULL, offsets = TRUE,
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
                                 noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(),

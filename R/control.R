@@ -41,7 +41,8 @@
 #' change, but the sampler and stochastic VB need as many workers as before.
 #'
 #' A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
-#' you have saved the fit. If it cannot be written, the fit warns and goes on.
+#' you have saved the fit. The search for `alpha = "auto"` is saved only once it ends, and a
+#' sampler repeats its variational start. If it cannot be written, the fit warns and goes on.
 #' @section Clusters:
 #' Under `"vb"` and `"svb"`, [qb_complete()] gives each worker some of the rows, once, and the
 #' workers exchange only sums about the columns. With [qb_shards()] they read the data themselves.
@@ -127,7 +128,9 @@ resolve_control <- function(control, iterations, tolerance = NULL) {
     control$tolerance <- control$tolerance %||% tolerance
     return(control)
   }
-  control$iterations <- control$iterations %||% max(iterations, 2 * control$warmup)
+  control$iterations <- control$iterations %||% min(
+    max(iterations, 2 * control$warmup), .Machine$integer.max
+  )
   control$warmup <- control$warmup %||% (control$iterations %/% 4)
   if (control$warmup >= control$iterations) {
     abort(

@@ -1,30 +1,42 @@
 # The processes that do a fit's tasks: this one alone, or the workers of a cluster.
 #
-# `ask(task, ...)` does a task in each, and lists the answers in order. `deal(task, part)` gives
-# process k the argument `part(k)`. `advance(seconds)` lists the progress of each one's job.
+# `ask(task, ...)` does a task in each, and lists the answers in order. `hand(task, part)` gives
+# process k the argument `part(k)`. `deal()` does too, but may number the processes anew.
+# `advance(seconds)` lists the progress of each one's job.
 
 lone_crew <- function(frame) {
   desk <- list2env(list(place = 1L))
   withr::defer(end_job(desk), frame)
   ask <- function(task, ...) list(get(task)(desk, ...))
+  hand <- function(task, part) ask(task, part(1))
   list(
-    size = 1L, ask = ask, deal = function(task, part) ask(task, part(1)),
+    size = 1L, ask = ask, hand = hand, deal = hand,
     advance = function(seconds) list(cpp_job_advance(desk$job, seconds))
   )
 }
 
 cluster_crew <- function(cluster, frame) {
-  line <- list2env(list(nodes = unclass(cluster), names = character(length(cluster))))
-  line$lost <- logical(length(cluster))
-  withr::defer(dismiss_workers(line), frame)
+  check_connected(cluster)
+  size <- length(cluster)
+  line <- list2env(list(
+    nodes = unclass(cluster), names = character(size), lost = logical(size), calls = 0
+  ))
+  withr::defer(call_nodes(line, function(k) list("leave_crew", list())), frame)
   ask <- function(task, ...) {
     message <- list(task, list(...))
     exchange(line, function(k) message)
   }
   deal <- function(task, part) exchange(line, function(k) list(task, list(part(k)), k))
+  hand <- function(task, part) {
+    if (is_socket(cluster[[1]])) {
+      deal(task, part)
+    } else {
+      ask("do_own_part", task, lapply(1:size, part))
+    }
+  }
   avx2 <- unlist(deal("join_crew", function(k) getNamespaceVersion("quasibayes")))
   list(
-    size = length(cluster), mixed = any(avx2) && !all(avx2), ask = ask, deal = deal,
+    size = size, mixed = any(avx2) && !all(avx2), ask = ask, hand = hand, deal = deal,
     advance = function(seconds) advance_workers(ask, seconds)
   )
 }

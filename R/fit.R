@@ -89,7 +89,7 @@ add_noise <- function(credible, sigma, level) {
 # The data frame that simulate() returns. `draw(nsim)` makes a matrix with a column for each.
 simulation_frame <- function(draw, nsim, seed, observations) {
   nsim <- check_count(nsim, "nsim")
-  check_memory(3 * as.double(nsim) * observations, "The simulation", "Lower `nsim`")
+  check_memory(nsim * (3 * as.double(observations) + 20), "The simulation", "Lower `nsim`")
   if (!is.null(seed)) withr::local_seed(check_count(seed, "seed", min = -.Machine$integer.max))
   structure(stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim))), seed = seed)
 }

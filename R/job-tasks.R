@@ -1,15 +1,14 @@
-# What a process does for a job. Its `desk` keeps its `place` in the crew, its `input`, its `job`
-# and, if the rows are sharded, their `slots`.
+# What a process does for a job. Its `desk` keeps its `place` in the crew, its `input` and its
+# `job`.
 
 take_input <- function(desk, input) {
   desk$input <- input
   NULL
 }
 
-begin_job <- function(desk, problem, control) {
+begin_job <- function(desk, order) {
   end_job(desk)
-  desk$slots <- problem$shards[[desk$place]]
-  desk$job <- get(problem$maker)(desk$input, problem$model, control, desk$slots)
+  desk$job <- get(order$maker)(desk$input, order$model, order$control)
   NULL
 }
 
@@ -22,11 +21,7 @@ relay_job <- function(desk, order) cpp_job_relay(desk$job, order)
 
 save_job <- function(desk) cpp_job_state(desk$job)
 
-resume_job <- function(desk, states) {
-  state <- states[[min(desk$place, length(states))]]
-  if (!is.null(desk$slots)) state$by_row <- select_slots(state$by_row, desk$slots)
-  cpp_job_resume(desk$job, state)
-}
+resume_job <- function(desk, state) cpp_job_resume(desk$job, state)
 
 cool_job <- function(desk, alpha) cpp_job_cool(desk$job, alpha)
 

@@ -18,6 +18,7 @@ without_run <- function(control) `$<-`(control, "run", NULL)
 worker_count <- function(control) control$run$crew$size %||% 1L
 
 open_job <- function(problem, control, sampling = FALSE, frame = parent.frame()) {
+  begin_checkpoint(control$run)
   crew <- if (sampling || !is.null(problem$shards)) control$run$crew
   control <- without_run(control)
   control$role <- if (is.null(crew)) "alone" else if (sampling) "chains" else "rows"
@@ -28,14 +29,19 @@ open_job <- function(problem, control, sampling = FALSE, frame = parent.frame())
       if (control$role == "rows") shard_of(problem$input, problem$shards[[k]]) else problem$input
     })
   }
-  crew$ask("begin_job", problem[c("maker", "model", "shards")], control)
+  crew$hand("begin_job", function(k) {
+    list(
+      maker = problem$maker, model = shard_model(problem$model, problem$shards[[k]]),
+      control = control
+    )
+  })
   list(crew = crew, shards = problem$shards)
 }
 
 # Runs the job's loop to its end, and returns the last row of the optimiser's trace.
 finish_job <- function(job, control, sampling = FALSE) {
   run <- control$run
-  if (!is.null(run$state)) job$crew$ask("resume_job", run$state)
+  if (!is.null(run$state)) job$crew$hand("resume_job", function(k) own_state(run$state, job, k))
   if (!is.null(run)) run$state <- NULL
   slice <- min(0.2, if (!is.null(run$path)) control$checkpoint_seconds)
   run_core(function(report) {
@@ -63,6 +69,13 @@ job_state <- function(job) {
   ))
 }
 
+own_state <- function(states, job, k) {
+  if (is.null(job$shards)) {
+    return(states[[k]])
+  }
+  list(shared = states[[1]]$shared, by_row = select_slots(states[[1]]$by_row, job$shards[[k]]))
+}
+
 optimise_job <- function(problem, control) {
   job <- open_job(problem, control)
   finish_job(job, control)
@@ -77,6 +90,10 @@ job_optimum <- function(job) {
 # Chains from the optimum that `start` controls. `plan(columns)` is told the optimum's columns, and
 # gives the `watched` cells, the draws `kept` from each chain, and what else the model needs.
 sample_job <- function(problem, control, start, plan) {
+  check_memory(
+    40 * as.double(control$iterations) * control$chains, "The trace",
+    "Lower `iterations` or `chains`"
+  )
   job <- open_job(problem, `$<-`(start, "run", control$run), sampling = TRUE)
   columns <- finish_job(job, replace(start, "progress", FALSE))[2]
   job$crew$ask("begin_chains", plan(columns), without_run(control), job$crew$size)

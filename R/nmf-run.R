@@ -20,12 +20,11 @@ nmf_problem <- function(data, method, settings, known) {
     variational = method != "map"
   )
   list(
-    maker = "nmf_job", input = core_grid(data, scale), model = model, prior = prior, known = known,
+    maker = "cpp_nmf_job", input = core_grid(data, scale), model = model, prior = prior,
+    known = known,
     sizes = as.double(sizes)
   )
 }
-
-nmf_job <- function(grid, model, control, slots) cpp_nmf_job(grid, model, control)
 
 # All that decides the fit, for its checkpoint.
 nmf_identity <- function(data, method, settings, known, control) {

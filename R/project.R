@@ -71,7 +71,8 @@ projection_problem <- function(fit, data, method) {
   )
   stored <- order(components$order)
   list(
-    maker = "nmf_job", input = core_grid(data, posterior$scale), model = model, prior = fit$prior,
+    maker = "cpp_nmf_job", input = core_grid(data, posterior$scale), model = model,
+    prior = fit$prior,
     known = `colnames<-`(components$v, components$names)[, stored, drop = FALSE],
     sizes = components$size[stored], order = components$order
   )

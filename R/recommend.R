@@ -48,7 +48,7 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   places <- Map(function(axis, lines) {
     match(seq_len(max(axis$size, lines$keys, cells$row, cells$col)), lines$keys, 0L)
   }, data$axes, list(rows, cols))
-  best <- best_columns(fit, slots, n, by, level, list(data[c("row", "col")], cells), places)
+  best <- best_columns(fit, slots, n, by, level, list(seen_cells(data), cells), places)
   found <- which(best$columns > 0)
   row <- (found - 1L) %/% n + 1L
   col <- best$columns[found]
@@ -60,6 +60,14 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
     intervals
   )
   stats::setNames(table, make.unique(c(data$columns %||% c("row", "column"), names(table)[-(1:2)])))
+}
+
+seen_cells <- function(data) {
+  if (is.null(data$shards)) {
+    return(data[c("row", "col")])
+  }
+  note("The observations stayed on the workers, so only what {.arg exclude} names is left out.")
+  list(row = integer(), col = integer())
 }
 
 # The distinct `ids` asked for along an axis, with their `positions`, `labels` and distinct `keys`.

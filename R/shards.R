@@ -15,7 +15,7 @@
 #'
 #' @param sources A vector or a list with one entry for each part, such as the names of files.
 #' @param read A function that takes one entry of `sources` and returns a data frame. It runs on the
-#'   workers, which do not see your workspace.
+#'   workers, which do not see your workspace. An interrupt waits for it to return.
 #' @return A list of class `qb_shards`.
 #' @examples
 #' files <- tempfile(c("odd", "even"), fileext = ".csv")
@@ -31,7 +31,7 @@
 #' unlink(files)
 #' @export
 qb_shards <- function(sources, read) {
-  if (!is.vector(sources) || length(sources) == 0) {
+  if (!(is.atomic(sources) || is.list(sources)) || is.data.frame(sources) || length(sources) == 0) {
     refuse_argument(sources, "sources", "a vector or a list with an entry for each part")
   }
   structure(list(sources = sources, read = check_function(read, "read")), class = "qb_shards")
@@ -42,8 +42,12 @@ table_cells <- function(formula, data, method, settings, control) {
   if (!inherits(data, "qb_shards")) {
     return(long_cells(formula, data))
   }
+  formula_columns(formula)
+  if (!is.name(formula[[2]])) {
+    abort("With {.fn qb_shards} the response must be a plain column. Transform it in {.arg read}.")
+  }
   if (is.null(control$run$crew)) {
-    return(long_cells(formula, bind_parts(read_parts(data, formula), formula)))
+    return(read_cells(data, formula, !is.null(control$run$path)))
   }
   if (method == "gibbs" || settings$alpha == "auto" || settings$scale) {
     abort(
@@ -54,13 +58,22 @@ table_cells <- function(formula, data, method, settings, control) {
   held_cells(formula, data, control$run$crew, !is.null(control$run$path))
 }
 
-# Each with only the columns that the formula names.
-read_parts <- function(shards, formula) {
-  lapply(shards$sources, function(source) {
-    part <- shards$read(source)
-    check_columns(part, formula_columns(formula), "read()")
-    as.data.frame(part)[intersect(all.vars(formula), names(part))]
+# The `fingerprint` is taken part by part, so that it is the same however they are dealt.
+read_cells <- function(shards, formula, fingerprinted) {
+  columns <- unique(c(formula_columns(formula), as.character(formula[[2]])))
+  parts <- lapply(seq_along(shards$sources), function(k) {
+    part <- shards$read(shards$sources[[k]])
+    check_columns(part, columns, "read()")
+    as.data.frame(part)[columns]
   })
+  if (all(vapply(parts, nrow, 0) == 0)) {
+    abort("The part {.val {format(shards$sources[1])}} has no rows. Leave it out.")
+  }
+  data <- long_cells(formula, bind_parts(parts, formula))
+  if (fingerprinted) {
+    data$fingerprint <- vapply(parts, function(part) toString(fingerprint(part)), "")
+  }
+  data
 }
 
 # Files of one table may be read with different types, which rbind() would garble.
@@ -69,7 +82,6 @@ bind_parts <- function(parts, formula) {
     return(parts[[1]])
   }
   list2DF(lapply(stats::setNames(nm = names(parts[[1]])), function(name) {
-    for (part in parts) check_columns(part, name, "read()")
     as_alike <- if (name %in% formula_columns(formula)) id_labels else as_numbers
     join_alike(lapply(parts, `[[`, name), function(values) as_alike(values, name))
   }))
@@ -97,30 +109,26 @@ held_cells <- function(formula, shards, crew, fingerprinted) {
   axes <- lapply(1:2, function(k) {
     joined_axis(lapply(parts, function(part) part$axes[[k]]), data$columns[k], distinct = k == 1)
   })
-  crew$ask("place_shard", lapply(axes, `[[`, "slots"))
+  crew$hand("place_shard", function(k) lapply(axes, function(axis) axis$slots[[k]]))
   counts <- vapply(parts, `[[`, 0, "count")
   c(data, list(
     count = sum(counts), axes = lapply(axes, `[[`, "axis"), shards = axes[[1]]$slots,
     description = pooled_description(lapply(parts, `[[`, "description"), counts),
-    fingerprint = unsplit(lapply(parts, `[[`, "fingerprints"), turns)
+    fingerprint = if (fingerprinted) unsplit(lapply(parts, `[[`, "fingerprint"), turns)
   ))
 }
 
 load_shard <- function(desk, order) {
-  parts <- read_parts(order$shards, order$formula)
-  data <- long_cells(order$formula, bind_parts(parts, order$formula))
+  data <- read_cells(order$shards, order$formula, order$fingerprinted)
   desk$input <- data[c("row", "col", "value")]
   data$description <- describe(data$value, qb_control(threads = 1))
-  data$fingerprints <- vapply(parts, function(part) {
-    if (order$fingerprinted) toString(fingerprint(part)) else ""
-  }, "", USE.NAMES = FALSE)
   data[setdiff(names(data), c("row", "col", "value", "template"))]
 }
 
 # Renumbers a worker's rows and columns as the slots of the whole.
 place_shard <- function(desk, slots) {
-  desk$input$row <- slots[[1]][[desk$place]][desk$input$row]
-  desk$input$col <- slots[[2]][[desk$place]][desk$input$col]
+  desk$input$row <- slots[[1]][desk$input$row]
+  desk$input$col <- slots[[2]][desk$input$col]
   NULL
 }
 

@@ -2,6 +2,7 @@
 
 source(file.path("tools", "install.R"))
 peers <- c(
-  "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr"
+  "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
+  "callr", "mirai"
 )
 install_quasibayes(peers)

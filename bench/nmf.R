@@ -10,7 +10,7 @@ relative_error <- function(x, u, v) {
 }
 
 # RcppML starts at random, so its error is a median over seeds, like its time.
-compare <- function(name, x, rank, runs = 7) {
+compare <- function(name, x, rank, runs = 5) {
   peers <- list()
   peer <- function() {
     fit <- RcppML::nmf(x, rank, verbose = FALSE, seed = length(peers) + 1)
@@ -19,10 +19,19 @@ compare <- function(name, x, rank, runs = 7) {
   seconds <- race(ours = function() qb_nmf(x, "map", rank = rank), peer = peer, runs = runs)
   ours <- qb_factors(qb_nmf(x, "map", rank = rank))
   errors <- vapply(peers, function(fit) relative_error(x, fit$w, t(fit$d * fit$h)), 0)
+  # The default runs on past the peer's error, so the fewest sweeps that come near it are timed too.
+  stopped <- function(sweeps) qb_nmf(x, "map", rank = rank, control = exactly(sweeps))
+  near <- function(sweeps) {
+    factors <- qb_factors(stopped(sweeps))
+    relative_error(x, factors$u, factors$v) <= 1.003 * stats::median(errors)
+  }
+  enough <- Find(near, 1:50)
+  sooner <- race(function() stopped(enough), peer, runs = runs)
   list(
     data = name, rank = rank, error = relative_error(x, ours$u, ours$v),
     "RcppML's" = stats::median(errors), seconds = seconds[["ours"]],
-    "RcppML's seconds" = seconds[["peer"]], "times faster" = seconds[["peer"]] / seconds[["ours"]]
+    "RcppML's seconds" = seconds[["peer"]], "times faster" = seconds[["peer"]] / seconds[["ours"]],
+    "sweeps to within 0.3%" = enough, "times sooner" = sooner[2] / sooner[1]
   )
 }
 
@@ -44,7 +53,7 @@ report("MAP with its defaults", list(
   compare("usps", digits, 10L), compare("usps", digits, 25L),
   compare("usps, wide", t(digits), 10L), compare("usps, wide", t(digits), 25L),
   compare("usps, square", square, 10L), compare("usps, square", square, 25L),
-  compare("sparse", counts, 20L, runs = 3)
+  compare("sparse", counts, 20L, runs = 1)
 ))
 cat("\nThe sparse matrix has", nnzero(counts), "non-zeros; its fit adds", round(memory), "MB.\n")
 

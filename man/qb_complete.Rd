@@ -87,7 +87,8 @@ prior's rate is given.}
 
 \item{start}{An earlier fit by \code{qb_complete()} to start from, or \code{NULL}. The data may have gained
 or lost observations, rows and columns, which are matched by ID or else by position. New
-components are sought once the data have grown by a fifth.}
+components are sought once the data have grown by a fifth, or if the earlier fit had other
+settings, did not converge, or fits the new data badly.}
 
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 

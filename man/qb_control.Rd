@@ -48,7 +48,7 @@ default.}
 warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.}
 
 \item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and a
-completion of 500,000 noisy cells or more then reads its tables in single precision.
+matrix fit of 500,000 noisy cells or more reads its tables in single precision.
 \code{"portable"} does neither. The two agree up to rounding.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
@@ -67,8 +67,8 @@ there, and resume from it if it exists. See the section below.}
 
 \item{checkpoint_seconds}{A number: the least time between checkpoints.}
 
-\item{cluster}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()}, or \code{NULL}. See
-the section below.}
+\item{cluster}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} or \code{mirai::make_cluster()}, or \code{NULL}.
+See the section below.}
 }
 \value{
 A list of class \code{qb_control}.
@@ -79,19 +79,20 @@ These settings change how a posterior is computed, not which posterior it is.
 \section{Checkpoints}{
 
 To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
-an unbroken run. A \code{seed} of \code{NULL} takes the checkpoint's. Other data, other settings or a damaged
-file give an error, and the file is left alone. \code{threads}, \code{progress} and \code{cluster} may change,
-but the sampler and stochastic VB need as many workers as before.
+an unbroken run. A \code{seed} of \code{NULL} takes the checkpoint's. Other data, other settings or a
+damaged file give an error, and the file is left alone. \code{threads}, \code{progress} and \code{cluster} may
+change, but the sampler and stochastic VB need as many workers as before.
 
 A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
-you have saved the fit. If it cannot be written, the fit warns and goes on.
+you have saved the fit. The search for \code{alpha = "auto"} is saved only once it ends, and a
+sampler repeats its variational start. If it cannot be written, the fit warns and goes on.
 }
 
 \section{Clusters}{
 
-Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gives each worker some of the rows, once, and the workers
-exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves. Under
-\code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
+Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gives each worker some of the rows, once, and the
+workers exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves.
+Under \code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
 
 Every worker needs this version of quasibayes, and uses \code{threads} threads. The cluster is left
 running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.

@@ -10,7 +10,7 @@ qb_shards(sources, read)
 \item{sources}{A vector or a list with one entry for each part, such as the names of files.}
 
 \item{read}{A function that takes one entry of \code{sources} and returns a data frame. It runs on the
-workers, which do not see your workspace.}
+workers, which do not see your workspace. An interrupt waits for it to return.}
 }
 \value{
 A list of class \code{qb_shards}.
@@ -25,9 +25,9 @@ Split the table by its row ID, such as the user: all of a row's observations mus
 There must be at least as many parts as workers, and they are dealt out in turn.
 
 The observations stay on the workers, so the fit has none. \code{\link[=predict]{predict()}} needs \code{newdata};
-\code{\link[=residuals]{residuals()}}, \code{\link[=qb_impute]{qb_impute()}} and \code{\link[=qb_validate]{qb_validate()}} are refused; and \code{\link[=qb_recommend]{qb_recommend()}} leaves out only
-what its \code{exclude} names. The sampler, \code{alpha = "auto"} and \code{scale = TRUE} need the data in one
-place.
+\code{\link[=residuals]{residuals()}}, \code{\link[=qb_impute]{qb_impute()}} and \code{\link[=qb_validate]{qb_validate()}} are refused; and \code{\link[=qb_recommend]{qb_recommend()}} leaves out
+only what its \code{exclude} names. The sampler, \code{alpha = "auto"} and \code{scale = TRUE} need the data in
+one place.
 }
 \examples{
 files <- tempfile(c("odd", "even"), fileext = ".csv")

@@ -36,7 +36,7 @@ void unpack(const Rcpp::RawVector& bytes, const Share& share) {
 
 template <class Number>
 Rcpp::RawVector add_shares(const List& shares) {
-  Rcpp::RawVector total = Rcpp::clone(Rcpp::RawVector(shares[0]));
+  Rcpp::RawVector total = shares[0];
   auto* sums = reinterpret_cast<Number*>(total.begin());
   const Index count = total.size() / Index{sizeof(Number)};
   for (R_xlen_t k = 1; k < shares.size(); ++k) {
@@ -56,16 +56,17 @@ class Job {
         options_(optimise_options(control)),
         fitter_(std::move(fitter)) {}
 
-  // Runs at least one sweep, and ends with the one that passes `seconds`. It never calls R.
+  // Runs at least one sweep, and ends with the one that passes `seconds`. It calls R only to poll.
   void advance(double seconds) {
     const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-    if (!optimisation_) optimisation_.emplace(*(optimiser_ = &build()), options_);
-    if (resumed_) archive(*resumed_, Archive::Mode::load);
-    resumed_.reset();
-    while (!loop().finished()) {
-      loop().step();
-      if (std::chrono::steady_clock::now() >= end) break;
-    }
+    runtime_.with_threads_ready([&] {
+      if (!optimisation_) build();
+      while (!loop().finished()) {
+        loop().step();
+        // Processes that share the rows must stop after the same sweep.
+        if (runtime_.merged(std::chrono::steady_clock::now() >= end ? 1 : 0) > 0) break;
+      }
+    });
   }
 
   // The same on the background thread: see cpp_job_relay().
@@ -147,7 +148,12 @@ class Job {
     return {runtime_options(control), [this] { background_.poll(); }, merge};
   }
 
-  Optimisable& build() { return fitter_->build(runtime_, resumed_.has_value()); }
+  void build() {
+    optimiser_ = &fitter_->build(runtime_, resumed_.has_value());
+    optimisation_.emplace(*optimiser_, options_);
+    if (resumed_) archive(*resumed_, Archive::Mode::load);
+    resumed_.reset();
+  }
 
   Loop& loop() { return sampling_ ? static_cast<Loop&>(*sampling_) : *optimisation_; }
 
@@ -197,6 +203,7 @@ Rcpp::List cpp_job_relay(SEXP job, const Rcpp::List& order) {
   return qb::bind::job_at(job).relay(order);
 }
 
+// The first share becomes the total, which spares a copy of many megabytes.
 // [[Rcpp::export(rng = false)]]
 Rcpp::RawVector cpp_add_shares(const Rcpp::List& shares, bool rough) {
   return rough ? qb::bind::add_shares<float>(shares) : qb::bind::add_shares<double>(shares);

@@ -17,6 +17,7 @@ struct PanelProduct {
     const float* b;
     Index length;
     Index width;  // of b
+    Index ahead = 0;
   };
 
   template <Index W, int Cols>
@@ -30,6 +31,7 @@ struct PanelProduct {
       const float* a = slab.panel + top;
       const float* b = slab.b + first;
       for (Index k = 0; k < slab.length; ++k, a += kHeight, b += slab.width) {
+        __builtin_prefetch(a + slab.ahead);
         QB_UNROLL for (int c = 0; c < Cols; ++c) {
           sum[c][0] += P::at(a)[0] * b[c];
           sum[c][1] += P::at(a)[1] * b[c];
@@ -50,9 +52,11 @@ struct PanelProduct {
     const Index groups = (width + 5) / 6;
     Buffer<double> sums(width * kHeight, 0);
     for (Index k = 0; k < whole.length; k += kSlab) {
-      const Slab slab{whole.panel + k * kHeight, whole.b + k * width,
-                      std::min(kSlab, whole.length - k), width};
+      Slab slab{whole.panel + k * kHeight, whole.b + k * width, std::min(kSlab, whole.length - k),
+                width};
       for (Index g = 0; g < groups; ++g) {
+        // Each group fetches part of the next slab, so that memory is never idle.
+        slab.ahead = (g + 1) * slab.length / groups * kHeight;
         const Index first = g * width / groups;
         tile<W, 6>(slab, first, (g + 1) * width / groups - first, sums.data());
       }
@@ -63,22 +67,35 @@ struct PanelProduct {
   }
 };
 
-}  // namespace
-
-Panels::Panels(const MatrixView& a, double factor, const Runtime& runtime)
-    : rows_(a.rows), cols_(a.cols), values_(panels_for(rows_) * kHeight * cols_) {
-  runtime.for_each(split_evenly(panels_for(rows_), 4 * kHeight * cols_), [&](Range panels) {
-    for (Index p = panels.begin; p < panels.end; ++p) {
-      const Index height = std::min(kHeight, rows_ - p * kHeight);
-      float* out = values_.data() + p * kHeight * cols_;
-      const double* column = a.data + p * kHeight * a.row_step;
-      for (Index k = 0; k < cols_; ++k, out += kHeight, column += a.col_step) {
-        QB_UNROLL for (Index r = 0; r < kHeight; ++r) {
-          out[r] = r < height ? static_cast<float>(column[r * a.row_step] * factor) : 0;
+// Goes across several panels at each column, since a's columns may be far apart.
+struct FillPanels {
+  template <Index W>
+  QB_INLINE static void run(const MatrixView& a, Range panels, double factor, float* values) {
+    using HalfFloats = typename VectorTypes<W>::HalfFloats;
+    for (Index k = 0; k < a.cols; ++k) {
+      for (Index top = panels.begin * kHeight; top < panels.end * kHeight; top += kHeight) {
+        float* out = values + top * a.cols + k * kHeight;
+        const double* first = a.data + top * a.row_step + k * a.col_step;
+        // Spare rows repeat the last one.
+        const Index last = std::min(kHeight, a.rows - top) - 1;
+        QB_UNROLL for (Index r = 0; r < kHeight; r += W) {
+          typename Simd<W>::Vec x = {};
+          QB_UNROLL for (Index w = 0; w < W; ++w) x[w] = first[std::min(r + w, last) * a.row_step];
+          *reinterpret_cast<HalfFloats*>(out + r) = __builtin_convertvector(x * factor, HalfFloats);
         }
       }
     }
-  });
+  }
+};
+
+}  // namespace
+
+Panels::Panels(const MatrixView& a, double factor, const Runtime& runtime)
+    : rows_(a.rows), cols_(a.cols), values_(panels_for(rows_) * kHeight * cols_ + kSlab * kHeight) {
+  runtime.for_each(split_evenly(panels_for(rows_), kTaskWork + 1, a.row_step == 1 ? 8 : 1),
+                   [&](Range panels) {
+                     dispatch<FillPanels>(runtime.isa(), a, panels, factor, values_.data());
+                   });
 }
 
 void Panels::multiply(const Table& b, Table& out, const Runtime& runtime) const {

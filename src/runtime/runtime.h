@@ -79,6 +79,10 @@ class Runtime {
   // Runs task(0), ..., task(count - 1) in any order. Tasks never call R, nor this runtime.
   void run(Index count, const std::function<void(Index)>& task) const;
 
+  // Runs `work` on the calling thread with the other threads standing by. That saves each run()
+  // within it the 50 microseconds of waking them, which is more than a small step takes.
+  void with_threads_ready(const std::function<void()>& work) const;
+
   template <class Task>
   void for_each(const Blocks& blocks, const Task& task) const {
     run(static_cast<Index>(blocks.size()), [&](Index b) { task(blocks[b]); });

@@ -45,7 +45,7 @@ test_that("a resumed fit goes on from the checkpoint, and does not start again",
   })
   expect_error(run(), "killed")
   expect_message(run(), "Resuming from")
-  expect_equal(written, 8)
+  expect_equal(written, 9)
 })
 
 test_that("a sampler that had to add columns resumes with them", {

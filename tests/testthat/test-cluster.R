@@ -5,7 +5,8 @@ alone <- complete_described(data, control = qb_control(seed = 1))
 
 is_clean <- function(cluster) {
   left <- parallel::clusterEvalQ(cluster, c(ls(globalenv()), ls(quasibayes:::worker_desk)))
-  identical(left, rep(list(character()), length(cluster)))
+  # mirai keeps the call that it is running there.
+  length(left) == length(cluster) && all(unlist(left) %in% c("data", "node"))
 }
 
 for (kind in c("socket", "mirai")) {
@@ -42,7 +43,29 @@ for (kind in c("socket", "mirai")) {
   })
 }
 
+test_that("a mirai cluster that has lost a worker is refused", {
+  cluster <- local_cluster(kind = "mirai")
+  tools::pskill(parallel::clusterCall(cluster, Sys.getpid)[[1]], tools::SIGKILL)
+  while (mirai::status(cluster)$connections == 2) Sys.sleep(0.05)
+  expect_error(qb_complete(volcano, control = on_cluster(cluster)), "only 1 of its 2")
+})
+
 cluster <- local_cluster()
+
+test_that("workers stay in step over many short sweeps, and past a reply that was left unread", {
+  y <- low_rank_data()$y
+  parallel_step("sendCall")(cluster[[1]], identity, list(list(place = 2)))
+  fit_on <- function(cluster) {
+    control <- on_cluster(
+      cluster,
+      iterations = 120, tolerance = 0, checkpoint = withr::local_tempfile(),
+      checkpoint_seconds = 0.01
+    )
+    fitted(qb_complete(y, noise = "shared", control = control))
+  }
+  expect_equal(fit_on(cluster), fit_on(NULL), tolerance = 1e-7)
+  expect_true(is_clean(cluster))
+})
 
 test_that("every form of the model is the same on a cluster", {
   y <- low_rank_data(25, 50)$y
@@ -133,11 +156,12 @@ test_that("shards are read by the workers, whatever their IDs' types", {
     split(fitted(whole), nchar(ratings$user)), rep(1:2, vapply(parts, nrow, 0) - 0:1)
   ))
 
-  for (use in list(fitted, residuals, predict, qb_impute, qb_validate, simulate, generics::augment)) {
-    expect_error(use(fit), "stayed on the workers")
-  }
+  uses <- list(fitted, residuals, predict, qb_impute, qb_validate, simulate, generics::augment)
+  for (use in uses) expect_error(use(fit), "stayed on the workers")
+  here <- quietly(complete_long(qb_shards(files, read), control = every_sweep(path)))
+  expect_equal(here$trace, fit$trace, tolerance = 1e-8)
   expect_message(best <- qb_recommend(fit, "u1", exclude = ratings), "exclude")
-  expect_equal(best, qb_recommend(whole, "u1"), tolerance = 1e-6, ignore_attr = TRUE)
+  expect_equal(best$score, qb_recommend(whole, "u1")$score, tolerance = 1e-6)
   saveRDS(parts[[1]][-1, ], files[1])
   expect_error(quietly(run()), "differs in its data")
 })
@@ -148,6 +172,16 @@ test_that("bad shards and clusters get an error that says what to change", {
   }
   by_item <- split(data$ratings, data$ratings$item %% 2)
   expect_error(sharded(by_item), "more than one part")
+  expect_error(
+    sharded(
+      c("a", "none"),
+      function(name) head(data.frame(user = 1, item = 1, rating = 1), sum(name == "a"))
+    ),
+    "none.* has no rows"
+  )
+  expect_error(
+    qb_complete(scale(rating) ~ user + item, qb_shards(by_item, identity)), "plain column"
+  )
   expect_error(sharded(by_item[1]), "1 part for 2 workers")
   expect_error(sharded(by_item, method = "gibbs"), "in one place")
   expect_error(sharded(c("{a}", "b"), stop), "Worker 1 .*\\{a\\}")

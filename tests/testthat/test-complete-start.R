@@ -41,11 +41,24 @@ test_that("the rank can rise once the data have grown, or the ceiling has", {
   expect_identical(qb_rank(quietly(complete_long(ratings, max_rank = 2, start = cold))), 2L)
 })
 
+test_that("the rank is sought again after an early stop, other settings or other values", {
+  rich <- low_rank_data(200, 120, 24, observed = 0.9, sd = 1)$y
+  expect_identical(qb_rank(qb_complete(rich, start = qb_complete(rich, control = sweeps(2)))), 24L)
+  noisy <- low_rank_data(100, 80, 5, sd = 1.5)$y
+  cooled <- quietly(qb_complete(noisy, alpha = 0.2))
+  expect_lt(qb_rank(cooled), 5)
+  expect_identical(qb_rank(qb_complete(noisy, start = cooled)), 5L)
+  for (other_rank in 0:1) {
+    other <- quietly(qb_complete(low_rank_data(100, 80, other_rank, seed = 2)$y))
+    expect_identical(qb_rank(qb_complete(noisy, start = other)), 5L)
+  }
+})
+
 test_that("small gains add up to a new search for the rank", {
   fit <- complete_long(ratings[seq_len(6400) %% 50 >= 10, ])
   step <- function(held) complete_long(ratings[seq_len(6400) %% 50 >= held, ], start = fit)
   fit <- step(5)
-  expect_equal(fit$rank_sought_at, 5120)
+  expect_equal(fit$searched_at, 5120)
   expect_gt(step(0)$trace$columns[1], factor_count(fit$posterior))
 })
 

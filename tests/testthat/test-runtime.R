@@ -48,7 +48,7 @@ for (name in names(runtime_cases)) {
 test_that("a long fit shows a progress bar", {
   shown <- in_new_process(function(run) {
     options(cli.progress_show_after = 0, cli.dynamic = TRUE)
-    endless <- quasibayes::qb_control(iterations = 1e9, draw_memory = 1e7)
+    endless <- quasibayes::qb_control(iterations = 1e6, draw_memory = 1e7)
     callCC(function(leave) {
       withCallingHandlers(run(endless), message = function(shown) {
         if (grepl("%", conditionMessage(shown))) leave(conditionMessage(shown))

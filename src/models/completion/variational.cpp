@@ -60,12 +60,12 @@ void Variational::start() {
 
 void Variational::start_from(const WarmStart& earlier) {
   model_.start_from(earlier);
-  precision_at_growth_ = model_.noise().precision();
+  inherited_precision_ = precision_at_growth_ = model_.noise().precision();
   if (options_.start > model_.rank()) offer(options_.start - model_.rank());
 }
 
 void Variational::archive(Archive& archive) {
-  archive(model_, columns_offered_, precision_at_growth_);
+  archive(model_, columns_offered_, precision_at_growth_, inherited_precision_);
 }
 
 double Variational::sweep() {
@@ -85,6 +85,10 @@ std::vector<double> Variational::monitored() const {
 
 bool Variational::restructure(double gain, bool ending) {
   if (options_.fixed) return false;
+  // A start that fits these data much worse than its own says nothing of their rank.
+  if (1.2 * model_.noise().precision() < std::exchange(inherited_precision_, 0)) {
+    precision_at_growth_ = 0;
+  }
   const MeanSquares squares = mean_squares(model_);
   const double negligible =
       std::min(std::pow(faint(model_) / 2, 2), kNegligibleShare / model_.noise().precision());

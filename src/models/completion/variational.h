@@ -43,6 +43,7 @@ class Variational : public Optimisable, public Archivable {
   RankOptions options_;
   Index columns_offered_ = 0;  // the rank just after the last growth
   double precision_at_growth_ = 0;
+  double inherited_precision_ = 0;  // a warm start's, until the first sweep has tested it
 };
 
 }  // namespace qb::completion
