@@ -42,13 +42,26 @@ receive_from <- function(node, tag) {
   )
 }
 
-# Sends `message(k)`, which lists serve()'s arguments, to each node k that is not lost.
+# Sends `message(k)`, which lists serve()'s arguments, to each node k that is not lost. A worker
+# that mirai hands a second one turns it down, and it is sent again while all are still there.
 call_nodes <- function(line, message) {
   tag <- c(as.double(Sys.time()), line$calls <- line$calls + 1)
-  reached <- Filter(
-    function(k) send_to(line$nodes[[k]], c(list(tag), message(k))), which(!line$lost)
-  )
-  Filter(length, lapply(line$nodes[reached], receive_from, tag))
+  waiting <- which(!line$lost)
+  answers <- list()
+  repeat {
+    reached <- Filter(function(k) send_to(line$nodes[[k]], c(list(tag), message(k))), waiting)
+    replies <- lapply(line$nodes[reached], receive_from, tag)
+    again <- vapply(replies, function(reply) is.list(reply) && isTRUE(reply$declined), NA)
+    answers <- c(answers, Filter(length, replies[!again]))
+    waiting <- reached[again]
+    if (!any(again) || connections(line$cluster) < sum(!line$lost)) {
+      return(answers)
+    }
+  }
+}
+
+connections <- function(cluster) {
+  if (inherits(cluster, "miraiCluster")) mirai::status(cluster)$connections else length(cluster)
 }
 
 exchange <- function(line, message) {
@@ -66,10 +79,7 @@ exchange <- function(line, message) {
 
 # mirai would give an absent worker's messages to the others, or wait for ever.
 check_connected <- function(cluster) {
-  if (!inherits(cluster, "miraiCluster")) {
-    return(invisible())
-  }
-  connected <- mirai::status(cluster)$connections
+  connected <- connections(cluster)
   if (connected < length(cluster)) {
     abort(
       "The cluster has connections to only {connected} of its {length(cluster)} workers.",
@@ -103,8 +113,13 @@ open_reply <- function(reply, title) {
 call_worker <- function(...) serve(...)
 
 worker_desk <- new.env()
+worker_tags <- new.env()
 
 serve <- function(tag, task, arguments, place = worker_desk$place) {
+  if (identical(tag, worker_tags$last)) {
+    return(list(tag = tag, declined = TRUE))
+  }
+  worker_tags$last <- tag
   worker_desk$place <- place
   reply <- list(
     tag = tag, place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])

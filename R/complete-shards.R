@@ -57,12 +57,15 @@ in_slot_order <- function(parts, shards) {
   whole
 }
 
+# The same for a list of such matrices from each shard.
+join_tables <- function(parts, shards) {
+  do.call(Map, c(function(...) in_slot_order(list(...), shards), parts))
+}
+
 join_shards <- function(results, shards) {
-  each <- function(...) lapply(results, `[[`, c(...))
-  join <- function(...) in_slot_order(list(...), shards)
   joined <- results[[1]]
-  joined$posterior$rows <- do.call(Map, c(join, each("posterior", "rows")))
-  joined$weights[[1]] <- in_slot_order(lapply(each("weights"), `[[`, 1), shards)
-  joined$repeats <- sum(unlist(each("repeats")))
+  joined$posterior$rows <- join_tables(pluck(results, "posterior", "rows"), shards)
+  joined$weights[[1]] <- in_slot_order(lapply(pluck(results, "weights"), `[[`, 1), shards)
+  joined$repeats <- sum(unlist(pluck(results, "repeats")))
   joined
 }

@@ -61,12 +61,13 @@
 #' @param start An earlier fit by `qb_complete()` to start from, or `NULL`. The data may have gained
 #'   or lost observations, rows and columns, which are matched by ID or else by position. New
 #'   components are sought once the data have grown by a fifth, or if the earlier fit had other
-#'   settings, did not converge, or fits the new data badly.
+#'   settings, did not converge, or fits the new data badly. `offsets` and `scale` must be the same.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
-#'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work.
+#'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps
+#'   the data whole, so drop any columns that you would not share.
 #' @references Alquier and Ridgway (2020). Concentration of tempered posteriors and of their
 #'   variational approximations. *Annals of Statistics* 48(3), 1475-1497. \doi{10.1214/19-AOS1855}
 #' @examples

@@ -19,9 +19,9 @@
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
 #' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and a
 #'   matrix fit of 500,000 noisy cells or more reads its tables in single precision.
-#'   `"portable"` does neither. The two agree up to rounding.
+#'   `"double"` keeps to double precision, and `"portable"` does neither. All agree up to rounding.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
-#'   method's default.
+#'   method's default. For [qb_complete()] these are rows of the matrix, such as users.
 #' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run
 #'   exactly the algorithm of Alquier and Ridgway's theorem: `iterations` (10,000) steps of one
 #'   fixed size on all the data, each projected on a ball, and then averaged. `radius` bounds the
@@ -38,7 +38,8 @@
 #' To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
 #' an unbroken run. A `seed` of `NULL` takes the checkpoint's. Other data, other settings or a
 #' damaged file give an error, and the file is left alone. `threads`, `progress` and `cluster` may
-#' change, but the sampler and stochastic VB need as many workers as before.
+#' change, but the sampler and stochastic VB need as many workers as before. On another number of
+#' workers `"vb"` agrees up to rounding.
 #'
 #' A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
 #' you have saved the fit. The search for `alpha = "auto"` is saved only once it ends, and a
@@ -48,7 +49,8 @@
 #' workers exchange only sums about the columns. With [qb_shards()] they read the data themselves.
 #' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.
 #'
-#' Every worker needs this version of quasibayes, and uses `threads` threads. The cluster is left
+#' Every worker needs this version of quasibayes, and uses `threads` threads, or one if it was
+#' forked. The cluster is left
 #' running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
 #' By default R's sockets hold back some messages for 40 ms; this cluster's do not:
 #' ```
@@ -70,7 +72,8 @@
 #' @export
 qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL, iterations = NULL,
                        tolerance = NULL, warmup = NULL, chains = 4, progress = TRUE, ...,
-                       draw_memory = 256e6, kernels = c("auto", "portable"), batch_size = NULL,
+                       draw_memory = 256e6, kernels = c("auto", "double", "portable"),
+                       batch_size = NULL,
                        projected = NULL, checkpoint = NULL, checkpoint_seconds = 60,
                        cluster = NULL) {
   check_no_dots(...)

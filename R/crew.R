@@ -19,7 +19,8 @@ cluster_crew <- function(cluster, frame) {
   check_connected(cluster)
   size <- length(cluster)
   line <- list2env(list(
-    nodes = unclass(cluster), names = character(size), lost = logical(size), calls = 0
+    cluster = cluster, nodes = unclass(cluster),
+    names = character(size), lost = logical(size), calls = 0
   ))
   withr::defer(call_nodes(line, function(k) list("leave_crew", list())), frame)
   ask <- function(task, ...) {
@@ -55,7 +56,9 @@ advance_workers <- function(ask, seconds) {
     answers <- ask("relay_job", list(total = cpp_add_shares(shares, answers[[1]]$rough)))
   }
   latest <- vapply(answers, function(answer) answer$latest[1], 0)
-  if (diff(range(latest)) > 1e-6 * max(abs(latest), 1)) refuse_disagreement()
+  # Workers that each have all the data go at their own pace, so only the ends can be compared.
+  finished <- all(vapply(answers, `[[`, NA, "finished"))
+  if (finished && diff(range(latest)) > 1e-6 * max(abs(latest), 1)) refuse_disagreement()
   answers
 }
 

@@ -4,7 +4,8 @@
 fit_format <- 1L
 
 new_fit <- function(class, ...) {
-  structure(list(format = fit_format, ...), class = c(class, "qb_fit"))
+  version <- unname(getNamespaceVersion("quasibayes"))
+  structure(list(format = fit_format, version = version, ...), class = c(class, "qb_fit"))
 }
 
 check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting function") {

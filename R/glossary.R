@@ -30,7 +30,7 @@
 #'   \item{Tempered posterior}{`likelihood^alpha * prior`.}
 #'   \item{Variational Bayes (VB)}{The member of a simple family that is closest to the posterior. A
 #'     *mean-field* family treats blocks of unknowns as independent. *Stochastic* VB finds it from
-#'     noisy gradients.}
+#'     random batches of the data, or noisy gradients.}
 #' }
 #' @name quasibayes-glossary
 #' @aliases glossary

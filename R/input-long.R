@@ -43,7 +43,6 @@ long_cells <- function(formula, data) {
   check_columns(data, columns, "data")
   values <- response_values(formula, data, columns)
   sides <- lapply(columns, function(column) encode_ids(data[[column]], column))
-  dropped <- integer()
   if (anyNA(list(values, sides[[1]]$code, sides[[2]]$code), recursive = TRUE)) {
     dropped <- which(is.na(values) | is.na(sides[[1]]$code) | is.na(sides[[2]]$code))
     note("Dropped {length(dropped)} row{?s} with a missing value or ID, from row {dropped[1]} on.")
@@ -54,7 +53,7 @@ long_cells <- function(formula, data) {
   axes <- Map(long_axis, sides, columns)
   new_cells(
     sides[[1]]$code, sides[[2]]$code, values, axes, "long",
-    columns = columns, response = deparse1(formula[[2]]), dropped = dropped,
+    columns = columns, response = deparse1(formula[[2]]),
     formula = `environment<-`(formula, topenv(environment(formula))), template = own_copy(data)
   )
 }

@@ -63,10 +63,7 @@ job_state <- function(job) {
   if (is.null(job$shards)) {
     return(states)
   }
-  join <- function(...) in_slot_order(list(...), job$shards)
-  list(list(
-    shared = states[[1]]$shared, by_row = do.call(Map, c(join, lapply(states, `[[`, "by_row")))
-  ))
+  list(list(shared = states[[1]]$shared, by_row = join_tables(pluck(states, "by_row"), job$shards)))
 }
 
 own_state <- function(states, job, k) {
@@ -101,26 +98,27 @@ sample_job <- function(problem, control, start, plan) {
   join_chains(job$crew$ask("describe_job"))
 }
 
+pluck <- function(items, ...) lapply(items, `[[`, c(...))
+
 join_chains <- function(results) {
   results <- Filter(function(result) result$posterior$draws > 0, results)
   joined <- results[[1]]
   if (length(results) == 1) {
     return(joined)
   }
-  each <- function(...) lapply(results, `[[`, c(...))
-  draws <- unlist(each("posterior", "draws"))
+  draws <- unlist(pluck(results, "posterior", "draws"))
   joined$posterior$draws <- sum(draws)
   for (side in c("rows", "cols")) {
-    joined$posterior[[side]] <- do.call(Map, c(rbind, each("posterior", side)))
+    joined$posterior[[side]] <- do.call(Map, c(rbind, pluck(results, "posterior", side)))
   }
-  joined$trace <- do.call(rbind, each("trace"))
-  joined$sigma <- do.call(cbind, each("sigma"))
-  joined$scales <- do.call(cbind, each("scales"))
+  joined$trace <- do.call(rbind, pluck(results, "trace"))
+  joined$sigma <- do.call(cbind, pluck(results, "sigma"))
+  joined$scales <- do.call(cbind, pluck(results, "scales"))
   if (is.null(joined$weights)) {
     return(joined)
   }
-  joined$new_rows$laws <- do.call(cbind, each("new_rows", "laws"))
+  joined$new_rows$laws <- do.call(cbind, pluck(results, "new_rows", "laws"))
   average <- function(...) Reduce(`+`, Map(`*`, list(...), draws / sum(draws)))
-  joined$weights <- do.call(Map, c(average, each("weights")))
+  joined$weights <- do.call(Map, c(average, pluck(results, "weights")))
   joined
 }

@@ -37,3 +37,6 @@ sampled_lowrank <- function(result, cell_names, units, control) {
 }
 
 check_lowrank <- function(fit) check_fit(fit, "qb_lowrank", "qb_complete() or qb_nmf()")
+
+# For a variance of standardised data. The small rate lets exact data be fitted almost exactly.
+noise_prior <- list(shape = 1, rate = 1e-6)

@@ -52,6 +52,9 @@ nmf_ceiling <- function(settings, data, known) {
 
 fit_nmf <- function(problem, data, method, settings, control, call) {
   note_empty_lines(data)
+  # The copies in single precision take as much memory as a dense matrix itself.
+  too_large <- !is_sparse(data$matrix) && 8 * prod(used_sizes(data)) > memory_limit()
+  if (too_large && control$kernels == "auto") control$kernels <- "double"
   result <- if (method == "gibbs") {
     sample_nmf(problem, data, control)
   } else {

@@ -68,3 +68,15 @@ plot_chains <- function(fit, ...) {
     graphics::abline(v = fit$control$warmup, lty = 2)
   }
 }
+
+plot_path <- function(fit, ...) {
+  path <- fit$path %||% abort("This fit's temperature was not chosen along a path.")
+  name <- names(path)[1]
+  draw(graphics::plot, list(
+    x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
+    xlab = paste(name, "(the dashes mark the choice)"),
+    ylab = if (is.null(fit$certificate)) "Loss on unseen data" else "Certified risk"
+  ), ...)
+  graphics::abline(v = fit$settings[[name]], lty = 2)
+  path
+}

@@ -18,6 +18,3 @@ qb_prior_lowrank <- function(shape = 1, rate = NULL) {
   )
   structure(prior, class = c("qb_prior_lowrank", "qb_prior"))
 }
-
-# For a variance of standardised data. The small rate lets exact data be fitted almost exactly.
-noise_prior <- list(shape = 1, rate = 1e-6)

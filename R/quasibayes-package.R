@@ -2,8 +2,14 @@
 #' * `quasibayes.threads`: the default number of threads, 2 unless set.
 #' * `quasibayes.memory_limit`: the most bytes that a fit's working tables, or any one result, may
 #'   take; 4e9 unless set. A larger request is refused at once.
+#' @section Conditions:
+#' Errors have the class `qb_error`, warnings `qb_warning` and notes `qb_note`. An error is also
+#' `qb_lost_worker` if a worker of a cluster has died, `qb_breakdown` if a fit's numbers ceased to
+#' be finite, and `qb_no_bound` if a theorem's condition fails.
 #' @keywords internal
 #' @useDynLib quasibayes, .registration = TRUE
+#' @importFrom generics tidy
+#' @importFrom parallel makeCluster
 #' @importFrom Rcpp sourceCpp
 #' @importFrom RcppParallel RcppParallelLibs
 #' @importFrom stats coef confint fitted formula model.frame model.matrix nobs predict residuals

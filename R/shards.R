@@ -8,10 +8,10 @@
 #' Split the table by its row ID, such as the user: all of a row's observations must be in one part.
 #' There must be at least as many parts as workers, and they are dealt out in turn.
 #'
-#' The observations stay on the workers, so the fit has none. [predict()] needs `newdata`;
-#' [residuals()], [qb_impute()] and [qb_validate()] are refused; and [qb_recommend()] leaves out
-#' only what its `exclude` names. The sampler, `alpha = "auto"` and `scale = TRUE` need the data in
-#' one place.
+#' On a cluster the observations stay on the workers, so the fit has none. [predict()] needs
+#' `newdata`; [fitted()], [residuals()], [simulate()], [qb_impute()], [qb_validate()] and plots of
+#' the data are refused; and [qb_recommend()] leaves out only what its `exclude` names. The sampler,
+#' `alpha = "auto"` and `scale = TRUE` need the data in one place.
 #'
 #' @param sources A vector or a list with one entry for each part, such as the names of files.
 #' @param read A function that takes one entry of `sources` and returns a data frame. It runs on the
@@ -134,8 +134,9 @@ place_shard <- function(desk, slots) {
 
 # The `axis` of all the shards, and the `slots` of each one's lines on it.
 joined_axis <- function(axes, column, distinct) {
-  each <- function(name) lapply(axes, `[[`, name)
-  encoded <- encode_ids(join_alike(each("ids"), function(ids) id_labels(ids, column)), column)
+  encoded <- encode_ids(
+    join_alike(pluck(axes, "ids"), function(ids) id_labels(ids, column)), column
+  )
   twice <- if (distinct) anyDuplicated(encoded$code) else 0
   if (twice > 0) {
     abort(
@@ -144,10 +145,10 @@ joined_axis <- function(axes, column, distinct) {
     )
   }
   encoded <- drop_unused_ids(encoded)
-  counts <- c(rowsum(as.double(unlist(each("counts"))), encoded$code))
+  counts <- c(rowsum(as.double(unlist(pluck(axes, "counts"))), encoded$code))
   list(
     axis = c(long_axis(encoded, column), list(used = seq_along(counts), counts = counts)),
-    slots = unname(split(encoded$code, rep(seq_along(axes), unlist(each("size")))))
+    slots = unname(split(encoded$code, rep(seq_along(axes), unlist(pluck(axes, "size")))))
   )
 }
 

@@ -109,15 +109,3 @@ path_control <- function(control, method) {
   if (method == "gibbs") control[c("iterations", "warmup")] <- list(NULL)
   control
 }
-
-plot_path <- function(fit, ...) {
-  path <- fit$path %||% abort("This fit's temperature was not chosen along a path.")
-  name <- names(path)[1]
-  draw(graphics::plot, list(
-    x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
-    xlab = paste(name, "(the dashes mark the choice)"),
-    ylab = if (is.null(fit$certificate)) "Loss on unseen data" else "Certified risk"
-  ), ...)
-  graphics::abline(v = fit$settings[[name]], lty = 2)
-  path
-}

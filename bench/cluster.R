@@ -18,7 +18,7 @@ clusters <- list(
 clusters <- lapply(Filter(length, clusters), function(make) make())
 
 seconds <- replicate(3, vapply(clusters, function(cluster) {
-  sweep_seconds(function() ours(rank = 20, control = exactly(9, threads = 1, cluster = cluster)))
+  sweep_seconds(function() ours(rank = 20, control = exactly(7, threads = 1, cluster = cluster)))
 }, 0))
 seconds <- apply(seconds, 1, stats::median)
 report("One sweep at rank 20", list(data.frame(

@@ -2,8 +2,7 @@
 
 source(file.path("bench", "tools.R"))
 
-one_run <- function(seed, rank, method) {
-  set.seed(seed)
+one_run <- function(rank, method) {
   truth <- matrix(rnorm(300 * rank), 300) %*% matrix(rnorm(rank * 200), rank)
   y <- replace(truth + rnorm(300 * 200), -sample(300 * 200, 18000), NA)
   fit <- silently(qb_complete(y, method))
@@ -13,6 +12,6 @@ one_run <- function(seed, rank, method) {
 
 designs <- expand.grid(rank = c(1L, 3L, 6L), method = c("vb", "gibbs"), stringsAsFactors = FALSE)
 report("300 x 200, 18,000 cells, 20 seeds", Map(function(rank, method) {
-  runs <- vapply(1:20, one_run, numeric(2), rank, method)
+  runs <- each_seed(1:20, function() one_run(rank, method))
   list(method = method, rank = rank, exact = sum(runs[1, ]), "90% coverage" = mean(runs[2, ]))
 }, designs$rank, designs$method))

@@ -60,7 +60,8 @@ double seconds_for_each(int threads, const std::function<double()>& work) {
   constexpr Index kTasks = 40;
   std::vector<double> kept(kTasks);
   const qb::Runtime runtime = runtime_with(threads);
-  return seconds_of([&] { runtime.run(kTasks, [&](Index task) { kept[task] = work(); }); }) / kTasks;
+  return seconds_of([&] { runtime.run(kTasks, [&](Index task) { kept[task] = work(); }); }) /
+         kTasks;
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ prior's rate is given.}
 \item{start}{An earlier fit by \code{qb_complete()} to start from, or \code{NULL}. The data may have gained
 or lost observations, rows and columns, which are matched by ID or else by position. New
 components are sought once the data have grown by a fifth, or if the earlier fit had other
-settings, did not converge, or fits the new data badly.}
+settings, did not converge, or fits the new data badly. \code{offsets} and \code{scale} must be the same.}
 
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 
@@ -99,7 +99,8 @@ settings, did not converge, or fits the new data badly.}
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
 \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}, \code{\link[=qb_factors]{qb_factors()}} and \code{\link[=as_draws.qb_lowrank]{as_draws.qb_lowrank()}}. \code{\link[=qb_recommend]{qb_recommend()}},
-\code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work.
+\code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work. The fit keeps
+the data whole, so drop any columns that you would not share.
 }
 \description{
 Fits a low-rank model to the observed cells of a matrix, finds its rank, and returns a posterior

@@ -14,7 +14,7 @@ qb_control(
   progress = TRUE,
   ...,
   draw_memory = 2.56e+08,
-  kernels = c("auto", "portable"),
+  kernels = c("auto", "double", "portable"),
   batch_size = NULL,
   projected = NULL,
   checkpoint = NULL,
@@ -49,10 +49,10 @@ warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every
 
 \item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and a
 matrix fit of 500,000 noisy cells or more reads its tables in single precision.
-\code{"portable"} does neither. The two agree up to rounding.}
+\code{"double"} keeps to double precision, and \code{"portable"} does neither. All agree up to rounding.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
-method's default.}
+method's default. For \code{\link[=qb_complete]{qb_complete()}} these are rows of the matrix, such as users.}
 
 \item{projected}{\code{NULL}, or a list that makes stochastic VB for a vector of parameters run
 exactly the algorithm of Alquier and Ridgway's theorem: \code{iterations} (10,000) steps of one
@@ -81,7 +81,8 @@ These settings change how a posterior is computed, not which posterior it is.
 To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
 an unbroken run. A \code{seed} of \code{NULL} takes the checkpoint's. Other data, other settings or a
 damaged file give an error, and the file is left alone. \code{threads}, \code{progress} and \code{cluster} may
-change, but the sampler and stochastic VB need as many workers as before.
+change, but the sampler and stochastic VB need as many workers as before. On another number of
+workers \code{"vb"} agrees up to rounding.
 
 A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
 you have saved the fit. The search for \code{alpha = "auto"} is saved only once it ends, and a
@@ -94,7 +95,8 @@ Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gi
 workers exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves.
 Under \code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
 
-Every worker needs this version of quasibayes, and uses \code{threads} threads. The cluster is left
+Every worker needs this version of quasibayes, and uses \code{threads} threads, or one if it was
+forked. The cluster is left
 running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
 By default R's sockets hold back some messages for 40 ms; this cluster's do not:
 

@@ -36,6 +36,6 @@ lower one gives a wider posterior.}
 \item{Tempered posterior}{\code{likelihood^alpha * prior}.}
 \item{Variational Bayes (VB)}{The member of a simple family that is closest to the posterior. A
 \emph{mean-field} family treats blocks of unknowns as independent. \emph{Stochastic} VB finds it from
-noisy gradients.}
+random batches of the data, or noisy gradients.}
 }
 }

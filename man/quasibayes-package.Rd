@@ -17,6 +17,13 @@ take; 4e9 unless set. A larger request is refused at once.
 }
 }
 
+\section{Conditions}{
+
+Errors have the class \code{qb_error}, warnings \code{qb_warning} and notes \code{qb_note}. An error is also
+\code{qb_lost_worker} if a worker of a cluster has died, \code{qb_breakdown} if a fit's numbers ceased to
+be finite, and \code{qb_no_bound} if a theorem's condition fails.
+}
+
 \author{
 \strong{Maintainer}: The quasibayes authors \email{quasibayes@example.org}
 

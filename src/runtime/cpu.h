@@ -1,8 +1,8 @@
 // Which build of the vector kernels this processor can run.
 #pragma once
 
-// MinGW cannot align the stack for AVX (GCC bug 54412).
-#if defined(__x86_64__) && !defined(_WIN32)
+// MinGW cannot align the stack for AVX (GCC bug 54412). QB_PORTABLE is for testing.
+#if defined(__x86_64__) && !defined(_WIN32) && !defined(QB_PORTABLE)
 #define QB_HAS_AVX2_BUILD 1
 #else
 #define QB_HAS_AVX2_BUILD 0

@@ -43,6 +43,20 @@ for (kind in c("socket", "mirai")) {
   })
 }
 
+test_that("workers may differ on the way, but not at the end", {
+  answers <- function(finished) lapply(1:2, function(k) list(finished = finished, latest = k))
+  expect_identical(advance_workers(function(...) answers(FALSE), 1), answers(FALSE))
+  expect_error(advance_workers(function(...) answers(TRUE), 1), "different fits")
+})
+
+test_that("a worker that is handed a message twice acts on it once", {
+  withr::defer(leave_crew(worker_desk))
+  tag <- c(1, 1)
+  serve(tag, "take_input", list("first"), 1)
+  expect_true(serve(tag, "take_input", list("second"), 2)$declined)
+  expect_identical(mget(c("input", "place"), worker_desk), list(input = "first", place = 1))
+})
+
 test_that("a mirai cluster that has lost a worker is refused", {
   cluster <- local_cluster(kind = "mirai")
   tools::pskill(parallel::clusterCall(cluster, Sys.getpid)[[1]], tools::SIGKILL)

@@ -133,8 +133,6 @@ class MomentSums {
   double squares_ = 0;
 };
 
-double weight_of(const Vector& weights, Index j) { return weights.size() > 0 ? weights[j] : 1; }
-
 template <class Number>
 void sum_moments(const SparseView& cells, Side& other, const Vector& weights, const Summing& how,
                  Table& sums, const Runtime& runtime) {

@@ -48,9 +48,6 @@ Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const 
   const RidgePrior ridge{d, prior.mean.data(), prior.precision.data(), how.weight};
   const Vector signs = error_signs(d);
   const Vector pulls = prior.precision / how.weight;
-  const auto weight_of = [&](Index i) {
-    return how.row_weights.size() > 0 ? how.row_weights[i] : 1;
-  };
   Vector errors(how.rows.size());
   const Blocks blocks = split_evenly(how.rows, (d + 16) * sums.cols() / 2, 4 * kMaxLanes);
   Updated sum = runtime.sum(blocks, no_update(d), [&](Range rows) {
@@ -69,7 +66,7 @@ Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const 
     for (Index i = rows.begin; i < rows.end; ++i) {
       const auto products = before.col(i - rows.begin).cwiseProduct(row_of(sums, i));
       errors[i - how.rows.begin] = std::max(products.dot(signs), 0.0);
-      if (how.key) part.terms += weight_of(i) * products;
+      if (how.key) part.terms += weight_of(how.row_weights, i) * products;
       part.moments += row_of(sums, i);
     }
     return part;

@@ -14,7 +14,7 @@ std::vector<double> row_weights(const Model& model, int axis) {
   std::vector<double> weights(model.side(axis).size());
   for (Index i = 0; i < model.side(axis).size(); ++i) {
     weights[i] = std::sqrt(2 * mean_count / (cells.count_in(axis, i) + mean_count) *
-                           (noise.uneven() ? noise.weights()[i] : 1));
+                           weight_of(noise.weights(), i));
   }
   return weights;
 }
@@ -67,7 +67,7 @@ Directions residual_directions(Model& model, Index count) {
   Table& vectors = last == 0 ? svd.u : svd.v;
   const LineNoise& noise = model.line_noise(last);
   for (Index j = 0; j < vectors.rows(); ++j) {
-    row_of(vectors, j) *= sides[last].weights[j] / (noise.uneven() ? noise.weights()[j] : 1);
+    row_of(vectors, j) *= sides[last].weights[j] / weight_of(noise.weights(), j);
   }
   return Directions{svd.values, std::move(vectors)};
 }

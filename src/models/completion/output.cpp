@@ -79,7 +79,7 @@ void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index 
 
 void add_weights(const LineNoise& noise, Index size, Index draws, double* out) {
   for (Index i = 0; i < size; ++i)
-    out[i] += (noise.uneven() ? noise.weights()[i] : 1) / static_cast<double>(draws);
+    out[i] += weight_of(noise.weights(), i) / static_cast<double>(draws);
 }
 
 void write(Model& model, Index slot, const std::uint64_t* seed, const Output& out) {

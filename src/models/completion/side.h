@@ -5,6 +5,11 @@
 
 namespace qb::completion {
 
+// Empty weights stand for ones.
+inline double weight_of(const Vector& weights, Index i) {
+  return weights.size() > 0 ? weights[i] : 1;
+}
+
 // Each row has a block x: its factors, then its offset if the model has offsets. The side holds
 // the packed second moments of (x, 1), whose last row is the mean. A draw has no variance.
 class Side {

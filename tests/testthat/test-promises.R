@@ -1,0 +1,37 @@
+for (format in seq_len(max(fit_format, checkpoint_format))) {
+  saved <- readRDS(test_path("fixtures", sprintf("format-%d.rds", format)))
+
+  test_that(paste("fits of format", format, "open, and give the answers that they gave"), {
+    expect_equal(lapply(saved$fits, fixture_answers), saved$answers, tolerance = 1e-9)
+    for (fit in saved$fits) expect_output(print(suppressWarnings(summary(fit))))
+    warm <- qb_complete(fixture_matrix(), start = saved$fits[[2]])
+    expect_equal(fitted(warm), fitted(saved$fits[[2]]), tolerance = 0.01)
+  })
+
+  test_that(paste("checkpoints of format", format, "resume to the fits that they led to"), {
+    for (checkpoint in saved$checkpoints) {
+      path <- withr::local_tempfile()
+      writeBin(checkpoint$bytes, path)
+      resumed <- checkpointed_fixture(checkpoint$case, path)
+      expect_equal(fixture_answers(resumed)[-2], checkpoint$answers[-2], tolerance = 1e-6)
+    }
+  })
+}
+
+test_that("a fit from a newer format is refused", {
+  for (fit in saved$fits) {
+    fit$format <- fit_format + 1L
+    expect_error(print(fit), "Update the package")
+    expect_error(summary(fit), "Update the package")
+  }
+})
+
+# A later version may add to these, at the end of the arguments or by name, but take nothing away.
+test_that("the exported names and their arguments are those that were released", {
+  package <- asNamespace("quasibayes")
+  names <- c(getNamespaceExports(package), "qb_complete.default", "qb_complete.formula")
+  signatures <- vapply(sort(names, method = "radix"), function(name) {
+    paste0(name, "(", toString(names(formals(package[[name]]))), ")")
+  }, "", USE.NAMES = FALSE)
+  expect_identical(signatures, readLines(test_path("fixtures", "interface.txt")))
+})
