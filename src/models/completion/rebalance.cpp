@@ -82,6 +82,9 @@ void rotate(Model& model) {
   // Moments too ill-conditioned to rotate give NaN, and are left as they are.
   if (std::isnan(change) || change >= 0) return;
 
+  // Rounding can decide an eigenvector's sign, so each component keeps the sign that it had.
+  const Matrix turn = product(joint.vectors.transpose(), whiten);
+  for (Index l = 0; l < rank; ++l) scales[l] = std::copysign(scales[l], turn(l, l));
   std::array<Matrix, 2> maps = identity_maps(model);
   maps[0].topLeftCorner(rank, rank) =
       product(scales.asDiagonal() * joint.vectors.transpose(), whiten);
