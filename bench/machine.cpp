@@ -39,7 +39,7 @@ struct MultiplyAdd {
       QB_UNROLL for (int s = 0; s < kSums; ++s) sums[s] = sums[s] * factor + factor;
     }
     QB_UNROLL for (int s = 1; s < kSums; ++s) sums[0] += sums[s];
-    return qb::Simd<W>::sum(sums[0]);
+    return qb::Simd<W>::sum(&sums[0]);
   }
 };
 
@@ -51,7 +51,7 @@ struct Read {
       QB_UNROLL for (int s = 0; s < kSums; ++s) sums[s] += qb::Simd<W>::at(values + k)[s];
     }
     QB_UNROLL for (int s = 1; s < kSums; ++s) sums[0] += sums[s];
-    return qb::Simd<W>::sum(sums[0]);
+    return qb::Simd<W>::sum(&sums[0]);
   }
 };
 

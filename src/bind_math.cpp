@@ -26,8 +26,8 @@ Rcpp::NumericMatrix cpp_describe_columns(const Rcpp::NumericMatrix& x, const Rcp
   return out;
 }
 
-// `normals` has the columns centre, sd and a probability. Returns the columns mean, variance,
-// entropy and the value that is exceeded with that probability.
+// For the tests. `normals` has the columns centre, sd and a probability. Returns the columns mean,
+// variance, entropy and the value that is exceeded with that probability.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals,
                                          const Rcpp::List& control) {

@@ -11,10 +11,10 @@ namespace {
 template <Index W, class Visit>
 QB_INLINE void for_vectors(const double* values, Range range, Visit& visit) {
   Index k = range.begin;
-  for (; k + W <= range.end; k += W) visit.add(*Simd<W>::at(values + k));
+  for (; k + W <= range.end; k += W) visit.add(Simd<W>::at(values + k));
   typename Simd<W>::Vec last = {};
   for (Index w = 0; w < W; ++w) last[w] = k + w < range.end ? values[k + w] : std::nan("");
-  visit.add(last);
+  visit.add(&last);
 }
 
 // Counts and extremes; `mean` gets the sum of the values times `share`.
@@ -25,7 +25,8 @@ struct Scan {
     double share;
     Vec lowest, highest, known = {}, negative = {}, sum = {};
 
-    QB_INLINE void add(const Vec& x) {
+    QB_INLINE void add(const Vec* values) {
+      const Vec x = *values;
       const Vec zero = {};
       const auto present = x >= zero - std::numeric_limits<double>::infinity();
       lowest = x < lowest ? x : lowest;
@@ -58,7 +59,8 @@ struct Squares {
     double centre, shrink;
     Vec sum = {};
 
-    QB_INLINE void add(const Vec& x) {
+    QB_INLINE void add(const Vec* values) {
+      const Vec x = *values;
       const Vec square = (x - centre) * shrink * ((x - centre) * shrink);
       sum += square > Vec{} ? square : Vec{};
     }
@@ -68,7 +70,7 @@ struct Squares {
   QB_INLINE static double run(const double* values, Range range, double centre, double shrink) {
     Lanes<W> lanes{centre, shrink};
     for_vectors<W>(values, range, lanes);
-    return Simd<W>::sum(lanes.sum);
+    return Simd<W>::sum(&lanes.sum);
   }
 };
 

@@ -13,20 +13,21 @@ struct Elementary {
   using Bits = typename Simd<W>::Bits;
 
   // Arguments are clamped to [-708, 708], so the result is never 0 or infinite.
-  QB_INLINE static void exp(Vec& x) {
+  QB_INLINE static void exp(Vec* values) {
     const Vec limit = Vec{} + 708.0;
-    x = x < -limit ? -limit : (x > limit ? limit : x);
+    const Vec x = *values < -limit ? -limit : (*values > limit ? limit : *values);
     const Vec shifted = x * 1.4426950408889634 + kRounder;
     const Vec twos = shifted - kRounder;
     const Vec rest = (x - twos * kLog2High) - twos * kLog2Low;
     Vec sum = Vec{} + inverse_factorial(12);
     QB_UNROLL for (int k = 11; k >= 0; --k) sum = sum * rest + inverse_factorial(k);
-    x = reinterpret_cast<Vec>(reinterpret_cast<Bits>(sum) +
-                              (reinterpret_cast<Bits>(shifted) << 52));
+    *values = reinterpret_cast<Vec>(reinterpret_cast<Bits>(sum) +
+                                    (reinterpret_cast<Bits>(shifted) << 52));
   }
 
   // For positive normal numbers: x = 2^k m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
-  QB_INLINE static void log(Vec& x) {
+  QB_INLINE static void log(Vec* values) {
+    const Vec x = *values;
     const Bits root_half = reinterpret_cast<Bits>(Vec{} + 0.7071067811865476);
     const Bits one = reinterpret_cast<Bits>(Vec{} + 1.0);
     const Bits exponent = (reinterpret_cast<Bits>(x) + (one - root_half)) >> 52;
@@ -37,11 +38,11 @@ struct Elementary {
     const Vec square = ratio * ratio;
     Vec sum = Vec{} + 2.0 / 19;
     QB_UNROLL for (int k = 17; k >= 1; k -= 2) sum = sum * square + 2.0 / k;
-    x = twos * 0.6931471805599453 + sum * ratio;
+    *values = twos * 0.6931471805599453 + sum * ratio;
   }
 
-  QB_INLINE static void sqrt(Vec& x) {
-    QB_UNROLL for (Index w = 0; w < W; ++w) x[w] = std::sqrt(x[w]);
+  QB_INLINE static void sqrt(Vec* values) {
+    QB_UNROLL for (Index w = 0; w < W; ++w)(*values)[w] = std::sqrt((*values)[w]);
   }
 
  private:

@@ -20,7 +20,8 @@ template <Index W>
 struct NormalTail {
   using Vec = typename Simd<W>::Vec;
 
-  QB_INLINE NormalTail(const Vec& x, const TailPolynomial& polynomial) {
+  QB_INLINE NormalTail(const Vec* edge, const TailPolynomial& polynomial) {
+    const Vec x = *edge;
     const Vec zero = {};
     const Vec a = x < zero ? -x : x;
     const Vec shrink = 1.0 / (a + kTailPivot);
@@ -35,7 +36,7 @@ struct NormalTail {
     const Vec rest = (even + odd * t) * shrink;
     const Vec far_excess = 1.0 / (a + rest);
     density = a * a * -0.5;
-    Elementary<W>::exp(density);
+    Elementary<W>::exp(&density);
     density = a < zero + 37.0 ? density * (1 / kRootTwoPi) : zero;
     smaller = density / (a + far_excess);
     const Vec inverse_mass = 1.0 / (1.0 - smaller);

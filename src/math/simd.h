@@ -2,7 +2,8 @@
 //
 // A kernel is a struct with `template <Index W> QB_INLINE static ... run(...)`, W being the doubles
 // in a vector. All that it calls on vectors must be QB_INLINE too, so that it is compiled inside
-// the AVX2 function. VectorTypes pass by pointer: passing them by value changes the ABI.
+// the AVX2 function. Vectors pass by pointer or within a struct: by value they change the ABI, and
+// clang takes a reference to one to be aligned to its whole size.
 #pragma once
 
 #include <cstdint>
@@ -48,9 +49,9 @@ struct Simd : VectorTypes<W> {
     return reinterpret_cast<const Vec*>(values);
   }
 
-  QB_INLINE static double sum(const Vec& x) {
+  QB_INLINE static double sum(const Vec* x) {
     double total = 0;
-    QB_UNROLL for (Index w = 0; w < W; ++w) total += x[w];
+    QB_UNROLL for (Index w = 0; w < W; ++w) total += (*x)[w];
     return total;
   }
 };

@@ -15,11 +15,11 @@ struct Moments {
     for (Index k = 0; k < normals.count; k += W) {
       const Vec sd = *Simd<W>::at(normals.sd + k);
       const Vec x = -*Simd<W>::at(normals.centre + k) / sd;
-      const NormalTail<W> tail(x, polynomial);
+      const NormalTail<W> tail(&x, polynomial);
       *Simd<W>::at(out.mean + k) = sd * tail.excess;
       *Simd<W>::at(out.variance + k) = sd * sd * tail.variance;
       Vec log_width = sd * kRootTwoPi / tail.rarity;
-      Elementary<W>::log(log_width);
+      Elementary<W>::log(&log_width);
       *Simd<W>::at(out.entropy + k) =
           log_width + 0.5 + 0.5 * x * (x < Vec{} ? tail.hazard : tail.excess);
     }
@@ -40,13 +40,13 @@ struct Quantiles {
     using Vec = typename Simd<W>::Vec;
     const Vec zero = {};
     const Vec x = problem.x;
-    const NormalTail<W> tail(x, polynomial);
+    const NormalTail<W> tail(&x, polynomial);
     const Vec above = (1.0 - tail.smaller) * problem.odds;
     const Vec below = tail.smaller + (1.0 - tail.smaller) * (1.0 - problem.odds);
     Vec level = x < zero ? (above < below ? above : below) : problem.odds;
-    Elementary<W>::log(level);
+    Elementary<W>::log(&level);
     Vec root = x < zero ? -2.0 * level : tail.hazard * (tail.hazard - 2.0 * level * tail.excess);
-    Elementary<W>::sqrt(root);
+    Elementary<W>::sqrt(&root);
     const Vec size = root - (2.515517 + root * (0.802853 + root * 0.010328)) /
                                 (1.0 + root * (1.432788 + root * (0.189269 + root * 0.001308)));
     problem.step = x < zero ? (above < below ? size : -size) : -2.0 * level / (tail.hazard + root);
@@ -60,9 +60,10 @@ struct Quantiles {
     const Vec zero = {};
     const Vec origin = problem.x > zero ? problem.x : zero;
     const Vec beyond = problem.step > zero ? problem.step : zero;
-    const NormalTail<W> tail(origin + problem.step, polynomial);
+    const Vec present = origin + problem.step;
+    const NormalTail<W> tail(&present, polynomial);
     Vec error = tail.rarity * problem.odds;
-    Elementary<W>::log(error);
+    Elementary<W>::log(&error);
     error += beyond * (origin + 0.5 * beyond);
     problem.step -= error / (tail.hazard - 0.5 * error * tail.excess);
   }

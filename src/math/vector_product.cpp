@@ -44,7 +44,8 @@ struct TransposeTimesVector {
       }
     }
     QB_UNROLL for (int c = 0; c < Columns; ++c) {
-      out[first + c] += Simd<W>::sum(sums[c]) + dot(column + c * a.col_step + i, x + i, a.rows - i);
+      out[first + c] +=
+          Simd<W>::sum(&sums[c]) + dot(column + c * a.col_step + i, x + i, a.rows - i);
     }
   }
 

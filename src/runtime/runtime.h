@@ -60,7 +60,7 @@ class Runtime {
   // May a fit of so many cells use floats, if its noise has this precision on standardised data?
   // Small fits gain little from them, and faint noise would drown in their rounding.
   bool allows_floats(double cells, double noise_precision = 0) const {
-    return options_.floats && cells >= 5e5 && noise_precision <= 1e3;
+    return options_.floats && cells >= 5e4 && noise_precision <= 1e3;
   }
 
   // For sums over the lines of an axis. Every process has all the columns, so theirs need no merge.

@@ -209,6 +209,11 @@ double Model::objective() const {
   return total;
 }
 
+std::array<Matrix, 2> Model::identity_maps() const {
+  const Matrix identity = Matrix::Identity(dimension() + 1, dimension() + 1);
+  return {identity, identity};
+}
+
 void Model::reparametrise(const std::array<Matrix, 2>& maps,
                           const std::array<double, 2>& log_dets) {
   for (const int axis : {0, 1}) {
@@ -218,8 +223,7 @@ void Model::reparametrise(const std::array<Matrix, 2>& maps,
 }
 
 void Model::scale_components(const Vector& sizes, const Vector& balances) {
-  const Matrix identity = Matrix::Identity(dimension() + 1, dimension() + 1);
-  std::array<Matrix, 2> maps{identity, identity};
+  std::array<Matrix, 2> maps = identity_maps();
   for (Index l = 0; l < rank(); ++l) {
     maps[0](l, l) = std::sqrt(sizes[l]) * balances[l];
     maps[1](l, l) = std::sqrt(sizes[l]) / balances[l];

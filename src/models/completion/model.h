@@ -75,6 +75,7 @@ class Model {
   // Applies a map of (x, 1) to each side. Together they must keep every cell's value, and each
   // must be invertible with the given log absolute determinant.
   void reparametrise(const std::array<Matrix, 2>& maps, const std::array<double, 2>& log_dets);
+  std::array<Matrix, 2> identity_maps() const;
 
   // Multiplies each component's variance, and its share of every cell, by its size. Its row side
   // is then multiplied, and its column side divided, by its balance.

@@ -3,11 +3,6 @@
 namespace qb::completion {
 namespace {
 
-std::array<Matrix, 2> identity_maps(const Model& model) {
-  const Matrix identity = Matrix::Identity(model.dimension() + 1, model.dimension() + 1);
-  return {identity, identity};
-}
-
 // u -> u - shift with c -> c + shift'v. The objective is quadratic in the shift.
 void shift_into_offsets(Model& model, int axis) {
   const Index offset = model.rank();
@@ -26,7 +21,7 @@ void shift_into_offsets(Model& model, int axis) {
         prior.precision[offset] * (other(offset, l) - prior.mean[offset] * other(unit, l));
   }
   const Matrix shift = solve_positive(curvature, slope);
-  std::array<Matrix, 2> maps = identity_maps(model);
+  std::array<Matrix, 2> maps = model.identity_maps();
   for (Index l = 0; l < rank; ++l) {
     maps[axis](l, unit) = -shift(l, 0);
     maps[1 - axis](offset, l) = shift(l, 0);
@@ -85,7 +80,7 @@ void rotate(Model& model) {
   // Rounding can decide an eigenvector's sign, so each component keeps the sign that it had.
   const Matrix turn = product(joint.vectors.transpose(), whiten);
   for (Index l = 0; l < rank; ++l) scales[l] = std::copysign(scales[l], turn(l, l));
-  std::array<Matrix, 2> maps = identity_maps(model);
+  std::array<Matrix, 2> maps = model.identity_maps();
   maps[0].topLeftCorner(rank, rank) =
       product(scales.asDiagonal() * joint.vectors.transpose(), whiten);
   maps[1].topLeftCorner(rank, rank) =

@@ -117,7 +117,7 @@ class RowBatch {
     for (Index v = 0; v < kVectors; ++v) {
       Vec size = 1.0 + Simd<W>::at(means_.row(l))[v] * how_.penalties[l].linear;
       Simd<W>::at(rates_)[v] = tail / size;
-      Elementary<W>::log(size);
+      Elementary<W>::log(&size);
       Simd<W>::at(costs_)[v] = Simd<W>::at(rates_)[v] + tail * (size - 1.0);
     }
     if (how_.take != Take::draw) return;
@@ -133,7 +133,7 @@ class RowBatch {
       }
       return;
     }
-    for (Index v = 0; v < kVectors; ++v) Elementary<W>::sqrt(Simd<W>::at(spread_)[v]);
+    for (Index v = 0; v < kVectors; ++v) Elementary<W>::sqrt(Simd<W>::at(spread_) + v);
     const Normals normals{kBatchRows, centre_, spread_};
     if (how_.take == Take::draw) {
       std::generate_n(means_.row(l), kBatchRows, [&] { return stream_.uniform(); });
@@ -156,8 +156,8 @@ class RowBatch {
       squares += used * (mean * mean + Simd<W>::at(variances_.row(l))[v]);
       cost += used * Simd<W>::at(costs_)[v];
     }
-    totals.sums[l] += {static_cast<double>(count), Simd<W>::sum(sum), Simd<W>::sum(squares)};
-    totals.cost += Simd<W>::sum(cost);
+    totals.sums[l] += {static_cast<double>(count), Simd<W>::sum(&sum), Simd<W>::sum(&squares)};
+    totals.cost += Simd<W>::sum(&cost);
   }
 
   const Statistics& statistics_;

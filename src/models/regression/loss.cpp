@@ -31,7 +31,7 @@ struct Poisson {
   template <Index W>
   QB_INLINE static void at(Lanes<W>& x, const Context& /*context*/) {
     x.curvature = x.mean + 0.5 * x.variance;
-    Elementary<W>::exp(x.curvature);
+    Elementary<W>::exp(&x.curvature);
     x.value = x.curvature - x.y * x.mean;
     x.slope = x.curvature - x.y;
   }
@@ -44,10 +44,10 @@ struct Logit {
     using Vec = typename Simd<W>::Vec;
     const Vec zero = {};
     Vec odds = x.mean < zero ? x.mean : -x.mean;
-    Elementary<W>::exp(odds);
+    Elementary<W>::exp(&odds);
     Vec total = 1.0 + odds;
     const Vec likelier = 1.0 / total;
-    Elementary<W>::log(total);
+    Elementary<W>::log(&total);
     x.value = total + (x.mean < zero ? -x.y : 1.0 - x.y) * x.mean;
     x.slope = (x.mean < zero ? odds * likelier : likelier) - x.y;
     x.curvature = odds * likelier * likelier;
@@ -63,9 +63,9 @@ struct Probit {
       const double sign = failure ? 1 : -1;
       const Vec share = failure ? 1.0 - x.y : x.y;
       const Vec edge = sign * x.mean;
-      const NormalTail<W> tail(edge, context.polynomial);
+      const NormalTail<W> tail(&edge, context.polynomial);
       Vec surprise = tail.rarity;
-      Elementary<W>::log(surprise);
+      Elementary<W>::log(&surprise);
       x.value += share * (surprise + (edge > Vec{} ? 0.5 * edge * edge : Vec{}));
       x.slope += share * sign * tail.hazard;
       x.curvature += share * tail.hazard * tail.excess;
@@ -73,15 +73,22 @@ struct Probit {
   }
 };
 
-// The normal variable gap + sd z, which the losses with a corner are functions of.
+template <Index W>
+struct Normal {
+  typename Simd<W>::Vec mean, variance;
+};
+
+// A normal variable, which the losses with a corner are functions of.
 template <Index W>
 struct Corner {
   using Vec = typename Simd<W>::Vec;
 
-  QB_INLINE Corner(const Vec& gap, const Vec& variance, const Context& context) {
-    sd = variance + 1e-24;
-    Elementary<W>::sqrt(sd);
-    const NormalTail<W> tail(gap / sd, context.polynomial);
+  QB_INLINE Corner(const Normal<W>& normal, const Context& context) {
+    const Vec gap = normal.mean;
+    sd = normal.variance + 1e-24;
+    Elementary<W>::sqrt(&sd);
+    const Vec score = gap / sd;
+    const NormalTail<W> tail(&score, context.polynomial);
     positive = gap < Vec{} ? tail.smaller : 1.0 - tail.smaller;
     density = tail.density / sd;
     ramp = gap * positive + sd * tail.density;
@@ -96,7 +103,7 @@ struct Corner {
 struct ZeroOne {
   template <Index W>
   QB_INLINE static void at(Lanes<W>& x, const Context& context) {
-    const Corner<W> wrong(-x.y * x.mean, x.variance, context);
+    const Corner<W> wrong({-x.y * x.mean, x.variance}, context);
     x.value = wrong.positive;
     x.slope = -x.y * wrong.density;
     x.curvature = x.y * x.mean * wrong.density / (wrong.sd * wrong.sd);
@@ -106,7 +113,7 @@ struct ZeroOne {
 struct Hinge {
   template <Index W>
   QB_INLINE static void at(Lanes<W>& x, const Context& context) {
-    const Corner<W> shortfall(1.0 - x.y * x.mean, x.variance, context);
+    const Corner<W> shortfall({1.0 - x.y * x.mean, x.variance}, context);
     x.value = shortfall.ramp;
     x.slope = -x.y * shortfall.positive;
     x.curvature = shortfall.density;
@@ -116,7 +123,7 @@ struct Hinge {
 struct Quantile {
   template <Index W>
   QB_INLINE static void at(Lanes<W>& x, const Context& context) {
-    const Corner<W> excess(x.mean - x.y, x.variance, context);
+    const Corner<W> excess({x.mean - x.y, x.variance}, context);
     x.value = excess.ramp - context.level * (x.mean - x.y);
     x.slope = excess.positive - context.level;
     x.curvature = excess.density;
@@ -166,9 +173,9 @@ struct ByQuadrature {
         sum.slope += weight * x.slope;
         sum.curvature += weight * x.curvature;
       }
-      terms->value()[k] = Simd<W>::sum(sum.value);
-      terms->slope()[k] = Simd<W>::sum(sum.slope);
-      terms->curvature()[k] = Simd<W>::sum(sum.curvature);
+      terms->value()[k] = Simd<W>::sum(&sum.value);
+      terms->slope()[k] = Simd<W>::sum(&sum.slope);
+      terms->curvature()[k] = Simd<W>::sum(&sum.curvature);
     }
   }
 };

@@ -27,7 +27,6 @@ class Variational : public Optimisable {
 
   const Gaussian& posterior() const { return state_.q; }
   const Matrix& precision() const { return state_.precision; }
-  const Variance& noise() const { return state_.noise; }
 
  private:
   struct State {
