@@ -33,6 +33,7 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   if (missing(parm) || length(parm) != 1) abort("{.arg parm} must name one coefficient.")
   place <- chosen_parameters(fit, parm)
   level <- check_probability(level, "level")
+  fit$control <- present_control(fit)
   problem <- fit_problem(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
   check_memory(3 * resamples, "Resampling", "Lower `resamples`")

@@ -3,7 +3,8 @@
 #' These settings change how a posterior is computed, not which posterior it is.
 #'
 #' @param threads A whole number of threads. Results are identical on any number of them. The
-#'   default is `getOption("quasibayes.threads", 2)`.
+#'   default is `getOption("quasibayes.threads", 2)`. Work on a finished fit, such as `predict()` or
+#'   [qb_validate()], takes the smaller of the fit's number and the default at that time.
 #' @param seed A whole number, or `NULL` to draw one from R's generator, so that [set.seed()] works.
 #' @param iterations A whole number: the most sweeps that an optimiser runs, or the sweeps of each
 #'   chain of a sampler, warm-up included. `NULL` takes the method's default.
@@ -145,6 +146,11 @@ resolve_control <- function(control, iterations, tolerance = NULL) {
 
 # For the variational fit that a sampler starts from.
 start_control <- function(control) qb_control(control$threads, 0, kernels = control$kernels)
+
+# For work on a finished fit, which may since have moved to a smaller machine.
+present_control <- function(fit) {
+  replace(fit$control, "threads", min(fit$control$threads, qb_control()$threads))
+}
 
 # The draws that each chain keeps, when one draw takes `doubles`.
 draws_to_keep <- function(control, doubles) {

@@ -59,7 +59,7 @@ cell_intervals.qb_draws <- function(posterior, slots, level, control) {
 # An interval_frame() on the data's scale.
 slot_intervals <- function(fit, slots, interval, level) {
   posterior <- fit$posterior
-  inner <- cell_intervals(posterior, slots, level, fit$control)
+  inner <- cell_intervals(posterior, slots, level, present_control(fit))
   if (interval == "prediction") {
     inner <- add_noise(inner, posterior$noise$sigma * noise_factors(posterior, slots), level)
   }
@@ -122,7 +122,7 @@ cell_draws <- function(posterior, slots, count, control) {
 # New observations of the cells, with a column for each draw.
 predictive_draws <- function(fit, slots, count) {
   posterior <- fit$posterior
-  drawn <- cell_draws(posterior, slots, count, fit$control)
+  drawn <- cell_draws(posterior, slots, count, present_control(fit))
   factors <- noise_factors(posterior, slots) * (posterior$cols$scales[slots$col] %||% 1)
   t(drawn$cells) + factors * t(drawn$sigma * matrix(stats::rnorm(length(drawn$cells)), count))
 }

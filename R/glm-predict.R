@@ -71,7 +71,9 @@ inverse_link <- function(fit) {
       return(probit_moments(mean, sd))
     }
     # At a response of 0 the logistic loss has slope p and curvature p (1 - p).
-    terms <- cpp_expected_losses(core_loss("logit"), 0 * mean, cbind(mean, sd^2), fit$control)
+    terms <- cpp_expected_losses(
+      core_loss("logit"), 0 * mean, cbind(mean, sd^2), present_control(fit)
+    )
     list(mean = terms[, 2], sd = sqrt(pmax(terms[, 2] * (1 - terms[, 2]) - terms[, 3], 0)))
   }
   list(

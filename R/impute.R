@@ -33,7 +33,7 @@ qb_impute <- function(fit, times = NULL) {
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
   if (is.null(times)) {
-    return(holes$fill(cell_means(fit$posterior, slots, fit$control)))
+    return(holes$fill(cell_means(fit$posterior, slots, present_control(fit))))
   }
   values <- predictive_draws(fit, slots, times)
   lapply(seq_len(times), function(k) holes$fill(values[, k]))

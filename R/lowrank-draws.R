@@ -28,7 +28,7 @@ as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolin
   } else {
     do.call(sprintf, c("cell[%s,%s]", unname(Map(id_labels, cells$ids, names(cells$ids)))))
   }
-  drawn <- cell_draws(x$posterior, named_slots(data, cells), ndraws, x$control)
+  drawn <- cell_draws(x$posterior, named_slots(data, cells), ndraws, present_control(x))
   in_chains <- inherits(x$posterior, "qb_draws") && is.null(ndraws)
   draws_array(cbind(drawn$sigma, drawn$cells), c("sigma", names), if (in_chains) x$control$chains)
 }

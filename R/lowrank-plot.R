@@ -95,7 +95,7 @@ plot_fit <- function(fit, ...) {
 plot_matrix <- function(fit, ...) {
   shown <- lapply(axis_sizes(fit$data), function(size) as.integer(evenly(size, 200)))
   slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
-  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, fit$control)
+  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, present_control(fit))
   units <- cell_units(fit$posterior, slots$col)
   as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))
   panels <- list(

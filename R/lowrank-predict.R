@@ -43,13 +43,13 @@ predict.qb_lowrank <- function(object, newdata = NULL,
   slots <- named_slots(data, cells)
   posterior <- object$posterior
   if (interval == "none") {
-    return(cell_means(posterior, slots, object$control)[slots$place])
+    return(cell_means(posterior, slots, present_control(object))[slots$place])
   }
   as.data.frame(lapply(slot_intervals(object, slots, interval, level), `[`, slots$place))
 }
 
 observed_means <- function(fit, cells = observed_cells(fit$data)) {
-  cell_means(fit$posterior, cell_slots(fit$data, cells), fit$control)
+  cell_means(fit$posterior, cell_slots(fit$data, cells), present_control(fit))
 }
 
 #' @rdname predict.qb_lowrank
@@ -66,7 +66,7 @@ fitted.qb_lowrank <- function(object, ...) {
     "Use predict() on the cells that you need, or qb_factors()"
   )
   slots <- lapply(data$axes, axis_slots)
-  means <- mean_matrix(object$posterior, slots[[1]], slots[[2]], object$control)
+  means <- mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))
   dimnames(means) <- axis_labels(data)
   means
 }

@@ -57,7 +57,10 @@ coefficient_table <- function(fit, level) {
 posterior_energy <- function(fit) UseMethod("posterior_energy")
 
 #' @export
-posterior_energy.qb_linear <- function(fit) linear_energy(fit_problem(fit), fit$control)
+posterior_energy.qb_linear <- function(fit) {
+  fit$control <- present_control(fit)
+  linear_energy(fit_problem(fit), fit$control)
+}
 
 #' @export
 posterior_energy.qb_model <- function(fit) {

@@ -1,5 +1,6 @@
 #' @section Options:
-#' * `quasibayes.threads`: the default number of threads, 2 unless set.
+#' * `quasibayes.threads`: the default number of threads, 2 unless set. It is also the most that
+#'   work on a finished fit uses.
 #' * `quasibayes.memory_limit`: the most bytes that a fit's working tables, or any one result, may
 #'   take; 4e9 unless set. A larger request is refused at once.
 #' @section Conditions:

@@ -136,5 +136,5 @@ best_columns <- function(fit, slots, n, by, level, excluded, places) {
     count = n, probability = probability, deviate = stats::qnorm(probability),
     centres = units$centre, scales = units$scale
   )
-  cpp_best_columns(posterior, ranking, excluded, places, fit$control)
+  cpp_best_columns(posterior, ranking, excluded, places, present_control(fit))
 }

@@ -99,7 +99,7 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
     truth <- matched_columns(truth, data$axes[[2]], "truth")
   }
   list(
-    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells),
+    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, present_control(fit))$cells),
     truth = c(truth)
   )
 }

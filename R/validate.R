@@ -32,9 +32,10 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
     list(0L, NULL, TRUE, "shared", FALSE)
   )
   baseline["sigma"] <- list(NULL)
+  control <- present_control(fit)
   errors <- counting_warnings(list(
-    fit = held_out_errors(fit, fold, fit$method, settings, fit$control, TRUE),
-    "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(fit$control), FALSE)
+    fit = held_out_errors(fit, fold, fit$method, settings, control, TRUE),
+    "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(control), FALSE)
   ))
   covers <- function(errors, level) {
     mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)

@@ -57,3 +57,44 @@ test_that("a long fit shows a progress bar", {
   }, runtime_cases$completion_gibbs)
   expect_match(shown, "Sampling.*0%")
 })
+
+# The numbers of threads that the core is given while `code` runs.
+threads_used <- function(code) {
+  package <- asNamespace("quasibayes")
+  bindings <- Filter(
+    function(name) "control" %in% names(formals(package[[name]])), ls(package, pattern = "^cpp_")
+  )
+  seen <- integer()
+  record <- function(control) seen <<- union(seen, control$threads)
+  suppressMessages(trace(bindings, bquote(.(record)(control)), print = FALSE, where = package))
+  withr::defer(suppressMessages(untrace(bindings, where = package)))
+  force(code)
+  seen
+}
+
+test_that("work on a fit takes the smaller of its threads and the present default", {
+  local_null_device()
+  y <- low_rank_data()$y
+  fit_all <- function(threads) {
+    control <- qb_control(threads, seed = 1)
+    list(
+      matrix = qb_complete(y, control = control),
+      glm = qb_glm(hit ~ a, regression_data(), binomial(), control = control),
+      rule = qb_learn(hit ~ a, regression_data(), control = control)
+    )
+  }
+  use_all <- function(fits) {
+    fit <- fits$matrix
+    list(
+      predict(fit), predict(fit, interval = "credible"), fitted(fit), residuals(fit), simulate(fit),
+      posterior::as_draws(fit), plot(fit, "matrix"), qb_impute(fit), qb_recommend(fit),
+      qb_renyi(fit, low_rank_data()$truth), qb_validate(fit, 2), fitted(fits$glm),
+      summary(fits$glm), qb_calibrate(fits$glm, "a", 0.8, resamples = 100), summary(fits$rule)
+    )
+  }
+  withr::local_options(quasibayes.threads = 1)
+  expect_identical(threads_used(fits <- fit_all(2)), 2L)
+  expect_identical(threads_used(use_all(fits)), 1L)
+  withr::local_options(quasibayes.threads = 8)
+  expect_identical(threads_used(use_all(fits)), 2L)
+})
