@@ -102,7 +102,7 @@ calibration_path <- function(problem, fit, place, level, resamples) {
 
 # How many of its own standard deviations each resample's estimate is from the full data's.
 bootstrap_errors <- function(problem, fit, place, resamples) {
-  control <- qb_control(fit$control$threads, 0, 200, 1e-4, kernels = fit$control$kernels)
+  control <- inner_control(fit$control, iterations = 200, tolerance = 1e-4)
   family <- core_family(problem, if (fit$method == "mcmc") "full" else fit$settings$covariance)
   refit <- function(problem, start) cpp_regression_vb(problem, start, family, control, identity)
   full <- refit(problem, problem$start)

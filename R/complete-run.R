@@ -110,7 +110,7 @@ sample_completion <- function(problem, data, control, columns) {
     )
   }
   result <- with_line_weights(
-    sample_job(problem, control, vb_control(start_control(control)), plan)
+    sample_job(problem, control, vb_control(inner_control(control)), plan)
   )
   sampled <- sampled_lowrank(result, cell_variables(data, watched), problem$model$units, control)
   c(sampled, result["repeats"])

@@ -144,8 +144,14 @@ resolve_control <- function(control, iterations, tolerance = NULL) {
   control
 }
 
-# For the variational fit that a sampler starts from.
-start_control <- function(control) qb_control(control$threads, 0, kernels = control$kernels)
+# For a fit made on the way to another, such as a sampler's start. It runs as `control` says, but
+# has its own stopping rule.
+inner_control <- function(control, iterations = NULL, tolerance = NULL, progress = control$progress,
+                          seed = 0) {
+  qb_control(
+    control$threads, seed, iterations, tolerance, progress = progress, kernels = control$kernels
+  )
+}
 
 # For work on a finished fit, which may since have moved to a smaller machine.
 present_control <- function(fit) {

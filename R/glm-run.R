@@ -49,7 +49,7 @@ fit_glm <- function(fit, problem, control) {
     linear_vb(problem, covariance, control)
   } else {
     family <- if (fit$method == "mcmc" || is.null(problem$sigma)) "full"
-    linear_vb(problem, family, linear_control(start_control(control)))
+    linear_vb(problem, family, linear_control(inner_control(control)))
   }
   note_prior_decides(problem, vb)
   noise <- linear_noise(problem, vb)

@@ -76,7 +76,9 @@ run_model <- function(model, spec, start, method, settings, control) {
   approximation <- laplace_start(evaluate, spec$prior, start)
   if (method == "mcmc") {
     control <- resolve_control(control, iterations = 1000)
-    brief <- qb_control(seed = control$seed, iterations = 10, tolerance = 0, progress = FALSE)
+    brief <- inner_control(
+      control, iterations = 10, tolerance = 0, progress = FALSE, seed = control$seed
+    )
     # A posterior with a hard edge has no Gaussian approximation, but can still be sampled.
     approximation <- tryCatch(
       run_target(run, "svb", approximation, family("full"), brief, facts)$posterior,

@@ -82,7 +82,7 @@ sample_nmf <- function(problem, data, control) {
     doubles <- sum(used_sizes(data), 3) * rank + 1
     list(watched = cell_slots(data, watched), kept = draws_to_keep(control, doubles))
   }
-  result <- sample_job(problem, control, nmf_control(start_control(control)), plan)
+  result <- sample_job(problem, control, nmf_control(inner_control(control)), plan)
   result$posterior$scales <- rowMeans(result$scales)
   sampled_lowrank(result, cell_variables(data, watched), problem$input, control)
 }

@@ -23,7 +23,7 @@ safe_bayes_path <- function(problem, control) {
   alphas <- 2^-(0:7)
   losses <- double(length(alphas))
   fits <- rep(list(problem$start), length(alphas))
-  control <- qb_control(control$threads, 0, 100, 1e-3, progress = FALSE, kernels = control$kernels)
+  control <- inner_control(control, iterations = 100, tolerance = 1e-3, progress = FALSE)
   for (k in seq_along(ends)[-1]) {
     past <- problem_rows(problem, rows[seq_len(ends[k - 1])])
     if (is.null(past$sigma)) past$noise_prior <- proper_noise_prior(past)

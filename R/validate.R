@@ -35,7 +35,7 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   control <- present_control(fit)
   errors <- counting_warnings(list(
     fit = held_out_errors(fit, fold, fit$method, settings, control, TRUE),
-    "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(control), FALSE)
+    "offsets only" = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
   ))
   covers <- function(errors, level) {
     mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)

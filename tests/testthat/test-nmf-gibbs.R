@@ -32,7 +32,7 @@ nmf_calibration <- function(entries, scales, changes = list()) {
     problem$model <- modifyList(problem$model, changes)
     plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = 39L)
     result <- sample_job(
-      problem, resolve_control(control), nmf_control(start_control(control)), plan
+      problem, resolve_control(control), nmf_control(inner_control(control)), plan
     )
     cells <- rbind(c(tcrossprod(u, v)), cpp_draw_cells(result$posterior, all_cells(y), control))
     cbind(

@@ -98,3 +98,16 @@ test_that("work on a fit takes the smaller of its threads and the present defaul
   withr::local_options(quasibayes.threads = 8)
   expect_identical(threads_used(use_all(fits)), 2L)
 })
+
+test_that("progress = FALSE also silences the fits made on the way", {
+  bars <- 0
+  count <- function() bars <<- bars + 1
+  cli <- asNamespace("cli")
+  suppressMessages(trace("cli_progress_bar", bquote(.(count)()), print = FALSE, where = cli))
+  withr::defer(suppressMessages(untrace("cli_progress_bar", where = cli)))
+  briefly(qb_glm(mpg ~ wt, mtcars, method = "mcmc", control = short_chains(progress = FALSE)))
+  qb_validate(qb_complete(low_rank_data()$y, control = qb_control(progress = FALSE)), 2)
+  expect_identical(bars, 0)
+  qb_glm(mpg ~ wt, mtcars)
+  expect_identical(bars, 1)
+})
