@@ -60,7 +60,7 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   if (length(y) != nrow(values)) {
     abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
   }
-  complete <- stats::complete.cases(values, check_finite(y, "y", function(k) paste("row", k)))
+  complete <- stats::complete.cases(values, check_finite(y, "y"))
   if (!any(complete)) abort("The data have no complete row, so there is nothing to fit.")
   if (!all(complete)) note("Dropped {sum(!complete)} row{?s} with a missing value.")
   risks <- colMeans(candidate_losses(values[complete, , drop = FALSE], y[complete], settings$loss))
@@ -129,7 +129,7 @@ candidate_values <- function(column, name, labelled, classes) {
     if (length(unknown) > 0) abort("{.field {name}} holds {.val {unknown[1]}}, which is no class.")
     return(match(as.character(column), as.character(classes)) - 1)
   }
-  values <- check_finite(as_numbers(column, name), name, function(k) paste("row", k))
+  values <- check_finite(as_numbers(column, name), name)
   bad <- if (!is.null(classes)) which(values < 0 | values > 1)
   if (length(bad) > 0) {
     abort("{.field {name}} holds {values[bad[1]]} at row {bad[1]}, which is no probability.")

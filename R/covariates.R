@@ -133,7 +133,7 @@ covariate_coding <- function(values, name) {
 
 covariate_numbers <- function(values, name) {
   if (inherits(values, c("Date", "POSIXt", "difftime"))) values <- as.double(values)
-  check_finite(as_numbers(values, name), name, function(k) paste("row", k))
+  check_finite(as_numbers(values, name), name)
 }
 
 # A gap takes the mean, and is flagged. A missing or new label has none of the levels.

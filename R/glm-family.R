@@ -25,7 +25,7 @@ check_family <- function(family) {
 glm_response <- function(frame, family) {
   name <- names(frame)[1]
   y <- frame[[1]]
-  locate <- function(k) paste("row", rownames(frame)[(k - 1) %% nrow(frame) + 1])
+  locate <- row_locator(rownames(frame))
   require_values <- function(valid, values, what, wanted) {
     bad <- which(!valid)[1]
     if (!is.na(bad)) {

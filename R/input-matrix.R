@@ -8,7 +8,10 @@ cell_name <- function(i, j, dimnames) {
 is_sparse <- function(x) isS4(x) && methods::is(x, "sparseMatrix")
 
 cell_locator <- function(x) {
-  function(k) cell_name((k - 1) %% nrow(x) + 1, (k - 1) %/% nrow(x) + 1, dimnames(x))
+  function(k) {
+    cell <- arrayInd(k, dim(x))
+    cell_name(cell[1], cell[2], dimnames(x))
+  }
 }
 
 # A plain matrix of doubles.
@@ -61,8 +64,7 @@ note_odd_columns <- function(x) {
 }
 
 # Such a column could be measurements that were misread or numeric labels, so the user must say.
-refuse_text_numbers <- function(column, name, locate = function(k) paste("row", k),
-                                remedy = "leave it out") {
+refuse_text_numbers <- function(column, name, locate = row_text, remedy = "leave it out") {
   if (!is_text(column) || !is_mostly_numbers(column)) {
     return(invisible())
   }

@@ -85,7 +85,7 @@ variable_widths <- function(values) {
 }
 
 checked_variable <- function(values, name, frame) {
-  locate <- function(k) paste("row", rownames(frame)[(k - 1) %% nrow(frame) + 1])
+  locate <- row_locator(rownames(frame))
   if (anyNA(values)) abort("{.field {name}} is missing at {locate(which(is.na(values))[1])}.")
   if (inherits(values, "integer64")) values <- as_numbers(values, name)
   if (is.double(values)) check_finite(unclass(values), name, locate)
@@ -168,9 +168,7 @@ coded_variable <- function(values, name, levels, trained) {
     if (blank || is_text(values) || inherits(values, "integer64")) {
       values <- as_numbers(values, name)
     }
-    if (is.double(values)) {
-      check_finite(unclass(values), name, function(k) paste("row", (k - 1) %% NROW(values) + 1))
-    }
+    if (is.double(values)) check_finite(unclass(values), name, row_locator(seq_len(NROW(values))))
     return(values)
   }
   # A blank that is no level is a missing value.

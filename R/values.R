@@ -22,8 +22,13 @@ is_mostly_numbers <- function(x) {
   length(text) > 0 && mean(!is.na(numbers)) >= 0.5
 }
 
+row_text <- function(k) paste("row", k)
+
+# For entry k of a vector or a matrix whose rows have these `labels`.
+row_locator <- function(labels) function(k) row_text(labels[(k - 1) %% length(labels) + 1])
+
 # `name` says what x is, and `locate(k)` where its entry k stands; both as plain text.
-as_numbers <- function(x, name, locate = function(k) paste("row", k)) {
+as_numbers <- function(x, name, locate = row_text) {
   if (inherits(x, "integer64")) loadNamespace("bit64")
   if (holds_numbers(x)) {
     return(as.double(x))
@@ -44,7 +49,7 @@ as_numbers <- function(x, name, locate = function(k) paste("row", k)) {
 
 # Text in a predictor or a covariate. Whole numbers are taken for labels, as glm() takes them, but
 # fractions were misread.
-check_labels <- function(values, name, locate = function(k) paste("row", k)) {
+check_labels <- function(values, name, locate = row_text) {
   labels <- unique(stats::na.omit(text_entries(unique(values))))
   if (!is.character(values) || !is_mostly_numbers(labels)) {
     return(invisible())
@@ -69,7 +74,7 @@ sorted_values <- function(x) {
   x[order(if (is.character(x)) enc2utf8(x) else x, method = "radix")]
 }
 
-check_finite <- function(values, name, locate) {
+check_finite <- function(values, name, locate = row_text) {
   # The sum is a quick screen that allocates nothing.
   if (is.finite(sum(values, na.rm = TRUE))) {
     return(values)

@@ -92,3 +92,9 @@ test_that("requests beyond the memory limit are refused with their size", {
   withr::local_options(quasibayes.memory_limit = 1e4)
   expect_error(qb_complete(y, rank = 20), "rank 20 needs.*quasibayes.memory_limit")
 })
+
+test_that("a message gives a round row number in full", {
+  tall <- replace(matrix(1, 1e5, 2), 1e5, Inf)
+  expect_error(qb_complete(tall), "cell [100000, 1]", fixed = TRUE)
+  expect_error(predict(qb_glm(mpg ~ wt, mtcars), data.frame(wt = tall[, 1])), "row 100000")
+})
