@@ -45,10 +45,9 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
 # Applies `f(x, offset)` to the complete rows, and gives the others NA.
 predict_rows <- function(fit, newdata, f) {
   rows <- new_rows(check_fit(fit), newdata)
-  offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
-  complete <- stats::complete.cases(rows$x, offset)
+  complete <- stats::complete.cases(rows$x, rows$offset)
   x <- if (all(complete)) rows$x else rows$x[complete, , drop = FALSE]
-  values <- f(unname(x), offset[complete])
+  values <- f(unname(x), rows$offset[complete])
   places <- stats::setNames(match(seq_along(complete), which(complete)), rownames(rows$x))
   if (is.null(newdata)) places <- stats::napredict(fit$na.action, places)
   if (is.data.frame(values)) {
@@ -143,7 +142,7 @@ simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
   family <- object$settings$family
   replicate_data <- function(nsim) {
     drawn <- parameter_draws(object$posterior, nsim)
-    mu <- tcrossprod(rows$x, drawn$draws) + (rows$offset %||% 0)
+    mu <- tcrossprod(rows$x, drawn$draws) + rows$offset
     mu[] <- family$linkinv(mu)
     glm_random(mu, drawn$sigma, object$response, family)
   }

@@ -128,13 +128,14 @@ model_matrix <- function(frame, contrasts = NULL) {
   x
 }
 
-# The model matrix and the offset of `newdata`, with NA where it has NA.
+# The model matrix `x` of `newdata` and an `offset` for each row, with NA where it has NA.
 new_rows <- function(fit, newdata) {
   rows <- if (is.null(newdata)) {
     list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
   } else {
     coded_rows(fit, newdata)
   }
+  rows$offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
   # No constant changes a ranking.
   if (identical(fit$settings$loss, "auc")) {
     rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]

@@ -16,11 +16,10 @@
 loo.qb_glm <- function(x, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   rows <- new_rows(check_fit(x), NULL)
-  offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
   used <- which(rep_len(x$response$weights %||% 1, nrow(rows$x)) > 0)
   tempered_loo(x, length(used), function(block, drawn) {
     block <- used[block]
-    eta <- tcrossprod(rows$x[block, , drop = FALSE], drawn$draws) + offset[block]
+    eta <- tcrossprod(rows$x[block, , drop = FALSE], drawn$draws) + rows$offset[block]
     t(glm_log_lik(eta, drawn$sigma, lapply(x$response, `[`, block), x$settings$family))
   })
 }

@@ -61,19 +61,18 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   rows <- new_rows(fit, newdata)
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
   if (nrow(rows$x) == 0) abort("{.arg newdata} has no rows.")
-  offset <- rows$offset %||% 0
   truth <- if (is.function(truth)) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
   } else {
     coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
     truth <- matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
-    rows$x %*% c(truth) + offset
+    rows$x %*% c(truth) + rows$offset
   }
   if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
     abort("Each row needs its covariates and one true value.")
   }
   list(
-    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + offset,
+    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + rows$offset,
     truth = c(truth)
   )
 }

@@ -160,3 +160,11 @@ test_that("loo's likelihood is the family's", {
     )
   }
 })
+
+test_that("an offset that is a one-column matrix acts as the vector does", {
+  data <- transform(regression_data(), scaled = c(scale(b)))
+  plain <- qb_glm(count ~ a + offset(scaled), data, poisson(), control = qb_control(seed = 1))
+  column <- update(plain, count ~ a + offset(scale(b)))
+  expect_equal(simulate(column, 2, seed = 1), simulate(plain, 2, seed = 1))
+  expect_equal(qb_renyi(column, c(0, 0.5)), qb_renyi(plain, c(0, 0.5)))
+})
