@@ -11,12 +11,11 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
   type <- check_choice(type %||% types, "type", types)
   if (!is.null(newdata)) {
     if (is.atomic(newdata) && is.null(dim(newdata))) newdata <- as.list(newdata)
-    axis <- list(size = ncol(values), labels = colnames(values))
     columns <- candidate_columns(newdata, "newdata")
-    places <- matched_columns(
-      t(stats::setNames(seq_along(columns), names(columns))), axis, "newdata"
+    places <- matched_values(
+      stats::setNames(seq_along(columns), names(columns)), column_axis(values), "newdata", "column"
     )
-    values <- candidate_matrix(columns[c(places)], object$labelled, object$classes)
+    values <- candidate_matrix(columns[places], object$labelled, object$classes)
   }
   if (object$settings$loss == "zero_one") values <- values > 0.5
   scores <- drop(values %*% object$weights)

@@ -151,10 +151,8 @@ candidate_prior <- function(prior, values) {
   if (any(prior < 0) || sum(prior) == 0) {
     refuse_argument(prior, "prior", "non-negative, and not all 0")
   }
-  prior <- matched_columns(
-    t(prior), list(size = ncol(values), labels = colnames(values)), "prior", "value"
-  )
-  c(prior / sum(prior))
+  prior <- matched_values(prior, column_axis(values), "prior")
+  prior / sum(prior)
 }
 
 default_lambda <- function(risks, n, settings) {

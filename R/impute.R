@@ -64,11 +64,8 @@ wide_holes <- function(data) {
   }
   # Where each of the fit's columns stands in the table.
   places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
-  places <- c(
-    suppressMessages(
-      matched_columns(t(stats::setNames(places, colnames(table)[places])), data$axes[[2]], "x")
-    )
-  )
+  names(places) <- colnames(table)[places]
+  places <- suppressMessages(matched_values(places, data$axes[[2]], "x", "column"))
   holes <- which(is.na(values), arr.ind = TRUE)
   if (is.data.frame(table)) {
     holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]

@@ -114,32 +114,3 @@ dense_cells <- function(x) {
     value = x[observed + 1L]
   )
 }
-
-# Puts the columns of `x` in the order of a fit's `axis`: by name if both have names. They are the
-# `lines` of the argument `arg`.
-matched_columns <- function(x, axis, arg, lines = "column") {
-  names <- colnames(x)
-  if (is.null(names) || is.null(axis$labels) || identical(names, axis$labels)) {
-    if (ncol(x) != axis$size) {
-      abort("{.arg {arg}} has {counted(ncol(x), lines)}, but the data have {axis$size} column{?s}.")
-    }
-    return(x)
-  }
-  twice <- c(axis$labels[duplicated(axis$labels)], intersect(names[duplicated(names)], axis$labels))
-  if (length(twice) > 0) {
-    abort("The name {.val {twice[1]}} occurs twice, so {.arg {arg}} cannot be matched by name.")
-  }
-  # read.csv() and data.frame() mend names such as "1" and "a b".
-  mended <- !all(axis$labels %in% names) && all(make.names(axis$labels, TRUE) %in% names)
-  places <- match(if (mended) make.names(axis$labels, TRUE) else axis$labels, names)
-  if (anyNA(places)) {
-    abort(
-      "{.arg {arg}} has no {lines} {.val {axis$labels[is.na(places)][1]}}.",
-      "Its names are {.val {utils::head(names, 5)}}. Remove them to match by position."
-    )
-  }
-  if (length(places) < ncol(x)) {
-    note("Left out of {.arg {arg}}, as the fit has no such column: {.val {names[-places]}}.")
-  }
-  x[, places, drop = FALSE]
-}

@@ -64,9 +64,8 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   truth <- if (is.function(truth)) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
   } else {
-    coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
-    truth <- matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
-    rows$x %*% c(truth) + rows$offset
+    truth <- matched_values(check_numbers(truth, "truth"), column_axis(rows$x), "truth")
+    rows$x %*% truth + rows$offset
   }
   if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
     abort("Each row needs its covariates and one true value.")
