@@ -78,22 +78,21 @@ projected_cells <- function(parent, newdata) {
       value = response_values(parent$formula, newdata, parent$columns)
     )
     axis <- long_axis(rows, parent$columns[1])
+  } else if (is_sparse(newdata)) {
+    cells <- matched_stored_cells(newdata, columns, "newdata")
+    axis <- matrix_axis(newdata, 1)
   } else {
-    x <- matched_columns(
-      if (is_sparse(newdata)) newdata else dense_values(newdata, "newdata"), columns, "newdata"
-    )
-    cells <- if (is_sparse(x)) stored_cells(x, "newdata") else dense_cells(x)
+    x <- matched_columns(dense_values(newdata, "newdata"), columns, "newdata")
+    cells <- dense_cells(x)
     axis <- matrix_axis(x, 1)
   }
   usable <- !is.na(cells$row) & !is.na(cells$value) & cells$col %in% columns$used
-  lost <- sum(!usable & !is.na(cells$value))
-  if (lost > 0) {
-    note("Left out {lost} observation{?s} with no ID, or in a column that the fit lacks.")
+  lost <- !usable & !is.na(cells$value)
+  if (any(lost)) {
+    note("Left out {sum(lost)} observation{?s} with no ID, or in a column that the fit lacks.")
   }
-  ignored <- lapply(cells, `[`, !usable & !is.na(cells$value))
-  if (parent$source == "long") {
-    ignored$col_id <- newdata[[parent$columns[2]]][!usable & !is.na(cells$value)]
-  }
+  ignored <- lapply(cells, `[`, lost)
+  if (parent$source == "long") ignored$col_id <- newdata[[parent$columns[2]]][lost]
   cells <- lapply(cells, `[`, usable)
   kept <- parent[intersect(c("columns", "response", "formula"), names(parent))]
   c(cells, kept, list(

@@ -14,6 +14,17 @@ matched_values <- function(values, axis, arg, lines = "value") {
   c(matched_columns(t(values), axis, arg, lines))
 }
 
+# The same for the cells of a sparse matrix. Indexing it would add up a cell that is stored twice.
+matched_stored_cells <- function(x, axis, arg) {
+  places <- column_places(x, axis, arg)
+  cells <- stored_cells(x, arg)
+  if (is.null(places)) {
+    return(cells)
+  }
+  cells$col <- match(cells$col, places)
+  lapply(cells, `[`, order(cells$col, cells$row, na.last = NA))
+}
+
 # The column of `x` for each of the axis's, or NULL if they match as they stand.
 column_places <- function(x, axis, arg, lines = "column") {
   names <- colnames(x)

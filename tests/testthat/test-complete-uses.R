@@ -173,3 +173,17 @@ test_that("new rows may be given by their covariates alone", {
   expect_equal(fitted(qb_project(fit, y[0, ], row_covariates = keyed)), fitted(fit)[5:7, ])
   expect_error(qb_project(fit, y[0, ]), "no rows", class = "qb_error")
 })
+
+test_that("a projected cell that is stored twice counts twice, in any order of columns", {
+  fit <- qb_complete(`colnames<-`(low_rank_data(cols = 6)$y, letters[1:6]))
+  project <- function(cols, values, names) {
+    quietly(qb_project(fit, Matrix::sparseMatrix(
+      rep(1, length(cols)), cols,
+      x = values, dims = c(1, length(names)), dimnames = list(NULL, names), repr = "T"
+    )))
+  }
+  in_order <- project(c(1, 1, 2), c(4, 5, 0), letters[1:6])
+  reversed <- project(c(1, 6, 7, 7), c(9, 0, 4, 5), letters[7:1])
+  expect_identical(nobs(reversed), 3L)
+  expect_equal(fitted(reversed), fitted(in_order))
+})
