@@ -100,7 +100,7 @@ print.qb_certificate <- function(x, ...) {
   } else {
     "is wrong on at most %s of new cases"
   }
-  writeLines(strwrap(exdent = 2, c(
+  say_plain(
     paste0(
       "With ", 100 * x$confidence, "% confidence, the randomised classifier ",
       sprintf(errs, percent(x$bound)),
@@ -118,6 +118,6 @@ print.qb_certificate <- function(x, ...) {
     if (x$bound >= 0.5) {
       "A coin does as well: there are too few rows, or too little signal, to say more."
     }
-  )))
+  )
   invisible(x)
 }

@@ -30,6 +30,8 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   with_cold_components(fit)
 }
 
+check_completion <- function(fit) check_fit(fit, "qb_completion", "qb_complete()")
+
 # All that decides the fit, for its checkpoint.
 completion_identity <- function(data, method, settings, control, start) {
   covariates <- lapply(data$axes, function(axis) covariates_at(axis, axis$used))

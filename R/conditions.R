@@ -22,9 +22,10 @@ note <- function(..., frame = parent.frame()) {
 }
 
 # Prints sentences for a summary, wrapped to the console.
-say <- function(..., frame = parent.frame()) {
-  writeLines(strwrap(format_lines(c(...), frame), exdent = 2))
-}
+say <- function(..., frame = parent.frame()) say_plain(format_lines(c(...), frame))
+
+# The same for text that is no template.
+say_plain <- function(...) writeLines(strwrap(c(...), exdent = 2))
 
 count_text <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
 

@@ -1,9 +1,14 @@
 # The families of qb_glm(): their responses, likelihoods and random draws.
 
-glm_losses <- c(
-  "gaussian identity" = "gaussian", "binomial logit" = "logit", "binomial probit" = "probit",
-  "poisson log" = "poisson"
-)
+# The core's name for a family's loss, or NULL if it has none.
+glm_loss <- function(family) {
+  switch(paste(family$family, family$link),
+    "gaussian identity" = "gaussian",
+    "binomial logit" = "logit",
+    "binomial probit" = "probit",
+    "poisson log" = "poisson"
+  )
+}
 
 check_family <- function(family) {
   if (is.character(family) && length(family) == 1) {
@@ -13,7 +18,7 @@ check_family <- function(family) {
     )
   }
   if (is.function(family)) family <- family()
-  if (!inherits(family, "family") || !paste(family$family, family$link) %in% names(glm_losses)) {
+  if (!inherits(family, "family") || is.null(glm_loss(family))) {
     abort(
       "{.arg family} must be gaussian(), poisson(), or binomial() with the logit or probit link."
     )
@@ -91,6 +96,12 @@ typical_predictor <- function(response, offset, family, intercept, control) {
   list(centre = if (family$family == "poisson") log(rate) else 0, spread = 1)
 }
 
+# The log probabilities of a binomial trial's two outcomes.
+log_chances <- function(eta, link) {
+  cdf <- if (link == "logit") stats::plogis else stats::pnorm
+  list(success = cdf(eta, log.p = TRUE), failure = cdf(-eta, log.p = TRUE))
+}
+
 # The log likelihood of each row (down) at each draw (across) of the linear predictor and sigma.
 glm_log_lik <- function(eta, sigma, response, family) {
   y <- response$y
@@ -101,10 +112,10 @@ glm_log_lik <- function(eta, sigma, response, family) {
   if (family$family == "poisson") {
     return(weights * (y * eta - exp(eta) - lgamma(y + 1)))
   }
-  cdf <- if (family$link == "logit") stats::plogis else stats::pnorm
+  chances <- log_chances(eta, family$link)
   trials <- response$trials %||% 1
   ways <- -log1p(trials) - lbeta(trials * y + 1, trials * (1 - y) + 1)
-  weights * (y * cdf(eta, log.p = TRUE) + (1 - y) * cdf(-eta, log.p = TRUE) + ways / trials)
+  weights * (y * chances$success + (1 - y) * chances$failure + ways / trials)
 }
 
 # New responses for a matrix of means, on the scale of `y`: proportions for a binomial.

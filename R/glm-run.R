@@ -6,7 +6,7 @@ glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)
   design <- list(
     x = x, response = fit$response$y, weights = fit$response$weights,
     offset = if (!is.null(offset)) as.double(offset),
-    loss = core_loss(glm_losses[[paste(family$family, family$link)]])
+    loss = core_loss(glm_loss(family))
   )
   typical <- typical_predictor(
     fit$response, offset, family, attr(fit$terms, "intercept") == 1, control
@@ -33,11 +33,14 @@ glm_noise_prior <- function(problem) {
   }
 }
 
+# Of the gamma posterior of an unknown noise precision.
+noise_shape <- function(problem) {
+  problem$noise_prior$shape + problem$temperature * problem$observations / 2
+}
+
 linear_noise <- function(problem, vb) {
   noise <- list(sigma = vb$trace[nrow(vb$trace), 2])
-  if (is.null(problem$sigma)) {
-    noise$shape <- problem$noise_prior$shape + problem$temperature * problem$observations / 2
-  }
+  if (is.null(problem$sigma)) noise$shape <- noise_shape(problem)
   noise
 }
 

@@ -24,7 +24,7 @@
 #' range(slopes)
 #' @export
 qb_impute <- function(fit, times = NULL) {
-  data <- check_observations(check_fit(fit, "qb_completion", "qb_complete()")$data)
+  data <- check_observations(check_completion(fit)$data)
   times <- check_optional(times, check_count, "times")
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
   # However small a table is, R needs room for its header and attributes.

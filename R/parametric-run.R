@@ -14,8 +14,12 @@ run_target <- function(run, method, start, family, control, facts) {
     method = "svb", start = start, family = family,
     batch_size = control$batch_size %||% facts$batch_size
   )
-  result <- run_core(function(report) run(job, control, report), control, sampling = FALSE)
+  result <- run_method(run, job, control)
   approximated(result, c("objective", "error"), control)
+}
+
+run_method <- function(run, job, control) {
+  run_core(function(report) run(job, control, report), control, sampling = job$method == "mcmc")
 }
 
 approximated <- function(result, columns, control) {
@@ -30,7 +34,7 @@ sample_target <- function(run, start, control) {
   doubles <- 6 * as.double(control$iterations) * control$chains * (length(start$mean) + 2)
   check_memory(doubles, "Keeping the draws", "Lower `iterations`")
   job <- list(method = "mcmc", start = start)
-  trace <- run_core(function(report) run(job, control, report), control, sampling = TRUE)$trace
+  trace <- run_method(run, job, control)$trace
   kept <- rep(seq_len(control$iterations) > control$warmup, control$chains)
   divergent <- sum(trace[kept, 1])
   if (divergent > 0.01 * sum(kept)) {
@@ -58,7 +62,7 @@ project_target <- function(run, d, family, control, facts) {
     abort("Give {.arg lipschitz} in {.arg projected}: it is known only for logistic regression.")
   # The start has the least diagonal and is otherwise 0, so no feasible point is beyond the radius.
   job$step <- job$radius / (job$lipschitz * sqrt(2 * control$iterations))
-  result <- run_core(function(report) run(job, control, report), control, sampling = FALSE)
+  result <- run_method(run, job, control)
   fitted <- approximated(result, c("objective", "step"), control)
   fitted$trace <- data.frame(sweep = fitted$trace$step, objective = fitted$trace$objective)
   fitted$guarantee <- c(

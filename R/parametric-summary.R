@@ -77,8 +77,7 @@ linear_energy <- function(problem, control) {
     points <- tcrossprod(problem$basis, draws)
     losses <- problem$temperature * drop(cpp_losses_at(problem$design, points, control))
     data <- if (is.null(problem$sigma)) {
-      (problem$noise_prior$shape + problem$temperature * problem$observations / 2) *
-        log(problem$noise_prior$rate + losses)
+      noise_shape(problem) * log(problem$noise_prior$rate + losses)
     } else {
       losses / problem$sigma^2
     }
@@ -175,12 +174,12 @@ model_title <- function(fit) {
     return("A model of your own")
   }
   titles <- c(gaussian = "Linear", logit = "Logistic", probit = "Probit", poisson = "Poisson")
-  paste(titles[[glm_losses[[paste(family$family, family$link)]]]], "regression")
+  paste(titles[[glm_loss(family)]], "regression")
 }
 
 #' @export
 print.qb_parametric <- function(x, ...) {
-  writeLines(strwrap(parametric_sentences(check_fit(x)), exdent = 2))
+  say_plain(parametric_sentences(check_fit(x)))
   cat("\n")
   print(stats::coef(x), digits = 4)
   invisible(x)
@@ -188,7 +187,7 @@ print.qb_parametric <- function(x, ...) {
 
 #' @export
 print.summary.qb_parametric <- function(x, ...) {
-  writeLines(strwrap(c(x$sentences, if (!is.null(x$pareto_k)) pareto_sentence(x)), exdent = 2))
+  say_plain(x$sentences, if (!is.null(x$pareto_k)) pareto_sentence(x))
   cat("\nPosterior, with ", format(100 * x$level), "% intervals:\n", sep = "")
   print(x$coefficients, digits = 3)
   invisible(x)

@@ -27,7 +27,7 @@
 qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidates = NULL,
                          by = c("mean", "lower", "upper", "draw"), level = 0.8) {
   check_no_dots(...)
-  data <- check_fit(fit, "qb_completion", "qb_complete()")$data
+  data <- check_completion(fit)$data
   by <- check_choice(by, "by")
   level <- check_probability(level, "level")
   check_memory(10 * sum(axis_sizes(data)), "Indexing the rows and columns", "Drop the empty ones")

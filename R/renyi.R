@@ -102,12 +102,6 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
   )
 }
 
-# The log probabilities of a success and of a failure.
-log_chances <- function(eta, link) {
-  cdf <- if (link == "logit") stats::plogis else stats::pnorm
-  list(cdf(eta, log.p = TRUE), cdf(-eta, log.p = TRUE))
-}
-
 # log integral(p^alpha p0^(1 - alpha))
 log_affinity <- function(eta, truth, link, sigma, alpha) {
   if (link == "identity") {
