@@ -49,16 +49,6 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   fit
 }
 
-# The problem that a linear fit solved.
-fit_problem <- function(fit) {
-  if (inherits(fit, "qb_glm")) {
-    return(glm_problem(fit, fit$control))
-  }
-  problem <- learner_problem(fit, new_rows(fit, NULL)$x, fit$shuffled)
-  problem$temperature <- fit$settings$lambda / length(problem$design$response)
-  problem
-}
-
 # Counts the rows by how evenly they share the coefficient's variance, as in Satterthwaite's rule.
 refuse_few_rows <- function(problem, place) {
   design <- problem$design

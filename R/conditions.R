@@ -21,6 +21,18 @@ note <- function(..., frame = parent.frame()) {
   message(condition)
 }
 
+# For many fits in a row: silences their notes, and gives one warning for all of theirs.
+counting_warnings <- function(code) {
+  seen <- character()
+  remember <- function(warning) {
+    seen <<- c(seen, conditionMessage(warning))
+    invokeRestart("muffleWarning")
+  }
+  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = remember)
+  if (length(seen) > 0) warn("The fits gave {length(seen)} warning{?s}. The first was: {seen[1]}")
+  result
+}
+
 # Prints sentences for a summary, wrapped to the console.
 say <- function(..., frame = parent.frame()) say_plain(format_lines(c(...), frame))
 

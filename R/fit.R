@@ -36,6 +36,13 @@ temperature_sentence <- function(settings) {
   }
 }
 
+noise_source <- function(settings) {
+  if (!is.null(settings$lambda)) {
+    return("(implied by lambda)")
+  }
+  if (is.null(settings$sigma)) "(estimated)" else "(given)"
+}
+
 #' @export
 sigma.qb_fit <- function(object, ...) {
   check_fit(object)$sigma %||% abort("This model has no noise level.")
@@ -69,28 +76,17 @@ fitted.qb_fit <- function(object, ...) refuse_generic(object, "fitted")
 #' @export
 residuals.qb_fit <- function(object, ...) refuse_generic(object, "residuals")
 
-# The data frame that predict() returns for an interval.
-interval_frame <- function(fit, se, lwr, upr) data.frame(fit = fit, se = se, lwr = lwr, upr = upr)
-
-normal_interval <- function(fit, se, level) {
-  half_width <- stats::qnorm((1 + level) / 2) * se
-  interval_frame(fit, se, fit - half_width, fit + half_width)
-}
-
-# Widens each arm of a credible interval in quadrature by Gaussian noise. That is exact for a
-# Gaussian posterior, and keeps the skew of any other.
-add_noise <- function(credible, sigma, level) {
-  arm <- function(end) sqrt((end - credible$fit)^2 + (stats::qnorm((1 + level) / 2) * sigma)^2)
-  interval_frame(
-    credible$fit, sqrt(credible$se^2 + sigma^2),
-    credible$fit - arm(credible$lwr), credible$fit + arm(credible$upr)
-  )
-}
-
 # The data frame that simulate() returns. `draw(nsim)` makes a matrix with a column for each.
 simulation_frame <- function(draw, nsim, seed, observations) {
   nsim <- check_count(nsim, "nsim")
   check_memory(nsim * (3 * as.double(observations) + 20), "The simulation", "Lower `nsim`")
   if (!is.null(seed)) withr::local_seed(check_count(seed, "seed", min = -.Machine$integer.max))
   structure(stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim))), seed = seed)
+}
+
+# The array that as_draws() returns. `values` has a row for each draw, chain after chain.
+draws_array <- function(values, variables, chains = NULL) {
+  chains <- chains %||% 1
+  shape <- c(nrow(values) / chains, chains, ncol(values))
+  posterior::as_draws_array(array(values, shape, list(NULL, NULL, make.unique(variables))))
 }

@@ -117,10 +117,6 @@ doubled_rate <- function(problem, fit_at, control) {
   c(best, list(path = path))
 }
 
-term_losses <- function(design, q, control, moments = cpp_predictor_moments(design, q, control)) {
-  cpp_expected_losses(design$loss, design$response, moments, control)
-}
-
 # Takes each term's own pull out of its linear predictor, then measures the 0-1 loss there.
 leave_one_out_risk <- function(design, q, rate, control) {
   moments <- cpp_predictor_moments(design, q, control)

@@ -79,3 +79,18 @@ note_prior_decides <- function(problem, vb) {
     )
   }
 }
+
+# The problem that a linear fit solved.
+fit_problem <- function(fit) {
+  if (inherits(fit, "qb_glm")) {
+    return(glm_problem(fit, fit$control))
+  }
+  problem <- learner_problem(fit, new_rows(fit, NULL)$x, fit$shuffled)
+  problem$temperature <- fit$settings$lambda / length(problem$design$response)
+  problem
+}
+
+# Each term's expected loss, slope and curvature under `q`, in three columns.
+term_losses <- function(design, q, control, moments = cpp_predictor_moments(design, q, control)) {
+  cpp_expected_losses(design$loss, design$response, moments, control)
+}

@@ -32,10 +32,3 @@ as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolin
   in_chains <- inherits(x$posterior, "qb_draws") && is.null(ndraws)
   draws_array(cbind(drawn$sigma, drawn$cells), c("sigma", names), if (in_chains) x$control$chains)
 }
-
-# `values` has a row for each draw, chain after chain.
-draws_array <- function(values, variables, chains = NULL) {
-  chains <- chains %||% 1
-  shape <- c(nrow(values) / chains, chains, ncol(values))
-  posterior::as_draws_array(array(values, shape, list(NULL, NULL, make.unique(variables))))
-}

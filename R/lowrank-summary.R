@@ -84,13 +84,6 @@ print.summary.qb_lowrank <- function(x, ...) {
   invisible(x)
 }
 
-noise_source <- function(settings) {
-  if (!is.null(settings$lambda)) {
-    return("(implied by lambda)")
-  }
-  if (is.null(settings$sigma)) "(estimated)" else "(given)"
-}
-
 # A template, filled in from the summary `x`.
 rank_sentence <- function(x) {
   if (!is.null(x$settings$rank)) {

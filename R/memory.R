@@ -18,3 +18,9 @@ check_memory <- function(doubles, what, alternative) {
     "{alternative}, or raise {.code options(quasibayes.memory_limit)}."
   )
 }
+
+# Stacks `f(rows)` over blocks of rows, each of a few million numbers when a row takes `width`.
+by_blocks <- function(count, width, f) {
+  blocks <- split(seq_len(count), seq_len(count) %/% ceiling(4e6 / width))
+  do.call(rbind, unname(lapply(if (count == 0) list(integer()) else blocks, f)))
+}

@@ -36,20 +36,6 @@ linear_intervals.qb_sample <- function(posterior, x, offset, level, transform = 
   })
 }
 
-# An interval_frame() for each row of draws. Type 1 keeps the ends of a discrete interval whole.
-draw_intervals <- function(values, level, type = 7) {
-  ends <- matrixStats::rowQuantiles(
-    values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE
-  )
-  interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], ends[, 2])
-}
-
-# Stacks `f(rows)` over blocks of rows, each of a few million numbers when a row takes `width`.
-by_blocks <- function(count, width, f) {
-  blocks <- split(seq_len(count), seq_len(count) %/% ceiling(4e6 / width))
-  do.call(rbind, unname(lapply(if (count == 0) list(integer()) else blocks, f)))
-}
-
 # `draws`, with a row for each, and `sigma`. `count = NULL` asks for the natural number.
 parameter_draws <- function(posterior, count) UseMethod("parameter_draws")
 

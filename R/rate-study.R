@@ -84,17 +84,6 @@ study_run <- function(size, simulate, fits, risk, bound) {
   )
 }
 
-counting_warnings <- function(code) {
-  seen <- character()
-  remember <- function(warning) {
-    seen <<- c(seen, conditionMessage(warning))
-    invokeRestart("muffleWarning")
-  }
-  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = remember)
-  if (length(seen) > 0) warn("The fits gave {length(seen)} warning{?s}. The first was: {seen[1]}")
-  result
-}
-
 stack_groups <- function(table, by, f) {
   `rownames<-`(do.call(rbind, lapply(split(table, table[by]), f)), NULL)
 }

@@ -151,11 +151,3 @@ joined_axis <- function(axes, column, distinct) {
     slots = unname(split(encoded$code, rep(seq_along(axes), unlist(pluck(axes, "size")))))
   )
 }
-
-pooled_description <- function(descriptions, counts) {
-  each <- function(name) vapply(descriptions, `[[`, 0, name)
-  shares <- counts / sum(counts)
-  mean <- sum(shares * each("mean"))
-  sd <- Reduce(hypotenuse, sqrt(shares) * hypotenuse(each("sd"), each("mean") - mean))
-  list(mean = mean, sd = sd, rms = hypotenuse(mean, sd))
-}

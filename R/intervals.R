@@ -1,0 +1,26 @@
+# Intervals, as predict() returns them.
+
+interval_frame <- function(fit, se, lwr, upr) data.frame(fit = fit, se = se, lwr = lwr, upr = upr)
+
+normal_interval <- function(fit, se, level) {
+  half_width <- stats::qnorm((1 + level) / 2) * se
+  interval_frame(fit, se, fit - half_width, fit + half_width)
+}
+
+# Widens each arm of a credible interval in quadrature by Gaussian noise. That is exact for a
+# Gaussian posterior, and keeps the skew of any other.
+add_noise <- function(credible, sigma, level) {
+  arm <- function(end) sqrt((end - credible$fit)^2 + (stats::qnorm((1 + level) / 2) * sigma)^2)
+  interval_frame(
+    credible$fit, sqrt(credible$se^2 + sigma^2),
+    credible$fit - arm(credible$lwr), credible$fit + arm(credible$upr)
+  )
+}
+
+# An interval_frame() for each row of draws. Type 1 keeps the ends of a discrete interval whole.
+draw_intervals <- function(values, level, type = 7) {
+  ends <- matrixStats::rowQuantiles(
+    values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE
+  )
+  interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], ends[, 2])
+}

@@ -1,0 +1,73 @@
+# How close a variational fit is to its posterior, by importance sampling.
+
+# Minus the log posterior density, up to a constant: `at(draws)`, and what one draw `cost`s.
+posterior_energy <- function(fit) UseMethod("posterior_energy")
+
+#' @export
+posterior_energy.qb_linear <- function(fit) {
+  fit$control <- present_control(fit)
+  linear_energy(fit_problem(fit), fit$control)
+}
+
+#' @export
+posterior_energy.qb_model <- function(fit) {
+  at <- function(draws) {
+    prior <- fit$prior$coded
+    colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2 -
+      fit$settings$alpha * apply(draws, 1, function(x) sum(user_log_lik(fit$model, x)))
+  }
+  list(at = at, cost = 1e6)
+}
+
+linear_energy <- function(problem, control) {
+  at <- function(draws) {
+    points <- tcrossprod(problem$basis, draws)
+    losses <- problem$temperature * drop(cpp_losses_at(problem$design, points, control))
+    data <- if (is.null(problem$sigma)) {
+      noise_shape(problem) * log(problem$noise_prior$rate + losses)
+    } else {
+      losses / problem$sigma^2
+    }
+    data + colSums(((points - problem$prior$mean) / problem$prior$sd)^2) / 2
+  }
+  list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
+}
+
+importance_check <- function(fit) {
+  energy <- posterior_energy(fit)
+  count <- round(min(4000, max(300, 2e10 / energy$cost)))
+  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
+  ratios <- -energy$at(drawn$draws) - drawn$log_density
+  # A draw that the posterior rules out has no weight.
+  ratios <- pmax(ratios - max(ratios), -700)
+  if (anyNA(ratios)) {
+    return(list(pareto_k = Inf, efficiency = 0))
+  }
+  exact <- stats::sd(ratios) < 1e-4
+  list(
+    pareto_k = if (exact) -Inf else suppressWarnings(
+      loo::psis(ratios, r_eff = 1)
+    )$diagnostics$pareto_k,
+    efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios))
+  )
+}
+
+pareto_sentence <- function(x) {
+  if (x$pareto_k == -Inf) {
+    return("The approximation is exact.")
+  }
+  figures <- sprintf("Pareto k %.2f, efficiency %.0f%%", x$pareto_k, 100 * x$efficiency)
+  # k ignores the ratios' scale, so it can be high where they hardly vary. It also reads low for
+  # the narrow families, whose draws never reach what they miss.
+  light_tail <- x$pareto_k < if (x$covariance == "full") 0.7 else 0.5
+  if (x$efficiency > 0.95 || light_tail && x$efficiency > 0.02) {
+    return(paste0("The approximation is close to the posterior (", figures, ")."))
+  }
+  remedies <- c(
+    if (x$covariance != "full") 'covariance = "full"', if (x$can_sample) 'method = "mcmc"'
+  )
+  paste0(
+    "The approximation is poor (", figures, "): intervals may be too narrow.",
+    if (length(remedies) > 0) paste0(" Refit with ", paste(remedies, collapse = " or "), ".")
+  )
+}
