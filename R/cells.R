@@ -2,7 +2,8 @@
 #
 # An axis has a `size`, perhaps `labels`, `used`: the positions that have observations, and their
 # `counts`. A posterior has a slot for each of those, then one more for the prior, which serves all
-# the rest.
+# the rest. A finished completion also lists, last and with a count of 0, the positions that have
+# only covariates.
 
 new_cells <- function(row, col, value, axes, source, ...) {
   if (length(value) == 0) abort("The data have no observed cell, so there is nothing to fit.")
@@ -18,12 +19,8 @@ new_cells <- function(row, col, value, axes, source, ...) {
 
 # The data less the `held` cells, on the same axes.
 without_cells <- function(data, held, covariates = TRUE) {
-  axes <- lapply(
-    data$axes,
-    function(axis) {
-      axis[intersect(c("size", if (covariates) c("covariates", "described")), names(axis))]
-    }
-  )
+  kept <- c("size", if (covariates) c("covariates", "described"))
+  axes <- lapply(data$axes, function(axis) axis[intersect(kept, names(axis))])
   new_cells(
     data$row[-held], data$col[-held], data$value[-held], axes, data$source,
     description = data$description

@@ -100,9 +100,8 @@ cold_slots <- function(law, x, with_prior) {
   shifts <- cbind(
     tcrossprod(law$slopes, sweep(x, 2, law$centres)), matrix(0, length(law$mean), with_prior)
   )
-  spread <- do.call(
-    cbind, law$spread[c("described", "prior")]
-  )[, rep(1:2, c(nrow(x), with_prior)), drop = FALSE]
+  spread <- do.call(cbind, law$spread[c("described", "prior")])
+  spread <- spread[, rep(1:2, c(nrow(x), with_prior)), drop = FALSE]
   blocks <- law$mean + shifts + if (law$variational) 0 else spread
   is_factor <- seq_len(nrow(blocks)) <= law$factor_rows
   list(

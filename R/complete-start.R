@@ -23,9 +23,8 @@ seeks_rank <- function(start, data, settings) {
   }
   limit <- start$settings$rank %||% start$settings$max_rank %||% Inf
   decisive <- c("alpha", "sigma", "noise", "pattern")
-  found <- start$convergence$converged && qb_rank(start) > 0 && factor_count(
-    start$posterior
-  ) < limit
+  found <- start$convergence$converged && qb_rank(start) > 0 &&
+    factor_count(start$posterior) < limit
   settings$prior$rate <- settings$prior$rate %||% (default_rate * start$posterior$scale)
   alike <- isTRUE(
     all.equal(c(start$settings[decisive], start$prior), c(settings[decisive], settings$prior))

@@ -51,9 +51,9 @@
 #' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.
 #'
 #' Every worker needs this version of quasibayes, and uses `threads` threads, or one if it was
-#' forked. The cluster is left
-#' running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
-#' By default R's sockets hold back some messages for 40 ms; this cluster's do not:
+#' forked. The cluster is left running, with nothing added to its workspaces. A cluster pays once a
+#' sweep takes a second or so. By default R's sockets hold back some messages for 40 ms; this
+#' cluster's do not:
 #' ```
 #' options(socketOptions = "no-delay")
 #' cluster <- parallel::makeCluster(
@@ -74,9 +74,8 @@
 qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL, iterations = NULL,
                        tolerance = NULL, warmup = NULL, chains = 4, progress = TRUE, ...,
                        draw_memory = 256e6, kernels = c("auto", "double", "portable"),
-                       batch_size = NULL,
-                       projected = NULL, checkpoint = NULL, checkpoint_seconds = 60,
-                       cluster = NULL) {
+                       batch_size = NULL, projected = NULL, checkpoint = NULL,
+                       checkpoint_seconds = 60, cluster = NULL) {
   check_no_dots(...)
   control <- list(
     threads = check_count(threads, "threads"),

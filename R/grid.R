@@ -8,6 +8,7 @@ grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
     if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x)
   )
   if (description$infinite) {
+    # Either one stops, and names the cell.
     if (sparse) stored_cells(x, arg) else dense_values(x, arg)
   }
   count <- prod(dim(x)) - description$missing

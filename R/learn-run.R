@@ -123,11 +123,8 @@ leave_one_out_risk <- function(design, q, rate, control) {
   terms <- term_losses(design, q, control, moments)
   variance <- moments[, 2] / pmax(1 - rate * terms[, 3] * moments[, 2], 0.1)
   design$loss <- core_loss("zero_one")
-  mean(
-    term_losses(
-      design, q, control, cbind(moments[, 1] + rate * terms[, 2] * variance, variance)
-    )[, 1]
-  )
+  left_out <- cbind(moments[, 1] + rate * terms[, 2] * variance, variance)
+  mean(term_losses(design, q, control, left_out)[, 1])
 }
 
 # Raising the whole density to a power keeps its mode, and draws the variational mean to it.
@@ -140,9 +137,6 @@ rule_mode <- function(problem, vb, control) {
     vb <- linear_vb(problem, "full", control, vb)
   }
   # No scale changes the 0-1 loss, so its mode is only a direction. It takes the mean's length.
-  vb$mean * if (loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0) {
-    before / size(vb)
-  } else {
-    1
-  }
+  is_direction <- loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0
+  if (is_direction) vb$mean * (before / size(vb)) else vb$mean
 }

@@ -6,11 +6,10 @@
 #' @param ... Must be empty.
 #' @return A list of class `summary.qb_lowrank`. Among its entries are `rank`, `sigma`, `components`
 #'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell
-#'   (each row and column weighted by its observations),
-#'   and its `share` is its part of the sum of squares that all components explain.
-#'   For a sampler,
-#'   `convergence$diagnostics` has R-hat and the effective sample size of the noise level, the size
-#'   of the signal and a few cells; no rotation of the factors changes these.
+#'   (each row and column weighted by its observations), and its `share` is its part of the sum of
+#'   squares that all components explain. For a sampler, `convergence$diagnostics` has R-hat and the
+#'   effective sample size of the noise level, the size of the signal and a few cells; no rotation
+#'   of the factors changes these.
 #' @examples
 #' summary(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' @export

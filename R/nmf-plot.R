@@ -17,9 +17,8 @@
 #' plot(fit, type = "components")
 #' plot(fit, type = "loadings")
 #' @export
-plot.qb_nmf <- function(x, type = c(
-                          "strength", "components", "loadings", "trace", "fit", "matrix", "path"
-                        ),
+plot.qb_nmf <- function(x, type = c("strength", "components", "loadings", "trace", "fit", "matrix",
+                                    "path"),
                         ..., components = NULL, shape = NULL, byrow = FALSE, level = 0.95) {
   check_lowrank(x)
   type <- check_choice(type, "type")

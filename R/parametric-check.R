@@ -44,12 +44,8 @@ importance_check <- function(fit) {
     return(list(pareto_k = Inf, efficiency = 0))
   }
   exact <- stats::sd(ratios) < 1e-4
-  list(
-    pareto_k = if (exact) -Inf else suppressWarnings(
-      loo::psis(ratios, r_eff = 1)
-    )$diagnostics$pareto_k,
-    efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios))
-  )
+  k <- if (exact) -Inf else loo::pareto_k_values(suppressWarnings(loo::psis(ratios, r_eff = 1)))
+  list(pareto_k = k, efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios)))
 }
 
 pareto_sentence <- function(x) {

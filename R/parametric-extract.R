@@ -29,9 +29,8 @@ chosen_parameters <- function(fit, parm, most = Inf) {
 #' @export
 confint.qb_parametric <- function(object, parm = NULL, level = 0.95, ...) {
   check_no_dots(...)
-  table <- coefficient_table(
-    check_fit(object), level
-  )[chosen_parameters(object, parm), c("lwr", "upr")]
+  table <- coefficient_table(check_fit(object), level)
+  table <- table[chosen_parameters(object, parm), c("lwr", "upr")]
   `colnames<-`(as.matrix(table), paste(format(50 * (1 + c(-level, level)), trim = TRUE), "%"))
 }
 

@@ -14,10 +14,8 @@
 #' plot(fit, parm = 2:4)
 #' plot(fit, type = "marginals")
 #' @export
-plot.qb_parametric <- function(x, type = c(
-  "intervals", "marginals", "trace", "path"
-), ..., parm = NULL,
-                               level = 0.95) {
+plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path"), ...,
+                               parm = NULL, level = 0.95) {
   check_fit(x)
   drawn <- switch(check_choice(type, "type"),
     intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),

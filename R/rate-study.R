@@ -127,9 +127,8 @@ plot.qb_rate_study <- function(x, ...) {
   )
   limits <- range(risks$risk, risks$risk + 2 * risks$se, risks$bound, na.rm = TRUE)
   # Head room for the legend.
-  limits[2] <- limits[2] * max(
-    limits[2] / limits[1], 1.5
-  )^(0.12 * ceiling(length(labels) / 2) + 0.05)
+  room <- 0.12 * ceiling(length(labels) / 2) + 0.05
+  limits[2] <- limits[2] * max(limits[2] / limits[1], 1.5)^room
   draw(graphics::plot, list(
     x = risks$size, y = risks$risk, log = "xy", type = "n", ylim = limits, xlab = "Size",
     ylab = "Risk, with two standard errors"

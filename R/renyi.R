@@ -116,15 +116,10 @@ log_affinity <- function(eta, truth, link, sigma, alpha) {
 }
 
 pointwise_kl <- function(eta, truth, link, sigma) {
+  term <- function(fit, true) exp(fit) * (fit - true)
   switch(link,
     identity = ((eta - truth) / sigma)^2 / 2,
     log = exp(eta) * (eta - truth + expm1(truth - eta)),
-    Reduce(
-      `+`,
-      Map(
-        function(fit, true) exp(fit) * (fit - true), log_chances(eta, link),
-        log_chances(truth, link)
-      )
-    )
+    Reduce(`+`, Map(term, log_chances(eta, link), log_chances(truth, link)))
   )
 }

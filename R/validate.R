@@ -58,9 +58,7 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
 
 held_out_errors <- function(fit, fold, method, settings, control, covariates) {
   data <- fit$data
-  units <- c(
-    fit$posterior$cols$scales %||% 1
-  )[if (is.null(fit$posterior$cols$scales)) 1 else cell_slots(data)$col]
+  units <- fit$posterior$cols$scales[cell_slots(data)$col] %||% 1
   parts <- lapply(split(seq_along(fold), fold), function(held) {
     train <- without_cells(data, held, covariates)
     refit <- fit_completion(
