@@ -24,7 +24,8 @@ qb_control(
 }
 \arguments{
 \item{threads}{A whole number of threads. Results are identical on any number of them. The
-default is \code{getOption("quasibayes.threads", 2)}.}
+default is \code{getOption("quasibayes.threads", 2)}. Work on a finished fit, such as \code{predict()} or
+\code{\link[=qb_validate]{qb_validate()}}, takes the smaller of the fit's number and the default at that time.}
 
 \item{seed}{A whole number, or \code{NULL} to draw one from R's generator, so that \code{\link[=set.seed]{set.seed()}} works.}
 
@@ -96,9 +97,9 @@ workers exchange only sums about the columns. With \code{\link[=qb_shards]{qb_sh
 Under \code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
 
 Every worker needs this version of quasibayes, and uses \code{threads} threads, or one if it was
-forked. The cluster is left
-running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
-By default R's sockets hold back some messages for 40 ms; this cluster's do not:
+forked. The cluster is left running, with nothing added to its workspaces. A cluster pays once a
+sweep takes a second or so. By default R's sockets hold back some messages for 40 ms; this
+cluster's do not:
 
 \if{html}{\out{<div class="sourceCode">}}\preformatted{options(socketOptions = "no-delay")
 cluster <- parallel::makeCluster(

@@ -12,27 +12,25 @@ The terms that the package's pages and messages use.
 \item{Certificate}{A bound on a classifier's true risk that is computed from its training data,
 and holds with a stated confidence. See \code{\link[=qb_certify]{qb_certify()}}.}
 \item{Component}{A column of \code{u} with the matching column of \code{v}. Its \emph{strength} is the root
-mean
-square that it adds to a cell.}
+mean square that it adds to a cell.}
 \item{Credible interval}{A range that holds an unknown with a stated posterior probability. A
 \emph{prediction interval} holds a new observation, noise included.}
 \item{ESS}{The effective sample size: how many independent draws a sampler's draws are worth.}
 \item{MAP}{The posterior's mode. It is a point, with no intervals.}
 \item{Objective}{What an optimiser lowers: minus the evidence lower bound for variational
-Bayes,
-and minus the log posterior for MAP, each up to a constant.}
+Bayes, and minus the log posterior for MAP, each up to a constant.}
 \item{Oracle inequality}{A bound that compares an estimator with the best of a class, as if the
 rank or the best candidate were known. See \code{\link[=qb_bound]{qb_bound()}}.}
 \item{Pareto k}{How heavy the tail of some importance ratios is. Above 0.7, an approximation
 misses part of the posterior. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}.}
 \item{Quasi-posterior}{\code{exp(-lambda * loss) * prior}, for a loss that need not be a
-likelihood.} \item{Rank}{The number of components that stand out from the noise. See
-\code{\link[=qb_rank]{qb_rank()}}.} \item{R-hat}{The spread between a sampler's chains against that within them. Fits
-warn at 1.1.} \item{Risk}{An expected loss or divergence on new data. See \code{\link[=qb_renyi]{qb_renyi()}}.}
+likelihood.}
+\item{Rank}{The number of components that stand out from the noise. See \code{\link[=qb_rank]{qb_rank()}}.}
+\item{R-hat}{The spread between a sampler's chains against that within them. Fits warn at 1.1.}
+\item{Risk}{An expected loss or divergence on new data. See \code{\link[=qb_renyi]{qb_renyi()}}.}
 \item{Sweep}{One update of every unknown.}
 \item{Temperature}{The weight on the data: \code{alpha} on a log likelihood, or \code{lambda} on a loss.
-A
-lower one gives a wider posterior.}
+A lower one gives a wider posterior.}
 \item{Tempered posterior}{\code{likelihood^alpha * prior}.}
 \item{Variational Bayes (VB)}{The member of a simple family that is closest to the posterior. A
 \emph{mean-field} family treats blocks of unknowns as independent. \emph{Stochastic} VB finds it from

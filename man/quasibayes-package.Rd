@@ -11,7 +11,8 @@ Fits tempered posteriors for matrix completion, non-negative matrix factorisatio
 \section{Options}{
 
 \itemize{
-\item \code{quasibayes.threads}: the default number of threads, 2 unless set.
+\item \code{quasibayes.threads}: the default number of threads, 2 unless set. It is also the most that
+work on a finished fit uses.
 \item \code{quasibayes.memory_limit}: the most bytes that a fit's working tables, or any one result, may
 take; 4e9 unless set. A larger request is refused at once.
 }

@@ -14,11 +14,10 @@
 \value{
 A list of class \code{summary.qb_lowrank}. Among its entries are \code{rank}, \code{sigma}, \code{components}
 and \code{convergence}. A component's \code{strength} is the root mean square that it adds to a cell
-(each row and column weighted by its observations),
-and its \code{share} is its part of the sum of squares that all components explain.
-For a sampler,
-\code{convergence$diagnostics} has R-hat and the effective sample size of the noise level, the size
-of the signal and a few cells; no rotation of the factors changes these.
+(each row and column weighted by its observations), and its \code{share} is its part of the sum of
+squares that all components explain. For a sampler, \code{convergence$diagnostics} has R-hat and the
+effective sample size of the noise level, the size of the signal and a few cells; no rotation
+of the factors changes these.
 }
 \description{
 Says what rank was found, how noisy the data are and whether the fit converged.
