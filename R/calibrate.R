@@ -33,6 +33,7 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   if (missing(parm) || length(parm) != 1) abort("{.arg parm} must name one coefficient.")
   place <- chosen_parameters(fit, parm)
   level <- check_probability(level, "level")
+  fit$control <- present_control(fit)
   problem <- fit_problem(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
   check_memory(3 * resamples, "Resampling", "Lower `resamples`")
@@ -46,16 +47,6 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   fit <- if (learner) fit_learner(fit) else fit_glm(fit, problem, fit$control)
   fit$calibration <- list(parm = names(fit$posterior$mean)[place], level = level, path = path)
   fit
-}
-
-# The problem that a linear fit solved.
-fit_problem <- function(fit) {
-  if (inherits(fit, "qb_glm")) {
-    return(glm_problem(fit, fit$control))
-  }
-  problem <- learner_problem(fit, new_rows(fit, NULL)$x, fit$shuffled)
-  problem$temperature <- fit$settings$lambda / length(problem$design$response)
-  problem
 }
 
 # Counts the rows by how evenly they share the coefficient's variance, as in Satterthwaite's rule.
@@ -101,7 +92,7 @@ calibration_path <- function(problem, fit, place, level, resamples) {
 
 # How many of its own standard deviations each resample's estimate is from the full data's.
 bootstrap_errors <- function(problem, fit, place, resamples) {
-  control <- qb_control(fit$control$threads, 0, 200, 1e-4, kernels = fit$control$kernels)
+  control <- inner_control(fit$control, iterations = 200, tolerance = 1e-4)
   family <- core_family(problem, if (fit$method == "mcmc") "full" else fit$settings$covariance)
   refit <- function(problem, start) cpp_regression_vb(problem, start, family, control, identity)
   full <- refit(problem, problem$start)

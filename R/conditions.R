@@ -21,10 +21,23 @@ note <- function(..., frame = parent.frame()) {
   message(condition)
 }
 
-# Prints sentences for a summary, wrapped to the console.
-say <- function(..., frame = parent.frame()) {
-  writeLines(strwrap(format_lines(c(...), frame), exdent = 2))
+# For many fits in a row: silences their notes, and gives one warning for all of theirs.
+counting_warnings <- function(code) {
+  seen <- character()
+  remember <- function(warning) {
+    seen <<- c(seen, conditionMessage(warning))
+    invokeRestart("muffleWarning")
+  }
+  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = remember)
+  if (length(seen) > 0) warn("The fits gave {length(seen)} warning{?s}. The first was: {seen[1]}")
+  result
 }
+
+# Prints sentences for a summary, wrapped to the console.
+say <- function(..., frame = parent.frame()) say_plain(format_lines(c(...), frame))
+
+# The same for text that is no template.
+say_plain <- function(...) writeLines(strwrap(c(...), exdent = 2))
 
 count_text <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = TRUE)
 

@@ -3,7 +3,8 @@
 #' These settings change how a posterior is computed, not which posterior it is.
 #'
 #' @param threads A whole number of threads. Results are identical on any number of them. The
-#'   default is `getOption("quasibayes.threads", 2)`.
+#'   default is `getOption("quasibayes.threads", 2)`. Work on a finished fit, such as `predict()` or
+#'   [qb_validate()], takes the smaller of the fit's number and the default at that time.
 #' @param seed A whole number, or `NULL` to draw one from R's generator, so that [set.seed()] works.
 #' @param iterations A whole number: the most sweeps that an optimiser runs, or the sweeps of each
 #'   chain of a sampler, warm-up included. `NULL` takes the method's default.
@@ -50,9 +51,9 @@
 #' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.
 #'
 #' Every worker needs this version of quasibayes, and uses `threads` threads, or one if it was
-#' forked. The cluster is left
-#' running, with nothing added to its workspaces. A cluster pays once a sweep takes a second or so.
-#' By default R's sockets hold back some messages for 40 ms; this cluster's do not:
+#' forked. The cluster is left running, with nothing added to its workspaces. A cluster pays once a
+#' sweep takes a second or so. By default R's sockets hold back some messages for 40 ms; this
+#' cluster's do not:
 #' ```
 #' options(socketOptions = "no-delay")
 #' cluster <- parallel::makeCluster(
@@ -73,9 +74,8 @@
 qb_control <- function(threads = getOption("quasibayes.threads", 2), seed = NULL, iterations = NULL,
                        tolerance = NULL, warmup = NULL, chains = 4, progress = TRUE, ...,
                        draw_memory = 256e6, kernels = c("auto", "double", "portable"),
-                       batch_size = NULL,
-                       projected = NULL, checkpoint = NULL, checkpoint_seconds = 60,
-                       cluster = NULL) {
+                       batch_size = NULL, projected = NULL, checkpoint = NULL,
+                       checkpoint_seconds = 60, cluster = NULL) {
   check_no_dots(...)
   control <- list(
     threads = check_count(threads, "threads"),
@@ -143,8 +143,19 @@ resolve_control <- function(control, iterations, tolerance = NULL) {
   control
 }
 
-# For the variational fit that a sampler starts from.
-start_control <- function(control) qb_control(control$threads, 0, kernels = control$kernels)
+# For a fit made on the way to another, such as a sampler's start. It runs as `control` says, but
+# has its own stopping rule.
+inner_control <- function(control, iterations = NULL, tolerance = NULL, progress = control$progress,
+                          seed = 0) {
+  qb_control(
+    control$threads, seed, iterations, tolerance, progress = progress, kernels = control$kernels
+  )
+}
+
+# For work on a finished fit, which may since have moved to a smaller machine.
+present_control <- function(fit) {
+  replace(fit$control, "threads", min(fit$control$threads, qb_control()$threads))
+}
 
 # The draws that each chain keeps, when one draw takes `doubles`.
 draws_to_keep <- function(control, doubles) {

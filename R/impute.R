@@ -24,7 +24,7 @@
 #' range(slopes)
 #' @export
 qb_impute <- function(fit, times = NULL) {
-  data <- check_observations(check_fit(fit, "qb_completion", "qb_complete()")$data)
+  data <- check_observations(check_completion(fit)$data)
   times <- check_optional(times, check_count, "times")
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
   # However small a table is, R needs room for its header and attributes.
@@ -33,7 +33,7 @@ qb_impute <- function(fit, times = NULL) {
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
   if (is.null(times)) {
-    return(holes$fill(cell_means(fit$posterior, slots, fit$control)))
+    return(holes$fill(cell_means(fit$posterior, slots, present_control(fit))))
   }
   values <- predictive_draws(fit, slots, times)
   lapply(seq_len(times), function(k) holes$fill(values[, k]))
@@ -64,11 +64,8 @@ wide_holes <- function(data) {
   }
   # Where each of the fit's columns stands in the table.
   places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
-  places <- c(
-    suppressMessages(
-      matched_columns(t(stats::setNames(places, colnames(table)[places])), data$axes[[2]], "x")
-    )
-  )
+  names(places) <- colnames(table)[places]
+  places <- suppressMessages(matched_values(places, data$axes[[2]], "x", "column"))
   holes <- which(is.na(values), arr.ind = TRUE)
   if (is.data.frame(table)) {
     holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]

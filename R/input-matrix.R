@@ -8,7 +8,10 @@ cell_name <- function(i, j, dimnames) {
 is_sparse <- function(x) isS4(x) && methods::is(x, "sparseMatrix")
 
 cell_locator <- function(x) {
-  function(k) cell_name((k - 1) %% nrow(x) + 1, (k - 1) %/% nrow(x) + 1, dimnames(x))
+  function(k) {
+    cell <- arrayInd(k, dim(x))
+    cell_name(cell[1], cell[2], dimnames(x))
+  }
 }
 
 # A plain matrix of doubles.
@@ -61,8 +64,7 @@ note_odd_columns <- function(x) {
 }
 
 # Such a column could be measurements that were misread or numeric labels, so the user must say.
-refuse_text_numbers <- function(column, name, locate = function(k) paste("row", k),
-                                remedy = "leave it out") {
+refuse_text_numbers <- function(column, name, locate = row_text, remedy = "leave it out") {
   if (!is_text(column) || !is_mostly_numbers(column)) {
     return(invisible())
   }
@@ -111,33 +113,4 @@ dense_cells <- function(x) {
     row = as.integer(observed %% nrow(x) + 1L), col = as.integer(observed %/% nrow(x) + 1L),
     value = x[observed + 1L]
   )
-}
-
-# Puts the columns of `x` in the order of a fit's `axis`: by name if both have names. They are the
-# `lines` of the argument `arg`.
-matched_columns <- function(x, axis, arg, lines = "column") {
-  names <- colnames(x)
-  if (is.null(names) || is.null(axis$labels) || identical(names, axis$labels)) {
-    if (ncol(x) != axis$size) {
-      abort("{.arg {arg}} has {counted(ncol(x), lines)}, but the data have {axis$size} column{?s}.")
-    }
-    return(x)
-  }
-  twice <- c(axis$labels[duplicated(axis$labels)], intersect(names[duplicated(names)], axis$labels))
-  if (length(twice) > 0) {
-    abort("The name {.val {twice[1]}} occurs twice, so {.arg {arg}} cannot be matched by name.")
-  }
-  # read.csv() and data.frame() mend names such as "1" and "a b".
-  mended <- !all(axis$labels %in% names) && all(make.names(axis$labels, TRUE) %in% names)
-  places <- match(if (mended) make.names(axis$labels, TRUE) else axis$labels, names)
-  if (anyNA(places)) {
-    abort(
-      "{.arg {arg}} has no {lines} {.val {axis$labels[is.na(places)][1]}}.",
-      "Its names are {.val {utils::head(names, 5)}}. Remove them to match by position."
-    )
-  }
-  if (length(places) < ncol(x)) {
-    note("Left out of {.arg {arg}}, as the fit has no such column: {.val {names[-places]}}.")
-  }
-  x[, places, drop = FALSE]
 }

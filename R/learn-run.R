@@ -117,21 +117,14 @@ doubled_rate <- function(problem, fit_at, control) {
   c(best, list(path = path))
 }
 
-term_losses <- function(design, q, control, moments = cpp_predictor_moments(design, q, control)) {
-  cpp_expected_losses(design$loss, design$response, moments, control)
-}
-
 # Takes each term's own pull out of its linear predictor, then measures the 0-1 loss there.
 leave_one_out_risk <- function(design, q, rate, control) {
   moments <- cpp_predictor_moments(design, q, control)
   terms <- term_losses(design, q, control, moments)
   variance <- moments[, 2] / pmax(1 - rate * terms[, 3] * moments[, 2], 0.1)
   design$loss <- core_loss("zero_one")
-  mean(
-    term_losses(
-      design, q, control, cbind(moments[, 1] + rate * terms[, 2] * variance, variance)
-    )[, 1]
-  )
+  left_out <- cbind(moments[, 1] + rate * terms[, 2] * variance, variance)
+  mean(term_losses(design, q, control, left_out)[, 1])
 }
 
 # Raising the whole density to a power keeps its mode, and draws the variational mean to it.
@@ -144,9 +137,6 @@ rule_mode <- function(problem, vb, control) {
     vb <- linear_vb(problem, "full", control, vb)
   }
   # No scale changes the 0-1 loss, so its mode is only a direction. It takes the mean's length.
-  vb$mean * if (loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0) {
-    before / size(vb)
-  } else {
-    1
-  }
+  is_direction <- loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0
+  if (is_direction) vb$mean * (before / size(vb)) else vb$mean
 }

@@ -85,7 +85,7 @@ variable_widths <- function(values) {
 }
 
 checked_variable <- function(values, name, frame) {
-  locate <- function(k) paste("row", rownames(frame)[(k - 1) %% nrow(frame) + 1])
+  locate <- row_locator(rownames(frame))
   if (anyNA(values)) abort("{.field {name}} is missing at {locate(which(is.na(values))[1])}.")
   if (inherits(values, "integer64")) values <- as_numbers(values, name)
   if (is.double(values)) check_finite(unclass(values), name, locate)
@@ -128,13 +128,14 @@ model_matrix <- function(frame, contrasts = NULL) {
   x
 }
 
-# The model matrix and the offset of `newdata`, with NA where it has NA.
+# The model matrix `x` of `newdata` and an `offset` for each row, with NA where it has NA.
 new_rows <- function(fit, newdata) {
   rows <- if (is.null(newdata)) {
     list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
   } else {
     coded_rows(fit, newdata)
   }
+  rows$offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
   # No constant changes a ranking.
   if (identical(fit$settings$loss, "auc")) {
     rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
@@ -168,9 +169,7 @@ coded_variable <- function(values, name, levels, trained) {
     if (blank || is_text(values) || inherits(values, "integer64")) {
       values <- as_numbers(values, name)
     }
-    if (is.double(values)) {
-      check_finite(unclass(values), name, function(k) paste("row", (k - 1) %% NROW(values) + 1))
-    }
+    if (is.double(values)) check_finite(unclass(values), name, row_locator(seq_len(NROW(values))))
     return(values)
   }
   # A blank that is no level is a missing value.

@@ -84,17 +84,6 @@ study_run <- function(size, simulate, fits, risk, bound) {
   )
 }
 
-counting_warnings <- function(code) {
-  seen <- character()
-  remember <- function(warning) {
-    seen <<- c(seen, conditionMessage(warning))
-    invokeRestart("muffleWarning")
-  }
-  result <- withCallingHandlers(suppressMessages(code, classes = "qb_note"), qb_warning = remember)
-  if (length(seen) > 0) warn("The fits gave {length(seen)} warning{?s}. The first was: {seen[1]}")
-  result
-}
-
 stack_groups <- function(table, by, f) {
   `rownames<-`(do.call(rbind, lapply(split(table, table[by]), f)), NULL)
 }
@@ -138,9 +127,8 @@ plot.qb_rate_study <- function(x, ...) {
   )
   limits <- range(risks$risk, risks$risk + 2 * risks$se, risks$bound, na.rm = TRUE)
   # Head room for the legend.
-  limits[2] <- limits[2] * max(
-    limits[2] / limits[1], 1.5
-  )^(0.12 * ceiling(length(labels) / 2) + 0.05)
+  room <- 0.12 * ceiling(length(labels) / 2) + 0.05
+  limits[2] <- limits[2] * max(limits[2] / limits[1], 1.5)^room
   draw(graphics::plot, list(
     x = risks$size, y = risks$risk, log = "xy", type = "n", ylim = limits, xlab = "Size",
     ylab = "Risk, with two standard errors"

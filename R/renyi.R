@@ -61,19 +61,17 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   rows <- new_rows(fit, newdata)
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
   if (nrow(rows$x) == 0) abort("{.arg newdata} has no rows.")
-  offset <- rows$offset %||% 0
   truth <- if (is.function(truth)) {
     check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
   } else {
-    coefficients <- list(size = ncol(rows$x), labels = colnames(rows$x))
-    truth <- matched_columns(t(check_numbers(truth, "truth")), coefficients, "truth", "value")
-    rows$x %*% c(truth) + offset
+    truth <- matched_values(check_numbers(truth, "truth"), column_axis(rows$x), "truth")
+    rows$x %*% truth + rows$offset
   }
   if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
     abort("Each row needs its covariates and one true value.")
   }
   list(
-    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + offset,
+    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + rows$offset,
     truth = c(truth)
   )
 }
@@ -99,15 +97,9 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
     truth <- matched_columns(truth, data$axes[[2]], "truth")
   }
   list(
-    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, fit$control)$cells),
+    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, present_control(fit))$cells),
     truth = c(truth)
   )
-}
-
-# The log probabilities of a success and of a failure.
-log_chances <- function(eta, link) {
-  cdf <- if (link == "logit") stats::plogis else stats::pnorm
-  list(cdf(eta, log.p = TRUE), cdf(-eta, log.p = TRUE))
 }
 
 # log integral(p^alpha p0^(1 - alpha))
@@ -124,15 +116,10 @@ log_affinity <- function(eta, truth, link, sigma, alpha) {
 }
 
 pointwise_kl <- function(eta, truth, link, sigma) {
+  term <- function(fit, true) exp(fit) * (fit - true)
   switch(link,
     identity = ((eta - truth) / sigma)^2 / 2,
     log = exp(eta) * (eta - truth + expm1(truth - eta)),
-    Reduce(
-      `+`,
-      Map(
-        function(fit, true) exp(fit) * (fit - true), log_chances(eta, link),
-        log_chances(truth, link)
-      )
-    )
+    Reduce(`+`, Map(term, log_chances(eta, link), log_chances(truth, link)))
   )
 }

@@ -19,7 +19,7 @@
 #' @export
 qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   check_no_dots(...)
-  check_observations(check_fit(fit, "qb_completion", "qb_complete()")$data)
+  check_observations(check_completion(fit)$data)
   if (!is.null(fit$data$ignored)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
@@ -32,9 +32,10 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
     list(0L, NULL, TRUE, "shared", FALSE)
   )
   baseline["sigma"] <- list(NULL)
+  control <- present_control(fit)
   errors <- counting_warnings(list(
-    fit = held_out_errors(fit, fold, fit$method, settings, fit$control, TRUE),
-    "offsets only" = held_out_errors(fit, fold, "vb", baseline, start_control(fit$control), FALSE)
+    fit = held_out_errors(fit, fold, fit$method, settings, control, TRUE),
+    "offsets only" = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
   ))
   covers <- function(errors, level) {
     mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)
@@ -57,9 +58,7 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
 
 held_out_errors <- function(fit, fold, method, settings, control, covariates) {
   data <- fit$data
-  units <- c(
-    fit$posterior$cols$scales %||% 1
-  )[if (is.null(fit$posterior$cols$scales)) 1 else cell_slots(data)$col]
+  units <- fit$posterior$cols$scales[cell_slots(data)$col] %||% 1
   parts <- lapply(split(seq_along(fold), fold), function(held) {
     train <- without_cells(data, held, covariates)
     refit <- fit_completion(
