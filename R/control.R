@@ -19,7 +19,7 @@
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
 #' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and a
-#'   matrix fit of 500,000 noisy cells or more reads its tables in single precision.
+#'   matrix fit of 50,000 noisy cells or more reads its tables in single precision.
 #'   `"double"` keeps to double precision, and `"portable"` does neither. All agree up to rounding.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default. For [qb_complete()] these are rows of the matrix, such as users.

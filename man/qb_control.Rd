@@ -49,7 +49,7 @@ default.}
 warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.}
 
 \item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and a
-matrix fit of 500,000 noisy cells or more reads its tables in single precision.
+matrix fit of 50,000 noisy cells or more reads its tables in single precision.
 \code{"double"} keeps to double precision, and \code{"portable"} does neither. All agree up to rounding.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
