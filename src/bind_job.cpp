@@ -56,7 +56,7 @@ class Job {
         options_(optimise_options(control)),
         fitter_(std::move(fitter)) {}
 
-  // Runs at least one sweep, and ends with the one that passes `seconds`. It calls R only to poll.
+  // Ends with the last sweep, or with the one that passes `seconds`. It calls R only to poll.
   void advance(double seconds) {
     const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
     runtime_.with_threads_ready([&] {

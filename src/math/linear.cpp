@@ -36,6 +36,10 @@ Matrix product(const Matrix& a, const Matrix& b) {
   return to_matrix(out.view());
 }
 
+Matrix product(const Matrix& a, const Matrix& b, const Runtime& runtime) {
+  return to_matrix(times(Table(view_of(a)), b, runtime).view());
+}
+
 Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime) {
   Table out;
   multiply(a.view().transposed(), b, out, runtime);
@@ -69,6 +73,25 @@ InverseRoot inverse_root(const Matrix& a) {
   const double log_det = -cholesky.matrixLLT().diagonal().array().log().sum();
   if (cholesky.info() != Eigen::Success || !std::isfinite(log_det)) return {{}, std::nan("")};
   return InverseRoot{cholesky.matrixU().solve(Matrix::Identity(a.rows(), a.rows())), log_det};
+}
+
+// By halves: the leading block's root, and then that of its Schur complement.
+InverseRoot inverse_root(const Matrix& a, const Runtime& runtime) {
+  if (a.rows() <= 256) return inverse_root(a);
+  const Index head = a.rows() / 2;
+  const Index tail = a.rows() - head;
+  InverseRoot first = inverse_root(a.topLeftCorner(head, head), runtime);
+  if (!first.exists()) return first;
+  const Matrix link = product(a.bottomLeftCorner(tail, head), first.root, runtime).transpose();
+  InverseRoot second = inverse_root(
+      a.bottomRightCorner(tail, tail) - product(link.transpose(), link, runtime), runtime);
+  if (!second.exists()) return second;
+  Matrix root = Matrix::Zero(a.rows(), a.rows());
+  root.topLeftCorner(head, head) = first.root;
+  root.topRightCorner(head, tail) =
+      -product(first.root, product(link, second.root, runtime), runtime);
+  root.bottomRightCorner(tail, tail) = second.root;
+  return {std::move(root), first.log_determinant + second.log_determinant};
 }
 
 Vector normal_vector(Index size, Stream& stream) {

@@ -30,6 +30,7 @@ Table side_by_side(const Table& left, const Table& right);
 
 // a b, through the vector kernels, which spares each caller compiling Eigen's product.
 Matrix product(const Matrix& a, const Matrix& b);
+Matrix product(const Matrix& a, const Matrix& b, const Runtime& runtime);
 
 // a'b, merged between the processes that hold their rows.
 Matrix cross_product(const Table& a, const Table& b, const Runtime& runtime);
@@ -57,6 +58,9 @@ struct InverseRoot {
 
 // It exists only if the lower triangle of a is that of a positive definite matrix.
 InverseRoot inverse_root(const Matrix& a);
+
+// The same for a matrix that may be large: it uses the threads, and can be interrupted.
+InverseRoot inverse_root(const Matrix& a, const Runtime& runtime);
 
 Vector normal_vector(Index size, Stream& stream);
 

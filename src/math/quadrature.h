@@ -1,4 +1,4 @@
-// Gaussian quadrature rules. The weights sum to 1, so a rule takes a mean.
+// Quadrature rules. The weights sum to 1, so a rule takes a mean.
 #pragma once
 
 #include <vector>

@@ -105,7 +105,9 @@ template void sum_outer_products(const SparseView&, Range, const Gathered<double
 void sum_outer_products(const SparseView& a, const Table& b, Table& out, const Runtime& runtime) {
   Gathered<double> copy;
   copy.reshape({0, b.rows()}, b.cols(), kVectorBytes);
-  for (Index j = 0; j < b.rows(); ++j) copy.set_row(j, b.row(j), 1);
+  runtime.for_each(split_evenly(b.rows(), 8 * b.stride()), [&](Range rows) {
+    for (Index j = rows.begin; j < rows.end; ++j) copy.set_row(j, b.row(j), 1);
+  });
   sum_outer_products(a.pattern(), {0, a.rows}, copy, out, runtime);
 }
 

@@ -34,6 +34,7 @@ class Variance {
   }
 
   double precision() const { return precision_; }
+  double sd() const { return 1 / std::sqrt(precision_); }
   bool is_known() const { return known_; }
   const InverseGamma& prior() const { return prior_; }
   const InverseGamma& posterior() const { return posterior_; }

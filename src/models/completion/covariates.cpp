@@ -56,10 +56,10 @@ void Covariates::update_relevance(const Vector& precision, Stream* stream) {
   if (count() == 0) return;
   const auto d = static_cast<double>(precision.size());
   const Matrix b = coefficients(precision, stream);
+  const Matrix mean_squares = product(b.cwiseAbs2(), precision);
   objective_ = 0;
   for (Index f = 0; f < count(); ++f) {
-    const double squares =
-        b.row(f).cwiseAbs2().dot(precision) + (stream ? 0 : d * spread_.root.row(f).squaredNorm());
+    const double squares = mean_squares(f) + (stream ? 0 : d * spread_.root.row(f).squaredNorm());
     relevance_[f].update(d, squares, stream);
     // B's own squares are in explained(), so they are taken back out.
     objective_ += relevance_[f].objective() - relevance_[f].precision() * squares / 2;

@@ -36,7 +36,7 @@ std::vector<double> Gibbs::monitored() const {
   const double squares =
       centred_squares(rows, rank).cwiseProduct(centred_squares(cols, rank)).sum();
   std::vector<double> values{
-      1 / std::sqrt(model_.noise().precision()),
+      model_.noise().sd(),
       std::sqrt(std::max(squares, 0.0) / static_cast<double>(rows.size() * cols.size()))};
   for (Index e = 0; e < watched_.count; ++e) {
     const double* u = rows.updated_mean(watched_.row[e] - 1);
@@ -48,7 +48,7 @@ std::vector<double> Gibbs::monitored() const {
 
 void Gibbs::keep(Index slot) {
   write(model_, slot, &seed_, out_);
-  sigma_[slot] = 1 / std::sqrt(model_.noise().precision());
+  sigma_[slot] = model_.noise().sd();
 }
 
 }  // namespace qb::completion

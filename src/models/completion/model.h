@@ -28,7 +28,7 @@ struct Settings {
   InverseGamma relevance_prior;
   double level_variance;  // the prior variance of the mean of a side's offsets
   double detection;       // the least strength that shows through noise of variance alpha
-  int first_axis;         // the side that a sweep updates first, whose table is never transformed
+  int first_axis;  // the side that a sweep updates first, so sweeps never transform its table
 };
 
 // A side's offsets are N(level, variance). Together the two levels are the grand mean.

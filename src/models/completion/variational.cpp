@@ -28,12 +28,17 @@ MeanSquares mean_squares(Model& model) {
   for (const int axis : {0, 1}) {
     const Table means = model.side(axis).means(model.runtime());
     const Cells& cells = model.cells();
-    Matrix sums = Matrix::Zero(rank, 2);
-    for (Index i = 0; i < means.rows(); ++i) {
-      const Eigen::Map<const Vector> mean(means.row(i), rank);
-      sums.col(0) += mean.cwiseAbs2();
-      sums.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
-    }
+    const Matrix zeros = Matrix::Zero(rank, 2);
+    const Blocks blocks = split_evenly(means.rows(), 8 * rank + 64);
+    Matrix sums = model.runtime().sum(blocks, zeros, [&](Range lines) {
+      Matrix part = zeros;
+      for (Index i = lines.begin; i < lines.end; ++i) {
+        const Eigen::Map<const Vector> mean(means.row(i), rank);
+        part.col(0) += mean.cwiseAbs2();
+        part.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
+      }
+      return part;
+    });
     merge(sums, model.runtime(axis));
     product.everywhere.array() *= sums.col(0).array() / cells.lines(axis);
     product.observed.array() *= sums.col(1).array() / cells.count();
@@ -80,7 +85,7 @@ double Variational::objective_unit() const {
 }
 
 std::vector<double> Variational::monitored() const {
-  return {static_cast<double>(model_.rank()), 1 / std::sqrt(model_.noise().precision())};
+  return {static_cast<double>(model_.rank()), model_.noise().sd()};
 }
 
 bool Variational::restructure(double gain, bool ending) {

@@ -44,9 +44,11 @@ void accumulate(const Grid& grid, int axis, const Side& other, double noise_prec
   if (!other.uncertain) return;
   Table variances;
   multiply(holes, other.variances, variances, runtime);
-  for (Index i = 0; i < holes.rows; ++i) {
-    for (Index l = 0; l < other.rank(); ++l) out.lost(i, packed_at(l, l)) += variances(i, l);
-  }
+  runtime.for_each(split_evenly(holes.rows, 4 * out.lost.cols()), [&](Range rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (Index l = 0; l < other.rank(); ++l) out.lost(i, packed_at(l, l)) += variances(i, l);
+    }
+  });
 }
 
 void update(Side& side, const Statistics& statistics, const Update& how, const Runtime& runtime) {

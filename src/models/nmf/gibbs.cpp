@@ -44,7 +44,7 @@ std::vector<double> Gibbs::monitored() const {
   const Side& rows = model_.side(0);
   const Side& cols = model_.side(1);
   const double squares = rows.gram.cwiseProduct(cols.gram).sum();
-  std::vector<double> values{1 / std::sqrt(model_.noise().precision()),
+  std::vector<double> values{model_.noise().sd(),
                              std::sqrt(squares / static_cast<double>(rows.size() * cols.size()))};
   for (Index e = 0; e < watched_.count; ++e) {
     values.push_back(dot(rows.means.row(watched_.row[e] - 1), cols.means.row(watched_.col[e] - 1),
@@ -55,7 +55,7 @@ std::vector<double> Gibbs::monitored() const {
 
 void Gibbs::keep(Index slot) {
   write(model_, align(model_, start_), &key_, slot, out_);
-  sigma_[slot] = 1 / std::sqrt(model_.noise().precision());
+  sigma_[slot] = model_.noise().sd();
 }
 
 }  // namespace qb::nmf

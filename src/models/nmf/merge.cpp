@@ -81,9 +81,7 @@ bool merge_weakest(Model& model) {
       if (loss < best.loss) best = {loss, l, axis, weights};
     }
   }
-  if (const Index hidden = hidden_component(model); best.component < 0 && hidden >= 0) {
-    best = {0, hidden, 0, Vector::Zero(model.rank())};
-  }
+  if (best.component < 0) best = {0, hidden_component(model), 0, Vector::Zero(model.rank())};
   if (best.component < 0) return false;
   Matrix mixing = Matrix::Identity(model.rank(), model.rank());
   mixing.row(best.component) = best.weights.transpose();

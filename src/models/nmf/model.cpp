@@ -18,17 +18,17 @@ Model::Model(const Grid& grid, const Settings& settings, const Known& known, con
       prior_(settings.prior),
       noise_(settings.noise),
       known_(known.means.cols()),
-      fixed_scales_(!known.scales.empty()),
       sides_{Side(grid.size(0), known_), Side(grid.size(1), known_)},
       squared_error_(grid.sum_of_squares()) {
   sides_[1].means = known.means;
   sides_[1].variances = known.variances;
   sides_[1].uncertain = true;
   for (Side& side : sides_) side.summarise(runtime);
+  const bool fixed = !known.scales.empty();
   for (Index l = 0; l < known_; ++l) {
     // A learnt scale starts where this component alone could be as large as the data.
     const double size = std::sqrt(sides_[1].gram(l, l) / static_cast<double>(grid.size(1)));
-    scales_.emplace_back(fixed_scales_ ? known.scales[l] : 1 / size, fixed_scales_);
+    scales_.emplace_back(fixed ? known.scales[l] : 1 / size, fixed);
   }
 }
 

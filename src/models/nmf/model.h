@@ -82,7 +82,6 @@ class Model {
   Prior prior_;
   Variance noise_;
   Index known_;
-  bool fixed_scales_;
   std::array<Side, 2> sides_;
   std::array<Statistics, 2> statistics_;  // kept only to spare their memory being made anew
   std::vector<Scale> scales_;

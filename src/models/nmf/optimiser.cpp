@@ -27,7 +27,7 @@ double Optimiser::sweep() {
 }
 
 std::vector<double> Optimiser::monitored() const {
-  return {static_cast<double>(model_.rank()), 1 / std::sqrt(model_.noise().precision())};
+  return {static_cast<double>(model_.rank()), model_.noise().sd()};
 }
 
 // The MAP objective cannot be compared between ranks, so there each component pays what it could

@@ -28,12 +28,12 @@ double include(const ScaleLaw& law, ScaleDensity& density) {
   return law.shape * std::log(law.rate) - std::lgamma(law.shape);
 }
 
-}  // namespace
-
 Penalty unit_penalty(const EntryLaw& law) {
   if (law.kind == EntryLaw::Kind::truncated_gaussian) return {-2 * law.location, 1};
   return {1, 0};
 }
+
+}  // namespace
 
 Penalty Scale::penalty(const EntryLaw& law) const {
   const Penalty unit = unit_penalty(law);

@@ -49,7 +49,6 @@ struct Penalty {
   double linear;
   double square;
 };
-Penalty unit_penalty(const EntryLaw& law);
 
 class Scale {
  public:

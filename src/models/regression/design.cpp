@@ -8,10 +8,16 @@ namespace {
 double weight_of(const Design& design, Index k) { return design.weights ? design.weights[k] : 1; }
 double offset_of(const Design& design, Index k) { return design.offset ? design.offset[k] : 0; }
 
-// Each task's result is a square, so it takes enough terms to outweigh one.
+// With more columns, a Hessian for each task would take too much memory and time.
+constexpr Index kWide = 256;
+constexpr Index kBlockTerms = 128;
+
+Blocks split_terms(const Design& design, Range terms, Index columns) {
+  return split_evenly(terms, 2 * design.x.cols * columns + 400, kBlockTerms);
+}
+
 Blocks split_terms(const Design& design, Index columns) {
-  const Index d = design.x.cols;
-  return split_evenly(design.terms, 2 * d * columns + 400, std::max<Index>(128, d));
+  return split_terms(design, {0, design.terms}, columns);
 }
 
 Table pack(const Design& design, Range terms) {
@@ -72,25 +78,63 @@ Vector block_gradient(const Design& design, const MatrixView& x, const Row& row,
   return sums;
 }
 
+// Some terms' expected loss. Their derivatives are packed' weighted.
+struct Weighed {
+  double value;
+  Table packed;
+  Table weighted;
+};
+
+Weighed weigh(const Design& design, Range range, const Table& q, Isa isa) {
+  const Index d = design.x.cols;
+  Weighed block{0, pack(design, range), Table(range.size(), d + 1)};
+  Terms terms = predictors(design, range, block.packed, q, isa);
+  evaluate(design.loss, terms, q.cols() == 1, isa);
+  for (Index k = 0; k < range.size(); ++k) {
+    const double weight = weight_of(design, range.begin + k);
+    if (weight == 0) continue;
+    block.value += weight * terms.value()[k];
+    row_of(block.weighted, k).head(d) = weight * terms.curvature()[k] * row_of(block.packed, k);
+    block.weighted(k, d) = weight * terms.slope()[k];
+  }
+  return block;
+}
+
+// Weighs a wave of terms, and then shares out the rows of the one Hessian.
+Sums wide_expected_loss(const Design& design, const Table& q, const Runtime& runtime) {
+  constexpr Index kWave = 16 * kBlockTerms;
+  const Index d = design.x.cols;
+  Sums total{0, Table(d, d + 1)};
+  for (Index first = 0; first < design.terms; first += kWave) {
+    const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)}, d);
+    std::vector<Weighed> wave(ranges.size());
+    runtime.run(static_cast<Index>(wave.size()),
+                [&](Index b) { wave[b] = weigh(design, ranges[b], q, runtime.isa()); });
+    runtime.for_each(split_evenly(d, kWave * d, 32), [&](Range rows) {
+      Table part(rows.size(), d + 1);
+      for (const Weighed& block : wave) {
+        multiply_add(block.packed.view().transposed().row_range(rows), block.weighted, part,
+                     runtime.isa());
+      }
+      for (Index i = 0; i < rows.size(); ++i) {
+        row_of(total.derivatives, rows.begin + i) += row_of(part, i);
+      }
+    });
+    for (const Weighed& block : wave) total.value += block.value;
+  }
+  return total;
+}
+
 }  // namespace
 
 Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime) {
   const Index d = design.x.cols;
   const Table joined = root_and_mean(q);
+  if (d > kWide) return wide_expected_loss(design, joined, runtime);
   return runtime.sum(split_terms(design, d), Sums{0, Table(d, d + 1)}, [&](Range range) {
-    const Table packed = pack(design, range);
-    Terms terms = predictors(design, range, packed, joined, runtime.isa());
-    evaluate(design.loss, terms, q.root.cols() == 0, runtime.isa());
-    Sums part{0, Table(d, d + 1)};
-    Table weighted(range.size(), d + 1);
-    for (Index k = 0; k < range.size(); ++k) {
-      const double weight = weight_of(design, range.begin + k);
-      if (weight == 0) continue;
-      part.value += weight * terms.value()[k];
-      row_of(weighted, k).head(d) = weight * terms.curvature()[k] * row_of(packed, k);
-      weighted(k, d) = weight * terms.slope()[k];
-    }
-    multiply_add(packed.view().transposed(), weighted, part.derivatives, runtime.isa());
+    const Weighed block = weigh(design, range, joined, runtime.isa());
+    Sums part{block.value, Table(d, d + 1)};
+    multiply_add(block.packed.view().transposed(), block.weighted, part.derivatives, runtime.isa());
     return part;
   });
 }

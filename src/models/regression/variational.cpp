@@ -5,8 +5,8 @@
 namespace qb::regression {
 namespace {
 
-InverseRoot starting_root(const Matrix& precision) {
-  InverseRoot inverse = inverse_root(precision);
+InverseRoot starting_root(const Matrix& precision, const Runtime& runtime) {
+  InverseRoot inverse = inverse_root(precision, runtime);
   if (!inverse.exists()) throw std::range_error("the starting precision is not positive");
   return inverse;
 }
@@ -18,7 +18,7 @@ Variational::Variational(Model model, const Family* family, const Vector& mean,
     : model_(std::move(model)),
       family_(family),
       runtime_(runtime),
-      state_(evaluate(mean, precision, starting_root(precision))) {}
+      state_(evaluate(mean, precision, starting_root(precision, runtime))) {}
 
 Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
                                          const InverseRoot& inverse) const {
@@ -37,7 +37,7 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
   Variance noise = model_.noise;
   noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value,
                nullptr);
-  const double spread = prior.precision.dot(q.root.rowwise().squaredNorm()) -
+  const double spread = (prior.precision.asDiagonal() * q.root.cwiseAbs2()).sum() -
                         prior.precision.array().log().sum() - static_cast<double>(mean.size());
   const double objective = noise.objective() + prior.penalty(mean) + spread / 2 - entropy;
   return {std::move(q), std::move(precision), noise, to_matrix(sums.derivatives.view()), objective};
@@ -53,7 +53,7 @@ double Variational::sweep() {
   for (step_ = std::min(1.0, 1.5 * step_); step_ > 1e-9; step_ /= 2) {
     // Towards a mode only the mean is damped, as in Newton's method.
     Matrix precision = family_ ? (1 - step_) * state_.precision + step_ * wanted : wanted;
-    const InverseRoot inverse = inverse_root(precision);
+    const InverseRoot inverse = inverse_root(precision, runtime_);
     if (!inverse.exists()) continue;
     const Vector whitened = inverse.root.transpose() * gradient;
     State next =

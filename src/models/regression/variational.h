@@ -21,9 +21,7 @@ class Variational : public Optimisable {
   }
 
   // The noise's standard deviation.
-  std::vector<double> monitored() const override {
-    return {1 / std::sqrt(state_.noise.precision())};
-  }
+  std::vector<double> monitored() const override { return {state_.noise.sd()}; }
 
   const Gaussian& posterior() const { return state_.q; }
   const Matrix& precision() const { return state_.precision; }
