@@ -43,7 +43,8 @@
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior and
 #'   lowers the rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as
 #'   their squared error falls, and refits on all at the highest `alpha` within 1% of the best;
-#'   `plot(fit, type = "path")` shows the search.
+#'   `plot(fit, type = "path")` shows the search. Above 1 it warns unless `sigma` is given, since
+#'   the model may then fit the noise: the rank climbs and the estimate of `sigma` collapses.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
 #' @param offsets `TRUE` or `FALSE`: give each row and each column an offset?
 #' @param row_covariates,col_covariates Data frames that describe the rows or the columns, or
@@ -144,6 +145,7 @@ completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior, pa
     abort("With {.code scale = TRUE}, leave out {.arg sigma} and the prior's rate.")
   }
   noise <- noise %||% if (!is.null(sigma)) "shared" else if (scale) "columns" else "both"
+  warn_high_alpha(check_alpha(alpha), sigma)
   c(check_ranks(max_rank, rank), list(
     alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma"),
     offsets = check_flag(offsets, "offsets"),

@@ -34,7 +34,8 @@
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
-#'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does.
+#'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does. Above 1 it
+#'   warns unless `sigma` is given, since the model may then fit the noise.
 #' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
 #'   `sigma`; or `NULL`.
 #' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
@@ -73,6 +74,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
     lambda = lambda,
     prior = check_made_by(prior, "prior", "qb_prior_nmf")
   ))
+  warn_high_alpha(settings$alpha, sigma)
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
   control <- open_run(control)
   if (method != "gibbs" && !is.null(control$run$crew)) {

@@ -32,3 +32,12 @@ test_that("a fit from a newer format is refused", {
 test_that("a generic with no meaning for a fit says what to use", {
   for (generic in list(coef, vcov, confint)) expect_error(generic(qb_complete(y)), "qb_factors")
 })
+
+test_that("a matrix model warns of an alpha above 1, unless sigma is given", {
+  positive <- nonnegative_data(20, 15)$y
+  for (verb in list(qb_complete, qb_nmf)) {
+    expect_warning(verb(positive, alpha = 2, rank = 2, control = sweeps(3)), "fit the noise")
+    expect_silent(verb(positive, alpha = 2, sigma = 0.3, rank = 2, control = sweeps(3)))
+  }
+  expect_warning(complete_long(as_long(y), alpha = 2, rank = 2), "fit the noise")
+})
