@@ -9,7 +9,10 @@
 #' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells. For
 #'   a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
 #'   columns are the row and the column: numbers are indices, and text or factors are dimnames. It
-#'   may then be a matrix too. An ID that training never saw gets the prior prediction.
+#'   may then be a matrix too. An ID that training never saw gets the prior prediction. Further
+#'   columns are ignored, but a table with just the training matrix's columns, by name or else by
+#'   number, is refused unless the first two are named `row` and `col`: new rows of data are for
+#'   [qb_project()].
 #' @param interval A string: `"none"`, `"credible"` or `"prediction"`.
 #' @param level A number between 0 and 1: the interval's probability.
 #' @param nsim A whole number of replicated data sets.
@@ -20,7 +23,8 @@
 #'   data frame with `fit`, `se`, `lwr` and `upr`.
 #' * `fitted()`: the whole posterior mean matrix or, for a long table, a value for each row kept.
 #' * `residuals()`: observed less fitted, in the form of the input: a vector, a matrix with `NA`,
-#'   or a sparse matrix.
+#'   or a sparse matrix. For [qb_nmf()] it is dense even if the input was sparse, since the zeros
+#'   have residuals too.
 #' * `simulate()`: a data frame with a row for each observed cell and a column for each draw from
 #'   the posterior predictive distribution.
 #'

@@ -4,10 +4,29 @@ newdata_cells <- function(data, newdata) {
   if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
   check_columns(newdata, data$columns, "newdata")
   if (ncol(newdata) < 2) abort("{.arg newdata} needs two columns: each cell's row and column.")
+  if (data$source != "long" && holds_data_rows(newdata, data$axes[[2]])) {
+    abort(
+      "These look like rows of data, with the matrix's own columns. Fit them by {.fn qb_project}.",
+      "If they list cells, give only the first two columns, or name those {.val {c('row', 'col')}}."
+    )
+  }
   columns <- data$columns %||% 1:2
   ids <- as.list(newdata)[columns]
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
   list(row = positions[[1]], col = positions[[2]], ids = ids)
+}
+
+# Rows of whole numbers would otherwise pass for the indices of cells.
+holds_data_rows <- function(table, columns) {
+  numeric <- numeric_columns(table)
+  lists_cells <- !any(numeric[1:2]) ||
+    all(grepl("^(row|col|column|i|j)$", names(table)[1:2], ignore.case = TRUE, useBytes = TRUE))
+  if (columns$size <= 2 || sum(numeric) != columns$size || lists_cells) {
+    return(FALSE)
+  }
+  names <- names(table)[numeric]
+  # as.data.frame() and data.frame() give these names to a matrix that has none.
+  all(grepl("^[VX][0-9]+$", names, useBytes = TRUE)) || setequal(names, columns$labels)
 }
 
 axis_positions <- function(axis, ids, column, by_label) {

@@ -102,3 +102,26 @@ test_that("update refits with a change", {
 test_that("a sampler's draws come in their chains", {
   expect_identical(dim(posterior::as_draws(fits$gibbs))[1:2], c(300L, 4L))
 })
+
+test_that("rows of data are not taken for cells", {
+  counts <- outer(rep(1:3, 4), c(1, 1, 2))
+  named <- `colnames<-`(counts, c("a", "b", "c"))
+  for (verb in list(qb_complete, qb_nmf)) {
+    for (x in list(counts, named, data.frame(id = letters[1:12], named))) {
+      fit <- briefly(verb(x, rank = 1))
+      expect_error(predict(fit, x[1:2, ]), "qb_project")
+      expect_error(predict(fit, data.frame(x)[1:2, ]), "qb_project")
+      expect_error(posterior::as_draws(fit, x[1:2, ]), "qb_project")
+      expected <- unname(fitted(fit)[4:5, 3])
+      expect_equal(predict(fit, cbind(row = 4:5, col = 3, value = 9)), expected)
+      expect_equal(predict(fit, data.frame(user = 4:5, item = 3, rating = 9)), expected)
+      expect_equal(predict(fit, cbind(4:5, 3, 9, 9)), expected)
+    }
+  }
+})
+
+test_that("residuals of a sparse factorisation are dense", {
+  x <- Matrix::Matrix(pmax(nonnegative_data(20, 15)$y - 2, 0), sparse = TRUE)
+  fit <- qb_nmf(x, rank = 2)
+  expect_equal(residuals(fit), unname(as.matrix(x)) - fitted(fit))
+})
