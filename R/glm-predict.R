@@ -8,8 +8,9 @@
 #' @param object A fit made by [qb_glm()].
 #' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
 #'   factor level that training did not have is an error.
-#' @param type A string. For `predict()`, `"link"` or `"response"`; a prediction interval is always
-#'   on the response scale. For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
+#' @param type A string. For `predict()`, `"link"` or `"response"`. A prediction interval is on the
+#'   response scale, and asking for it on another is an error.
+#'   For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
 #' @inheritParams predict.qb_lowrank
 #' @return
 #' * `predict()`: a numeric vector or, with an interval, a data frame with `fit`, `se`, `lwr`,
@@ -25,8 +26,14 @@
 predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
                            interval = c("none", "credible", "prediction"), level = 0.95, ...) {
   check_no_dots(...)
-  type <- check_choice(type, "type")
   interval <- check_choice(interval, "interval")
+  if (identical(type, "link") && interval == "prediction" && !is.null(inverse_link(object))) {
+    abort(
+      "A prediction interval is for a new response, so it has no link scale.",
+      'Use {.code type = "response"}, or {.code interval = "credible"}.'
+    )
+  }
+  type <- check_choice(type, "type")
   level <- check_probability(level, "level")
   transform <- if (type == "response") inverse_link(check_fit(object))
   predict_rows(object, newdata, function(x, offset) {

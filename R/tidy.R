@@ -5,6 +5,10 @@
 #' @param x A fit made by this package.
 #' @param conf.int `TRUE` or `FALSE`: add credible intervals?
 #' @param conf.level A number between 0 and 1: the probability of the intervals.
+#' @param exponentiate `TRUE` or `FALSE`: exponentiate the estimates and the intervals' ends, as for
+#'   odds or rate ratios? As in broom, `std.error` stays on the original scale.
+#' @param type A string, `"response"` or `"link"`: the scale of `.fitted` and its interval. The
+#'   default is that of `fitted()`, and the only one that a prediction interval has.
 #' @param factor A string, `"v"` or `"u"`: the side of a matrix fit to list.
 #' @param newdata A data frame as `predict()` takes it, or `NULL` for the training data.
 #' @param ... For `augment()`, passed to `predict()`: `type`, `interval` and `level`. Otherwise
@@ -15,7 +19,8 @@
 #' * `glance()` has one row.
 #' * `augment()` is the data with `.fitted`; with an interval, `.se.fit`, `.lower` and `.upper`; and
 #'   for the training data `.resid`, if the fit has residuals. An aggregate's data are its
-#'   candidates' predictions.
+#'   candidates' predictions. A regression's `.resid` is the deviance residual. A classifier's
+#'   `.fitted` is its class, or with an interval its score.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt, mtcars)
 #' generics::tidy(fit)
@@ -29,12 +34,16 @@ NULL
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::tidy
-tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
+tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
   table <- coefficient_table(check_fit(x), check_probability(conf.level, "conf.level"))
   tidy <- data.frame(
     term = names(stats::coef(x)), estimate = unname(stats::coef(x)), std.error = table$sd
   )
   if (check_flag(conf.int, "conf.int")) tidy[c("conf.low", "conf.high")] <- table[c("lwr", "upr")]
+  if (check_flag(exponentiate, "exponentiate")) {
+    columns <- setdiff(names(tidy), c("term", "std.error"))
+    tidy[columns] <- exp(tidy[columns])
+  }
   tidy
 }
 
@@ -78,6 +87,12 @@ augment.qb_linear <- function(x, newdata = NULL, ...) {
   table <- with_predictions(newdata %||% x$frame, stats::predict(x, newdata, ...))
   if (is.null(newdata) && is.null(x$classes)) table$.resid <- unname(stats::residuals(x))
   `attr<-`(table, "terms", NULL)
+}
+
+#' @rdname tidy.qb_parametric
+#' @exportS3Method generics::augment
+augment.qb_glm <- function(x, newdata = NULL, type = "response", ...) {
+  augment.qb_linear(x, newdata, type = type, ...)
 }
 
 #' @rdname tidy.qb_parametric

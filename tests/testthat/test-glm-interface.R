@@ -147,3 +147,22 @@ test_that("new data must hold the offset, and may be blank or have NA as a level
   fit <- qb_glm(y ~ g, gaps)
   expect_equal(predict(fit, gaps[1:9, ]), fitted(fit)[1:9])
 })
+
+test_that("tidy exponentiates the estimates and the intervals, but not the errors", {
+  fit <- qb_glm(count ~ a, data, poisson())
+  ratios <- generics::tidy(fit, exponentiate = TRUE)
+  expect_equal(ratios$estimate, exp(unname(coef(fit))))
+  expect_equal(cbind(ratios$conf.low, ratios$conf.high), exp(unname(confint(fit))))
+  expect_equal(ratios$std.error, unname(posterior_sd(fit)))
+  expect_equal(generics::tidy(fit, FALSE, exponentiate = TRUE), ratios[1:3])
+})
+
+test_that("an interval never changes the scale that was asked for", {
+  fit <- qb_glm(count ~ a, data[1:50, ], poisson())
+  for (interval in c("none", "credible", "prediction")) {
+    expect_equal(generics::augment(fit, interval = interval)$.fitted, unname(fitted(fit)))
+  }
+  expect_equal(generics::augment(fit, type = "link")$.fitted, unname(predict(fit)))
+  expect_error(predict(fit, type = "link", interval = "prediction"), "no link scale")
+  expect_error(generics::augment(fit, type = "link", interval = "prediction"), "no link scale")
+})
