@@ -22,7 +22,8 @@
 #' note on the coefficients that the prior decides.
 #'
 #' @param formula A formula, as for [stats::glm()]. A binomial response is 0 or 1, logical, a factor
-#'   whose first level is failure, a proportion with `weights`, or two columns of counts.
+#'   whose first level is failure, a proportion with `weights`, or two columns of counts. Random
+#'   effects, such as `(1 | group)`, are refused.
 #' @param data A data frame, or missing to use the formula's environment.
 #' @param family `gaussian()`, `binomial()`, `binomial("probit")` or `poisson()`; or such a family's
 #'   function or name.

@@ -18,8 +18,9 @@
 #' over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
 #' default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
 #'
-#' @param formula A formula, as for [stats::lm()] but with no offset. A classifier's response has
-#'   two distinct values, of any type; the later in sorted order counts as positive.
+#' @param formula A formula, as for [stats::lm()] but with no offset or random effect. A
+#'   classifier's response has two distinct values, of any type; the later in sorted order counts as
+#'   positive.
 #' @param data A data frame.
 #' @param loss A string: `"zero_one"`, `"hinge"`, `"auc"` or `"quantile"`.
 #' @param lambda A positive number: the temperature. `NULL` chooses it from the data.

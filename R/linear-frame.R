@@ -2,6 +2,7 @@
 
 # Evaluates the model frame of a fitting `call`, as glm() does.
 model_frame <- function(call, formula, data, frame) {
+  refuse_random_effects(formula)
   arguments <- match(
     c("formula", "data", "subset", "weights", "na.action", "offset"), names(call), 0
   )
@@ -16,6 +17,19 @@ model_frame <- function(call, formula, data, frame) {
   )
   if (is.data.frame(data)) explain_columns(data, formula, values)
   check_frame(values)
+}
+
+# model.frame() would take `(1 | group)` for a logical "or".
+refuse_random_effects <- function(formula) {
+  terms <- as_input_error(stats::terms(formula, allowDotAsName = TRUE))
+  variables <- as.list(attr(terms, "variables"))[-seq_len(1 + attr(terms, "response"))]
+  bar <- Find(function(term) is.call(term) && deparse1(term[[1]]) %in% c("|", "||"), variables)
+  if (!is.null(bar)) {
+    abort(
+      "{.code {deparse1(bar)}} is a random effect, which this model does not have.",
+      "Add the group as a factor, or use lme4 or brms. For a logical or, write {.code I(a | b)}."
+    )
+  }
 }
 
 # The formula's variables may come from elsewhere, so only a failure shows that one is absent.

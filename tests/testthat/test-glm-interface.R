@@ -166,3 +166,12 @@ test_that("an interval never changes the scale that was asked for", {
   expect_error(predict(fit, type = "link", interval = "prediction"), "no link scale")
   expect_error(generics::augment(fit, type = "link", interval = "prediction"), "no link scale")
 })
+
+test_that("a random effect is refused, and a logical or is not", {
+  for (formula in c(am ~ wt + (1 | cyl), am ~ . + (wt || cyl), am ~ wt | cyl)) {
+    expect_error(qb_glm(formula, mtcars), "random effect", class = "qb_error")
+    expect_error(qb_learn(formula, mtcars), "random effect", class = "qb_error")
+  }
+  expect_named(coef(qb_glm(mpg ~ I(am | vs), mtcars)), c("(Intercept)", "I(am | vs)TRUE"))
+  expect_named(coef(qb_glm(am | vs ~ drat, mtcars, binomial())), c("(Intercept)", "drat"))
+})
