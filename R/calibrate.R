@@ -16,7 +16,7 @@
 #' @param resamples A whole number of bootstrap samples, at least `4 / (1 - level)`. They use the
 #'   fit's seed.
 #' @return The refitted model. Its `calibration` has the `parm`, the `level`, and the `path` of
-#'   temperatures tried with the bootstrap coverage at each.
+#'   temperatures tried with the bootstrap coverage at each, which `plot(fit, "path")` draws.
 #' @examples
 #' set.seed(1)
 #' fit <- qb_glm(stations ~ mag, quakes, poisson())

@@ -3,9 +3,10 @@
 #' @param x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param type A string: `"intervals"` draws each mean with its 50% and `level` credible intervals,
 #'   `"marginals"` each posterior density against its prior, and `"trace"` the objective or the
-#'   chains. `"path"` draws the search for a temperature that was chosen from the data.
-#' @param parm Names or positions of the parameters to show. `NULL` shows up to 40 intervals or 9
-#'   marginals.
+#'   chains. `"path"` draws the search for a temperature that was chosen from the data, or by
+#'   [qb_calibrate()].
+#' @param parm Names or positions of the parameters to show. `NULL` shows up to 40 intervals, 9
+#'   marginals or the chains of 4.
 #' @param level A number between 0 and 1.
 #' @param ... Graphical parameters for the main plotting call of each panel.
 #' @return What was drawn, invisibly, as a data frame.
@@ -20,8 +21,8 @@ plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "p
   drawn <- switch(check_choice(type, "type"),
     intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),
     marginals = plot_marginals(x, chosen_parameters(x, parm, 9), ...),
-    trace = plot_trace(x, ...),
-    path = plot_path(x, ...)
+    trace = plot_trace(x, ..., places = if (!is.null(parm)) chosen_parameters(x, parm)),
+    path = if (is.null(x$calibration)) plot_path(x, ...) else plot_calibration(x, ...)
   )
   invisible(drawn)
 }
@@ -73,4 +74,19 @@ plot_marginals <- function(fit, places, ...) {
     data.frame(term = rownames(table)[k], value, curves)
   })
   do.call(rbind, panels)
+}
+
+plot_calibration <- function(fit, ...) {
+  path <- fit$calibration$path
+  level <- fit$calibration$level
+  name <- if (inherits(fit, "qb_learner")) "lambda" else "alpha"
+  sorted <- path[order(path$temperature), ]
+  draw(graphics::plot, list(
+    x = sorted$temperature, y = sorted$coverage, log = "x", type = "o", pch = 16, col = accent,
+    ylim = range(path$coverage, level), xlab = paste(name, "(the dashes mark the choice)"),
+    ylab = "Bootstrap coverage (the dots mark the aim)"
+  ), ...)
+  graphics::abline(v = fit$settings[[name]], lty = 2)
+  graphics::abline(h = level, lty = 3)
+  path
 }

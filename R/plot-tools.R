@@ -36,9 +36,18 @@ plot_image <- function(values, at, limits, title, ..., axis_names = c("Row", "Co
   graphics::text(0.5 + 1.12 * width, depth, format(ticks), adj = 0, xpd = NA)
 }
 
-plot_trace <- function(fit, ...) {
-  if (is.null(fit$trace$chain)) plot_objective(fit$trace, ...) else plot_chains(fit, ...)
-  fit$trace
+# `places` picks among a sampler's variables.
+plot_trace <- function(fit, ..., places = NULL) {
+  trace <- fit$trace
+  if (is.null(trace$chain)) {
+    plot_objective(trace, ...)
+  } else if (is.null(places)) {
+    plot_chains(fit, utils::head(fit$convergence$diagnostics$variable, 4), ...)
+  } else {
+    trace <- trace[c(1:2, 2 + unique(places))]
+    plot_chains(fit, names(trace)[-(1:2)], ...)
+  }
+  trace
 }
 
 plot_objective <- function(trace, ...) {
@@ -54,8 +63,7 @@ plot_objective <- function(trace, ...) {
   }
 }
 
-plot_chains <- function(fit, ...) {
-  variables <- utils::head(fit$convergence$diagnostics$variable, 4)
+plot_chains <- function(fit, variables, ...) {
   if (length(variables) == 0) variables <- names(fit$trace)[3]
   chains <- fit$control$chains
   local_panels(length(variables))

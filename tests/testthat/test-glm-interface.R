@@ -175,3 +175,11 @@ test_that("a random effect is refused, and a logical or is not", {
   expect_named(coef(qb_glm(mpg ~ I(am | vs), mtcars)), c("(Intercept)", "I(am | vs)TRUE"))
   expect_named(coef(qb_glm(am | vs ~ drat, mtcars, binomial())), c("(Intercept)", "drat"))
 })
+
+test_that("a trace shows the chains of the parameters asked for", {
+  local_null_device()
+  fit <- briefly(qb_glm(y ~ a + b + g, data[1:99, ], method = "mcmc", control = short_chains()))
+  expect_identical(plot(fit, "trace", parm = 4:5), fit$trace[c("chain", "sweep", "gv", "gw")])
+  expect_named(plot(fit, "trace", parm = "b"), c("chain", "sweep", "b"))
+  expect_error(plot(fit, "trace", parm = 6), "parm")
+})

@@ -80,3 +80,10 @@ test_that("calibration refuses what resampling cannot measure", {
   expect_error(qb_calibrate(qb_glm(y ~ b, data), 2, 0.999), "resamples")
   expect_error(quietly(qb_calibrate(qb_glm(2 * b ~ b, data), 2)), "No temperature")
 })
+
+test_that("a calibrated fit plots its search", {
+  local_null_device()
+  fit <- qb_glm(dist ~ speed, cars, control = qb_control(seed = 1))
+  fit <- qb_calibrate(fit, "speed", resamples = 100)
+  expect_identical(plot(fit, "path"), fit$calibration$path)
+})
