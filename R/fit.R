@@ -90,3 +90,25 @@ draws_array <- function(values, variables, chains = NULL) {
   shape <- c(nrow(values) / chains, chains, ncol(values))
   posterior::as_draws_array(array(values, shape, list(NULL, NULL, make.unique(variables))))
 }
+
+# posterior's default methods call as_draws() without the other arguments.
+draws_method <- function(convert) {
+  function(x, ...) getExportedValue("posterior", convert)(posterior::as_draws(x, ...))
+}
+
+# nolint start: object_name_linter.
+#' @exportS3Method posterior::as_draws_array
+as_draws_array.qb_fit <- draws_method("as_draws_array")
+
+#' @exportS3Method posterior::as_draws_df
+as_draws_df.qb_fit <- draws_method("as_draws_df")
+
+#' @exportS3Method posterior::as_draws_list
+as_draws_list.qb_fit <- draws_method("as_draws_list")
+
+#' @exportS3Method posterior::as_draws_matrix
+as_draws_matrix.qb_fit <- draws_method("as_draws_matrix")
+
+#' @exportS3Method posterior::as_draws_rvars
+as_draws_rvars.qb_fit <- draws_method("as_draws_rvars")
+# nolint end

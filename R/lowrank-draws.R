@@ -10,6 +10,7 @@
 #'   1,000 draws from a variational posterior.
 #' @param ... Must be empty.
 #' @return A [posterior::draws_array] with the variables `sigma` and `cell[row,column]`.
+#'   [posterior::as_draws_df()] and its kin take the same arguments, and give the other formats.
 #' @examples
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' draws <- posterior::as_draws(fit, data.frame(Chick = c(8, 44), Time = 21))

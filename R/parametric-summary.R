@@ -22,6 +22,7 @@
 #' * `coef()` and `vcov()`: the posterior mean and covariance.
 #' * `confint()`: a matrix of credible intervals.
 #' * `as_draws()`: a [posterior::draws_array], with `sigma` if it was estimated.
+#'   [posterior::as_draws_df()] and its kin take `ndraws` too.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt + hp, mtcars)
 #' summary(fit)

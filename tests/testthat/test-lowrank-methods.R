@@ -125,3 +125,14 @@ test_that("residuals of a sparse factorisation are dense", {
   fit <- qb_nmf(x, rank = 2)
   expect_equal(residuals(fit), unname(as.matrix(x)) - fitted(fit))
 })
+
+test_that("every format of draws takes the cells and the number asked for", {
+  regression <- qb_glm(dist ~ speed, cars)
+  for (format in c("array", "df", "list", "matrix", "rvars")) {
+    convert <- getExportedValue("posterior", paste0("as_draws_", format))
+    drawn <- withr::with_seed(1, convert(fits$vb, newdata = cbind(2, 3), ndraws = 7))
+    expected <- withr::with_seed(1, posterior::as_draws(fits$vb, cbind(2, 3), 7))
+    expect_equal(drawn, convert(expected))
+    expect_equal(posterior::ndraws(convert(regression, ndraws = 7)), 7)
+  }
+})
