@@ -33,7 +33,8 @@
 #' * A row or column with neither observations nor covariates gets the prior prediction.
 #'
 #' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
-#'   wide data frame. Or a formula, `value ~ row_id + column_id`.
+#'   wide data frame.
+#' @param formula A formula, `value ~ row_id + column_id`.
 #' @param data A data frame with one row for each observation, or [qb_shards()].
 #' @param method A string, `"vb"`, `"gibbs"` or `"svb"`.
 #' @param ... Must be empty: later arguments are given by name.
@@ -88,6 +89,8 @@
 #' update(early, data = ChickWeight, start = early)
 #' @export
 qb_complete <- function(x, ...) {
+  place <- match("formula", ...names())
+  if (!is.na(place)) UseMethod("qb_complete", check_formula(...elt(place)))
   if (missing(x)) abort("{.arg x} is missing. Give a matrix or a formula as the first argument.")
   UseMethod("qb_complete")
 }
@@ -116,21 +119,21 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
 
 #' @rdname qb_complete
 #' @export
-qb_complete.formula <- function(x, data, method = c("vb", "gibbs", "svb"), ..., max_rank = NULL,
-                                rank = NULL, alpha = 1, sigma = NULL, offsets = TRUE,
-                                row_covariates = NULL, col_covariates = NULL, pattern = NULL,
-                                noise = NULL, scale = NULL, start = NULL,
+qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"), ...,
+                                max_rank = NULL, rank = NULL, alpha = 1, sigma = NULL,
+                                offsets = TRUE, row_covariates = NULL, col_covariates = NULL,
+                                pattern = NULL, noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(),
                                 control = qb_control()) {
-  if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   check_no_dots(...)
+  if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   method <- check_choice(method, "method")
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
   )
   start <- check_start(start, settings)
   control <- open_run(control)
-  data <- table_cells(x, data, method, settings, control)
+  data <- table_cells(formula, data, method, settings, control)
   data <- described_cells(data, row_covariates, col_covariates)
   fit_completion(data, method, settings, control, match.call(), start)
 }

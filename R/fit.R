@@ -53,6 +53,12 @@ nobs.qb_fit <- function(object, ...) {
   check_fit(object)$nobs
 }
 
+#' @export
+formula.qb_fit <- function(x, ...) {
+  formula <- if (inherits(x, "qb_lowrank")) check_fit(x)$data$formula
+  formula %||% abort("This fit was made without a formula. Give {.fn update} arguments by name.")
+}
+
 # The default methods would return NULL, or fail obscurely.
 refuse_generic <- function(object, generic) {
   abort(

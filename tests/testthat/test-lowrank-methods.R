@@ -136,3 +136,12 @@ test_that("every format of draws takes the cells and the number asked for", {
     expect_equal(posterior::ndraws(convert(regression, ndraws = 7)), 7)
   }
 })
+
+test_that("a formula can be named, read back and updated", {
+  fit <- qb_complete(weight ~ Chick + Time, ChickWeight, rank = 1)
+  expect_equal(formula(fit), weight ~ Chick + Time, ignore_formula_env = TRUE)
+  logged <- qb_complete(data = ChickWeight, formula = log(weight) ~ Chick + Time, rank = 1)
+  expect_equal(fitted(logged) + residuals(logged), log(ChickWeight$weight))
+  expect_equal(fitted(update(fit, log(.) ~ .)), fitted(logged))
+  expect_error(update(fits$vb, log(.) ~ .), "without a formula", class = "qb_error")
+})
