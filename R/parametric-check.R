@@ -52,11 +52,16 @@ pareto_sentence <- function(x) {
   if (x$pareto_k == -Inf) {
     return("The approximation is exact.")
   }
-  figures <- sprintf("Pareto k %.2f, efficiency %.0f%%", x$pareto_k, 100 * x$efficiency)
   # k ignores the ratios' scale, so it can be high where they hardly vary. It also reads low for
   # the narrow families, whose draws never reach what they miss.
   light_tail <- x$pareto_k < if (x$covariance == "full") 0.7 else 0.5
-  if (x$efficiency > 0.95 || light_tail && x$efficiency > 0.02) {
+  close <- x$efficiency > 0.95 || light_tail && x$efficiency > 0.02
+  # Where the efficiency overrules k, showing k would only confuse.
+  figures <- toString(c(
+    if (close == light_tail) sprintf("Pareto k %.2f", x$pareto_k),
+    sprintf("efficiency %.0f%%", 100 * x$efficiency)
+  ))
+  if (close) {
     return(paste0("The approximation is close to the posterior (", figures, ")."))
   }
   remedies <- c(

@@ -9,6 +9,7 @@
 #' draw) is above 95%. It fails below an efficiency of 2%. Then the posterior has mass where the
 #' approximation has little, so intervals are too narrow in some direction, though means may still
 #' be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
+#' Where the efficiency overrules k, only the efficiency is printed.
 #'
 #' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.

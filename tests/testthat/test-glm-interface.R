@@ -183,3 +183,15 @@ test_that("a trace shows the chains of the parameters asked for", {
   expect_named(plot(fit, "trace", parm = "b"), c("chain", "sweep", "b"))
   expect_error(plot(fit, "trace", parm = 6), "parm")
 })
+
+test_that("the verdict leaves k out where the efficiency overrules it", {
+  verdict <- function(k, efficiency) {
+    pareto_sentence(
+      list(pareto_k = k, efficiency = efficiency, covariance = "full", can_sample = TRUE)
+    )
+  }
+  expect_match(verdict(1.8, 0.99), "close to the posterior (efficiency 99%)", fixed = TRUE)
+  expect_match(verdict(0.3, 0.01), "poor (efficiency 1%)", fixed = TRUE)
+  expect_match(verdict(0.3, 0.5), "posterior (Pareto k 0.30, efficiency 50%)", fixed = TRUE)
+  expect_match(verdict(0.9, 0.5), "poor (Pareto k 0.90, efficiency 50%)", fixed = TRUE)
+})
