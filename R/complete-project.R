@@ -29,6 +29,11 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   fit
 }
 
+# Such a fit keeps its parent's trace and convergence.
+is_projected_completion <- function(fit) {
+  inherits(fit, "qb_completion") && !is.null(fit$data$ignored)
+}
+
 # Spells out the two short ways to give wide rows: as a vector, and by their covariates alone.
 whole_rows <- function(newdata, covariates, axes) {
   if (NROW(newdata) == 0 && length(dim(covariates)) == 2) {

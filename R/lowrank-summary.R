@@ -23,6 +23,7 @@ summary.qb_lowrank <- function(object, ...) {
     data_sd = object$data$description$sd,
     settings = object$settings,
     convergence = object$convergence,
+    projected = is_projected_completion(object),
     control = object$control,
     draws = object$posterior$draws,
     patterned = length(object$posterior$new_rows$loadings) > 0
@@ -55,7 +56,7 @@ print.qb_lowrank <- function(x, ...) {
   say(
     "{lowrank_heading(check_lowrank(x))}",
     "Rank {qb_rank(x)}, noise standard deviation {number_text(x$sigma)}.",
-    "{convergence_sentence(x$convergence, x$control)}"
+    "{convergence_sentence(x$convergence, x$control, is_projected_completion(x))}"
   )
   invisible(x)
 }
@@ -72,7 +73,7 @@ print.summary.qb_lowrank <- function(x, ...) {
     if (isTRUE(x$settings$scale)) "Both are in the columns' own standard deviations.",
     if (isTRUE(x$patterned)) "Which cells are observed also informs the fit.",
     temperature_sentence(x$settings),
-    "{convergence_sentence(x$convergence, x$control)}",
+    "{convergence_sentence(x$convergence, x$control, x$projected)}",
     if (x$draws > 1) "It keeps {x$draws} draws."
   )
   if (x$rank > 0) {

@@ -6,16 +6,18 @@
 #' prior.
 #'
 #' @param fit A fit made by [qb_complete()] or [qb_nmf()].
-#' @param newdata The new rows, in any form that the fitting function takes; a vector is one row.
-#'   Columns are matched by name if both have names, and otherwise by position. For a
-#'   completion, a named vector may leave out the columns that were not observed, and a table with
-#'   no rows stands for the new rows that `row_covariates` describes.
+#' @param newdata The new rows, in any form that the fitting function takes. A fit made with a
+#'   formula needs a long table with the formula's columns, and takes no vector. For other fits a
+#'   vector is one row, and columns are matched by name if both have names, or else by position; for
+#'   a completion, a named vector may leave out the columns that were not observed. A table with no
+#'   rows stands for the new rows that `row_covariates` describes.
 #' @param method A string that names one of the fitting function's methods. `NULL` takes the fit's
 #'   own, or `"vb"` in place of `"map"`, so that there are intervals. A completion keeps its own.
 #' @param row_covariates A data frame for the new rows, as [qb_complete()] took it, or `NULL`.
 #' @inheritParams qb_complete
 #' @return A fit of the same class, for the new rows. Its components keep their order and their
-#'   normalisation, so [qb_factors()] gives loadings on the scale of the original fit.
+#'   normalisation, so [qb_factors()] gives loadings on the scale of the original fit. A
+#'   completion's trace and convergence are the original fit's.
 #' @examples
 #' fit <- qb_nmf(volcano[-(1:2), ], rank = 3)
 #' new <- qb_project(fit, volcano[1:2, ])

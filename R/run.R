@@ -70,8 +70,11 @@ sampler_convergence <- function(trace, variables, control) {
   list(converged = converged, sweeps = control$iterations, diagnostics = diagnostics)
 }
 
-convergence_sentence <- function(convergence, control) {
-  verdict <- if (convergence$converged) "The fit converged" else "The fit did not converge"
+convergence_sentence <- function(convergence, control, projected = FALSE) {
+  verdict <- paste(
+    if (projected) "The original fit" else "The fit",
+    if (convergence$converged) "converged" else "did not converge"
+  )
   checks <- convergence$diagnostics
   if (is.null(checks)) {
     return(paste0(verdict, " in ", counted(convergence$sweeps, "sweep"), "."))

@@ -72,10 +72,11 @@ tidy.qb_aggregate <- function(x, ...) `rownames<-`(summary(x)$candidates, NULL)
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::glance
 glance.qb_fit <- function(x, ...) {
+  convergence <- if (!is_projected_completion(check_fit(x))) x$convergence
   columns <- list(
-    method = check_fit(x)$method, nobs = x$nobs, rank = if (inherits(x, "qb_lowrank")) qb_rank(x),
+    method = x$method, nobs = x$nobs, rank = if (inherits(x, "qb_lowrank")) qb_rank(x),
     alpha = x$settings$alpha, lambda = x$settings$lambda, sigma = x$sigma,
-    converged = x$convergence$converged, sweeps = x$convergence$sweeps
+    converged = convergence$converged, sweeps = convergence$sweeps
   )
   as.data.frame(Filter(Negate(is.null), columns))
 }

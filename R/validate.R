@@ -20,7 +20,7 @@
 qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   check_no_dots(...)
   check_observations(check_completion(fit)$data)
-  if (!is.null(fit$data$ignored)) abort("This fit is a projection. Validate the original one.")
+  if (is_projected_completion(fit)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
     abort("There are more {.arg folds} than observations.")

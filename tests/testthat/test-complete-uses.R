@@ -187,3 +187,12 @@ test_that("a projected cell that is stored twice counts twice, in any order of c
   expect_identical(nobs(reversed), 3L)
   expect_equal(fitted(reversed), fitted(in_order))
 })
+
+test_that("a projection does not report its parent's convergence as its own", {
+  parent <- qb_complete(weight ~ Chick + Time, ChickWeight[-(1:12), ], rank = 1)
+  new <- qb_project(parent, ChickWeight[1:12, ])
+  expect_output(print(parent), "The fit converged")
+  expect_output(print(new), "The original fit converged")
+  expect_output(print(summary(new)), "The original fit converged")
+  expect_null(generics::glance(new)$sweeps)
+})
