@@ -74,6 +74,21 @@ check_no_dots <- function(...) {
     return(invisible())
   }
   named <- setdiff(...names(), c("", NA))
+  settings <- intersect(named, names(formals(qb_control)))
+  if (length(settings) > 0) {
+    refuse_setting(settings[1], exists("control", parent.frame(), inherits = FALSE))
+  }
   if (length(named) > 0) abort("Unknown argument{?s} {.arg {named}}. Check the spelling.")
   abort("There are {(...length())} unnamed argument{?s} too many. Give these by name.")
+}
+
+refuse_setting <- function(setting, takes_control) {
+  abort(
+    "{.arg {setting}} is an argument of {.fn qb_control}.",
+    if (takes_control) {
+      "Give {.code control = qb_control({setting} = ...)}."
+    } else {
+      "This function takes no {.arg control}, so leave it out."
+    }
+  )
 }

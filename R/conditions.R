@@ -43,4 +43,11 @@ count_text <- function(n) format(n, big.mark = ",", scientific = FALSE, trim = T
 
 counted <- function(n, noun) paste0(count_text(n), " ", noun, if (n != 1) "s")
 
+# Quotes the first few values, and counts the rest.
+listed <- function(values, most = 12) {
+  shown <- toString(encodeString(as.character(utils::head(values, most)), quote = '"'))
+  rest <- length(values) - most
+  if (rest > 0) paste(shown, "and", count_text(rest), "more") else shown
+}
+
 number_text <- function(x) format(x, digits = 3)

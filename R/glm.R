@@ -24,7 +24,8 @@
 #' @param formula A formula, as for [stats::glm()]. A binomial response is 0 or 1, logical, a factor
 #'   whose first level is failure, a proportion with `weights`, or two columns of counts. Random
 #'   effects, such as `(1 | group)`, are refused.
-#' @param data A data frame, or missing to use the formula's environment.
+#' @param data A data frame, or missing to use the formula's environment. Unlike in [stats::glm()],
+#'   it comes before `family`.
 #' @param family `gaussian()`, `binomial()`, `binomial("probit")` or `poisson()`; or such a family's
 #'   function or name.
 #' @param method A string: `"vb"`, `"svb"` or `"mcmc"`.
@@ -55,6 +56,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
                    prior = qb_prior_normal(), control = qb_control()) {
   check_no_dots(...)
   check_formula(formula)
+  if (is.data.frame(family)) refuse_glm_order()
   method <- check_choice(method, "method")
   settings <- list(
     family = check_family(family), covariance = check_choice(covariance, "covariance"),
@@ -67,6 +69,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   control <- seeded(control)
   call <- verb_call(match.call(), "qb_glm")
   data <- if (!missing(data)) data
+  if (is.function(data) || inherits(data, c("family", "character"))) refuse_glm_order()
   frame <- model_frame(call, formula, data, parent.frame())
   x <- model_matrix(frame)
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, names(data))
@@ -78,4 +81,11 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
     fit$settings$alpha <- problem$temperature <- best_alpha(fit$path)
   }
   fit_glm(fit, problem, control)
+}
+
+refuse_glm_order <- function() {
+  abort(
+    "Unlike in {.fn glm}, the data frame {.arg data} comes second and {.arg family} third.",
+    "Write {.code qb_glm(y ~ x, data, binomial())}, or name the arguments."
+  )
 }

@@ -17,7 +17,7 @@ check_columns <- function(data, columns, arg) {
   if (length(absent) > 0) {
     abort(
       "{.arg {arg}} has no column {.field {absent[1]}}.",
-      "Its columns are {.val {utils::head(names(data), 8)}}.",
+      "Its columns are {listed(names(data))}.",
       file_hint
     )
   }

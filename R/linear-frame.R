@@ -37,7 +37,7 @@ refuse_frame <- function(error, formula, data) {
   absent <- is.data.frame(data) && !all(all.vars(formula) %in% c(names(data), "."))
   abort(
     "{conditionMessage(error)}",
-    if (absent) c("The columns of {.arg data} are {.val {utils::head(names(data), 8)}}.", file_hint)
+    if (absent) c("The columns of {.arg data} are {listed(names(data))}.", file_hint)
   )
 }
 
@@ -193,7 +193,7 @@ coded_variable <- function(values, name, levels, trained) {
     warn_stray_spaces(unseen, name, levels)
     abort(
       "{.field {name}} has the level {.val {unseen[1]}}, which the training data did not have.",
-      "Its levels are {.val {utils::head(levels, 10)}}."
+      "Its levels are {listed(levels)}."
     )
   }
   factor(as.character(values), levels, exclude = NULL)

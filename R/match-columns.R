@@ -44,7 +44,7 @@ column_places <- function(x, axis, arg, lines = "column") {
   if (anyNA(places)) {
     abort(
       "{.arg {arg}} has no {lines} {.val {axis$labels[is.na(places)][1]}}.",
-      "Its names are {.val {utils::head(names, 5)}}. Remove them to match by position."
+      "Its names are {listed(names)}. Remove them to match by position."
     )
   }
   if (length(places) < ncol(x)) {

@@ -20,7 +20,7 @@ chosen_parameters <- function(fit, parm, most = Inf) {
   }
   places <- match(parm, if (is.numeric(parm)) seq_along(names) else names)
   if (length(places) == 0 || anyNA(places)) {
-    abort("{.arg parm} must name or number some of {.val {utils::head(names, 10)}}.")
+    abort("{.arg parm} must name or number some of {listed(names)}.")
   }
   places
 }

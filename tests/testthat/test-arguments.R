@@ -41,3 +41,20 @@ test_that("a matrix model warns of an alpha above 1, unless sigma is given", {
   }
   expect_warning(complete_long(as_long(y), alpha = 2, rank = 2), "fit the noise")
 })
+
+test_that("a misplaced argument is told where it belongs", {
+  for (verb in list(qb_complete, qb_nmf)) {
+    expect_error(verb(y, seed = 2), "control = qb_control(seed = ...)", fixed = TRUE)
+  }
+  expect_error(qb_glm(am ~ wt, mtcars, chains = 2), "qb_control(chains = ...)", fixed = TRUE)
+  expect_error(qb_simulate("linear", 5, seed = 2), "takes no `control`")
+  expect_error(qb_glm(am ~ wt, binomial, mtcars), "`data` comes second")
+  expect_error(qb_glm(mtcars$am ~ mtcars$wt, binomial()), "`data` comes second")
+})
+
+test_that("a list in a message is whole, or says how much is left out", {
+  expect_error(qb_glm(am ~ wtt, mtcars), '"gear", "carb".', fixed = TRUE)
+  wide <- as.data.frame(y)
+  expect_error(qb_glm(V1 ~ wtt, wide), '"V12" and 18 more.', fixed = TRUE)
+  expect_error(qb_complete(V1 ~ a + b, wide), '"V12" and 18 more.', fixed = TRUE)
+})
