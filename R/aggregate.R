@@ -23,7 +23,8 @@
 #' @param object,x A fit made by `qb_aggregate()`.
 #' @param type A string: `"score"` is the weighted mean, and `"class"` the label that it favours.
 #'   `NULL` gives classes only for the 0-1 loss.
-#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
+#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty: later arguments are
+#'   given by name.
 #' @return A list of class `qb_aggregate`, whose `coef()` is the weights. `summary()` has the table
 #'   of `candidates` and the `price`, which is `NULL` where the inequality does not apply.
 #' @examples
@@ -41,9 +42,10 @@
 #'
 #' new <- data.frame(speed = c(10, 20))
 #' predict(fit, sapply(c(1, 2, 3, 6), function(degree) predict(fit_degree(degree, TRUE), new)))
+#' @order 1
 #' @export
-qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", "zero_one"),
-                         lambda = NULL, prior = NULL, ..., sigma = NULL) {
+qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", "zero_one"), ...,
+                         lambda = NULL, prior = NULL, sigma = NULL) {
   check_no_dots(...)
   settings <- list(
     loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma")

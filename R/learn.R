@@ -43,8 +43,9 @@
 #'
 #' qb_learn(dist ~ speed, cars, "quantile", quantile = 0.9)
 #' @export
-qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), lambda = NULL,
-                     certify = TRUE, ..., quantile = 0.5, estimator = c("mean", "mode", "draw"),
+qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), ...,
+                     lambda = NULL, certify = TRUE, quantile = 0.5,
+                     estimator = c("mean", "mode", "draw"),
                      covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
                      control = qb_control()) {
   check_no_dots(...)

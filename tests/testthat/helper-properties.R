@@ -338,7 +338,8 @@ any_aggregate <- function(loss) {
   names(table) <- paste("model", seq_along(table))
   x <- pick(table, as.list(table), random_frame_class(table), unname(data.matrix(table)))
   fit <- qb_aggregate(
-    x, y, loss, sometimes(random_unit()), sometimes(sample(0:3, ncol(table), TRUE))
+    x, y, loss,
+    lambda = sometimes(random_unit()), prior = sometimes(sample(0:3, ncol(table), TRUE))
   )
   must_match(sum(coef(fit)), 1, 1e-12, "rounding")
   must_print(fit)
@@ -406,7 +407,9 @@ steady_learner <- function(loss) {
   numeric <- loss == "quantile"
   if (!numeric) table$y <- sign(table$y)
   scores <- function(x) {
-    fit <- qb_learn(y ~ ., x, loss, if (!numeric) 60, FALSE, control = settled_control("vb"))
+    fit <- qb_learn(
+      y ~ ., x, loss, lambda = if (!numeric) 60, certify = FALSE, control = settled_control("vb")
+    )
     scores <- predict(fit, type = "score")
     if (loss == "auc") scores - mean(scores) else scores
   }

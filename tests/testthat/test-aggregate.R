@@ -8,7 +8,7 @@ test_that("the weights agree with a direct calculation under each loss", {
   )
   for (loss in names(losses)) {
     weights <- c(a = 1, b = 2, c = 5) * exp(-3 * colMeans(losses[[loss]]))
-    fit <- qb_aggregate(probabilities, y, loss, 3, c(c = 5, a = 1, b = 2))
+    fit <- qb_aggregate(probabilities, y, loss, lambda = 3, prior = c(c = 5, a = 1, b = 2))
     expect_equal(coef(fit), weights / sum(weights))
   }
   expect_equal(
@@ -18,7 +18,9 @@ test_that("the weights agree with a direct calculation under each loss", {
 
 test_that("the weights stay right when every loss is huge, or one is infinite", {
   far <- cbind(1e9, 1e9 + 1, 1e300)
-  expect_equal(unname(coef(qb_aggregate(far, 0, "absolute", 2))), c(plogis(c(2, -2)), 0))
+  expect_equal(
+    unname(coef(qb_aggregate(far, 0, "absolute", lambda = 2))), c(plogis(c(2, -2)), 0)
+  )
   expect_identical(
     coef(qb_aggregate(cbind(sure = 0, unsure = 0.5), 1, "log")), c(sure = 0, unsure = 1)
   )

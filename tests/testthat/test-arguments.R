@@ -58,3 +58,8 @@ test_that("a list in a message is whole, or says how much is left out", {
   expect_error(qb_glm(V1 ~ wtt, wide), '"V12" and 18 more.', fixed = TRUE)
   expect_error(qb_complete(V1 ~ a + b, wide), '"V12" and 18 more.', fixed = TRUE)
 })
+
+test_that("a number after the loss is not taken for lambda", {
+  expect_error(qb_learn(dist ~ speed, cars, "quantile", 0.9), "by name")
+  expect_error(qb_aggregate(cars, cars$dist, "squared", 0.9), "by name")
+})
