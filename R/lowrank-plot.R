@@ -69,11 +69,11 @@ plot_components <- function(fit, table, components, ...) {
   table[table$component %in% components, ]
 }
 
-# Bars of `value` by `column`, with whiskers if the table has `lwr` and `upr`.
+# Bars of `estimate` by `column`, with whiskers if the table has `lwr` and `upr`.
 plot_bars <- function(table, title, ...) {
   middles <- draw(graphics::barplot, list(
-    height = table$value, names.arg = table$column, col = pale_accent, border = NA,
-    space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$value, table$lwr, table$upr),
+    height = table$estimate, names.arg = table$column, col = pale_accent, border = NA,
+    space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$estimate, table$lwr, table$upr),
     xlab = "Column", ylab = "Value", main = title
   ), ...)
   if (!is.null(table$lwr)) graphics::segments(middles, table$lwr, middles, table$upr)

@@ -32,8 +32,8 @@ nmf_components <- function(posterior, problem) {
 #' @param parm A string: `"v"` for the components' entries, or `"u"` for the rows' loadings.
 #' @param level A number between 0 and 1: each interval's probability.
 #' @param ... Must be empty.
-#' @return A data frame with `component`, `column` or `row` (its name, or else its index), `value`,
-#'   `lwr` and `upr`. Rows and columns with no observations are left out.
+#' @return A data frame with `component`, `column` or `row` (its name, or else its index),
+#'   `estimate`, `lwr` and `upr`. Rows and columns with no observations are left out.
 #' @examples
 #' head(confint(qb_nmf(volcano, rank = 2), level = 0.9))
 #' @export

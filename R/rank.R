@@ -46,5 +46,5 @@ factor_table <- function(fit, factor) {
   values <- fit$components[[factor]]
   labels <- used_labels(fit$data$axes[[if (factor == "u") 1 else 2]])
   table <- data.frame(c(col(values)), labels[row(values)], c(values))
-  stats::setNames(table, c("component", if (factor == "u") "row" else "column", "value"))
+  stats::setNames(table, c("component", if (factor == "u") "row" else "column", "estimate"))
 }

@@ -8,10 +8,11 @@
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
 #' @param level A number between 0 and 1: the prediction intervals' probability in the table.
 #' @param x A check made by `qb_validate()`.
-#' @return A list of class `qb_validation`. Its data frame `scores` has the `rmse`, the mean
-#'   Gaussian `log_score` (higher is better) and the `coverage` of the fit and of the baseline. If
-#'   the fit scaled its columns, the first two are in the columns' standard deviations.
-#'   `calibration` has the coverage at many levels, which `plot()` draws and returns.
+#' @return A list of class `qb_validation`. Its data frame `scores` has a row for each `model`,
+#'   `"fit"` and `"offsets_only"`, with the `rmse`, the mean Gaussian `log_score` (higher is better)
+#'   and the `coverage`. If the fit scaled its columns, the first two are in the columns' standard
+#'   deviations. `calibration` has each model's coverage at each `level`, which `plot()` draws and
+#'   returns.
 #' @examples
 #' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' check
@@ -35,20 +36,21 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   control <- present_control(fit)
   errors <- counting_warnings(list(
     fit = held_out_errors(fit, fold, fit$method, settings, control, TRUE),
-    "offsets only" = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
+    offsets_only = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
   ))
   covers <- function(errors, level) {
     mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)
   }
   levels <- c(1:19 / 20, 0.99)
   scores <- data.frame(
+    model = names(errors),
     rmse = vapply(errors, function(e) sqrt(mean(e$error^2)), 0),
     log_score = vapply(errors, function(e) mean(stats::dnorm(e$error, 0, e$se, log = TRUE)), 0),
-    coverage = vapply(errors, covers, 0, level)
+    coverage = vapply(errors, covers, 0, level),
+    row.names = NULL
   )
   calibration <- data.frame(
-    level = levels, lapply(errors, function(e) vapply(levels, covers, 0, errors = e)),
-    check.names = FALSE
+    level = levels, lapply(errors, function(e) vapply(levels, covers, 0, errors = e))
   )
   structure(
     list(scores = scores, calibration = calibration, folds = folds, level = level),
@@ -76,7 +78,7 @@ print.qb_validation <- function(x, ...) {
   say(
     "Held-out scores over {x$folds} folds, with {100 * x$level}% prediction intervals:"
   )
-  print(x$scores, digits = 3)
+  print(x$scores, digits = 3, row.names = FALSE)
   invisible(x)
 }
 

@@ -83,15 +83,15 @@ test_that("multiple imputations follow the predictive distribution", {
 test_that("the held-out check scores cells that its refits never saw", {
   local_null_device()
   check <- qb_validate(complete_long(long))
-  expect_gt(check$scores["fit", "rmse"], 0.3)
-  expect_lt(check$scores["fit", "rmse"], 0.4)
-  expect_equal(check$scores["offsets only", "rmse"], sd(long$rating), tolerance = 0.05)
+  expect_identical(check$scores$model, c("fit", "offsets_only"))
+  expect_named(check$calibration, c("level", "fit", "offsets_only"))
+  expect_gt(check$scores$rmse[1], 0.3)
+  expect_lt(check$scores$rmse[1], 0.4)
+  expect_equal(check$scores$rmse[2], sd(long$rating), tolerance = 0.05)
   expect_equal(check$scores$coverage, c(0.9, 0.9), tolerance = 0.04)
-  expect_equal(
-    check$scores["fit", "log_score"], -log(check$scores["fit", "rmse"]) - 1.419, tolerance = 0.1
-  )
+  expect_equal(check$scores$log_score[1], -log(check$scores$rmse[1]) - 1.419, tolerance = 0.1)
   expect_identical(plot(check), check$calibration)
-  expect_lt(quietly(qb_validate(qb_complete(table)))$scores["fit", "rmse"], 0.8)
+  expect_lt(quietly(qb_validate(qb_complete(table)))$scores$rmse[1], 0.8)
 })
 
 test_that("imputing keeps what a projection ignored, and shares nothing with a data.table", {

@@ -51,7 +51,7 @@ for (method in names(fits)) {
   test_that(paste("plots return what they drew under", method), {
     local_null_device()
     expect_identical(expect_invisible(plot(fit)), summary(fit)$components)
-    expect_equal(plot(fit, "components", components = 2)$value, unname(qb_factors(fit)$v[, 2]))
+    expect_equal(plot(fit, "components", components = 2)$estimate, unname(qb_factors(fit)$v[, 2]))
     expect_identical(plot(fit, "trace", main = "Mine"), fit$trace)
     expect_equal(plot(fit, "fit")$fitted, predict(fit))
     expect_equal(plot(fit, "matrix")[1:2], list(data = case$y, mean = fitted(fit)))

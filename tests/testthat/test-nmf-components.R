@@ -34,7 +34,8 @@ for (method in c("map", "vb", "gibbs")) {
     expect_equal(qb_factors(new)$u[-(1:10), ], qb_factors(fit)$u, tolerance = 0.03)
     expect_lt(rmse(fitted(new)[1:10, ], data$truth[51:60, ]), 0.16)
     loadings <- confint(new, "u")
-    expect_true(all(loadings$lwr < loadings$value & loadings$value < loadings$upr))
+    expect_named(loadings, c("component", "row", "estimate", "lwr", "upr"))
+    expect_true(all(loadings$lwr < loadings$estimate & loadings$estimate < loadings$upr))
   })
 }
 
