@@ -38,6 +38,15 @@ qb_simulate <- function(design = c("linear", "logistic", "completion", "nmf", "a
   structure(c(list(design = design, size = size), simulator(size, ...)), class = "qb_simulation")
 }
 
+#' @export
+print.qb_simulation <- function(x, ...) {
+  say(
+    "A simulation of the {.val {x$design}} design, with {nrow(x$data)} x {ncol(x$data)} data.",
+    "Its entries are {.field {names(x)}}."
+  )
+  invisible(x)
+}
+
 normal_matrix <- function(rows, cols) {
   check_memory(4 * as.double(rows) * cols, "The simulation", "Lower `size`")
   matrix(stats::rnorm(as.double(rows) * cols), rows)

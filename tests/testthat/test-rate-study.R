@@ -43,3 +43,11 @@ test_that("each design has the noise that it states, round its truth", {
   expect_equal(unname(cov(sim$data[-1])), sim$second_moments, tolerance = 0.03)
   expect_error(qb_simulate("nmf", 10, rnak = 2), "rnak")
 })
+
+test_that("a simulation prints in a few lines", {
+  for (design in eval(formals(qb_simulate)$design)) {
+    text <- capture.output(qb_simulate(design, 20))
+    expect_lte(length(text), 4)
+    expect_match(text[1], paste0(design, ".* 20 x "))
+  }
+})
