@@ -294,7 +294,8 @@ any_learner <- function(loss) {
     random_classes(signal)
   }
   fit <- do.call(qb_learn, c(
-    list(random_formula(), random_frame_class(table), loss, sometimes(10^runif(1, -2, 4))),
+    list(random_formula(), random_frame_class(table), loss),
+    list(lambda = sometimes(10^runif(1, -2, 4))),
     list(certify = chance(0.7), estimator = pick_from(choices_of(qb_learn, "estimator"))),
     list(covariance = pick_from(choices_of(qb_learn, "covariance")), control = brief_control("vb")),
     if (loss == "quantile") list(quantile = pick(0.5, 0.01, 0.9))
