@@ -87,10 +87,12 @@ print.qb_aggregate <- function(x, ...) {
 #' @export
 plot.qb_aggregate <- function(x, ...) {
   table <- utils::head(summary(x)$candidates, 20)
+  room <- local_label_room(table$candidate, "Candidate")
   draw(graphics::barplot, list(
     height = t(table[c("prior", "weight")]), beside = TRUE, names.arg = table$candidate,
     col = c("grey85", accent), legend.text = c("Prior", "Posterior"), args.legend = list(bty = "n"),
-    xlab = "Candidate", ylab = "Weight", ylim = c(0, 1.25 * max(table$prior, table$weight))
+    xlab = room$xlab, las = room$las, ylab = "Weight",
+    ylim = c(0, 1.25 * max(table$prior, table$weight))
   ), ...)
   invisible(table)
 }

@@ -8,7 +8,8 @@
 #'     sampler's chains.
 #'   * `"fit"`: fitted against observed values, for up to 5,000 evenly spaced observations.
 #'   * `"matrix"`: the data, the posterior mean and its standard deviation, on up to 200 evenly
-#'     spaced rows and columns.
+#'     spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in
+#'     those scaled units.
 #'   * `"path"`: the held-out error at each temperature that `alpha = "auto"` tried.
 #' @param components Whole numbers: the components to show. `NULL` shows up to six.
 #' @param ... Graphical parameters for the main plotting call of each panel.
@@ -71,10 +72,11 @@ plot_components <- function(fit, table, components, ...) {
 
 # Bars of `estimate` by `column`, with whiskers if the table has `lwr` and `upr`.
 plot_bars <- function(table, title, ...) {
+  room <- local_label_room(table$column, "Column")
   middles <- draw(graphics::barplot, list(
     height = table$estimate, names.arg = table$column, col = pale_accent, border = NA,
     space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$estimate, table$lwr, table$upr),
-    xlab = "Column", ylab = "Value", main = title
+    xlab = room$xlab, las = room$las, ylab = "Value", main = title
   ), ...)
   if (!is.null(table$lwr)) graphics::segments(middles, table$lwr, middles, table$upr)
 }
@@ -103,10 +105,24 @@ plot_matrix <- function(fit, ...) {
     mean = as_panel(units$centre + units$scale * moments[, 1]),
     sd = if (!inherits(fit$posterior, "qb_point")) as_panel(units$scale * moments[, 2])
   )
+  scaled <- isTRUE(fit$settings$scale)
+  if (scaled) panels <- scaled_panels(panels, fit$posterior$cols, slots$col)
+  at <- Map(function(axis, lines) axis$labels[lines] %||% lines, fit$data$axes, shown)
+  names <- fit$data$columns %||% c("Row", "Column")
+  panel <- function(values, limits, title) {
+    plot_image(values, at, limits, paste0(title, if (scaled) ", scaled"), ..., axis_names = names)
+  }
   local_panels(sum(lengths(panels) > 0), columns = sum(lengths(panels) > 0))
   limits <- range(panels$data, panels$mean, na.rm = TRUE)
-  plot_image(panels$data, shown, limits, "Data", ...)
-  plot_image(panels$mean, shown, limits, "Fit", ...)
-  if (!is.null(panels$sd)) plot_image(panels$sd, shown, range(0, panels$sd), "Posterior sd", ...)
+  panel(panels$data, limits, "Data")
+  panel(panels$mean, limits, "Fit")
+  if (!is.null(panels$sd)) panel(panels$sd, range(0, panels$sd), "Posterior sd")
   panels
+}
+
+# In the data's units, the largest column would take the whole range of colours.
+scaled_panels <- function(panels, side, cols) {
+  centres <- side$centres[cols]
+  scale <- function(values, centre) (values - centre) / side$scales[cols]
+  Map(scale, panels, list(centres, centres, 0))
 }

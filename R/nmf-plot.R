@@ -56,7 +56,8 @@ plot_shapes <- function(fit, components, shape, byrow, ...) {
     draw(graphics::image, list(
       x = 0:shape[2], y = 0:shape[1], z = t(picture), ylim = c(shape[1], 0), asp = 1,
       zlim = c(0, max(picture, .Machine$double.xmin)), col = grDevices::grey(64:0 / 64),
-      axes = FALSE, xlab = "", ylab = "", main = component_titles(fit)[l]
+      axes = FALSE, xlab = "", ylab = "", main = component_titles(fit)[l],
+      useRaster = can_raster(picture)
     ), ...)
     picture
   })

@@ -15,6 +15,27 @@ local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4
   }
 }
 
+# axis() drops labels that would overlap, which only numbers can afford. If names are too wide to
+# lie side by side, this makes room to stand them up until the calling function returns. It gives
+# the plotting arguments for that axis.
+local_label_room <- function(labels, title, share = 1, frame = parent.frame()) {
+  widest <- max(graphics::strwidth(paste0(labels, "m"), "inches"))
+  fits <- length(labels) * widest < 0.9 * share * graphics::par("pin")[1]
+  if (fits || !anyNA(suppressWarnings(as.double(labels)))) {
+    return(list(xlab = title, las = graphics::par("las")))
+  }
+  margins <- graphics::par("mai")
+  margins[1] <- min(widest + 0.2, graphics::par("fin")[2] / 2)
+  withr::local_par(mai = margins, .local_envir = frame)
+  list(xlab = "", las = 3)
+}
+
+# Drawn as rectangles, an image can show false stripes between its cells.
+can_raster <- function(values) {
+  support <- grDevices::dev.capabilities("rasterImage")$rasterImage
+  support %in% c("yes", if (!anyNA(values)) "non-missing")
+}
+
 # A matrix as it is printed, row 1 at the top, with its colour key on the right. `at` has the
 # labels of its rows and of its columns.
 plot_image <- function(values, at, limits, title, ..., axis_names = c("Row", "Column")) {
@@ -22,12 +43,14 @@ plot_image <- function(values, at, limits, title, ..., axis_names = c("Row", "Co
   colours <- list(...)$col %||% grDevices::hcl.colors(64)
   width <- ncol(values)
   height <- nrow(values)
+  columns <- evenly(width, 12)
+  room <- local_label_room(at[[2]][columns], axis_names[2], share = 1 / 1.3)
   draw(graphics::image, list(
     x = 0:width + 0.5, y = 0:height + 0.5, z = t(values), zlim = limits, col = colours,
     xlim = 0.5 + c(0, 1.3 * width), ylim = 0.5 + c(height, 0), axes = FALSE,
-    xlab = axis_names[2], ylab = axis_names[1], main = title
+    xlab = room$xlab, ylab = axis_names[1], main = title, useRaster = can_raster(values)
   ), ...)
-  graphics::axis(1, evenly(width, 10), at[[2]][evenly(width, 10)])
+  graphics::axis(1, columns, at[[2]][columns], las = room$las)
   graphics::axis(2, evenly(height, 10), at[[1]][evenly(height, 10)])
   key <- grDevices::as.raster(rev(colours))
   graphics::rasterImage(key, 0.5 + 1.04 * width, 0.5 + height, 0.5 + 1.1 * width, 0.5)

@@ -145,3 +145,32 @@ test_that("a formula can be named, read back and updated", {
   expect_equal(fitted(update(fit, log(.) ~ .)), fitted(logged))
   expect_error(update(fits$vb, log(.) ~ .), "without a formula", class = "qb_error")
 })
+
+# The strings that a plot writes on a page of 640 x 460 points.
+plotted_text <- function(code) {
+  path <- withr::local_tempfile()
+  withr::with_pdf(
+    path, code, width = 640 / 72, height = 460 / 72, compress = FALSE, useKerning = FALSE
+  )
+  lines <- grep(") Tj", readLines(path, warn = FALSE), fixed = TRUE, value = TRUE, useBytes = TRUE)
+  sub(".*\\((.*)\\) Tj", "\\1", lines)
+}
+
+test_that("plots label their axes by the IDs, and drop no names", {
+  long <- transform(as_long(data$y), user = user + 100, item = item + 500)
+  text <- plotted_text(plot(complete_long(long), "matrix"))
+  expect_true(all(c("user", "item", "501") %in% text) && any(text %in% 101:140))
+  text <- plotted_text(plot(qb_nmf(iris[1:4], rank = 3), "components"))
+  expect_identical(text[text %in% names(iris)], rep(names(iris)[1:4], 3))
+  expect_true(all(names(longley) %in% plotted_text(plot(qb_aggregate(longley, longley$GNP)))))
+})
+
+test_that("scaled columns share the colours of the matrix plot", {
+  local_null_device()
+  fit <- qb_complete(airquality[1:4])
+  units <- lapply(airquality[1:4], function(column) describe(column, qb_control()))
+  scaled <- function(x) scale(x, sapply(units, `[[`, "mean"), sapply(units, `[[`, "sd"))
+  panels <- plot(fit, "matrix")
+  expect_equal(c(panels$data), c(scaled(airquality[1:4])))
+  expect_equal(c(panels$mean), c(scaled(fitted(fit))))
+})
