@@ -29,6 +29,7 @@
 #' summary(fit)
 #' confint(fit, "wt", level = 0.9)
 #' summary(update(fit, covariance = "diagonal"))$pareto_k
+#' @order 1
 #' @export
 summary.qb_parametric <- function(object, level = 0.95, ...) {
   check_no_dots(...)

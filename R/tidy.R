@@ -33,7 +33,7 @@ NULL
 # nolint start: object_name_linter.
 
 #' @rdname tidy.qb_parametric
-#' @exportS3Method generics::tidy
+#' @exportS3Method generics::tidy qb_parametric
 tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
   table <- coefficient_table(check_fit(x), check_probability(conf.level, "conf.level"))
   tidy <- data.frame(
@@ -48,7 +48,7 @@ tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, exponentia
 }
 
 #' @rdname tidy.qb_parametric
-#' @exportS3Method generics::tidy
+#' @exportS3Method generics::tidy qb_lowrank
 tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.level = 0.95, ...) {
   factor <- check_choice(factor, "factor")
   if (check_flag(conf.int, "conf.int") && !inherits(x, "qb_nmf")) {
@@ -66,7 +66,7 @@ tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.leve
 }
 
 #' @rdname tidy.qb_parametric
-#' @exportS3Method generics::tidy
+#' @exportS3Method generics::tidy qb_aggregate
 tidy.qb_aggregate <- function(x, ...) `rownames<-`(summary(x)$candidates, NULL)
 
 #' @rdname tidy.qb_parametric

@@ -19,6 +19,7 @@ spread over the matrix.}
 }
 \value{
 A \link[posterior:draws_array]{posterior::draws_array} with the variables \code{sigma} and \code{cell[row,column]}.
+\code{\link[posterior:draws_df]{posterior::as_draws_df()}} and its kin take the same arguments, and give the other formats.
 }
 \description{
 Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are

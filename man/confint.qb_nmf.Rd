@@ -16,8 +16,8 @@
 \item{...}{Must be empty.}
 }
 \value{
-A data frame with \code{component}, \code{column} or \code{row} (its name, or else its index), \code{value},
-\code{lwr} and \code{upr}. Rows and columns with no observations are left out.
+A data frame with \code{component}, \code{column} or \code{row} (its name, or else its index),
+\code{estimate}, \code{lwr} and \code{upr}. Rows and columns with no observations are left out.
 }
 \description{
 Credible intervals for the matrices that \code{\link[=qb_factors]{qb_factors()}} returns, on the same scale. A sampled fit

@@ -22,7 +22,8 @@
 sampler's chains.
 \item \code{"fit"}: fitted against observed values, for up to 5,000 evenly spaced observations.
 \item \code{"matrix"}: the data, the posterior mean and its standard deviation, on up to 200 evenly
-spaced rows and columns.
+spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in
+those scaled units.
 \item \code{"path"}: the held-out error at each temperature that \code{alpha = "auto"} tried.
 }}
 

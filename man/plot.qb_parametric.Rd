@@ -17,12 +17,13 @@
 
 \item{type}{A string: \code{"intervals"} draws each mean with its 50\% and \code{level} credible intervals,
 \code{"marginals"} each posterior density against its prior, and \code{"trace"} the objective or the
-chains. \code{"path"} draws the search for a temperature that was chosen from the data.}
+chains. \code{"path"} draws the search for a temperature that was chosen from the data, or by
+\code{\link[=qb_calibrate]{qb_calibrate()}}.}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}
 
-\item{parm}{Names or positions of the parameters to show. \code{NULL} shows up to 40 intervals or 9
-marginals.}
+\item{parm}{Names or positions of the parameters to show. \code{NULL} shows up to 40 intervals, 9
+marginals or the chains of 4.}
 
 \item{level}{A number between 0 and 1.}
 }

@@ -28,8 +28,9 @@
 \item{newdata}{A data frame, or \code{NULL} for the training rows. A row with \code{NA} gets \code{NA}, and a
 factor level that training did not have is an error.}
 
-\item{type}{A string. For \code{predict()}, \code{"link"} or \code{"response"}; a prediction interval is always
-on the response scale. For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
+\item{type}{A string. For \code{predict()}, \code{"link"} or \code{"response"}. A prediction interval is on the
+response scale, and asking for it on another is an error.
+For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
 
 \item{interval}{A string: \code{"none"}, \code{"credible"} or \code{"prediction"}.}
 

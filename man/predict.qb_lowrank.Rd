@@ -27,7 +27,10 @@
 \item{newdata}{A data frame that names a cell in each row, or \code{NULL} for the observed cells. For
 a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
 columns are the row and the column: numbers are indices, and text or factors are dimnames. It
-may then be a matrix too. An ID that training never saw gets the prior prediction.}
+may then be a matrix too. An ID that training never saw gets the prior prediction. Further
+columns are ignored, but a table with just the training matrix's columns, by name or else by
+number, is refused unless the first two are named \code{row} and \code{col}: new rows of data are for
+\code{\link[=qb_project]{qb_project()}}.}
 
 \item{interval}{A string: \code{"none"}, \code{"credible"} or \code{"prediction"}.}
 
@@ -45,7 +48,8 @@ may then be a matrix too. An ID that training never saw gets the prior predictio
 data frame with \code{fit}, \code{se}, \code{lwr} and \code{upr}.
 \item \code{fitted()}: the whole posterior mean matrix or, for a long table, a value for each row kept.
 \item \code{residuals()}: observed less fitted, in the form of the input: a vector, a matrix with \code{NA},
-or a sparse matrix.
+or a sparse matrix. For \code{\link[=qb_nmf]{qb_nmf()}} it is dense even if the input was sparse, since the zeros
+have residuals too.
 \item \code{simulate()}: a data frame with a row for each observed cell and a column for each draw from
 the posterior predictive distribution.
 }

@@ -20,7 +20,7 @@ fit's seed.}
 }
 \value{
 The refitted model. Its \code{calibration} has the \code{parm}, the \code{level}, and the \code{path} of
-temperatures tried with the bootstrap coverage at each.
+temperatures tried with the bootstrap coverage at each, which \code{plot(fit, "path")} draws.
 }
 \description{
 Refits at the temperature that gives one coefficient's credible interval its stated frequentist

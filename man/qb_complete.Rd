@@ -28,7 +28,7 @@ qb_complete(x, ...)
 )
 
 \method{qb_complete}{formula}(
-  x,
+  formula,
   data,
   method = c("vb", "gibbs", "svb"),
   ...,
@@ -49,7 +49,7 @@ qb_complete(x, ...)
 }
 \arguments{
 \item{x}{A numeric matrix with \code{NA} for missing cells, any matrix from the Matrix package, or a
-wide data frame. Or a formula, \code{value ~ row_id + column_id}.}
+wide data frame.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -63,7 +63,8 @@ ceiling rises for as long as the data use every component.}
 \item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior and
 lowers the rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as
 their squared error falls, and refits on all at the highest \code{alpha} within 1\% of the best;
-\code{plot(fit, type = "path")} shows the search.}
+\code{plot(fit, type = "path")} shows the search. Above 1 it warns unless \code{sigma} is given, since
+the model may then fit the noise: the rank climbs and the estimate of \code{sigma} collapses.}
 
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 
@@ -93,6 +94,8 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{formula}{A formula, \code{value ~ row_id + column_id}.}
 
 \item{data}{A data frame with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
 }

@@ -23,9 +23,11 @@ qb_glm(
 }
 \arguments{
 \item{formula}{A formula, as for \code{\link[stats:glm]{stats::glm()}}. A binomial response is 0 or 1, logical, a factor
-whose first level is failure, a proportion with \code{weights}, or two columns of counts.}
+whose first level is failure, a proportion with \code{weights}, or two columns of counts. Random
+effects, such as \code{(1 | group)}, are refused.}
 
-\item{data}{A data frame, or missing to use the formula's environment.}
+\item{data}{A data frame, or missing to use the formula's environment. Unlike in \code{\link[stats:glm]{stats::glm()}},
+it comes before \code{family}.}
 
 \item{family}{\code{gaussian()}, \code{binomial()}, \code{binomial("probit")} or \code{poisson()}; or such a family's
 function or name.}

@@ -8,9 +8,9 @@ qb_learn(
   formula,
   data,
   loss = c("zero_one", "hinge", "auc", "quantile"),
+  ...,
   lambda = NULL,
   certify = TRUE,
-  ...,
   quantile = 0.5,
   estimator = c("mean", "mode", "draw"),
   covariance = c("full", "diagonal", "isotropic"),
@@ -19,19 +19,20 @@ qb_learn(
 )
 }
 \arguments{
-\item{formula}{A formula, as for \code{\link[stats:lm]{stats::lm()}} but with no offset. A classifier's response has
-two distinct values, of any type; the later in sorted order counts as positive.}
+\item{formula}{A formula, as for \code{\link[stats:lm]{stats::lm()}} but with no offset or random effect. A
+classifier's response has two distinct values, of any type; the later in sorted order counts as
+positive.}
 
 \item{data}{A data frame.}
 
 \item{loss}{A string: \code{"zero_one"}, \code{"hinge"}, \code{"auc"} or \code{"quantile"}.}
 
+\item{...}{Must be empty: later arguments are given by name.}
+
 \item{lambda}{A positive number: the temperature. \code{NULL} chooses it from the data.}
 
 \item{certify}{\code{TRUE} or \code{FALSE}. \code{TRUE} sets a random half of the rows aside to scale the
 columns and to learn the certificate's prior. The rule itself still learns from every row.}
-
-\item{...}{Must be empty: later arguments are given by name.}
 
 \item{quantile}{A number between 0 and 1: which quantile the quantile loss is for.}
 

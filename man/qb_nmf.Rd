@@ -32,7 +32,8 @@ may make some values negative.}
 \item{rank}{A whole number that fixes the rank, or \code{NULL} to find it.}
 
 \item{alpha}{A positive number: the power on the likelihood. The oracle inequality for the
-posterior mean needs at most 0.5. \code{"auto"} chooses it as \code{\link[=qb_complete]{qb_complete()}} does.}
+posterior mean needs at most 0.5. \code{"auto"} chooses it as \code{\link[=qb_complete]{qb_complete()}} does. Above 1 it
+warns unless \code{sigma} is given, since the model may then fit the noise.}
 
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 

@@ -16,10 +16,11 @@ qb_project(
 \arguments{
 \item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
-\item{newdata}{The new rows, in any form that the fitting function takes; a vector is one row.
-Columns are matched by name if both have names, and otherwise by position. For a
-completion, a named vector may leave out the columns that were not observed, and a table with
-no rows stands for the new rows that \code{row_covariates} describes.}
+\item{newdata}{The new rows, in any form that the fitting function takes. A fit made with a
+formula needs a long table with the formula's columns, and takes no vector. For other fits a
+vector is one row, and columns are matched by name if both have names, or else by position; for
+a completion, a named vector may leave out the columns that were not observed. A table with no
+rows stands for the new rows that \code{row_covariates} describes.}
 
 \item{method}{A string that names one of the fitting function's methods. \code{NULL} takes the fit's
 own, or \code{"vb"} in place of \code{"map"}, so that there are intervals. A completion keeps its own.}
@@ -32,7 +33,8 @@ own, or \code{"vb"} in place of \code{"map"}, so that there are intervals. A com
 }
 \value{
 A fit of the same class, for the new rows. Its components keep their order and their
-normalisation, so \code{\link[=qb_factors]{qb_factors()}} gives loadings on the scale of the original fit.
+normalisation, so \code{\link[=qb_factors]{qb_factors()}} gives loadings on the scale of the original fit. A
+completion's trace and convergence are the original fit's.
 }
 \description{
 Finds the loadings of new samples on a fit's components, with their uncertainty. The components,

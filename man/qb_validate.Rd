@@ -21,10 +21,11 @@ qb_validate(fit, folds = 5, ..., level = 0.9)
 \item{x}{A check made by \code{qb_validate()}.}
 }
 \value{
-A list of class \code{qb_validation}. Its data frame \code{scores} has the \code{rmse}, the mean
-Gaussian \code{log_score} (higher is better) and the \code{coverage} of the fit and of the baseline. If
-the fit scaled its columns, the first two are in the columns' standard deviations.
-\code{calibration} has the coverage at many levels, which \code{plot()} draws and returns.
+A list of class \code{qb_validation}. Its data frame \code{scores} has a row for each \code{model},
+\code{"fit"} and \code{"offsets_only"}, with the \code{rmse}, the mean Gaussian \code{log_score} (higher is better)
+and the \code{coverage}. If the fit scaled its columns, the first two are in the columns' standard
+deviations. \code{calibration} has each model's coverage at each \code{level}, which \code{plot()} draws and
+returns.
 }
 \description{
 Refits with each fold of the observed cells held out, and scores the predictions against those of

@@ -6,25 +6,22 @@
 \alias{tidy.qb_aggregate}
 \alias{glance.qb_fit}
 \alias{augment.qb_linear}
+\alias{augment.qb_glm}
 \alias{augment.qb_lowrank}
 \alias{augment.qb_aggregate}
 \title{Tidy tables from a fit}
 \usage{
-tidy.qb_parametric(x, conf.int = TRUE, conf.level = 0.95, ...)
+\method{tidy}{qb_parametric}(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...)
 
-tidy.qb_lowrank(
-  x,
-  factor = c("v", "u"),
-  conf.int = FALSE,
-  conf.level = 0.95,
-  ...
-)
+\method{tidy}{qb_lowrank}(x, factor = c("v", "u"), conf.int = FALSE, conf.level = 0.95, ...)
 
-tidy.qb_aggregate(x, ...)
+\method{tidy}{qb_aggregate}(x, ...)
 
 glance.qb_fit(x, ...)
 
 augment.qb_linear(x, newdata = NULL, ...)
+
+augment.qb_glm(x, newdata = NULL, type = "response", ...)
 
 augment.qb_lowrank(x, newdata = NULL, ...)
 
@@ -37,12 +34,18 @@ augment.qb_aggregate(x, newdata = NULL, ...)
 
 \item{conf.level}{A number between 0 and 1: the probability of the intervals.}
 
+\item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate the estimates and the intervals' ends, as for
+odds or rate ratios? As in broom, \code{std.error} stays on the original scale.}
+
 \item{...}{For \code{augment()}, passed to \code{predict()}: \code{type}, \code{interval} and \code{level}. Otherwise
 ignored, as the generics ask.}
 
 \item{factor}{A string, \code{"v"} or \code{"u"}: the side of a matrix fit to list.}
 
 \item{newdata}{A data frame as \code{predict()} takes it, or \code{NULL} for the training data.}
+
+\item{type}{A string, \code{"response"} or \code{"link"}: the scale of \code{.fitted} and its interval. The
+default is that of \code{fitted()}, and the only one that a prediction interval has.}
 }
 \value{
 A data frame.
@@ -52,7 +55,8 @@ have intervals, since a rotation changes those of a completion.
 \item \code{glance()} has one row.
 \item \code{augment()} is the data with \code{.fitted}; with an interval, \code{.se.fit}, \code{.lower} and \code{.upper}; and
 for the training data \code{.resid}, if the fit has residuals. An aggregate's data are its
-candidates' predictions.
+candidates' predictions. A regression's \code{.resid} is the deviance residual. A classifier's
+\code{.fitted} is its class, or with an interval its score.
 }
 }
 \description{
