@@ -18,8 +18,9 @@
 #' over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
 #' default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
 #'
-#' @param formula A formula, as for [stats::lm()] but with no offset. A classifier's response has
-#'   two distinct values, of any type; the later in sorted order counts as positive.
+#' @param formula A formula, as for [stats::lm()] but with no offset or random effect. A
+#'   classifier's response has two distinct values, of any type; the later in sorted order counts as
+#'   positive.
 #' @param data A data frame.
 #' @param loss A string: `"zero_one"`, `"hinge"`, `"auc"` or `"quantile"`.
 #' @param lambda A positive number: the temperature. `NULL` chooses it from the data.
@@ -42,8 +43,9 @@
 #'
 #' qb_learn(dist ~ speed, cars, "quantile", quantile = 0.9)
 #' @export
-qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), lambda = NULL,
-                     certify = TRUE, ..., quantile = 0.5, estimator = c("mean", "mode", "draw"),
+qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), ...,
+                     lambda = NULL, certify = TRUE, quantile = 0.5,
+                     estimator = c("mean", "mode", "draw"),
                      covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
                      control = qb_control()) {
   check_no_dots(...)

@@ -9,6 +9,7 @@
 #' draw) is above 95%. It fails below an efficiency of 2%. Then the posterior has mass where the
 #' approximation has little, so intervals are too narrow in some direction, though means may still
 #' be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
+#' Where the efficiency overrules k, only the efficiency is printed.
 #'
 #' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
@@ -22,11 +23,13 @@
 #' * `coef()` and `vcov()`: the posterior mean and covariance.
 #' * `confint()`: a matrix of credible intervals.
 #' * `as_draws()`: a [posterior::draws_array], with `sigma` if it was estimated.
+#'   [posterior::as_draws_df()] and its kin take `ndraws` too.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt + hp, mtcars)
 #' summary(fit)
 #' confint(fit, "wt", level = 0.9)
 #' summary(update(fit, covariance = "diagonal"))$pareto_k
+#' @order 1
 #' @export
 summary.qb_parametric <- function(object, level = 0.95, ...) {
   check_no_dots(...)

@@ -32,3 +32,34 @@ test_that("a fit from a newer format is refused", {
 test_that("a generic with no meaning for a fit says what to use", {
   for (generic in list(coef, vcov, confint)) expect_error(generic(qb_complete(y)), "qb_factors")
 })
+
+test_that("a matrix model warns of an alpha above 1, unless sigma is given", {
+  positive <- nonnegative_data(20, 15)$y
+  for (verb in list(qb_complete, qb_nmf)) {
+    expect_warning(verb(positive, alpha = 2, rank = 2, control = sweeps(3)), "fit the noise")
+    expect_silent(verb(positive, alpha = 2, sigma = 0.3, rank = 2, control = sweeps(3)))
+  }
+  expect_warning(complete_long(as_long(y), alpha = 2, rank = 2), "fit the noise")
+})
+
+test_that("a misplaced argument is told where it belongs", {
+  for (verb in list(qb_complete, qb_nmf)) {
+    expect_error(verb(y, seed = 2), "control = qb_control(seed = ...)", fixed = TRUE)
+  }
+  expect_error(qb_glm(am ~ wt, mtcars, chains = 2), "qb_control(chains = ...)", fixed = TRUE)
+  expect_error(qb_simulate("linear", 5, seed = 2), "takes no `control`")
+  expect_error(qb_glm(am ~ wt, binomial, mtcars), "`data` comes second")
+  expect_error(qb_glm(mtcars$am ~ mtcars$wt, binomial()), "`data` comes second")
+})
+
+test_that("a list in a message is whole, or says how much is left out", {
+  expect_error(qb_glm(am ~ wtt, mtcars), '"gear", "carb".', fixed = TRUE)
+  wide <- as.data.frame(y)
+  expect_error(qb_glm(V1 ~ wtt, wide), '"V12" and 18 more.', fixed = TRUE)
+  expect_error(qb_complete(V1 ~ a + b, wide), '"V12" and 18 more.', fixed = TRUE)
+})
+
+test_that("a number after the loss is not taken for lambda", {
+  expect_error(qb_learn(dist ~ speed, cars, "quantile", 0.9), "by name")
+  expect_error(qb_aggregate(cars, cars$dist, "squared", 0.9), "by name")
+})

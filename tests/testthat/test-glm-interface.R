@@ -147,3 +147,51 @@ test_that("new data must hold the offset, and may be blank or have NA as a level
   fit <- qb_glm(y ~ g, gaps)
   expect_equal(predict(fit, gaps[1:9, ]), fitted(fit)[1:9])
 })
+
+test_that("tidy exponentiates the estimates and the intervals, but not the errors", {
+  fit <- qb_glm(count ~ a, data, poisson())
+  ratios <- generics::tidy(fit, exponentiate = TRUE)
+  expect_equal(ratios$estimate, exp(unname(coef(fit))))
+  expect_equal(cbind(ratios$conf.low, ratios$conf.high), exp(unname(confint(fit))))
+  expect_equal(ratios$std.error, unname(posterior_sd(fit)))
+  expect_equal(generics::tidy(fit, FALSE, exponentiate = TRUE), ratios[1:3])
+})
+
+test_that("an interval never changes the scale that was asked for", {
+  fit <- qb_glm(count ~ a, data[1:50, ], poisson())
+  for (interval in c("none", "credible", "prediction")) {
+    expect_equal(generics::augment(fit, interval = interval)$.fitted, unname(fitted(fit)))
+  }
+  expect_equal(generics::augment(fit, type = "link")$.fitted, unname(predict(fit)))
+  expect_error(predict(fit, type = "link", interval = "prediction"), "no link scale")
+  expect_error(generics::augment(fit, type = "link", interval = "prediction"), "no link scale")
+})
+
+test_that("a random effect is refused, and a logical or is not", {
+  for (formula in c(am ~ wt + (1 | cyl), am ~ . + (wt || cyl), am ~ wt | cyl)) {
+    expect_error(qb_glm(formula, mtcars), "random effect", class = "qb_error")
+    expect_error(qb_learn(formula, mtcars), "random effect", class = "qb_error")
+  }
+  expect_named(coef(qb_glm(mpg ~ I(am | vs), mtcars)), c("(Intercept)", "I(am | vs)TRUE"))
+  expect_named(coef(qb_glm(am | vs ~ drat, mtcars, binomial())), c("(Intercept)", "drat"))
+})
+
+test_that("a trace shows the chains of the parameters asked for", {
+  local_null_device()
+  fit <- briefly(qb_glm(y ~ a + b + g, data[1:99, ], method = "mcmc", control = short_chains()))
+  expect_identical(plot(fit, "trace", parm = 4:5), fit$trace[c("chain", "sweep", "gv", "gw")])
+  expect_named(plot(fit, "trace", parm = "b"), c("chain", "sweep", "b"))
+  expect_error(plot(fit, "trace", parm = 6), "parm")
+})
+
+test_that("the verdict leaves k out where the efficiency overrules it", {
+  verdict <- function(k, efficiency) {
+    pareto_sentence(
+      list(pareto_k = k, efficiency = efficiency, covariance = "full", can_sample = TRUE)
+    )
+  }
+  expect_match(verdict(1.8, 0.99), "close to the posterior (efficiency 99%)", fixed = TRUE)
+  expect_match(verdict(0.3, 0.01), "poor (efficiency 1%)", fixed = TRUE)
+  expect_match(verdict(0.3, 0.5), "posterior (Pareto k 0.30, efficiency 50%)", fixed = TRUE)
+  expect_match(verdict(0.9, 0.5), "poor (Pareto k 0.90, efficiency 50%)", fixed = TRUE)
+})

@@ -51,7 +51,7 @@ for (method in names(fits)) {
   test_that(paste("plots return what they drew under", method), {
     local_null_device()
     expect_identical(expect_invisible(plot(fit)), summary(fit)$components)
-    expect_equal(plot(fit, "components", components = 2)$value, unname(qb_factors(fit)$v[, 2]))
+    expect_equal(plot(fit, "components", components = 2)$estimate, unname(qb_factors(fit)$v[, 2]))
     expect_identical(plot(fit, "trace", main = "Mine"), fit$trace)
     expect_equal(plot(fit, "fit")$fitted, predict(fit))
     expect_equal(plot(fit, "matrix")[1:2], list(data = case$y, mean = fitted(fit)))
@@ -101,4 +101,76 @@ test_that("update refits with a change", {
 
 test_that("a sampler's draws come in their chains", {
   expect_identical(dim(posterior::as_draws(fits$gibbs))[1:2], c(300L, 4L))
+})
+
+test_that("rows of data are not taken for cells", {
+  counts <- outer(rep(1:3, 4), c(1, 1, 2))
+  named <- `colnames<-`(counts, c("a", "b", "c"))
+  for (verb in list(qb_complete, qb_nmf)) {
+    for (x in list(counts, named, data.frame(id = letters[1:12], named))) {
+      fit <- briefly(verb(x, rank = 1))
+      expect_error(predict(fit, x[1:2, ]), "qb_project")
+      expect_error(predict(fit, data.frame(x)[1:2, ]), "qb_project")
+      expect_error(posterior::as_draws(fit, x[1:2, ]), "qb_project")
+      expected <- unname(fitted(fit)[4:5, 3])
+      expect_equal(predict(fit, cbind(row = 4:5, col = 3, value = 9)), expected)
+      expect_equal(predict(fit, data.frame(user = 4:5, item = 3, rating = 9)), expected)
+      expect_equal(predict(fit, cbind(4:5, 3, 9, 9)), expected)
+    }
+  }
+})
+
+test_that("residuals of a sparse factorisation are dense", {
+  x <- Matrix::Matrix(pmax(nonnegative_data(20, 15)$y - 2, 0), sparse = TRUE)
+  fit <- qb_nmf(x, rank = 2)
+  expect_equal(residuals(fit), unname(as.matrix(x)) - fitted(fit))
+})
+
+test_that("every format of draws takes the cells and the number asked for", {
+  regression <- qb_glm(dist ~ speed, cars)
+  for (format in c("array", "df", "list", "matrix", "rvars")) {
+    convert <- getExportedValue("posterior", paste0("as_draws_", format))
+    drawn <- withr::with_seed(1, convert(fits$vb, newdata = cbind(2, 3), ndraws = 7))
+    expected <- withr::with_seed(1, posterior::as_draws(fits$vb, cbind(2, 3), 7))
+    expect_equal(drawn, convert(expected))
+    expect_equal(posterior::ndraws(convert(regression, ndraws = 7)), 7)
+  }
+})
+
+test_that("a formula can be named, read back and updated", {
+  fit <- qb_complete(weight ~ Chick + Time, ChickWeight, rank = 1)
+  expect_equal(formula(fit), weight ~ Chick + Time, ignore_formula_env = TRUE)
+  logged <- qb_complete(data = ChickWeight, formula = log(weight) ~ Chick + Time, rank = 1)
+  expect_equal(fitted(logged) + residuals(logged), log(ChickWeight$weight))
+  expect_equal(fitted(update(fit, log(.) ~ .)), fitted(logged))
+  expect_error(update(fits$vb, log(.) ~ .), "without a formula", class = "qb_error")
+})
+
+# The strings that a plot writes on a page of 640 x 460 points.
+plotted_text <- function(code) {
+  path <- withr::local_tempfile()
+  withr::with_pdf(
+    path, code, width = 640 / 72, height = 460 / 72, compress = FALSE, useKerning = FALSE
+  )
+  lines <- grep(") Tj", readLines(path, warn = FALSE), fixed = TRUE, value = TRUE, useBytes = TRUE)
+  sub(".*\\((.*)\\) Tj", "\\1", lines)
+}
+
+test_that("plots label their axes by the IDs, and drop no names", {
+  long <- transform(as_long(data$y), user = user + 100, item = item + 500)
+  text <- plotted_text(plot(complete_long(long), "matrix"))
+  expect_true(all(c("user", "item", "501") %in% text) && any(text %in% 101:140))
+  text <- plotted_text(plot(qb_nmf(iris[1:4], rank = 3), "components"))
+  expect_identical(text[text %in% names(iris)], rep(names(iris)[1:4], 3))
+  expect_true(all(names(longley) %in% plotted_text(plot(qb_aggregate(longley, longley$GNP)))))
+})
+
+test_that("scaled columns share the colours of the matrix plot", {
+  local_null_device()
+  fit <- qb_complete(airquality[1:4])
+  units <- lapply(airquality[1:4], function(column) describe(column, qb_control()))
+  scaled <- function(x) scale(x, sapply(units, `[[`, "mean"), sapply(units, `[[`, "sd"))
+  panels <- plot(fit, "matrix")
+  expect_equal(c(panels$data), c(scaled(airquality[1:4])))
+  expect_equal(c(panels$mean), c(scaled(fitted(fit))))
 })
