@@ -65,10 +65,6 @@ cpp_job_release <- function(job) {
     invisible(.Call(`_quasibayes_cpp_job_release`, job))
 }
 
-cpp_has_avx2 <- function() {
-    .Call(`_quasibayes_cpp_has_avx2`)
-}
-
 cpp_describe <- function(values, control) {
     .Call(`_quasibayes_cpp_describe`, values, control)
 }
@@ -79,6 +75,10 @@ cpp_describe_columns <- function(x, control) {
 
 cpp_truncated_normal <- function(normals, control) {
     .Call(`_quasibayes_cpp_truncated_normal`, normals, control)
+}
+
+cpp_has_avx2 <- function() {
+    .Call(`_quasibayes_cpp_has_avx2`)
 }
 
 cpp_nmf_job <- function(data, model, control) {

@@ -26,6 +26,15 @@ report("One sweep at rank 20", list(data.frame(
   check.names = FALSE
 )))
 
+# The most that two workers could gain here: each fits half the rows, and nothing travels.
+halves <- split(split$train, split$train$user %% 2)
+apart <- replicate(3, max(unlist(parallel::mclapply(halves, function(half) {
+  sweep_seconds(function() ours(half, rank = 20, control = exactly(7, threads = 1)))
+}, mc.cores = 2))))
+report("Two separate fits at once", list(list(
+  seconds = stats::median(apart), "times faster" = seconds[[1]] / stats::median(apart)
+)))
+
 predictions <- lapply(clusters[c(1, 3)], function(cluster) {
   predict(ours(max_rank = 20, control = qb_control(1, 1, cluster = cluster)), split$test)
 })

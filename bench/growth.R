@@ -28,55 +28,65 @@ learn <- function(data, control) {
   qb_learn(y ~ ., data, "hinge", lambda = nrow(data), certify = FALSE, control = control)
 }
 own_model <- function(data, control) {
-  x <- as.matrix(data[2:6])
-  log_lik <- function(theta) -sum((data$X6 - x %*% theta)^2) / 2
-  gradient <- function(theta) drop(crossprod(x, data$X6 - x %*% theta))
+  x <- as.matrix(data[seq_len(nrow(data) / 10), 2:7])
+  log_lik <- function(theta) -sum((x %*% c(theta, -1))^2) / 2
+  gradient <- function(theta) -crossprod(x, x %*% c(theta, -1))[1:5]
   qb_model(log_lik, gradient, double(5), control = control)
 }
 
-# The data, the fit, and sweeps enough to time.
+# The data, the fit, and sweeps enough to time the larger data.
+case <- function(make, fit, sweeps) list(make = make, fit = fit, sweeps = sweeps)
 cases <- list(
-  "completion, vb" = list(ratings, complete("vb"), 6),
-  "completion, svb" = list(ratings, complete("svb"), 6),
-  "completion, gibbs" = list(ratings, complete("gibbs"), 8),
-  "NMF, map" = list(parts, factorise("map"), 100), "NMF, vb" = list(parts, factorise("vb"), 60),
-  "NMF, gibbs" = list(parts, factorise("gibbs"), 60),
-  "regression, vb" = list(classes, regress("vb"), 4),
-  "regression, mcmc" = list(classes, regress("mcmc"), 20),
-  "rule, hinge" = list(classes, learn, 4), "own model" = list(classes, own_model, 40)
+  "completion, vb" = case(ratings, complete("vb"), 5),
+  "completion, svb" = case(ratings, complete("svb"), 5),
+  "completion, gibbs" = case(ratings, complete("gibbs"), 6),
+  "NMF, map" = case(parts, factorise("map"), 60),
+  "NMF, vb" = case(parts, factorise("vb"), 40),
+  "NMF, gibbs" = case(parts, factorise("gibbs"), 30),
+  "regression, vb" = case(classes, regress("vb"), 20),
+  "regression, mcmc" = case(classes, regress("mcmc"), 40),
+  "rule, hinge" = case(classes, learn, 20),
+  "own model" = case(classes, own_model, 4)
 )
 
-measure <- function(case, data, threads, shorter) {
-  run <- function(sweeps) {
-    function() {
-      case[[2]](
-        data,
-        exactly(sweeps, threads = threads, chains = 1, warmup = 0, draw_memory = 6e6 * 10 / shorter)
-      )
-    }
-  }
-  if (!is.data.frame(data) || "rating" %in% names(data)) {
-    return(sweep_seconds(run(case[[3]] * shorter)))
-  }
-  diff(race(run(2), run(2 + case[[3]]), runs = 1 + 2 * (shorter > 1))) / case[[3]]
+# A sampler keeps only its last two draws.
+runner <- function(case, data, sweeps, threads = 2) {
+  control <- exactly(sweeps, threads = threads, chains = 1, warmup = sweeps - 2)
+  fit <- case$fit
+  force(data)
+  function() fit(data, control)
 }
 
-# In a process of its own, so that no memory that was freed earlier is used again.
-fresh_memory <- function(run) parallel::mccollect(parallel::mcparallel(added_memory(run)))[[1]]
+seconds_a_sweep <- function(case, data, threads, longer = 1) {
+  if (!identical(case$make, classes)) {
+    return(sweep_seconds(runner(case, data, longer * case$sweeps, threads)))
+  }
+  short <- runner(case, data, 3, threads)
+  diff(race(short, runner(case, data, 3 + case$sweeps, threads), runs = longer)) / case$sweeps
+}
+
+# In a new process, so that no memory that was freed earlier is used again.
+fresh_memory <- function(run) {
+  callr::r(function(run) {
+    source(file.path("bench", "tools.R"))
+    added_memory(run)
+  }, list(run))
+}
 
 set.seed(1)
 made <- list()
 report("Ten times the data", Map(function(name, case) {
-  if (!identical(made$maker, case[[1]])) {
-    made <<- list(maker = case[[1]], data = lapply(c(1, 10), case[[1]]))
+  if (!identical(made$make, case$make)) {
+    made <<- list(make = case$make, data = lapply(c(1, 10), case$make))
   }
-  small <- measure(case, made$data[[1]], 2, 10)
-  large <- vapply(2:1, measure, 0, case = case, data = made$data[[2]], shorter = 1)
-  memory <- vapply(made$data, function(data) {
-    fresh_memory(function() case[[2]](data, exactly(3, chains = 1, warmup = 1)))
-  }, 0)
+  memory <- vapply(made$data, function(data) fresh_memory(runner(case, data, 3)), 0)
+  seconds <- apply(replicate(3, c(
+    seconds_a_sweep(case, made$data[[1]], 2, longer = 5),
+    seconds_a_sweep(case, made$data[[2]], 2), seconds_a_sweep(case, made$data[[2]], 1)
+  )), 1, stats::median)
   list(
-    fit = name, "seconds a sweep" = large[1], "over a tenth" = large[1] / small, MB = memory[2],
-    "MB over a tenth" = memory[2] / memory[1], "two threads over one" = large[2] / large[1]
+    fit = name, "seconds a sweep" = seconds[2], "over a tenth" = seconds[2] / seconds[1],
+    MB = memory[2], "MB over a tenth" = memory[2] / memory[1],
+    "two threads over one" = seconds[3] / seconds[2]
   )
 }, names(cases), cases))

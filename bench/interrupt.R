@@ -21,7 +21,11 @@ fits <- c(
   }),
   each(
     "qb_learn", c("zero_one", "auc"), function(loss) qb_learn(y ~ ., table, loss, control = endless)
-  )
+  ),
+  each("qb_model", c("svb", "mcmc"), function(method) {
+    log_lik <- function(theta) -sum((table$X1 - theta)^2) / 2
+    qb_model(log_lik, function(theta) sum(table$X1 - theta), 0, method = method, control = endless)
+  })
 )
 
 delay <- function(after, fit) {

@@ -10,7 +10,7 @@ relative_error <- function(x, u, v) {
 }
 
 # RcppML starts at random, so its error is a median over seeds, like its time.
-compare <- function(name, x, rank, runs = 5) {
+compare <- function(name, x, rank, runs = 9) {
   peers <- list()
   peer <- function() {
     fit <- RcppML::nmf(x, rank, verbose = FALSE, seed = length(peers) + 1)

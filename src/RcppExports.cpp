@@ -191,15 +191,6 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// cpp_has_avx2
-bool cpp_has_avx2();
-RcppExport SEXP _quasibayes_cpp_has_avx2() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_has_avx2());
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_describe
 Rcpp::List cpp_describe(const Rcpp::NumericVector& values, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_describe(SEXP valuesSEXP, SEXP controlSEXP) {
@@ -230,6 +221,15 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type normals(normalsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_truncated_normal(normals, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_avx2
+bool cpp_has_avx2();
+RcppExport SEXP _quasibayes_cpp_has_avx2() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_has_avx2());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -341,10 +341,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_job_sample", (DL_FUNC) &_quasibayes_cpp_job_sample, 3},
     {"_quasibayes_cpp_job_result", (DL_FUNC) &_quasibayes_cpp_job_result, 1},
     {"_quasibayes_cpp_job_release", (DL_FUNC) &_quasibayes_cpp_job_release, 1},
-    {"_quasibayes_cpp_has_avx2", (DL_FUNC) &_quasibayes_cpp_has_avx2, 0},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
+    {"_quasibayes_cpp_has_avx2", (DL_FUNC) &_quasibayes_cpp_has_avx2, 0},
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},

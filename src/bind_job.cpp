@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 
+#include "bind_share.h"
 #include "runtime/background.h"
 
 namespace qb::bind {
@@ -16,36 +17,6 @@ void archive_arrays(SEXP arrays, Archive& archive) {
   for (R_xlen_t k = 0; TYPEOF(arrays) == VECSXP && k < Rf_xlength(arrays); ++k) {
     archive_arrays(VECTOR_ELT(arrays, k), archive);
   }
-}
-
-// Shares travel as bytes, which R sends without converting each number.
-template <class Number>
-Rcpp::RawVector pack(const Share& share) {
-  Rcpp::RawVector bytes(Rcpp::no_init(share.count * Index{sizeof(Number)}));
-  std::transform(share.values, share.values + share.count, reinterpret_cast<Number*>(bytes.begin()),
-                 [](double value) { return static_cast<Number>(value); });
-  return bytes;
-}
-
-template <class Number>
-void unpack(const Rcpp::RawVector& bytes, const Share& share) {
-  if (bytes.size() != share.count * Index{sizeof(Number)})
-    Rcpp::stop("the workers are out of step");
-  std::copy_n(reinterpret_cast<const Number*>(bytes.begin()), share.count, share.values);
-}
-
-template <class Number>
-Rcpp::RawVector add_shares(const List& shares) {
-  Rcpp::RawVector total = shares[0];
-  auto* sums = reinterpret_cast<Number*>(total.begin());
-  const Index count = total.size() / Index{sizeof(Number)};
-  for (R_xlen_t k = 1; k < shares.size(); ++k) {
-    const Rcpp::RawVector share = shares[k];
-    if (share.size() != total.size()) Rcpp::stop("the workers are out of step");
-    const auto* values = reinterpret_cast<const Number*>(share.begin());
-    for (Index i = 0; i < count; ++i) sums[i] += values[i];
-  }
-  return total;
 }
 
 class Job {
@@ -230,6 +201,3 @@ Rcpp::List cpp_job_result(SEXP job) { return qb::bind::job_at(job).result(); }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_job_release(SEXP job) { Rcpp::XPtr<qb::bind::Job>(job).release(); }
-
-// [[Rcpp::export(rng = false)]]
-bool cpp_has_avx2() { return qb::best_isa() == qb::Isa::avx2; }

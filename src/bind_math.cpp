@@ -41,3 +41,6 @@ Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals,
   qb::truncated_quantiles(padded, out.row(3), isa);
   return qb::bind::to_r(out.view().transposed());
 }
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_has_avx2() { return qb::best_isa() == qb::Isa::avx2; }

@@ -57,9 +57,12 @@ struct DenseProduct {
   }
 };
 
+// Narrow tables keep the kernel well below its peak, so their tasks are made smaller.
+Index work_per_entry(const Table& b) { return b.stride() + 48; }
+
 // For a short, wide a: each task takes a stretch of the inner dimension.
 Table multiply_by_stretches(const MatrixView& a, const Table& b, const Runtime& runtime) {
-  const Blocks stretches = split_evenly(a.cols, a.rows * b.stride(), 512);
+  const Blocks stretches = split_evenly(a.cols, a.rows * work_per_entry(b), 128);
   return runtime.sum(stretches, Table(a.rows, b.cols()), [&](Range inner) {
     Table part(a.rows, b.cols());
     multiply_add(a.col_range(inner), b, part, runtime.isa(), inner.begin);
@@ -74,8 +77,8 @@ void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& ru
     out = multiply_by_stretches(a, b, runtime);
     return;
   }
-  out.reshape(a.rows, b.cols());
-  const Blocks blocks = split_evenly(a.rows, a.cols * b.stride(), a.col_step == 1 ? 4 : 512);
+  out.reshape_unset(a.rows, b.cols());
+  const Blocks blocks = split_evenly(a.rows, a.cols * work_per_entry(b), a.col_step == 1 ? 4 : 512);
   runtime.for_each(blocks, [&](Range rows) {
     std::fill(out.row(rows.begin), out.row(rows.end), 0.0);
     dispatch<DenseProduct>(runtime.isa(), a.row_range(rows), b.row(0), out.row(rows.begin),

@@ -80,7 +80,12 @@ struct FillPanels {
         const Index last = std::min(kHeight, a.rows - top) - 1;
         QB_UNROLL for (Index r = 0; r < kHeight; r += W) {
           typename Simd<W>::Vec x = {};
-          QB_UNROLL for (Index w = 0; w < W; ++w) x[w] = first[std::min(r + w, last) * a.row_step];
+          if (a.row_step == 1 && r + W <= last + 1) {
+            x = *Simd<W>::at(first + r);
+          } else {
+            QB_UNROLL for (Index w = 0; w < W; ++w) x[w] =
+                first[std::min(r + w, last) * a.row_step];
+          }
           *reinterpret_cast<HalfFloats*>(out + r) = __builtin_convertvector(x * factor, HalfFloats);
         }
       }

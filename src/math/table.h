@@ -37,10 +37,18 @@ class Table {
   // A new shape holds zeros; the same shape keeps its values.
   void reshape(Index rows, Index cols) {
     if (rows == rows_ && cols == cols_) return;
+    reshape_unset(rows, cols);
+    std::fill(values_.begin(), values_.end(), 0.0);
+  }
+
+  // For tasks that write every row and its padding, and so share the cost of first touching it.
+  void reshape_unset(Index rows, Index cols) {
     rows_ = rows;
     cols_ = cols;
     stride_ = (cols + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
-    values_.assign(rows * stride_ + kMaxLanes, 0.0);
+    values_.clear();
+    values_.resize(rows * stride_ + kMaxLanes);
+    std::fill(values_.end() - kMaxLanes, values_.end(), 0.0);
   }
 
   Index rows() const { return rows_; }

@@ -94,11 +94,14 @@ class Runtime {
   Sum sum(const Blocks& blocks, Sum total, const Task& task) const {
     constexpr Index kWave = 64;
     const auto count = static_cast<Index>(blocks.size());
-    for (Index first = 0; first < count; first += kWave) {
-      std::vector<Sum> parts(std::min(kWave, count - first));
-      run(static_cast<Index>(parts.size()), [&](Index b) { parts[b] = task(blocks[first + b]); });
-      for (const Sum& part : parts) total += part;
-    }
+    const auto add_waves = [&] {
+      for (Index first = 0; first < count; first += kWave) {
+        std::vector<Sum> parts(std::min(kWave, count - first));
+        run(static_cast<Index>(parts.size()), [&](Index b) { parts[b] = task(blocks[first + b]); });
+        for (const Sum& part : parts) total += part;
+      }
+    };
+    count > kWave ? with_threads_ready(add_waves) : add_waves();
     return total;
   }
 

@@ -19,10 +19,12 @@ const Table& Side::moments(const Runtime& runtime) {
 
 Table Side::means(const Runtime& runtime) {
   const Index order = pending_.size() == 0 ? dimension() + 1 : pending_.cols();
-  Table stored(size(), order);
+  Table stored;
+  stored.reshape_unset(size(), order);
   runtime.for_each(split_evenly(size(), 8 * order + 64), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
-      std::copy_n(moments_.row(i) + moments_.cols() - order, order, stored.row(i));
+      const double* mean = moments_.row(i) + moments_.cols() - order;
+      std::fill(std::copy_n(mean, order, stored.row(i)), stored.row(i + 1), 0.0);
     }
   });
   if (pending_.size() == 0) return stored;

@@ -55,7 +55,7 @@ void update(Side& side, const Statistics& statistics, const Update& how, const R
   const Index rank = side.rank();
   if (how.first == rank) return;
   const Partial nothing{Table(rank, rank), {std::vector<EntrySums>(rank), 0}};
-  const Blocks blocks = split_evenly(side.size(), rank * (2 * rank + 64), kBatchRows);
+  const Blocks blocks = split_evenly(side.size(), rank * (4 * rank + 192), kBatchRows);
   const Partial sum = runtime.sum(blocks, nothing, [&](Range rows) {
     Partial part{Table(rank, rank), update_rows(side, rows, statistics, how, runtime.isa())};
     multiply_add(side.means.view().row_range(rows).transposed(), side.means, part.gram,
