@@ -11,8 +11,8 @@ abort <- function(..., class = NULL, frame = parent.frame()) {
   stop(errorCondition(format_message(c(...), frame), class = c(class, "qb_error")))
 }
 
-warn <- function(..., frame = parent.frame()) {
-  warning(warningCondition(format_message(c(...), frame), class = "qb_warning"))
+warn <- function(..., class = NULL, frame = parent.frame()) {
+  warning(warningCondition(format_message(c(...), frame), class = c(class, "qb_warning")))
 }
 
 note <- function(..., frame = parent.frame()) {

@@ -128,7 +128,7 @@ glm_random <- function(mu, sigma, response, family) {
     gaussian = stats::rnorm(
       length(mu), mu, rep(sigma, each = nrow(mu)) / sqrt(replace(trials, trials == 0, 1))
     ),
-    poisson = stats::rpois(length(mu), mu),
+    poisson = ifelse(is.finite(mu), stats::rpois(length(mu), replace(mu, mu == Inf, 0)), mu),
     binomial = stats::rbinom(length(mu), trials, mu) / pmax(trials, 1)
   )
   mu

@@ -3,7 +3,7 @@
 #' On the response scale a prediction is the posterior mean of the response's mean, so it is a
 #' little less extreme than the inverse link of the mean linear predictor. A prediction interval is
 #' for one new observation of weight 1. For counts and classes it comes from draws, made with the
-#' fit's own seed.
+#' fit's own seed. A count too large for a double is `Inf`, with a warning.
 #'
 #' @param object A fit made by [qb_glm()].
 #' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
@@ -36,7 +36,7 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
   type <- check_choice(type, "type")
   level <- check_probability(level, "level")
   transform <- if (type == "response") inverse_link(check_fit(object))
-  predict_rows(object, newdata, function(x, offset) {
+  flag_overflow(predict_rows(object, newdata, function(x, offset) {
     if (interval == "prediction") {
       glm_predictive(object, x, offset, level)
     } else if (interval == "credible") {
@@ -46,7 +46,22 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
     } else {
       linear_intervals(object$posterior, x, offset, level, transform)$fit
     }
-  })
+  }))
+}
+
+# Far from the data, or under a wide prior, the exponential of a log mean can overflow.
+flag_overflow <- function(values) {
+  infinite <- which(rowSums(is.infinite(as.matrix(values))) > 0)
+  if (length(infinite) == 0) {
+    return(values)
+  }
+  warn(
+    "Some predictions overflow to Inf, first in row {infinite[1]}.",
+    "The data say little about such rows. Rescale the columns, or give a tighter prior.",
+    class = "qb_overflow"
+  )
+  if (is.data.frame(values)) values$se[infinite] <- Inf
+  values
 }
 
 # Applies `f(x, offset)` to the complete rows, and gives the others NA.
@@ -151,7 +166,7 @@ simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
     drawn <- parameter_draws(object$posterior, nsim)
     mu <- tcrossprod(rows$x, drawn$draws) + rows$offset
     mu[] <- family$linkinv(mu)
-    glm_random(mu, drawn$sigma, object$response, family)
+    flag_overflow(glm_random(mu, drawn$sigma, object$response, family))
   }
   simulation_frame(replicate_data, nsim, seed, nrow(rows$x))
 }

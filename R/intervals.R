@@ -22,5 +22,7 @@ draw_intervals <- function(values, level, type = 7) {
   ends <- matrixStats::rowQuantiles(
     values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE
   )
-  interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], ends[, 2])
+  # Interpolating between equal draws can round the ends past each other.
+  upper <- pmax(ends[, 1], ends[, 2])
+  interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], upper)
 }

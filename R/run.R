@@ -33,7 +33,7 @@ convergence <- function(result, control) {
   if (is.null(result$variables)) {
     optimiser_convergence(result$converged, result$trace, control)
   } else {
-    sampler_convergence(result$trace, result$variables, control)
+    sampler_convergence(result$trace, result$variables, control, !is.null(result$chains))
   }
 }
 
@@ -49,10 +49,11 @@ optimiser_convergence <- function(converged, trace, control) {
 
 rhat_limit <- 1.1
 
-sampler_convergence <- function(trace, variables, control) {
+# What a matrix fit watches may be constant, but a parameter that `must_vary` and does not is stuck.
+sampler_convergence <- function(trace, variables, control, must_vary) {
   after_warmup <- trace[trace$sweep > control$warmup, variables, drop = FALSE]
   chains <- lapply(after_warmup, matrix, ncol = control$chains)
-  chains <- Filter(function(draws) any(draws != draws[1]), chains)
+  constant <- vapply(chains, function(draws) all(draws == draws[1]), NA)
   diagnostics <- data.frame(
     variable = names(chains),
     rhat = vapply(chains, posterior::rhat, 0),
@@ -60,6 +61,8 @@ sampler_convergence <- function(trace, variables, control) {
     ess = suppressWarnings(vapply(chains, posterior::ess_bulk, 0)),
     row.names = NULL
   )
+  diagnostics[constant, c("rhat", "ess")] <- list(Inf, 1)
+  diagnostics <- `rownames<-`(diagnostics[must_vary | !constant, ], NULL)
   converged <- isTRUE(all(diagnostics$rhat < rhat_limit))
   if (!converged) {
     warn(

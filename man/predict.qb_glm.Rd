@@ -55,7 +55,7 @@ distribution. A binomial response comes as a proportion.
 On the response scale a prediction is the posterior mean of the response's mean, so it is a
 little less extreme than the inverse link of the mean linear predictor. A prediction interval is
 for one new observation of weight 1. For counts and classes it comes from draws, made with the
-fit's own seed.
+fit's own seed. A count too large for a double is \code{Inf}, with a warning.
 }
 \examples{
 fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())

@@ -7,6 +7,7 @@ path <- file.path("tests", "testthat", "fixtures", sprintf("format-%s.rds", comm
 if (file.exists(path)) stop(path, " exists, and a released fixture must never change.")
 
 y <- fixture_matrix()
+long <- data.frame(row = c(row(y)), col = c(col(y)), value = c(y))
 brief <- qb_control(seed = 1, iterations = 20, chains = 2)
 seeded <- qb_control(seed = 1)
 fits <- suppressWarnings(suppressMessages(list(
@@ -17,7 +18,8 @@ fits <- suppressWarnings(suppressMessages(list(
   qb_glm(am ~ wt, mtcars, binomial(), "mcmc", control = brief),
   qb_learn(am ~ wt, mtcars, control = seeded),
   qb_model(function(x) -sum((x - 1)^2), function(x) 2 - 2 * x, c(a = 0), control = seeded),
-  qb_aggregate(cbind(a = mtcars$wt, b = mtcars$drat), mtcars$gear)
+  qb_aggregate(cbind(a = mtcars$wt, b = mtcars$drat), mtcars$gear),
+  qb_complete(value ~ row + col, long, pattern = TRUE), qb_project(qb_complete(y), y[9:1, ])
 )))
 
 checkpoints <- lapply(fixture_checkpoints, function(case) {

@@ -81,7 +81,7 @@ random_id_type <- function() {
     identity, factor, as.character, function(k) k * 1e5, function(k) -k / 2,
     function(k) sprintf("caf\u00e9 {%d}", k), function(k) factor(k, 30:0),
     function(k) as.Date("2020-01-01") + k,
-    if (is_installed("bit64")) function(k) bit64::as.integer64(2)^60L + k else identity
+    if (is_installed("bit64")) function(k) (bit64::as.integer64(2)^60L + 1:30)[k] else identity
   )
 }
 
@@ -150,10 +150,14 @@ numbers_in <- function(x) {
   if (is.list(x)) unlist(lapply(x, numbers_in)) else if (is.numeric(x) && !is.object(x)) c(x)
 }
 
-# Once there is a fit, even a clear error is a fault.
+# Once there is a fit, even a clear error is a fault. Only an overflow that is warned of is not.
 must_be_finite <- function(code) {
   what <- deparse1(substitute(code))
-  value <- tryCatch(code, error = function(error) fault(what, ": ", conditionMessage(error)))
+  value <- tryCatch(
+    code,
+    qb_overflow = function(warning) NULL,
+    error = function(error) fault(what, ": ", conditionMessage(error))
+  )
   if (!all(is.finite(numbers_in(value)))) fault(what, " is not finite")
   invisible(value)
 }

@@ -39,7 +39,7 @@ test_that("the objective never worsens between sweeps with the same number of co
   withr::local_seed(1)
   for (case in 1:25) {
     y <- low_rank_data(sample(8:90, 1), sample(8:40, 1), sample(4, 1), runif(1, 0.3), 0.5, case)$y
-    trace <- quietly(qb_complete(
+    trace <- briefly(qb_complete(
       y,
       alpha = runif(1, 0.5, 1.2), offsets = case %% 2 == 0, sigma = if (case %% 3 == 0) 0.5,
       control = sweeps(40)

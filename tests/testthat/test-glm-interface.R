@@ -195,3 +195,17 @@ test_that("the verdict leaves k out where the efficiency overrules it", {
   expect_match(verdict(0.3, 0.5), "posterior (Pareto k 0.30, efficiency 50%)", fixed = TRUE)
   expect_match(verdict(0.9, 0.5), "poor (Pareto k 0.90, efficiency 50%)", fixed = TRUE)
 })
+
+test_that("a count whose mean overflows is Inf with a warning, and leaves the other rows alone", {
+  rows <- data.frame(mag = c(5, 1e4))
+  for (method in c("vb", "mcmc")) {
+    fit <- briefly(qb_glm(stations ~ mag, quakes, poisson(), method, control = short_chains()))
+    for (interval in c("credible", "prediction")) {
+      expect_warning(
+        predicted <- predict(fit, rows, "response", interval), "row 2", class = "qb_overflow"
+      )
+      expect_identical(unlist(predicted[2, ], use.names = FALSE), rep(Inf, 4))
+      expect_equal(predicted$fit[1], exp(sum(coef(fit) * c(1, 5))), tolerance = 1e-3)
+    }
+  }
+})

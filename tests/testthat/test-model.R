@@ -59,3 +59,12 @@ test_that("an error or NaN in the user's function names the parameters", {
   }
   expect_error(qb_model(fails[[1]], function(x) -2 * x, 0), "failed: {too far}", fixed = TRUE)
 })
+
+test_that("a chain that never moves has not converged", {
+  trace <- data.frame(chain = 1, sweep = 1:40, stuck = 2, free = withr::with_seed(1, rnorm(40)))
+  control <- list(warmup = 0, chains = 1, iterations = 40)
+  result <- list(trace = trace, variables = c("stuck", "free"), chains = as.matrix(trace[3:4]))
+  expect_warning(verdict <- convergence(result, control), "R-hat is Inf")
+  expect_false(verdict$converged)
+  expect_identical(verdict$diagnostics$ess[1], 1)
+})
