@@ -62,7 +62,8 @@ seconds_a_sweep <- function(case, data, threads, longer = 1) {
     return(sweep_seconds(runner(case, data, longer * case$sweeps, threads)))
   }
   short <- runner(case, data, 3, threads)
-  diff(race(short, runner(case, data, 3 + case$sweeps, threads), runs = longer)) / case$sweeps
+  long <- runner(case, data, 3 + case$sweeps, threads)
+  diff(race(short, long, runs = 2 + longer)) / case$sweeps
 }
 
 # In a new process, so that no memory that was freed earlier is used again.
@@ -80,10 +81,10 @@ report("Ten times the data", Map(function(name, case) {
     made <<- list(make = case$make, data = lapply(c(1, 10), case$make))
   }
   memory <- vapply(made$data, function(data) fresh_memory(runner(case, data, 3)), 0)
-  seconds <- apply(replicate(3, c(
+  seconds <- c(
     seconds_a_sweep(case, made$data[[1]], 2, longer = 5),
     seconds_a_sweep(case, made$data[[2]], 2), seconds_a_sweep(case, made$data[[2]], 1)
-  )), 1, stats::median)
+  )
   list(
     fit = name, "seconds a sweep" = seconds[2], "over a tenth" = seconds[2] / seconds[1],
     MB = memory[2], "MB over a tenth" = memory[2] / memory[1],
