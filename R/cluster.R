@@ -9,10 +9,28 @@ parallel_step <- function(name) utils::getFromNamespace(name, "parallel")
 
 is_socket <- function(node) inherits(node$con, "sockconn")
 
-# An interrupt must not cut a message in two.
+# A message that is cut in two leaves both ends waiting for ever, so an interrupt is held until the
+# `transfer` is over. suspendInterrupts() would not do: R lifts it whenever it waits on a socket.
+# A second interrupt goes through, as the way out when the other end has stalled.
+whole_message <- function(transfer) {
+  held <- NULL
+  hold <- function(condition) {
+    if (is.null(held)) {
+      held <<- condition
+      tryInvokeRestart("resume")
+    }
+  }
+  value <- withCallingHandlers(transfer, interrupt = hold)
+  if (!is.null(held)) {
+    signalCondition(held)
+    invokeRestart("abort")
+  }
+  value
+}
+
 send_to <- function(node, message) {
   force(message)
-  suspendInterrupts(tryCatch(
+  whole_message(tryCatch(
     {
       parallel_step("sendCall")(node, call_worker, message)
       TRUE
@@ -26,7 +44,7 @@ next_reply <- function(node) {
     return(parallel_step("recvResult")(node))
   }
   socketSelect(list(node$con))
-  suspendInterrupts(parallel_step("recvResult")(node))
+  whole_message(parallel_step("recvResult")(node))
 }
 
 # NULL if the worker has gone. A socket may first hold replies that an interrupt left unread.

@@ -1,0 +1,62 @@
+skip_on_os("windows")
+
+interrupted <- function(code) inherits(tryCatch(code, interrupt = identity), "interrupt")
+
+# Starts `action(pid of this process)` on the node, and leaves its reply unread.
+start_on <- function(node, action) {
+  environment(action) <- baseenv()
+  parallel_step("sendCall")(node, action, list(Sys.getpid()))
+}
+
+# The value of the next reply, or "silence" from a worker that is waiting for the rest of a message.
+heard_from <- function(node) {
+  if (socketSelect(list(node$con), timeout = 20)) parallel_step("recvResult")(node) else "silence"
+}
+
+test_that("an interrupt waits for the end of a message that is being sent", {
+  node <- local_cluster(1)[[1]]
+  # The message overflows the socket's buffer, so it stalls while the worker is busy.
+  message <- list("tag", "take_input", list(raw(5e7)), 1)
+  start_on(node, function(main) {
+    Sys.sleep(0.5)
+    tools::pskill(main, tools::SIGINT)
+    Sys.sleep(0.3)
+    "busy"
+  })
+  expect_true(interrupted(send_to(node, message)))
+  expect_identical(heard_from(node), "busy")
+  expect_identical(heard_from(node)["tag"], list(tag = "tag"))
+})
+
+test_that("an interrupt waits for the end of a reply that is being read", {
+  node <- local_cluster(1)[[1]]
+  start_on(node, function(main) {
+    open <- showConnections()
+    socket <- getConnection(rownames(open)[open[, "class"] == "sockconn"])
+    reply <- serialize(list(value = numeric(1000)), NULL)
+    writeBin(reply[1:4000], socket)
+    Sys.sleep(0.5)
+    tools::pskill(main, tools::SIGINT)
+    Sys.sleep(0.3)
+    writeBin(reply[-(1:4000)], socket)
+    "next"
+  })
+  expect_true(interrupted(next_reply(node)))
+  expect_identical(heard_from(node), "next")
+})
+
+test_that("a second interrupt gives up on a message that has stalled", {
+  cluster <- local_cluster(1)
+  node <- cluster[[1]]
+  worker <- parallel::clusterCall(cluster, Sys.getpid)[[1]]
+  withr::defer(tools::pskill(worker, tools::SIGKILL))
+  start_on(node, function(main) {
+    for (k in 1:2) {
+      Sys.sleep(0.5)
+      tools::pskill(main, tools::SIGINT)
+    }
+    Sys.sleep(30)
+  })
+  expect_true(interrupted(send_to(node, list("tag", "take_input", list(raw(5e7)), 1))))
+  expect_false(socketSelect(list(node$con), timeout = 0))
+})
