@@ -29,3 +29,29 @@ checkpointed_fixture <- function(case, path) {
   verb <- getExportedValue("quasibayes", case[1])
   suppressWarnings(suppressMessages(verb(fixture_matrix(), case[2], rank = 2, control = control)))
 }
+
+# Fits with default settings that were stopped part of the way. Each names its verb, its method, its
+# data, and the sweep after which its checkpoint was written.
+stopped_fixtures <- list(
+  completion_search = list("qb_complete", "vb", "hills", 10),
+  completion_batches = list("qb_complete", "svb", "hills", 10),
+  completion_table = list("qb_complete", "vb", "table", 2),
+  completion_chain = list("qb_complete", "gibbs", "waves", 215),
+  nmf_search = list("qb_nmf", "vb", "hills", 3),
+  nmf_trial = list("qb_nmf", "vb", "hills", 26),
+  nmf_mode_trial = list("qb_nmf", "map", "hills", 32),
+  nmf_chain = list("qb_nmf", "gibbs", "waves", 265)
+)
+
+stopped_fixture_data <- function(name) {
+  hills <- datasets::volcano[seq(1, 87, 3), seq(1, 61, 3)]
+  hills[seq(2, length(hills), 7)] <- NA
+  list(hills = hills, table = as.data.frame(hills), waves = fixture_matrix())[[name]]
+}
+
+default_fixture <- function(case, ...) {
+  verb <- getExportedValue("quasibayes", case[[1]])
+  suppressWarnings(suppressMessages(
+    verb(stopped_fixture_data(case[[3]]), case[[2]], control = qb_control(seed = 1, ...))
+  ))
+}

@@ -16,6 +16,18 @@ for (format in seq_len(max(fit_format, checkpoint_format))) {
       expect_equal(fixture_answers(resumed)[-2], checkpoint$answers[-2], tolerance = 1e-6)
     }
   })
+
+  # The search may have improved since, so the fits need only agree within their uncertainty.
+  test_that(paste("default fits of format", format, "resume from a search, a trial or a chain"), {
+    for (stopped in readRDS(test_path("fixtures", sprintf("stopped-%d.rds", format)))) {
+      path <- withr::local_tempfile()
+      writeBin(stopped$bytes, path)
+      answers <- fixture_answers(default_fixture(stopped$case, checkpoint = path))
+      centre <- function(answers) as.data.frame(answers[[1]])[[1]]
+      expect_lt(rmse(centre(answers), centre(stopped$answers)), 1.5)
+      expect_equal(answers[[3]] / stopped$answers[[3]], 1, tolerance = 0.25)
+    }
+  })
 }
 
 test_that("a fit from a newer format is refused", {
