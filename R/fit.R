@@ -86,8 +86,21 @@ residuals.qb_fit <- function(object, ...) refuse_generic(object, "residuals")
 simulation_frame <- function(draw, nsim, seed, observations) {
   nsim <- check_count(nsim, "nsim")
   check_memory(nsim * (3 * as.double(observations) + 20), "The simulation", "Lower `nsim`")
-  if (!is.null(seed)) withr::local_seed(check_count(seed, "seed", min = -.Machine$integer.max))
-  structure(stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim))), seed = seed)
+  with_seed_attribute(
+    seed, stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim)))
+  )
+}
+
+# Evaluates `code`, and records how to repeat it as stats::simulate() does: by the seed and the kind
+# of generator or, with no seed, by the generator's state beforehand.
+with_seed_attribute <- function(seed, code) {
+  if (is.null(seed)) {
+    if (is.null(globalenv()$.Random.seed)) stats::runif(1)
+    state <- globalenv()$.Random.seed
+    return(`attr<-`(code, "seed", state))
+  }
+  value <- withr::with_seed(check_count(seed, "seed", min = -.Machine$integer.max), code)
+  `attr<-`(value, "seed", structure(seed, kind = as.list(RNGkind())))
 }
 
 # The array that as_draws() returns. `values` has a row for each draw, chain after chain.

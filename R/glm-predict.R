@@ -11,20 +11,24 @@
 #' @param type A string. For `predict()`, `"link"` or `"response"`. A prediction interval is on the
 #'   response scale, and asking for it on another is an error.
 #'   For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
+#' @param se.fit `TRUE` or `FALSE`: add the posterior standard deviation of each row's mean?
 #' @inheritParams predict.qb_lowrank
 #' @return
 #' * `predict()`: a numeric vector or, with an interval, a data frame with `fit`, `se`, `lwr`,
-#'   `upr`.
+#'   `upr`. With `se.fit = TRUE` that is the `fit` of a list, beside `se.fit` and `residual.scale`,
+#'   as in [stats::predict.glm()].
 #' * `fitted()` and `residuals()`: a numeric vector, padded as `na.action` says.
 #' * `simulate()`: a data frame with a column for each draw from the posterior predictive
-#'   distribution. A binomial response comes as a proportion.
+#'   distribution, padded likewise. A binomial response comes as a proportion. The attribute `seed`
+#'   is as in [stats::simulate()].
 #' @examples
 #' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())
 #' predict(fit, data.frame(wool = "A", tension = c("L", "H")), interval = "prediction")
 #' head(residuals(fit, "pearson"))
 #' @export
 predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
-                           interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+                           interval = c("none", "credible", "prediction"), level = 0.95, ...,
+                           se.fit = FALSE) { # nolint: object_name_linter.
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
   if (identical(type, "link") && interval == "prediction" && !is.null(inverse_link(object))) {
@@ -36,17 +40,26 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
   type <- check_choice(type, "type")
   level <- check_probability(level, "level")
   transform <- if (type == "response") inverse_link(check_fit(object))
-  flag_overflow(predict_rows(object, newdata, function(x, offset) {
+  # A prediction interval is on the response scale.
+  if (interval == "prediction") transform <- inverse_link(check_fit(object))
+  credible <- function(x, offset) linear_intervals(object$posterior, x, offset, level, transform)
+  rows <- new_rows(check_fit(object), newdata)
+  values <- flag_overflow(predict_rows(object, newdata, rows = rows, function(x, offset) {
     if (interval == "prediction") {
       glm_predictive(object, x, offset, level)
     } else if (interval == "credible") {
-      linear_intervals(object$posterior, x, offset, level, transform)
+      credible(x, offset)
     } else if (is.null(transform)) {
       drop(x %*% object$posterior$mean) + offset
     } else {
-      linear_intervals(object$posterior, x, offset, level, transform)$fit
+      credible(x, offset)$fit
     }
   }))
+  if (!check_flag(se.fit, "se.fit")) {
+    return(values)
+  }
+  se <- predict_rows(object, newdata, function(x, offset) credible(x, offset)$se, rows)
+  list(fit = values, se.fit = se, residual.scale = object$sigma %||% 1)
 }
 
 # Far from the data, or under a wide prior, the exponential of a log mean can overflow.
@@ -65,8 +78,7 @@ flag_overflow <- function(values) {
 }
 
 # Applies `f(x, offset)` to the complete rows, and gives the others NA.
-predict_rows <- function(fit, newdata, f) {
-  rows <- new_rows(check_fit(fit), newdata)
+predict_rows <- function(fit, newdata, f, rows = new_rows(check_fit(fit), newdata)) {
   complete <- stats::complete.cases(rows$x, rows$offset)
   x <- if (all(complete)) rows$x else rows$x[complete, , drop = FALSE]
   values <- f(unname(x), rows$offset[complete])
@@ -116,19 +128,22 @@ glm_predictive <- function(fit, x, offset, level) {
   if (family$family == "gaussian") {
     return(add_noise(credible, fit$sigma, level))
   }
-  withr::local_seed(fit$seed)
-  draws <- parameter_draws(fit$posterior, NULL)$draws
-  ends <- by_blocks(nrow(x), nrow(draws), function(rows) {
-    eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
-    eta[] <- inverse_link(fit)$apply(eta)
-    draw_intervals(glm_random(eta, NULL, NULL, family), level, type = 1)
-  })
+  ends <- withr::with_seed(fit$seed, drawn_predictive(fit, x, offset, level))
   variance <- if (family$family == "poisson") {
     credible$fit + credible$se^2
   } else {
     family$variance(credible$fit)
   }
   interval_frame(credible$fit, sqrt(variance), ends$lwr, ends$upr)
+}
+
+drawn_predictive <- function(fit, x, offset, level) {
+  draws <- parameter_draws(fit$posterior, NULL)$draws
+  by_blocks(nrow(x), nrow(draws), function(rows) {
+    eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
+    eta[] <- inverse_link(fit)$apply(eta)
+    draw_intervals(glm_random(eta, NULL, NULL, fit$settings$family), level, type = 1)
+  })
 }
 
 #' @rdname predict.qb_glm
@@ -166,7 +181,8 @@ simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
     drawn <- parameter_draws(object$posterior, nsim)
     mu <- tcrossprod(rows$x, drawn$draws) + rows$offset
     mu[] <- family$linkinv(mu)
-    flag_overflow(glm_random(mu, drawn$sigma, object$response, family))
+    values <- flag_overflow(glm_random(mu, drawn$sigma, object$response, family))
+    stats::napredict(object$na.action, values)
   }
   simulation_frame(replicate_data, nsim, seed, nrow(rows$x))
 }

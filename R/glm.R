@@ -41,6 +41,8 @@
 #'   [stats::glm()].
 #' @param prior A prior made by [qb_prior_normal()].
 #' @param control Settings made by [qb_control()].
+#' @param contrasts A named list that says how to code some of the factors, as for [stats::glm()],
+#'   or `NULL`.
 #' @return A list of class `qb_glm`. See [summary.qb_parametric()], [predict.qb_glm()],
 #'   [plot.qb_parametric()], [loo.qb_glm()] and [tidy.qb_parametric()].
 #' @examples
@@ -53,7 +55,7 @@
 qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "svb", "mcmc"), ...,
                    covariance = c("full", "diagonal", "isotropic"), alpha = 1, sigma = NULL,
                    weights, subset, na.action, offset, # nolint: object_name_linter.
-                   prior = qb_prior_normal(), control = qb_control()) {
+                   prior = qb_prior_normal(), control = qb_control(), contrasts = NULL) {
   check_no_dots(...)
   check_formula(formula)
   if (is.data.frame(family)) refuse_glm_order()
@@ -71,7 +73,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   data <- if (!missing(data)) data
   if (is.function(data) || inherits(data, c("family", "character"))) refuse_glm_order()
   frame <- model_frame(call, formula, data, parent.frame())
-  x <- model_matrix(frame)
+  x <- model_matrix(frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, names(data))
   fit$response <- glm_response(frame, settings$family)
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)

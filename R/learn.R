@@ -47,7 +47,7 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
                      lambda = NULL, certify = TRUE, quantile = 0.5,
                      estimator = c("mean", "mode", "draw"),
                      covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
-                     control = qb_control()) {
+                     control = qb_control(), contrasts = NULL) {
   check_no_dots(...)
   check_formula(formula)
   if (missing(data) || !is.data.frame(data)) abort("{.arg data} must be a data frame.")
@@ -66,9 +66,8 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   frame <- model_frame(call, formula, data, parent.frame())
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
-  fit <- new_linear_fit(
-    "qb_learner", call, "vb", settings, prior, split$frame, model_matrix(split$frame), names(data)
-  )
+  x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
+  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, x, names(data))
   fit[c("shuffled", "aside", "leak", "control")] <- list(
     split$shuffled, split$aside, split$leak, control
   )

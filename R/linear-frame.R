@@ -134,6 +134,25 @@ linear_coding <- function(frame, x) {
   list(terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(x, "contrasts"))
 }
 
+# model.matrix() would only warn of these mistakes, and use the default coding.
+check_contrasts <- function(contrasts, frame) {
+  if (length(contrasts) == 0) {
+    return(NULL)
+  }
+  if (!is.list(contrasts) || is.null(names(contrasts))) {
+    refuse_argument(contrasts, "contrasts", 'a named list, such as list(group = "contr.sum")')
+  }
+  factors <- names(Filter(function(values) is_text(values) || is.logical(values), frame[-1]))
+  unknown <- setdiff(names(contrasts), factors)
+  if (length(unknown) > 0) {
+    abort(
+      "{.arg contrasts} names {.val {unknown[1]}}, which is no factor of the formula.",
+      if (length(factors) > 0) "Its factors are {listed(factors)}." else "Leave it out."
+    )
+  }
+  contrasts
+}
+
 model_matrix <- function(frame, contrasts = NULL) {
   terms <- attr(frame, "terms")
   check_model_matrix_memory(frame)

@@ -13,7 +13,8 @@
   type = c("link", "response"),
   interval = c("none", "credible", "prediction"),
   level = 0.95,
-  ...
+  ...,
+  se.fit = FALSE
 )
 
 \method{fitted}{qb_glm}(object, ...)
@@ -38,6 +39,8 @@ For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}
 
 \item{...}{Must be empty.}
 
+\item{se.fit}{\code{TRUE} or \code{FALSE}: add the posterior standard deviation of each row's mean?}
+
 \item{nsim}{A whole number of replicated data sets.}
 
 \item{seed}{A whole number, or \code{NULL} to use R's generator as it stands.}
@@ -45,10 +48,12 @@ For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}
 \value{
 \itemize{
 \item \code{predict()}: a numeric vector or, with an interval, a data frame with \code{fit}, \code{se}, \code{lwr},
-\code{upr}.
+\code{upr}. With \code{se.fit = TRUE} that is the \code{fit} of a list, beside \code{se.fit} and \code{residual.scale},
+as in \code{\link[stats:predict.glm]{stats::predict.glm()}}.
 \item \code{fitted()} and \code{residuals()}: a numeric vector, padded as \code{na.action} says.
 \item \code{simulate()}: a data frame with a column for each draw from the posterior predictive
-distribution. A binomial response comes as a proportion.
+distribution, padded likewise. A binomial response comes as a proportion. The attribute \code{seed}
+is as in \code{\link[stats:simulate]{stats::simulate()}}.
 }
 }
 \description{

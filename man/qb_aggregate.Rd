@@ -19,7 +19,7 @@ qb_aggregate(
 
 \method{predict}{qb_aggregate}(object, newdata = NULL, type = NULL, ...)
 
-\method{summary}{qb_aggregate}(object, ...)
+summary.qb_aggregate(object, ...)
 
 \method{plot}{qb_aggregate}(x, ...)
 }

@@ -18,7 +18,8 @@ qb_glm(
   na.action,
   offset,
   prior = qb_prior_normal(),
-  control = qb_control()
+  control = qb_control(),
+  contrasts = NULL
 )
 }
 \arguments{
@@ -52,6 +53,9 @@ it.}
 \item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{contrasts}{A named list that says how to code some of the factors, as for \code{\link[stats:glm]{stats::glm()}},
+or \code{NULL}.}
 }
 \value{
 A list of class \code{qb_glm}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=predict.qb_glm]{predict.qb_glm()}},

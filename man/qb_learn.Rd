@@ -15,7 +15,8 @@ qb_learn(
   estimator = c("mean", "mode", "draw"),
   covariance = c("full", "diagonal", "isotropic"),
   prior = qb_prior_normal(),
-  control = qb_control()
+  control = qb_control(),
+  contrasts = NULL
 )
 }
 \arguments{
@@ -46,6 +47,9 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 \item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{contrasts}{A named list that says how to code some of the factors, as for \code{\link[stats:glm]{stats::glm()}},
+or \code{NULL}.}
 }
 \value{
 A list of class \code{qb_learner}. See \code{\link[=predict.qb_learner]{predict.qb_learner()}}, \code{\link[=qb_certify]{qb_certify()}},

@@ -39,11 +39,17 @@ test_that("a fit from a newer format is refused", {
 })
 
 # A later version may add to these, at the end of the arguments or by name, but take nothing away.
-test_that("the exported names and their arguments are those that were released", {
+test_that("every released function keeps its arguments, in their places", {
   package <- asNamespace("quasibayes")
-  names <- c(getNamespaceExports(package), "qb_complete.default", "qb_complete.formula")
-  signatures <- vapply(sort(names, method = "radix"), function(name) {
-    paste0(name, "(", toString(names(formals(package[[name]]))), ")")
-  }, "", USE.NAMES = FALSE)
-  expect_identical(signatures, readLines(test_path("fixtures", "interface.txt")))
+  up_to_dots <- function(names) names[seq_len(match("...", names, length(names)))]
+  for (signature in readLines(test_path("fixtures", "interface.txt"))) {
+    call <- str2lang(signature)
+    name <- as.character(call[[1]])
+    released <- vapply(as.list(call)[-1], as.character, "")
+    present <- names(formals(package[[name]]))
+    expect_true(sub("[.].*", "", name) %in% getNamespaceExports(package), label = name)
+    expect_identical(setdiff(released, present), character(), label = name)
+    placed <- up_to_dots(released)
+    expect_identical(present[seq_along(placed)], placed, label = name)
+  }
 })
