@@ -4,7 +4,7 @@
 \alias{as_draws.qb_lowrank}
 \title{Posterior draws from a matrix fit}
 \usage{
-\method{as_draws}{qb_lowrank}(x, newdata = NULL, ndraws = NULL, ...)
+as_draws.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}

@@ -5,9 +5,9 @@
 \alias{loo.qb_model}
 \title{Leave-one-out cross-validation of a tempered fit}
 \usage{
-\method{loo}{qb_glm}(x, ...)
+loo.qb_glm(x, ...)
 
-\method{loo}{qb_model}(x, ...)
+loo.qb_model(x, ...)
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_model]{qb_model()}} with a \code{log_lik} that returns a value for

@@ -19,7 +19,7 @@ qb_aggregate(
 
 \method{predict}{qb_aggregate}(object, newdata = NULL, type = NULL, ...)
 
-summary.qb_aggregate(object, ...)
+\method{summary}{qb_aggregate}(object, ...)
 
 \method{plot}{qb_aggregate}(x, ...)
 }

@@ -8,7 +8,7 @@
 \usage{
 qb_rate_study(simulate, fit, sizes, ..., runs = 20, risk = NULL, bound = NULL)
 
-summary.qb_rate_study(object, ...)
+\method{summary}{qb_rate_study}(object, ...)
 
 \method{plot}{qb_rate_study}(x, ...)
 }

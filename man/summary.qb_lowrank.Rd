@@ -4,7 +4,7 @@
 \alias{summary.qb_lowrank}
 \title{Summarise a matrix fit}
 \usage{
-summary.qb_lowrank(object, ...)
+\method{summary}{qb_lowrank}(object, ...)
 }
 \arguments{
 \item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}

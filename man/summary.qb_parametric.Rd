@@ -8,7 +8,7 @@
 \alias{as_draws.qb_parametric}
 \title{Summarise and check a fit of a vector of parameters}
 \usage{
-summary.qb_parametric(object, level = 0.95, ...)
+\method{summary}{qb_parametric}(object, level = 0.95, ...)
 
 \method{coef}{qb_parametric}(object, ...)
 
@@ -16,7 +16,7 @@ summary.qb_parametric(object, level = 0.95, ...)
 
 \method{confint}{qb_parametric}(object, parm = NULL, level = 0.95, ...)
 
-\method{as_draws}{qb_parametric}(x, ndraws = NULL, ...)
+as_draws.qb_parametric(x, ndraws = NULL, ...)
 }
 \arguments{
 \item{object, x}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or \code{\link[=qb_learn]{qb_learn()}}.}

@@ -17,15 +17,15 @@
 
 \method{tidy}{qb_aggregate}(x, ...)
 
-\method{glance}{qb_fit}(x, ...)
+glance.qb_fit(x, ...)
 
-\method{augment}{qb_linear}(x, newdata = NULL, ...)
+augment.qb_linear(x, newdata = NULL, ...)
 
-\method{augment}{qb_glm}(x, newdata = NULL, type = "response", ...)
+augment.qb_glm(x, newdata = NULL, type = "response", ...)
 
-\method{augment}{qb_lowrank}(x, newdata = NULL, ...)
+augment.qb_lowrank(x, newdata = NULL, ...)
 
-\method{augment}{qb_aggregate}(x, newdata = NULL, ...)
+augment.qb_aggregate(x, newdata = NULL, ...)
 }
 \arguments{
 \item{x}{A fit made by this package.}
