@@ -77,10 +77,7 @@ test_that("each column's noise level is found", {
     control <- if (method == "gibbs") short_chains() else qb_control()
     fit <- briefly(qb_complete(replace(y, held, NA), method, noise = "columns", control = control))
     got <- predict(fit, held, "prediction")
-    expect_equal(
-      c(tapply((got$fit - y[held]) / got$se, sd[held[, 2]], stats::sd)), c("0.2" = 1, "1" = 1),
-      tolerance = 0.06
-    )
+    expect_close(tapply((got$fit - y[held]) / got$se, sd[held[, 2]], stats::sd), c(1, 1), 0.06)
   }
 })
 

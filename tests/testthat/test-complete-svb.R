@@ -73,5 +73,5 @@ test_that("single precision changes a large fit only by rounding, and is not use
     expect_gt(gap, 1e-10)
   }
   faint <- low_rank_data(1400, 600, 3, observed = 0.6, sd = 1e-4)$y
-  expect_equal(sigma(qb_complete(faint, rank = 3)), 1e-4, tolerance = 0.05)
+  expect_close(sigma(qb_complete(faint, rank = 3)), 1e-4, 0.01)
 })

@@ -4,7 +4,7 @@ flat <- qb_prior_normal(sd = 1000)
 expect_like_glm <- function(fit, reference) {
   expect_identical(names(coef(fit)), names(coef(reference)))
   expect_lt(mean_error(fit, reference), 0.1)
-  expect_equal(posterior_sd(fit), posterior_sd(reference), tolerance = 0.01)
+  expect_close(posterior_sd(fit), posterior_sd(reference), 0.01)
   expect_equal(nobs(fit), nobs(reference))
   new <- data[c(5, 1, 9), rev(names(data))]
   for (type in c("link", "response")) {
@@ -88,8 +88,8 @@ for (family in list(gaussian(), binomial(), binomial("probit"), poisson())) {
       mu <- family$linkinv(tcrossprod(cbind(1, small$a), draws[, 1:2]))
       expected <- cbind(rowMeans(mu), apply(mu, 1, sd), t(apply(mu, 1, quantile, c(0.1, 0.9))))
       got <- predict(fit, small, "response", "credible", level = 0.8)
-      expect_equal(unname(as.matrix(got)), unname(expected), tolerance = 0.01)
-      expect_equal(got$se, expected[, 2], tolerance = 0.02)
+      expect_close(as.matrix(got), expected, 0.1, unit = expected[, 2])
+      expect_close(got$se, expected[, 2], 0.02)
       simulated <- as.matrix(simulate(fit, 4000))
       new <- predict(fit, interval = "prediction", level = 0.8)
       expect_equal(new$se, unname(apply(simulated, 1, sd)), tolerance = 0.05)

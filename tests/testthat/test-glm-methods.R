@@ -52,7 +52,7 @@ for (family in list(binomial(), binomial("probit"), poisson())) {
         max(abs(coef(fit) - exact$center) / sqrt(diag(exact$cov))),
         if (method == "vb") 0.01 else 0.06
       )
-      expect_equal(unname(posterior_sd(fit) / sqrt(diag(exact$cov))), c(1, 1), tolerance = 0.05)
+      expect_close(posterior_sd(fit), sqrt(diag(exact$cov)), 0.05)
     }
   })
 }
@@ -61,13 +61,13 @@ test_that("with unknown noise, the sampler gives Student's t and VB gives lm's e
   small <- data[1:9, ]
   reference <- lm(y ~ b, small)
   flat <- qb_prior_normal(sd = 1e4)
-  expect_equal(vcov(qb_glm(y ~ b, small, prior = flat)), vcov(reference), tolerance = 2e-3)
+  expect_close(vcov(qb_glm(y ~ b, small, prior = flat)), vcov(reference), 2e-3)
   fit <- qb_glm(
     y ~ b, small, method = "mcmc", prior = flat, control = qb_control(seed = 1, iterations = 8000)
   )
-  expect_equal(confint(fit), confint(reference), tolerance = 0.03)
+  expect_close(confint(fit), confint(reference), 0.15, unit = posterior_sd(reference))
   squares <- deviance(reference) / posterior::extract_variable(posterior::as_draws(fit), "sigma")^2
-  expect_equal(c(mean(squares), var(squares)), c(7, 14), tolerance = 0.05)
+  expect_close(c(mean(squares), var(squares)), c(7, 14), 0.05)
 })
 
 test_that("the objective never worsens, however wide the posterior", {
@@ -89,7 +89,7 @@ test_that("stochastic VB on minibatches finds what VB does, in each family of co
     vb <- qb_glm(hit ~ a + b + g, large, binomial(), covariance = covariance)
     svb <- update(vb, method = "svb", control = qb_control(seed = 1, batch_size = 50))
     expect_lt(mean_error(svb, vb), 0.15)
-    expect_equal(vcov(svb), vcov(vb), tolerance = 0.1)
+    expect_close(vcov(svb), vcov(vb), 0.1, unit = covariance_unit(vcov(vb)))
   }
 })
 
@@ -155,9 +155,8 @@ test_that("loo's likelihood is the family's", {
   )
   for (model in models) {
     result <- loo::loo(qb_glm(model[[1]], many, model[[2]], control = qb_control(seed = 1)))
-    expect_equal(
-      result$estimates["looic", 1], AIC(glm(model[[1]], model[[2]], many)), tolerance = 0.003
-    )
+    # Leaving out adds about 4, which a share of the total would not show.
+    expect_close(result$estimates["looic", 1], AIC(glm(model[[1]], model[[2]], many)), 2, unit = 1)
   }
 })
 

@@ -101,12 +101,13 @@ test_that("the bounds agree with their definitions", {
 
 test_that("certificates hold against the true risk, on noise and on wide data too", {
   withr::local_seed(1)
-  for (design in list(c(400, 3, 1), c(100, 3, 0), c(30, 40, 0))) {
+  # Rows, columns, signal, and the loosest bound to accept.
+  for (design in list(c(400, 3, 1, 0.4), c(100, 3, 0, 0.85), c(30, 40, 0, 0.97))) {
     for (run in 1:8) {
       fit <- briefly(qb_learn(y ~ ., two_classes(design[1], design[2], design[3])))
       risk <- mean(true_risks(parameter_draws(fit$posterior, 1000)$draws, design[3]))
       expect_gt(qb_certify(fit)$bound, risk)
-      expect_lt(qb_certify(fit)$bound, if (design[3] > 0) 0.4 else 1.01)
+      expect_lt(qb_certify(fit)$bound, design[4])
     }
   }
   expect_output(print(qb_certify(fit)), "With 95% confidence, the randomised classifier")
@@ -124,7 +125,7 @@ test_that("the certificate's prior never sees the rows that it counts", {
   expect_equal(
     qb_certify(fit)$empirical_risk, mean(pnorm(-data$y[-fit$aside] * counted$fit / counted$se))
   )
-  expect_lte(qb_certify(qb_learn(y ~ ., data[1:101, ], "auc"))$n, 25)
+  expect_true(qb_certify(qb_learn(y ~ ., data[1:101, ], "auc"))$n %in% 15:25)
 })
 
 test_that("a certificate is refused, with the reason, where it would not hold", {
@@ -152,14 +153,11 @@ test_that("the certificate counts a score of 0 as predict() does", {
 
 test_that("the 0-1 loss's mode is on the scale of the mean", {
   fit <- qb_learn(y ~ ., data, estimator = "mode", control = seeded_control)
-  expect_equal(coef(fit), fit$posterior$mean, tolerance = 0.3)
+  expect_close(coef(fit), fit$posterior$mean, 0.2, unit = max(abs(fit$posterior$mean)))
 })
 
 test_that("an outlier does not widen a quantile's interval", {
   clean <- regression_data(300)
   spread <- function(data) posterior_sd(qb_learn(y ~ a, data, "quantile"))
-  expect_equal(
-    spread(transform(clean, y = replace(y, 1, 1e6))) / spread(clean), c(1, 1), tolerance = 0.15,
-    ignore_attr = TRUE
-  )
+  expect_close(spread(transform(clean, y = replace(y, 1, 1e6))), spread(clean), 0.15)
 })

@@ -27,7 +27,7 @@ for (method in names(fits)) {
     expect_identical(colnames(draws), c("sigma", "cell[1,3]", "cell[7,30]", "cell[20,11]"))
     draws <- unname(unclass(draws))
     credible <- predict(fit, cells, "credible", level = 0.8)
-    expect_equal(credible$se, apply(draws[, -1], 2, sd), tolerance = 0.03)
+    expect_close(credible$se, apply(draws[, -1], 2, sd), 0.03)
     expect_lt(max(abs(credible$upr - apply(draws[, -1], 2, quantile, 0.9)) / credible$se), 0.1)
     new <- draws[, -1] + draws[, 1] * rnorm(3 * 8000)
     prediction <- predict(fit, cells, "prediction", level = 0.8)

@@ -21,7 +21,7 @@ test_that("the logistic likelihood agrees with qb_glm", {
     )
     expect_named(coef(fit), names(start))
     expect_lt(mean_error(fit, reference), 0.1)
-    expect_equal(unname(vcov(fit)), unname(vcov(reference)), tolerance = 0.1)
+    expect_close(vcov(fit), vcov(reference), 0.1, unit = covariance_unit(vcov(reference)))
   }
   expect_equal(loo::loo(fit)$estimates[1], loo::loo(reference)$estimates[1], tolerance = 0.005)
   expect_output(print(summary(update(fit, method = "svb"))), "close to the posterior")
@@ -34,7 +34,8 @@ test_that("the sampler is right where the Gaussian is not", {
     method = "mcmc", prior = qb_prior_normal(sd = 1000),
     control = qb_control(seed = 1, iterations = 4000)
   )
-  expect_equal(c(coef(fit), vcov(fit)), c("theta[1]" = digamma(1), trigamma(1)), tolerance = 0.08)
+  expect_named(coef(fit), "theta[1]")
+  expect_close(c(coef(fit), vcov(fit)), c(digamma(1), trigamma(1)), 0.1)
   expect_error(loo::loo(fit), "each observation")
 })
 

@@ -129,5 +129,5 @@ test_that("single precision changes a large fit only by rounding, and is not use
     briefly(qb_nmf(faint, "map", control = qb_control(kernels = kernels)))
   })
   expect_identical(qb_rank(fits[[1]]), 2L)
-  expect_equal(sigma(fits[[1]]), sigma(fits[[2]]), tolerance = 1e-3)
+  expect_close(sigma(fits[[1]]), sigma(fits[[2]]), 1e-3)
 })

@@ -40,7 +40,7 @@ test_that("each design has the noise that it states, round its truth", {
   expect_equal(colMeans((sim$data - sim$truth)^2), sim$errors)
   sim <- qb_simulate("logistic", 20000, correlation = 0.5)
   expect_equal(unname(coef(glm(y ~ 0 + ., binomial, sim$data))), sim$truth, tolerance = 0.06)
-  expect_equal(unname(cov(sim$data[-1])), sim$second_moments, tolerance = 0.03)
+  expect_close(cov(sim$data[-1]), sim$second_moments, 0.04, covariance_unit(sim$second_moments))
   expect_error(qb_simulate("nmf", 10, rnak = 2), "rnak")
 })
 
