@@ -105,6 +105,10 @@ cpp_expected_losses <- function(loss, response, moments, control) {
     .Call(`_quasibayes_cpp_expected_losses`, loss, response, moments, control)
 }
 
+cpp_mark_as_forked <- function() {
+    invisible(.Call(`_quasibayes_cpp_mark_as_forked`))
+}
+
 cpp_model_run <- function(evaluate, model, job, control, report) {
     .Call(`_quasibayes_cpp_model_run`, evaluate, model, job, control, report)
 }

@@ -309,6 +309,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_mark_as_forked
+void cpp_mark_as_forked();
+RcppExport SEXP _quasibayes_cpp_mark_as_forked() {
+BEGIN_RCPP
+    cpp_mark_as_forked();
+    return R_NilValue;
+END_RCPP
+}
 // cpp_model_run
 Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
 RcppExport SEXP _quasibayes_cpp_model_run(SEXP evaluateSEXP, SEXP modelSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
@@ -351,6 +359,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
     {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},
+    {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
     {NULL, NULL, 0}
 };

@@ -1,5 +1,10 @@
 #include "runtime/memory.h"
 
+#include <cstdlib>
+
+#ifdef _WIN32
+#include <malloc.h>
+#endif
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
@@ -7,24 +12,38 @@
 namespace qb {
 namespace {
 
+constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
-bool is_large(std::size_t bytes) { return bytes >= kHugePage; }
-
-std::align_val_t alignment(std::size_t bytes) {
-  return std::align_val_t{is_large(bytes) ? kHugePage : 64};
+// macOS 10.13 has neither aligned `operator new` nor std::aligned_alloc, and Windows lacks the
+// latter.
+#ifdef _WIN32
+void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+  return _aligned_malloc(bytes, alignment);
 }
+
+void release_aligned(void* block) { _aligned_free(block); }
+#else
+void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+  void* block = nullptr;
+  return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
+}
+
+void release_aligned(void* block) { std::free(block); }
+#endif
 
 }  // namespace
 
 void* allocate_block(std::size_t bytes) {
-  void* block = ::operator new(bytes, alignment(bytes));
+  const bool large = bytes >= kHugePage;
+  void* block = allocate_aligned(bytes, large ? kHugePage : kCacheLine);
+  if (block == nullptr && bytes > 0) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
-  if (is_large(bytes)) madvise(block, bytes, MADV_HUGEPAGE);
+  if (large) madvise(block, bytes, MADV_HUGEPAGE);
 #endif
   return block;
 }
 
-void release_block(void* block, std::size_t bytes) { ::operator delete(block, alignment(bytes)); }
+void release_block(void* block) { release_aligned(block); }
 
 }  // namespace qb

@@ -11,7 +11,7 @@ namespace qb {
 // Aligned to a cache line. Large blocks ask for huge pages: the kernels read them at random, and
 // with small pages much of that time goes on address translation.
 void* allocate_block(std::size_t bytes);
-void release_block(void* block, std::size_t bytes);
+void release_block(void* block);
 
 template <class T>
 struct BlockAllocator {
@@ -22,7 +22,7 @@ struct BlockAllocator {
   explicit BlockAllocator(const BlockAllocator<Other>& /*other*/) {}
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
-  void deallocate(T* block, std::size_t count) { release_block(block, count * sizeof(T)); }
+  void deallocate(T* block, std::size_t /*count*/) { release_block(block); }
 
   // Without a value, so that the threads that fill a buffer are the first to touch it.
   void construct(T* /*place*/) {}

@@ -15,6 +15,12 @@ using Clock = std::chrono::steady_clock;
 
 // TBB's threads do not survive a fork, so a child of mclapply() works alone.
 const auto kLoadingProcess = getpid();
+bool loaded_after_fork = false;
+
+int most_threads() {
+  static const int kCores = std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
+  return loaded_after_fork || getpid() != kLoadingProcess ? 1 : kCores;
+}
 
 // Lanes take tasks from one counter until a deadline, when the main thread polls for interrupts.
 class TaskQueue : public RcppParallel::Worker {
@@ -135,15 +141,15 @@ Blocks split_evenly(Range items, Index work_per_item, Index multiple) {
   return blocks;
 }
 
+void mark_as_forked() { loaded_after_fork = true; }
+
 Runtime::Runtime(const RuntimeOptions& options, std::function<void()> poll, Merge merge)
     : options_(options), poll_(std::move(poll)), merge_(std::move(merge)) {
-  if (getpid() != kLoadingProcess) options_.threads = 1;
+  options_.threads = std::min(options_.threads, most_threads());
 }
 
 void Runtime::with_threads_ready(const std::function<void()>& work) const {
-  static const auto kCores = static_cast<int>(std::thread::hardware_concurrency());
-  const int lanes = std::min(options_.threads, kCores);
-  lanes > 1 && !Standby::present ? Standby(work).run(lanes) : work();
+  options_.threads > 1 && !Standby::present ? Standby(work).run(options_.threads) : work();
 }
 
 void Runtime::run(Index count, const std::function<void(Index)>& task) const {

@@ -33,6 +33,9 @@ inline Blocks split_evenly(Index count, Index work_per_item, Index multiple = 1)
   return split_evenly({0, count}, work_per_item, multiple);
 }
 
+// Keeps this process to one thread. A fork is noticed without it, unless it came before loading.
+void mark_as_forked();
+
 struct RuntimeOptions {
   int threads;
   Isa isa;

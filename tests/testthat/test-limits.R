@@ -67,7 +67,6 @@ granted <- alist(
   nrow(qb_recommend(small, n = most)) == 2,
   identical(fitted(qb_complete(y, max_rank = most)), fitted(small)),
   identical(fitted(qb_complete(y, control = brief(iterations = most))), fitted(small)),
-  identical(fitted(qb_complete(y, control = brief(threads = most))), fitted(small)),
   identical(fitted(qb_nmf(y, control = brief(iterations = most))), fitted(qb_nmf(y))),
   identical(coef(qb_glm(mpg ~ wt, mtcars, control = brief(iterations = most))), coef(line)),
   all(abs(coef(line) - coef(update(

@@ -111,3 +111,24 @@ test_that("progress = FALSE also silences the fits made on the way", {
   qb_glm(mpg ~ wt, mtcars)
   expect_identical(bars, 1)
 })
+
+test_that("a child that loads the package after a fork starts no thread", {
+  skip_if_not(dir.exists("/proc/self/task"))
+  skip_if_not(isTRUE(parallel::detectCores() > 1))
+  outcomes <- in_new_process(function(run, control) {
+    fit <- function(...) {
+      before <- length(dir("/proc/self/task"))
+      posterior <- suppressWarnings(run(control))$posterior
+      list(posterior = posterior, started = length(dir("/proc/self/task")) - before)
+    }
+    # cli starts a thread of its own.
+    lapply(c("cli", "RcppParallel"), loadNamespace)
+    stopifnot(!isNamespaceLoaded("quasibayes"))
+    list(child = parallel::mccollect(parallel::mcparallel(fit()))[[1]], parent = fit())
+  }, runtime_cases$completion_vb, sweeps(3, threads = 2), env = c(
+    OPENBLAS_NUM_THREADS = "1", OMP_NUM_THREADS = "1", RCPP_PARALLEL_BACKEND = "tbb"
+  ))
+  expect_identical(outcomes$child$started, 0L)
+  expect_identical(outcomes$parent$started, 1L)
+  expect_identical(outcomes$child$posterior, outcomes$parent$posterior)
+})
