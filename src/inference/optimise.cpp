@@ -8,16 +8,27 @@ namespace qb {
 void Optimisation::step() {
   const double objective = model_.sweep();
   if (!std::isfinite(objective)) throw std::range_error("the objective is not finite");
-  std::vector<double>& row = trace_.emplace_back(model_.monitored());
-  row.insert(row.begin(), objective);
+  trace_.push_back(trace_row(objective));
 
   const double gain = (previous_ - objective) / model_.objective_unit();
   const bool settled = options_.tolerance > 0 && gain < options_.tolerance;
+  bool changed = false;
   // A change after the last sweep would leave unknowns that were never fitted.
-  const bool changed = sweeps() < options_.iterations && model_.restructure(gain, settled);
-  converged_ = settled && !changed;
+  if (sweeps() < options_.iterations) {
+    changed = model_.restructure(gain, settled);
+  } else if (const std::optional<double> standing = model_.cut_short()) {
+    trace_.back() = trace_row(*standing);
+    changed = true;
+  }
+  converged_ = settled && !changed && model_.complete();
   previous_ = objective;
   if (changed) previous_ = kIncomparable;
+}
+
+std::vector<double> Optimisation::trace_row(double objective) const {
+  std::vector<double> row = model_.monitored();
+  row.insert(row.begin(), objective);
+  return row;
 }
 
 void Optimisation::archive(Archive& archive) {

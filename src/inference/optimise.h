@@ -2,14 +2,15 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "inference/loop.h"
 
 namespace qb {
 
-class Optimisable {
+class Sweeper {
  public:
-  virtual ~Optimisable() = default;
+  virtual ~Sweeper() = default;
 
   // Updates every block once and returns the objective.
   virtual double sweep() = 0;
@@ -19,10 +20,23 @@ class Optimisable {
 
   // What the trace records beside the objective.
   virtual std::vector<double> monitored() const = 0;
+};
+
+// A model whose unknowns are fixed needs only its sweeps. The rest is for a search among models.
+class Optimisable : public Sweeper {
+ public:
+  // A loop is about to start, perhaps at a new temperature.
+  virtual void begin() {}
 
   // May add or drop unknowns, given the last sweep's gain in units and whether the fit would
   // otherwise end. Returns true if it did, so that objectives are not compared across the change.
   virtual bool restructure(double /*gain*/, bool /*ending*/) { return false; }
+
+  // The fit has not converged while there are changes left to try.
+  virtual bool complete() const { return true; }
+
+  // No sweep is left. If that ends a trial, returns the objective of the fit that stands.
+  virtual std::optional<double> cut_short() { return std::nullopt; }
 };
 
 struct OptimiseOptions {
@@ -34,7 +48,9 @@ struct OptimiseOptions {
 class Optimisation : public Loop {
  public:
   Optimisation(Optimisable& model, const OptimiseOptions& options)
-      : model_(model), options_(options) {}
+      : model_(model), options_(options) {
+    model.begin();
+  }
 
   void step() override;
   bool finished() const override { return converged_ || sweeps() >= options_.iterations; }
@@ -43,6 +59,8 @@ class Optimisation : public Loop {
 
  private:
   static constexpr double kIncomparable = std::numeric_limits<double>::infinity();
+
+  std::vector<double> trace_row(double objective) const;
 
   Optimisable& model_;
   OptimiseOptions options_;

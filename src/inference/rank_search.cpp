@@ -1,0 +1,106 @@
+#include "inference/rank_search.h"
+
+#include <stdexcept>
+
+namespace qb {
+namespace {
+
+// A looser tolerance in the loop loosens the search's by at most this factor. A trial that is
+// judged before it has settled loses, and the search would end below the rank.
+constexpr double kMostLoosening = 5;
+
+}  // namespace
+
+bool RankSearch::restructure(double gain, bool ending) {
+  const bool settled = gain < tolerance_ * (ending ? kMostLoosening : 1);
+  if (model_.adjust({gain, settled, on_trial()})) {
+    if (!on_trial()) move_ = 0;
+    return true;
+  }
+  if (!settled) return false;
+  bool restored = false;
+  if (on_trial()) {
+    const bool last = proposal_ + 1 >= moves_[move_].proposals;
+    if (!last && next_proposal()) return true;
+    const Index old_rank = start_.rank;
+    restored = end_trial(last && leads());
+    // A trial that came back to its old rank may be kept, but it reopens no move.
+    move_ = model_.rank() == old_rank ? move_ + 1 : 0;
+  }
+  return begin_trial() || restored;
+}
+
+// A proposal that is already ahead would only have gained from more sweeps.
+std::optional<double> RankSearch::cut_short() {
+  if (!on_trial()) return std::nullopt;
+  end_trial(leads());
+  move_ = 0;
+  return objective_;
+}
+
+RankSearch::Candidate RankSearch::present() {
+  return {model_.snapshot(), objective_, model_.score(objective_), model_.rank()};
+}
+
+bool RankSearch::leads() const {
+  return model_.score(objective_) < (best_.state ? best_ : start_).score;
+}
+
+void RankSearch::restore(const Candidate& candidate) {
+  candidate.state->restore();
+  objective_ = candidate.objective;
+}
+
+// Makes the first proposal that the move can, from proposal_ on.
+bool RankSearch::propose() {
+  for (; proposal_ < moves_[move_].proposals; ++proposal_) {
+    if (moves_[move_].propose(proposal_)) return true;
+  }
+  return false;
+}
+
+bool RankSearch::next_proposal() {
+  if (leads()) best_ = present();
+  restore(start_);
+  ++proposal_;
+  return propose();
+}
+
+// Returns true if it went back to an earlier fit.
+bool RankSearch::end_trial(bool keep_present) {
+  if (!keep_present) restore(best_.state ? best_ : start_);
+  start_ = {};
+  best_ = {};
+  return !keep_present;
+}
+
+bool RankSearch::begin_trial() {
+  if (complete()) return false;
+  Candidate start = present();
+  for (; !complete(); ++move_) {
+    proposal_ = 0;
+    if (!propose()) continue;
+    start_ = std::move(start);
+    return true;
+  }
+  return false;
+}
+
+void RankSearch::archive(Archive& archive) {
+  archive(model_, move_, proposal_);
+  this->archive(archive, start_);
+  this->archive(archive, best_);
+  if (move_ < 0 || proposal_ < 0 || (on_trial() && complete())) {
+    throw std::invalid_argument("the saved search names a move that this fit lacks");
+  }
+}
+
+void RankSearch::archive(Archive& archive, Candidate& candidate) {
+  bool held = candidate.state != nullptr;
+  archive(held);
+  if (!held) return;
+  if (archive.loading()) candidate.state = model_.snapshot();
+  archive(*candidate.state, candidate.objective, candidate.score, candidate.rank);
+}
+
+}  // namespace qb
