@@ -1,8 +1,7 @@
 // What the bindings share: R's settings and arrays as the core's types, and back.
 #pragma once
 
-#include <Rcpp/Lightest>
-
+#include "bind_borrow.h"
 #include "data/cells.h"
 #include "inference/optimise.h"
 #include "inference/sample.h"
@@ -10,11 +9,6 @@
 #include "models/variance.h"
 
 namespace qb::bind {
-
-template <class T>
-T field(const Rcpp::List& list, const char* name) {
-  return Rcpp::as<T>(list[name]);
-}
 
 // Each reads a list made by qb_control().
 RuntimeOptions runtime_options(const Rcpp::List& control);
@@ -30,9 +24,8 @@ Variance noise(const Rcpp::List& model);
 // Calls `report` with the sweeps done, a few times a second at most.
 Progress progress(const Rcpp::Function& report);
 
-// These borrow R's memory. A list has integer `row` and `col`, and perhaps a double `value`.
-CellList cell_list(const Rcpp::List& cells);
-MatrixView view(const Rcpp::NumericMatrix& matrix);
+// Borrows integer `row` and `col`, and a double `value` if the cells are `valued`.
+CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued = false);
 
 Rcpp::NumericMatrix to_r(const MatrixView& matrix);
 Rcpp::NumericMatrix to_r(const Trace& trace);

@@ -28,7 +28,7 @@ class Throttle {
 
 RuntimeOptions runtime_options(const Rcpp::List& control) {
   const auto kernels = field<std::string>(control, "kernels");
-  return {field<int>(control, "threads"), kernels == "portable" ? Isa::portable : best_isa(),
+  return {whole(control, "threads", 1), kernels == "portable" ? Isa::portable : best_isa(),
           kernels == "auto"};
 }
 
@@ -39,21 +39,22 @@ Runtime runtime(const Rcpp::List& control) {
 }
 
 OptimiseOptions optimise_options(const Rcpp::List& control) {
-  return {field<int>(control, "iterations"), field<double>(control, "tolerance")};
+  return {whole(control, "iterations", 1), magnitude(control, "tolerance")};
 }
 
 SampleOptions sample_options(const Rcpp::List& control, Index kept) {
-  return {static_cast<std::uint64_t>(field<int>(control, "seed")), field<int>(control, "chains"),
-          field<int>(control, "iterations"), field<int>(control, "warmup"), kept};
+  const Index iterations = whole(control, "iterations", 1);
+  return {static_cast<std::uint64_t>(field<int>(control, "seed")), whole(control, "chains", 1),
+          iterations, whole(control, "warmup", 0, iterations - 1), kept};
 }
 
 InverseGamma inverse_gamma(const Rcpp::List& prior) {
-  return {field<double>(prior, "shape"), field<double>(prior, "rate")};
+  return {magnitude(prior, "shape"), magnitude(prior, "rate")};
 }
 
 Variance noise(const Rcpp::List& model) {
-  if (Rf_isNull(model["sigma"])) return {inverse_gamma(model["noise_prior"]), 1};
-  return Variance::known(std::pow(field<double>(model, "sigma"), 2));
+  if (!has(model, "sigma")) return {inverse_gamma(sublist(model, "noise_prior")), 1};
+  return Variance::known(std::pow(magnitude(model, "sigma"), 2));
 }
 
 Progress progress(const Rcpp::Function& report) {
@@ -62,15 +63,11 @@ Progress progress(const Rcpp::Function& report) {
   };
 }
 
-CellList cell_list(const Rcpp::List& cells) {
-  SEXP row = cells["row"];
-  SEXP col = cells["col"];
-  const bool valued = cells.containsElementNamed("value");
-  return {Rf_xlength(row), INTEGER(row), INTEGER(col), valued ? REAL(cells["value"]) : nullptr};
-}
-
-MatrixView view(const Rcpp::NumericMatrix& matrix) {
-  return {matrix.begin(), matrix.nrow(), matrix.ncol(), 1, matrix.nrow()};
+CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued) {
+  const Index count = Rf_xlength(element(cells, "row"));
+  return {count, indices(element(cells, "row"), "row", count, 1, rows),
+          indices(element(cells, "col"), "col", count, 1, cols),
+          valued ? doubles(cells, "value", count) : nullptr};
 }
 
 Rcpp::NumericMatrix allocate(Index rows, Index cols) {

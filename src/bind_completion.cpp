@@ -11,41 +11,50 @@ using Rcpp::List;
 using Rcpp::Named;
 
 completion::Settings settings(const List& model) {
-  return {field<double>(model, "alpha"),
+  return {magnitude(model, "alpha"),
           noise(model),
           field<bool>(model, "offsets"),
           {field<bool>(model, "uneven_rows"), field<bool>(model, "uneven_cols")},
-          inverse_gamma(model["component_prior"]),
-          inverse_gamma(model["offset_prior"]),
-          inverse_gamma(model["relevance_prior"]),
+          inverse_gamma(sublist(model, "component_prior")),
+          inverse_gamma(sublist(model, "offset_prior")),
+          inverse_gamma(sublist(model, "relevance_prior")),
           field<double>(model, "level_variance"),
           field<double>(model, "detection"),
-          field<int>(model, "first_axis")};
+          whole(model, "first_axis", 0, 1)};
 }
 
 CellSource cell_source(const List& data) {
-  return {cell_list(data), field<int>(data, "rows"), field<int>(data, "cols"),
-          field<double>(data, "centre"), field<double>(data, "scale")};
+  const Index rows = whole(data, "rows", 0);
+  const Index cols = whole(data, "cols", 0);
+  return {cell_list(data, rows, cols, true), rows, cols, field<double>(data, "centre"),
+          magnitude(data, "scale")};
 }
 
-std::optional<completion::WarmStart> warm_start(SEXP given) {
-  if (Rf_isNull(given)) return std::nullopt;
-  const List start = given;
-  const auto weights = [&](const char* side) { return REAL(field<List>(start, side)["weights"]); };
-  return completion::WarmStart{
-      borrow_factors(start), {weights("rows"), weights("cols")}, field<double>(start, "variance")};
+std::optional<completion::WarmStart> warm_start(const List& spec, const CellSource& cells) {
+  if (!has(spec, "warm_start")) return std::nullopt;
+  const List start = sublist(spec, "warm_start");
+  const Factors factors = borrow_factors(start);
+  const auto& [rows, cols] = factors.sides;
+  require(rows.size == cells.rows && cols.size == cells.cols, "factors");
+  require((rows.offsets != nullptr) == field<bool>(spec, "offsets"), "offsets");
+  require(!factors.diagonal || factors.rank <= 1, "covariance");
+  return completion::WarmStart{factors,
+                               {doubles(sublist(start, "rows"), "weights", rows.size),
+                                doubles(sublist(start, "cols"), "weights", cols.size)},
+                               magnitude(start, "variance")};
 }
 
 // R gives the pattern's use by its place in the enum.
 completion::Problem problem(const List& data, const List& spec) {
-  return {cell_source(data),
-          settings(spec),
-          static_cast<completion::PatternUse>(field<int>(spec, "pattern")),
-          {view(spec["row_covariates"]), view(spec["col_covariates"])},
-          {field<int>(spec, "start_rank"), field<int>(spec, "ceiling"),
-           field<bool>(spec, "fixed_rank")},
-          field<int>(spec, "batches"),
-          warm_start(spec["warm_start"])};
+  const CellSource cells = cell_source(data);
+  return {
+      cells,
+      settings(spec),
+      static_cast<completion::PatternUse>(whole(spec, "pattern", 0, 2)),
+      {matrix(spec, "row_covariates", cells.rows), matrix(spec, "col_covariates", cells.cols)},
+      {whole(spec, "start_rank", 0), whole(spec, "ceiling", 0), field<bool>(spec, "fixed_rank")},
+      whole(spec, "batches", 0),
+      warm_start(spec, cells)};
 }
 
 class CompletionFitter : public Fitter {
@@ -69,10 +78,12 @@ class CompletionFitter : public Fitter {
   }
 
   Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
-    completion::add_spare_components(fit_->model, field<int>(plan, "columns"));
+    completion::add_spare_components(fit_->model, whole(plan, "columns", 0));
     Kept kept = allocate_output(options.chains * options.kept, false);
     kept.output.first_draw = options.first_chain * options.kept;
-    return {kept.list, [this, watched = cell_list(plan["watched"]), output = kept.output, sigma] {
+    const CellList watched =
+        cell_list(sublist(plan, "watched"), problem_.cells.rows, problem_.cells.cols);
+    return {kept.list, [this, watched, output = kept.output, sigma] {
               return std::make_unique<completion::Gibbs>(fit_->model, watched, output, sigma);
             }};
   }
@@ -117,7 +128,14 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
   const Factors factors = borrow_factors(parent);
   const Index rows = cells.along(0).rows;
   const bool offsets = factors.sides[1].offsets != nullptr;
-  const Index packed = packed_size(factors.rank + (offsets ? 1 : 0));
+  const Index cols = cells.along(0).cols;
+  const Index d = factors.rank + (offsets ? 1 : 0);
+  const Index packed = packed_size(d);
+  require(factors.sides[1].size == cols, "factors");
+  require(!factors.diagonal || d <= 1, "covariance");
+  Table features = completion::line_features(cells, 0, Table(matrix(spec, "loadings", cols)),
+                                             matrix(spec, "row_covariates", rows), threads);
+  const double* laws = doubles(spec, "laws", (features.cols() + 1) * d * factors.draws);
   FactorOutput out =
       allocate_factors({{rows, 0},
                         factors.rank,
@@ -127,13 +145,12 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
   Rcpp::NumericMatrix weights = zeros(1, rows);
   const completion::Projection projection{
       factors,
-      to_matrix(view(spec["col_weights"])).transpose(),
-      completion::line_features(cells, 0, Table(view(spec["loadings"])),
-                                view(spec["row_covariates"]), threads),
-      REAL(spec["laws"]),
-      REAL(spec["weights"]),
-      field<double>(spec, "alpha"),
-      field<double>(spec, "noise_shape"),
+      to_matrix(matrix(spec, "col_weights", 1, cols)).transpose(),
+      std::move(features),
+      laws,
+      doubles(spec, "weights", factors.draws),
+      magnitude(spec, "alpha"),
+      magnitude(spec, "noise_shape"),
       static_cast<std::uint64_t>(field<int>(control, "seed"))};
   completion::project(cells, projection, out.arrays.sides[0], weights.begin(), threads);
   return List::create(Named("rows") = out.list["rows"], Named("weights") = weights);

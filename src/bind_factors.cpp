@@ -7,27 +7,64 @@ namespace {
 
 constexpr std::array<const char*, 2> kSideNames{"rows", "cols"};
 
-template <class Number>
-FactorSide<Number> borrow_side(const Rcpp::List& side) {
-  const auto numbers = [&](const char* name) -> Number* {
-    SEXP matrix = side[name];
-    return Rf_isNull(matrix) ? nullptr : REAL(matrix);
+FactorSide<double> writable_side(const Rcpp::List& side) {
+  const auto numbers = [&](const char* name) {
+    return has(side, name) ? REAL(element(side, name)) : nullptr;
   };
   return {Rf_ncols(side["factors"]), numbers("factors"), numbers("offsets"), numbers("covariance")};
 }
 
+FactorSide<const double> borrow_side(const Rcpp::List& side, const FactorShape& shape, int axis) {
+  const Index size = shape.sizes[axis];
+  const auto numbers = [&](const char* name, bool present, Index rows) {
+    require(has(side, name) == present, name);
+    return present ? matrix(side, name, rows, size).data : nullptr;
+  };
+  return {size, numbers("factors", true, shape.rank * shape.draws),
+          numbers("offsets", shape.offsets, shape.draws),
+          numbers("covariance", shape.covariance.has_value(), shape.covariance.value_or(0))};
+}
+
+CellList cells_within(const Factors& factors, const Rcpp::List& cells) {
+  return cell_list(cells, factors.sides[0].size, factors.sides[1].size);
+}
+
+Exclusions exclusions(const Factors& factors, const Rcpp::List& lists, const Rcpp::List& places) {
+  require(lists.size() == 2 && places.size() == 2, "axes");
+  const std::array<Index, 2> lines{Rf_xlength(places[0]), Rf_xlength(places[1])};
+  const auto place = [&](int axis) {
+    return indices(places[axis], "axes", lines[axis], 0, factors.sides[axis].size);
+  };
+  const auto cells = [&](int k) {
+    require(TYPEOF(lists[k]) == VECSXP, "row");
+    return cell_list(lists[k], lines[0], lines[1]);
+  };
+  return {{cells(0), cells(1)}, {place(0), place(1)}, factors.sides[0].size};
+}
+
 }  // namespace
 
+// The rows' side sets the shape, and the columns' must agree with it.
 Factors borrow_factors(const Rcpp::List& posterior) {
-  const Rcpp::List rows = posterior["rows"];
-  const Index draws = field<int>(posterior, "draws");
-  const Index rank = Rf_nrows(rows["factors"]) / draws;
-  const bool diagonal = Rf_isNull(rows["offsets"]) && !Rf_isNull(rows["covariance"]) &&
-                        Rf_nrows(rows["covariance"]) == rank;
-  return {rank,
-          draws,
-          diagonal,
-          {borrow_side<const double>(rows), borrow_side<const double>(posterior["cols"])}};
+  const Rcpp::List rows = sublist(posterior, "rows");
+  const Rcpp::List cols = sublist(posterior, "cols");
+  const Index draws = whole(posterior, "draws", 1);
+  const MatrixView stacked = matrix(rows, "factors");
+  FactorShape shape{{stacked.cols, matrix(cols, "factors").cols},
+                    stacked.rows / draws,
+                    draws,
+                    has(rows, "offsets"),
+                    std::nullopt};
+  // With no components and no offsets, only the noise's draws can vouch for their number.
+  if (draws > 1 && shape.rank == 0 && !shape.offsets)
+    doubles(sublist(posterior, "noise"), "draws", draws);
+  bool diagonal = false;
+  if (has(rows, "covariance")) {
+    require(draws == 1, "draws");
+    diagonal = !shape.offsets && matrix(rows, "covariance").rows == shape.rank;
+    shape.covariance = diagonal ? shape.rank : packed_size(shape.rank + (shape.offsets ? 1 : 0));
+  }
+  return {shape.rank, draws, diagonal, {borrow_side(rows, shape, 0), borrow_side(cols, shape, 1)}};
 }
 
 FactorOutput allocate_factors(const FactorShape& shape) {
@@ -39,7 +76,7 @@ FactorOutput allocate_factors(const FactorShape& shape) {
         Rcpp::Named("offsets") = R_NilValue, Rcpp::Named("covariance") = R_NilValue);
     if (shape.offsets) side["offsets"] = zeros(shape.draws, shape.sizes[axis]);
     if (shape.covariance) side["covariance"] = allocate(*shape.covariance, shape.sizes[axis]);
-    out.arrays.sides[axis] = borrow_side<double>(side);
+    out.arrays.sides[axis] = writable_side(side);
     out.list[kSideNames[axis]] = side;
   }
   return out;
@@ -51,11 +88,12 @@ FactorOutput allocate_factors(const FactorShape& shape) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_summarise_cells(const Rcpp::List& posterior, const Rcpp::List& cells,
                                         int outputs, double tail, const Rcpp::List& control) {
-  const qb::CellList list = qb::bind::cell_list(cells);
+  qb::bind::require(outputs >= 1 && outputs <= 4 && !std::isnan(tail), "outputs");
+  const qb::Factors factors = qb::bind::borrow_factors(posterior);
+  const qb::CellList list = qb::bind::cells_within(factors, cells);
   Rcpp::NumericMatrix out = qb::bind::allocate(list.count, outputs);
   const auto column = [&](int k) { return k < outputs ? out.begin() + k * list.count : nullptr; };
-  qb::summarise_cells(qb::bind::borrow_factors(posterior), list,
-                      {column(0), column(1), column(2), column(3), tail},
+  qb::summarise_cells(factors, list, {column(0), column(1), column(2), column(3), tail},
                       qb::bind::runtime(control));
   return out;
 }
@@ -64,7 +102,7 @@ Rcpp::NumericMatrix cpp_summarise_cells(const Rcpp::List& posterior, const Rcpp:
 Rcpp::NumericMatrix cpp_draw_cells(const Rcpp::List& posterior, const Rcpp::List& cells,
                                    const Rcpp::List& control) {
   const qb::Factors factors = qb::bind::borrow_factors(posterior);
-  const qb::CellList list = qb::bind::cell_list(cells);
+  const qb::CellList list = qb::bind::cells_within(factors, cells);
   Rcpp::NumericMatrix out = qb::bind::allocate(factors.draws, list.count);
   qb::draw_cells(factors, list, out.begin(), qb::bind::runtime(control));
   return out;
@@ -82,7 +120,10 @@ Rcpp::NumericMatrix cpp_mean_interaction(const Rcpp::List& posterior, const Rcpp
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::List& control) {
   qb::Factors factors = qb::bind::borrow_factors(posterior);
-  for (auto& side : factors.sides) --side.size;
+  for (auto& side : factors.sides) {
+    qb::bind::require(side.size > 0, "factors");
+    --side.size;
+  }
   const qb::Svd svd = qb::principal_components(factors, qb::bind::runtime(control));
   return Rcpp::List::create(
       Rcpp::Named("u") = qb::bind::to_r(svd.u.view()),
@@ -95,14 +136,14 @@ Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::Lis
 Rcpp::List cpp_best_columns(const Rcpp::List& posterior, const Rcpp::List& ranking,
                             const Rcpp::List& excluded, const Rcpp::List& places,
                             const Rcpp::List& control) {
-  using qb::bind::field;
-  const qb::Factors factors = qb::bind::borrow_factors(posterior);
-  const qb::Ranking how{field<int>(ranking, "count"), field<double>(ranking, "probability"),
-                        field<double>(ranking, "deviate"), REAL(ranking["centres"]),
-                        REAL(ranking["scales"])};
-  const qb::Exclusions exclusions(
-      {qb::bind::cell_list(excluded[0]), qb::bind::cell_list(excluded[1])},
-      {INTEGER(places[0]), INTEGER(places[1])}, factors.sides[0].size);
+  namespace bind = qb::bind;
+  const qb::Factors factors = bind::borrow_factors(posterior);
+  const qb::Index size = factors.sides[1].size;
+  const qb::Ranking how{
+      bind::whole(ranking, "count", 1, size), bind::field<double>(ranking, "probability"),
+      bind::field<double>(ranking, "deviate"), bind::doubles(ranking, "centres", size),
+      bind::doubles(ranking, "scales", size)};
+  const qb::Exclusions exclusions = bind::exclusions(factors, excluded, places);
   Rcpp::NumericMatrix columns = qb::bind::allocate(how.count, factors.sides[0].size);
   Rcpp::NumericMatrix scores = qb::bind::allocate(how.count, factors.sides[0].size);
   qb::best_columns(factors, how, exclusions, columns.begin(), scores.begin(),

@@ -78,7 +78,7 @@ class Job {
   void resume(const List& state) {
     resumed_ = State{field<std::vector<double>>(state, "shared"), {}};
     for (SEXP table : field<List>(state, "by_row")) {
-      resumed_->by_row.emplace_back(view(table).transposed());
+      resumed_->by_row.emplace_back(view(table, "by_row").transposed());
     }
     // Loading the draws needs R, so it cannot wait for advance().
     if (!sampling_) return;
@@ -93,9 +93,9 @@ class Job {
 
   void sample(const List& plan, const List& control) {
     inputs_.push_back(plan);
-    SampleOptions options = sample_options(control, field<int>(plan, "kept"));
-    options.first_chain = field<int>(plan, "first_chain");
-    options.chains = field<int>(plan, "chains");
+    SampleOptions options = sample_options(control, whole(plan, "kept", 1));
+    options.first_chain = whole(plan, "first_chain", 0);
+    options.chains = whole(plan, "chains", 0);
     Rcpp::NumericMatrix sigma = zeros(options.kept, options.chains);
     const Draws draws = fitter_->prepare_draws(plan, options, sigma.begin());
     draws_ = draws.arrays;

@@ -31,6 +31,7 @@ Rcpp::NumericMatrix cpp_describe_columns(const Rcpp::NumericMatrix& x, const Rcp
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals,
                                          const Rcpp::List& control) {
+  qb::bind::require(normals.ncol() == 3, "normals");
   const qb::Isa isa = qb::bind::runtime(control).isa();
   qb::Table in(qb::bind::view(normals).transposed());
   qb::Table out(4, in.cols());

@@ -11,31 +11,36 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
-// R gives each law by its place in the list of choices, which is the order of the enums.
 nmf::Prior prior(const List& spec) {
-  return {
-      {static_cast<nmf::EntryLaw::Kind>(field<int>(spec, "entries") - 1),
-       field<double>(spec, "location"), field<double>(spec, "tail")},
-      {static_cast<nmf::ScaleLaw::Kind>(field<int>(spec, "scales") - 1),
-       field<double>(spec, "shape"), field<double>(spec, "rate"), field<double>(spec, "upper")}};
+  return {{choice(spec, "entries", nmf::EntryLaw::Kind::heavy_tail),
+           field<double>(spec, "location"), field<double>(spec, "tail")},
+          {choice(spec, "scales", nmf::ScaleLaw::Kind::uniform), field<double>(spec, "shape"),
+           field<double>(spec, "rate"), field<double>(spec, "upper")}};
 }
 
-nmf::Known known(const List& spec) {
-  return {Table(view(spec["means"])), Table(view(spec["variances"])),
-          field<std::vector<double>>(spec, "scales")};
+nmf::Known known(const List& spec, Index cols) {
+  const MatrixView means = matrix(spec, "means", cols);
+  const auto scales = field<std::vector<double>>(spec, "scales");
+  require(scales.empty() || static_cast<Index>(scales.size()) == means.cols, "scales");
+  return {Table(means), Table(matrix(spec, "variances", cols, means.cols)), scales};
 }
 
 // Either `dense` has the values or `nonzero` lists them.
 struct GridSource {
   explicit GridSource(const List& data)
-      : holes(cell_list(data["holes"])), scale(field<double>(data, "scale")) {
-    if (Rf_isMatrix(data["values"])) {
-      dense = view(data["values"]);
+      : dense{nullptr, whole(data, "rows", 1), whole(data, "cols", 1), 0, 0},
+        holes(cells(data, "holes")),
+        scale(magnitude(data, "scale")) {
+    if (Rf_isMatrix(element(data, "values"))) {
+      dense = matrix(data, "values", dense.rows, dense.cols);
       squares = field<double>(data, "squares");
     } else {
-      dense = {nullptr, field<int>(data, "rows"), field<int>(data, "cols"), 0, 0};
-      nonzero = cell_list(data["values"]);
+      nonzero = cells(data, "values", true);
     }
+  }
+
+  CellList cells(const List& list, const char* name, bool valued = false) const {
+    return cell_list(sublist(list, name), dense.rows, dense.cols, valued);
   }
 
   Grid grid(const Runtime& runtime) const {
@@ -45,7 +50,7 @@ struct GridSource {
     return made;
   }
 
-  MatrixView dense{};
+  MatrixView dense;
   CellList nonzero{};
   CellList holes;
   double scale;
@@ -56,10 +61,10 @@ class NmfFitter : public Fitter {
  public:
   NmfFitter(const List& data, const List& spec)
       : source_(data),
-        settings_{field<double>(spec, "alpha"), noise(spec), prior(spec["prior"])},
-        known_(known(spec["known"])),
+        settings_{magnitude(spec, "alpha"), noise(spec), prior(sublist(spec, "prior"))},
+        known_(known(sublist(spec, "known"), source_.dense.cols)),
         take_(field<bool>(spec, "variational") ? nmf::Take::moments : nmf::Take::mode),
-        ranks_{field<int>(spec, "ceiling"), field<bool>(spec, "fixed_rank")} {}
+        ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {}
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     grid_ = std::make_unique<Grid>(source_.grid(runtime));
@@ -88,7 +93,7 @@ class NmfFitter : public Fitter {
     const FactorOutput out = allocate_factors(shape(draws));
     Rcpp::NumericMatrix scales = zeros(model_->rank(), draws);
     return {List::create(Named("posterior") = out.list, Named("scales") = scales),
-            [this, watched = cell_list(plan["watched"]),
+            [this, watched = source_.cells(plan, "watched"),
              output = nmf::Output{out.arrays, scales.begin()},
              sigma] { return std::make_unique<nmf::Gibbs>(*model_, watched, output, sigma); }};
   }

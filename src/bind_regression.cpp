@@ -6,33 +6,32 @@ namespace {
 
 using Rcpp::List;
 
-// R gives the loss by its place among the choices, which is the order of the enum.
 regression::Loss loss(const List& list) {
-  return {static_cast<regression::Loss::Kind>(field<int>(list, "kind") - 1),
-          field<double>(list, "level")};
+  return {choice(list, "kind", regression::Loss::Kind::quantile), field<double>(list, "level")};
 }
 
 regression::Design design(const List& list) {
-  const auto doubles = [&](const char* name) {
-    return list.containsElementNamed(name) && !Rf_isNull(list[name]) ? REAL(list[name]) : nullptr;
-  };
+  const MatrixView x = matrix(list, "x");
+  const bool paired = has(list, "plus");
+  const Index terms = paired ? Rf_xlength(element(list, "plus")) : x.rows;
   const auto rows = [&](const char* name) {
-    return list.containsElementNamed(name) ? INTEGER(list[name]) : nullptr;
+    return paired ? indices(element(list, name), name, terms, 1, x.rows) : nullptr;
   };
-  return {view(list["x"]),
-          to_vector(list["centres"]),
-          Rf_xlength(list["response"]),
+  return {x,
+          sized_vector(list, "centres", x.cols),
+          terms,
           rows("plus"),
           rows("minus"),
-          doubles("response"),
-          doubles("weights"),
-          doubles("offset"),
-          loss(list["loss"])};
+          doubles(list, "response", terms),
+          doubles_or_null(list, "weights", terms),
+          doubles_or_null(list, "offset", terms),
+          loss(sublist(list, "loss"))};
 }
 
 regression::Model model(const List& problem) {
-  return {design(problem["design"]), normal_prior(problem["prior"]),
-          field<double>(problem, "temperature"), noise(problem),
+  const regression::Design data = design(sublist(problem, "design"));
+  return {data, normal_prior(sublist(problem, "prior"), data.x.cols),
+          magnitude(problem, "temperature"), noise(problem),
           field<double>(problem, "observations")};
 }
 
@@ -45,10 +44,12 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
                              const Rcpp::List& control, const Rcpp::Function& report) {
   namespace bind = qb::bind;
   const qb::Runtime runtime = bind::runtime(control);
-  const qb::Family members = Rf_isNull(family) ? qb::Family{} : bind::family(family);
-  qb::regression::Variational vb(bind::model(problem), Rf_isNull(family) ? nullptr : &members,
-                                 bind::to_vector(start["mean"]),
-                                 qb::to_matrix(bind::view(start["precision"])), runtime);
+  const qb::regression::Model model = bind::model(problem);
+  const qb::Index d = model.design.x.cols;
+  const qb::Family members = Rf_isNull(family) ? qb::Family{} : bind::family(family, d);
+  qb::regression::Variational vb(model, Rf_isNull(family) ? nullptr : &members,
+                                 bind::sized_vector(start, "mean", d),
+                                 qb::to_matrix(bind::matrix(start, "precision", d, d)), runtime);
   const qb::Optimised run =
       qb::optimise(vb, bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);
@@ -61,6 +62,7 @@ Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job,
                               const Rcpp::List& control, const Rcpp::Function& report) {
   const qb::Runtime runtime = qb::bind::runtime(control);
   const qb::regression::Model model = qb::bind::model(problem);
+  qb::bind::require(model.design.plus == nullptr, "plus");
   return qb::bind::run_on_target(qb::regression::Posterior(model, runtime), job, control,
                                  qb::bind::progress(report));
 }
@@ -69,9 +71,10 @@ Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job,
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points,
                                   const Rcpp::List& control) {
-  return qb::bind::to_r(qb::view_of(qb::regression::losses_at(qb::bind::design(design),
-                                                              qb::to_matrix(qb::bind::view(points)),
-                                                              qb::bind::runtime(control))));
+  const qb::regression::Design data = qb::bind::design(design);
+  qb::bind::require(points.nrow() == data.x.cols, "mean");
+  return qb::bind::to_r(qb::view_of(qb::regression::losses_at(
+      data, qb::to_matrix(qb::bind::view(points)), qb::bind::runtime(control))));
 }
 
 // The columns are the mean and the variance of each term's linear predictor.
@@ -80,7 +83,7 @@ Rcpp::NumericMatrix cpp_predictor_moments(const Rcpp::List& design, const Rcpp::
                                           const Rcpp::List& control) {
   const qb::regression::Design data = qb::bind::design(design);
   Rcpp::NumericMatrix out = qb::bind::allocate(data.terms, 2);
-  qb::regression::predictor_moments(data, qb::bind::gaussian(posterior), out.begin(),
+  qb::regression::predictor_moments(data, qb::bind::gaussian(posterior, data.x.cols), out.begin(),
                                     qb::bind::runtime(control));
   return out;
 }
@@ -93,6 +96,7 @@ Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::Nume
   const qb::Runtime runtime = qb::bind::runtime(control);
   const qb::regression::Loss kind = qb::bind::loss(loss);
   const qb::Index count = moments.nrow();
+  qb::bind::require(response.size() == count && moments.ncol() == 2, "response");
   Rcpp::NumericMatrix out = qb::bind::allocate(count, 3);
   const std::array<const double*, 2> in{response.begin(), moments.begin()};
   double* results = out.begin();

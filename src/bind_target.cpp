@@ -17,7 +17,8 @@ Rcpp::NumericVector to_r_vector(const Vector& values) {
 class RTarget : public Target {
  public:
   RTarget(const Rcpp::Function& evaluate, const List& spec)
-      : Target(normal_prior(spec["prior"])),
+      : Target(normal_prior(sublist(spec, "prior"),
+                            Rf_xlength(element(sublist(spec, "prior"), "mean")))),
         evaluate_(evaluate),
         terms_(field<int>(spec, "terms")) {}
 
@@ -27,6 +28,7 @@ class RTarget : public Target {
     Rcpp::IntegerVector rows(batch ? batch->size() : 0);
     for (Index k = 0; batch && k < rows.size(); ++k) rows[k] = static_cast<int>((*batch)[k]) + 1;
     const Vector values = to_vector(evaluate_(to_r_vector(x), rows));
+    require(values.size() == x.size() + 1, "gradient");
     return {values[0], values.tail(x.size())};
   }
 
@@ -41,22 +43,29 @@ Vector to_vector(const Rcpp::NumericVector& values) {
   return Eigen::Map<const Vector>(values.begin(), values.size());
 }
 
-Gaussian gaussian(const List& list) {
+Vector sized_vector(const List& list, const char* name, Index size) {
+  Vector values = to_vector(field<Rcpp::NumericVector>(list, name));
+  require(values.size() == size, name);
+  return values;
+}
+
+Gaussian gaussian(const List& list, Index size) {
   Gaussian q;
-  q.mean = to_vector(list["mean"]);
-  q.root = to_matrix(view(list["root"]));
+  q.mean = sized_vector(list, "mean", size);
+  q.root = to_matrix(matrix(list, "root", size));
   return q;
 }
 
-NormalPrior normal_prior(const List& list) {
+NormalPrior normal_prior(const List& list, Index size) {
   NormalPrior prior;
-  prior.mean = to_vector(list["mean"]);
-  prior.precision = to_vector(list["sd"]).cwiseAbs2().cwiseInverse();
+  prior.mean = sized_vector(list, "mean", size);
+  prior.precision = sized_vector(list, "sd", size).cwiseAbs2().cwiseInverse();
   return prior;
 }
 
-Family family(const List& list) {
-  return {static_cast<Family::Kind>(field<int>(list, "kind") - 1), to_matrix(view(list["basis"]))};
+Family family(const List& list, Index size) {
+  return {choice(list, "kind", Family::Kind::isotropic),
+          to_matrix(matrix(list, "basis", size, size))};
 }
 
 List to_r(const Gaussian& posterior, const Optimised& run) {
@@ -70,15 +79,18 @@ List run_on_target(const Target& target, const List& job, const List& control,
   const auto method = field<std::string>(job, "method");
   const auto seed = static_cast<std::uint64_t>(field<int>(control, "seed"));
   if (method == "projected") {
-    const ProjectedOptions options{field<int>(control, "iterations"), field<double>(job, "step"),
+    const ProjectedOptions options{whole(control, "iterations", 1), field<double>(job, "step"),
                                    field<double>(job, "radius"), field<double>(job, "floor"), seed};
     const Approximated fit = projected_vb(target, options, report);
     return to_r(fit.posterior, fit.run);
   }
-  const Gaussian start = gaussian(job["start"]);
+  const Index size = target.prior().mean.size();
+  const Gaussian start = gaussian(sublist(job, "start"), size);
+  require(start.root.cols() == size, "root");
   if (method == "svb") {
-    const StochasticOptions options{optimise_options(control), seed, field<int>(job, "batch_size")};
-    const Approximated fit = stochastic_vb(target, start, family(job["family"]), options, report);
+    const StochasticOptions options{optimise_options(control), seed, whole(job, "batch_size", 1)};
+    const Approximated fit =
+        stochastic_vb(target, start, family(sublist(job, "family"), size), options, report);
     return to_r(fit.posterior, fit.run);
   }
   const SampleOptions options = sample_options(control, 0);

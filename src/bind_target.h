@@ -7,11 +7,12 @@
 namespace qb::bind {
 
 Vector to_vector(const Rcpp::NumericVector& values);
-Gaussian gaussian(const Rcpp::List& list);
-NormalPrior normal_prior(const Rcpp::List& list);
 
-// R gives the family by its place among the choices, which is the order of the enum.
-Family family(const Rcpp::List& list);
+// Each copies, and checks that there are `size` parameters.
+Vector sized_vector(const Rcpp::List& list, const char* name, Index size);
+Gaussian gaussian(const Rcpp::List& list, Index size);
+NormalPrior normal_prior(const Rcpp::List& list, Index size);
+Family family(const Rcpp::List& list, Index size);
 
 // A list with `mean`, `root`, `trace` and `converged`.
 Rcpp::List to_r(const Gaussian& posterior, const Optimised& run);
