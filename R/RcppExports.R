@@ -93,6 +93,10 @@ cpp_regression_run <- function(problem, job, control, report) {
     .Call(`_quasibayes_cpp_regression_run`, problem, job, control, report)
 }
 
+cpp_design_hessian <- function(design, control) {
+    .Call(`_quasibayes_cpp_design_hessian`, design, control)
+}
+
 cpp_losses_at <- function(design, points, control) {
     .Call(`_quasibayes_cpp_losses_at`, design, points, control)
 }

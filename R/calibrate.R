@@ -52,12 +52,12 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
 # Counts the rows by how evenly they share the coefficient's variance, as in Satterthwaite's rule.
 refuse_few_rows <- function(problem, place) {
   design <- problem$design
-  x <- sweep(design$x, 2, design$centres)
+  x <- core_rows(design)
   weights <- design$weights %||% 1
   precision <- crossprod(x * weights, x)
   diag(precision) <- diag(precision) * (1 + 1e-10) + 1e-10 * problem$prior$sd^-2
   shares <- weights * drop(
-    x %*% (chol2inv(chol(precision)) %*% coding_map(problem$basis)[place, ])
+    x %*% (chol2inv(chol(precision)) %*% problem$map[place, ])
   )^2
   rows <- if (max(shares) > 0) sum(shares)^2 / sum(shares^2) else 0
   if (rows < 15) {
@@ -96,7 +96,7 @@ bootstrap_errors <- function(problem, fit, place, resamples) {
   family <- core_family(problem, if (fit$method == "mcmc") "full" else fit$settings$covariance)
   refit <- function(problem, start) cpp_regression_vb(problem, start, family, control, identity)
   full <- refit(problem, problem$start)
-  coefficient <- coding_map(problem$basis)[place, ]
+  coefficient <- problem$map[place, ]
   weights <- problem$design$weights %||% 1
   n <- nrow(problem$design$x)
   vapply(seq_len(resamples), function(resample) {

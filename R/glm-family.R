@@ -83,17 +83,30 @@ successes <- function(y, name) {
   as.double(as.integer(y) > 1)
 }
 
-# Where the linear predictor lies when no covariate matters, and how far it may range.
+# Where the linear predictor lies when no covariate matters, and how far it may range. A constant
+# added to the offset only moves the `centre`. `cases` counts the observations, if they are not rows.
 typical_predictor <- function(response, offset, family, intercept, control) {
+  weights <- response$weights
+  counted <- function(values) if (is.null(weights)) values else values[weights > 0]
   if (family$family == "gaussian") {
-    rest <- response$y - (offset %||% 0)
-    if (!is.null(response$weights)) rest <- rest[response$weights > 0]
-    rest <- describe(rest, control)
-    return(list(centre = rest$mean, spread = positive_scale(if (intercept) rest$sd, rest$rms)))
+    return(typical_values(counted(response$y - (offset %||% 0)), intercept, control))
   }
-  weights <- response$weights %||% rep(1, length(response$y))
-  rate <- (sum(weights * response$y) + 0.5) / sum(weights * exp(offset %||% 0))
-  list(centre = if (family$family == "poisson") log(rate) else 0, spread = 1)
+  offset <- if (is.null(offset)) 0 else counted(offset)
+  shares <- counted(weights) %||% rep(1, length(response$y))
+  if (family$family == "binomial") {
+    return(list(centre = -sum(shares * offset) / sum(shares), spread = 1, cases = sum(shares)))
+  }
+  events <- sum(shares * counted(response$y)) + 0.5
+  list(centre = log(events / sum(shares * exp(offset - max(offset)))) - max(offset), spread = 1)
+}
+
+# The same for a predictor on the scale of `values`. A rare level may lie far out in their range.
+typical_values <- function(values, intercept, control) {
+  values <- describe(values, control)
+  spread <- positive_scale(if (intercept) values$sd, values$rms)
+  list(
+    centre = values$mean, spread = spread, jump = max(spread, (values$highest - values$lowest) / 5)
+  )
 }
 
 # The log probabilities of a binomial trial's two outcomes.

@@ -1,5 +1,6 @@
 # Preparing a regression for the core, and running each method on it.
 
+# Under the prior that the fit stores or, if it has none yet, that it asks for.
 glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)) {
   family <- fit$settings$family
   offset <- stats::model.offset(fit$frame)
@@ -11,21 +12,36 @@ glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)
   typical <- typical_predictor(
     fit$response, offset, family, attr(fit$terms, "intercept") == 1, control
   )
-  problem <- linear_problem(design, fit$prior, typical, control)
-  problem$temperature <- fit$settings$alpha
-  if (family$family == "gaussian") {
-    problem[c("sigma", "observations")] <- list(fit$settings$sigma, fit$nobs)
-    problem$noise_unit <- typical$spread^2 * mean(design$weights %||% 1)
-    problem$noise_prior <- glm_noise_prior(problem)
+  problem_under <- function(coded, temperature = fit$settings$alpha) {
+    problem <- linear_problem(design, coded, typical, control)
+    problem$temperature <- temperature
+    if (family$family == "gaussian") with_noise(problem, fit$settings$sigma, fit$nobs) else problem
   }
+  coded <- fit$prior$coded %||%
+    coded_prior(fit$prior, colnames(x), default_prior(fit, x, typical, control))
+  if (is_crowded(sum(coded$free), max(fit$nobs, typical$cases))) {
+    coded <- rescaled_prior(coded, problem_under(coded, temperature = 1), control)
+  }
+  problem_under(coded)
+}
+
+# A `sigma` of NULL is estimated.
+with_noise <- function(problem, sigma, observations) {
+  problem[c("sigma", "observations")] <- list(sigma, observations)
+  problem$noise_unit <- problem$spread^2 * mean(problem$design$weights %||% 1)
+  problem$noise_prior <- glm_noise_prior(problem)
   problem
 }
 
 proper_noise_prior <- function(problem) list(shape = 1, rate = 0.1 * problem$noise_unit)
 
-# Where the columns could fit every row, a flat prior would let the noise vanish.
+# Where the columns could fit every row, a flat prior would let the noise vanish. A row of zeros
+# is fitted without their help.
 glm_noise_prior <- function(problem) {
-  saturated <- ncol(problem$design$x) >= problem$observations
+  x <- problem$design$x
+  blank <- which(x[, 1] == 0 & problem$design$response == 0)
+  blank <- sum(rowSums(x[blank, , drop = FALSE] != 0) == 0)
+  saturated <- ncol(x) >= problem$observations - blank
   if (saturated) {
     proper_noise_prior(problem)
   } else {
@@ -67,7 +83,7 @@ fit_glm <- function(fit, problem, control) {
     )
   }
   if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
-  finish_parametric(fit, result, problem$basis, problem$prior, colnames(problem$design$x), noise)
+  finish_parametric(fit, result, problem$map, problem$prior, colnames(problem$design$x), noise)
 }
 
 # Collinear columns on a large scale leave a precision that rounding has made indefinite.
@@ -84,7 +100,7 @@ glm_facts <- function(problem) {
     if (loss_kinds[design$loss$kind] != "logit") {
       return(NULL)
     }
-    norms <- sqrt(rowSums(sweep(design$x, 2, design$centres)^2))
+    norms <- sqrt(rowSums(core_rows(design)^2))
     problem$temperature * sum((design$weights %||% 1) * norms) * sqrt(1 + d) + sqrt(d) / floor +
       (radius + sqrt(sum(problem$prior$mean^2))) / min(problem$prior$sd)^2
   }

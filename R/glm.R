@@ -19,7 +19,8 @@
 #' as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
 #'
 #' Separated classes, collinear columns and more columns than rows all give a finite fit, with a
-#' note on the coefficients that the prior decides.
+#' note on the coefficients that the prior decides. Where the columns are many for the rows, the
+#' default prior learns its scale: see [qb_prior_normal()].
 #'
 #' @param formula A formula, as for [stats::glm()]. A binomial response is 0 or 1, logical, a factor
 #'   whose first level is failure, a proportion with `weights`, or two columns of counts. Random
@@ -68,6 +69,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
     abort("Only a Gaussian response has a {.arg sigma}.")
   }
   check_made_by(prior, "prior", "qb_prior_normal")
+  prior$coded <- NULL
   control <- seeded(control)
   call <- verb_call(match.call(), "qb_glm")
   data <- if (!missing(data)) data

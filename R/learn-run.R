@@ -1,7 +1,33 @@
 # The problems of qb_learn(), and the choice of their temperature. A `rate` is lambda for each
 # independent observation.
 
-# The problem on some `rows`. Its scaling comes from the rows set aside, if there are any.
+# The prior as coded. Its scales come from the rows set aside, if there are any, and a classifier's
+# never from the response.
+learner_prior <- function(fit, x) {
+  rows <- if (length(fit$aside) > 0) fit$aside
+  typical <- typical_score(fit)
+  coded <- coded_prior(fit$prior, colnames(x), default_prior(
+    fit, if (is.null(rows)) x else x[rows, , drop = FALSE], typical, fit$control,
+    width = if (is_classifier(fit)) 1 else 2.5, rows = rows, centred = fit$settings$loss == "auc"
+  ))
+  if (is_classifier(fit) || !is_crowded(sum(coded$free), nrow(x))) {
+    return(coded)
+  }
+  design <- list(x = x, response = fit$response, loss = core_loss("gaussian"))
+  gaussian <- with_noise(linear_problem(design, coded, typical, fit$control), NULL, nrow(x))
+  rescaled_prior(coded, c(gaussian, temperature = 1), fit$control)
+}
+
+typical_score <- function(fit) {
+  if (is_classifier(fit)) {
+    return(list(centre = 0, spread = 1))
+  }
+  typical <- typical_values(fit$response, attr(fit$terms, "intercept") == 1, fit$control)
+  typical$centre <- stats::quantile(fit$response, fit$settings$quantile, names = FALSE)
+  typical
+}
+
+# The problem on some `rows`. Its start is scaled by the rows set aside, if there are any.
 learner_problem <- function(fit, x, rows) {
   loss <- fit$settings$loss
   y <- fit$response
@@ -16,20 +42,10 @@ learner_problem <- function(fit, x, rows) {
       x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss(loss, fit$settings$quantile)
     )
   }
-  typical <- if (is_classifier(fit)) {
-    list(centre = 0, spread = 1)
-  } else {
-    values <- describe(y, fit$control)
-    spread <- positive_scale(if (attr(fit$terms, "intercept") == 1) values$sd, values$rms)
-    list(centre = stats::quantile(y, fit$settings$quantile, names = FALSE), spread = spread)
-  }
-  problem <- linear_problem(
-    design, fit$prior, typical, fit$control, if (is_classifier(fit)) 1 else 2.5, reference
-  )
+  problem <- linear_problem(design, fit$prior$coded, typical_score(fit), fit$control, reference)
   problem$count <- if (loss == "auc") min(sum(y[rows] > 0), sum(y[rows] < 0)) else length(rows)
   # A corner is smoothed only by the posterior's own spread, so the start must be wide.
   problem$start$precision <- problem$start$precision / (length(design$response) + 1)
-  problem$spread <- typical$spread
   problem
 }
 

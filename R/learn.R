@@ -16,7 +16,8 @@
 #' default `lambda` doubles for as long as that tightens the 95% certificate or, without one,
 #' clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
 #' over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
-#' default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a classifier.
+#' default prior is that of [qb_prior_normal()], with 1 in place of 2.5 for a classifier. Only a
+#' quantile learns the prior's scale, and takes that of a Gaussian fit.
 #'
 #' @param formula A formula, as for [stats::lm()] but with no offset or random effect. A
 #'   classifier's response has two distinct values, of any type; the later in sorted order counts as
@@ -61,6 +62,7 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
     abort("Only the quantile loss has a {.arg quantile}.")
   }
   check_made_by(prior, "prior", "qb_prior_normal")
+  prior$coded <- NULL
   control <- resolve_control(control, iterations = 1000, tolerance = 1e-4)
   call <- verb_call(match.call(), "qb_learn")
   frame <- model_frame(call, formula, data, parent.frame())
@@ -96,6 +98,7 @@ learner_response <- function(frame, loss) {
 
 fit_learner <- function(fit) {
   x <- new_rows(fit, NULL)$x
+  fit$prior$coded <- fit$prior$coded %||% learner_prior(fit, x)
   problem <- learner_problem(fit, x, fit$shuffled)
   certifier <- if (length(fit$aside) > 0) new_certifier(fit, x)
   found <- learn_rule(problem, fit$settings, certifier, fit$control)
@@ -105,11 +108,11 @@ fit_learner <- function(fit) {
   fit$path <- found$path
   result <- approximated(found$vb, c("objective", "sigma"), fit$control)
   result$trace$sigma <- NULL
-  fit <- finish_parametric(fit, result, problem$basis, problem$prior, colnames(x))
+  fit <- finish_parametric(fit, result, problem$map, problem$prior, colnames(x))
   fit$estimate <- switch(fit$settings$estimator,
     draw = withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1)$draws[1, ]),
     mode = stats::setNames(
-      drop(coding_map(problem$basis) %*% rule_mode(problem, found$vb, fit$control)), colnames(x)
+      drop(problem$map %*% rule_mode(problem, found$vb, fit$control)), colnames(x)
     )
   )
   fit$threshold <- if (fit$settings$loss == "auc") {

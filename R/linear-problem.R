@@ -1,7 +1,8 @@
 # A regression as the core takes it.
 #
-# Under the default prior the core centres the columns, so its intercept is that at the columns'
-# means. `basis` maps the coefficients as coded to the core's.
+# The core's coefficients are independent under the prior. Its columns are the design's less their
+# `centres`, times `recode` if there is one. `basis` takes the coefficients as coded to the core's,
+# and `map` takes them back.
 
 loss_kinds <- c("gaussian", "logit", "probit", "poisson", "zero_one", "hinge", "quantile")
 
@@ -9,41 +10,76 @@ core_loss <- function(name, level = 0.5) list(kind = match(name, loss_kinds), le
 
 covariance_kinds <- c("full", "diagonal", "isotropic")
 
-# `typical` has the `centre` and the `spread` of the linear predictor. The default prior is `width`
-# such spreads wide, and reads the columns' scales from `reference`.
-linear_problem <- function(design, prior, typical, control, width = 2.5, reference = design$x) {
-  d <- ncol(design$x)
-  columns <- cpp_describe_columns(reference, control)
-  bad <- which(!is.finite(columns[, 1] + columns[, 2]^2))
-  if (length(bad) > 0) abort("{.field {colnames(design$x)[bad[1]]}} is too large. Rescale it.")
+# `coded` is the prior, and `typical` has the `centre` and the `spread` of the linear predictor. The
+# start reads the columns' scales from `reference`.
+linear_problem <- function(design, coded, typical, control, reference = design$x) {
+  columns <- column_moments(reference, control)
+  sd <- diag(coded$root)
+  map <- sweep(coded$root, 2, sd, `/`)
   intercept <- colnames(design$x) == "(Intercept)"
-  centred <- is.null(prior$sd) && any(intercept)
-  design$centres <- if (centred) columns[, 1] * !intercept else double(d)
-  sizes <- hypotenuse(columns[, 2], columns[, 1] - design$centres)
-  # A constant column is left with a coefficient of the size that its value calls for.
-  sizes[sizes == 0] <- abs(columns[sizes == 0, 1])
-  sizes[sizes == 0] <- 1
-  basis <- diag(d)
-  if (centred) basis[intercept, !intercept] <- design$centres[!intercept]
-  prior <- if (is.null(prior$sd)) {
-    list(mean = intercept * typical$centre, sd = width * typical$spread / sizes)
-  } else {
-    expand_prior(prior, colnames(design$x))
+  recode <- map
+  recode[intercept, !intercept] <- 0
+  basis <- unit_inverse(recode)
+  if (any(intercept)) {
+    basis[intercept, !intercept] <- -(replace(map[intercept, ], intercept, 0) %*% basis)[!intercept]
   }
-  total <- if (is.null(design$weights)) length(design$response) else sum(design$weights)
-  start <- list(
-    mean = intercept * typical$centre,
-    precision = diag((total + 1) * d * (sizes / typical$spread)^2 + prior$sd^-2, d)
+  design$centres <- drop(intercept %*% basis) * !intercept
+  sizes <- hypotenuse(columns[, 2], columns[, 1] - design$centres)
+  recoded <- colSums(recode != 0) > 1
+  if (any(recoded)) {
+    sizes <- drop(sizes %*% abs(recode))
+    design$recode <- recode
+    # Where large columns cancel, sums of their squares would lose what is left.
+    design$recode_rows <- any((sizes * sd)[recoded] > 1e4 * typical$spread)
+    sizes[recoded] <- pmin(sizes, 10 * typical$spread / sd)[recoded]
+  }
+  problem <- list(
+    design = design, prior = list(mean = drop(basis %*% coded$mean), sd = sd), basis = basis,
+    map = map, spread = typical$spread, sigma = 1, observations = 0
   )
-  list(design = design, prior = prior, basis = basis, start = start, sigma = 1, observations = 0)
+  problem$start <- linear_start(problem, sizes)
+  # A given prior's mean may be far from the data. The default's is the fit with no covariates.
+  if (any(intercept) || all(map == diag(length(sd)))) {
+    problem$start$mean <- intercept * typical$centre
+  }
+  problem
+}
+
+# Narrow enough that no expected loss overflows. `sizes` are those of the core's columns.
+linear_start <- function(problem, sizes) {
+  design <- problem$design
+  d <- length(sizes)
+  total <- if (is.null(design$weights)) length(design$response) else sum(design$weights)
+  list(
+    mean = problem$prior$mean,
+    precision = diag((total + 1) * d * (sizes / problem$spread)^2 + problem$prior$sd^-2, d)
+  )
+}
+
+# Each column's mean and standard deviation.
+column_moments <- function(x, control) {
+  columns <- cpp_describe_columns(x, control)
+  bad <- which(!is.finite(columns[, 1] + columns[, 2]^2))
+  if (length(bad) > 0) abort("{.field {colnames(x)[bad[1]]}} is too large. Rescale it.")
+  columns
+}
+
+# The inverse of a matrix with a unit diagonal that is triangular in some order of its columns.
+unit_inverse <- function(a) {
+  linked <- rowSums(a != 0) + colSums(a != 0) > 2
+  if (any(linked)) a[linked, linked] <- solve(a[linked, linked], tol = 0)
+  a
+}
+
+# A copy of the design in the core's coordinates.
+core_rows <- function(design) {
+  x <- sweep(design$x, 2, design$centres)
+  if (is.null(design[["recode"]])) x else x %*% design$recode
 }
 
 core_family <- function(problem, covariance) {
   list(kind = match(covariance, covariance_kinds), basis = problem$basis)
 }
-
-# The inverse of the basis, which differs from the identity in one row.
-coding_map <- function(basis) 2 * diag(nrow(basis)) - basis
 
 linear_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-5)
 
@@ -80,7 +116,7 @@ note_prior_decides <- function(problem, vb) {
   }
 }
 
-# The problem that a linear fit solved.
+# The problem that a linear fit solved, under the prior that it stores.
 fit_problem <- function(fit) {
   if (inherits(fit, "qb_glm")) {
     return(glm_problem(fit, fit$control))

@@ -25,7 +25,7 @@ run_method <- function(run, job, control) {
 approximated <- function(result, columns, control) {
   list(
     posterior = result[c("mean", "root")], trace = trace_frame(result$trace, columns),
-    converged = result$converged, control = control
+    converged = result$converged, stalled = isTRUE(result$stalled), control = control
   )
 }
 
@@ -73,8 +73,7 @@ project_target <- function(run, d, family, control, facts) {
 }
 
 # Completes a fit with a method's result, taking it from the core's coordinates to the user's.
-finish_parametric <- function(fit, result, basis, prior, names, noise = NULL) {
-  map <- coding_map(basis)
+finish_parametric <- function(fit, result, map, prior, names, noise = NULL) {
   as_coded <- function(q) {
     list(mean = stats::setNames(drop(map %*% q$mean), names), root = map %*% q$root)
   }
@@ -90,10 +89,21 @@ finish_parametric <- function(fit, result, basis, prior, names, noise = NULL) {
     result$trace <- trace_frame(chains, result$variables, control$chains)
   }
   posterior$noise <- noise
-  fit$prior$coded <- as_coded(list(mean = prior$mean, root = diag(prior$sd, length(prior$sd))))
+  fit$prior$coded <- list(
+    mean = stats::setNames(drop(map %*% prior$mean), names), root = sweep(map, 2, prior$sd, `*`)
+  )
   fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
-    control$seed, control, posterior, noise$sigma, result$trace, convergence(result, control)
+    control$seed, control, posterior, noise$sigma, result$trace,
+    if (isTRUE(result$stalled)) stalled_convergence(result$trace) else convergence(result, control)
   )
   fit$guarantee <- result$guarantee
   fit
+}
+
+stalled_convergence <- function(trace) {
+  warn(
+    "The fit stalled short of its optimum: rounding hides every step that would improve it.",
+    "Some counts, weights or offsets dwarf the rest, or the temperature is extreme. Check them."
+  )
+  list(converged = FALSE, sweeps = nrow(trace))
 }

@@ -83,7 +83,8 @@ An unknown noise variance has a nearly flat prior on its logarithm. With at leas
 as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
 
 Separated classes, collinear columns and more columns than rows all give a finite fit, with a
-note on the coefficients that the prior decides.
+note on the coefficients that the prior decides. Where the columns are many for the rows, the
+default prior learns its scale: see \code{\link[=qb_prior_normal]{qb_prior_normal()}}.
 }
 \examples{
 fit <- qb_glm(case ~ spontaneous + induced, infert, binomial())

@@ -74,7 +74,8 @@ The first and the third are not convex, and start from the hinge's fit. For a cl
 default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one,
 clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
 over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
-default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier.
+default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier. Only a
+quantile learns the prior's scale, and takes that of a Gaussian fit.
 }
 \examples{
 set.seed(1)

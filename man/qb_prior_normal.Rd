@@ -8,7 +8,8 @@ qb_prior_normal(mean = 0, sd = NULL)
 }
 \arguments{
 \item{mean, sd}{Numbers: one for all coefficients, or one for each. Named ones are matched to the
-coefficients by name. \code{sd} is positive, or \code{NULL}.}
+coefficients by name, and may leave some out. Those take the default, which in \code{\link[=qb_model]{qb_model()}} has
+mean 0 and \code{sd} 10. \code{sd} is positive, or \code{NULL}.}
 }
 \value{
 A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or
@@ -18,11 +19,28 @@ A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_
 Independent normals on the coefficients as they are coded, the intercept included.
 }
 \details{
-Without \code{sd}, the prior adapts to the data. Each slope has a standard deviation of 2.5 over that
-of its column, and the intercept, taken at the columns' means, has 2.5. For a Gaussian response
-both are multiplied by its standard deviation. For a Gaussian or Poisson response that intercept
-is centred on the fit with no covariates.
+Without \code{sd}, the prior adapts to the data, and not to how the design is coded:
+\itemize{
+\item Each slope has a standard deviation of 2.5 over that of its column. The intercept, taken at the
+columns' means, has 2.5. It is centred on the fit with no covariates or, for a binomial
+response, on even odds at the mean offset.
+\item Any two levels of a factor differ with a standard deviation of 5, whatever their counts and the
+contrasts. So do the two values of a column that has no others.
+\item A product or a power, such as \code{year:g}, \code{I(year^2)} or a raw polynomial, has its prior on what
+the simpler terms in the same variables leave over. Shifting or rescaling a variable then
+changes no fitted value. Write such terms in the formula: a column that was computed beforehand
+counts as a variable of its own.
+\item For a Gaussian response all are multiplied by its standard deviation or, for levels, by a fifth
+of its range if that is more.
+\item With at least 10 slopes and half as many as there are rows, or with as many as there are rows,
+all but the intercept's are narrowed by the one factor that the data make most probable. That
+is ridge regression by empirical Bayes. A binomial row counts once for each trial.
+}
+
+A fit keeps the prior that it used in \code{fit$prior$coded}: a \code{mean}, and a \code{root} whose
+\code{\link[=tcrossprod]{tcrossprod()}} is the covariance.
 }
 \examples{
 qb_glm(am ~ wt, mtcars, binomial(), prior = qb_prior_normal(sd = c(20, 5)))
+qb_glm(mpg ~ wt + hp, mtcars, prior = qb_prior_normal(mean = c(wt = -3), sd = 0.5))
 }

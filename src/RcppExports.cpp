@@ -272,6 +272,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_design_hessian
+Rcpp::NumericMatrix cpp_design_hessian(const Rcpp::List& design, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_design_hessian(SEXP designSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_design_hessian(design, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_losses_at
 Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_losses_at(SEXP designSEXP, SEXP pointsSEXP, SEXP controlSEXP) {
@@ -356,6 +367,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},
+    {"_quasibayes_cpp_design_hessian", (DL_FUNC) &_quasibayes_cpp_design_hessian, 2},
     {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
     {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},

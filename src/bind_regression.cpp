@@ -25,7 +25,9 @@ regression::Design design(const List& list) {
           doubles(list, "response", terms),
           doubles_or_null(list, "weights", terms),
           doubles_or_null(list, "offset", terms),
-          loss(sublist(list, "loss"))};
+          loss(sublist(list, "loss")),
+          has(list, "recode") ? to_matrix(matrix(list, "recode", x.cols, x.cols)) : Matrix(),
+          has(list, "recode") && field<bool>(list, "recode_rows")};
 }
 
 regression::Model model(const List& problem) {
@@ -50,10 +52,10 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
   qb::regression::Variational vb(model, Rf_isNull(family) ? nullptr : &members,
                                  bind::sized_vector(start, "mean", d),
                                  qb::to_matrix(bind::matrix(start, "precision", d, d)), runtime);
-  const qb::Optimised run =
-      qb::optimise(vb, bind::optimise_options(control), bind::progress(report));
+  const qb::Optimised run = vb.fit(bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);
   out["precision"] = bind::to_r(qb::view_of(vb.precision()));
+  out["stalled"] = vb.stalled();
   return out;
 }
 
@@ -65,6 +67,17 @@ Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job,
   qb::bind::require(model.design.plus == nullptr, "plus");
   return qb::bind::run_on_target(qb::regression::Posterior(model, runtime), job, control,
                                  qb::bind::progress(report));
+}
+
+// The Hessian of the loss at coefficients of zero.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_design_hessian(const Rcpp::List& design, const Rcpp::List& control) {
+  const qb::regression::Design data = qb::bind::design(design);
+  const qb::Index d = data.x.cols;
+  const qb::regression::Sums sums = qb::regression::expected_loss(
+      data, {qb::Vector::Zero(d), qb::Matrix(d, 0)}, qb::bind::runtime(control));
+  return qb::bind::to_r(
+      qb::view_of(qb::Matrix(qb::to_matrix(sums.derivatives.view()).leftCols(d))));
 }
 
 // The loss at each column of `points`, as a matrix of one column.

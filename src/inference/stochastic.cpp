@@ -64,7 +64,8 @@ class Stepper {
 
   const Gaussian& state() const { return q_; }
 
-  void step(const Gradients& gradients, double rate, Stream& stream) {
+  // Returns the gradient in the mean, shortened as the step was.
+  Vector step(const Gradients& gradients, double rate, Stream& stream) {
     const auto d = static_cast<double>(q_.mean.size());
     const Vector noise = normal_vector(q_.mean.size(), stream);
     const Vector offset = q_.root * noise;
@@ -72,16 +73,19 @@ class Stepper {
     const Vector down = gradients.at(q_.mean - offset);
     const Vector misfit = q_.root.transpose() * ((up - down) / 2) - noise;
     const Matrix& whitener = full() ? q_.root : start_.root;
-    q_.mean -= whitener * limited(whitener.transpose() * (rate * (up + down) / 2), 1);
+    const Vector move = whitener.transpose() * (rate * (up + down) / 2);
+    q_.mean -= whitener * limited(move, 1);
+    Vector slope = (up + down) / (2 * std::max(1.0, move.norm()));
     if (full()) {
       const Vector change = limited(rate / (d + 2) * misfit, 0.25 / noise.norm());
       q_.root -= (q_.root * change) * noise.transpose() + offset * change.transpose();
-      return;
+      return slope;
     }
     Vector change = (rate / 4 * misfit.cwiseProduct(noise)).cwiseMin(0.5).cwiseMax(-0.5);
     if (family_.kind == Family::Kind::isotropic) change.setConstant(change.mean());
     scales_.array() *= (-change.array()).exp();
     q_.root = family_.basis * scales_.asDiagonal();
+    return slope;
   }
 
  private:
@@ -97,7 +101,19 @@ class Stepper {
 struct Round {
   Vector mean;
   Vector sd;
+  Vector slope;  // the gradient in the mean, along the columns of the root
 };
+
+// Steps that are too short to move the mean leave the rounds alike too. At an optimum, though, the
+// gradients cancel: a slope of s means that the mean is about s standard deviations from it.
+bool is_level(const std::vector<Round>& rounds, double tolerance) {
+  constexpr double kSlack = 0.25;
+  const std::size_t first = rounds.size() / 2;
+  Vector sum = Vector::Zero(rounds[0].slope.size());
+  for (std::size_t k = first; k < rounds.size(); ++k) sum += rounds[k].slope;
+  return sum.cwiseAbs().maxCoeff() / static_cast<double>(rounds.size() - first) <
+         kSlack + tolerance;
+}
 
 // The largest standard error, from the later half of the rounds, of a mean or a standard deviation.
 double standard_error(const std::vector<Round>& rounds) {
@@ -139,9 +155,10 @@ Approximated stochastic_vb(const Target& target, const Gaussian& start, const Fa
     const double rate = 0.15 / std::sqrt(1 + static_cast<double>(done - 1) / 2);
     gradients.anchor(result.posterior.mean);
     Gaussian sum{Vector::Zero(d), Matrix::Zero(d, d)};
+    Vector slope = Vector::Zero(d);
     for (Index step = 0; step < steps; ++step) {
       gradients.draw_batch(stream);
-      stepper.step(gradients, rate, stream);
+      slope += stepper.step(gradients, rate, stream) / static_cast<double>(steps);
       sum.mean += stepper.state().mean / static_cast<double>(steps);
       sum.root += stepper.state().root / static_cast<double>(steps);
     }
@@ -150,10 +167,11 @@ Approximated stochastic_vb(const Target& target, const Gaussian& start, const Fa
     const double share = 4 / static_cast<double>(done + 3);
     result.posterior.mean += share * (sum.mean - result.posterior.mean);
     result.posterior.root += share * (sum.root - result.posterior.root);
-    rounds.push_back({sum.mean, sum.root.rowwise().norm()});
+    rounds.push_back({sum.mean, sum.root.rowwise().norm(), sum.root.transpose() * slope});
     const double error = standard_error(rounds);
     result.run.trace.push_back({objective_estimate(target, result.posterior, probe), error});
-    result.run.converged = error < options.rounds.tolerance;
+    result.run.converged =
+        error < options.rounds.tolerance && is_level(rounds, options.rounds.tolerance);
     progress(done);
   }
   return result;

@@ -20,7 +20,7 @@ Blocks split_terms(const Design& design, Index columns) {
   return split_terms(design, {0, design.terms}, columns);
 }
 
-Table pack(const Design& design, Range terms) {
+Table pack(const Design& design, Range terms, Isa isa) {
   const MatrixView& x = design.x;
   Table packed(terms.size(), x.cols);
   for (Index j = 0; j < x.cols; ++j) {
@@ -32,7 +32,18 @@ Table pack(const Design& design, Range terms) {
                             : column[k] - centre;
     }
   }
-  return packed;
+  if (!design.recode_rows) return packed;
+  Table recoded(terms.size(), x.cols);
+  multiply_add(packed.view(), Table(view_of(design.recode)), recoded, isa);
+  return recoded;
+}
+
+bool recodes_sums(const Design& design) { return design.recode.size() > 0 && !design.recode_rows; }
+
+// Coefficients for the columns that pack() gives.
+Table packed_coefficients(const Design& design, const Table& columns, const Runtime& runtime) {
+  if (!recodes_sums(design)) return columns;
+  return Table(view_of(product(design.recode, to_matrix(columns.view()), runtime)));
 }
 
 // q's root, then its mean as one more column.
@@ -87,7 +98,7 @@ struct Weighed {
 
 Weighed weigh(const Design& design, Range range, const Table& q, Isa isa) {
   const Index d = design.x.cols;
-  Weighed block{0, pack(design, range), Table(range.size(), d + 1)};
+  Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1)};
   Terms terms = predictors(design, range, block.packed, q, isa);
   evaluate(design.loss, terms, q.cols() == 1, isa);
   for (Index k = 0; k < range.size(); ++k) {
@@ -125,11 +136,8 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Runtime& run
   return total;
 }
 
-}  // namespace
-
-Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime) {
+Sums packed_expected_loss(const Design& design, const Table& joined, const Runtime& runtime) {
   const Index d = design.x.cols;
-  const Table joined = root_and_mean(q);
   if (d > kWide) return wide_expected_loss(design, joined, runtime);
   return runtime.sum(split_terms(design, d), Sums{0, Table(d, d + 1)}, [&](Range range) {
     const Weighed block = weigh(design, range, joined, runtime.isa());
@@ -139,22 +147,38 @@ Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runti
   });
 }
 
+}  // namespace
+
+Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime) {
+  Sums sums =
+      packed_expected_loss(design, packed_coefficients(design, root_and_mean(q), runtime), runtime);
+  if (recodes_sums(design)) {
+    const Index d = design.x.cols;
+    Matrix recoded =
+        product(design.recode.transpose(), to_matrix(sums.derivatives.view()), runtime);
+    recoded.leftCols(d) = product(recoded.leftCols(d), design.recode, runtime);
+    sums.derivatives = Table(view_of(recoded));
+  }
+  return sums;
+}
+
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime) {
-  const Table joined = root_and_mean(q);
+  const Table joined = packed_coefficients(design, root_and_mean(q), runtime);
   runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
-    Terms terms = predictors(design, range, pack(design, range), joined, runtime.isa());
+    Terms terms =
+        predictors(design, range, pack(design, range, runtime.isa()), joined, runtime.isa());
     std::copy_n(terms.mean(), range.size(), out + range.begin);
     std::copy_n(terms.variance(), range.size(), out + design.terms + range.begin);
   });
 }
 
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
-  const Table table(view_of(points));
+  const Table table = packed_coefficients(design, Table(view_of(points)), runtime);
   const Vector zeros = Vector::Zero(points.cols());
   return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
     Table products(range.size(), points.cols());
-    multiply_add(pack(design, range).view(), table, products, runtime.isa());
+    multiply_add(pack(design, range, runtime.isa()).view(), table, products, runtime.isa());
     Terms terms(points.cols());
     Vector sums = zeros;
     for (Index k = range.begin; k < range.end; ++k) {
@@ -172,26 +196,30 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
                      const Runtime& runtime) {
   const Index d = design.x.cols;
   const Index count = batch ? static_cast<Index>(batch->size()) : design.terms;
+  const bool recoded = design.recode.size() > 0;
+  const Vector coded = recoded ? Vector(design.recode * point) : point;
   const auto chunk_gradient = [&](Range range) {
     if (!batch) {
       const auto row = [&](Index k) { return range.begin + k; };
-      return block_gradient(design, design.x.row_range(range), row, point, runtime.isa());
+      return block_gradient(design, design.x.row_range(range), row, coded, runtime.isa());
     }
     const auto row = [&](Index k) { return (*batch)[range.begin + k]; };
     const Matrix rows =
         Matrix::NullaryExpr(range.size(), d, [&](Index k, Index j) { return design.x(row(k), j); });
-    return block_gradient(design, view_of(rows), row, point, runtime.isa());
+    return block_gradient(design, view_of(rows), row, coded, runtime.isa());
   };
   // A chunk of x is read twice, and should still be in cache the second time.
   constexpr Index kChunk = 512;
   const Vector zeros = Vector::Zero(d + 1);
-  return runtime.sum(split_evenly(count, d + 20, kChunk), zeros, [&](Range range) {
+  Vector total = runtime.sum(split_evenly(count, d + 20, kChunk), zeros, [&](Range range) {
     Vector sums = zeros;
     for (Index first = range.begin; first < range.end; first += kChunk) {
       sums += chunk_gradient({first, std::min(first + kChunk, range.end)});
     }
     return sums;
   });
+  if (recoded) total.head(d) = design.recode.transpose() * total.head(d);
+  return total;
 }
 
 }  // namespace qb::regression

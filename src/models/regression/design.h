@@ -17,6 +17,11 @@ struct Design {
   const double* weights;  // null stands for ones
   const double* offset;   // null stands for zeros
   Loss loss;
+
+  // Unless it is empty, each term is then multiplied by this. It costs less to multiply the
+  // coefficients and the sums instead, but that loses digits where columns cancel.
+  Matrix recode;
+  bool recode_rows;
 };
 
 struct Sums {

@@ -5,6 +5,18 @@
 namespace qb::regression {
 namespace {
 
+// A shorter step changes the state by little more than rounding does.
+constexpr double kLeastStep = 1e-12;
+
+// Nats for each coefficient that may be left to gain: a mean a seventh of its sd from the optimum.
+constexpr double kSlack = 0.01;
+
+// The square of fifty times a double's precision: no step can be aimed more finely.
+constexpr double kResolution = 1e-28;
+
+// An ending is idle if it changed the shortfall by less than this share.
+constexpr double kLeastProgress = 0.01;
+
 InverseRoot starting_root(const Matrix& precision, const Runtime& runtime) {
   InverseRoot inverse = inverse_root(precision, runtime);
   if (!inverse.exists()) throw std::range_error("the starting precision is not positive");
@@ -43,27 +55,79 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
   return {std::move(q), std::move(precision), noise, to_matrix(sums.derivatives.view()), objective};
 }
 
-double Variational::sweep() {
+Matrix Variational::wanted_precision() const {
   const Index d = state_.q.mean.size();
-  const double weight = model_.temperature * state_.noise.precision();
-  Matrix wanted = weight * state_.derivatives.leftCols(d);
+  Matrix wanted = model_.temperature * state_.noise.precision() * state_.derivatives.leftCols(d);
   wanted.diagonal() += model_.prior.precision;
-  const Vector gradient = weight * state_.derivatives.col(d) + model_.prior.gradient(state_.q.mean);
+  return wanted;
+}
+
+Vector Variational::gradient() const {
+  const Vector& mean = state_.q.mean;
+  return model_.temperature * state_.noise.precision() * state_.derivatives.col(mean.size()) +
+         model_.prior.gradient(mean);
+}
+
+double Variational::sweep() {
+  const Matrix wanted = wanted_precision();
+  const Vector slope = gradient();
   const double rounding = 1e-12 * (std::abs(state_.objective) + 1);
-  for (step_ = std::min(1.0, 1.5 * step_); step_ > 1e-9; step_ /= 2) {
+  // While the precision is far below what is wanted, a shorter step shrinks it as much as the
+  // gradient, and the mean moves no less. So after a few failures the mean is held back as well.
+  double reach = 1;
+  int failures = 0;
+  for (step_ = std::min(1.0, 1.5 * step_); step_ > kLeastStep; step_ /= 2) {
     // Towards a mode only the mean is damped, as in Newton's method.
     Matrix precision = family_ ? (1 - step_) * state_.precision + step_ * wanted : wanted;
     const InverseRoot inverse = inverse_root(precision, runtime_);
     if (!inverse.exists()) continue;
-    const Vector whitened = inverse.root.transpose() * gradient;
-    State next =
-        evaluate(state_.q.mean - inverse.root * (step_ * whitened), std::move(precision), inverse);
+    const Vector whitened = inverse.root.transpose() * slope;
+    State next = evaluate(state_.q.mean - inverse.root * (reach * step_ * whitened),
+                          std::move(precision), inverse);
     if (next.objective <= state_.objective + rounding) {
       state_ = std::move(next);
       break;
     }
+    if (++failures > 2) reach /= 4;
   }
   return state_.objective;
+}
+
+// What a full step promises to gain, over what may be left at an optimum. It comes from the
+// derivatives, which stay exact long after a large objective has lost its small changes.
+double Variational::shortfall() const {
+  const InverseRoot inverse = inverse_root(state_.precision, runtime_);
+  const Vector& mean = state_.q.mean;
+  double promised = (inverse.root.transpose() * gradient()).squaredNorm() / 2;
+  if (family_ && family_->kind == Family::Kind::full) {
+    const Vector ratios =
+        inverse.root.cwiseProduct(product(wanted_precision(), inverse.root, runtime_))
+            .colwise()
+            .sum();
+    promised += (ratios.array() - 1).square().sum() / 4;
+  }
+  const double rounding = kResolution * (state_.precision.diagonal().dot(mean.cwiseAbs2()) +
+                                         std::abs(state_.objective));
+  return promised / (kSlack * static_cast<double>(mean.size()) + rounding);
+}
+
+bool Variational::restructure(double /*gain*/, bool ending) {
+  if (!ending) return false;
+  const double left = shortfall();
+  if (left <= 1) return false;
+  const bool moved = step_ > kLeastStep && std::abs(left / last_shortfall_ - 1) >= kLeastProgress;
+  idle_ = moved ? 0 : idle_ + 1;
+  last_shortfall_ = left;
+  step_ = 1;
+  return !stalled();
+}
+
+Optimised Variational::fit(const OptimiseOptions& options, const Progress& progress) {
+  Optimised run = optimise(*this, options, progress);
+  // The loop does not call restructure() after its last sweep.
+  const bool unchecked = static_cast<Index>(run.trace.size()) == options.iterations;
+  run.converged = run.converged && !stalled() && (!unchecked || shortfall() <= 1);
+  return run;
 }
 
 }  // namespace qb::regression

@@ -23,10 +23,21 @@ class Variational : public Optimisable {
   // The noise's standard deviation.
   std::vector<double> monitored() const override { return {state_.noise.sd()}; }
 
+  // Changes nothing, but keeps a fit going whose small gain was a failed search and no optimum.
+  bool restructure(double gain, bool ending) override;
+
+  // Has converged only where the derivatives agree that the optimum is near.
+  Optimised fit(const OptimiseOptions& options, const Progress& progress);
+
+  // Whether the search gave up with the optimum still far off.
+  bool stalled() const { return idle_ >= kMostIdle; }
+
   const Gaussian& posterior() const { return state_.q; }
   const Matrix& precision() const { return state_.precision; }
 
  private:
+  static constexpr int kMostIdle = 5;
+
   struct State {
     Gaussian q;
     Matrix precision;  // of the best full covariance, whatever the family
@@ -37,11 +48,17 @@ class Variational : public Optimisable {
 
   State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse) const;
 
+  Matrix wanted_precision() const;
+  Vector gradient() const;
+  double shortfall() const;
+
   Model model_;
   const Family* family_;
   const Runtime& runtime_;
   State state_;
   double step_ = 1;
+  double last_shortfall_ = std::numeric_limits<double>::infinity();
+  int idle_ = 0;  // false endings in a row that came no closer
 };
 
 }  // namespace qb::regression
