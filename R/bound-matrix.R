@@ -44,28 +44,12 @@ nmf_prior_facts <- function(u, v, max_rank, prior) {
   check_made_by(prior, "prior", "qb_prior_nmf")
   require_condition(min(u, v) >= 0, "non-negative factors")
   require_condition(!adapts_to_data(prior), "a prior whose rate or upper is given")
-  require_condition(prior$entries != "heavy_tail" || prior$tail > 3, "tail > 3")
-  a <- prior$location
-  log_mass <- log(pi) / 2 + stats::pnorm(sqrt(2) * a, log.p = TRUE)
-  log_density <- switch(prior$entries,
-    exponential = function(x) -x,
-    truncated_gaussian = function(x) -(x - a)^2 - log_mass,
-    heavy_tail = function(x) log(prior$tail - 1) - prior$tail * log1p(x)
-  )
+  laws <- nmf_laws(prior)
   list(
-    log_floor = function(x) min(log_density(c(0, x))),
-    square = max(1, switch(prior$entries,
-      exponential = 2,
-      truncated_gaussian = a^2 + 1 / 2 + a * exp(-a^2 - log_mass) / 2,
-      heavy_tail = 2 / ((prior$tail - 2) * (prior$tail - 3))
-    )),
-    log_cdf = switch(prior$scales,
-      uniform = function(x) log(pmin(x / prior$upper, 1)),
-      gamma = function(x) stats::pgamma(x, prior$shape, prior$rate, log.p = TRUE),
-      inverse_gamma = function(x) {
-        stats::pgamma(1 / x, prior$shape, prior$rate, lower.tail = FALSE, log.p = TRUE)
-      }
-    )
+    log_floor = function(x) min(laws$entries$log_density(c(0, x), prior)),
+    square = max(1, laws$entries$square(prior)),
+    log_cdf = function(x) laws$scales$log_cdf(x, prior),
+    power = if (!is.null(laws$scales$power_near_zero)) laws$scales$power_near_zero(prior)
   )
 }
 
@@ -105,16 +89,15 @@ nmf_bound <- function(u, v, max_rank, sigma, lambda, prior, error = 0) {
 nmf_2017_bound <- function(u, v, max_rank, prior, error = 0) {
   facts <- nmf_prior_facts(u, v, max_rank, prior)
   require_condition(
-    prior$scales != "inverse_gamma", "scales with H(e) >= A e^B near 0, unlike the inverse gamma"
+    !is.null(facts$power), "scales with H(e) >= A e^B near 0, unlike the inverse gamma"
   )
   delta <- diff(exp(facts$log_cdf(1:2)))
   require_condition(delta > 0, "scales with mass between 1 and 2")
-  power <- if (prior$scales == "gamma") prior$shape else 1
   # H(e) / e^B falls as e grows, so its value at 1 serves as A.
   log_a <- facts$log_cdf(1)
   cells <- as.double(nrow(u)) * nrow(v)
   log_size <- log(2 * (max(u, v) + 1)^2 * cells)
   live <- 8 * max(nrow(u), nrow(v)) * (log_size - facts$log_floor(max(u, v) + 1)) + 8 - log(delta)
-  each <- 4 * power * (log_size + log(facts$square)) - 4 * log_a
+  each <- 4 * facts$power * (log_size + log(facts$square)) - 4 * log_a
   list(bound = (error^2 + ncol(u) * live + max_rank * each + 4 * log(4)) / cells)
 }

@@ -1,8 +1,9 @@
 # Checkpoints. A file is a signature, a checksum, and a serialised list: its `format`, the `fit`
-# that it belongs to, the `seed`, the `choices` made before the sweeps, and the job's `state`.
+# that it belongs to, the `seed`, the `choices` made before the sweeps, and the job's `state`: for
+# each process, the named fields of src/inference/archive.h.
 
 # Raised when the state's layout changes; docs/architecture.md lists the versions.
-checkpoint_format <- 1L
+checkpoint_format <- 2L
 
 checkpoint_signature <- charToRaw("quasibayes checkpoint\n")
 
@@ -20,8 +21,10 @@ resume_run <- function(control, fit) {
   if (is.null(run$path)) {
     return(seeded(control))
   }
+  # An optimiser can be given more sweeps, but a chain's length decides which draws it keeps.
   decisive <- c(
-    "iterations", "tolerance", "warmup", "chains", "draw_memory", "batch_size", "kernels"
+    if (fit$method == "gibbs") c("iterations", "tolerance"),
+    "warmup", "chains", "draw_memory", "batch_size", "kernels"
   )
   run$fit <- c(fit, control[decisive])
   if (file.exists(run$path)) {
@@ -75,7 +78,7 @@ read_checkpoint <- function(path) {
       "Update the package to resume it."
     )
   }
-  saved
+  if (saved$format == 1) from_format_1(saved) else saved
 }
 
 # One with no state yet keeps the choices so far, and shows at once if the path cannot be written.
@@ -93,9 +96,9 @@ write_checkpoint <- function(run, state) {
   saved <- list(
     format = checkpoint_format, fit = run$fit, seed = run$seed, choices = run$choices, state = state
   )
+  bytes <- serialize(saved, NULL, xdr = FALSE)
   failure <- tryCatch(
-    replace_file(run$path, serialize(saved, NULL, xdr = FALSE)),
-    warning = conditionMessage, error = conditionMessage
+    replace_file(run$path, bytes), warning = conditionMessage, error = conditionMessage
   )
   run$written <- clock()
   if (is.null(failure) || isTRUE(run$warned)) {
@@ -105,9 +108,11 @@ write_checkpoint <- function(run, state) {
   warn("The checkpoint {.file {run$path}} could not be written: {failure}.", "The fit goes on.")
 }
 
-# A rename is atomic, so a kill at any moment leaves the old file or the new one.
+# A rename is atomic, so a kill at any moment leaves the old file or the new one. Each process has
+# a draft of its own, in case two fits share a path.
 replace_file <- function(path, bytes) {
-  draft <- paste0(path, ".part")
+  if (!dir.exists(dirname(path))) stop("its folder does not exist")
+  draft <- paste0(path, ".", Sys.getpid(), ".part")
   on.exit(unlink(draft))
   header <- c(checkpoint_signature, checksum_of(bytes))
   local({

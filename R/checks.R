@@ -51,11 +51,13 @@ check_flag <- function(x, arg) {
   x
 }
 
-# The choices are the argument's default in the calling function.
-check_choice <- function(x, arg, choices = eval(formals(sys.function(sys.parent()))[[arg]])) {
+# The choices are the argument's default in the calling function, and `also` any added since.
+check_choice <- function(x, arg, choices = eval(formals(sys.function(sys.parent()))[[arg]]),
+                         also = NULL) {
   if (identical(x, choices)) {
     return(choices[1])
   }
+  choices <- union(choices, also)
   if (!is.character(x) || length(x) != 1 || !x %in% choices) {
     refuse_argument(x, arg, paste("one of", toString(dQuote(choices, FALSE))))
   }

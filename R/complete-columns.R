@@ -16,10 +16,15 @@ scaled_cells <- function(data, units, control) {
 }
 
 # An empty column has no units, and takes the typical ones.
-with_column_units <- function(posterior, units) {
-  spare <- ncol(posterior$cols$factors) - length(units$centres)
-  posterior$cols[names(units)] <- lapply(
+with_column_units <- function(fit, units, watched) {
+  spare <- ncol(fit$posterior$cols$factors) - length(units$centres)
+  fit$posterior$cols[names(units)] <- lapply(
     units, function(values) t(c(values, rep(stats::median(values), spare)))
   )
-  posterior
+  cells <- grep("^cell\\[", names(fit$trace))
+  for (k in seq_along(cells)) {
+    col <- watched$col[k]
+    fit$trace[[cells[k]]] <- units$centres[col] + units$scales[col] * fit$trace[[cells[k]]]
+  }
+  fit
 }

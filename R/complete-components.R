@@ -6,7 +6,7 @@
 detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(data$count)
 
 # The singular vectors of the posterior mean, less those that the noise could make.
-completion_components <- function(posterior, problem, data, control) {
+completion_components <- function(posterior, problem, data, control, searched = TRUE) {
   model <- problem$model
   svd <- cpp_principal_components(posterior, control)
   observed_size <- function(centred) {
@@ -17,7 +17,9 @@ completion_components <- function(posterior, problem, data, control) {
     svd$d * sqrt(square(svd$u, data$axes[[1]]) * square(svd$v, data$axes[[2]]))
   }
   strength <- observed_size(FALSE)
-  limit <- model$detection * posterior$noise$sigma / sqrt(model$alpha)
+  # A search that was cut short has not yet shrunk what the noise made.
+  edge <- if (searched) model$detection else sum(sqrt(effective_sizes(data) / data$count))
+  limit <- edge * posterior$noise$sigma / sqrt(model$alpha)
   kept <- order(strength, decreasing = TRUE)
   # What the offsets could hold instead is no evidence for a component.
   if (!model$fixed_rank) kept <- kept[observed_size(model$offsets)[kept] > limit]

@@ -4,13 +4,16 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   note_empty_lines(data)
   control <- resume_run(control, completion_identity(data, method, settings, control, start))
   if (is.null(data$shards)) data$description <- describe(data$value, control)
+  note_mixed_units(data, settings)
+  note_one_value(data)
   units <- if (settings$scale) column_units(data, settings, control)
   scaled <- if (settings$scale) scaled_cells(data, units, control) else data
   path <- if (settings$alpha == "auto") {
     chosen(control, "path", completion_path(scaled, settings, path_control(control, method)))
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
-  problem <- completion_problem(scaled, method, settings, control, start)
+  large <- chosen(control, "line_sizes", line_sizes(scaled, settings))
+  problem <- completion_problem(scaled, method, settings, control, start, large)
   run <- if (method == "gibbs") run_completion_gibbs else run_completion_vb
   result <- run(problem, scaled, control)
   if (result$repeats > 0) {
@@ -23,11 +26,22 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   fit <- new_lowrank_fit(
     "qb_completion", verb_call(call, "qb_complete"), method, settings, whole$data, whole$result
   )
-  if (settings$scale) fit$posterior <- with_column_units(fit$posterior, units)
+  if (settings$scale) fit <- with_column_units(fit, units, result$watched)
+  fit$posterior$new_rows$sizes <- large[intersect(c("centre", "usual"), names(large))]
   fit$path <- path
   fit$searched_at <- searched_at
   note_rank(fit, problem$model$ceiling)
   with_cold_components(fit)
+}
+
+note_one_value <- function(data) {
+  constant <- data$description$lowest == data$description$highest
+  if (constant && data$count < prod(used_sizes(data))) {
+    note(
+      "Every observation has the same value, so every cell is predicted to have it too.",
+      "If these are clicks or purchases, add the cells that were passed over, with the value 0."
+    )
+  }
 }
 
 check_completion <- function(fit) check_fit(fit, "qb_completion", "qb_complete()")

@@ -128,6 +128,9 @@ projected_side <- function(fit, data, control) {
     laws = law$laws, loadings = law$loadings[ifelse(known, needed, 1), , drop = FALSE] * known,
     noise_shape = law$noise_shape, alpha = fit$settings$alpha, col_weights = posterior$cols$weights,
     weights = fit$settings$alpha / (posterior$noise$draws %||% posterior$noise$sigma)^2,
+    row_pulls = if (length(law$sizes) > 0) {
+      size_pulls(line_gaps(slots$row, abs(data$value - law$sizes$centre)), law$sizes$usual)
+    },
     row_covariates = cbind(covariates_at(data$axes[[1]], data$axes[[1]]$used), 1)
   )
   result <- cpp_complete_project(cells, posterior, model, control)

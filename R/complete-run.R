@@ -1,10 +1,13 @@
 # Preparing a completion problem for the core, and running each method on it.
 
 # The core works on standardised values. Priors given in the data's units are converted exactly.
-completion_problem <- function(data, method, settings, control, start = NULL) {
-  model <- completion_model(data, settings)
-  if (method == "svb") model$first_axis <- 0L
-  if (method == "svb" && is.null(start)) model$batches <- batch_count(data, control)
+completion_problem <- function(data, method, settings, control, start = NULL,
+                               large = line_sizes(data, settings)) {
+  model <- completion_model(data, settings, large)
+  if (method == "svb" && !chosen(control, "few_rows", has_few_rows(data, control))) {
+    model$first_axis <- 0L
+    if (is.null(start)) model$batches <- batch_count(data, control)
+  }
   if (!is.null(start)) model <- with_warm_start(model, start, data, settings)
   held <- !is.null(data$shards)
   list(
@@ -17,12 +20,15 @@ completion_problem <- function(data, method, settings, control, start = NULL) {
 # Of the components' variances, on standardised data.
 default_rate <- 0.01
 
-completion_model <- function(data, settings) {
-  centre <- if (settings$offsets) data$description$mean else 0
-  scale <- positive_scale(if (settings$offsets) data$description$sd, data$description$rms)
+completion_model <- function(data, settings, large) {
+  centre <- large$centre %||% if (settings$offsets) data$description$mean else 0
+  scale <- large$scale %||%
+    positive_scale(if (settings$offsets) data$description$sd, data$description$rms)
   sizes <- used_sizes(data)
   # Each row's table holds the packed second moments of its factors, its offset and a constant.
-  ceiling <- rank_ceiling(settings, data, function(rank) sum(sizes) * (rank + 2) * (rank + 3))
+  doubles <- function(rank) sum(sizes) * (rank + 2) * (rank + 3)
+  ceiling <- rank_ceiling(settings, data, doubles)
+  search_ceiling <- if (is.null(settings$rank)) ceiling else spare_rank(ceiling, sizes, doubles)
   list(
     units = list(rows = sizes[1], cols = sizes[2], centre = centre, scale = scale),
     alpha = settings$alpha,
@@ -30,9 +36,10 @@ completion_model <- function(data, settings) {
     offsets = settings$offsets,
     uneven_rows = settings$noise %in% c("rows", "both"),
     uneven_cols = settings$noise %in% c("columns", "both"),
-    pattern = match(settings$pattern %||% NA, c(FALSE, TRUE, NA)) - 1L,
+    pattern = pattern_use(settings$pattern),
     row_covariates = covariates_at(data$axes[[1]], data$axes[[1]]$used),
     col_covariates = covariates_at(data$axes[[2]], data$axes[[2]]$used),
+    row_pulls = large$pulls$row, col_pulls = large$pulls$col,
     component_prior = list(
       shape = settings$prior$shape,
       rate = if (is.null(settings$prior$rate)) default_rate else settings$prior$rate / scale
@@ -42,12 +49,21 @@ completion_model <- function(data, settings) {
     relevance_prior = list(shape = 0.5, rate = 1e-5),
     level_variance = 1,
     detection = detection_limit(data),
-    start_rank = settings$rank %||% min(ceiling, first_rank(data)),
-    ceiling = ceiling,
+    start_rank = min(search_ceiling, first_rank(data)),
+    ceiling = ceiling, search_ceiling = search_ceiling,
     fixed_rank = !is.null(settings$rank),
     # The larger side goes first, since its table is then never transformed.
     first_axis = as.integer(sizes[1] < sizes[2]), batches = 1L, warm_start = NULL
   )
+}
+
+pattern_use <- function(pattern) {
+  if (is.null(pattern)) "if_structured" else if (pattern) "always" else "never"
+}
+
+# A batch of a few long rows says too little of any column, so they are all taken at once.
+has_few_rows <- function(data, control) {
+  is.null(control$batch_size) && used_sizes(data)[1] < used_sizes(data)[2] / 10
 }
 
 # Each batch ends by solving for every column, so it should bring each a few hundred cells.
@@ -63,6 +79,12 @@ batch_count <- function(data, control) {
 first_rank <- function(data) {
   supported <- data$count / sum(effective_sizes(data))
   ceiling(min(20, supported / 2, used_sizes(data) / 3))
+}
+
+# A fixed rank may be checked by a search with a few more components, beside a copy of the fit.
+spare_rank <- function(rank, sizes, doubles) {
+  most <- min(rank + max(4, rank %/% 2), sizes)
+  if (8 * (doubles(most) + doubles(rank) / 2) <= memory_limit()) most else rank
 }
 
 vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 5e-4)
@@ -81,7 +103,7 @@ run_completion_vb <- function(problem, data, control) {
   fitted <- optimised_lowrank(
     result, "qb_variational", problem$model$units, problem$model, control
   )
-  components <- completion_components(fitted$posterior, problem, data, control)
+  components <- completion_components(fitted$posterior, problem, data, control, result$searched)
   c(fitted, list(components = components, repeats = result$repeats))
 }
 
@@ -113,5 +135,5 @@ sample_completion <- function(problem, data, control, columns) {
     sample_job(problem, control, vb_control(inner_control(control)), plan)
   )
   sampled <- sampled_lowrank(result, cell_variables(data, watched), problem$model$units, control)
-  c(sampled, result["repeats"])
+  c(sampled, result["repeats"], list(watched = cell_slots(data, watched)))
 }

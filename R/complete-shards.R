@@ -30,6 +30,7 @@ shard_model <- function(model, slots) {
   }
   model$slots <- slots
   model$row_covariates <- model$row_covariates[slots, , drop = FALSE]
+  model["row_pulls"] <- list(model$row_pulls[slots])
   if (!is.null(model$warm_start)) {
     model$warm_start$rows <- select_slots(model$warm_start$rows, slots)
   }

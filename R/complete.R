@@ -17,7 +17,7 @@
 #' * `"svb"` is stochastic variational Bayes, for a good answer early from very many ratings. A
 #'   sweep takes the rows in random batches, 4 to 32 of them unless `batch_size` says otherwise, and
 #'   moves the columns after each. Its fit, defaults and stopping rule are those of `"vb"`. With
-#'   `start` there is an answer already, so it takes all the rows at once.
+#'   `start`, or with ten times as many columns as rows, it takes all the rows at once.
 #'
 #' [qb_control()] describes checkpoints and clusters.
 #'

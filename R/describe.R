@@ -22,7 +22,10 @@ pooled_description <- function(descriptions, counts) {
   shares <- counts / sum(counts)
   mean <- sum(shares * each("mean"))
   sd <- Reduce(hypotenuse, sqrt(shares) * hypotenuse(each("sd"), each("mean") - mean))
-  list(mean = mean, sd = sd, rms = hypotenuse(mean, sd))
+  list(
+    lowest = min(each("lowest")), highest = max(each("highest")), mean = mean, sd = sd,
+    rms = hypotenuse(mean, sd)
+  )
 }
 
 hypotenuse <- function(a, b) Mod(complex(real = a, imaginary = b))

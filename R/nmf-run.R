@@ -14,7 +14,7 @@ nmf_problem <- function(data, method, settings, known) {
   means <- known / rep(as.double(sizes), each = nrow(known))
   model <- list(
     alpha = settings$alpha, sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
-    noise_prior = noise_prior, prior = core_nmf_prior(prior, scale),
+    noise_prior = noise_prior, prior = core_nmf_prior(prior, scale, adapts_to_data(settings$prior)),
     known = list(means = means, variances = 0 * means, scales = double()),
     ceiling = nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank),
     variational = method != "map"

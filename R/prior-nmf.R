@@ -6,6 +6,8 @@
 #' A `rate` or `upper` that you give is taken as given, on the data as given. Left as `NULL`, it
 #' adapts to the data: with `s` the square root of the data's root mean square, the inverse gamma's
 #' rate is `0.01 * s`, the gamma's is `1 / s`, and the uniform ends at `10 * s`.
+#' `method = "map"` then keeps each scale at or above that of a component which just shows through
+#' the noise, since the joint mode of a sparse component and its scale is 0.
 #'
 #' @param entries A string that names `f`: `"exponential"` is `exp(-x)`, `"truncated_gaussian"` is
 #'   proportional to `exp(2 * location * x - x^2)`, and `"heavy_tail"` to `(1 + x)^-tail`.
@@ -22,53 +24,42 @@
 qb_prior_nmf <- function(entries = c("exponential", "truncated_gaussian", "heavy_tail"),
                          scales = c("inverse_gamma", "gamma", "uniform"), ..., shape = 1,
                          rate = NULL, upper = NULL, location = 0, tail = 4) {
-  check_no_dots(...)
   prior <- list(
-    entries = check_choice(entries, "entries"),
-    scales = check_choice(scales, "scales"),
-    shape = check_positive(shape, "shape"),
-    rate = check_optional(rate, check_positive, "rate"),
-    upper = check_optional(upper, check_positive, "upper"),
-    location = check_number(location, "location", min = -20, max = 20),
-    tail = check_number(tail, "tail")
+    entries = check_choice(entries, "entries", also = names(entry_laws)),
+    scales = check_choice(scales, "scales", also = names(scale_laws)),
+    shape = shape, rate = rate, upper = upper, location = location, tail = tail
   )
-  if (tail <= 1) refuse_argument(tail, "tail", "a number above 1")
-  used <- c(
-    "entries", "scales", if (prior$scales == "uniform") "upper" else c("shape", "rate"),
-    switch(prior$entries, truncated_gaussian = "location", heavy_tail = "tail")
-  )
-  unused <- setdiff(names(match.call())[-1], used)
+  laws <- nmf_laws(prior)
+  checks <- c(laws$entries$check, laws$scales$check)
+  others <- utils::modifyList(c(list(), laws$entries$defaults, laws$scales$defaults), list(...))
+  if (...length() > sum(...names() %in% names(checks))) check_no_dots(...)
+  unused <- setdiff(names(match.call())[-1], c("entries", "scales", names(checks)))
   if (length(unused) > 0) {
     abort("{.arg {unused[1]}} has no part in {prior$entries} entries with {prior$scales} scales.")
   }
+  prior <- c(prior, others)
+  prior[names(checks)] <- Map(function(check, value) check(value), checks, prior[names(checks)])
   structure(prior, class = c("qb_prior_nmf", "qb_prior"))
 }
 
-adapts_to_data <- function(prior) is.null(prior$rate) && is.null(prior$upper)
-
-# What each hyperparameter is multiplied by when the data are multiplied by `scale`.
-prior_units <- function(prior, scale) {
-  list(rate = if (prior$scales == "gamma") 1 / sqrt(scale) else sqrt(scale), upper = sqrt(scale))
+nmf_laws <- function(prior) {
+  list(entries = entry_laws[[prior$entries]], scales = scale_laws[[prior$scales]])
 }
 
-# The prior with its defaults filled in, in the data's units.
+adapts_to_data <- function(prior) is.null(prior[[nmf_laws(prior)$scales$sized]])
+
+# The prior with its default filled in, for data of the size `scale`.
 resolve_nmf_prior <- function(prior, scale) {
-  units <- prior_units(prior, scale)
-  if (prior$scales == "uniform") {
-    prior$upper <- prior$upper %||% (10 * units$upper)
-  } else {
-    prior$rate <- prior$rate %||% (units$rate * if (prior$scales == "gamma") 1 else 0.01)
-  }
+  law <- nmf_laws(prior)$scales
+  prior[[law$sized]] <- prior[[law$sized]] %||% (law$typical * sqrt(scale)^law$unit_power)
   prior
 }
 
 # A resolved prior as the core reads it.
-core_nmf_prior <- function(prior, scale) {
-  units <- prior_units(prior, scale)
-  place <- function(arg) match(prior[[arg]], eval(formals(qb_prior_nmf)[[arg]]))
-  list(
-    entries = place("entries"), location = prior$location, tail = prior$tail,
-    scales = place("scales"), shape = prior$shape,
-    rate = (prior$rate %||% NA) / units$rate, upper = (prior$upper %||% NA) / units$upper
-  )
+core_nmf_prior <- function(prior, scale, adapts = FALSE) {
+  laws <- nmf_laws(prior)
+  sized <- laws$scales$sized
+  prior[[sized]] <- prior[[sized]] / sqrt(scale)^laws$scales$unit_power
+  named <- function(law, name) list(name = name, parameters = unclass(prior)[names(law$check)])
+  c(Map(named, laws, prior[names(laws)]), adapts = adapts)
 }

@@ -16,7 +16,7 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param alpha A number above 0 and at most 1: the order. `NULL` takes the fit's temperature.
 #' @param sigma A positive number: the standard deviation of Gaussian noise, in both distributions.
-#'   `NULL` takes the fit's.
+#'   `NULL` takes the fit's, in each column's own units if the columns were scaled.
 #' @param newdata A data frame that stands for a regression's covariates, or `NULL` for the training
 #'   rows.
 #' @param design A string. With `"random"` the covariates or the cell are part of the observation;
@@ -39,11 +39,12 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
     divergence, kl = 1, hellinger = 0.5, check_positive(alpha %||% fit$settings$alpha, "alpha")
   )
   if (alpha > 1) abort("The order {.arg alpha} must be at most 1, not {alpha}.")
-  sigma <- check_optional(sigma, check_positive, "sigma") %||% fit$sigma
+  sigma <- check_optional(sigma, check_positive, "sigma")
   predictors <- if (inherits(fit, "qb_glm")) linear_predictors else cell_predictors
   drawn <- withr::with_seed(
     fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws"))
   )
+  sigma <- sigma %||% drawn$sigma
   link <- fit$settings$family$link %||% "identity"
   if (alpha == 1) {
     return(mean(pointwise_kl(drawn$eta, drawn$truth, link, sigma)))
@@ -56,7 +57,8 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
   -mean(shortfall) / (1 - alpha)
 }
 
-# Each gives `eta`, with a row for each observation and a column for each draw, and its `truth`.
+# Each gives `eta`, with a row for each observation and a column for each draw, its `truth`, and
+# the fit's `sigma` there.
 linear_predictors <- function(fit, truth, newdata, ndraws) {
   rows <- new_rows(fit, newdata)
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
@@ -72,7 +74,7 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   }
   list(
     eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + rows$offset,
-    truth = c(truth)
+    truth = c(truth), sigma = fit$sigma
   )
 }
 
@@ -96,9 +98,10 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
     truth <- t(matched_columns(t(truth), data$axes[[1]], "truth", "row"))
     truth <- matched_columns(truth, data$axes[[2]], "truth")
   }
+  slots <- cell_slots(data, cells)
   list(
-    eta = t(cell_draws(fit$posterior, cell_slots(data, cells), ndraws, present_control(fit))$cells),
-    truth = c(truth)
+    eta = t(cell_draws(fit$posterior, slots, ndraws, present_control(fit))$cells), truth = c(truth),
+    sigma = fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1)
   )
 }
 

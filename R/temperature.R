@@ -71,14 +71,15 @@ held_out_places <- function(count, seed) {
 held_out_path <- function(problem, units, train, test, control) {
   alphas <- c(1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.25)
   slots <- cell_slots(train, test)
-  losses <- double()
+  losses <- ranks <- double()
   job <- open_job(problem, control)
   for (alpha in alphas) {
     if (alpha < 1) job$crew$ask("cool_job", alpha)
-    finish_job(job, without_run(control))
+    ranks <- c(finish_job(job, without_run(control))[2], ranks)
     posterior <- c(job_optimum(job)$posterior, units[c("centre", "scale")])
     losses <- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
-    if (which.min(losses) < length(losses)) break
+    # A rise that came with new components says nothing of the temperature.
+    if (which.min(losses) < length(losses) && ranks[1] <= ranks[2]) break
   }
   data.frame(alpha = alphas[seq_along(losses)], loss = losses)
 }

@@ -7,6 +7,7 @@
 #include "inference/sample.h"
 #include "math/table.h"
 #include "models/variance.h"
+#include "runtime/registry.h"
 
 namespace qb::bind {
 
@@ -20,6 +21,16 @@ InverseGamma inverse_gamma(const Rcpp::List& prior);
 
 // From a model's `sigma` or, if that is NULL, its `noise_prior`.
 Variance noise(const Rcpp::List& model);
+
+// A list of named numeric vectors.
+Parameters parameters(const Rcpp::List& values);
+
+// From a list with a `name` and `parameters`.
+template <class Base>
+std::unique_ptr<Base> registered(const Rcpp::List& spec) {
+  return Registry<Base>::make(field<std::string>(spec, "name"),
+                              parameters(sublist(spec, "parameters")));
+}
 
 // Calls `report` with the sweeps done, a few times a second at most.
 Progress progress(const Rcpp::Function& report);

@@ -6,6 +6,7 @@
 #include <Rcpp/Lightest>
 #include <climits>
 #include <cstring>
+#include <map>
 
 #include "math/table.h"
 
@@ -65,6 +66,14 @@ inline double magnitude(SEXP list, const char* name) {
   const auto value = field<double>(list, name);
   require(value >= 0, name);
   return value;
+}
+
+// R gives a choice by its name.
+template <class Value>
+Value choice(SEXP list, const char* name, const std::map<std::string, Value>& values) {
+  const auto found = values.find(field<std::string>(list, name));
+  require(found != values.end(), name);
+  return found->second;
 }
 
 // R gives a choice by its place from 1, in the order of the enum.

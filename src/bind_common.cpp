@@ -57,6 +57,16 @@ Variance noise(const Rcpp::List& model) {
   return Variance::known(std::pow(magnitude(model, "sigma"), 2));
 }
 
+Parameters parameters(const Rcpp::List& values) {
+  Parameters all;
+  SEXP names = Rf_getAttrib(values, R_NamesSymbol);
+  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) {
+    const char* name = CHAR(STRING_ELT(names, k));
+    all[name] = field<std::vector<double>>(values, name);
+  }
+  return all;
+}
+
 Progress progress(const Rcpp::Function& report) {
   return [report, throttle = Throttle(200)](Index done) mutable {
     if (throttle.due()) report(static_cast<double>(done));

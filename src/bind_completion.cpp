@@ -11,16 +11,19 @@ using Rcpp::List;
 using Rcpp::Named;
 
 completion::Settings settings(const List& model) {
-  return {magnitude(model, "alpha"),
-          noise(model),
-          field<bool>(model, "offsets"),
-          {field<bool>(model, "uneven_rows"), field<bool>(model, "uneven_cols")},
-          inverse_gamma(sublist(model, "component_prior")),
-          inverse_gamma(sublist(model, "offset_prior")),
-          inverse_gamma(sublist(model, "relevance_prior")),
-          field<double>(model, "level_variance"),
-          field<double>(model, "detection"),
-          whole(model, "first_axis", 0, 1)};
+  return {
+      {magnitude(model, "alpha"),
+       noise(model),
+       {field<bool>(model, "uneven_rows"), field<bool>(model, "uneven_cols")}},
+      {field<bool>(model, "offsets"), inverse_gamma(sublist(model, "component_prior")),
+       inverse_gamma(sublist(model, "offset_prior")),
+       inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance")},
+      field<double>(model, "detection"),
+      whole(model, "first_axis", 0, 1)};
+}
+
+Vector pulls(const List& spec, const char* name, Index lines) {
+  return has(spec, name) ? Eigen::Map<const Vector>(doubles(spec, name, lines), lines) : Vector();
 }
 
 CellSource cell_source(const List& data) {
@@ -44,15 +47,20 @@ std::optional<completion::WarmStart> warm_start(const List& spec, const CellSour
                                magnitude(start, "variance")};
 }
 
-// R gives the pattern's use by its place in the enum.
 completion::Problem problem(const List& data, const List& spec) {
+  using Use = completion::PatternUse;
   const CellSource cells = cell_source(data);
   return {
       cells,
       settings(spec),
-      static_cast<completion::PatternUse>(whole(spec, "pattern", 0, 2)),
+      choice<Use>(
+          spec, "pattern",
+          {{"never", Use::never}, {"always", Use::always}, {"if_structured", Use::if_structured}}),
       {matrix(spec, "row_covariates", cells.rows), matrix(spec, "col_covariates", cells.cols)},
-      {whole(spec, "start_rank", 0), whole(spec, "ceiling", 0), field<bool>(spec, "fixed_rank")},
+      {pulls(spec, "row_pulls", cells.rows), pulls(spec, "col_pulls", cells.cols)},
+      {whole(spec, "start_rank", 0), whole(spec, "search_ceiling", 0),
+       field<bool>(spec, "fixed_rank") ? std::optional<Index>(whole(spec, "ceiling", 0))
+                                       : std::nullopt},
       whole(spec, "batches", 0),
       warm_start(spec, cells)};
 }
@@ -63,28 +71,29 @@ class CompletionFitter : public Fitter {
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     fit_ = std::make_unique<completion::Fit>(problem_, runtime);
-    if (!resumed && problem_.start) fit_->optimiser->start_from(*problem_.start);
-    if (!resumed && !problem_.start) fit_->optimiser->start();
-    return *fit_->optimiser;
+    if (!resumed && problem_.start) fit_->optimiser.start_from(*problem_.start);
+    if (!resumed && !problem_.start) fit_->optimiser.start();
+    return fit_->search;
   }
 
-  void set_alpha(double alpha) override { fit_->model.set_alpha(alpha); }
+  void set_alpha(double alpha) override { model().noise().set_alpha(alpha); }
 
   List describe_optimum() override {
     Kept kept = allocate_output(1, true);
-    completion::write(fit_->model, 0, nullptr, kept.output);
-    kept.list["noise_shape"] = fit_->model.noise().posterior().shape;
+    completion::write(model(), 0, Take::moments(), kept.output);
+    kept.list["noise_shape"] = model().noise().shared().posterior().shape;
+    kept.list["searched"] = fit_->search.complete();
     return kept.list;
   }
 
   Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
-    completion::add_spare_components(fit_->model, whole(plan, "columns", 0));
+    completion::add_spare_components(model(), whole(plan, "columns", 0));
     Kept kept = allocate_output(options.chains * options.kept, false);
     kept.output.first_draw = options.first_chain * options.kept;
     const CellList watched =
         cell_list(sublist(plan, "watched"), problem_.cells.rows, problem_.cells.cols);
     return {kept.list, [this, watched, output = kept.output, sigma] {
-              return std::make_unique<completion::Gibbs>(fit_->model, watched, output, sigma);
+              return std::make_unique<completion::Gibbs>(model(), watched, output, sigma);
             }};
   }
 
@@ -95,19 +104,21 @@ class CompletionFitter : public Fitter {
     completion::Output output;
   };
 
+  completion::Model& model() const { return fit_->optimiser.model(); }
+
   Kept allocate_output(Index draws, bool variational) const {
-    const completion::Model& model = fit_->model;
-    const Index d = model.dimension();
+    const completion::Factorisation& factors = model().factors();
+    const Index d = factors.dimension();
     const FactorOutput out =
-        allocate_factors({{model.side(0).size() + 1, model.side(1).size() + 1},
-                          model.rank(),
+        allocate_factors({{factors.mode(0).side.size() + 1, factors.mode(1).side.size() + 1},
+                          factors.rank(),
                           draws,
-                          model.settings().offsets,
+                          factors.prior().offsets,
                           variational ? std::optional(packed_size(d)) : std::nullopt});
-    Rcpp::NumericMatrix row_weights = zeros(1, model.side(0).size());
-    Rcpp::NumericMatrix col_weights = zeros(1, model.side(1).size());
-    Rcpp::NumericMatrix laws = zeros((model.covariates(0).count() + 2) * d, draws);
-    const completion::LineNoise& noise = model.line_noise(0);
+    Rcpp::NumericMatrix row_weights = zeros(1, factors.mode(0).side.size());
+    Rcpp::NumericMatrix col_weights = zeros(1, factors.mode(1).side.size());
+    Rcpp::NumericMatrix laws = zeros((factors.mode(0).covariates.count() + 2) * d, draws);
+    const completion::LineNoise& noise = model().noise().lines(0);
     const List new_rows =
         List::create(Named("laws") = laws, Named("loadings") = to_r(fit_->loadings[1].view()),
                      Named("noise_shape") = noise.uneven() ? noise.shape() : 0);
@@ -142,15 +153,18 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
                         factors.draws,
                         offsets,
                         factors.sides[1].covariance ? std::optional(packed) : std::nullopt});
+  const double shape = magnitude(spec, "noise_shape");
+  require(std::isfinite(shape), "noise_shape");
   Rcpp::NumericMatrix weights = zeros(1, rows);
   const completion::Projection projection{
       factors,
       to_matrix(matrix(spec, "col_weights", 1, cols)).transpose(),
+      pulls(spec, "row_pulls", rows),
       std::move(features),
       laws,
       doubles(spec, "weights", factors.draws),
       magnitude(spec, "alpha"),
-      magnitude(spec, "noise_shape"),
+      shape,
       static_cast<std::uint64_t>(field<int>(control, "seed"))};
   completion::project(cells, projection, out.arrays.sides[0], weights.begin(), threads);
   return List::create(Named("rows") = out.list["rows"], Named("weights") = weights);

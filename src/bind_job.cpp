@@ -12,11 +12,39 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
-void archive_arrays(SEXP arrays, Archive& archive) {
-  if (TYPEOF(arrays) == REALSXP) archive.numbers(REAL(arrays), Rf_xlength(arrays));
-  for (R_xlen_t k = 0; TYPEOF(arrays) == VECSXP && k < Rf_xlength(arrays); ++k) {
-    archive_arrays(VECTOR_ELT(arrays, k), archive);
+// One after another in the field "draws", from its place `first`. Returns the place after them.
+Index archive_draws(SEXP arrays, Archive& archive, Index first) {
+  if (TYPEOF(arrays) == REALSXP) {
+    archive.numbers("draws", REAL(arrays), Rf_xlength(arrays), first);
+    return first + Rf_xlength(arrays);
   }
+  for (R_xlen_t k = 0; TYPEOF(arrays) == VECSXP && k < Rf_xlength(arrays); ++k) {
+    first = archive_draws(VECTOR_ELT(arrays, k), archive, first);
+  }
+  return first;
+}
+
+template <class Value, class Convert>
+List named_list(const std::map<std::string, Value>& fields, Convert convert) {
+  List values(fields.size());
+  Rcpp::CharacterVector names(fields.size());
+  R_xlen_t k = 0;
+  for (const auto& [name, value] : fields) {
+    names[k] = name;
+    values[k++] = convert(value);
+  }
+  values.names() = names;
+  return values;
+}
+
+template <class Convert>
+auto named_fields(const List& values, Convert convert) {
+  std::map<std::string, decltype(convert(R_NilValue))> fields;
+  SEXP names = Rf_getAttrib(values, R_NamesSymbol);
+  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) {
+    fields.emplace(CHAR(STRING_ELT(names, k)), convert(values[k]));
+  }
+  return fields;
 }
 
 class Job {
@@ -69,17 +97,16 @@ class Job {
   List state() {
     State saved;
     archive(saved, Archive::Mode::save);
-    List by_row(saved.by_row.size());
-    for (R_xlen_t k = 0; k < by_row.size(); ++k)
-      by_row[k] = to_r(saved.by_row[k].view().transposed());
-    return List::create(Named("shared") = saved.shared, Named("by_row") = by_row);
+    const auto numbers = [](const std::vector<double>& values) { return Rcpp::wrap(values); };
+    const auto table = [](const Table& values) { return to_r(values.view().transposed()); };
+    return List::create(Named("shared") = named_list(saved.shared, numbers),
+                        Named("by_row") = named_list(saved.by_row, table));
   }
 
   void resume(const List& state) {
-    resumed_ = State{field<std::vector<double>>(state, "shared"), {}};
-    for (SEXP table : field<List>(state, "by_row")) {
-      resumed_->by_row.emplace_back(view(table, "by_row").transposed());
-    }
+    const auto table = [](SEXP values) { return Table(view(values, "by_row").transposed()); };
+    resumed_ = State{named_fields(sublist(state, "shared"), Rcpp::as<std::vector<double>>),
+                     named_fields(sublist(state, "by_row"), table)};
     // Loading the draws needs R, so it cannot wait for advance().
     if (!sampling_) return;
     archive(*resumed_, Archive::Mode::load);
@@ -130,9 +157,8 @@ class Job {
 
   void archive(State& state, Archive::Mode mode) {
     Archive archive(state, mode);
-    archive(loop());
-    if (sampling_) archive_arrays(draws_, archive);
-    archive.finish();
+    loop().archive(archive);
+    if (sampling_) archive_draws(draws_, archive, 0);
   }
 
   List inputs_;

@@ -12,10 +12,8 @@ using Rcpp::List;
 using Rcpp::Named;
 
 nmf::Prior prior(const List& spec) {
-  return {{choice(spec, "entries", nmf::EntryLaw::Kind::heavy_tail),
-           field<double>(spec, "location"), field<double>(spec, "tail")},
-          {choice(spec, "scales", nmf::ScaleLaw::Kind::uniform), field<double>(spec, "shape"),
-           field<double>(spec, "rate"), field<double>(spec, "upper")}};
+  return {registered<nmf::EntryLaw>(sublist(spec, "entries")),
+          registered<nmf::ScaleLaw>(sublist(spec, "scales")), field<bool>(spec, "adapts")};
 }
 
 nmf::Known known(const List& spec, Index cols) {
@@ -63,7 +61,7 @@ class NmfFitter : public Fitter {
       : source_(data),
         settings_{magnitude(spec, "alpha"), noise(spec), prior(sublist(spec, "prior"))},
         known_(known(sublist(spec, "known"), source_.dense.cols)),
-        take_(field<bool>(spec, "variational") ? nmf::Take::moments : nmf::Take::mode),
+        take_(field<bool>(spec, "variational") ? Take::moments() : Take::mode()),
         ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {}
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
@@ -71,19 +69,20 @@ class NmfFitter : public Fitter {
     model_ = std::make_unique<nmf::Model>(*grid_, settings_, known_, runtime);
     optimiser_ = std::make_unique<nmf::Optimiser>(*model_, take_, ranks_);
     if (!resumed) optimiser_->start();
-    return *optimiser_;
+    search_ = std::make_unique<RankSearch>(*optimiser_, nmf::Optimiser::kSettled);
+    return *search_;
   }
 
   void set_alpha(double alpha) override { model_->set_alpha(alpha); }
 
   List describe_optimum() override {
     FactorShape kept = shape(1);
-    if (take_ == nmf::Take::moments) kept.covariance = kept.rank;
+    if (take_.is_moments()) kept.covariance = kept.rank;
     const FactorOutput out = allocate_factors(kept);
     Rcpp::NumericMatrix scales = zeros(kept.rank, 1);
     std::vector<Index> order(kept.rank);
     std::iota(order.begin(), order.end(), 0);
-    nmf::write(*model_, order, nullptr, 0, {out.arrays, scales.begin()});
+    nmf::write(*model_, order, Take::moments(), 0, {out.arrays, scales.begin()});
     return List::create(Named("posterior") = out.list, Named("scales") = scales,
                         Named("noise_shape") = model_->noise().posterior().shape);
   }
@@ -106,11 +105,12 @@ class NmfFitter : public Fitter {
   GridSource source_;
   nmf::Settings settings_;
   nmf::Known known_;
-  nmf::Take take_;
+  Take take_;
   nmf::RankOptions ranks_;
   std::unique_ptr<Grid> grid_;
   std::unique_ptr<nmf::Model> model_;
   std::unique_ptr<nmf::Optimiser> optimiser_;
+  std::unique_ptr<RankSearch> search_;
 };
 
 }  // namespace

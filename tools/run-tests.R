@@ -4,7 +4,8 @@ run_tests <- function() {
   results <- as.data.frame(testthat::test_dir(
     file.path("tests", "testthat"),
     filter = if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1],
-    package = "quasibayes", load_package = "installed", reporter = "summary",
+    package = "quasibayes", load_package = "installed",
+    reporter = testthat::SummaryReporter$new(max_reports = 100),
     stop_on_failure = FALSE
   ))
   failed <- results$failed > 0 | results$error | results$warning > 0

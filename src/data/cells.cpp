@@ -55,26 +55,27 @@ bool has_sorted_rows(const SparseView& a) {
 
 }  // namespace
 
-Cells::Cells(const CellSource& source, const Runtime& runtime) {
+Cells::Cells(const CellSource& source, const Runtime& runtime) : modes_(2) {
   const CellList& list = source.list;
   const auto visit = [&](Range entries, auto put) {
     for (Index e = entries.begin; e < entries.end; ++e) {
       put(e, list.row[e] - 1, list.value ? (list.value[e] - source.centre) / source.scale : 0);
     }
   };
-  axes_[1] = group(list.col, 1, list.count, source.cols, source.rows, runtime, visit);
+  modes_[1].cells = group(list.col, 1, list.count, source.cols, source.rows, runtime, visit);
   // Transposing sorts the indices, which makes a fit independent of the order of the list.
-  axes_[0] = transpose(along(1), runtime);
+  modes_[0].cells = transpose(along(1), runtime);
   if (!has_sorted_rows(along(1))) {
-    axes_[1] = Compressed{};
-    axes_[1] = transpose(along(0), runtime);
+    modes_[1].cells = Compressed{};
+    modes_[1].cells = transpose(along(0), runtime);
   }
   for (const int axis : {0, 1}) {
     const SparseView a = along(axis);
-    counts_[axis].resize(a.rows);
-    for (Index i = 0; i < a.rows; ++i) counts_[axis][i] = static_cast<double>(a.entries_in(i));
-    runtime.over(1 - axis).merge({counts_[axis].data(), a.rows, false});
-    lines_[axis] = runtime.over(axis).merged(static_cast<double>(a.rows));
+    modes_[axis].counts.resize(a.rows);
+    for (Index i = 0; i < a.rows; ++i)
+      modes_[axis].counts[i] = static_cast<double>(a.entries_in(i));
+    runtime.over(1 - axis).merge({modes_[axis].counts.data(), a.rows, false});
+    modes_[axis].lines = runtime.over(axis).merged(static_cast<double>(a.rows));
   }
   count_ = runtime.merged(static_cast<double>(list.count));
 }

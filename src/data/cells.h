@@ -42,18 +42,23 @@ class Cells {
   Cells(const CellSource& source, const Runtime& runtime);
 
   // Axis 0 lists each row's cells, and axis 1 each column's.
-  SparseView along(int axis) const { return axes_[axis].view(); }
+  SparseView along(int axis) const { return modes_[axis].cells.view(); }
+  int modes() const { return static_cast<int>(modes_.size()); }
   double count() const { return count_; }
-  double lines(int axis) const { return lines_[axis]; }
-  double count_in(int axis, Index line) const { return counts_[axis][line]; }
+  double lines(int axis) const { return modes_[axis].lines; }
+  double count_in(int axis, Index line) const { return modes_[axis].counts[line]; }
 
   // Observations that repeat a cell already seen.
   Index repeats() const;
 
  private:
-  Compressed axes_[2];
-  std::vector<double> counts_[2];
-  double lines_[2];
+  struct ByLine {
+    Compressed cells;
+    std::vector<double> counts;
+    double lines = 0;
+  };
+
+  std::vector<ByLine> modes_;
   double count_;
 };
 

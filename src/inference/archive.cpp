@@ -3,58 +3,78 @@
 #include <stdexcept>
 
 namespace qb {
+namespace {
 
-constexpr const char* kMismatch = "the checkpoint does not fit this problem";
-
-void Archive::numbers(double* values, Index count) {
-  if (!loading()) {
-    state_.shared.insert(state_.shared.end(), values, values + count);
-    return;
-  }
-  if (numbers_read_ + count > state_.shared.size()) throw std::length_error(kMismatch);
-  std::copy_n(state_.shared.data() + numbers_read_, count, values);
-  numbers_read_ += count;
+[[noreturn]] void refuse_field(const std::string& path) {
+  throw std::length_error("the checkpoint's " + path + " is missing or does not fit this problem");
 }
 
-void Archive::finish() const {
-  if (loading() && numbers_read_ < state_.shared.size()) throw std::length_error(kMismatch);
+}  // namespace
+
+const std::vector<double>& Archive::saved(const std::string& name) const {
+  const auto found = state_.shared.find(path_ + name);
+  if (found == state_.shared.end()) refuse_field(path_ + name);
+  return found->second;
 }
 
-Index Archive::length(Index present) {
-  transfer(present);
-  return present;
-}
-
-void Archive::transfer(Vector& values) {
-  values.resize(length(values.size()));
-  numbers(values.data(), values.size());
-}
-
-void Archive::transfer(Matrix& values) {
-  const Index rows = length(values.rows());
-  values.resize(rows, length(values.cols()));
-  numbers(values.data(), values.size());
-}
-
-void Archive::transfer(Table& values) {
-  const Index rows = length(values.rows());
-  values.reshape(rows, length(values.cols()));
-  for (Index i = 0; i < rows; ++i) numbers(values.row(i), values.cols());
-}
-
-void Archive::lines(int axis, Table& values) {
-  if (axis == 1) {
-    transfer(values);
-  } else if (loading()) {
-    values = std::move(state_.by_row.at(tables_read_++));
+void Archive::numbers(const std::string& name, double* values, Index count, Index first) {
+  if (loading()) {
+    const std::vector<double>& field = saved(name);
+    if (first + count > static_cast<Index>(field.size())) refuse_field(path_ + name);
+    std::copy_n(field.data() + first, count, values);
   } else {
-    state_.by_row.push_back(values);
+    std::vector<double>& field = state_.shared[path_ + name];
+    field.insert(field.end(), values, values + count);
   }
 }
 
-void Archive::lines(int axis, Vector& values) {
+std::array<Index, 2> Archive::sizes(const std::string& name, Index rows, Index cols) {
+  std::array<double, 2> both{static_cast<double>(rows), static_cast<double>(cols)};
+  numbers(name, both.data(), 2);
+  if (loading() && 2 + both[0] * both[1] != static_cast<double>(saved(name).size())) {
+    refuse_field(path_ + name);
+  }
+  return {static_cast<Index>(both[0]), static_cast<Index>(both[1])};
+}
+
+void Archive::transfer(const std::string& name, Vector& values) {
+  if (loading()) values.resize(static_cast<Index>(saved(name).size()));
+  numbers(name, values.data(), values.size());
+}
+
+void Archive::transfer(const std::string& name, Matrix& values) {
+  const auto [rows, cols] = sizes(name, values.rows(), values.cols());
+  values.resize(rows, cols);
+  numbers(name, values.data(), values.size(), 2);
+}
+
+void Archive::transfer(const std::string& name, Table& values) {
+  const auto [rows, cols] = sizes(name, values.rows(), values.cols());
+  values.reshape(rows, cols);
+  for (Index i = 0; i < rows; ++i) numbers(name, values.row(i), cols, 2 + i * cols);
+}
+
+void Archive::transfer(const std::string& name, std::vector<std::vector<double>>& rows) {
+  const auto [count, cols] = sizes(name, static_cast<Index>(rows.size()),
+                                   rows.empty() ? 0 : static_cast<Index>(rows[0].size()));
+  rows.resize(count, std::vector<double>(cols));
+  for (Index i = 0; i < count; ++i) numbers(name, rows[i].data(), cols, 2 + i * cols);
+}
+
+void Archive::lines(const std::string& name, int axis, Table& values) {
+  if (axis > 0) return transfer(name, values);
+  if (loading() && state_.by_row.count(path_ + name) == 0) refuse_field(path_ + name);
+  Table& field = state_.by_row[path_ + name];
+  if (loading()) {
+    values = std::move(field);
+  } else {
+    field = values;
+  }
+}
+
+void Archive::lines(const std::string& name, int axis, Vector& values) {
   Table column({values.data(), values.size(), 1, 1, 1});
-  lines(axis, column);
+  lines(name, axis, column);
   values = to_matrix(column.view());
 }
 

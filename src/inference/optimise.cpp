@@ -32,8 +32,9 @@ std::vector<double> Optimisation::trace_row(double objective) const {
 }
 
 void Optimisation::archive(Archive& archive) {
-  archive.list(trace_, {});
-  archive(previous_, dynamic_cast<Archivable&>(model_));
+  archive("trace", trace_)("previous", previous_)("search", dynamic_cast<Archivable&>(model_));
+  // Only a sweep makes a loaded fit whole, however few are allowed now.
+  if (archive.loading()) options_.iterations = std::max(options_.iterations, sweeps() + 1);
 }
 
 Optimised optimise(Optimisable& model, const OptimiseOptions& options, const Progress& progress) {

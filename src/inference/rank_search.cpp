@@ -9,6 +9,10 @@ namespace {
 // judged before it has settled loses, and the search would end below the rank.
 constexpr double kMostLoosening = 5;
 
+// A trial that came back to its old rank reopens the moves only if it gained this many times what
+// a settled sweep does. Less than that could come from its extra sweeps alone.
+constexpr double kClearGain = 50;
+
 }  // namespace
 
 bool RankSearch::restructure(double gain, bool ending) {
@@ -23,9 +27,10 @@ bool RankSearch::restructure(double gain, bool ending) {
     const bool last = proposal_ + 1 >= moves_[move_].proposals;
     if (!last && next_proposal()) return true;
     const Index old_rank = start_.rank;
+    const double clearly_better = start_.score - kClearGain * tolerance_ * objective_unit();
     restored = end_trial(last && leads());
-    // A trial that came back to its old rank may be kept, but it reopens no move.
-    move_ = model_.rank() == old_rank ? move_ + 1 : 0;
+    const bool changed = model_.rank() != old_rank || model_.score(objective_) < clearly_better;
+    move_ = changed ? 0 : move_ + 1;
   }
   return begin_trial() || restored;
 }
@@ -75,9 +80,10 @@ bool RankSearch::end_trial(bool keep_present) {
 }
 
 bool RankSearch::begin_trial() {
-  if (complete()) return false;
-  Candidate start = present();
+  Candidate start;
   for (; !complete(); ++move_) {
+    if (!moves_[move_].applies()) continue;
+    if (!start.state) start = present();
     proposal_ = 0;
     if (!propose()) continue;
     start_ = std::move(start);
@@ -87,20 +93,21 @@ bool RankSearch::begin_trial() {
 }
 
 void RankSearch::archive(Archive& archive) {
-  archive(model_, move_, proposal_);
-  this->archive(archive, start_);
-  this->archive(archive, best_);
+  archive("fit", model_)("move", move_)("proposal", proposal_);
+  this->archive(archive.within("start"), start_);
+  this->archive(archive.within("best"), best_);
   if (move_ < 0 || proposal_ < 0 || (on_trial() && complete())) {
     throw std::invalid_argument("the saved search names a move that this fit lacks");
   }
 }
 
-void RankSearch::archive(Archive& archive, Candidate& candidate) {
+void RankSearch::archive(Archive archive, Candidate& candidate) {
   bool held = candidate.state != nullptr;
-  archive(held);
+  archive("held", held);
   if (!held) return;
   if (archive.loading()) candidate.state = model_.snapshot();
-  archive(*candidate.state, candidate.objective, candidate.score, candidate.rank);
+  archive("state", *candidate.state)("objective", candidate.objective);
+  archive("score", candidate.score)("rank", candidate.rank);
 }
 
 }  // namespace qb

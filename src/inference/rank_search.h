@@ -36,6 +36,9 @@ struct Move {
   // Makes the given proposal, or returns false and changes nothing.
   std::function<bool(Index)> propose;
   Index proposals = 1;
+
+  // Spares the copy of a fit for which there is plainly nothing to propose.
+  std::function<bool()> applies = [] { return true; };
 };
 
 // Where a fit stands after a sweep.
@@ -96,7 +99,7 @@ class RankSearch : public Optimisable, public Archivable {
   bool next_proposal();
   bool end_trial(bool keep_present);
   bool begin_trial();
-  void archive(Archive& archive, Candidate& candidate);
+  void archive(Archive archive, Candidate& candidate);
 
   Searchable& model_;
   std::vector<Move> moves_;

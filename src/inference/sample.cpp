@@ -24,10 +24,10 @@ Index Sampling::kept_by(Index done) const {
 }
 
 void Sampling::archive(Archive& archive) {
-  archive.list(trace_, {});
+  archive("trace", trace_);
   if (sweeps() % options_.iterations == 0) return;
   if (archive.loading()) chain_ = make_chain_();
-  archive(dynamic_cast<Archivable&>(*chain_));
+  archive("chain", dynamic_cast<Archivable&>(*chain_));
 }
 
 Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "inference/archive.h"
-#include "math/random.h"
+#include "math/take.h"
 
 namespace qb {
 
@@ -25,12 +25,10 @@ class Variance {
     return variance;
   }
 
-  // Conditions on `count` centred Gaussian values. Takes the mean precision or, given a stream,
-  // draws one.
-  void update(double count, double squares, Stream* stream) {
+  // Conditions on `count` centred Gaussian values. Takes the mean precision, or draws one.
+  void update(double count, double squares, const Take& take) {
     posterior_ = {prior_.shape + count / 2, prior_.rate + squares / 2};
-    if (known_) return;
-    precision_ = (stream ? stream->gamma(posterior_.shape) : posterior_.shape) / posterior_.rate;
+    if (!known_) precision_ = take.gamma(posterior_.shape) / posterior_.rate;
   }
 
   double precision() const { return precision_; }
@@ -47,7 +45,9 @@ class Variance {
            prior_.shape * std::log(prior_.rate) + std::lgamma(prior_.shape);
   }
 
-  void archive(Archive& archive) { archive(posterior_.shape, posterior_.rate, precision_); }
+  void archive(Archive& archive) {
+    archive("shape", posterior_.shape)("rate", posterior_.rate)("precision", precision_);
+  }
 
  private:
   InverseGamma prior_;

@@ -13,3 +13,9 @@ calibration_p_values <- function(run, runs = 400) {
 }
 
 rinverse_gamma <- function(count, prior) 1 / rgamma(count, prior$shape, prior$rate)
+
+# A tempered likelihood of `count` cells is that of noise 1 / sqrt(alpha) times as large, but for a
+# power of the variance. This is the prior under which the sampler then has the exact posterior.
+tempered_noise <- function(prior, alpha, count) {
+  replace(prior, "shape", prior$shape + (1 - alpha) * count / 2)
+}

@@ -56,7 +56,7 @@ test_that("a sampler that had to add columns resumes with them", {
   path <- withr::local_tempfile()
   run <- function() {
     control <- open_run(every_sweep(path, iterations = 6, chains = 1, seed = 1))
-    control <- quietly(resume_run(control, list()))
+    control <- quietly(resume_run(control, list(method = "gibbs")))
     problem <- completion_problem(data, "gibbs", settings, control)
     run_completion_gibbs(replace(problem, "columns", 6), data, control)$posterior
   }
@@ -97,10 +97,26 @@ test_that("a checkpoint of another fit is refused by what differs, and left alon
   )
   refused(qb_complete(holed, start = qb_complete(holed), control = control), "start")
   refused(qb_complete(holed, control = every_sweep(path, seed = 2)), "seed")
-  refused(qb_complete(holed, control = every_sweep(path, tolerance = 0.1)), "tolerance")
   refused(qb_nmf(holed, control = control), "model")
   expect_identical(tools::md5sum(path), before)
   expect_message(qb_complete(holed, control = every_sweep(path, threads = 1)), "Resuming")
+})
+
+test_that("an optimiser resumes with more sweeps or fewer, and a sampler with its own", {
+  for (verb in c(qb_complete, qb_nmf)) {
+    path <- withr::local_tempfile()
+    expect_warning(verb(holed, control = every_sweep(path, iterations = 4)), "Raise `iterations`")
+    expect_message(resumed <- verb(holed, control = every_sweep(path)), "Resuming")
+    expect_identical(resumed$posterior, verb(holed)$posterior)
+    shortened <- briefly(verb(holed, control = every_sweep(path, iterations = 2)))
+    expect_close(sigma(shortened), sigma(resumed), 0.05)
+  }
+  chain <- function(n) {
+    briefly(qb_complete(holed, "gibbs", control = every_sweep(path, iterations = n, seed = 1)))
+  }
+  unlink(path)
+  chain(4)
+  expect_error(chain(6), "differs in its iterations", class = "qb_error")
 })
 
 test_that("a damaged checkpoint is refused, and left alone", {
@@ -126,7 +142,7 @@ test_that("a checkpoint that cannot be written warns once, and the fit goes on",
   path <- file.path(withr::local_tempdir(), "absent", "fit")
   warnings <- capture_warnings(fit <- qb_nmf(holed, control = every_sweep(path, seed = 1)))
   expect_length(warnings, 1)
-  expect_match(warnings, "could not be written")
+  expect_match(warnings, "could not be written: its folder does not exist")
   expect_identical(fit$posterior, qb_nmf(holed)$posterior)
 })
 

@@ -44,6 +44,9 @@ test_that("the objective never worsens with covariates and uneven noise", {
       col_covariates = data$items, pattern = TRUE, noise = "both", rank = 4, alpha = 0.8,
       offsets = offsets, control = sweeps(40)
     )$trace
+    # A trial of another start comes after the fit has settled.
+    trace <- trace[cumsum(trace$columns != 4) == 0, ]
+    expect_gt(nrow(trace), 10)
     expect_lt(max(diff(trace$objective)), 1e-9 * max(abs(trace$objective)))
   }
 })

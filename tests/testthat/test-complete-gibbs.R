@@ -5,8 +5,9 @@ problem_for <- function(data, rank = NULL) {
 }
 
 # One run of calibration. The sampler is given the true model, with `changes`. With `extras` the
-# rows have a covariate, and each column a noise level.
-completion_calibration <- function(changes = list(), extras = FALSE) {
+# rows have a covariate, and each column a noise level. `pulls` widen the rows' priors.
+completion_calibration <- function(changes = list(), extras = FALSE, alpha = 1, both = FALSE,
+                                   pulls = rep(1, 6)) {
   model <- list(
     component_prior = list(shape = 3, rate = 2), noise_prior = list(shape = 4, rate = 3),
     offset_prior = list(shape = 3, rate = 1), level_variance = 0.5,
@@ -14,13 +15,16 @@ completion_calibration <- function(changes = list(), extras = FALSE) {
   )
   covariate <- rep(c(-1, 1), 3)
   if (extras) model[c("row_covariates", "uneven_cols")] <- list(cbind(covariate), TRUE)
+  if (both) model[c("uneven_rows", "uneven_cols")] <- TRUE
   observed <- outer(1:6, 1:4, `+`) %% 4 != 0
   function() {
     scales <- sqrt(rinverse_gamma(2, model$component_prior))
-    u <- matrix(rnorm(12), 6) %*% diag(scales)
+    u <- matrix(rnorm(12) / sqrt(pulls), 6) %*% diag(scales)
     v <- matrix(rnorm(8), 4) %*% diag(scales)
     spreads <- sqrt(rinverse_gamma(2, model$offset_prior))
-    offsets <- Map(rnorm, c(6, 4), rnorm(2, sd = sqrt(0.5)), spreads)
+    offsets <- Map(
+      rnorm, c(6, 4), rnorm(2, sd = sqrt(0.5)), list(spreads[1] / sqrt(pulls), spreads[2])
+    )
     weights <- 1
     if (extras) {
       slopes <- rnorm(
@@ -31,14 +35,21 @@ completion_calibration <- function(changes = list(), extras = FALSE) {
       shape <- 2^sample(-3:12, 1)
       weights <- rep(rgamma(4, shape, shape), each = 6)
     }
+    if (both) {
+      mild <- function(count, shape = 2^sample(6:12, 1)) rgamma(count, shape, shape)
+      weights <- c(outer(mild(6), mild(4)))
+    }
     sigma <- sqrt(rinverse_gamma(1, model$noise_prior))
     truth <- tcrossprod(u, v) + outer(offsets[[1]], offsets[[2]], `+`)
-    y <- replace(truth + rnorm(24, sd = sigma / sqrt(weights)), !observed, NA)
+    y <- replace(truth + rnorm(24, sd = sigma / sqrt(alpha * weights)), !observed, NA)
 
     data <- matrix_cells(y)
     problem <- problem_for(data, rank = 2)
     problem$model$units[c("centre", "scale")] <- list(0, 1)
-    problem$model <- modifyList(modifyList(problem$model, model), changes)
+    problem$model <- Reduce(modifyList, list(problem$model, model, list(
+      alpha = alpha, noise_prior = tempered_noise(model$noise_prior, alpha, sum(observed)),
+      row_pulls = if (any(pulls != 1)) pulls
+    ), changes))
     control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
     control$draw_memory <- 39 * 8 * 12 * 3
     posterior <- sample_completion(problem, data, resolve_control(control), 2)$posterior
@@ -63,6 +74,13 @@ test_that("the sampler passes simulation-based calibration", {
 test_that("the sampler passes it with a covariate and uneven noise too", {
   withr::local_seed(1)
   expect_gt(min(calibration_p_values(completion_calibration(extras = TRUE), 400)), 1e-3)
+})
+
+test_that("it passes with the default noise, at an alpha below 1, and with a very large row", {
+  withr::local_seed(1)
+  for (case in list(list(both = TRUE), list(alpha = 0.5), list(pulls = c(0.01, rep(1, 5))))) {
+    expect_gt(min(calibration_p_values(do.call(completion_calibration, case), 300)), 5e-4)
+  }
 })
 
 test_that("calibration fails when a conditional is broken", {

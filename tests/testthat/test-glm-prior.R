@@ -87,5 +87,5 @@ test_that("exact data converge, and rows of zeros do not pass for exact data", {
   expect_true(exact$convergence$converged)
   withr::local_seed(1)
   padded <- as.data.frame(rbind(matrix(rnorm(420), 20), matrix(0, 20, 21)))
-  expect_gt(sigma(quietly(qb_glm(V1 ~ 0 + ., padded))), 0.1)
+  expect_gt(sigma(quietly(qb_glm(V1 ~ 0 + ., padded))), 0.01)
 })

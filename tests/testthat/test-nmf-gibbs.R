@@ -1,6 +1,6 @@
 # One run of calibration, on a 4 x 3 matrix of rank 2 with a hole. The sampler is given the true
 # model, with `changes`.
-nmf_calibration <- function(entries, scales, changes = list()) {
+nmf_calibration <- function(entries, scales, changes = list(), alpha = 1) {
   noise <- list(shape = 4, rate = 3)
   draw_entries <- switch(entries,
     exponential = rexp,
@@ -23,13 +23,15 @@ nmf_calibration <- function(entries, scales, changes = list()) {
     u <- matrix(draw_entries(8), 4) %*% diag(gamma)
     v <- matrix(draw_entries(6), 3) %*% diag(gamma)
     sigma <- sqrt(rinverse_gamma(1, noise))
-    y <- replace(tcrossprod(u, v) + rnorm(12, sd = sigma), 3, NA)
+    y <- replace(tcrossprod(u, v) + rnorm(12, sd = sigma / sqrt(alpha)), 3, NA)
 
     data <- grid_data(y, control)
     problem <- nmf_problem(data, "gibbs", settings, matrix(0, 3, 0))
     problem$input <- core_grid(data, 1)
-    problem$model[c("noise_prior", "prior")] <- list(noise, core_nmf_prior(prior, 1))
-    problem$model <- modifyList(problem$model, changes)
+    problem$model[c("noise_prior", "prior")] <- list(
+      tempered_noise(noise, alpha, 11), core_nmf_prior(modifyList(prior, changes), 1)
+    )
+    problem$model$alpha <- changes$alpha %||% alpha
     plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = 39L)
     result <- sample_job(
       problem, resolve_control(control), nmf_control(inner_control(control)), plan
@@ -52,9 +54,18 @@ for (k in seq_len(nrow(nine_priors))) {
   })
 }
 
+test_that("the sampler is calibrated at an alpha below 1, and only at the one that it is given", {
+  withr::local_seed(1)
+  p_value <- function(changes) {
+    min(calibration_p_values(nmf_calibration("exponential", "gamma", changes, alpha = 0.5), 300))
+  }
+  expect_gt(p_value(list()), 2e-4)
+  expect_lt(p_value(list(alpha = 1)), 1e-5)
+})
+
 test_that("calibration fails when a conditional is broken", {
   withr::local_seed(1)
-  for (changes in list(list(prior = list(location = 0)), list(prior = list(shape = 3)))) {
+  for (changes in list(list(location = 0), list(shape = 3))) {
     run <- nmf_calibration("truncated_gaussian", "gamma", changes)
     expect_lt(min(calibration_p_values(run, 300)), 1e-5)
   }

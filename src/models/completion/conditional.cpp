@@ -15,12 +15,26 @@ Vector error_signs(Index dimension) {
   return signs;
 }
 
-std::vector<double> standard_normals(const SweepKey& key, int axis, Range rows, Index dimension) {
+// The solver has one prior for all rows, so a row's sums are divided by its pull. That leaves the
+// mean right, and these two widen the spread to match.
+std::vector<double> deviates(const Updating& how, Range rows, Index dimension) {
   // One spare keeps data() from being null, which would ask for moments in place of a draw.
   std::vector<double> normals(rows.size() * dimension + 1);
-  Stream stream(key, axis, rows.begin);
-  for (double& normal : normals) normal = stream.normal();
+  const Take take = how.take.within(how.axis, rows.begin);
+  for (double& normal : normals) normal = take.normal();
+  for (Index k = 0; k < rows.size() * dimension && how.pulls.size() > 0; ++k) {
+    normals[k] /= std::sqrt(how.pulls[rows.begin + k / dimension]);
+  }
   return normals;
+}
+
+void widen(double* moments, Index dimension, double pull) {
+  const double* mean = moments + packed_size(dimension);
+  for (Index a = 0; a < dimension; ++a) {
+    for (Index b = 0; b <= a; ++b, ++moments) {
+      *moments = mean[a] * mean[b] + (*moments - mean[a] * mean[b]) / pull;
+    }
+  }
 }
 
 }  // namespace
@@ -47,27 +61,29 @@ Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const 
   const Index d = prior.mean.size();
   const RidgePrior ridge{d, prior.mean.data(), prior.precision.data(), how.weight};
   const Vector signs = error_signs(d);
-  const Vector pulls = prior.precision / how.weight;
+  const Vector stiffness = prior.precision / how.weight;
+  const bool drawn = how.take.is_draw();
   Vector errors(how.rows.size());
   const Blocks blocks = split_evenly(how.rows, (d + 16) * sums.cols() / 2, 4 * kMaxLanes);
   Updated sum = runtime.sum(blocks, no_update(d), [&](Range rows) {
     Matrix before(sums.cols(), rows.size());
     for (Index i = rows.begin; i < rows.end; ++i) {
       before.col(i - rows.begin) = row_of(sums, i);
-      if (how.row_weights.size() > 0) row_of(sums, i) *= how.row_weights[i];
+      const double weight = weight_of(how.row_weights, i) / weight_of(how.pulls, i);
+      if (weight != 1) row_of(sums, i) *= weight;
       if (prior.shifts.rows() == 0) continue;
-      row_of(sums, i).segment(packed_size(d), d) += pulls.cwiseProduct(row_of(prior.shifts, i));
+      row_of(sums, i).segment(packed_size(d), d) += stiffness.cwiseProduct(row_of(prior.shifts, i));
     }
-    const std::vector<double> normals =
-        how.key ? standard_normals(*how.key, how.axis, rows, d) : std::vector<double>();
+    const std::vector<double> normals = drawn ? deviates(how, rows, d) : std::vector<double>();
     Updated part = no_update(d);
-    part.log_det =
-        solve_ridges(sums, rows, ridge, how.key ? normals.data() : nullptr, runtime.isa());
+    part.log_det = solve_ridges(sums, rows, ridge, drawn ? normals.data() : nullptr, runtime.isa());
     for (Index i = rows.begin; i < rows.end; ++i) {
+      const double pull = weight_of(how.pulls, i);
+      if (pull != 1 && !drawn) widen(sums.row(i), d, pull);
       const auto products = before.col(i - rows.begin).cwiseProduct(row_of(sums, i));
       errors[i - how.rows.begin] = std::max(products.dot(signs), 0.0);
-      if (how.key) part.terms += weight_of(how.row_weights, i) * products;
-      part.moments += row_of(sums, i);
+      if (drawn) part.terms += weight_of(how.row_weights, i) * products;
+      part.moments += pull * row_of(sums, i);
     }
     return part;
   });

@@ -1,7 +1,7 @@
 // The conditional of one side given the other: a ridge regression for each row.
 #pragma once
 
-#include "math/random.h"
+#include "math/take.h"
 #include "models/completion/side.h"
 
 namespace qb::completion {
@@ -16,7 +16,7 @@ struct BlockPrior {
 struct Updated {
   Vector moments;  // packed, towards Side::total()
   Vector terms;    // packed, for a draw: over the cells, products of each x_l z_l and the target
-  double log_det;  // summed over the rows' precisions
+  double log_det;  // summed over the rows' precisions, each over its pull
   Vector errors;   // each row's expected squared error, before its own weight
 
   // Adds all but the errors.
@@ -32,7 +32,8 @@ struct Updating {
   Range rows;
   double weight;              // the temperature times the noise precision
   const Vector& row_weights;  // empty stands for ones
-  const SweepKey* key;        // null for moments
+  const Vector& pulls;        // on the prior, as in Side
+  Take take;
   int axis;
 };
 

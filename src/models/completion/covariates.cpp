@@ -3,15 +3,26 @@
 #include <stdexcept>
 
 namespace qb::completion {
+namespace {
 
-Covariates::Covariates(Table features, double rows, const InverseGamma& relevance,
+Table weighted(Table values, const Vector& weights) {
+  for (Index i = 0; i < weights.size(); ++i) row_of(values, i) *= weights[i];
+  return values;
+}
+
+}  // namespace
+
+Covariates::Covariates(Table features, Vector weights, const InverseGamma& relevance,
                        const Runtime& runtime)
     : features_(std::move(features)),
-      centres_(sum_rows(features_, {0, features_.rows()}) / rows),
+      weights_(std::move(weights)),
       relevance_(count(), Variance(relevance, 0.1)) {
+  const double rows =
+      runtime.merged(weights_.size() > 0 ? weights_.sum() : static_cast<double>(features_.rows()));
+  centres_ = sum_rows(weighted(features_, weights_), {0, features_.rows()}) / rows;
   merge(centres_, runtime);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i) -= centres_;
-  gram_ = cross_product(features_, features_, runtime);
+  gram_ = cross_product(features_, weighted(features_, weights_), runtime);
   // A constant feature stays near 0, and so does nothing.
   scales_ = (gram_.diagonal() / rows).cwiseSqrt().cwiseMax(1e-6);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i).array() /= scales_.array();
@@ -26,8 +37,10 @@ void Covariates::factorise() {
   if (!spread_.exists()) throw std::range_error("the covariates' precision is not positive");
 }
 
-void Covariates::observe(const Table& means, const Runtime& runtime) {
-  cross_ = count() > 0 ? cross_product(features_, means, runtime) : Matrix(0, means.cols());
+void Covariates::observe(Table means, const Runtime& runtime) {
+  const Index order = means.cols();
+  cross_ = count() > 0 ? cross_product(features_, weighted(std::move(means), weights_), runtime)
+                       : Matrix(0, order);
 }
 
 void Covariates::transform(const Matrix& map) { cross_ = product(cross_, map.transpose()); }
@@ -37,10 +50,10 @@ Matrix Covariates::explained() const {
   return product(whitened.transpose(), whitened);
 }
 
-Matrix Covariates::coefficients(const Vector& precision, Stream* stream) const {
+Matrix Covariates::coefficients(const Vector& precision, const Take& take) const {
   Matrix whitened = product(spread_.root.transpose(), cross_.leftCols(precision.size()));
-  for (Index l = 0; l < precision.size() && stream; ++l) {
-    whitened.col(l) += normal_vector(count(), *stream) / std::sqrt(precision[l]);
+  for (Index l = 0; l < precision.size() && take.is_draw(); ++l) {
+    whitened.col(l) += normal_vector(count(), take.stream()) / std::sqrt(precision[l]);
   }
   return product(spread_.root, whitened);
 }
@@ -52,15 +65,16 @@ Matrix Covariates::as_given(const Matrix& coefficients) const {
   return given;
 }
 
-void Covariates::update_relevance(const Vector& precision, Stream* stream) {
+void Covariates::update_relevance(const Vector& precision, const Take& take) {
   if (count() == 0) return;
   const auto d = static_cast<double>(precision.size());
-  const Matrix b = coefficients(precision, stream);
+  const Matrix b = coefficients(precision, take);
   const Matrix mean_squares = product(b.cwiseAbs2(), precision);
   objective_ = 0;
   for (Index f = 0; f < count(); ++f) {
-    const double squares = mean_squares(f) + (stream ? 0 : d * spread_.root.row(f).squaredNorm());
-    relevance_[f].update(d, squares, stream);
+    const double squares =
+        mean_squares(f) + (take.is_draw() ? 0 : d * spread_.root.row(f).squaredNorm());
+    relevance_[f].update(d, squares, take);
     // B's own squares are in explained(), so they are taken back out.
     objective_ += relevance_[f].objective() - relevance_[f].precision() * squares / 2;
   }
@@ -69,8 +83,7 @@ void Covariates::update_relevance(const Vector& precision, Stream* stream) {
 }
 
 void Covariates::archive(Archive& archive) {
-  for (Variance& relevance : relevance_) archive(relevance);
-  archive(cross_, objective_);
+  archive("cross", cross_)("objective", objective_).each("relevance", relevance_);
   if (archive.loading()) factorise();
 }
 

@@ -9,21 +9,21 @@ namespace qb::completion {
 
 class Covariates {
  public:
-  // The features have a row for each of the side's, and perhaps no columns. The runtime, here
-  // and below, merges sums over the side's rows, of which there are `rows` in all.
-  Covariates(Table features, double rows, const InverseGamma& relevance, const Runtime& runtime);
+  // The features have a row for each of the side's, and perhaps no columns. Rows count by their
+  // `weights`, if there are any. The runtime, here and below, merges sums over the side's rows.
+  Covariates(Table features, Vector weights, const InverseGamma& relevance, const Runtime& runtime);
 
   Index count() const { return features_.cols(); }
 
   // Follows the side: its new E (x, 1), or a map of those.
-  void observe(const Table& means, const Runtime& runtime);
+  void observe(Table means, const Runtime& runtime);
   void transform(const Matrix& map);
 
   // The part of the side's total second moments that the covariates account for.
   Matrix explained() const;
 
-  // B's mean or, given a stream, a draw of it. `precision` is the block's prior precision.
-  Matrix coefficients(const Vector& precision, Stream* stream) const;
+  // B's mean, or a draw of it. `precision` is the block's prior precision.
+  Matrix coefficients(const Vector& precision, const Take& take) const;
 
   Table prior_means(const Matrix& coefficients, const Runtime& runtime) const {
     return times(features_, coefficients, runtime);
@@ -33,7 +33,7 @@ class Covariates {
   Matrix as_given(const Matrix& coefficients) const;
 
   // Shrinks the covariates that explain nothing.
-  void update_relevance(const Vector& precision, Stream* stream);
+  void update_relevance(const Vector& precision, const Take& take);
 
   // It holds after update_relevance().
   double objective() const { return objective_; }
@@ -44,6 +44,7 @@ class Covariates {
   void factorise();
 
   Table features_;  // standardised
+  Vector weights_;
   Vector centres_;
   Vector scales_;
   Matrix gram_;

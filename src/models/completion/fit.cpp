@@ -1,18 +1,27 @@
 #include "models/completion/fit.h"
 
-#include "models/completion/stochastic.h"
-
 namespace qb::completion {
+namespace {
+
+std::vector<LineFacts> line_facts(const Problem& problem, const Cells& cells,
+                                  const std::array<Table, 2>& loadings, const Runtime& runtime) {
+  std::vector<LineFacts> facts;
+  for (const int axis : {0, 1}) {
+    facts.push_back(
+        {line_features(cells, axis, loadings[1 - axis], problem.covariates[axis], runtime),
+         problem.pulls[axis]});
+  }
+  return facts;
+}
+
+}  // namespace
 
 Fit::Fit(const Problem& problem, const Runtime& runtime)
     : cells(problem.cells, runtime),
       loadings(pattern_loadings(cells, problem.pattern, runtime)),
-      model(cells, problem.settings,
-            {line_features(cells, 0, loadings[1], problem.covariates[0], runtime),
-             line_features(cells, 1, loadings[0], problem.covariates[1], runtime)},
-            runtime),
-      optimiser(problem.batches > 1
-                    ? std::make_unique<Stochastic>(model, problem.ranks, problem.batches)
-                    : std::make_unique<Variational>(model, problem.ranks)) {}
+      optimiser(
+          Model(cells, problem.settings, line_facts(problem, cells, loadings, runtime), runtime),
+          problem.ranks, problem.batches),
+      search(optimiser, Variational::kSettled) {}
 
 }  // namespace qb::completion

@@ -1,7 +1,6 @@
 // A completion problem as R states it, and the model and optimiser that are built from it.
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "models/completion/pattern.h"
@@ -14,7 +13,8 @@ struct Problem {
   CellSource cells;
   Settings settings;
   PatternUse pattern;
-  std::array<MatrixView, 2> covariates;
+  std::vector<MatrixView> covariates;
+  std::vector<Vector> pulls;
   RankOptions ranks;
   Index batches;  // 1 for VB
   std::optional<WarmStart> start;
@@ -25,8 +25,8 @@ struct Fit {
 
   Cells cells;
   std::array<Table, 2> loadings;
-  Model model;
-  std::unique_ptr<Variational> optimiser;  // not yet started
+  Variational optimiser;  // not yet started
+  RankSearch search;
 };
 
 }  // namespace qb::completion

@@ -20,7 +20,7 @@ class Gibbs : public Chain, public Archivable {
   std::vector<double> monitored() const override;
 
   void keep(Index slot) override;
-  void archive(Archive& archive) override { archive(model_); }
+  void archive(Archive& archive) override { model_.archive(archive.within("model"), true); }
 
  private:
   Model model_;

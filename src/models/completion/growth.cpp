@@ -9,12 +9,13 @@ namespace {
 // The mean count keeps rows with few cells from dominating in their turn.
 std::vector<double> row_weights(const Model& model, int axis) {
   const Cells& cells = model.cells();
-  const LineNoise& noise = model.line_noise(axis);
+  const LineNoise& noise = model.noise().lines(axis);
+  const Vector& pulls = model.factors().mode(axis).side.pulls();
   const double mean_count = cells.count() / cells.lines(axis);
-  std::vector<double> weights(model.side(axis).size());
-  for (Index i = 0; i < model.side(axis).size(); ++i) {
+  std::vector<double> weights(cells.along(axis).rows);
+  for (Index i = 0; i < cells.along(axis).rows; ++i) {
     weights[i] = std::sqrt(2 * mean_count / (cells.count_in(axis, i) + mean_count) *
-                           weight_of(noise.weights(), i));
+                           weight_of(noise.weights(), i) * weight_of(pulls, i));
   }
   return weights;
 }
@@ -28,10 +29,10 @@ struct Weighted {
 Buffer<double> weighted_residuals(const Model& model, int axis, const Weighted& own,
                                   const Weighted& other) {
   const SparseView cells = model.cells().along(axis);
-  const Index rank = model.rank();
-  const bool offsets = model.settings().offsets;
+  const Index rank = model.factors().rank();
+  const bool offsets = model.factors().prior().offsets;
   Buffer<double> residuals(cells.entries());
-  model.runtime().for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
+  model.factors().mode(axis).runtime.for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double* u = own.means.row(i);
       for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
@@ -50,10 +51,10 @@ struct Directions {
 };
 
 Directions residual_directions(Model& model, Index count) {
-  const Runtime& runtime = model.runtime(0);
+  const Runtime& runtime = model.factors().mode(0).runtime;
   const std::array<Weighted, 2> sides{
-      Weighted{model.side(0).means(runtime), row_weights(model, 0)},
-      Weighted{model.side(1).means(runtime), row_weights(model, 1)}};
+      Weighted{model.factors().side(0).means(runtime), row_weights(model, 0)},
+      Weighted{model.factors().side(1).means(runtime), row_weights(model, 1)}};
   const std::array<Buffer<double>, 2> residuals{weighted_residuals(model, 0, sides[0], sides[1]),
                                                 weighted_residuals(model, 1, sides[1], sides[0])};
   const auto along = [&](int axis) {
@@ -61,20 +62,21 @@ Directions residual_directions(Model& model, Index count) {
       multiply(model.cells().along(axis).with_values(residuals[axis].data()), x, out, runtime);
     };
   };
-  Svd svd = truncated_svd({model.side(0).size(), model.side(1).size(), along(0), along(1)}, count,
-                          3, runtime);
-  const int last = 1 - model.first_axis();
+  Svd svd = truncated_svd(
+      {model.factors().side(0).size(), model.factors().side(1).size(), along(0), along(1)}, count,
+      3, runtime);
+  const int last = model.last_axis();
   Table& vectors = last == 0 ? svd.u : svd.v;
-  const LineNoise& noise = model.line_noise(last);
+  const LineNoise& noise = model.noise().lines(last);
+  const Vector& pulls = model.factors().side(last).pulls();
   for (Index j = 0; j < vectors.rows(); ++j) {
-    row_of(vectors, j) *= sides[last].weights[j] / weight_of(noise.weights(), j);
+    row_of(vectors, j) *=
+        sides[last].weights[j] / weight_of(noise.weights(), j) / weight_of(pulls, j);
   }
   return Directions{svd.values, std::move(vectors)};
 }
 
 }  // namespace
-
-double faint(const Model& model) { return model.settings().detection / std::sqrt(model.weight()); }
 
 void grow(Model& model, Index count) {
   if (count == 0) return;
@@ -82,12 +84,12 @@ void grow(Model& model, Index count) {
   const Cells& cells = model.cells();
   // A component with prior variance g has singular value g sqrt(m p), times the share observed.
   const double to_variance = std::sqrt(cells.lines(0) * cells.lines(1)) / cells.count();
-  const Vector variances = (found.values * to_variance).cwiseMax(faint(model));
-  const Vector lengths = (variances * cells.lines(1 - model.first_axis())).cwiseSqrt();
+  const Vector variances = (found.values * to_variance).cwiseMax(model.least_visible());
+  const Vector lengths = (variances * cells.lines(model.last_axis())).cwiseSqrt();
   for (Index j = 0; j < found.vectors.rows(); ++j) {
     row_of(found.vectors, j).array() *= lengths.array();
   }
-  model.add_components(found.vectors, variances);
+  model.factors().add_components(model.last_axis(), found.vectors, variances);
 }
 
 }  // namespace qb::completion

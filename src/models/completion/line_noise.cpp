@@ -3,18 +3,13 @@
 #include "math/scale_density.h"
 
 namespace qb::completion {
-namespace {
-
-constexpr int kLastStep = 15;
-
-}  // namespace
 
 LineNoise::LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime)
-    : cells_(cells),
+    : cells_(&cells),
       axis_(axis),
       runtime_(std::move(runtime)),
       weights_(Vector::Ones(kind == Kind::even ? 0 : cells.along(axis).rows)),
-      least_step_(kind == Kind::mild ? 9 : 0) {
+      least_step_(kind == Kind::mild ? kMildStep : 0) {
   for (Index i = 0; i < weights_.size(); ++i) ++lines_with_count_[cells.count_in(axis, i)];
 }
 
@@ -27,7 +22,7 @@ double LineNoise::cost(double alpha, const Vector& errors, double k) const {
   double total = runtime_.sum(split_evenly(errors.size(), 128), 0.0, [&](Range lines) {
     double part = 0;
     for (Index i = lines.begin; i < lines.end; ++i) {
-      part += (k + alpha * cells_.count_in(axis_, i) / 2) * std::log(k + errors[i] / 2);
+      part += (k + alpha * cells_->count_in(axis_, i) / 2) * std::log(k + errors[i] / 2);
     }
     return part;
   });
@@ -38,7 +33,7 @@ double LineNoise::cost(double alpha, const Vector& errors, double k) const {
   return runtime_.merged(total);
 }
 
-void LineNoise::update(double alpha, const Vector& errors, Stream* stream) {
+void LineNoise::update(double alpha, const Vector& errors, const Take& take) {
   objective_ = cost(alpha, errors, shape());
   const auto moves = [&](int by, double allowance) {
     if (step_ + by < least_step_ || step_ + by > kLastStep) return false;
@@ -48,37 +43,37 @@ void LineNoise::update(double alpha, const Vector& errors, Stream* stream) {
     objective_ = there;
     return true;
   };
-  if (stream) {
-    const int by = stream->uniform() < 0.5 ? -1 : 1;
-    moves(by, -std::log(stream->uniform()));
+  if (take.is_draw()) {
+    const int by = take.stream().uniform() < 0.5 ? -1 : 1;
+    moves(by, -std::log(take.stream().uniform()));
   } else {
     const int by = moves(1, 0) ? 1 : -1;
     while (moves(by, 0)) {
     }
   }
-  update_weights(alpha, errors, shape(), stream);
+  update_weights(alpha, errors, shape(), take);
   objective_ -= weighted_sum(errors) / 2;
 }
 
-double LineNoise::trade_with(const Variance& shared, Stream* stream) {
-  const ScaleDensity density{shared.prior().shape - cells_.lines(axis_) * shape(),
+double LineNoise::trade_with(const Variance& shared, const Take& take) {
+  const ScaleDensity density{shared.prior().shape - cells_->lines(axis_) * shape(),
                              shared.prior().rate * shared.precision(), 0,
                              shape() * runtime_.merged(weights_.sum())};
-  const double factor = std::exp(stream ? density.move(0, *stream) : density.mode());
+  const double factor = std::exp(take.is_draw() ? density.move(0, take.stream()) : density.mode());
   weights_ /= factor;
   return factor;
 }
 
-void LineNoise::update_weights(double alpha, const Vector& errors, double shape, Stream* stream) {
+void LineNoise::update_weights(double alpha, const Vector& errors, double shape, const Take& take) {
   for (Index i = 0; i < weights_.size(); ++i) {
-    const double informed = shape + alpha * cells_.count_in(axis_, i) / 2;
-    weights_[i] = (stream ? stream->gamma(informed) : informed) / (shape + errors[i] / 2);
+    const double informed = shape + alpha * cells_->count_in(axis_, i) / 2;
+    weights_[i] = take.gamma(informed) / (shape + errors[i] / 2);
   }
 }
 
 void LineNoise::archive(Archive& archive) {
-  archive(step_, objective_);
-  if (uneven()) archive.lines(axis_, weights_);
+  archive("step", step_)("objective", objective_);
+  if (uneven()) archive.lines("weights", axis_, weights_);
 }
 
 }  // namespace qb::completion

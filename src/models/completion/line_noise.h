@@ -31,16 +31,16 @@ class LineNoise {
   double weighted_sum(const Vector& values) const;
 
   // `errors` has each row's squared error times the temperature and the shared precision. Takes
-  // each weight's mean or, given a stream, draws it.
-  void update(double alpha, const Vector& errors, Stream* stream);
+  // each weight's mean, or draws it.
+  void update(double alpha, const Vector& errors, const Take& take);
 
   // The same with k given.
-  void update_weights(double alpha, const Vector& errors, double shape, Stream* stream);
+  void update_weights(double alpha, const Vector& errors, double shape, const Take& take);
 
   // Divides the weights by a factor, and returns it for the shared precision to be multiplied by.
   // That changes no cell's noise, and updates in turn would creep along it. `shared` is that
   // precision.
-  double trade_with(const Variance& shared, Stream* stream);
+  double trade_with(const Variance& shared, const Take& take);
 
   // The weights' share of the objective, beyond their product with the errors.
   double objective() const { return objective_; }
@@ -48,16 +48,21 @@ class LineNoise {
   void archive(Archive& archive);
 
  private:
+  // k doubles at each step from 1/8, where weights span many orders of magnitude, to 4,096, where
+  // they are within 3% of 1 and finer differences could not be seen.
+  static constexpr int kMildStep = 9;
+  static constexpr int kLastStep = 15;
   static double shape_at(int step) { return std::ldexp(0.125, step); }
+
   double cost(double alpha, const Vector& errors, double k) const;
 
-  const Cells& cells_;
+  const Cells* cells_;
   int axis_;
   Runtime runtime_;
   std::map<double, double> lines_with_count_;  // lines share few counts, and lgamma is slow
   Vector weights_;
   int least_step_;
-  int step_ = 9;
+  int step_ = kMildStep;
   double objective_ = 0;
 };
 

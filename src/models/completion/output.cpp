@@ -10,44 +10,44 @@ void write_block(const double* block, Index place, Index rank, const FactorSide<
   if (out.offsets) out.offsets[place] = block[rank];
 }
 
-void write_prior_moments(const Model& model, int axis, const FactorSide<double>& out) {
-  const Index row = model.side(axis).size();
-  const Index d = model.dimension();
-  const BlockPrior prior = model.block_prior(axis);
-  write_block(prior.mean.data(), row, model.rank(), out);
+void write_prior_moments(const Factorisation& factors, int axis, const FactorSide<double>& out) {
+  const Index row = factors.mode(axis).side.size();
+  const Index d = factors.dimension();
+  const BlockPrior prior = factors.block_prior(axis);
+  write_block(prior.mean.data(), row, factors.rank(), out);
   double* covariance = out.covariance + row * packed_size(d);
   std::fill_n(covariance, packed_size(d), 0.0);
   for (Index l = 0; l < d; ++l) covariance[packed_at(l, l)] = 1 / prior.precision[l];
-  if (out.offsets) covariance[packed_size(d) - 1] += model.offset_law(axis).level_uncertainty;
+  if (out.offsets) covariance[packed_size(d) - 1] += factors.mode(axis).offsets.level_uncertainty;
 }
 
 // Draws come in mirrored pairs, so that their average is the prior's mean and not noise round it.
-Vector draw_from_prior(const Model& model, int axis, Index slot, std::uint64_t seed) {
-  BlockPrior prior = model.block_prior(axis);
-  Stream stream({seed, 0, 0}, axis, slot / 2);
+Vector draw_from_prior(const Factorisation& factors, int axis, Index slot, const Take& take) {
+  BlockPrior prior = factors.block_prior(axis);
+  const Take pair = take.within(axis, slot / 2);
   const double sign = slot % 2 == 0 ? 1 : -1;
-  for (Index l = 0; l < model.dimension(); ++l) {
-    prior.mean[l] += sign * stream.normal() / std::sqrt(prior.precision[l]);
+  for (Index l = 0; l < factors.dimension(); ++l) {
+    prior.mean[l] += sign * pair.normal() / std::sqrt(prior.precision[l]);
   }
   return prior.mean;
 }
 
-void write_row_law(const Model& model, Stream* stream, double* out) {
-  const BlockPrior prior = model.block_prior(0);
-  const Covariates& covariates = model.covariates(0);
-  Eigen::Map<Matrix> law(out, covariates.count() + 2, model.dimension());
+void write_row_law(const Factorisation& factors, const Take& take, double* out) {
+  const BlockPrior prior = factors.block_prior(0);
+  const Covariates& covariates = factors.mode(0).covariates;
+  Eigen::Map<Matrix> law(out, covariates.count() + 2, factors.dimension());
   law.topRows(covariates.count() + 1) =
-      covariates.as_given(covariates.coefficients(prior.precision, stream));
+      covariates.as_given(covariates.coefficients(prior.precision, take));
   law.row(covariates.count()) += prior.mean;
   law.row(covariates.count() + 1) = prior.precision;
 }
 
 }  // namespace
 
-Side read_side(const Factors& factors, int axis, Index draw) {
+Side read_side(const Factors& factors, int axis, Index draw, Vector pulls) {
   const FactorSide<const double>& lines = factors.sides[axis];
   const Index d = factors.rank + (lines.offsets ? 1 : 0);
-  Side side(lines.size, d, 0);
+  Side side(lines.size, d, std::move(pulls));
   Table& moments = side.begin_update();
   for (Index j = 0; j < lines.size; ++j) {
     const Index place = j * factors.draws + draw;
@@ -82,25 +82,27 @@ void add_weights(const LineNoise& noise, Index size, Index draws, double* out) {
     out[i] += weight_of(noise.weights(), i) / static_cast<double>(draws);
 }
 
-void write(Model& model, Index slot, const std::uint64_t* seed, const Output& out) {
+void write(Model& model, Index slot, const Take& take, const Output& out) {
+  Factorisation& factors = model.factors();
   const Index draws = out.factors.draws;
-  for (const int axis : {0, 1}) {
+  for (int axis = 0; axis < model.cells().modes(); ++axis) {
+    const Runtime& runtime = factors.mode(axis).runtime;
     const FactorSide<double>& side = out.factors.sides[axis];
-    const Table& moments = model.side(axis).moments(model.runtime());
-    model.runtime().for_each(split_evenly(moments.rows(), 8 * moments.cols()), [&](Range rows) {
-      write_rows(moments, rows, model.rank(), slot, draws, side);
+    const Table& moments = factors.side(axis).moments(runtime);
+    runtime.for_each(split_evenly(moments.rows(), 8 * moments.cols()), [&](Range rows) {
+      write_rows(moments, rows, factors.rank(), slot, draws, side);
     });
-    add_weights(model.line_noise(axis), moments.rows(), draws, out.weights[axis]);
-    if (seed) {
-      write_block(draw_from_prior(model, axis, out.first_draw + slot, *seed).data(),
-                  moments.rows() * draws + slot, model.rank(), side);
+    add_weights(model.noise().lines(axis), moments.rows(), draws, out.weights[axis]);
+    if (take.is_draw()) {
+      write_block(draw_from_prior(factors, axis, out.first_draw + slot, take).data(),
+                  moments.rows() * draws + slot, factors.rank(), side);
     } else {
-      write_prior_moments(model, axis, side);
+      write_prior_moments(factors, axis, side);
     }
   }
-  Stream stream({seed ? *seed : 0, 0, 0}, kLineBlock, out.first_draw + slot);
-  write_row_law(model, seed ? &stream : nullptr,
-                out.row_laws + slot * (model.covariates(0).count() + 2) * model.dimension());
+  write_row_law(
+      factors, take.within(kLineBlock, out.first_draw + slot),
+      out.row_laws + slot * (factors.mode(0).covariates.count() + 2) * factors.dimension());
 }
 
 }  // namespace qb::completion

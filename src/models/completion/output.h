@@ -9,17 +9,17 @@ namespace qb::completion {
 
 struct Output {
   FactorArrays<double> factors;
-  std::array<double*, 2> weights;  // each row's noise weight, averaged over the draws; starts at 0
+  std::vector<double*> weights;  // each row's noise weight, averaged over the draws; starts at 0
   double* row_laws;  // for each draw and each coordinate: its coefficients on the rows' features,
                      // its intercept, then its prior precision
   Index first_draw;  // among those of all processes
 };
 
-// Writes moments or, given a seed, draw number `slot`.
-void write(Model& model, Index slot, const std::uint64_t* seed, const Output& out);
+// Writes moments, or draw number `slot`.
+void write(Model& model, Index slot, const Take& take, const Output& out);
 
 // The way back. Its total() is not set, and a draw has only its means.
-Side read_side(const Factors& factors, int axis, Index draw);
+Side read_side(const Factors& factors, int axis, Index draw, Vector pulls = {});
 
 void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index draws,
                 const FactorSide<double>& out);

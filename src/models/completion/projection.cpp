@@ -24,18 +24,18 @@ void project(const Cells& cells, const Projection& projection, const FactorSide<
     Table sums;
     accumulate(by_row, columns, projection.column_weights, summing, sums, runtime);
     const SweepKey key{projection.seed, 0, static_cast<std::uint64_t>(draw)};
-    Stream stream(key, 1);
+    const Take take = (out.covariance ? Take::moments() : Take::draw(key)).within(1);
     Table moments;
     // A row's block and its weight settle in turn: within a fit, or along the draws.
     for (int pass = 0; pass < (noise.uneven() && out.covariance ? 5 : 1); ++pass) {
       moments = sums;
-      const Updated updated = update(moments, prior,
-                                     {summing.lines, projection.weights[draw], noise.weights(),
-                                      out.covariance ? nullptr : &key, 0},
-                                     runtime);
+      const Updated updated = update(
+          moments, prior,
+          {summing.lines, projection.weights[draw], noise.weights(), projection.pulls, take, 0},
+          runtime);
       if (!noise.uneven()) break;
       noise.update_weights(projection.alpha, projection.weights[draw] * updated.errors,
-                           projection.noise_shape, out.covariance ? nullptr : &stream);
+                           projection.noise_shape, take);
     }
     write_rows(moments, {0, by_row.rows}, parent.rank, draw, parent.draws, out);
     add_weights(noise, by_row.rows, parent.draws, row_weights);

@@ -2,12 +2,12 @@
 // by about 1 / sqrt(rows + columns) of itself, so spare components would mix very slowly.
 #pragma once
 
-#include "models/completion/model.h"
+#include "models/completion/factorisation.h"
 
 namespace qb::completion {
 
 // Draws each component's size, moving its variance with it, then its balance between the sides.
-// The model must have its term products.
-void rescale(Model& model, const SweepKey& key);
+// `terms` are those of Updated, and `weight` multiplies a squared error.
+void rescale(Factorisation& factors, const Matrix& terms, double weight, Stream& stream);
 
 }  // namespace qb::completion

@@ -4,11 +4,11 @@
 
 namespace qb::completion {
 
-Side::Side(Index size, Index dimension, double count)
+Side::Side(Index size, Index dimension, Vector pulls)
     : moments_(size, packed_size(dimension + 1)),
+      pulls_(std::move(pulls)),
       total_(Matrix::Zero(dimension + 1, dimension + 1)) {
   for (Index i = 0; i < size; ++i) moments_(i, moments_.cols() - 1) = 1;
-  total_(dimension, dimension) = count;
 }
 
 const Table& Side::moments(const Runtime& runtime) {
@@ -52,9 +52,13 @@ void Side::fill(Index first, const Table& values, const Runtime& runtime) {
 }
 
 void Side::add_up(const Runtime& runtime) {
-  Vector total =
-      runtime.sum(split_evenly(size(), 2 * moments_.cols()), Vector::Zero(moments_.cols()).eval(),
-                  [&](Range rows) { return sum_rows(moments_, rows); });
+  const Vector zeros = Vector::Zero(moments_.cols());
+  Vector total = runtime.sum(split_evenly(size(), 2 * moments_.cols()), zeros, [&](Range rows) {
+    Vector part = zeros;
+    for (Index i = rows.begin; i < rows.end; ++i)
+      part += weight_of(pulls_, i) * row_of(moments_, i);
+    return part;
+  });
   merge(total, runtime);
   total_ = unpack(total.data(), dimension() + 1);
 }
@@ -65,8 +69,8 @@ Table& Side::begin_update() {
 }
 
 void Side::archive(Archive& archive, int axis, bool with_table) {
-  archive(total_, pending_, drawn_);
-  if (with_table) archive.lines(axis, moments_);
+  archive("total", total_)("pending", pending_)("drawn", drawn_);
+  if (with_table) archive.lines("moments", axis, moments_);
 }
 
 }  // namespace qb::completion

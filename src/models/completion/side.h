@@ -14,13 +14,16 @@ inline double weight_of(const Vector& weights, Index i) {
 // the packed second moments of (x, 1), whose last row is the mean. A draw has no variance.
 class Side {
  public:
-  // This process has `size` of the side's `count` rows. Runtimes below merge sums over them.
-  Side(Index size, Index dimension, double count);
+  // Every block starts at 0, and total() is not yet set. Runtimes below merge sums over the rows.
+  Side(Index size, Index dimension, Vector pulls = {});
 
   Index size() const { return moments_.rows(); }
   Index dimension() const { return total_.rows() - 1; }
 
-  // The sum over rows of E (x, 1)(x, 1)'.
+  // Each row's multiplier of the prior's precision, below 1 for a very large row. It may be empty.
+  const Vector& pulls() const { return pulls_; }
+
+  // The sum over rows of E (x, 1)(x, 1)', each times its pull.
   const Matrix& total() const { return total_; }
 
   const Table& moments(const Runtime& runtime);
@@ -59,6 +62,7 @@ class Side {
 
  private:
   Table moments_;
+  Vector pulls_;
   Matrix total_;
   Matrix pending_;
   bool drawn_ = false;

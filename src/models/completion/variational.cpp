@@ -1,131 +1,185 @@
 #include "models/completion/variational.h"
 
+#include <numeric>
+
 #include "models/completion/growth.h"
-#include "models/completion/rebalance.h"
+#include "models/completion/strength.h"
 
 namespace qb::completion {
 namespace {
 
-// Below this share of its expected square, a component's posterior mean is as good as zero.
-constexpr double kDeadShare = 1e-3;
-
-// A component far below what can be detected also goes when its mean square is below this share
-// of the noise variance. It would die in any case, but over many sweeps.
-constexpr double kNegligibleShare = 2e-4;
-
-// New components are tried once a sweep gains less than this for each unknown.
+// New components need not wait for the fit to settle: at this gain for each unknown, its residuals
+// have stopped changing much.
 constexpr double kGrowthGain = 1e-2;
 
-struct MeanSquares {
-  Vector everywhere;
-  Vector observed;  // each row and each column weighted by its observations
-};
+// What can be seen shrinks as the noise's standard deviation. Once its variance has fallen by this
+// factor, components of 60% the size show, and are worth looking for.
+constexpr double kQuieter = 3;
 
-// For each component, the mean square over the cells of its posterior mean.
-MeanSquares mean_squares(Model& model) {
-  const Index rank = model.rank();
-  MeanSquares product{Vector::Ones(rank), Vector::Ones(rank)};
-  for (const int axis : {0, 1}) {
-    const Table means = model.side(axis).means(model.runtime());
-    const Cells& cells = model.cells();
-    const Matrix zeros = Matrix::Zero(rank, 2);
-    const Blocks blocks = split_evenly(means.rows(), 8 * rank + 64);
-    Matrix sums = model.runtime().sum(blocks, zeros, [&](Range lines) {
-      Matrix part = zeros;
-      for (Index i = lines.begin; i < lines.end; ++i) {
-        const Eigen::Map<const Vector> mean(means.row(i), rank);
-        part.col(0) += mean.cwiseAbs2();
-        part.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
-      }
-      return part;
-    });
-    merge(sums, model.runtime(axis));
-    product.everywhere.array() *= sums.col(0).array() / cells.lines(axis);
-    product.observed.array() *= sums.col(1).array() / cells.count();
-  }
-  return product;
-}
+// A warm start whose noise variance grows by this factor in one sweep was fitted to other data.
+constexpr double kMisfit = 1.2;
 
-// The mean square everywhere under the whole posterior, its variance included.
-double expected_square(const Model& model, Index l) {
-  const Cells& cells = model.cells();
-  return model.side(0).total()(l, l) / cells.lines(0) * model.side(1).total()(l, l) /
-         cells.lines(1);
+// A component with less than this pace has not reached its size when the fit settles. Those that
+// the noise alone made stop at about a tenth of its variance. That is below what can be seen,
+// sqrt(shorter side / longer side) of it, unless one side is this many times the other.
+constexpr double kSlowPace = 0.2;
+constexpr double kElongated = 60;
+
+// With fewer observations than this for each unknown, a start from singular vectors can be poor.
+constexpr double kScarce = 20;
+
+constexpr Index kLeastGrowth = 4;
+
+std::vector<Index> descending(const Vector& values) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return values[a] > values[b]; });
+  return order;
 }
 
 }  // namespace
 
+Variational::Variational(Model model, const RankOptions& options, Index batches)
+    : state_{std::move(model), batches > 1 ? std::optional(Batches(batches)) : std::nullopt,
+             !options.fixed.has_value()},
+      options_(options),
+      blank_(state_) {}
+
+void Variational::State::archive(Archive& archive, bool sweeps_next) {
+  model.archive(archive.within("model"), sweeps_next);
+  archive("free", free)("rank_after_growth", rank_after_growth);
+  archive("precision_at_growth", precision_at_growth)("inherited_precision", inherited_precision);
+  if (batches) archive("batches", *batches);
+}
+
+void Variational::fit_offsets() {
+  for (int pass = 0; pass < 2; ++pass) model().improve();
+}
+
 void Variational::start() {
-  for (int pass = 0; pass < 2; ++pass) {
-    model_.update_sides(nullptr);
-    model_.update_variances(nullptr);
-  }
-  offer(options_.start);
+  fit_offsets();
+  add_components(options_.fixed.value_or(options_.start));
 }
 
 void Variational::start_from(const WarmStart& earlier) {
-  model_.start_from(earlier);
-  inherited_precision_ = precision_at_growth_ = model_.noise().precision();
-  if (options_.start > model_.rank()) offer(options_.start - model_.rank());
-}
-
-void Variational::archive(Archive& archive) {
-  archive(model_, columns_offered_, precision_at_growth_, inherited_precision_);
+  model().start_from(earlier);
+  state_.inherited_precision = state_.precision_at_growth = precision();
+  const Index wanted = options_.fixed.value_or(options_.start);
+  if (wanted > rank()) add_components(wanted - rank());
 }
 
 double Variational::sweep() {
-  update_sides();
-  rebalance(model_);
-  model_.update_variances(nullptr);
-  return model_.objective();
+  return state_.batches ? state_.batches->improve(model()) : model().improve();
 }
 
 double Variational::objective_unit() const {
-  return model_.lines() * static_cast<double>(model_.rank() + 1);
+  return state_.model.factors().lines() * static_cast<double>(rank() + 1);
 }
 
 std::vector<double> Variational::monitored() const {
-  return {static_cast<double>(model_.rank()), model_.noise().sd()};
+  return {static_cast<double>(rank()), state_.model.noise().shared().sd()};
 }
 
-bool Variational::restructure(double gain, bool ending) {
-  if (options_.fixed) return false;
-  // A start that fits these data much worse than its own says nothing of their rank.
-  if (1.2 * model_.noise().precision() < std::exchange(inherited_precision_, 0)) {
-    precision_at_growth_ = 0;
-  }
-  const MeanSquares squares = mean_squares(model_);
-  const double negligible =
-      std::min(std::pow(faint(model_) / 2, 2), kNegligibleShare / model_.noise().precision());
-  std::vector<Index> alive;
-  for (Index l = 0; l < model_.rank(); ++l) {
-    const bool resolved = squares.everywhere[l] > kDeadShare * expected_square(model_, l);
-    if (resolved && squares.observed[l] > negligible) alive.push_back(l);
-  }
-  // A drop hides the next sweep's gain, so components that die one by one wait until it is seen.
-  const Index dead = model_.rank() - static_cast<Index>(alive.size());
-  if (dead > (std::isfinite(gain) ? 0 : 1)) {
-    model_.keep_components(alive);
-    if (!ending) return true;
-  }
-  return (ending || gain < kGrowthGain) && add_components(squares.observed);
+// A search that has left a fixed rank can never stand as the answer.
+double Variational::score(double objective) const {
+  return options_.fixed && state_.free ? std::numeric_limits<double>::infinity() : objective;
 }
 
-bool Variational::add_components(const Vector& squares) {
-  const Index rank = model_.rank();
-  const bool full =
-      rank == columns_offered_ && rank > 0 && std::sqrt(squares.minCoeff()) > faint(model_);
-  // Components that the noise once hid may show now that it is lower.
-  const bool quieter = model_.noise().precision() > 3 * precision_at_growth_;
-  if (rank >= options_.ceiling || !(full || quieter)) return false;
-  offer(std::min(options_.ceiling - rank, std::max<Index>(4, full ? rank / 2 : rank / 4)));
+bool Variational::adjust(const Standing& standing) {
+  if (!state_.free) return false;
+  if (kMisfit * precision() < std::exchange(state_.inherited_precision, 0))
+    state_.precision_at_growth = 0;
+  const Strengths found = strengths(model());
+  const bool dropped = drop_dead(found.alive, standing);
+  // The dead change no prediction, so a settled fit needs a sweep without them only before a trial.
+  if (dropped && (!standing.settled || options_.fixed || drop_slowest().applies())) return true;
+  if (standing.gain < kGrowthGain && grow_if_needed(found.observed)) return true;
+  if (!standing.settled || !options_.fixed) return false;
+  return_to_fixed_rank(found.observed);
   return true;
 }
 
-void Variational::offer(Index count) {
-  precision_at_growth_ = model_.noise().precision();
-  grow(model_, count);
-  columns_offered_ = model_.rank();
+// A drop hides the next sweep's gain, so components that die one by one wait until it is seen.
+bool Variational::drop_dead(const std::vector<Index>& alive, const Standing& standing) {
+  const Index dead = rank() - static_cast<Index>(alive.size());
+  if (dead <= (std::isfinite(standing.gain) ? 0 : 1)) return false;
+  model().factors().keep_components(alive);
+  return true;
+}
+
+// Spare components die by themselves, so growth needs no trial.
+bool Variational::grow_if_needed(const Vector& strengths) {
+  const bool full = rank() == state_.rank_after_growth && rank() > 0 &&
+                    strengths.minCoeff() > model().least_visible();
+  const bool quieter = precision() > kQuieter * state_.precision_at_growth;
+  if (rank() >= options_.ceiling || !(full || quieter)) return false;
+  add_components(
+      std::min(options_.ceiling - rank(), std::max(kLeastGrowth, rank() / (full ? 2 : 4))));
+  return true;
+}
+
+void Variational::add_components(Index count) {
+  state_.precision_at_growth = precision();
+  grow(model(), count);
+  state_.rank_after_growth = rank();
+}
+
+void Variational::return_to_fixed_rank(const Vector& strengths) {
+  state_.free = false;
+  const Index wanted = options_.fixed.value_or(0);
+  if (rank() <= wanted) return add_components(wanted - rank());
+  std::vector<Index> order = descending(strengths);
+  order.resize(wanted);
+  model().factors().keep_components(order);
+}
+
+std::vector<Move> Variational::moves() {
+  return {options_.fixed ? search_afresh() : drop_slowest()};
+}
+
+// The components that are too slow to have died, the fastest first; or none, if none can be seen.
+std::vector<Index> Variational::slowest() {
+  const double shape = model().cells().lines(0) / model().cells().lines(1);
+  if (std::max(shape, 1 / shape) < kElongated) return {};
+  const Vector pace = paces(model());
+  const Vector sizes = strengths(model()).observed;
+  std::vector<Index> slow = descending(pace);
+  slow.erase(slow.begin(), slow.begin() + (pace.array() >= kSlowPace).count());
+  const auto shows = [&](Index l) { return sizes[l] > model().least_visible(); };
+  return std::any_of(slow.begin(), slow.end(), shows) ? slow : std::vector<Index>();
+}
+
+// Together they can stand in for part of the noise, so they go together: all but the first few.
+Move Variational::drop_slowest() {
+  static constexpr std::array<Index, 6> kSpared{0, 1, 2, 4, 8, 16};
+  const auto propose = [this](Index proposal) {
+    const auto count = static_cast<Index>(slowest().size());
+    if (count == 0 || (proposal > 0 && kSpared[proposal - 1] >= count - 1)) return false;
+    std::vector<Index> kept = descending(paces(model()));
+    kept.resize(rank() - std::max<Index>(count - kSpared[proposal], 1));
+    model().factors().keep_components(kept);
+    return true;
+  };
+  return {propose, kSpared.size(), [this] { return !slowest().empty(); }};
+}
+
+// A fixed rank has no spare component to make up for a poor start. So the rank is searched for as
+// if it were free, and that fit is cut or padded to size.
+Move Variational::search_afresh() {
+  const auto cells = [this] { return model().cells().count() / model().factors().lines(); };
+  const auto propose = [this](Index /*proposal*/) {
+    const double alpha = model().noise().alpha();
+    state_ = blank_;
+    state_.free = true;
+    model().noise().set_alpha(alpha);
+    fit_offsets();
+    add_components(options_.start);
+    return true;
+  };
+  return {propose, 1, [this, cells] {
+            return options_.ceiling > rank() && cells() < kScarce * static_cast<double>(rank());
+          }};
 }
 
 }  // namespace qb::completion

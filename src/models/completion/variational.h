@@ -1,20 +1,26 @@
-// Mean-field VB for completion, with the moves that find the rank.
+// Mean-field VB for completion, and its moves in the search for the rank.
 #pragma once
 
-#include "inference/optimise.h"
-#include "models/completion/model.h"
+#include <optional>
+
+#include "inference/rank_search.h"
+#include "models/completion/batches.h"
 
 namespace qb::completion {
 
 struct RankOptions {
-  Index start;    // components to start with
-  Index ceiling;  // the most there may be
-  bool fixed;     // never drop one
+  Index start;                 // components that a search starts with
+  Index ceiling;               // the most there may be, at any time
+  std::optional<Index> fixed;  // the rank to end with
 };
 
-class Variational : public Optimisable, public Archivable {
+class Variational : public Searchable {
  public:
-  Variational(Model& model, const RankOptions& options) : model_(model), options_(options) {}
+  // The gain for each unknown at which a fit has settled.
+  static constexpr double kSettled = 5e-4;
+
+  // More than one batch makes it stochastic.
+  Variational(Model model, const RankOptions& options, Index batches);
 
   // Fits the offsets alone, then starts the components from their residuals.
   void start();
@@ -22,28 +28,48 @@ class Variational : public Optimisable, public Archivable {
   // Starts from an earlier fit, and adds components if it has fewer than the options start with.
   void start_from(const WarmStart& earlier);
 
+  Model& model() { return state_.model; }
+
   double sweep() override;
   double objective_unit() const override;
 
   // The number of components and the noise's standard deviation.
   std::vector<double> monitored() const override;
 
-  bool restructure(double gain, bool ending) override;
-  void archive(Archive& archive) override;
-
- protected:
-  Model& model() { return model_; }
+  Index rank() const override { return state_.model.factors().rank(); }
+  double score(double objective) const override;
+  bool adjust(const Standing& standing) override;
+  std::vector<Move> moves() override;
+  std::unique_ptr<Snapshot> snapshot() override {
+    return std::make_unique<SnapshotOf<State>>(state_);
+  }
+  void archive(Archive& archive) override { state_.archive(archive, true); }
 
  private:
-  virtual void update_sides() { model_.update_sides(nullptr); }
-  bool add_components(const Vector& squares);
-  void offer(Index count);
+  struct State {
+    Model model;
+    std::optional<Batches> batches;
+    bool free;  // may the rank change?
+    Index rank_after_growth = 0;
+    double precision_at_growth = 0;
+    double inherited_precision = 0;  // a warm start's, until the first sweep has tested it
 
-  Model& model_;
+    void archive(Archive& archive, bool sweeps_next = false);
+  };
+
+  double precision() const { return state_.model.noise().shared().precision(); }
+  void fit_offsets();
+  void add_components(Index count);
+  bool drop_dead(const std::vector<Index>& alive, const Standing& standing);
+  bool grow_if_needed(const Vector& strengths);
+  void return_to_fixed_rank(const Vector& strengths);
+  std::vector<Index> slowest();
+  Move drop_slowest();
+  Move search_afresh();
+
+  State state_;
   RankOptions options_;
-  Index columns_offered_ = 0;  // the rank just after the last growth
-  double precision_at_growth_ = 0;
-  double inherited_precision_ = 0;  // a warm start's, until the first sweep has tested it
+  State blank_;  // before any sweep
 };
 
 }  // namespace qb::completion

@@ -69,7 +69,7 @@ void update(Side& side, const Statistics& statistics, const Update& how, const R
   }
   side.sums = sum.totals.sums;
   side.cost = sum.totals.cost;
-  side.uncertain = how.take == Take::moments;
+  side.uncertain = how.take.is_moments();
 }
 
 double squared_error(const Side& side, const Statistics& statistics, const Runtime& runtime) {

@@ -19,11 +19,10 @@ void accumulate(const Grid& grid, int axis, const Side& other, double noise_prec
 struct Update {
   Take take;
   double weight;  // the temperature times the noise precision
-  EntryLaw law;
+  const EntryLaw* law;
   std::vector<Penalty> penalties;
-  Index first;  // components before this one are known
-  SweepKey key;
-  int axis;
+  Index first;          // components before this one are known
+  std::uint64_t block;  // of random streams
 };
 
 void update(Side& side, const Statistics& statistics, const Update& how, const Runtime& runtime);

@@ -37,7 +37,7 @@ std::vector<Index> align(const Model& draw, const Model& reference) {
 
 void Gibbs::sweep(const SweepKey& key) {
   key_ = key;
-  model_.sweep(Take::draw, key);
+  model_.sweep(Take::draw(key));
 }
 
 std::vector<double> Gibbs::monitored() const {
@@ -54,7 +54,7 @@ std::vector<double> Gibbs::monitored() const {
 }
 
 void Gibbs::keep(Index slot) {
-  write(model_, align(model_, start_), &key_, slot, out_);
+  write(model_, align(model_, start_), Take::draw(key_), slot, out_);
   sigma_[slot] = model_.noise().sd();
 }
 

@@ -18,7 +18,7 @@ class Gibbs : public Chain, public Archivable {
   std::vector<double> monitored() const override;
 
   void keep(Index slot) override;
-  void archive(Archive& archive) override { archive(model_); }
+  void archive(Archive& archive) override { archive("model", model_); }
 
  private:
   const Model& start_;

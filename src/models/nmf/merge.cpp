@@ -54,6 +54,18 @@ Index hidden_component(const Model& model) {
   return -1;
 }
 
+bool hand_over(Model& model, const Merge& merge) {
+  if (merge.component < 0) return false;
+  Matrix mixing = Matrix::Identity(model.rank(), model.rank());
+  mixing.row(merge.component) = merge.weights.transpose();
+  std::vector<Index> kept;
+  for (Index l = 0; l < model.rank(); ++l) {
+    if (l != merge.component) kept.push_back(l);
+  }
+  model.keep_components(kept, merge.receiving_axis, mixing);
+  return true;
+}
+
 }  // namespace
 
 bool drop_dead(Model& model) {
@@ -81,16 +93,11 @@ bool merge_weakest(Model& model) {
       if (loss < best.loss) best = {loss, l, axis, weights};
     }
   }
-  if (best.component < 0) best = {0, hidden_component(model), 0, Vector::Zero(model.rank())};
-  if (best.component < 0) return false;
-  Matrix mixing = Matrix::Identity(model.rank(), model.rank());
-  mixing.row(best.component) = best.weights.transpose();
-  std::vector<Index> kept;
-  for (Index l = 0; l < model.rank(); ++l) {
-    if (l != best.component) kept.push_back(l);
-  }
-  model.keep_components(kept, best.receiving_axis, mixing);
-  return true;
+  return hand_over(model, best);
+}
+
+bool drop_hidden(Model& model) {
+  return hand_over(model, {0, hidden_component(model), 0, Vector::Zero(model.rank())});
 }
 
 }  // namespace qb::nmf

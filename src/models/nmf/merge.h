@@ -12,4 +12,7 @@ bool drop_dead(Model& model);
 // it would be lost, hands it over to them and returns true. Handing it to none deletes it.
 bool merge_weakest(Model& model);
 
+// Deletes a component that lies mostly in the holes, if there is one.
+bool drop_hidden(Model& model);
+
 }  // namespace qb::nmf

@@ -32,9 +32,14 @@ Model::Model(const Grid& grid, const Settings& settings, const Known& known, con
   }
 }
 
-Update Model::how(int axis, Take take, const SweepKey& key) const {
-  Update update{take, weight(), prior_.entries, {}, axis == 1 ? known_ : 0, key, axis};
-  for (const Scale& scale : scales_) update.penalties.push_back(scale.penalty(prior_.entries));
+Update Model::how(int axis, const Take& take) const {
+  Update update{take,
+                weight(),
+                prior_.entries.get(),
+                {},
+                axis == 1 ? known_ : 0,
+                static_cast<std::uint64_t>(axis)};
+  for (const Scale& scale : scales_) update.penalties.push_back(scale.penalty(*prior_.entries));
   return update;
 }
 
@@ -44,11 +49,11 @@ EntrySums Model::entries(Index l) const {
   return sums;
 }
 
-void Model::update_sides(const Grid& grid, Take take, const SweepKey& key, double slack) {
+void Model::update_sides(const Grid& grid, const Take& take, double slack) {
   const int last = rank() > known_ ? 1 : 0;
   for (int axis = 0; axis <= last; ++axis) {
     accumulate(grid, axis, sides_[1 - axis], noise_.precision(), statistics_[axis], *runtime_);
-    Update loosened = how(axis, take, key);
+    Update loosened = how(axis, take);
     loosened.weight *= slack;
     update(sides_[axis], statistics_[axis], loosened, *runtime_);
   }
@@ -57,16 +62,16 @@ void Model::update_sides(const Grid& grid, Take take, const SweepKey& key, doubl
   squared_error_ = std::max(grid.sum_of_squares() + change, 0.0);
 }
 
-void Model::update_noise(Stream* stream) {
-  noise_.update(alpha_ * grid_->observed(), alpha_ * squared_error_, stream);
+void Model::update_noise(const Take& take) {
+  noise_.update(alpha_ * grid_->observed(), alpha_ * squared_error_, take);
 }
 
 void Model::settle(const Grid& stand_in, double slack, int most_sweeps) {
   for (int done = 0; done < most_sweeps; ++done) {
     const double before = squared_error_;
-    update_sides(stand_in, Take::mode, {}, slack);
+    update_sides(stand_in, Take::mode(), slack);
     if (done > 0 && weight() * (before - squared_error_) < 4e-3 * objective_unit()) break;
-    if (done > 0) update_noise(nullptr);
+    if (done > 0) update_noise(Take::mode());
   }
 }
 
@@ -76,27 +81,27 @@ double Model::objective_unit() const {
   return static_cast<double>(unknowns) + 1e-6 * weight() * grid_->sum_of_squares();
 }
 
-void Model::sweep(Take take, const SweepKey& key) {
-  update_sides(*grid_, take, key, 1);
-  Stream stream(key, kScalarBlock);
-  if (rank() > known_) rebalance(take, stream);
-  for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), take, stream);
-  update_noise(take == Take::draw ? &stream : nullptr);
+void Model::sweep(const Take& take) {
+  update_sides(*grid_, take, 1);
+  const Take scalars = take.within(kScalarBlock);
+  if (rank() > known_) rebalance(scalars);
+  for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), scalars);
+  update_noise(scalars);
 }
 
 // u -> c u with v -> v / c keeps every cell, and sweeps alone would creep along it.
-void Model::rebalance(Take take, Stream& stream) {
+void Model::rebalance(const Take& take) {
   Vector factors = Vector::Ones(rank());
   for (Index l = known_; l < rank(); ++l) {
-    const Penalty penalty = scales_[l].penalty(prior_.entries);
+    const Penalty penalty = scales_[l].penalty(*prior_.entries);
     const EntrySums& u = sides_[0].sums[l];
     const EntrySums& v = sides_[1].sums[l];
     if (u.squares == 0 || v.squares == 0) continue;
-    const ScaleDensity density{take == Take::mode ? 0 : u.count - v.count, penalty.linear * u.sum,
+    const ScaleDensity density{take.is_mode() ? 0 : u.count - v.count, penalty.linear * u.sum,
                                penalty.square * u.squares, penalty.linear * v.sum,
                                penalty.square * v.squares};
-    const double log_factor = take == Take::draw ? density.move(0, stream) : density.mode();
-    if (take == Take::draw || density.log_at(log_factor) > density.log_at(0)) {
+    const double log_factor = take.is_draw() ? density.move(0, take.stream()) : density.mode();
+    if (take.is_draw() || density.log_at(log_factor) > density.log_at(0)) {
       factors[l] = std::exp(log_factor);
     }
   }
@@ -120,8 +125,12 @@ void Model::add_components(const std::array<Table, 2>& values) {
   }
   // A scale that began at 0 would never recover.
   const double least = std::pow(weight() * grid_->observed(), -0.25) / 10;
+  // The joint mode of a sparse component and its scale is 0, however clear the component is. So
+  // that scale stays at the entries' size in a dense component which just shows through the noise.
+  const double edge = std::sqrt(grid_->size(0)) + std::sqrt(grid_->size(1));
+  const double least_mode = prior_.adapts ? 10 * least * std::sqrt(edge) : 0;
   for (Index l = old_rank; l < rank(); ++l) {
-    scales_.emplace_back(std::max(entries(l).sum / entries(l).count, least), false);
+    scales_.emplace_back(std::max(entries(l).sum / entries(l).count, least), false, least_mode);
   }
 }
 
@@ -141,15 +150,15 @@ void Model::guess_noise(double variance) {
   if (!noise_.is_known()) noise_ = Variance(noise_.prior(), variance);
 }
 
-Side Model::prior_row(int axis, Take take, const SweepKey& key) const {
+Side Model::prior_row(int axis, const Take& take) const {
   Side row(1, rank());
   row.summarise(*runtime_);
   const Statistics nothing{Table(1, rank()), Matrix::Zero(rank(), rank()), Table()};
-  Update alone = how(axis, take, key);
-  // The heavy tail's rates and entries settle in turn.
-  const int steps = prior_.entries.kind == EntryLaw::Kind::heavy_tail ? 12 : 1;
+  Update alone = how(axis, take);
+  // Rates and entries settle in turn.
+  const int steps = prior_.entries->has_rates() ? 12 : 1;
   for (int step = 0; step < steps; ++step) {
-    alone.axis = static_cast<int>(kPriorRowBlock) + 2 * step + axis;
+    alone.block = kPriorRowBlock + 2 * step + axis;
     update(row, nothing, alone, *runtime_);
   }
   // An unseen column's entry in a known component is like the component's other entries.

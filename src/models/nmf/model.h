@@ -27,7 +27,7 @@ class Model {
   // Starts with the known components alone, and their loadings at 0.
   Model(const Grid& grid, const Settings& settings, const Known& known, const Runtime& runtime);
 
-  void sweep(Take take, const SweepKey& key = {});
+  void sweep(const Take& take);
 
   // Sweeps towards the mode with the scales held, until little changes. It reads `stand_in` in
   // place of the data, and divides the prior's pull by `slack`.
@@ -51,11 +51,11 @@ class Model {
   void set_alpha(double alpha) { alpha_ = alpha; }
 
   // A row of a side that has no data, as `take` would leave it.
-  Side prior_row(int axis, Take take, const SweepKey& key) const;
+  Side prior_row(int axis, const Take& take) const;
 
   void archive(Archive& archive) {
-    archive(noise_, sides_, squared_error_);
-    archive.list(scales_, Scale(1, false));
+    archive("noise", noise_)("squared_error", squared_error_).each("sides", sides_);
+    archive.list("scales", scales_, Scale(1, false));
   }
 
   Index rank() const { return sides_[0].rank(); }
@@ -70,10 +70,10 @@ class Model {
   const Runtime& runtime() const { return *runtime_; }
 
  private:
-  void update_sides(const Grid& grid, Take take, const SweepKey& key, double slack);
-  void update_noise(Stream* stream);
-  Update how(int axis, Take take, const SweepKey& key) const;
-  void rebalance(Take take, Stream& stream);
+  void update_sides(const Grid& grid, const Take& take, double slack);
+  void update_noise(const Take& take);
+  Update how(int axis, const Take& take) const;
+  void rebalance(const Take& take);
   EntrySums entries(Index l) const;
 
   const Grid* grid_;

@@ -4,21 +4,35 @@
 #include "models/nmf/merge.h"
 
 namespace qb::nmf {
+namespace {
+
+// A start can spend two components on one part, or lose one, and leave another part unexplained.
+bool replace_weakest(Model& model) {
+  Model changed = model;
+  if (!drop_hidden(changed) && !merge_weakest(changed)) return false;
+  changed.settle(model.grid(), 1, 3);
+  if (grow_to_noise(changed, 1) == 0) return false;
+  model = std::move(changed);
+  return true;
+}
+
+}  // namespace
 
 void Optimiser::start() {
-  const Index room = options_.ceiling - model_.rank();
+  const auto room = [&] { return options_.ceiling - model_.rank(); };
   if (model_.known() > 0) model_.settle(model_.grid(), kStartSlack, 100);
-  if (options_.fixed) {
-    grow(model_, room);
-  } else {
-    grow_to_noise(model_, room);
+  if (!options_.fixed) grow_to_noise(model_, room());
+  // Holes hide the weaker parts from the singular vectors, until the stronger have been fitted.
+  while (options_.fixed && model_.grid().holes() && grow_to_noise(model_, room()) > 0) {
+    model_.settle(model_.grid(), 1, 100);
   }
+  if (options_.fixed) grow(model_, room());
   warm_up();
 }
 
 // Sweeps for the mode are cheaper and can overshoot, so VB starts where they end.
 void Optimiser::warm_up() {
-  if (take_ == Take::moments) model_.settle(model_.grid(), 1, 300);
+  if (take_.is_moments()) model_.settle(model_.grid(), 1, 300);
 }
 
 double Optimiser::sweep() {
@@ -32,57 +46,29 @@ std::vector<double> Optimiser::monitored() const {
 
 // The MAP objective cannot be compared between ranks, so there each component pays what it could
 // gain from noise alone.
-double Optimiser::score() const {
-  if (take_ == Take::moments) return model_.objective();
+double Optimiser::score(double objective) const {
+  if (take_.is_moments()) return objective;
   const double edge = noise_edge(model_.grid().size(0), model_.grid().size(1));
   return model_.noise().objective() + static_cast<double>(model_.rank()) * edge * edge / 2;
 }
 
-bool Optimiser::restructure(double /*gain*/, bool ending) {
-  if (options_.fixed) return false;
-  if (drop_dead(model_)) return true;
-  if (!ending) return false;
-  const bool restored = judge_trial();
-  for (const Move move : {Move::merge, Move::refactor, Move::grow}) {
-    if (begin_trial(move)) return true;
-  }
-  return restored;
+bool Optimiser::adjust(const Standing& /*standing*/) {
+  return !options_.fixed && drop_dead(model_);
 }
 
-// Returns true if it undid the trial.
-bool Optimiser::judge_trial() {
-  if (!trial_) return false;
-  const bool better = score() < trial_->score && model_.rank() != trial_->before.rank();
-  if (better) exhausted_ = {};
-  if (!better) exhausted_[static_cast<int>(trial_->move)] = true;
-  // A trial that came back to the same rank may still have found a better optimum.
-  const bool undo = score() >= trial_->score;
-  if (undo) model_ = std::move(trial_->before);
-  trial_.reset();
-  return undo;
-}
-
-bool Optimiser::make(Move move) {
-  if (move == Move::refactor) return refactor(model_);
-  if (move == Move::merge) return merge_weakest(model_);
-  return grow_to_noise(model_, options_.ceiling - model_.rank()) > 0;
-}
-
-bool Optimiser::begin_trial(Move move) {
-  if (exhausted_[static_cast<int>(move)]) return false;
-  Trial trial{model_, score(), move};
-  if (!make(move)) return false;
-  trial_ = std::move(trial);
-  warm_up();
-  return true;
-}
-
-void Optimiser::archive(Archive& archive) {
-  bool trying = trial_.has_value();
-  archive(model_, exhausted_, trying);
-  if (!trying) return;
-  if (archive.loading()) trial_ = Trial{model_, 0, Move::grow};
-  archive(trial_->before, trial_->score, trial_->move);
+std::vector<Move> Optimiser::moves() {
+  const auto warmed = [this](auto change) {
+    return Move{[this, change](Index /*proposal*/) {
+      const bool changed = change(model_);
+      if (changed) warm_up();
+      return changed;
+    }};
+  };
+  if (options_.fixed) return {warmed(replace_weakest)};
+  const auto grow_more = [this](Model& model) {
+    return grow_to_noise(model, options_.ceiling - model.rank()) > 0;
+  };
+  return {warmed(merge_weakest), warmed(drop_hidden), warmed(refactor), warmed(grow_more)};
 }
 
 }  // namespace qb::nmf

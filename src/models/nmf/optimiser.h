@@ -1,9 +1,7 @@
-// MAP and VB for NMF, with the search for the rank.
+// MAP and VB for NMF, and its moves in the search for the rank.
 #pragma once
 
-#include <optional>
-
-#include "inference/optimise.h"
+#include "inference/rank_search.h"
 #include "models/nmf/model.h"
 
 namespace qb::nmf {
@@ -13,11 +11,12 @@ struct RankOptions {
   bool fixed;  // keep exactly that many components
 };
 
-// Each time the fit settles, it tries fewer components or more, runs until it settles again, and
-// keeps the change only if the score has fallen.
-class Optimiser : public Optimisable, public Archivable {
+class Optimiser : public Searchable {
  public:
-  Optimiser(Model& model, Take take, const RankOptions& options)
+  // The gain for each unknown at which a fit has settled enough for its score to be compared.
+  static constexpr double kSettled = 2e-3;
+
+  Optimiser(Model& model, const Take& take, const RankOptions& options)
       : model_(model), take_(take), options_(options) {}
 
   // Starts the components from the singular vectors of the data.
@@ -29,28 +28,21 @@ class Optimiser : public Optimisable, public Archivable {
   // The number of components and the noise's standard deviation.
   std::vector<double> monitored() const override;
 
-  bool restructure(double gain, bool ending) override;
-  void archive(Archive& archive) override;
+  Index rank() const override { return model_.rank(); }
+  double score(double objective) const override;
+  bool adjust(const Standing& standing) override;
+  std::vector<Move> moves() override;
+  std::unique_ptr<Snapshot> snapshot() override {
+    return std::make_unique<SnapshotOf<Model>>(model_);
+  }
+  void archive(Archive& archive) override { archive("model", model_); }
 
  private:
-  enum class Move { refactor, merge, grow };
-
   void warm_up();
-  double score() const;
-  bool judge_trial();
-  bool make(Move move);
-  bool begin_trial(Move move);
 
   Model& model_;
   Take take_;
   RankOptions options_;
-  struct Trial {
-    Model before;
-    double score;
-    Move move;
-  };
-  std::optional<Trial> trial_;
-  std::array<bool, 3> exhausted_{};  // by move
 };
 
 }  // namespace qb::nmf

@@ -19,7 +19,7 @@ void write_rows(const Side& side, Index first_row, const std::vector<Index>& ord
 
 }  // namespace
 
-void write(const Model& model, const std::vector<Index>& order, const SweepKey* key, Index slot,
+void write(const Model& model, const std::vector<Index>& order, const Take& take, Index slot,
            const Output& out) {
   Vector sizes = sum_rows(model.side(1).means, {0, model.side(1).size()});
   for (Index l = 0; l < model.rank(); ++l) {
@@ -27,8 +27,7 @@ void write(const Model& model, const std::vector<Index>& order, const SweepKey* 
   }
   for (const int axis : {0, 1}) {
     const Vector factors = axis == 0 ? sizes : sizes.cwiseInverse();
-    const Side prior =
-        model.prior_row(axis, key ? Take::draw : Take::moments, key ? *key : SweepKey{});
+    const Side prior = model.prior_row(axis, take);
     const FactorSide<double>& side = out.factors.sides[axis];
     write_rows(model.side(axis), 0, order, factors, slot, out.factors.draws, side);
     write_rows(prior, side.size - 1, order, factors, slot, out.factors.draws, side);

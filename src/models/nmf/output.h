@@ -13,7 +13,7 @@ struct Output {
 };
 
 // Component l of the output is component order[l] of the model.
-void write(const Model& model, const std::vector<Index>& order, const SweepKey* key, Index slot,
+void write(const Model& model, const std::vector<Index>& order, const Take& take, Index slot,
            const Output& out);
 
 }  // namespace qb::nmf

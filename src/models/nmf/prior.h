@@ -4,34 +4,59 @@
 
 #include "inference/archive.h"
 #include "math/scale_density.h"
+#include "math/take.h"
+#include "runtime/registry.h"
 
 namespace qb::nmf {
 
-// What each unknown takes from its conditional.
-enum class Take { mode, moments, draw };
-
-struct EntryLaw {
-  enum class Kind { exponential, truncated_gaussian, heavy_tail } kind;
-  double location;  // f is exp(2 location x - x^2) for the truncated Gaussian
-  double tail;      // f is (1 + x)^-tail for the heavy tail: an exponential with a gamma rate
+// Minus the log prior of entries is linear * sum + square * squares, for a scale of 1.
+struct Penalty {
+  double linear;
+  double square;
 };
 
-struct ScaleLaw {
-  enum class Kind { inverse_gamma, gamma, uniform } kind;
-  double shape;
-  double rate;
-  double upper;
+// Some entries of one component. The count is a multiple of kMaxLanes.
+struct EntryBatch {
+  Index count;
+  const double* means;
+  double linear;  // of the penalty, at the component's scale
+  double* rates;  // each entry's multiplier of that; 1 unless the law sets it
+  double* costs;  // what each rate adds to the objective; 0 unless the law sets it
+};
+
+// f, as exp(-penalty) or as a mixture of that over a rate for each entry. See laws/.
+class EntryLaw {
+ public:
+  virtual ~EntryLaw() = default;
+  virtual Penalty penalty() const = 0;
+
+  // The log of the integral of f as the law writes it.
+  virtual double log_mass() const = 0;
+
+  virtual bool has_rates() const { return false; }
+  virtual void update_rates(const EntryBatch& /*entries*/, const Take& /*take*/,
+                            Isa /*isa*/) const {}
+};
+
+// h. See laws/.
+class ScaleLaw {
+ public:
+  virtual ~ScaleLaw() = default;
+
+  // Multiplies the density by h, and returns the log of h's constant factor.
+  virtual double include(ScaleDensity& density) const = 0;
 };
 
 struct Prior {
-  EntryLaw entries;
-  ScaleLaw scales;
+  std::shared_ptr<const EntryLaw> entries;
+  std::shared_ptr<const ScaleLaw> scales;
+  bool adapts;  // to the data; if not, it is taken exactly as given
 };
 
 // Over some of a component's entries, in expectation under VB.
 struct EntrySums {
   double count = 0;
-  double sum = 0;  // under the heavy tail, of each entry times its rate
+  double sum = 0;  // of each entry times its rate
   double squares = 0;
 
   EntrySums& operator+=(const EntrySums& other) {
@@ -41,21 +66,18 @@ struct EntrySums {
     return *this;
   }
 
-  void archive(Archive& archive) { archive(count, sum, squares); }
-};
-
-// Minus the log prior of entries is linear * sum + square * squares, for a scale of 1.
-struct Penalty {
-  double linear;
-  double square;
+  void archive(Archive& archive) { archive("count", count)("sum", sum)("squares", squares); }
 };
 
 class Scale {
  public:
   // A scale that is `fixed` ignores its entries.
-  Scale(double value, bool fixed) : fixed_(fixed) { set(std::log(value)); }
+  // Its mode is never taken below `least_mode`.
+  Scale(double value, bool fixed, double least_mode = 0) : fixed_(fixed), least_mode_(least_mode) {
+    set(std::log(value));
+  }
 
-  void update(const Prior& prior, const EntrySums& entries, Take take, Stream& stream);
+  void update(const Prior& prior, const EntrySums& entries, const Take& take);
 
   double value() const { return 1 / inverse_; }
   Penalty penalty(const EntryLaw& law) const;
@@ -64,12 +86,16 @@ class Scale {
   // just after update().
   double objective() const { return objective_; }
 
-  void archive(Archive& archive) { archive(fixed_, inverse_, inverse_square_, objective_); }
+  void archive(Archive& archive) {
+    archive("fixed", fixed_)("inverse", inverse_)("inverse_square", inverse_square_);
+    archive("objective", objective_)("least_mode", least_mode_);
+  }
 
  private:
   void set(double log_value);
 
   bool fixed_;
+  double least_mode_;
   double inverse_ = 0;
   double inverse_square_ = 0;
   double objective_ = 0;

@@ -27,7 +27,8 @@ class RowBatch {
         variances_(rank_, kBatchRows),
         linear_(rank_, kBatchRows),
         lost_(statistics.lost.cols(), kBatchRows),
-        stream_(how.key, how.axis, first_row) {}
+        has_rates_(how.law->has_rates()),
+        take_(how.take.within(how.block, first_row)) {}
 
   QB_INLINE void update(Side& side, Range rows, BatchTotals& totals) {
     load(side.means, rows, means_);
@@ -35,13 +36,13 @@ class RowBatch {
     load(statistics_.lost, rows, lost_);
     for (Index r = 0; r < kBatchRows; ++r) used_[r] = r < rows.size() ? 1 : 0;
     // A second pass is cheap beside the products that went into the statistics.
-    for (Index l = how_.first; l < rank_ && how_.take == Take::mode; ++l) update_component(l);
+    for (Index l = how_.first; l < rank_ && how_.take.is_mode(); ++l) update_component(l);
     for (Index l = how_.first; l < rank_; ++l) {
       update_component(l);
       add_totals(l, rows.size(), totals);
     }
     store(means_, rows, side.means);
-    if (side.uncertain || how_.take == Take::moments) store(variances_, rows, side.variances);
+    if (side.uncertain || how_.take.is_moments()) store(variances_, rows, side.variances);
   }
 
  private:
@@ -99,7 +100,10 @@ class RowBatch {
     const Penalty penalty = how_.penalties[l];
     std::fill_n(rates_, kBatchRows, 1.0);
     std::fill_n(costs_, kBatchRows, 0.0);
-    if (how_.law.kind == EntryLaw::Kind::heavy_tail) update_rates(l);
+    if (has_rates_) {
+      how_.law->update_rates({kBatchRows, means_.row(l), penalty.linear, rates_, costs_}, take_,
+                             isa_);
+    }
     for (Index v = 0; v < kVectors; ++v) {
       const Vec pull = Simd<W>::at(rates_)[v] * penalty.linear;
       // With no data the normal is so wide that its tail is the exponential prior.
@@ -111,22 +115,9 @@ class RowBatch {
     }
   }
 
-  // Each entry's own rate is gamma. Its mean serves MAP too, where it gives a majoriser.
-  QB_INLINE void update_rates(Index l) {
-    const double tail = how_.law.tail;
-    for (Index v = 0; v < kVectors; ++v) {
-      Vec size = 1.0 + Simd<W>::at(means_.row(l))[v] * how_.penalties[l].linear;
-      Simd<W>::at(rates_)[v] = tail / size;
-      Elementary<W>::log(&size);
-      Simd<W>::at(costs_)[v] = Simd<W>::at(rates_)[v] + tail * (size - 1.0);
-    }
-    if (how_.take != Take::draw) return;
-    for (double& rate : rates_) rate *= stream_.gamma(tail) / tail;
-  }
-
   QB_INLINE void take(Index l) {
     Vec* mean = Simd<W>::at(means_.row(l));
-    if (how_.take == Take::mode) {
+    if (how_.take.is_mode()) {
       for (Index v = 0; v < kVectors; ++v) {
         const Vec moved = mean[v] + (Simd<W>::at(centre_)[v] - mean[v]) * kOvershoot;
         mean[v] = moved > Vec{} ? moved : Vec{};
@@ -135,8 +126,8 @@ class RowBatch {
     }
     for (Index v = 0; v < kVectors; ++v) Elementary<W>::sqrt(Simd<W>::at(spread_) + v);
     const Normals normals{kBatchRows, centre_, spread_};
-    if (how_.take == Take::draw) {
-      std::generate_n(means_.row(l), kBatchRows, [&] { return stream_.uniform(); });
+    if (how_.take.is_draw()) {
+      std::generate_n(means_.row(l), kBatchRows, [&] { return take_.stream().uniform(); });
       truncated_quantiles(normals, means_.row(l), isa_);
       return;
     }
@@ -168,7 +159,8 @@ class RowBatch {
   Table variances_;
   Table linear_;
   Table lost_;
-  Stream stream_;
+  bool has_rates_;
+  Take take_;
   double used_[kBatchRows] = {};
   double centre_[kBatchRows] = {};
   double spread_[kBatchRows] = {};

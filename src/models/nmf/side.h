@@ -20,12 +20,12 @@ struct Side {
   // Multiplies each component by its factor, and its sums and the Gram matrix with it.
   void stretch(const Vector& factors, const Runtime& runtime);
 
-  // Works out `gram` and `sums` from the tables, taking the heavy tail's rates as 1.
+  // Works out `gram` and `sums` from the tables, taking the entries' rates as 1.
   void summarise(const Runtime& runtime);
 
   void archive(Archive& archive) {
-    archive(means, variances, uncertain, gram, cost);
-    archive.list(sums, {});
+    archive("means", means)("variances", variances)("uncertain", uncertain);
+    archive("gram", gram)("cost", cost).list("sums", sums, {});
   }
 
   Table means;
@@ -33,7 +33,7 @@ struct Side {
   bool uncertain = false;
   Matrix gram;  // E x'x
   std::vector<EntrySums> sums;
-  double cost = 0;  // minus the entropy, plus the objective's share of the heavy tail's rates
+  double cost = 0;  // minus the entropy, plus the objective's share of the entries' rates
 };
 
 }  // namespace qb::nmf

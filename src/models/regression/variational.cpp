@@ -48,7 +48,7 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
   const NormalPrior& prior = model_.prior;
   Variance noise = model_.noise;
   noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value,
-               nullptr);
+               Take::moments());
   const double spread = (prior.precision.asDiagonal() * q.root.cwiseAbs2()).sum() -
                         prior.precision.array().log().sum() - static_cast<double>(mean.size());
   const double objective = noise.objective() + prior.penalty(mean) + spread / 2 - entropy;

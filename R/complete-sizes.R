@@ -1,0 +1,58 @@
+# Rows and columns whose values are far larger than the rest. Under one prior for all they would be
+# taken for noise, so each gets a prior as wide as its values call for.
+
+# A line is large if most of its values lie this many usual sizes from the centre.
+large_line <- 4
+
+# `list()` if no line is large. Otherwise a `centre` and a `scale` that the large lines do not
+# sway, the `usual` size of a line, and for each axis its lines' `pulls` on the prior's precision.
+line_sizes <- function(data, settings) {
+  whole <- data$description
+  # Without a value far out in the tails no line can be large, and ratings end here.
+  reach <- max(whole$highest - whole$mean, whole$mean - whole$lowest)
+  if (!is.null(data$shards) || settings$scale || reach <= large_line * whole$sd) {
+    return(list())
+  }
+  centre <- if (settings$offsets) stats::median(data$value) else 0
+  gaps <- abs(data$value - centre)
+  slots <- cell_slots(data)
+  sizes <- lapply(slots, line_gaps, gaps)
+  usual <- max(vapply(sizes, stats::quantile, 0, 0.75), stats::median(gaps[gaps > 0]))
+  pulls <- lapply(sizes, size_pulls, usual)
+  ordinary <- pulls$row[slots$row] == 1 & pulls$col[slots$col] == 1
+  if (all(ordinary)) {
+    return(list())
+  }
+  scale <- positive_scale(sqrt(mean(gaps[ordinary]^2)), usual)
+  list(centre = centre, scale = scale, usual = usual, pulls = pulls)
+}
+
+# For each slot, a lower confidence bound on the median of its gaps: a few outliers, or a few cells,
+# say nothing of a line's size.
+line_gaps <- function(slots, gaps) {
+  counts <- tabulate(slots)
+  place <- floor((counts - sqrt(counts)) / 2)
+  gaps[order(slots, gaps)][cumsum(counts) - counts + pmax(place, 1)] * (place > 0)
+}
+
+size_pulls <- function(sizes, usual) ifelse(sizes > large_line * usual, (usual / sizes)^2, 1)
+
+# Columns in different units have different noise too, which no prior on the factors mends.
+note_mixed_units <- function(data, settings) {
+  if (settings$scale || data$source == "long" || used_sizes(data)[2] > 1000) {
+    return(invisible())
+  }
+  cells <- observed_cells(data, 1e5)
+  values <- cells$value / positive_scale(data$description$rms)
+  sums <- rowsum(cbind(1, values, values^2), cells$col)
+  sums <- sums[sums[, 1] >= 10, , drop = FALSE]
+  spreads <- sqrt(pmax(sums[, 3] / sums[, 1] - (sums[, 2] / sums[, 1])^2, 0))
+  spreads <- spreads[spreads > 1e-7 * abs(sums[, 2] / sums[, 1])]
+  ratio <- if (length(spreads) > 1) max(spreads) / stats::quantile(spreads, 0.1, type = 1) else 1
+  if (ratio > 30) {
+    note(
+      "Some columns vary {count_text(signif(ratio, 2))} times as much as others, and drown them.",
+      "If they are in different units, use {.code scale = TRUE}."
+    )
+  }
+}
