@@ -29,6 +29,10 @@ cpp_best_columns <- function(posterior, ranking, excluded, places, control) {
     .Call(`_quasibayes_cpp_best_columns`, posterior, ranking, excluded, places, control)
 }
 
+cpp_draw_side <- function(posterior, side, count, control) {
+    .Call(`_quasibayes_cpp_draw_side`, posterior, side, count, control)
+}
+
 cpp_job_advance <- function(job, seconds) {
     .Call(`_quasibayes_cpp_job_advance`, job, seconds)
 }
@@ -63,6 +67,14 @@ cpp_job_result <- function(job) {
 
 cpp_job_release <- function(job) {
     invisible(.Call(`_quasibayes_cpp_job_release`, job))
+}
+
+cpp_link_groups <- function(cells, unknowns) {
+    .Call(`_quasibayes_cpp_link_groups`, cells, unknowns)
+}
+
+cpp_weighted_sums <- function(cells, weights, axis) {
+    .Call(`_quasibayes_cpp_weighted_sums`, cells, weights, axis)
 }
 
 cpp_describe <- function(values, control) {

@@ -122,7 +122,9 @@ watched_cells <- function(data, count = 8) {
   as.list(unique(data.frame(row = pick(data$axes[[1]]), col = rev(pick(data$axes[[2]])))))
 }
 
-cell_variables <- function(data, cells) {
-  label <- function(k, index) data$axes[[k]]$labels[index] %||% index
-  sprintf("cell[%s,%s]", label(1, cells$row), label(2, cells$col))
+cell_labels <- function(data, cells) {
+  label <- function(axis, index) axis$labels[index] %||% sprintf("%d", index)
+  Map(label, data$axes, cells[c("row", "col")])
 }
+
+cell_variables <- function(data, cells) do.call(sprintf, c("cell[%s,%s]", cell_labels(data, cells)))

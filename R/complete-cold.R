@@ -110,3 +110,31 @@ cold_slots <- function(law, x, with_prior) {
     covariance = if (law$variational) spread
   )
 }
+
+# A line that nobody had observed is a rare one, and a user who rates rare films low will rate it
+# low too. So a cell between a line and the other side's prior moves towards that line's values,
+# with more weight on those in rare lines. `unseen` holds each slot's shift, and 1 for the prior's.
+with_unseen_shifts <- function(fit, data, control) {
+  posterior <- fit$posterior
+  if (ncol(posterior$new_rows$loadings) == 0 || !is.null(data$shards)) {
+    return(fit)
+  }
+  cells <- c(cell_slots(data), data["value"])
+  weights <- list(rows = data$axes[[1]]$counts^-0.5, cols = data$axes[[2]]$counts^-0.5)
+  slots <- vapply(posterior[c("rows", "cols")], function(side) ncol(side$factors), 0L)
+  for (k in 1:2) {
+    lines <- seq_along(weights[[k]])
+    pairs <- list(lines, rep(slots[[3 - k]], length(lines)))[c(k, 3 - k)]
+    inner <- cpp_summarise_cells(posterior, stats::setNames(pairs, c("row", "col")), 1, 0, control)
+    sums <- cpp_weighted_sums(cells, weights, k)
+    gaps <- (sums[2, ] - sums[1, ] * posterior$centre) / posterior$scale - sums[1, ] * drop(inner)
+    shifts <- gaps / (sums[1, ] + unseen_prior_cells * sum(sums[1, ]) / data$count)
+    fit$posterior[[names(slots)[k]]]$unseen <- rbind(
+      c(shifts, double(slots[[k]] - length(lines))), seq_len(slots[[k]]) == slots[[k]]
+    )
+  }
+  fit
+}
+
+# The model's own prediction weighs as much as this many of the line's cells.
+unseen_prior_cells <- 5

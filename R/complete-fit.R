@@ -31,7 +31,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   fit$path <- path
   fit$searched_at <- searched_at
   note_rank(fit, problem$model$ceiling)
-  with_cold_components(fit)
+  with_groups(with_unseen_shifts(with_cold_components(fit), scaled, control))
 }
 
 note_one_value <- function(data) {

@@ -22,11 +22,12 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
     side <- Map(cbind, side, join_slots(parent_rows, integer(), slots))
     data$axes[[1]]$used <- c(rows$used, cold)
   }
+  if (!is.null(side$unseen)) side$unseen[] <- 0
   posterior$rows <- Map(cbind, side, parent_rows)
   fit$components$u <- component_loadings(fit, posterior$rows, "cols", "v")
   data$description <- fit$data$description
   fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
-  fit
+  with_parent_groups(fit)
 }
 
 # Such a fit keeps its parent's trace and convergence.

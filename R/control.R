@@ -164,7 +164,7 @@ draws_to_keep <- function(control, doubles) {
   kept <- min(control$iterations - control$warmup, affordable)
   if (affordable < 2) {
     abort(
-      "Two draws from each chain need {bytes_text(2 * round_bytes)}, above their budget.",
+      "Two draws from each chain need {bytes_texts(2 * round_bytes)}, above their budget.",
       "Raise {.code qb_control(draw_memory = )}, or use fewer chains."
     )
   }

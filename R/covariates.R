@@ -6,7 +6,8 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
   if (is.null(table) && is.null(coding)) {
     return(axis)
   }
-  if (is.matrix(table)) table <- as.data.frame(table)
+  if (is.matrix(table)) table <- as.data.frame(true_values(table))
+  table <- true_columns(table)
   if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg, coding)
   check_covariate_memory(axis$size, 1)
   places <- rep(NA_integer_, axis$size)
@@ -75,7 +76,7 @@ with_new_ids <- function(axis, encoded, id, arg) {
     return(replace(axis, c("size", "labels", "ids"), long_axis(encoded, id)))
   }
   new <- !encoded$labels %in% axis$labels
-  warn_stray_spaces(encoded$labels[new], id, axis$labels)
+  warn_twin_labels(encoded$labels[new], id, axis$labels)
   if (all(new)) {
     abort(
       "No {.field {id}} in {.arg {arg}} is in the data. It has {.val {encoded$labels[1]}}.",
@@ -115,11 +116,11 @@ covariate_coding <- function(values, name) {
     return(NULL)
   }
   if (!is_text(values)) {
-    values <- covariate_numbers(values, name)
-    description <- describe(values, qb_control())
-    return(
-      list(centre = description$mean, scale = positive_scale(description$sd), gaps = anyNA(values))
-    )
+    description <- describe(covariate_numbers(values, name), qb_control())
+    return(list(
+      centre = description$mean, scale = positive_scale(description$sd), gaps = anyNA(values),
+      measure = measure_of(values) %||% double()
+    ))
   }
   levels <- unique(stats::na.omit(text_entries(values)))
   check_labels(values, name)
@@ -141,6 +142,8 @@ code_covariate <- function(values, spec, name) {
   if (!is.null(spec$levels)) {
     return(outer(match(text_entries(values), spec$levels, 0), seq_along(spec$levels), `==`))
   }
+  # A fit in format 1 did not keep its covariates' units.
+  if (!is.null(spec$measure)) values <- in_unit_of(values, spec$measure, name)
   values <- (covariate_numbers(values, name) - spec$centre) / spec$scale
   cbind(replace(values, is.na(values), 0), if (spec$gaps) is.na(values))
 }

@@ -12,7 +12,7 @@ gamma_bounds <- function(mean, sd, level) {
   })
 }
 
-# The generics are in factor-posterior.R.
+# The generics are in factor-posterior.R and factor-draws.R.
 # nolint start: object_name_linter.
 
 #' @export
@@ -23,7 +23,8 @@ cell_intervals.qb_entrywise <- function(posterior, slots, level, control) {
 }
 
 #' @export
-draw_side.qb_entrywise <- function(posterior, side, count) {
+draw_side.qb_entrywise <- function(posterior, axis, count, control) {
+  side <- posterior[[c("rows", "cols")[axis]]]
   repeated <- rep(seq_len(factor_count(posterior)), count)
   draws <- side$factors[repeated, , drop = FALSE]
   shape <- draws^2 / side$covariance[repeated, , drop = FALSE]
@@ -45,9 +46,9 @@ cell_intervals.qb_point <- function(posterior, slots, level, control) refuse_poi
 
 # For simulate(), which then adds noise to the mode as it does for lm().
 #' @export
-draw_factors.qb_point <- function(posterior, count) {
+draw_factors.qb_point <- function(posterior, picked, control) {
   posterior$noise$draws <- posterior$noise$sigma
-  draw_factors.qb_draws(posterior, count)
+  draw_factors.qb_draws(posterior, rep(1L, length(picked)), control)
 }
 
 # nolint end

@@ -82,13 +82,11 @@ fitted.qb_fit <- function(object, ...) refuse_generic(object, "fitted")
 #' @export
 residuals.qb_fit <- function(object, ...) refuse_generic(object, "residuals")
 
-# The data frame that simulate() returns. `draw(nsim)` makes a matrix with a column for each.
+# The data frame that simulate() returns. `draw(nsim)` makes a list with a column for each.
 simulation_frame <- function(draw, nsim, seed, observations) {
   nsim <- check_count(nsim, "nsim")
   check_memory(nsim * (3 * as.double(observations) + 20), "The simulation", "Lower `nsim`")
-  with_seed_attribute(
-    seed, stats::setNames(as.data.frame(draw(nsim)), paste0("sim_", seq_len(nsim)))
-  )
+  with_seed_attribute(seed, list2DF(stats::setNames(draw(nsim), paste0("sim_", seq_len(nsim)))))
 }
 
 # Evaluates `code`, and records how to repeat it as stats::simulate() does: by the seed and the kind
@@ -105,9 +103,14 @@ with_seed_attribute <- function(seed, code) {
 
 # The array that as_draws() returns. `values` has a row for each draw, chain after chain.
 draws_array <- function(values, variables, chains = NULL) {
-  chains <- chains %||% 1
-  shape <- c(nrow(values) / chains, chains, ncol(values))
-  posterior::as_draws_array(array(values, shape, list(NULL, NULL, make.unique(variables))))
+  dim(values) <- c(nrow(values) / (chains %||% 1), chains %||% 1, ncol(values))
+  dimnames(values) <- list(
+    iteration = seq_len(nrow(values)), chain = seq_len(ncol(values)),
+    variable = make.unique(variables)
+  )
+  # posterior's own conversion would copy the array twice.
+  class(values) <- class(posterior::draws_array(x = 0))
+  values
 }
 
 # posterior's default methods call as_draws() without the other arguments.

@@ -177,12 +177,19 @@ simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   rows <- new_rows(check_fit(object), NULL)
   family <- object$settings$family
+  places <- stats::setNames(seq_len(nrow(rows$x)), rownames(rows$x))
+  places <- stats::napredict(object$na.action, places)
   replicate_data <- function(nsim) {
     drawn <- parameter_draws(object$posterior, nsim)
-    mu <- tcrossprod(rows$x, drawn$draws) + rows$offset
-    mu[] <- family$linkinv(mu)
-    values <- flag_overflow(glm_random(mu, drawn$sigma, object$response, family))
-    stats::napredict(object$na.action, values)
+    columns <- vector("list", nsim)
+    each_block(nsim, length(places), function(block) {
+      mu <- tcrossprod(unname(rows$x), drawn$draws[block, , drop = FALSE]) + rows$offset
+      mu[] <- family$linkinv(mu)
+      values <- glm_random(mu, drawn$sigma[block], object$response, family)
+      columns[block] <<- lapply(seq_along(block), function(k) values[places, k])
+    })
+    flag_overflow(Find(function(column) any(is.infinite(column)), columns) %||% 0)
+    columns
   }
-  simulation_frame(replicate_data, nsim, seed, nrow(rows$x))
+  `row.names<-`(simulation_frame(replicate_data, nsim, seed, nrow(rows$x)), names(places))
 }

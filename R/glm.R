@@ -76,7 +76,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   if (is.function(data) || inherits(data, c("family", "character"))) refuse_glm_order()
   frame <- model_frame(call, formula, data, parent.frame())
   x <- model_matrix(frame, check_contrasts(contrasts, frame))
-  fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, names(data))
+  fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, data)
   fit$response <- glm_response(frame, settings$family)
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)
   problem <- glm_problem(fit, control, x)

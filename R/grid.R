@@ -11,6 +11,7 @@ grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
     # Either one stops, and names the cell.
     if (sparse) stored_cells(x, arg) else dense_values(x, arg)
   }
+  if (arg == "x") note_totals(x)
   count <- prod(dim(x)) - description$missing
   if (count == 0) abort("The data have no observed cell, so there is nothing to fit.")
   if (count <= .Machine$integer.max) count <- as.integer(count)

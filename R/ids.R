@@ -2,7 +2,7 @@
 
 # The label of each of a few distinct IDs; NA for a missing or blank one.
 id_labels <- function(ids, column) {
-  if (inherits(ids, "integer64")) loadNamespace("bit64")
+  ids <- true_values(ids)
   labels <- if (is.numeric(ids) && !is.object(ids)) number_labels(ids, column) else text_labels(ids)
   labels[is.na(ids)] <- NA
   labels
@@ -43,6 +43,7 @@ distinct_ids <- function(x, column) {
   if (!is.atomic(x) || !is.null(dim(x))) {
     abort("{.field {column}} must be a vector of IDs, not {.cls {class(x)[1]}}.")
   }
+  x <- true_values(x)
   if (is.factor(x)) {
     return(list(ids = factor(levels(x), levels(x)), code = as.integer(x)))
   }
@@ -92,19 +93,33 @@ drop_unused_ids <- function(encoded) {
   list(ids = encoded$ids[used], labels = encoded$labels[used], code = cumsum(used)[encoded$code])
 }
 
-# Warns of an ID among `labels` that differs from another, or from one in `known`, only by spaces.
-warn_stray_spaces <- function(labels, column, known = labels) {
+# Warns of an ID among `labels` that differs from another, or from one in `known`, only in how it
+# was typed.
+warn_twin_labels <- function(labels, column, known = labels) {
   all_labels <- union(labels, known)
-  trimmed <- trim_spaces(all_labels)
-  twin <- which(duplicated(trimmed) & match(trimmed, trimmed) <= length(labels))[1]
-  if (is.na(twin)) {
-    return(invisible())
+  plain <- trim_spaces(all_labels)
+  twins <- first_twins(plain, length(labels))
+  cause <- "surrounding spaces"
+  remedy <- "trimws()"
+  if (length(twins) == 0) {
+    Encoding(plain) <- "UTF-8"
+    valid <- validUTF8(plain)
+    plain[valid] <- utf8::utf8_normalize(plain[valid], map_case = TRUE)
+    twins <- first_twins(plain, length(labels))
+    cause <- "letter case or Unicode form"
+    remedy <- "utf8::utf8_normalize(map_case = TRUE)"
   }
-  warn(
-    paste(
-      "{.field {column}} has IDs that differ only by surrounding spaces, such as",
-      "{.val {all_labels[match(trimmed[twin], trimmed)]}} and {.val {all_labels[twin]}}."
-    ),
-    "They count as different IDs. Use {.fn trimws} if they are the same."
-  )
+  if (length(twins) > 0) {
+    warn(
+      "{.field {column}} has IDs that differ only by {cause}, such as {.val {all_labels[twins]}}.",
+      "They count as different IDs. Use {.code {remedy}} if they are the same."
+    )
+  }
+}
+
+# The places of two equal entries, of which one is among the `leading` ones.
+first_twins <- function(text, leading) {
+  first <- match(text, text)
+  second <- utils::head(which(first < seq_along(text) & first <= leading), 1)
+  c(first[second], second)
 }

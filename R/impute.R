@@ -35,8 +35,7 @@ qb_impute <- function(fit, times = NULL) {
   if (is.null(times)) {
     return(holes$fill(cell_means(fit$posterior, slots, present_control(fit))))
   }
-  values <- predictive_draws(fit, slots, times)
-  lapply(seq_len(times), function(k) holes$fill(values[, k]))
+  predictive_draws(fit, slots, times, holes$fill)
 }
 
 # Each gives the holes' `row` and `col`, and a function that will `fill` the table with their

@@ -45,3 +45,31 @@ note_id_column <- function(table, arg) {
 
 # read.csv() makes such a column, of type logical, from a separator at the end of each line.
 is_blank_column <- function(column) is.logical(column) && length(column) > 0 && all(is.na(column))
+
+# Spreadsheets often end, or begin, with a line that adds up the others.
+note_totals <- function(x) {
+  for (k in which(dim(x) > 2 & rev(dim(x)) > 2)) {
+    for (end in c(dim(x)[k], 1)) {
+      if (!is_total(x, k, end)) next
+      note(
+        "{c('Row', 'Column')[k]} {.val {dimnames(x)[[k]][end] %||% end}} looks like a total.",
+        "It is fitted like the others, and may outweigh them. If it is a total, leave it out."
+      )
+      break
+    }
+  }
+}
+
+is_total <- function(x, axis, line) {
+  name <- dimnames(x)[[axis]][line] %||% ""
+  if (grepl("^(grand[ ._]?)?(totals?|sum)$", name, ignore.case = TRUE, useBytes = TRUE)) {
+    return(TRUE)
+  }
+  if (is_sparse(x)) {
+    return(FALSE)
+  }
+  across <- evenly(dim(x)[3 - axis], 8)
+  part <- if (axis == 1) x[, across, drop = FALSE] else t(x[across, , drop = FALSE])
+  sums <- colSums(part[-line, , drop = FALSE], na.rm = TRUE)
+  length(unique(sums)) > 2 && isTRUE(all(abs(part[line, ] - sums) <= 1e-3 * abs(sums)))
+}

@@ -29,7 +29,7 @@ response_values <- function(formula, data, columns) {
   response <- formula[[2]]
   name <- deparse1(response)
   if (is.name(response)) check_columns(data, as.character(response), "data")
-  values <- eval(response, data, environment(formula))
+  values <- eval(response, true_columns(data), environment(formula))
   if (length(values) != nrow(data)) {
     abort("{.field {name}} has {length(values)} value{?s} for {nrow(data)} row{?s} of {.arg data}.")
   }
@@ -59,6 +59,6 @@ long_cells <- function(formula, data) {
 }
 
 long_axis <- function(encoded, column) {
-  if (is_text(encoded$ids)) warn_stray_spaces(encoded$labels, column)
+  if (is_text(encoded$ids)) warn_twin_labels(encoded$labels, column)
   list(size = length(encoded$labels), labels = encoded$labels, ids = encoded$ids)
 }

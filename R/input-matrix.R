@@ -22,7 +22,7 @@ dense_matrix <- function(x, arg) {
   if (is.double(x) && !is.object(x)) {
     return(x)
   }
-  matrix(as_numbers(c(x), arg, cell_locator(x)), nrow(x), ncol(x), dimnames = dimnames(x))
+  matrix(as_numbers(c(true_values(x)), arg, cell_locator(x)), nrow(x), ncol(x), dimnames = dimnames(x))
 }
 
 # The same, with each value finite or NA.
@@ -38,7 +38,9 @@ numeric_columns <- function(x) {
 frame_matrix <- function(x, arg) {
   columns <- as.list(x)
   numeric <- numeric_columns(columns)
-  for (k in which(!numeric)) refuse_text_numbers(columns[[k]], names(x)[k])
+  for (k in which(!numeric & !vapply(columns, is_coded_factor, NA))) {
+    refuse_text_numbers(columns[[k]], names(x)[k])
+  }
   if (!any(numeric)) {
     abort("{.arg {arg}} has no numeric column.", file_hint)
   }
@@ -61,6 +63,11 @@ note_odd_columns <- function(x) {
   if (is_blank_column(x[[last]])) {
     note("The last column of {.arg x}, {.field {names(x)[last]}}, is empty.", file_hint)
   }
+}
+
+# A file read wrongly gives fractions or stray words. A factor of whole numbers was made on purpose.
+is_coded_factor <- function(column) {
+  is.factor(column) && all(grepl("^-?[0-9]+$", levels(column), useBytes = TRUE))
 }
 
 # Such a column could be measurements that were misread or numeric labels, so the user must say.
@@ -93,7 +100,7 @@ stored_cells <- function(x, arg = "x") {
 matrix_axis <- function(x, k) {
   labels <- dimnames(x)[[k]]
   warn_wrong_encoding(labels, c("rownames", "colnames")[k])
-  if (!is.null(labels)) warn_stray_spaces(unique(labels), c("rownames", "colnames")[k])
+  if (!is.null(labels)) warn_twin_labels(unique(labels), c("rownames", "colnames")[k])
   list(size = dim(x)[k], labels = labels)
 }
 
@@ -103,6 +110,7 @@ matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
 matrix_cells <- function(x) {
   values <- if (is_sparse(x)) x else dense_values(x)
   cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
+  note_totals(values)
   source <- if (is_sparse(x)) "sparse" else "dense"
   new_cells(cells$row, cells$col, cells$value, matrix_axes(values), source, template = own_copy(x))
 }

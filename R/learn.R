@@ -69,7 +69,7 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
   x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
-  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, x, names(data))
+  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, x, data)
   fit[c("shuffled", "aside", "leak", "control")] <- list(
     split$shuffled, split$aside, split$leak, control
   )

@@ -1,4 +1,4 @@
-# From a formula and data to a model matrix, for fitting and for new data.
+# From a formula and data to a model matrix, for fitting.
 
 # Evaluates the model frame of a fitting `call`, as glm() does.
 model_frame <- function(call, formula, data, frame) {
@@ -12,7 +12,7 @@ model_frame <- function(call, formula, data, frame) {
   # The data are already evaluated, and doing so twice could give other data.
   if (!is.null(call$data)) call$data <- quote(.data)
   values <- tryCatch(
-    eval(call, list(.data = data), frame),
+    eval(call, list(.data = true_columns(data)), frame),
     error = function(error) refuse_frame(error, formula, data)
   )
   if (is.data.frame(data)) explain_columns(data, formula, values)
@@ -100,13 +100,14 @@ variable_widths <- function(values) {
 
 checked_variable <- function(values, name, frame) {
   locate <- row_locator(rownames(frame))
+  values <- true_values(values)
   if (anyNA(values)) abort("{.field {name}} is missing at {locate(which(is.na(values))[1])}.")
   if (inherits(values, "integer64")) values <- as_numbers(values, name)
   if (is.double(values)) check_finite(unclass(values), name, locate)
   if (is_text(values)) {
     labels <- unique(as.character(values))
     warn_wrong_encoding(labels, name)
-    warn_stray_spaces(labels, name)
+    warn_twin_labels(labels, name)
     if ("" %in% labels) {
       note("{.field {name}} has blanks, taken as a label. For gaps use {.code na.strings =}.")
     }
@@ -115,7 +116,7 @@ checked_variable <- function(values, name, frame) {
   values
 }
 
-new_linear_fit <- function(class, call, method, settings, prior, frame, x, columns) {
+new_linear_fit <- function(class, call, method, settings, prior, frame, x, data) {
   fit <- new_fit(
     c(class, "qb_linear", "qb_parametric"),
     call = call, method = method, settings = settings, prior = prior, frame = frame,
@@ -123,8 +124,10 @@ new_linear_fit <- function(class, call, method, settings, prior, frame, x, colum
   )
   fit[c("terms", "xlevels", "contrasts")] <- linear_coding(frame, x)
   fit$variables <- intersect(
-    c(all.vars(stats::delete.response(fit$terms)), all.vars(call$offset)), columns
+    c(all.vars(stats::delete.response(fit$terms)), all.vars(call$offset)), names(data)
   )
+  fit$fingerprint <- fingerprint(true_columns(as.list(data)[fit$variables]))
+  fit$measures <- lapply(as.list(data)[fit$variables], measure_of)
   fit
 }
 
@@ -159,61 +162,4 @@ model_matrix <- function(frame, contrasts = NULL) {
   x <- as_input_error(stats::model.matrix(terms, frame, contrasts))
   if (ncol(x) == 0) abort("The formula has no terms, so there is nothing to fit.")
   x
-}
-
-# The model matrix `x` of `newdata` and an `offset` for each row, with NA where it has NA.
-new_rows <- function(fit, newdata) {
-  rows <- if (is.null(newdata)) {
-    list(x = model_matrix(fit$frame, fit$contrasts), offset = stats::model.offset(fit$frame))
-  } else {
-    coded_rows(fit, newdata)
-  }
-  rows$offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
-  # No constant changes a ranking.
-  if (identical(fit$settings$loss, "auc")) {
-    rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
-  }
-  if (ncol(rows$x) == 0) abort("A ranking needs a term besides the intercept.")
-  rows
-}
-
-coded_rows <- function(fit, newdata) {
-  if (!is.list(newdata)) refuse_argument(newdata, "newdata", "a data frame")
-  check_columns(as.data.frame(newdata, optional = TRUE), fit$variables, "newdata")
-  terms <- stats::delete.response(fit$terms)
-  frame <- as_input_error(stats::model.frame(terms, newdata, na.action = stats::na.pass))
-  for (name in names(frame)) {
-    frame[[name]] <- coded_variable(frame[[name]], name, fit$xlevels[[name]], fit$frame[[name]])
-  }
-  as_input_error(stats::.checkMFClasses(attr(terms, "dataClasses"), frame))
-  offset <- stats::model.offset(frame) %||% 0
-  if ("(offset)" %in% names(fit$frame)) {
-    offset <- offset + as_input_error(eval(fit$call$offset, newdata, environment(terms)))
-    if (length(offset) != nrow(frame)) {
-      abort("The fit's {.arg offset} must be found in {.arg newdata}.")
-    }
-  }
-  list(x = model_matrix(frame, fit$contrasts), offset = offset)
-}
-
-coded_variable <- function(values, name, levels, trained) {
-  if (is.null(levels)) {
-    blank <- is.logical(values) && all(is.na(values)) && !is.logical(trained)
-    if (blank || is_text(values) || inherits(values, "integer64")) {
-      values <- as_numbers(values, name)
-    }
-    if (is.double(values)) check_finite(unclass(values), name, row_locator(seq_len(NROW(values))))
-    return(values)
-  }
-  # A blank that is no level is a missing value.
-  unseen <- setdiff(as.character(values), c(levels, NA, ""))
-  if (length(unseen) > 0) {
-    warn_wrong_encoding(unseen, name)
-    warn_stray_spaces(unseen, name, levels)
-    abort(
-      "{.field {name}} has the level {.val {unseen[1]}}, which the training data did not have.",
-      "Its levels are {listed(levels)}."
-    )
-  }
-  factor(as.character(values), levels, exclude = NULL)
 }

@@ -11,6 +11,9 @@
 #' @param ... Must be empty.
 #' @return A [posterior::draws_array] with the variables `sigma` and `cell[row,column]`.
 #'   [posterior::as_draws_df()] and its kin take the same arguments, and give the other formats.
+#'   [posterior::as_draws_rvars()] gives `cell` as a matrix, in which a numeric ID is a position.
+#'   If that would take over 10,000 cells, the matrix has only the rows and columns that were asked
+#'   for, with their IDs as its names.
 #' @examples
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' draws <- posterior::as_draws(fit, data.frame(Chick = c(8, 44), Time = 21))
@@ -18,18 +21,53 @@
 #' @exportS3Method posterior::as_draws
 as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolint: object_name.
   check_no_dots(...)
-  data <- check_lowrank(x)$data
-  if (inherits(x$posterior, "qb_point")) refuse_point()
-  ndraws <- check_optional(ndraws, check_count, "ndraws")
+  cells <- cells_to_draw(x, newdata)
+  named_draws(x, cells, ndraws, sprintf("cell[%s,%s]", cells$labels[[1]], cells$labels[[2]]))
+}
+
+# posterior reads numeric IDs as positions, and fills an array as large as the largest.
+#' @rdname as_draws.qb_lowrank
+#' @exportS3Method posterior::as_draws_rvars
+as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolint
+  check_no_dots(...)
+  cells <- cells_to_draw(x, newdata)
+  lines <- lapply(cells$labels, unique)
+  spans <- vapply(lines, function(labels) {
+    if (all(grepl("^[1-9][0-9]*$", labels, useBytes = TRUE))) max(as.double(labels)) else NA
+  }, 0)
+  if (prod(ifelse(is.na(spans), lengths(lines), spans)) <= 1e4) {
+    return(posterior::as_draws_rvars(posterior::as_draws(x, newdata, ndraws)))
+  }
+  check_memory(
+    prod(lengths(lines), ndraws %||% natural_draws(x$posterior)),
+    "An array of these rows by these columns", "Use as_draws_df()"
+  )
+  names <- do.call(sprintf, c("cell[%d,%d]", Map(match, cells$labels, lines)))
+  draws <- named_draws(x, cells, ndraws, names)
+  rvars <- posterior::as_draws_rvars(draws[, , c(TRUE, !duplicated(names))])
+  dimnames(rvars$cell) <- lines
+  rvars
+}
+
+cells_to_draw <- function(fit, newdata) {
+  data <- check_lowrank(fit)$data
+  if (inherits(fit$posterior, "qb_point")) refuse_point()
   cells <- if (is.null(newdata)) watched_cells(data) else newdata_cells(data, newdata)
   unnamed <- which(is.na(cells$row) | is.na(cells$col))
   if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg newdata} lacks an ID. Remove it.")
-  names <- if (is.null(newdata)) {
-    cell_variables(data, cells)
+  cells$labels <- if (is.null(newdata)) {
+    cell_labels(data, cells)
   } else {
-    do.call(sprintf, c("cell[%s,%s]", unname(Map(id_labels, cells$ids, names(cells$ids)))))
+    unname(Map(id_labels, cells$ids, names(cells$ids)))
   }
-  drawn <- cell_draws(x$posterior, named_slots(data, cells), ndraws, present_control(x))
-  in_chains <- inherits(x$posterior, "qb_draws") && is.null(ndraws)
-  draws_array(cbind(drawn$sigma, drawn$cells), c("sigma", names), if (in_chains) x$control$chains)
+  cells
+}
+
+named_draws <- function(fit, cells, ndraws, names) {
+  ndraws <- check_optional(ndraws, check_count, "ndraws")
+  in_chains <- inherits(fit$posterior, "qb_draws") && is.null(ndraws)
+  draws_array(
+    cell_draws(fit$posterior, named_slots(fit$data, cells), ndraws, present_control(fit)),
+    c("sigma", names), if (in_chains) fit$control$chains
+  )
 }

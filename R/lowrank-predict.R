@@ -69,6 +69,7 @@ fitted.qb_lowrank <- function(object, ...) {
     prod(sizes), paste("The dense", paste(count_text(sizes), collapse = " x "), "matrix"),
     "Use predict() on the cells that you need, or qb_factors()"
   )
+  warn_unlinked_matrix(data)
   slots <- lapply(data$axes, axis_slots)
   means <- mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))
   dimnames(means) <- axis_labels(data)

@@ -4,8 +4,16 @@ memory_limit <- function() {
   check_positive(getOption("quasibayes.memory_limit", 4e9), "options(quasibayes.memory_limit)")
 }
 
-bytes_text <- function(bytes) {
-  format(structure(bytes, class = "object_size"), units = "auto", standard = "SI")
+# With as many digits as it takes to tell the sizes apart.
+bytes_texts <- function(bytes) {
+  for (digits in 1:9) {
+    text <- vapply(bytes, function(size) {
+      size <- structure(size, class = "object_size")
+      format(size, units = "auto", standard = "SI", digits = digits)
+    }, "")
+    if (!anyDuplicated(text)) break
+  }
+  text
 }
 
 # `what` and `alternative` are plain text.
@@ -13,14 +21,27 @@ check_memory <- function(doubles, what, alternative) {
   if (8 * doubles <= memory_limit()) {
     return(invisible())
   }
+  sizes <- bytes_texts(c(8 * doubles, memory_limit()))
   abort(
-    "{what} needs {bytes_text(8 * doubles)}, above the limit of {bytes_text(memory_limit())}.",
+    "{what} needs {sizes[1]}, above the limit of {sizes[2]}.",
     "{alternative}, or raise {.code options(quasibayes.memory_limit)}."
   )
 }
 
-# Stacks `f(rows)` over blocks of rows, each of a few million numbers when a row takes `width`.
+# Calls `f(block)` on runs of the numbers up to `count`, each of which takes `width` doubles. R lets
+# garbage grow with the memory in use, so beside a large result it is collected as it is made.
+each_block <- function(count, width, f) {
+  size <- max(1, floor(min(2e6, memory_limit() / 200) / max(width, 1)))
+  starts <- seq(1, by = size, length.out = ceiling(count / size))
+  for (start in starts) {
+    f(start:min(count, start + size - 1))
+    if (as.double(count) * width > memory_limit() / 40) gc(full = FALSE)
+  }
+}
+
+# Stacks `f(rows)` over blocks of rows.
 by_blocks <- function(count, width, f) {
-  blocks <- split(seq_len(count), seq_len(count) %/% ceiling(4e6 / width))
-  do.call(rbind, unname(lapply(if (count == 0) list(integer()) else blocks, f)))
+  parts <- if (count == 0) list(f(integer())) else list()
+  each_block(count, width, function(rows) parts[[length(parts) + 1]] <<- f(rows))
+  do.call(rbind, parts)
 }

@@ -30,7 +30,7 @@ holds_data_rows <- function(table, columns) {
 }
 
 axis_positions <- function(axis, ids, column, by_label) {
-  if (inherits(ids, "integer64")) loadNamespace("bit64")
+  ids <- true_values(ids)
   if (is.numeric(ids) && !by_label) {
     return(checked_indices(as.double(ids), axis$size, column))
   }
@@ -44,7 +44,7 @@ axis_positions <- function(axis, ids, column, by_label) {
     abort("The matrix has the name {.val {twice[1]}} twice. Give {.field {column}} as indices.")
   }
   positions <- match(encoded$labels, known, nomatch = 0L)
-  if (any(positions == 0)) warn_stray_spaces(encoded$labels[positions == 0], column, known)
+  if (any(positions == 0)) warn_twin_labels(encoded$labels[positions == 0], column, known)
   positions[encoded$code]
 }
 
@@ -71,5 +71,6 @@ named_slots <- function(data, cells) {
       "That row or column takes its prior, so the interval is wider."
     )
   }
+  warn_unlinked(data, slots)
   c(slots, list(place = match(seq_along(named), which(named))))
 }

@@ -89,7 +89,8 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
   problem <- nmf_problem(data, method, settings, known)
-  fit <- fit_nmf(problem, data, method, settings, control, verb_call(match.call(), "qb_nmf"))
+  call <- verb_call(match.call(), "qb_nmf")
+  fit <- with_groups(fit_nmf(problem, data, method, settings, control, call))
   fit$path <- path
   note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
   fit

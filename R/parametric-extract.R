@@ -31,7 +31,8 @@ confint.qb_parametric <- function(object, parm = NULL, level = 0.95, ...) {
   check_no_dots(...)
   table <- coefficient_table(check_fit(object), level)
   table <- table[chosen_parameters(object, parm), c("lwr", "upr")]
-  `colnames<-`(as.matrix(table), paste(format(50 * (1 + c(-level, level)), trim = TRUE), "%"))
+  percents <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
+  `colnames<-`(as.matrix(table), paste(percents, "%"))
 }
 
 #' @rdname summary.qb_parametric
@@ -43,12 +44,3 @@ as_draws.qb_parametric <- function(x, ndraws = NULL, ...) { # nolint: object_nam
   values <- cbind(drawn$draws, sigma = if (estimated) drawn$sigma)
   draws_array(values, colnames(values), if (x$method == "mcmc" && is.null(ndraws)) x$control$chains)
 }
-
-#' @export
-formula.qb_linear <- function(x, ...) stats::formula(x$terms)
-
-#' @export
-model.frame.qb_linear <- function(formula, ...) formula$frame
-
-#' @export
-model.matrix.qb_linear <- function(object, ...) new_rows(object, NULL)$x

@@ -53,7 +53,8 @@ project_nmf <- function(fit, newdata, method, control, call) {
   settings <- utils::modifyList(
     fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma)
   )
-  fit_nmf(projection_problem(fit, data, method), data, method, settings, control, call)
+  problem <- projection_problem(fit, data, method)
+  with_parent_groups(fit_nmf(problem, data, method, settings, control, call))
 }
 
 # Every component is known, on the parent's inner scale.

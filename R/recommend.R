@@ -52,9 +52,9 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   found <- which(best$columns > 0)
   row <- (found - 1L) %/% n + 1L
   col <- best$columns[found]
-  intervals <- slot_intervals(
-    fit, list(row = slots$row[row], col = slots$col[col]), "credible", level
-  )
+  slots <- list(row = slots$row[row], col = slots$col[col])
+  warn_unlinked(data, slots)
+  intervals <- slot_intervals(fit, slots, "credible", level)
   table <- data.frame(
     rows$ids[row], cols$ids[col], rank = (found - 1L) %% n + 1L, score = best$scores[found],
     intervals
@@ -124,13 +124,16 @@ line_labels <- function(positions, ids) {
 best_columns <- function(fit, slots, n, by, level, excluded, places) {
   posterior <- fit$posterior
   units <- lapply(cell_units(posterior, slots$col), rep_len, length(slots$col))
-  needed <- c("factors", "offsets", if (by != "mean") "covariance")
+  needed <- c("factors", "offsets", "unseen", if (by != "mean") "covariance")
+  needed <- intersect(needed, names(posterior$rows))
   for (k in 1:2) {
     side <- c("rows", "cols")[k]
     posterior[[side]][needed] <- select_slots(posterior[[side]][needed], slots[[k]])
     if (by == "mean") posterior[[side]]["covariance"] <- list(NULL)
   }
-  if (by == "draw") posterior <- draw_factors(posterior, 1L)
+  if (by == "draw") {
+    posterior <- draw_factors(posterior, picked_draws(posterior, 1L), present_control(fit))
+  }
   probability <- switch(by, lower = (1 - level) / 2, upper = (1 + level) / 2, NaN)
   ranking <- list(
     count = n, probability = probability, deviate = stats::qnorm(probability),

@@ -100,7 +100,8 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
   }
   slots <- cell_slots(data, cells)
   list(
-    eta = t(cell_draws(fit$posterior, slots, ndraws, present_control(fit))$cells), truth = c(truth),
+    eta = t(cell_draws(fit$posterior, slots, ndraws, present_control(fit)))[-1, , drop = FALSE],
+    truth = c(truth),
     sigma = fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1)
   )
 }

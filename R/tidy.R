@@ -11,6 +11,8 @@
 #'   default is that of `fitted()`, and the only one that a prediction interval has.
 #' @param factor A string, `"v"` or `"u"`: the side of a matrix fit to list.
 #' @param newdata A data frame as `predict()` takes it, or `NULL` for the training data.
+#' @param data The data frame that the fit was made from, whose other columns are then kept, or
+#'   `NULL`. A row that the fit left out gets `NA`.
 #' @param ... For `augment()`, passed to `predict()`: `type`, `interval` and `level`. Otherwise
 #'   ignored, as the generics ask.
 #' @return A data frame.
@@ -83,22 +85,35 @@ glance.qb_fit <- function(x, ...) {
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
-augment.qb_linear <- function(x, newdata = NULL, ...) {
+augment.qb_linear <- function(x, newdata = NULL, ..., data = NULL) {
+  table <- newdata %||% training_table(check_fit(x), data)
   x["na.action"] <- list(NULL)
-  table <- with_predictions(newdata %||% x$frame, stats::predict(x, newdata, ...))
-  if (is.null(newdata) && is.null(x$classes)) table$.resid <- unname(stats::residuals(x))
-  `attr<-`(table, "terms", NULL)
+  predictions <- stats::predict(x, newdata, ...)
+  if (!is.null(newdata)) {
+    return(with_predictions(table, predictions))
+  }
+  places <- attr(table, "places")
+  table <- with_predictions(table, lapply(as.data.frame(predictions), `[`, places))
+  if (is.null(x$classes)) table$.resid <- unname(stats::residuals(x))[places]
+  structure(table, terms = NULL, places = NULL)
 }
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
-augment.qb_glm <- function(x, newdata = NULL, type = "response", ...) {
-  augment.qb_linear(x, newdata, type = type, ...)
+augment.qb_glm <- function(x, newdata = NULL, type = "response", ..., data = NULL) {
+  augment.qb_linear(x, newdata, type = type, ..., data = data)
 }
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
-augment.qb_lowrank <- function(x, newdata = NULL, ...) {
+augment.qb_lowrank <- function(x, newdata = NULL, ..., data = NULL) {
+  if (is.null(newdata) && !is.null(data)) {
+    table <- augment.qb_lowrank(x, data, ...)
+    if (x$data$source == "long") {
+      table$.resid <- response_values(x$data$formula, data, x$data$columns) - table$.fitted
+    }
+    return(table)
+  }
   table <- with_predictions(
     newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...)
   )
@@ -120,9 +135,22 @@ augment.qb_aggregate <- function(x, newdata = NULL, ...) {
 
 # nolint end
 
+# The training rows, with the `places` that each has in the model frame: NA if the fit left it out.
+training_table <- function(fit, data) {
+  table <- data %||% fit$frame
+  if (!is.data.frame(table)) refuse_argument(table, "data", "a data frame")
+  if (nrow(table) == nrow(fit$frame)) {
+    return(structure(table, places = seq_len(nrow(table))))
+  }
+  if (!all(rownames(fit$frame) %in% rownames(table))) {
+    abort("{.arg data} must hold the training rows. Give other rows as {.arg newdata}.")
+  }
+  structure(table, places = match(rownames(table), rownames(fit$frame)))
+}
+
 with_predictions <- function(table, predictions) {
   if (!is.data.frame(table)) table <- as.data.frame(table)
-  if (!is.data.frame(predictions)) predictions <- list(predictions)
+  if (!is.list(predictions)) predictions <- list(predictions)
   names <- c(".fitted", ".se.fit", ".lower", ".upper")
   for (k in seq_along(predictions)) table[[names[k]]] <- unname(predictions[[k]])
   table

@@ -29,7 +29,7 @@ row_locator <- function(labels) function(k) row_text(labels[(k - 1) %% length(la
 
 # `name` says what x is, and `locate(k)` where its entry k stands; both as plain text.
 as_numbers <- function(x, name, locate = row_text) {
-  if (inherits(x, "integer64")) loadNamespace("bit64")
+  x <- true_values(x)
   if (holds_numbers(x)) {
     return(as.double(x))
   }

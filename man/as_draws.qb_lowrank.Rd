@@ -2,9 +2,12 @@
 % Please edit documentation in R/lowrank-draws.R
 \name{as_draws.qb_lowrank}
 \alias{as_draws.qb_lowrank}
+\alias{as_draws_rvars.qb_lowrank}
 \title{Posterior draws from a matrix fit}
 \usage{
 as_draws.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
+
+as_draws_rvars.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
@@ -20,6 +23,9 @@ spread over the matrix.}
 \value{
 A \link[posterior:draws_array]{posterior::draws_array} with the variables \code{sigma} and \code{cell[row,column]}.
 \code{\link[posterior:draws_df]{posterior::as_draws_df()}} and its kin take the same arguments, and give the other formats.
+\code{\link[posterior:draws_rvars]{posterior::as_draws_rvars()}} gives \code{cell} as a matrix, in which a numeric ID is a position.
+If that would take over 10,000 cells, the matrix has only the rows and columns that were asked
+for, with their IDs as its names.
 }
 \description{
 Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are

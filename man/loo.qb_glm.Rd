@@ -5,15 +5,20 @@
 \alias{loo.qb_model}
 \title{Leave-one-out cross-validation of a tempered fit}
 \usage{
-loo.qb_glm(x, ...)
+loo.qb_glm(x, ..., cores = 1, save_psis = FALSE)
 
-loo.qb_model(x, ...)
+loo.qb_model(x, ..., cores = 1, save_psis = FALSE)
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_model]{qb_model()}} with a \code{log_lik} that returns a value for
 each observation.}
 
 \item{...}{Must be empty.}
+
+\item{cores}{A whole number of processes for the smoothing, as in \code{\link[loo:psis]{loo::psis()}}.}
+
+\item{save_psis}{\code{TRUE} or \code{FALSE}: keep the smoothed weights as \code{psis_object}, for
+\code{\link[loo:E_loo]{loo::E_loo()}} and bayesplot? They take a number for each draw and row.}
 }
 \value{
 A list of class \code{psis_loo}, for \code{\link[loo:loo_compare]{loo::loo_compare()}} and the rest of the loo package.

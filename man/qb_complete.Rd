@@ -123,7 +123,7 @@ be needed, sampling starts again with twice as many.
 \item \code{"svb"} is stochastic variational Bayes, for a good answer early from very many ratings. A
 sweep takes the rows in random batches, 4 to 32 of them unless \code{batch_size} says otherwise, and
 moves the columns after each. Its fit, defaults and stopping rule are those of \code{"vb"}. With
-\code{start} there is an answer already, so it takes all the rows at once.
+\code{start}, or with ten times as many columns as rows, it takes all the rows at once.
 }
 
 \code{\link[=qb_control]{qb_control()}} describes checkpoints and clusters.

@@ -41,6 +41,8 @@ the scale \code{gamma[l]} has a prior of its own. Any \code{entries} goes with a
 A \code{rate} or \code{upper} that you give is taken as given, on the data as given. Left as \code{NULL}, it
 adapts to the data: with \code{s} the square root of the data's root mean square, the inverse gamma's
 rate is \code{0.01 * s}, the gamma's is \code{1 / s}, and the uniform ends at \code{10 * s}.
+\code{method = "map"} then keeps each scale at or above that of a component which just shows through
+the noise, since the joint mode of a sparse component and its scale is 0.
 }
 \examples{
 qb_nmf(volcano, max_rank = 4, prior = qb_prior_nmf("heavy_tail", "gamma", rate = 10))

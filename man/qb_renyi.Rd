@@ -30,7 +30,7 @@ its dimnames or else its indices are the IDs.}
 \item{alpha}{A number above 0 and at most 1: the order. \code{NULL} takes the fit's temperature.}
 
 \item{sigma}{A positive number: the standard deviation of Gaussian noise, in both distributions.
-\code{NULL} takes the fit's.}
+\code{NULL} takes the fit's, in each column's own units if the columns were scaled.}
 
 \item{newdata}{A data frame that stands for a regression's covariates, or \code{NULL} for the training
 rows.}

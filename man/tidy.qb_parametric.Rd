@@ -19,11 +19,11 @@
 
 glance.qb_fit(x, ...)
 
-augment.qb_linear(x, newdata = NULL, ...)
+augment.qb_linear(x, newdata = NULL, ..., data = NULL)
 
-augment.qb_glm(x, newdata = NULL, type = "response", ...)
+augment.qb_glm(x, newdata = NULL, type = "response", ..., data = NULL)
 
-augment.qb_lowrank(x, newdata = NULL, ...)
+augment.qb_lowrank(x, newdata = NULL, ..., data = NULL)
 
 augment.qb_aggregate(x, newdata = NULL, ...)
 }
@@ -43,6 +43,9 @@ ignored, as the generics ask.}
 \item{factor}{A string, \code{"v"} or \code{"u"}: the side of a matrix fit to list.}
 
 \item{newdata}{A data frame as \code{predict()} takes it, or \code{NULL} for the training data.}
+
+\item{data}{The data frame that the fit was made from, whose other columns are then kept, or
+\code{NULL}. A row that the fit left out gets \code{NA}.}
 
 \item{type}{A string, \code{"response"} or \code{"link"}: the scale of \code{.fitted} and its interval. The
 default is that of \code{fitted()}, and the only one that a prediction interval has.}

@@ -98,6 +98,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_draw_side
+Rcpp::NumericMatrix cpp_draw_side(const Rcpp::List& posterior, int side, int count, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_draw_side(SEXP posteriorSEXP, SEXP sideSEXP, SEXP countSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_draw_side(posterior, side, count, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_job_advance
 Rcpp::List cpp_job_advance(SEXP job, double seconds);
 RcppExport SEXP _quasibayes_cpp_job_advance(SEXP jobSEXP, SEXP secondsSEXP) {
@@ -189,6 +203,29 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type job(jobSEXP);
     cpp_job_release(job);
     return R_NilValue;
+END_RCPP
+}
+// cpp_link_groups
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns);
+RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP unknownsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< int >::type unknowns(unknownsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_link_groups(cells, unknowns));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_weighted_sums
+Rcpp::NumericMatrix cpp_weighted_sums(const Rcpp::List& cells, const Rcpp::List& weights, int axis);
+RcppExport SEXP _quasibayes_cpp_weighted_sums(SEXP cellsSEXP, SEXP weightsSEXP, SEXP axisSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< int >::type axis(axisSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_weighted_sums(cells, weights, axis));
+    return rcpp_result_gen;
 END_RCPP
 }
 // cpp_describe
@@ -351,6 +388,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
+    {"_quasibayes_cpp_draw_side", (DL_FUNC) &_quasibayes_cpp_draw_side, 4},
     {"_quasibayes_cpp_job_advance", (DL_FUNC) &_quasibayes_cpp_job_advance, 2},
     {"_quasibayes_cpp_job_relay", (DL_FUNC) &_quasibayes_cpp_job_relay, 2},
     {"_quasibayes_cpp_add_shares", (DL_FUNC) &_quasibayes_cpp_add_shares, 2},
@@ -360,6 +398,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_job_sample", (DL_FUNC) &_quasibayes_cpp_job_sample, 3},
     {"_quasibayes_cpp_job_result", (DL_FUNC) &_quasibayes_cpp_job_result, 1},
     {"_quasibayes_cpp_job_release", (DL_FUNC) &_quasibayes_cpp_job_release, 1},
+    {"_quasibayes_cpp_link_groups", (DL_FUNC) &_quasibayes_cpp_link_groups, 2},
+    {"_quasibayes_cpp_weighted_sums", (DL_FUNC) &_quasibayes_cpp_weighted_sums, 3},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},

@@ -14,7 +14,8 @@ FactorSide<double> writable_side(const Rcpp::List& side) {
   return {Rf_ncols(side["factors"]), numbers("factors"), numbers("offsets"), numbers("covariance")};
 }
 
-FactorSide<const double> borrow_side(const Rcpp::List& side, const FactorShape& shape, int axis) {
+FactorSide<const double> borrow_side(const Rcpp::List& side, const FactorShape& shape, int axis,
+                                     bool unseen) {
   const Index size = shape.sizes[axis];
   const auto numbers = [&](const char* name, bool present, Index rows) {
     require(has(side, name) == present, name);
@@ -22,7 +23,8 @@ FactorSide<const double> borrow_side(const Rcpp::List& side, const FactorShape& 
   };
   return {size, numbers("factors", true, shape.rank * shape.draws),
           numbers("offsets", shape.offsets, shape.draws),
-          numbers("covariance", shape.covariance.has_value(), shape.covariance.value_or(0))};
+          numbers("covariance", shape.covariance.has_value(), shape.covariance.value_or(0)),
+          numbers("unseen", unseen, 2)};
 }
 
 CellList cells_within(const Factors& factors, const Rcpp::List& cells) {
@@ -64,7 +66,11 @@ Factors borrow_factors(const Rcpp::List& posterior) {
     diagonal = !shape.offsets && matrix(rows, "covariance").rows == shape.rank;
     shape.covariance = diagonal ? shape.rank : packed_size(shape.rank + (shape.offsets ? 1 : 0));
   }
-  return {shape.rank, draws, diagonal, {borrow_side(rows, shape, 0), borrow_side(cols, shape, 1)}};
+  const bool unseen = has(rows, "unseen");
+  return {shape.rank,
+          draws,
+          diagonal,
+          {borrow_side(rows, shape, 0, unseen), borrow_side(cols, shape, 1, unseen)}};
 }
 
 FactorOutput allocate_factors(const FactorShape& shape) {
@@ -149,4 +155,19 @@ Rcpp::List cpp_best_columns(const Rcpp::List& posterior, const Rcpp::List& ranki
   qb::best_columns(factors, how, exclusions, columns.begin(), scores.begin(),
                    qb::bind::runtime(control));
   return Rcpp::List::create(Rcpp::Named("columns") = columns, Rcpp::Named("scores") = scores);
+}
+
+// Returns `count` draws of each row of a side, 1 or 2, of a posterior with full covariances.
+// [[Rcpp::export]]
+Rcpp::NumericMatrix cpp_draw_side(const Rcpp::List& posterior, int side, int count,
+                                  const Rcpp::List& control) {
+  const qb::Factors factors = qb::bind::borrow_factors(posterior);
+  const int axis = side == 1 ? 0 : 1;
+  const bool full = factors.sides[0].covariance && (!factors.diagonal || factors.rank < 2);
+  qb::bind::require(full && count > 0, "covariance");
+  const qb::Index size = factors.rank + (factors.sides[0].offsets ? 1 : 0);
+  Rcpp::NumericMatrix draws = qb::bind::allocate(size * count, factors.sides[axis].size);
+  std::generate(draws.begin(), draws.end(), norm_rand);
+  qb::draw_side(factors, axis, count, draws.begin(), qb::bind::runtime(control));
+  return draws;
 }

@@ -24,6 +24,8 @@ lacking <- function(required) {
 
 # `also` names further packages to install.
 install_dependencies <- function(also = character()) {
+  oldest <- requirements("Depends")[["R"]]
+  if (getRversion() < oldest) stop("quasibayes needs R ", oldest, " or later.")
   use_own_library()
   Sys.setenv(MAKEFLAGS = Sys.getenv("MAKEFLAGS", "-j2"))
   # testthat needs fs, which would otherwise need the headers of a system library.

@@ -14,10 +14,13 @@ MatrixView stacked(const Factors& f, int axis) {
 
 void cell_values(const Factors& f, Index i, Index j, double* values) {
   const auto& [rows, cols] = f.sides;
+  const double shift = rows.unseen ? rows.unseen[2 * i] * cols.unseen[2 * j + 1] +
+                                         rows.unseen[2 * i + 1] * cols.unseen[2 * j]
+                                   : 0;
   for (Index s = 0; s < f.draws; ++s) {
     const Index row = i * f.draws + s;
     const Index col = j * f.draws + s;
-    values[s] = dot(rows.factors + row * f.rank, cols.factors + col * f.rank, f.rank);
+    values[s] = shift + dot(rows.factors + row * f.rank, cols.factors + col * f.rank, f.rank);
     if (rows.offsets) values[s] += rows.offsets[row] + cols.offsets[col];
   }
 }
@@ -74,6 +77,21 @@ double quantile(std::vector<double>& values, double probability) {
   return *below + (place - std::floor(place)) * (above - *below);
 }
 
+// The Cholesky factor, packed. Rounding may have left the covariance short of positive definite.
+std::vector<double> packed_root(const double* covariance, Index size) {
+  std::vector<double> root(covariance, covariance + packed_size(size));
+  for (Index a = 0; a < size; ++a) {
+    double* row = root.data() + packed_size(a);
+    for (Index b = 0; b <= a; ++b) {
+      const double* earlier = root.data() + packed_size(b);
+      const double rest = row[b] - dot(row, earlier, b);
+      if (b < a) row[b] = earlier[b] > 0 ? rest / earlier[b] : 0;
+      if (b == a) row[a] = rest > 1e-12 * row[a] ? std::sqrt(rest) : 0;
+    }
+  }
+  return root;
+}
+
 Blocks split_cells(const Factors& f, const CellList& cells) {
   return split_evenly(cells.count, 4 * (f.rank + 4) * std::max(f.draws, f.rank));
 }
@@ -109,6 +127,25 @@ void draw_cells(const Factors& factors, const CellList& cells, double* out,
   runtime.for_each(split_cells(factors, cells), [&](Range block) {
     for (Index e = block.begin; e < block.end; ++e) {
       cell_values(factors, cells.row[e] - 1, cells.col[e] - 1, out + e * factors.draws);
+    }
+  });
+}
+
+void draw_side(const Factors& factors, int axis, Index count, double* normals,
+               const Runtime& runtime) {
+  const FactorSide<const double>& side = factors.sides[axis];
+  const Index size = factors.rank + (side.offsets ? 1 : 0);
+  runtime.for_each(split_evenly(side.size, (size + count) * (size * size + 1)), [&](Range block) {
+    for (Index i = block.begin; i < block.end; ++i) {
+      const std::vector<double> root = packed_root(side.covariance + i * packed_size(size), size);
+      for (Index s = 0; s < count; ++s) {
+        double* z = normals + (i * count + s) * size;
+        for (Index a = size - 1; a >= 0; --a) {
+          const double mean =
+              a < factors.rank ? side.factors[i * factors.rank + a] : side.offsets[i];
+          z[a] = mean + dot(root.data() + packed_size(a), z, a + 1);
+        }
+      }
     }
   });
 }

@@ -15,6 +15,8 @@ struct FactorSide {
   Number* factors;
   Number* offsets;     // null without offsets
   Number* covariance;  // null for draws and points
+  // Two for each row, or null: its cells' shift against an unseen line, and 1 if it stands for one.
+  Number* unseen = nullptr;
 };
 
 // A variational posterior or a point is a single "draw": its mean.
@@ -47,6 +49,11 @@ double cell_quantile(const Factors& factors, Index i, Index j, double probabilit
 
 // Writes each cell's draws in turn.
 void draw_cells(const Factors& factors, const CellList& cells, double* out, const Runtime& runtime);
+
+// Turns standard normals into `count` draws of each row of a variational side, in place. A draw is
+// the row's factors, then its offset.
+void draw_side(const Factors& factors, int axis, Index count, double* normals,
+               const Runtime& runtime);
 
 // Writes the mean of U V', without the offsets, column by column.
 void mean_interaction(const Factors& factors, double* out, const Runtime& runtime);

@@ -13,13 +13,17 @@ constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 Table extended(const Factors& f, int axis, Range rows) {
   const FactorSide<const double>& side = f.sides[axis];
   const Index width = f.rank * f.draws;
-  Table table(rows.size(), width + 2);
+  Table table(rows.size(), width + 4);
   for (Index i = rows.begin; i < rows.end; ++i) {
     double* row = table.row(i - rows.begin);
     std::copy_n(side.factors + i * width, width, row);
     const double* offsets = side.offsets ? side.offsets + i * f.draws : nullptr;
-    row[width + axis] = offsets ? std::accumulate(offsets, offsets + f.draws, 0.0) : 0;
-    row[width + 1 - axis] = 1;
+    if (side.unseen) {
+      row[width + axis] = side.unseen[2 * i] * static_cast<double>(f.draws);
+      row[width + 1 - axis] = side.unseen[2 * i + 1];
+    }
+    row[width + 2 + axis] = offsets ? std::accumulate(offsets, offsets + f.draws, 0.0) : 0;
+    row[width + 3 - axis] = 1;
   }
   return table;
 }

@@ -174,3 +174,29 @@ test_that("scaled columns share the colours of the matrix plot", {
   expect_equal(c(panels$data), c(scaled(airquality[1:4])))
   expect_equal(c(panels$mean), c(scaled(fitted(fit))))
 })
+
+test_that("random variables are indexed by ID, however large the IDs", {
+  for (step in c(1, 1e5)) {
+    d <- expand.grid(user = step * 1:10, item = step * 1:10)
+    fit <- quietly(qb_complete(y ~ user + item, transform(d, y = sin(1:100) + user / step)))
+    cells <- d[c(12, 95, 12), ]
+    rvars <- posterior::as_draws_rvars(fit, cells)
+    expect_equal(dim(rvars$cell), if (step == 1) c(5, 10) else c(2, 2))
+    ids <- if (step == 1) unlist(cells[2, ]) else sprintf("%.0f", unlist(cells[2, ]))
+    expect_lt(abs(mean(rvars$cell[ids[1], ids[2]]) - predict(fit, cells[2, ])), 0.05)
+  }
+})
+
+test_that("results are the same when the memory limit cuts them into blocks", {
+  y <- low_rank_data()$y
+  fit <- briefly(qb_complete(y, "gibbs", control = short_chains()))
+  whole <- list(fitted(fit), posterior::as_draws(fit))
+  withr::local_options(quasibayes.memory_limit = 3e6)
+  expect_equal(list(fitted(fit), posterior::as_draws(fit)), whole)
+  expect_length(unique(qb_impute(fit, 9)), 9)
+})
+
+test_that("a refusal tells the need from the limit", {
+  withr::local_options(quasibayes.memory_limit = 4e9)
+  expect_error(check_memory(5.01e8, "It", "Stop"), "needs 4.01 GB, above the limit of 4 GB")
+})

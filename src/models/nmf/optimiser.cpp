@@ -6,6 +6,8 @@
 namespace qb::nmf {
 namespace {
 
+constexpr int kTrialSweeps = 20;
+
 // A start can spend two components on one part, or lose one, and leave another part unexplained.
 bool replace_weakest(Model& model) {
   Model changed = model;
@@ -56,6 +58,17 @@ bool Optimiser::adjust(const Standing& /*standing*/) {
   return !options_.fixed && drop_dead(model_);
 }
 
+// At a given rank the trace never rises, so the change is settled before the loop sees it.
+bool Optimiser::replace_if_better() {
+  Model changed = model_;
+  if (!replace_weakest(changed)) return false;
+  changed.settle(model_.grid(), 1, 300);
+  for (int sweep = 0; sweep < kTrialSweeps; ++sweep) changed.sweep(take_);
+  if (changed.objective() >= model_.objective()) return false;
+  model_ = std::move(changed);
+  return true;
+}
+
 std::vector<Move> Optimiser::moves() {
   const auto warmed = [this](auto change) {
     return Move{[this, change](Index /*proposal*/) {
@@ -64,7 +77,7 @@ std::vector<Move> Optimiser::moves() {
       return changed;
     }};
   };
-  if (options_.fixed) return {warmed(replace_weakest)};
+  if (options_.fixed) return {Move{[this](Index /*proposal*/) { return replace_if_better(); }}};
   const auto grow_more = [this](Model& model) {
     return grow_to_noise(model, options_.ceiling - model.rank()) > 0;
   };

@@ -39,6 +39,7 @@ class Optimiser : public Searchable {
 
  private:
   void warm_up();
+  bool replace_if_better();
 
   Model& model_;
   Take take_;

@@ -1,0 +1,108 @@
+# Draws from the posterior of a matrix model.
+
+variational_draws <- 1000L
+
+natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws else variational_draws
+
+# Makes joint draws of the noise level and of the cells, a few at a time, so that a large request
+# needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws' numbers,
+# and a column of `cells` for each. `count = NULL` asks for the natural draws, in their order.
+each_draw_block <- function(posterior, slots, count, control, use) {
+  for (axis in c("row", "col")) {
+    side <- paste0(axis, "s")
+    needed <- unique(slots[[axis]])
+    posterior[[side]] <- select_slots(posterior[[side]], needed)
+    slots[[axis]] <- match(slots[[axis]], needed)
+  }
+  units <- cell_units(posterior, slots$col)
+  picked <- picked_draws(posterior, count)
+  lines <- ncol(posterior$rows$factors) + ncol(posterior$cols$factors)
+  each_block(length(picked), length(slots$row) + (factor_count(posterior) + 1) * lines, \(block) {
+    drawn <- draw_factors(posterior, picked[block], control)
+    cells <- units$centre + units$scale * t(cpp_draw_cells(drawn, slots, control))
+    use(block, drawn$scale * drawn$noise$draws, cells)
+  })
+}
+
+picked_draws <- function(posterior, count) {
+  if (is.null(count) || posterior$draws == 1) {
+    return(seq_len(count %||% natural_draws(posterior)))
+  }
+  sample.int(posterior$draws, count, replace = count > posterior$draws)
+}
+
+# A row for each draw: the noise level, then the cells.
+cell_draws <- function(posterior, slots, count, control) {
+  shape <- c(count %||% natural_draws(posterior), 1 + length(slots$row))
+  check_memory(prod(shape), "Drawing the cells", "Ask for fewer")
+  draws <- matrix(0, shape[1], shape[2])
+  each_draw_block(posterior, slots, count, control, function(block, sigma, cells) {
+    draws[block, ] <<- cbind(sigma, t(cells))
+  })
+  draws
+}
+
+# A list of `count` new observations of the cells, each as `keep()` returns it.
+predictive_draws <- function(fit, slots, count, keep = identity) {
+  posterior <- fit$posterior
+  factors <- noise_factors(posterior, slots) * (posterior$cols$scales[slots$col] %||% 1)
+  kept <- vector("list", count)
+  each_draw_block(posterior, slots, count, present_control(fit), function(block, sigma, cells) {
+    kept[block] <<- lapply(seq_along(block), function(k) {
+      keep(stats::rnorm(nrow(cells), cells[, k], sigma[k] * factors))
+    })
+  })
+  kept
+}
+
+# A `qb_draws` with the `picked` draws. A posterior that stores none makes as many new ones.
+draw_factors <- function(posterior, picked, control) UseMethod("draw_factors")
+
+#' @export
+draw_factors.qb_draws <- function(posterior, picked, control) {
+  rank <- factor_count(posterior)
+  for (side in c("rows", "cols")) {
+    values <- posterior[[side]]
+    values$factors <- values$factors[outer(seq_len(rank), (picked - 1) * rank, `+`), , drop = FALSE]
+    values["offsets"] <- list(values$offsets[picked, , drop = FALSE])
+    posterior[[side]] <- values
+  }
+  posterior$draws <- length(picked)
+  posterior$noise$draws <- posterior$noise$draws[picked]
+  posterior
+}
+
+#' @export
+draw_factors.qb_variational <- function(posterior, picked, control) {
+  count <- length(picked)
+  sides <- lapply(c(rows = 1, cols = 2), function(k) {
+    side <- draw_side(posterior, k, count, control)
+    side$unseen <- posterior[[c("rows", "cols")[k]]]$unseen
+    side
+  })
+  arrays <- c(list(draws = count), sides)
+  noise <- list(draws = draw_sigma(posterior$noise, count))
+  new_factor_posterior(arrays, "qb_draws", posterior$centre, posterior$scale, noise)
+}
+
+# Under VB the noise precision is gamma; `shape` is NULL when the noise is known.
+draw_sigma <- function(noise, count) {
+  if (is.null(noise$shape)) {
+    return(rep(noise$sigma, count))
+  }
+  noise$sigma / sqrt(stats::rgamma(count, noise$shape, noise$shape))
+}
+
+draw_side <- function(posterior, axis, count, control) UseMethod("draw_side")
+
+#' @export
+draw_side.qb_variational <- function(posterior, axis, count, control) {
+  draws <- cpp_draw_side(posterior, axis, count, control)
+  has_offsets <- !is.null(posterior$rows$offsets)
+  is_factor <- rep(rep(c(TRUE, FALSE), c(factor_count(posterior), has_offsets)), count)
+  list(
+    factors = draws[is_factor, , drop = FALSE],
+    offsets = if (has_offsets) draws[!is_factor, , drop = FALSE],
+    covariance = NULL
+  )
+}

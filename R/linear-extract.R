@@ -1,0 +1,41 @@
+#' The data behind a linear fit
+#'
+#' The methods that other packages expect of a regression, as [stats::glm()] has them.
+#'
+#' @param x,formula,object A fit made by [qb_glm()] or [qb_learn()].
+#' @param data A data frame to code as the training rows were, or `NULL` for those rows. Rows with a
+#'   missing value are dropped, as in fitting.
+#' @param ... Ignored, since callers pass arguments that the fit already holds, such as `xlev`.
+#' @return The formula; the model frame; the model matrix; or each row's prior weight, which for a
+#'   binomial response includes its number of trials.
+#' @examples
+#' fit <- qb_glm(mpg ~ wt + factor(cyl), mtcars)
+#' model.matrix(fit, data = mtcars[1:2, ])
+#' @export
+formula.qb_linear <- function(x, ...) stats::formula(x$terms)
+
+#' @rdname formula.qb_linear
+#' @export
+model.frame.qb_linear <- function(formula, data = NULL, ...) {
+  if (is.null(data)) {
+    return(check_fit(formula)$frame)
+  }
+  stats::na.omit(new_frame(check_fit(formula), data, formula$terms, "data"))
+}
+
+#' @rdname formula.qb_linear
+#' @export
+model.matrix.qb_linear <- function(object, data = NULL, ...) {
+  x <- new_rows(check_fit(object), data)$x
+  complete <- stats::complete.cases(x)
+  kept <- attributes(x)[intersect(c("assign", "contrasts"), names(attributes(x)))]
+  do.call(structure, c(list(x[complete, , drop = FALSE]), kept))
+}
+
+#' @rdname formula.qb_linear
+#' @importFrom stats weights
+#' @export
+weights.qb_glm <- function(object, ...) {
+  weights <- check_fit(object)$response$weights %||% rep(1, nrow(object$frame))
+  stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
+}

@@ -1,0 +1,25 @@
+#include "bind.h"
+#include "data/links.h"
+
+// `cells` also has the numbers of `rows` and `cols`. Returns a group for each row, then column.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns) {
+  const qb::Index rows = qb::bind::whole(cells, "rows", 1);
+  const qb::Index cols = qb::bind::whole(cells, "cols", 1);
+  return qb::link_groups(qb::bind::cell_list(cells, rows, cols), rows, cols, unknowns);
+}
+
+// `weights` has `rows` and `cols`. Returns a column of two sums for each line of the axis, 1 or 2.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_weighted_sums(const Rcpp::List& cells, const Rcpp::List& weights,
+                                      int axis) {
+  namespace bind = qb::bind;
+  const qb::Index rows = Rf_xlength(bind::element(weights, "rows"));
+  const qb::Index cols = Rf_xlength(bind::element(weights, "cols"));
+  const bool by_row = axis == 1;
+  const double* other = bind::doubles(weights, by_row ? "cols" : "rows", by_row ? cols : rows);
+  const qb::CellList list = bind::cell_list(cells, rows, cols, true);
+  Rcpp::NumericMatrix sums = bind::zeros(2, by_row ? rows : cols);
+  qb::weighted_sums(list, by_row ? 0 : 1, other, sums.begin());
+  return sums;
+}
