@@ -69,6 +69,14 @@ cpp_job_release <- function(job) {
     invisible(.Call(`_quasibayes_cpp_job_release`, job))
 }
 
+cpp_expected_losses <- function(loss, response, moments, control) {
+    .Call(`_quasibayes_cpp_expected_losses`, loss, response, moments, control)
+}
+
+cpp_likelihood_names <- function() {
+    .Call(`_quasibayes_cpp_likelihood_names`)
+}
+
 cpp_link_groups <- function(cells, unknowns) {
     .Call(`_quasibayes_cpp_link_groups`, cells, unknowns)
 }
@@ -115,10 +123,6 @@ cpp_losses_at <- function(design, points, control) {
 
 cpp_predictor_moments <- function(design, posterior, control) {
     .Call(`_quasibayes_cpp_predictor_moments`, design, posterior, control)
-}
-
-cpp_expected_losses <- function(loss, response, moments, control) {
-    .Call(`_quasibayes_cpp_expected_losses`, loss, response, moments, control)
 }
 
 cpp_mark_as_forked <- function() {

@@ -37,8 +37,9 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   problem <- fit_problem(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
   check_memory(3 * resamples, "Resampling", "Lower `resamples`")
-  refuse_few_rows(problem, place)
-  path <- calibration_path(problem, fit, place, level, resamples)
+  core_place <- reported_order(problem)[place]
+  refuse_few_rows(problem, core_place)
+  path <- calibration_path(problem, fit, core_place, level, resamples)
   problem$temperature <- path$temperature[nrow(path)]
   name <- if (learner) "lambda" else "alpha"
   path$temperature <- path$temperature * if (learner) fit$nobs else 1
@@ -102,6 +103,7 @@ bootstrap_errors <- function(problem, fit, place, resamples) {
   vapply(seq_len(resamples), function(resample) {
     problem$design$weights <- weights * tabulate(sample.int(n, n, TRUE), n)
     q <- refit(problem, full)
-    abs(sum(coefficient * (q$mean - full$mean))) / sqrt(sum((coefficient %*% q$root)^2))
+    root <- (q$joint %||% q)$root[seq_along(coefficient), , drop = FALSE]
+    abs(sum(coefficient * (q$mean - full$mean))) / sqrt(sum((coefficient %*% root)^2))
   }, 0)
 }

@@ -6,6 +6,9 @@
 # A law of entries has its `log_density(x, prior)` and its second moment, `square(prior)`.
 entry_laws <- list()
 
-# A law of scales has its `log_cdf(x, prior)`, and `power_near_zero(prior)` if that grows as a power.
+# A law of scales has its `log_cdf(x, prior)`, and `power_near_zero(prior)` if that is a power.
 # Its parameter `sized` has the scale's unit to the `unit_power`, and is `typical` in that unit.
 scale_laws <- list()
+
+# The families of responses. docs/architecture.md lists what one holds, and what each part is for.
+families <- list()

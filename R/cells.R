@@ -90,7 +90,7 @@ observed_cells <- function(data, most = Inf) {
 # The data in the given rows and columns, as a matrix with NA.
 observed_block <- function(data, rows, cols) {
   if (!is.null(data$matrix)) {
-    return(unname(Matrix::as.matrix(data$matrix[rows, cols, drop = FALSE])))
+    return(unname(Matrix::as.matrix(stored_matrix(data)[rows, cols, drop = FALSE])))
   }
   check_observations(data)
   place <- match(data$row, rows) + (match(data$col, cols) - 1) * length(rows)

@@ -49,7 +49,7 @@ predictive_draws <- function(fit, slots, count, keep = identity) {
   kept <- vector("list", count)
   each_draw_block(posterior, slots, count, present_control(fit), function(block, sigma, cells) {
     kept[block] <<- lapply(seq_along(block), function(k) {
-      keep(stats::rnorm(nrow(cells), cells[, k], sigma[k] * factors))
+      keep(family_of(fit)$draw(cells[, k], cell_parameters(fit, sigma[k] * factors), list()))
     })
   })
   kept

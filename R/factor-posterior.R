@@ -36,6 +36,11 @@ noise_factors <- function(posterior, slots) {
   1 / sqrt((posterior$rows$weights[slots$row] %||% 1) * (posterior$cols$weights[slots$col] %||% 1))
 }
 
+# The family's parameters, for cells whose noise has the scale `sigma`.
+cell_parameters <- function(fit, sigma) {
+  utils::modifyList(family_parameters(fit), list(sigma = sigma))
+}
+
 cell_means <- function(posterior, slots, control) {
   units <- cell_units(posterior, slots$col)
   units$centre + units$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
@@ -61,7 +66,8 @@ slot_intervals <- function(fit, slots, interval, level) {
   posterior <- fit$posterior
   inner <- cell_intervals(posterior, slots, level, present_control(fit))
   if (interval == "prediction") {
-    inner <- add_noise(inner, posterior$noise$sigma * noise_factors(posterior, slots), level)
+    par <- cell_parameters(fit, posterior$noise$sigma * noise_factors(posterior, slots))
+    inner <- add_noise(inner, family_of(fit)$noise(level, par))
   }
   units <- cell_units(posterior, slots$col)
   place <- function(values) units$centre + units$scale * values

@@ -31,35 +31,59 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
                            se.fit = FALSE) { # nolint: object_name_linter.
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
-  if (identical(type, "link") && interval == "prediction" && !is.null(inverse_link(object))) {
+  linked <- check_fit(object)$settings$family$link != "identity"
+  if (identical(type, "link") && interval == "prediction" && linked) {
     abort(
       "A prediction interval is for a new response, so it has no link scale.",
       'Use {.code type = "response"}, or {.code interval = "credible"}.'
     )
   }
-  type <- check_choice(type, "type")
+  type <- check_choice(type, "type", also = c("probability", "class"))
   level <- check_probability(level, "level")
-  transform <- if (type == "response") inverse_link(check_fit(object))
-  # A prediction interval is on the response scale.
-  if (interval == "prediction") transform <- inverse_link(check_fit(object))
-  credible <- function(x, offset) linear_intervals(object$posterior, x, offset, level, transform)
-  rows <- new_rows(check_fit(object), newdata)
+  rows <- new_rows(object, newdata)
+  if (type %in% c("probability", "class")) {
+    if (interval != "none" || !isFALSE(se.fit)) abort("A {type} has no interval or standard error.")
+    return(predict_levels(object, newdata, rows, type))
+  }
+  on_link <- type == "link" && interval != "prediction" || !linked
+  credible <- function(x, offset) glm_credible(object, x, offset, level, on_link)
   values <- flag_overflow(predict_rows(object, newdata, rows = rows, function(x, offset) {
-    if (interval == "prediction") {
-      glm_predictive(object, x, offset, level)
-    } else if (interval == "credible") {
-      credible(x, offset)
-    } else if (is.null(transform)) {
-      drop(x %*% object$posterior$mean) + offset
-    } else {
-      credible(x, offset)$fit
-    }
+    switch(interval,
+      prediction = glm_predictive(object, x, offset, level),
+      credible = credible(x, offset),
+      if (on_link) drop(x %*% object$posterior$mean) + offset else credible(x, offset)$fit
+    )
   }))
   if (!check_flag(se.fit, "se.fit")) {
     return(values)
   }
   se <- predict_rows(object, newdata, function(x, offset) credible(x, offset)$se, rows)
   list(fit = values, se.fit = se, residual.scale = object$sigma %||% 1)
+}
+
+glm_credible <- function(fit, x, offset, level, on_link = FALSE) {
+  if (on_link || is.null(family_of(fit)$mean)) {
+    return(linear_intervals(fit$posterior, x, offset, level, if (!on_link) inverse_link(fit)))
+  }
+  over_draws(fit, x, offset, function(eta, par) draw_intervals(glm_means(fit, eta, par), level))
+}
+
+predict_levels <- function(fit, newdata, rows, type) {
+  probabilities <- ask(family_of(fit), "probabilities", "levels to give probabilities of")
+  levels <- fit$settings$family$learnt$levels
+  if (is.null(levels) && type == "class") abort('Use {.code type = "probability"} for two classes.')
+  if (is.null(levels)) {
+    return(stats::predict(fit, newdata, "response"))
+  }
+  table <- predict_rows(fit, newdata, rows = rows, function(x, offset) {
+    means <- function(eta, par) as.data.frame(lapply(probabilities(eta, par), rowMeans))
+    over_draws(fit, x, offset, means)
+  })
+  table <- `dimnames<-`(as.matrix(table), list(rownames(table), levels))
+  if (type == "probability") {
+    return(table)
+  }
+  stats::setNames(as_response(max.col(table, "first"), fit), rownames(table))
 }
 
 # Far from the data, or under a wide prior, the exponential of a log mean can overflow.
@@ -90,60 +114,22 @@ predict_rows <- function(fit, newdata, f, rows = new_rows(check_fit(fit), newdat
   stats::setNames(values[places], names(places))
 }
 
-# The inverse link, with the `moments` of its value at a normal; NULL for the identity.
-inverse_link <- function(fit) {
-  link <- fit$settings$family$link
-  if (link == "identity") {
-    return(NULL)
-  }
-  moments <- function(mean, sd) {
-    if (link == "log") {
-      return(list(mean = exp(mean + sd^2 / 2), sd = exp(mean + sd^2 / 2) * sqrt(expm1(sd^2))))
-    }
-    if (link == "probit") {
-      return(probit_moments(mean, sd))
-    }
-    # At a response of 0 the logistic loss has slope p and curvature p (1 - p).
-    terms <- cpp_expected_losses(
-      core_loss("logit"), 0 * mean, cbind(mean, sd^2), present_control(fit)
-    )
-    list(mean = terms[, 2], sd = sqrt(pmax(terms[, 2] * (1 - terms[, 2]) - terms[, 3], 0)))
-  }
-  list(
-    apply = switch(link, log = exp, logit = stats::plogis, probit = stats::pnorm), moments = moments
-  )
-}
-
-# The variance is Plackett's integral of the bivariate normal density over its correlation.
-probit_moments <- function(mean, sd) {
-  edge <- mean / sqrt(1 + sd^2)
-  angle <- asin(sd^2 / (1 + sd^2))
-  heights <- exp(-edge^2 / (1 + sin(outer(angle, (1:64 - 0.5) / 64))))
-  list(mean = stats::pnorm(edge), sd = sqrt(angle * rowMeans(heights) / (2 * pi)))
-}
-
 glm_predictive <- function(fit, x, offset, level) {
-  family <- fit$settings$family
-  credible <- linear_intervals(fit$posterior, x, offset, level, inverse_link(fit))
-  if (family$family == "gaussian") {
-    return(add_noise(credible, fit$sigma, level))
+  entry <- family_of(fit)
+  credible <- glm_credible(fit, x, offset, level)
+  par <- family_parameters(fit)
+  if (!is.null(entry$has_noise)) {
+    return(add_noise(credible, entry$noise(level, par)))
   }
-  ends <- withr::with_seed(fit$seed, drawn_predictive(fit, x, offset, level))
-  variance <- if (family$family == "poisson") {
-    credible$fit + credible$se^2
-  } else {
-    family$variance(credible$fit)
-  }
-  interval_frame(credible$fit, sqrt(variance), ends$lwr, ends$upr)
-}
-
-drawn_predictive <- function(fit, x, offset, level) {
-  draws <- parameter_draws(fit$posterior, NULL)$draws
-  by_blocks(nrow(x), nrow(draws), function(rows) {
-    eta <- tcrossprod(x[rows, , drop = FALSE], draws) + offset[rows]
-    eta[] <- inverse_link(fit)$apply(eta)
-    draw_intervals(glm_random(eta, NULL, NULL, fit$settings$family), level, type = 1)
+  drawn <- over_draws(fit, x, offset, function(eta, par) {
+    draw_intervals(glm_random(fit, eta, par), level, type = 1)
   })
+  if (!is.null(entry$variance)) {
+    # Exact for a variance that is quadratic in the mean.
+    within <- function(side) entry$variance(credible$fit + side * credible$se, par)
+    drawn$se <- sqrt(pmax(credible$se^2 + (within(-1) + within(1)) / 2, 0))
+  }
+  interval_frame(credible$fit, drawn$se, drawn$lwr, drawn$upr)
 }
 
 #' @rdname predict.qb_glm
@@ -158,16 +144,20 @@ fitted.qb_glm <- function(object, ...) {
 residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response"), ...) {
   check_no_dots(...)
   type <- check_choice(type, "type")
-  family <- check_fit(object)$settings$family
+  entry <- family_of(check_fit(object))
   y <- object$response$y
-  weights <- object$response$weights %||% rep(1, length(y))
-  mu <- stats::fitted(replace(object, "na.action", list(NULL)))
+  weights <- object$response$weights %||% 1
+  complete <- replace(object, "na.action", list(NULL))
+  mu <- stats::fitted(complete)
+  par <- family_parameters(object)
   # A mean that rounds to its bound would have no variance.
-  inside <- family$linkinv(family$linkfun(mu))
+  link <- object$settings$family
+  inside <- if (is.null(entry$mean)) link$linkinv(link$linkfun(mu))
   stats::naresid(object$na.action, switch(type,
     response = y - mu,
-    pearson = (y - mu) * sqrt(weights / family$variance(inside)),
-    deviance = sign(y - mu) * sqrt(pmax(family$dev.resids(y, inside, weights), 0))
+    pearson = (y - mu) * sqrt(weights / ask(entry, "variance", "Pearson residuals")(inside, par)),
+    deviance = sign(y - mu) *
+      sqrt(pmax(weights * entry$deviance(y, inside, stats::predict(complete), par), 0))
   ))
 }
 
@@ -176,20 +166,19 @@ residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response")
 simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   rows <- new_rows(check_fit(object), NULL)
-  family <- object$settings$family
   places <- stats::setNames(seq_len(nrow(rows$x)), rownames(rows$x))
   places <- stats::napredict(object$na.action, places)
   replicate_data <- function(nsim) {
     drawn <- parameter_draws(object$posterior, nsim)
     columns <- vector("list", nsim)
     each_block(nsim, length(places), function(block) {
-      mu <- tcrossprod(unname(rows$x), drawn$draws[block, , drop = FALSE]) + rows$offset
-      mu[] <- family$linkinv(mu)
-      values <- glm_random(mu, drawn$sigma[block], object$response, family)
+      some <- some_draws(drawn, block)
+      eta <- predictor_draws(rows$x, rows$offset, some)
+      values <- glm_random(object, eta, parameters_for(eta, object, some), object$response)
       columns[block] <<- lapply(seq_along(block), function(k) values[places, k])
     })
     flag_overflow(Find(function(column) any(is.infinite(column)), columns) %||% 0)
-    columns
+    lapply(columns, as_response, object)
   }
   `row.names<-`(simulation_frame(replicate_data, nsim, seed, nrow(rows$x)), names(places))
 }

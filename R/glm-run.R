@@ -7,15 +7,17 @@ glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)
   design <- list(
     x = x, response = fit$response$y, weights = fit$response$weights,
     offset = if (!is.null(offset)) as.double(offset),
-    loss = core_loss(glm_loss(family))
+    loss = core_likelihood(family)
   )
-  typical <- typical_predictor(
-    fit$response, offset, family, attr(fit$terms, "intercept") == 1, control
-  )
+  typical <- typical_predictor(fit, control)
   problem_under <- function(coded, temperature = fit$settings$alpha) {
     problem <- linear_problem(design, coded, typical, control)
     problem$temperature <- temperature
-    if (family$family == "gaussian") with_noise(problem, fit$settings$sigma, fit$nobs) else problem
+    problem <- with_own_parameters(problem, fit)
+    if (is.null(family_of(fit)$has_noise)) {
+      return(problem)
+    }
+    with_noise(problem, fit$settings$sigma, fit$nobs)
   }
   coded <- fit$prior$coded %||%
     coded_prior(fit$prior, colnames(x), default_prior(fit, x, typical, control))
@@ -55,35 +57,42 @@ noise_shape <- function(problem) {
 }
 
 linear_noise <- function(problem, vb) {
-  noise <- list(sigma = vb$trace[nrow(vb$trace), 2])
+  noise <- list(sigma = vb$trace[[nrow(vb$trace), "sigma"]])
   if (is.null(problem$sigma)) noise$shape <- noise_shape(problem)
   noise
 }
 
 fit_glm <- function(fit, problem, control) {
-  covariance <- fit$settings$covariance
+  problem$start <- best_start(problem, fit$settings$family$learnt, control)
   if (fit$method == "vb") control <- linear_control(control)
-  # The mode is start enough for stochastic VB, unless the noise must be estimated.
   vb <- if (fit$method == "vb") {
-    linear_vb(problem, covariance, control)
+    linear_vb(problem, fit$settings$covariance, control)
   } else {
-    family <- if (fit$method == "mcmc" || is.null(problem$sigma)) "full"
-    linear_vb(problem, family, linear_control(inner_control(control)))
+    # The mode is start enough for stochastic VB, unless more than coefficients must be estimated.
+    mode_serves <- fit$method == "svb" && !is.null(problem$sigma) && length(problem$start$own) == 0
+    linear_vb(problem, if (!mode_serves) "full", linear_control(inner_control(control)))
   }
   note_prior_decides(problem, vb)
   noise <- linear_noise(problem, vb)
   result <- if (fit$method == "vb") {
-    approximated(vb, c("objective", "sigma"), control)
+    approximated(utils::modifyList(vb, as.list(vb$joint)), control)
   } else {
     if (fit$method == "svb") problem$sigma <- noise$sigma
-    start <- list(mean = vb$mean, root = covariance_root(vb$precision))
-    run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
-    run_target(
-      run, fit$method, start, core_family(problem, covariance), control, glm_facts(problem)
-    )
+    run_from_vb(fit, problem, vb, control)
   }
   if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
-  finish_parametric(fit, result, problem$map, problem$prior, colnames(problem$design$x), noise)
+  fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(problem$design$x))
+  fit <- finish_parametric(fit, result, reported_map(problem), noise, problem$own_count)
+  if (!is.null(fit$posterior$own)) fit["sigma"] <- list(family_parameters(fit)[["sigma"]])
+  fit
+}
+
+run_from_vb <- function(fit, problem, vb, control) {
+  start <- vb$joint %||% list(mean = vb$mean, root = covariance_root(vb$precision))
+  run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
+  family <- core_family(problem, fit$settings$covariance)
+  family$basis <- with_own_block(family$basis, problem)
+  run_target(run, fit$method, start, family, control, glm_facts(problem, family_of(fit)))
 }
 
 # Collinear columns on a large scale leave a precision that rounding has made indefinite.
@@ -93,14 +102,14 @@ covariance_root <- function(precision) {
 }
 
 # What the stochastic methods may ask of a regression.
-glm_facts <- function(problem) {
+glm_facts <- function(problem, entry) {
   design <- problem$design
   d <- ncol(design$x)
   lipschitz <- function(radius, floor) {
-    if (loss_kinds[design$loss$kind] != "logit") {
+    if (is.null(entry$lipschitz)) {
       return(NULL)
     }
-    norms <- sqrt(rowSums(core_rows(design)^2))
+    norms <- entry$lipschitz * sqrt(rowSums(core_rows(design)^2))
     problem$temperature * sum((design$weights %||% 1) * norms) * sqrt(1 + d) + sqrt(d) / floor +
       (radius + sqrt(sum(problem$prior$mean^2))) / min(problem$prior$sd)^2
   }

@@ -65,7 +65,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
     family = check_family(family), covariance = check_choice(covariance, "covariance"),
     alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma")
   )
-  if (!is.null(sigma) && settings$family$family != "gaussian") {
+  if (!is.null(sigma) && is.null(find_family(settings$family)$has_noise)) {
     abort("Only a Gaussian response has a {.arg sigma}.")
   }
   check_made_by(prior, "prior", "qb_prior_normal")
@@ -77,14 +77,17 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   frame <- model_frame(call, formula, data, parent.frame())
   x <- model_matrix(frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, data)
-  fit$response <- glm_response(frame, settings$family)
+  fit$response <- glm_response(frame, family_of(fit))
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)
+  fit$settings$family$learnt <- learnt_parameters(fit)
   problem <- glm_problem(fit, control, x)
   if (settings$alpha == "auto") {
     fit$path <- safe_bayes_path(problem, control)
     fit$settings$alpha <- problem$temperature <- best_alpha(fit$path)
   }
-  fit_glm(fit, problem, control)
+  fit <- fit_glm(fit, problem, control)
+  note_overdispersion(fit, x)
+  fit
 }
 
 refuse_glm_order <- function() {

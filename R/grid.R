@@ -61,7 +61,7 @@ core_grid <- function(data, scale) {
 
 # The observed cells among `most` evenly spaced ones, column by column.
 grid_cells <- function(data, most) {
-  x <- data$matrix
+  x <- stored_matrix(data)
   size <- prod(dim(x))
   check_memory(
     6 * min(size, most), "Listing every cell", "Use predict() on the cells that you need"
@@ -71,4 +71,10 @@ grid_cells <- function(data, most) {
   col <- as.integer(places %/% nrow(x) + 1)
   value <- x[cbind(row, col)]
   lapply(list(row = row, col = col, value = value), `[`, !is.na(value))
+}
+
+# Matrix's own code trusts the slots of a sparse matrix, and a fit may have been changed.
+stored_matrix <- function(data) {
+  if (isS4(data$matrix)) as_input_error(methods::validObject(data$matrix))
+  data$matrix
 }

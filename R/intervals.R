@@ -7,12 +7,12 @@ normal_interval <- function(fit, se, level) {
   interval_frame(fit, se, fit - half_width, fit + half_width)
 }
 
-# Widens each arm of a credible interval in quadrature by Gaussian noise. That is exact for a
-# Gaussian posterior, and keeps the skew of any other.
-add_noise <- function(credible, sigma, level) {
-  arm <- function(end) sqrt((end - credible$fit)^2 + (stats::qnorm((1 + level) / 2) * sigma)^2)
+# Widens each arm of a credible interval in quadrature by the `arm` of an added noise. That is exact
+# where both are Gaussian, and keeps the skew of any other posterior.
+add_noise <- function(credible, noise) {
+  arm <- function(end) sqrt((end - credible$fit)^2 + noise$arm^2)
   interval_frame(
-    credible$fit, sqrt(credible$se^2 + sigma^2),
+    credible$fit, sqrt(credible$se^2 + noise$sd^2),
     credible$fit - arm(credible$lwr), credible$fit + arm(credible$upr)
   )
 }

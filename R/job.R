@@ -48,7 +48,7 @@ finish_job <- function(job, control, sampling = FALSE) {
     repeat {
       progress <- job$crew$advance(slice)
       if (all(vapply(progress, `[[`, NA, "finished"))) {
-        return(progress[[1]]$latest)
+        return(progress[[1]]$latest[1, ])
       }
       sweeps <- vapply(progress, `[[`, 0, "sweeps")
       report(if (sampling) sum(sweeps) else sweeps[1])
@@ -92,7 +92,7 @@ sample_job <- function(problem, control, start, plan) {
     "Lower `iterations` or `chains`"
   )
   job <- open_job(problem, `$<-`(start, "run", control$run), sampling = TRUE)
-  columns <- finish_job(job, replace(start, "progress", FALSE))[2]
+  columns <- finish_job(job, replace(start, "progress", FALSE))[["columns"]]
   job$crew$ask("begin_chains", plan(columns), without_run(control), job$crew$size)
   finish_job(job, control, sampling = TRUE)
   join_chains(job$crew$ask("describe_job"))

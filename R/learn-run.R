@@ -72,7 +72,7 @@ rule_fitter <- function(problem, covariance, control) {
   previous <- NULL
   function(rate) {
     problem$temperature <- rate * problem$count / length(problem$design$response)
-    if (is.null(previous) && loss_kinds[problem$design$loss$kind] == "zero_one") {
+    if (is.null(previous) && problem$design$loss$name == "zero_one") {
       convex <- problem
       convex$design$loss <- core_loss("hinge")
       previous <<- linear_vb(convex, covariance, control)
@@ -153,6 +153,6 @@ rule_mode <- function(problem, vb, control) {
     vb <- linear_vb(problem, "full", control, vb)
   }
   # No scale changes the 0-1 loss, so its mode is only a direction. It takes the mean's length.
-  is_direction <- loss_kinds[problem$design$loss$kind] == "zero_one" && size(vb) > 0
+  is_direction <- problem$design$loss$name == "zero_one" && size(vb) > 0
   if (is_direction) vb$mean * (before / size(vb)) else vb$mean
 }

@@ -106,9 +106,10 @@ fit_learner <- function(fit) {
   fit$certificate <- found$certificate
   fit$settings$lambda <- found$temperature * length(problem$design$response)
   fit$path <- found$path
-  result <- approximated(found$vb, c("objective", "sigma"), fit$control)
+  result <- approximated(found$vb, fit$control)
   result$trace$sigma <- NULL
-  fit <- finish_parametric(fit, result, problem$map, problem$prior, colnames(x))
+  fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(x))
+  fit <- finish_parametric(fit, result, `rownames<-`(problem$map, colnames(x)))
   fit$estimate <- switch(fit$settings$estimator,
     draw = withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1)$draws[1, ]),
     mode = stats::setNames(

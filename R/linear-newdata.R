@@ -9,10 +9,11 @@ new_rows <- function(fit, newdata) {
   }
   rows$offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
   # No constant changes a ranking.
-  if (identical(fit$settings$loss, "auc")) {
+  ranks <- identical(fit$settings$loss, "auc")
+  if (ranks || !is.null(family_of(fit)$absorbs_intercept)) {
     rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
   }
-  if (ncol(rows$x) == 0) abort("A ranking needs a term besides the intercept.")
+  if (ranks && ncol(rows$x) == 0) abort("A ranking needs a term besides the intercept.")
   rows
 }
 

@@ -4,9 +4,9 @@
 # `centres`, times `recode` if there is one. `basis` takes the coefficients as coded to the core's,
 # and `map` takes them back.
 
-loss_kinds <- c("gaussian", "logit", "probit", "poisson", "zero_one", "hinge", "quantile")
-
-core_loss <- function(name, level = 0.5) list(kind = match(name, loss_kinds), level = level)
+core_loss <- function(name, level = 0.5) {
+  list(name = name, parameters = list(level = level), own = double())
+}
 
 covariance_kinds <- c("full", "diagonal", "isotropic")
 
@@ -35,7 +35,8 @@ linear_problem <- function(design, coded, typical, control, reference = design$x
   }
   problem <- list(
     design = design, prior = list(mean = drop(basis %*% coded$mean), sd = sd), basis = basis,
-    map = map, spread = typical$spread, sigma = 1, observations = 0
+    map = map, spread = typical$spread, sigma = 1, observations = 0,
+    own_prior = list(mean = double(), sd = double()), own_count = 0
   )
   problem$start <- linear_start(problem, sizes)
   # A given prior's mean may be far from the data. The default's is the fit with no covariates.
@@ -51,7 +52,7 @@ linear_start <- function(problem, sizes) {
   d <- length(sizes)
   total <- if (is.null(design$weights)) length(design$response) else sum(design$weights)
   list(
-    mean = problem$prior$mean,
+    mean = problem$prior$mean, own = problem$start$own %||% double(),
     precision = diag((total + 1) * d * (sizes / problem$spread)^2 + problem$prior$sd^-2, d)
   )
 }
@@ -77,9 +78,7 @@ core_rows <- function(design) {
   if (is.null(design[["recode"]])) x else x %*% design$recode
 }
 
-core_family <- function(problem, covariance) {
-  list(kind = match(covariance, covariance_kinds), basis = problem$basis)
-}
+core_family <- function(problem, covariance) list(kind = covariance, basis = problem$basis)
 
 linear_control <- function(control) resolve_control(control, iterations = 500, tolerance = 1e-5)
 
@@ -89,6 +88,8 @@ linear_vb <- function(problem, covariance, control, start = problem$start) {
   run <- function(report) cpp_regression_vb(problem, start, family, control, report)
   run_core(run, control, sampling = FALSE)
 }
+
+last_objective <- function(vb) vb$trace[[nrow(vb$trace), "objective"]]
 
 # The same problem on some of its rows, which may repeat.
 problem_rows <- function(problem, rows) {
@@ -128,5 +129,6 @@ fit_problem <- function(fit) {
 
 # Each term's expected loss, slope and curvature under `q`, in three columns.
 term_losses <- function(design, q, control, moments = cpp_predictor_moments(design, q, control)) {
-  cpp_expected_losses(design$loss, design$response, moments, control)
+  loss <- replace(design$loss, "own", list(q$own %||% double()))
+  cpp_expected_losses(loss, design$response, moments, control)
 }

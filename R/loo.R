@@ -23,7 +23,7 @@ loo.qb_glm <- function(x, ..., cores = 1, save_psis = FALSE) { # nolint: object_
   result <- tempered_loo(x, length(used), cores, save_psis, function(block, drawn) {
     block <- used[block]
     eta <- tcrossprod(rows$x[block, , drop = FALSE], drawn$draws) + rows$offset[block]
-    t(glm_log_lik(eta, drawn$sigma, lapply(x$response, `[`, block), x$settings$family))
+    t(glm_log_lik(x, eta, drawn, lapply(x$response, `[`, block)))
   })
   structure(result, yhash = digest::sha1(unname(x$response$y[used])))
 }

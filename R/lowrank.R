@@ -15,7 +15,7 @@ new_lowrank_fit <- function(class, call, method, settings, data, result) {
 
 # Wraps an optimiser's output. `units` has the centre and the scale that the core's data had.
 optimised_lowrank <- function(result, class, units, model, control) {
-  trace <- trace_frame(result$trace, c("objective", "columns", "sigma"))
+  trace <- trace_frame(result$trace, colnames(result$trace))
   noise <- list(sigma = trace$sigma[nrow(trace)])
   if (is.null(model$sigma)) noise$shape <- result$noise_shape
   trace$sigma <- trace$sigma * units$scale
@@ -23,14 +23,15 @@ optimised_lowrank <- function(result, class, units, model, control) {
   list(posterior = posterior, control = control, trace = trace, converged = result$converged)
 }
 
-# Wraps a sampler's output. Its trace has sigma, the signal's size, then the watched cells.
+# Wraps a sampler's output.
 sampled_lowrank <- function(result, cell_names, units, control) {
-  variables <- c("sigma", "signal", make.unique(cell_names))
+  is_cell <- colnames(result$trace) == "cell"
+  variables <- replace(colnames(result$trace), is_cell, make.unique(cell_names))
   trace <- trace_frame(result$trace, variables, control$chains)
   variances <- trace$sigma[trace$sweep > control$warmup]^2
   noise <- list(sigma = sqrt(mean(variances)), draws = c(result$sigma))
   trace[variables] <- trace[variables] * units$scale
-  trace[variables[-(1:2)]] <- trace[variables[-(1:2)]] + units$centre
+  trace[variables[is_cell]] <- trace[variables[is_cell]] + units$centre
   trace$columns <- factor_count(result$posterior)
   posterior <- new_factor_posterior(result$posterior, "qb_draws", units$centre, units$scale, noise)
   list(posterior = posterior, control = control, trace = trace, variables = variables)

@@ -61,7 +61,9 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
   )
   spec <- list(prior = expand_prior(prior, names), terms = if (batched) nrow(data) else 1L)
   result <- run_model(model, spec, start, method, settings, control)
-  finish_parametric(fit, result, diag(length(start)), spec$prior, names)
+  map <- diag(length(start))
+  fit <- with_coded_prior(fit, map, spec$prior, names)
+  finish_parametric(fit, result, `rownames<-`(map, names))
 }
 
 run_model <- function(model, spec, start, method, settings, control) {

@@ -21,14 +21,16 @@ posterior_energy.qb_model <- function(fit) {
 
 linear_energy <- function(problem, control) {
   at <- function(draws) {
-    points <- tcrossprod(problem$basis, draws)
+    draws <- draws[, order(reported_order(problem)), drop = FALSE]
+    points <- tcrossprod(with_own_block(problem$basis, problem), draws)
+    prior <- Map(c, problem$prior, problem$own_prior)
     losses <- problem$temperature * drop(cpp_losses_at(problem$design, points, control))
     data <- if (is.null(problem$sigma)) {
       noise_shape(problem) * log(problem$noise_prior$rate + losses)
     } else {
       losses / problem$sigma^2
     }
-    data + colSums(((points - problem$prior$mean) / problem$prior$sd)^2) / 2
+    data + colSums(((points - prior$mean) / prior$sd)^2) / 2
   }
   list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
 }
@@ -37,7 +39,7 @@ importance_check <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
   drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
-  ratios <- -energy$at(drawn$draws) - drawn$log_density
+  ratios <- -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
   # A draw that the posterior rules out has no weight.
   ratios <- pmax(ratios - max(ratios), -700)
   if (anyNA(ratios)) {

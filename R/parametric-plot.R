@@ -51,7 +51,8 @@ plot_intervals <- function(fit, places, level, ...) {
 
 plot_marginals <- function(fit, places, ...) {
   table <- coefficient_table(fit, 0.999)
-  prior <- fit$prior$coded
+  # An intercept that the family absorbs comes first.
+  prior <- lapply(fit$prior$coded[c("mean", "root")], utils::tail, nrow(table))
   local_panels(length(places))
   panels <- lapply(places, function(k) {
     value <- seq(table$lwr[k] - table$sd[k], table$upr[k] + table$sd[k], length.out = 128)

@@ -1,5 +1,6 @@
 # A posterior over a vector of parameters: `qb_gaussian`, with a `mean` and a covariance `root`, or
-# `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`.
+# `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`, and the same for
+# its family's `own` parameters, whose root shares its columns.
 
 posterior_covariance <- function(posterior) UseMethod("posterior_covariance")
 
@@ -42,12 +43,13 @@ parameter_draws <- function(posterior, count) UseMethod("parameter_draws")
 #' @export
 parameter_draws.qb_gaussian <- function(posterior, count) {
   count <- count %||% 4000L
-  d <- length(posterior$mean)
+  d <- ncol(posterior$root)
   check_memory(3 * as.double(count) * d, "Drawing the parameters", "Ask for fewer draws")
   normals <- matrix(stats::rnorm(as.double(count) * d), d)
   draws <- `colnames<-`(t(posterior$mean + posterior$root %*% normals), names(posterior$mean))
   sigma <- if (!is.null(posterior$noise)) draw_sigma(posterior$noise, count)
-  list(draws = draws, sigma = sigma, log_density = -colSums(normals^2) / 2)
+  own <- if (!is.null(posterior$own)) t(posterior$own$mean + posterior$own$root %*% normals)
+  list(draws = draws, own = own, sigma = sigma, log_density = -colSums(normals^2) / 2)
 }
 
 #' @export
@@ -56,7 +58,14 @@ parameter_draws.qb_sample <- function(posterior, count) {
   check_memory(as.double(count %||% size) * ncol(posterior$draws), "Drawing", "Ask for fewer draws")
   picked <- if (is.null(count)) seq_len(size) else sample.int(size, count, replace = count > size)
   sigma <- posterior$noise$draws[picked] %||% rep(posterior$noise$sigma, length(picked))
-  list(draws = posterior$draws[picked, , drop = FALSE], sigma = sigma)
+  list(
+    draws = posterior$draws[picked, , drop = FALSE],
+    own = posterior$own$draws[picked, , drop = FALSE], sigma = sigma
+  )
+}
+
+some_draws <- function(drawn, places) {
+  lapply(drawn, function(x) if (is.matrix(x)) x[places, , drop = FALSE] else x[places])
 }
 
 check_posterior_memory <- function(d) {

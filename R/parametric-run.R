@@ -14,17 +14,16 @@ run_target <- function(run, method, start, family, control, facts) {
     method = "svb", start = start, family = family,
     batch_size = control$batch_size %||% facts$batch_size
   )
-  result <- run_method(run, job, control)
-  approximated(result, c("objective", "error"), control)
+  approximated(run_method(run, job, control), control)
 }
 
 run_method <- function(run, job, control) {
   run_core(function(report) run(job, control, report), control, sampling = job$method == "mcmc")
 }
 
-approximated <- function(result, columns, control) {
+approximated <- function(result, control) {
   list(
-    posterior = result[c("mean", "root")], trace = trace_frame(result$trace, columns),
+    posterior = result[c("mean", "root")], trace = trace_frame(result$trace, colnames(result$trace)),
     converged = result$converged, stalled = isTRUE(result$stalled), control = control
   )
 }
@@ -36,7 +35,7 @@ sample_target <- function(run, start, control) {
   job <- list(method = "mcmc", start = start)
   trace <- run_method(run, job, control)$trace
   kept <- rep(seq_len(control$iterations) > control$warmup, control$chains)
-  divergent <- sum(trace[kept, 1])
+  divergent <- sum(trace[kept, "divergent"])
   if (divergent > 0.01 * sum(kept)) {
     warn(
       "{divergent} of the {sum(kept)} trajectories diverged, so a narrow region may be missed.",
@@ -44,7 +43,8 @@ sample_target <- function(run, start, control) {
     )
   }
   list(
-    chains = trace[, -(1:2), drop = FALSE], kept = kept, losses = trace[kept, 2], control = control
+    chains = trace[, colnames(trace) == "parameter", drop = FALSE], kept = kept,
+    losses = trace[kept, "loss"], control = control
   )
 }
 
@@ -52,7 +52,7 @@ project_target <- function(run, d, family, control, facts) {
   control <- resolve_control(control, iterations = 10000, tolerance = 0)
   control$tolerance <- 0
   job <- c(control$projected, method = "projected")
-  if (covariance_kinds[family$kind] != "full") {
+  if (family$kind != "full") {
     abort("The projected algorithm has a full covariance.")
   }
   if (job$floor * sqrt(d) >= job$radius) {
@@ -63,7 +63,7 @@ project_target <- function(run, d, family, control, facts) {
   # The start has the least diagonal and is otherwise 0, so no feasible point is beyond the radius.
   job$step <- job$radius / (job$lipschitz * sqrt(2 * control$iterations))
   result <- run_method(run, job, control)
-  fitted <- approximated(result, c("objective", "step"), control)
+  fitted <- approximated(result, control)
   fitted$trace <- data.frame(sweep = fitted$trace$step, objective = fitted$trace$objective)
   fitted$guarantee <- c(
     job[c("radius", "floor", "lipschitz", "step")],
@@ -72,26 +72,39 @@ project_target <- function(run, d, family, control, facts) {
   fitted
 }
 
-# Completes a fit with a method's result, taking it from the core's coordinates to the user's.
-finish_parametric <- function(fit, result, map, prior, names, noise = NULL) {
-  as_coded <- function(q) {
-    list(mean = stats::setNames(drop(map %*% q$mean), names), root = map %*% q$root)
-  }
-  control <- result$control
-  if (is.null(result$chains)) {
-    posterior <- structure(as_coded(result$posterior), class = "qb_gaussian")
-  } else {
-    chains <- `colnames<-`(tcrossprod(result$chains, map), names)
-    draws <- chains[result$kept, , drop = FALSE]
-    posterior <- structure(list(mean = colMeans(draws), draws = draws), class = "qb_sample")
-    # A coefficient may be called "sweep" or "chain".
-    result$variables <- make.unique(c("chain", "sweep", names))[-(1:2)]
-    result$trace <- trace_frame(chains, result$variables, control$chains)
-  }
-  posterior$noise <- noise
+with_coded_prior <- function(fit, map, prior, names) {
   fit$prior$coded <- list(
     mean = stats::setNames(drop(map %*% prior$mean), names), root = sweep(map, 2, prior$sd, `*`)
   )
+  fit
+}
+
+# Completes a fit with a method's result. `map` takes it from the core's coordinates to the user's,
+# and has their names. The last `own` of those belong to the family.
+finish_parametric <- function(fit, result, map, noise = NULL, own = 0) {
+  control <- result$control
+  if (is.null(result$chains)) {
+    q <- result$posterior
+    part <- function(places) {
+      map <- map[places, , drop = FALSE]
+      mean <- stats::setNames(drop(map %*% q$mean), rownames(map))
+      list(mean = mean, root = unname(map %*% q$root))
+    }
+  } else {
+    chains <- tcrossprod(result$chains, map)
+    part <- function(places) {
+      draws <- chains[result$kept, places, drop = FALSE]
+      list(mean = colMeans(draws), draws = draws)
+    }
+    # A coefficient may be called "sweep" or "chain".
+    result$variables <- make.unique(c("chain", "sweep", rownames(map)))[-(1:2)]
+    result$trace <- trace_frame(chains, result$variables, control$chains)
+  }
+  is_own <- seq_len(nrow(map)) > nrow(map) - own
+  class <- if (is.null(result$chains)) "qb_gaussian" else "qb_sample"
+  posterior <- structure(part(!is_own), class = class)
+  posterior$noise <- noise
+  if (own > 0) posterior$own <- part(is_own)
   fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
     control$seed, control, posterior, noise$sigma, result$trace,
     if (isTRUE(result$stalled)) stalled_convergence(result$trace) else convergence(result, control)

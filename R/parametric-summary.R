@@ -35,12 +35,13 @@ summary.qb_parametric <- function(object, level = 0.95, ...) {
   check_no_dots(...)
   table <- coefficient_table(check_fit(object), level)
   checks <- object$convergence$diagnostics
-  places <- match(names(object$trace)[-(1:2)], checks$variable)
+  places <- match(names(object$trace)[2 + seq_len(nrow(table))], checks$variable)
   if (!is.null(checks)) table[c("rhat", "ess")] <- checks[places, c("rhat", "ess")]
   summary <- list(
     sentences = parametric_sentences(object), coefficients = table, level = level,
     covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
   )
+  summary$family <- family_table(object, level)
   if (inherits(object$posterior, "qb_gaussian")) summary <- c(summary, importance_check(object))
   structure(summary, class = "summary.qb_parametric")
 }
@@ -52,8 +53,18 @@ coefficient_table <- function(fit, level) {
   )
   data.frame(
     mean = table$fit, sd = table$se, lwr = table$lwr, upr = table$upr,
-    row.names = make.unique(names)
+    row.names = make.unique(as.character(names))
   )
+}
+
+family_table <- function(fit, level) {
+  if (is.null(fit$posterior$own)) {
+    return(NULL)
+  }
+  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, NULL))
+  values <- do.call(rbind, family_parameters(fit, drawn))
+  table <- stats::setNames(draw_intervals(values, level), c("mean", "sd", "lwr", "upr"))
+  `rownames<-`(table, rownames(values))
 }
 
 # What print() and summary() say of a fit, as plain text.
@@ -64,7 +75,8 @@ parametric_sentences <- function(fit) {
       model_title(fit), " by ", method_names[[fit$method]],
       if (!is.na(fit$nobs)) paste(":", counted(fit$nobs, "observation")), "."
     ),
-    if (identical(settings$family$family, "gaussian")) {
+    family_sentence(fit),
+    if (inherits(fit, "qb_glm") && !is.null(family_of(fit)$has_noise)) {
       paste0(
         "The noise has a standard deviation of ", number_text(fit$sigma), " ",
         noise_source(settings), "."
@@ -104,15 +116,17 @@ model_title <- function(fit) {
   if (is.null(family)) {
     return("A model of your own")
   }
-  titles <- c(gaussian = "Linear", logit = "Logistic", probit = "Probit", poisson = "Poisson")
-  paste(titles[[glm_loss(family)]], "regression")
+  paste(family_of(fit)$title, "regression")
 }
 
 #' @export
 print.qb_parametric <- function(x, ...) {
   say_plain(parametric_sentences(check_fit(x)))
   cat("\n")
-  print(stats::coef(x), digits = 4)
+  values <- stats::coef(x)
+  shown <- if (length(values) > 30) 20 else length(values)
+  print(utils::head(values, shown), digits = 4)
+  if (shown < length(values)) say("And {count_text(length(values) - shown)} more: see coef().")
   invisible(x)
 }
 
@@ -121,5 +135,9 @@ print.summary.qb_parametric <- function(x, ...) {
   say_plain(x$sentences, if (!is.null(x$pareto_k)) pareto_sentence(x))
   cat("\nPosterior, with ", format(100 * x$level), "% intervals:\n", sep = "")
   print(x$coefficients, digits = 3)
+  if (!is.null(x$family)) {
+    cat("\nThe family's parameters:\n")
+    print(x$family, digits = 3)
+  }
   invisible(x)
 }

@@ -17,7 +17,7 @@ learn_prior_scale <- function(problem, free, control) {
   surprise <- function(log_scale) {
     problem$prior$sd <- sd * exp(log_scale * free)
     vb <<- linear_vb(problem, "full", control, vb)
-    vb$trace[nrow(vb$trace), 1] - log_scale
+    last_objective(vb) - log_scale
   }
   grid <- seq(-ceiling(log(sum(free)) / 2 + 4), 0)
   values <- rep(Inf, length(grid))

@@ -44,12 +44,12 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
   drawn <- withr::with_seed(
     fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws"))
   )
-  sigma <- sigma %||% drawn$sigma
-  link <- fit$settings$family$link %||% "identity"
+  entry <- family_of(fit)
+  par <- utils::modifyList(drawn$par, as.list(c(sigma = sigma)))
   if (alpha == 1) {
-    return(mean(pointwise_kl(drawn$eta, drawn$truth, link, sigma)))
+    return(mean(ask(entry, "kl", "divergence")(drawn$eta, drawn$truth, par)))
   }
-  shortfall <- log_affinity(drawn$eta, drawn$truth, link, sigma, alpha)
+  shortfall <- ask(entry, "log_affinity", "divergence")(drawn$eta, drawn$truth, par, alpha)
   if (divergence == "hellinger") {
     return(-2 * mean(expm1(shortfall)))
   }
@@ -58,7 +58,7 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
 }
 
 # Each gives `eta`, with a row for each observation and a column for each draw, its `truth`, and
-# the fit's `sigma` there.
+# the family's parameters there, `par`.
 linear_predictors <- function(fit, truth, newdata, ndraws) {
   rows <- new_rows(fit, newdata)
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
@@ -74,7 +74,7 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   }
   list(
     eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + rows$offset,
-    truth = c(truth), sigma = fit$sigma
+    truth = c(truth), par = family_parameters(fit)
   )
 }
 
@@ -102,28 +102,6 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
   list(
     eta = t(cell_draws(fit$posterior, slots, ndraws, present_control(fit)))[-1, , drop = FALSE],
     truth = c(truth),
-    sigma = fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1)
-  )
-}
-
-# log integral(p^alpha p0^(1 - alpha))
-log_affinity <- function(eta, truth, link, sigma, alpha) {
-  if (link == "identity") {
-    return(-alpha * (1 - alpha) * ((eta - truth) / sigma)^2 / 2)
-  }
-  if (link == "log") {
-    return(exp(truth) * (expm1(alpha * (eta - truth)) - alpha * expm1(eta - truth)))
-  }
-  term <- function(fit, true) alpha * fit + (1 - alpha) * true
-  terms <- Map(term, log_chances(eta, link), log_chances(truth, link))
-  pmax(terms[[1]], terms[[2]]) + log1p(exp(-abs(terms[[1]] - terms[[2]])))
-}
-
-pointwise_kl <- function(eta, truth, link, sigma) {
-  term <- function(fit, true) exp(fit) * (fit - true)
-  switch(link,
-    identity = ((eta - truth) / sigma)^2 / 2,
-    log = exp(eta) * (eta - truth + expm1(truth - eta)),
-    Reduce(`+`, Map(term, log_chances(eta, link), log_chances(truth, link)))
+    par = cell_parameters(fit, fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1))
   )
 }

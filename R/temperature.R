@@ -75,7 +75,7 @@ held_out_path <- function(problem, units, train, test, control) {
   job <- open_job(problem, control)
   for (alpha in alphas) {
     if (alpha < 1) job$crew$ask("cool_job", alpha)
-    ranks <- c(finish_job(job, without_run(control))[2], ranks)
+    ranks <- c(finish_job(job, without_run(control))[["columns"]], ranks)
     posterior <- c(job_optimum(job)$posterior, units[c("centre", "scale")])
     losses <- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
     # A rise that came with new components says nothing of the temperature.

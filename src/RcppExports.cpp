@@ -205,6 +205,28 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_expected_losses
+Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::NumericVector& response, const Rcpp::NumericMatrix& moments, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_expected_losses(SEXP lossSEXP, SEXP responseSEXP, SEXP momentsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type moments(momentsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_expected_losses(loss, response, moments, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_likelihood_names
+std::vector<std::string> cpp_likelihood_names();
+RcppExport SEXP _quasibayes_cpp_likelihood_names() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_likelihood_names());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_link_groups
 std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns);
 RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP unknownsSEXP) {
@@ -344,19 +366,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_expected_losses
-Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::NumericVector& response, const Rcpp::NumericMatrix& moments, const Rcpp::List& control);
-RcppExport SEXP _quasibayes_cpp_expected_losses(SEXP lossSEXP, SEXP responseSEXP, SEXP momentsSEXP, SEXP controlSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type response(responseSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type moments(momentsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_expected_losses(loss, response, moments, control));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_mark_as_forked
 void cpp_mark_as_forked();
 RcppExport SEXP _quasibayes_cpp_mark_as_forked() {
@@ -398,6 +407,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_job_sample", (DL_FUNC) &_quasibayes_cpp_job_sample, 3},
     {"_quasibayes_cpp_job_result", (DL_FUNC) &_quasibayes_cpp_job_result, 1},
     {"_quasibayes_cpp_job_release", (DL_FUNC) &_quasibayes_cpp_job_release, 1},
+    {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},
+    {"_quasibayes_cpp_likelihood_names", (DL_FUNC) &_quasibayes_cpp_likelihood_names, 0},
     {"_quasibayes_cpp_link_groups", (DL_FUNC) &_quasibayes_cpp_link_groups, 2},
     {"_quasibayes_cpp_weighted_sums", (DL_FUNC) &_quasibayes_cpp_weighted_sums, 3},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
@@ -410,7 +421,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_design_hessian", (DL_FUNC) &_quasibayes_cpp_design_hessian, 2},
     {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
-    {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},
     {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
     {NULL, NULL, 0}

@@ -76,12 +76,6 @@ Value choice(SEXP list, const char* name, const std::map<std::string, Value>& va
   return found->second;
 }
 
-// R gives a choice by its place from 1, in the order of the enum.
-template <class Enum>
-Enum choice(SEXP list, const char* name, Enum last) {
-  return static_cast<Enum>(whole(list, name, 1, static_cast<Index>(last) + 1) - 1);
-}
-
 // These borrow R's memory.
 
 inline const double* doubles(SEXP list, const char* name, Index length) {

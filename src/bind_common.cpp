@@ -101,11 +101,13 @@ Rcpp::NumericMatrix to_r(const MatrixView& matrix) {
 }
 
 Rcpp::NumericMatrix to_r(const Trace& trace) {
-  const auto width = static_cast<Index>(trace.empty() ? 0 : trace.front().size());
-  Rcpp::NumericMatrix out = allocate(static_cast<Index>(trace.size()), width);
+  const auto width = static_cast<Index>(trace.rows.empty() ? 0 : trace.rows.front().size());
+  Rcpp::NumericMatrix out = allocate(static_cast<Index>(trace.rows.size()), width);
   for (Index j = 0; j < width; ++j) {
-    for (Index i = 0; i < out.nrow(); ++i) out[j * out.nrow() + i] = trace[i][j];
+    for (Index i = 0; i < out.nrow(); ++i) out[j * out.nrow() + i] = trace.rows[i].at(j);
   }
+  if (!trace.names.empty())
+    Rcpp::colnames(out) = Rcpp::CharacterVector(trace.names.begin(), trace.names.end());
   return out;
 }
 

@@ -91,7 +91,8 @@ class Job {
   List progress() {
     return List::create(Named("sweeps") = static_cast<double>(loop().sweeps()),
                         Named("finished") = loop().finished(),
-                        Named("latest") = optimisation_->trace().back());
+                        Named("latest") = to_r(Trace{optimisation_->trace().names,
+                                                     {optimisation_->trace().rows.back()}}));
   }
 
   List state() {

@@ -6,10 +6,6 @@ namespace {
 
 using Rcpp::List;
 
-regression::Loss loss(const List& list) {
-  return {choice(list, "kind", regression::Loss::Kind::quantile), field<double>(list, "level")};
-}
-
 regression::Design design(const List& list) {
   const MatrixView x = matrix(list, "x");
   const bool paired = has(list, "plus");
@@ -25,15 +21,18 @@ regression::Design design(const List& list) {
           doubles(list, "response", terms),
           doubles_or_null(list, "weights", terms),
           doubles_or_null(list, "offset", terms),
-          loss(sublist(list, "loss")),
+          registered<Likelihood>(sublist(list, "loss")),
           has(list, "recode") ? to_matrix(matrix(list, "recode", x.cols, x.cols)) : Matrix(),
           has(list, "recode") && field<bool>(list, "recode_rows")};
 }
 
 regression::Model model(const List& problem) {
   const regression::Design data = design(sublist(problem, "design"));
-  return {data, normal_prior(sublist(problem, "prior"), data.x.cols),
-          magnitude(problem, "temperature"), noise(problem),
+  return {data,
+          normal_prior(sublist(problem, "prior"), data.x.cols),
+          normal_prior(sublist(problem, "own_prior"), data.loss->unknowns()),
+          magnitude(problem, "temperature"),
+          noise(problem),
           field<double>(problem, "observations")};
 }
 
@@ -49,12 +48,15 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
   const qb::regression::Model model = bind::model(problem);
   const qb::Index d = model.design.x.cols;
   const qb::Family members = Rf_isNull(family) ? qb::Family{} : bind::family(family, d);
-  qb::regression::Variational vb(model, Rf_isNull(family) ? nullptr : &members,
-                                 bind::sized_vector(start, "mean", d),
-                                 qb::to_matrix(bind::matrix(start, "precision", d, d)), runtime);
+  qb::regression::Variational vb(
+      model, Rf_isNull(family) ? nullptr : &members, bind::sized_vector(start, "mean", d),
+      qb::to_matrix(bind::matrix(start, "precision", d, d)),
+      bind::sized_vector(start, "own", model.design.loss->unknowns()), runtime);
   const qb::Optimised run = vb.fit(bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);
   out["precision"] = bind::to_r(qb::view_of(vb.precision()));
+  out["own"] = bind::to_r(vb.own());
+  if (vb.own().size() > 0) out["joint"] = bind::to_r(vb.joint_posterior(), run);
   out["stalled"] = vb.stalled();
   return out;
 }
@@ -75,7 +77,8 @@ Rcpp::NumericMatrix cpp_design_hessian(const Rcpp::List& design, const Rcpp::Lis
   const qb::regression::Design data = qb::bind::design(design);
   const qb::Index d = data.x.cols;
   const qb::regression::Sums sums = qb::regression::expected_loss(
-      data, {qb::Vector::Zero(d), qb::Matrix(d, 0)}, qb::bind::runtime(control));
+      data, {qb::Vector::Zero(d), qb::Matrix(d, 0)}, qb::Vector::Zero(data.loss->unknowns()),
+      qb::bind::runtime(control));
   return qb::bind::to_r(
       qb::view_of(qb::Matrix(qb::to_matrix(sums.derivatives.view()).leftCols(d))));
 }
@@ -85,7 +88,7 @@ Rcpp::NumericMatrix cpp_design_hessian(const Rcpp::List& design, const Rcpp::Lis
 Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points,
                                   const Rcpp::List& control) {
   const qb::regression::Design data = qb::bind::design(design);
-  qb::bind::require(points.nrow() == data.x.cols, "mean");
+  qb::bind::require(points.nrow() == data.x.cols + data.loss->unknowns(), "mean");
   return qb::bind::to_r(qb::view_of(qb::regression::losses_at(
       data, qb::to_matrix(qb::bind::view(points)), qb::bind::runtime(control))));
 }
@@ -98,30 +101,5 @@ Rcpp::NumericMatrix cpp_predictor_moments(const Rcpp::List& design, const Rcpp::
   Rcpp::NumericMatrix out = qb::bind::allocate(data.terms, 2);
   qb::regression::predictor_moments(data, qb::bind::gaussian(posterior, data.x.cols), out.begin(),
                                     qb::bind::runtime(control));
-  return out;
-}
-
-// The columns are the expected loss and its first two derivatives in the mean.
-// [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_expected_losses(const Rcpp::List& loss, const Rcpp::NumericVector& response,
-                                        const Rcpp::NumericMatrix& moments,
-                                        const Rcpp::List& control) {
-  const qb::Runtime runtime = qb::bind::runtime(control);
-  const qb::regression::Loss kind = qb::bind::loss(loss);
-  const qb::Index count = moments.nrow();
-  qb::bind::require(response.size() == count && moments.ncol() == 2, "response");
-  Rcpp::NumericMatrix out = qb::bind::allocate(count, 3);
-  const std::array<const double*, 2> in{response.begin(), moments.begin()};
-  double* results = out.begin();
-  runtime.for_each(qb::split_evenly(count, 400), [&](qb::Range rows) {
-    qb::regression::Terms terms(rows.size());
-    std::copy_n(in[0] + rows.begin, rows.size(), terms.response());
-    std::copy_n(in[1] + rows.begin, rows.size(), terms.mean());
-    std::copy_n(in[1] + count + rows.begin, rows.size(), terms.variance());
-    qb::regression::evaluate(kind, terms, false, runtime.isa());
-    std::copy_n(terms.value(), rows.size(), results + rows.begin);
-    std::copy_n(terms.slope(), rows.size(), results + count + rows.begin);
-    std::copy_n(terms.curvature(), rows.size(), results + 2 * count + rows.begin);
-  });
   return out;
 }

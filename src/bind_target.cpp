@@ -9,10 +9,6 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
-Rcpp::NumericVector to_r_vector(const Vector& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
 // `evaluate(x, rows)` returns the tempered loss and then its gradient; rows count from 1.
 class RTarget : public Target {
  public:
@@ -27,7 +23,7 @@ class RTarget : public Target {
   Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
     Rcpp::IntegerVector rows(batch ? batch->size() : 0);
     for (Index k = 0; batch && k < rows.size(); ++k) rows[k] = static_cast<int>((*batch)[k]) + 1;
-    const Vector values = to_vector(evaluate_(to_r_vector(x), rows));
+    const Vector values = to_vector(evaluate_(to_r(x), rows));
     require(values.size() == x.size() + 1, "gradient");
     return {values[0], values.tail(x.size())};
   }
@@ -38,6 +34,10 @@ class RTarget : public Target {
 };
 
 }  // namespace
+
+Rcpp::NumericVector to_r(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
+}
 
 Vector to_vector(const Rcpp::NumericVector& values) {
   return Eigen::Map<const Vector>(values.begin(), values.size());
@@ -64,12 +64,15 @@ NormalPrior normal_prior(const List& list, Index size) {
 }
 
 Family family(const List& list, Index size) {
-  return {choice(list, "kind", Family::Kind::isotropic),
+  using Kind = Family::Kind;
+  return {choice<Kind>(
+              list, "kind",
+              {{"full", Kind::full}, {"diagonal", Kind::diagonal}, {"isotropic", Kind::isotropic}}),
           to_matrix(matrix(list, "basis", size, size))};
 }
 
 List to_r(const Gaussian& posterior, const Optimised& run) {
-  return List::create(Named("mean") = to_r_vector(posterior.mean),
+  return List::create(Named("mean") = to_r(posterior.mean),
                       Named("root") = to_r(view_of(posterior.root)),
                       Named("trace") = to_r(run.trace), Named("converged") = run.converged);
 }

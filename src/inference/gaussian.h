@@ -17,6 +17,14 @@ struct NormalPrior {
 
   double penalty(const Vector& x) const { return precision.dot((x - mean).cwiseAbs2()) / 2; }
   Vector gradient(const Vector& x) const { return precision.cwiseProduct(x - mean); }
+
+  NormalPrior joined(const NormalPrior& more) const {
+    NormalPrior both{Vector(mean.size() + more.mean.size()),
+                     Vector(mean.size() + more.mean.size())};
+    both.mean << mean, more.mean;
+    both.precision << precision, more.precision;
+    return both;
+  }
 };
 
 // The covariances that an approximation may have.

@@ -57,10 +57,11 @@ void Hamiltonian::adapt(double acceptance, Index sweep) {
   if (sweep == warmup_) log_step_ = mean_log_step_;
 }
 
-std::vector<double> Hamiltonian::monitored() const {
-  std::vector<double> values{diverged_ ? 1.0 : 0.0,
-                             now_.energy - target_.prior().penalty(now_.position)};
-  values.insert(values.end(), now_.position.data(), now_.position.data() + now_.position.size());
+Monitored Hamiltonian::monitored() const {
+  Monitored values{{"divergent", diverged_ ? 1.0 : 0.0},
+                   {"loss", now_.energy - target_.prior().penalty(now_.position)}};
+  for (Index k = 0; k < now_.position.size(); ++k)
+    values.emplace_back("parameter", now_.position[k]);
   return values;
 }
 

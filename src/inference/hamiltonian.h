@@ -15,7 +15,7 @@ class Hamiltonian : public Chain {
   void sweep(const SweepKey& key) override;
 
   // Whether the last trajectory diverged, the tempered loss, then the parameters.
-  std::vector<double> monitored() const override;
+  Monitored monitored() const override;
 
   // The trace holds every draw already.
   void keep(Index /*slot*/) override {}

@@ -8,8 +8,23 @@
 
 namespace qb {
 
+// Quantities and their names, which may repeat.
+using Monitored = std::vector<std::pair<const char*, double>>;
+
 // One row for each sweep.
-using Trace = std::vector<std::vector<double>>;
+struct Trace {
+  std::vector<const char*> names;
+  std::vector<std::vector<double>> rows;
+
+  void add(const Monitored& values) {
+    names.clear();
+    rows.emplace_back();
+    for (const auto& [name, value] : values) {
+      names.push_back(name);
+      rows.back().push_back(value);
+    }
+  }
+};
 
 // Called after each sweep with the sweeps done so far. It throws to stop the fit.
 using Progress = std::function<void(Index)>;
@@ -21,7 +36,7 @@ class Loop : public Archivable {
   virtual bool finished() const = 0;
 
   const Trace& trace() const { return trace_; }
-  Index sweeps() const { return static_cast<Index>(trace_.size()); }
+  Index sweeps() const { return static_cast<Index>(trace_.rows.size()); }
 
   void finish(const Progress& progress) {
     while (!finished()) {

@@ -8,7 +8,7 @@ namespace qb {
 void Optimisation::step() {
   const double objective = model_.sweep();
   if (!std::isfinite(objective)) throw std::range_error("the objective is not finite");
-  trace_.push_back(trace_row(objective));
+  trace_.add(trace_row(objective));
 
   const double gain = (previous_ - objective) / model_.objective_unit();
   const bool settled = options_.tolerance > 0 && gain < options_.tolerance;
@@ -17,7 +17,8 @@ void Optimisation::step() {
   if (sweeps() < options_.iterations) {
     changed = model_.restructure(gain, settled);
   } else if (const std::optional<double> standing = model_.cut_short()) {
-    trace_.back() = trace_row(*standing);
+    trace_.rows.pop_back();
+    trace_.add(trace_row(*standing));
     changed = true;
   }
   converged_ = settled && !changed && model_.complete();
@@ -25,14 +26,14 @@ void Optimisation::step() {
   if (changed) previous_ = kIncomparable;
 }
 
-std::vector<double> Optimisation::trace_row(double objective) const {
-  std::vector<double> row = model_.monitored();
-  row.insert(row.begin(), objective);
+Monitored Optimisation::trace_row(double objective) const {
+  Monitored row = model_.monitored();
+  row.insert(row.begin(), {"objective", objective});
   return row;
 }
 
 void Optimisation::archive(Archive& archive) {
-  archive("trace", trace_)("previous", previous_)("search", dynamic_cast<Archivable&>(model_));
+  archive("trace", trace_.rows)("previous", previous_)("search", dynamic_cast<Archivable&>(model_));
   // Only a sweep makes a loaded fit whole, however few are allowed now.
   if (archive.loading()) options_.iterations = std::max(options_.iterations, sweeps() + 1);
 }

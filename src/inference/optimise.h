@@ -19,7 +19,7 @@ class Sweeper {
   virtual double objective_unit() const = 0;
 
   // What the trace records beside the objective.
-  virtual std::vector<double> monitored() const = 0;
+  virtual Monitored monitored() const = 0;
 };
 
 // A model whose unknowns are fixed needs only its sweeps. The rest is for a search among models.
@@ -60,7 +60,7 @@ class Optimisation : public Loop {
  private:
   static constexpr double kIncomparable = std::numeric_limits<double>::infinity();
 
-  std::vector<double> trace_row(double objective) const;
+  Monitored trace_row(double objective) const;
 
   Optimisable& model_;
   OptimiseOptions options_;

@@ -48,7 +48,8 @@ Approximated projected_vb(const Target& target, const ProjectedOptions& options,
     result.posterior.root += x.root / static_cast<double>(options.steps);
     if (done % stretch == 0 || done == options.steps) {
       const auto count = static_cast<double>((done - 1) % stretch + 1);
-      result.run.trace.push_back({std::exchange(objectives, 0) / count, static_cast<double>(done)});
+      result.run.trace.add({{"objective", std::exchange(objectives, 0) / count},
+                            {"step", static_cast<double>(done)}});
     }
     progress(done);
   }

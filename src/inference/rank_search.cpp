@@ -13,6 +13,9 @@ constexpr double kMostLoosening = 5;
 // a settled sweep does. Less than that could come from its extra sweeps alone.
 constexpr double kClearGain = 50;
 
+// Scores within this share of a settled sweep's gain are a tie, which rounding must not decide.
+constexpr double kTie = 1e-3;
+
 }  // namespace
 
 bool RankSearch::restructure(double gain, bool ending) {
@@ -48,7 +51,8 @@ RankSearch::Candidate RankSearch::present() {
 }
 
 bool RankSearch::leads() const {
-  return model_.score(objective_) < (best_.state ? best_ : start_).score;
+  const double margin = kTie * tolerance_ * objective_unit();
+  return model_.score(objective_) < (best_.state ? best_ : start_).score - margin;
 }
 
 void RankSearch::restore(const Candidate& candidate) {

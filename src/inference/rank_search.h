@@ -74,7 +74,7 @@ class RankSearch : public Optimisable, public Archivable {
 
   double sweep() override { return objective_ = model_.sweep(); }
   double objective_unit() const override { return model_.objective_unit(); }
-  std::vector<double> monitored() const override { return model_.monitored(); }
+  Monitored monitored() const override { return model_.monitored(); }
 
   void begin() override { move_ = 0; }
   bool restructure(double gain, bool ending) override;

@@ -11,7 +11,8 @@ void Sampling::step() {
   if (done == 1) chain_ = make_chain_();
   chain_->sweep({options_.seed, static_cast<std::uint64_t>(options_.first_chain + chain),
                  static_cast<std::uint64_t>(done)});
-  const std::vector<double>& row = trace_.emplace_back(chain_->monitored());
+  trace_.add(chain_->monitored());
+  const std::vector<double>& row = trace_.rows.back();
   if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isfinite(x); })) {
     throw std::range_error("a draw is not finite");
   }
@@ -24,7 +25,7 @@ Index Sampling::kept_by(Index done) const {
 }
 
 void Sampling::archive(Archive& archive) {
-  archive("trace", trace_);
+  archive("trace", trace_.rows);
   if (sweeps() % options_.iterations == 0) return;
   if (archive.loading()) chain_ = make_chain_();
   archive("chain", dynamic_cast<Archivable&>(*chain_));

@@ -14,7 +14,7 @@ class Chain {
   virtual void sweep(const SweepKey& key) = 0;
 
   // Quantities whose chains should agree: the input to R-hat and ESS.
-  virtual std::vector<double> monitored() const = 0;
+  virtual Monitored monitored() const = 0;
 
   // Stores the present state as draw number `slot`, counted over this process's chains.
   virtual void keep(Index slot) = 0;

@@ -169,7 +169,8 @@ Approximated stochastic_vb(const Target& target, const Gaussian& start, const Fa
     result.posterior.root += share * (sum.root - result.posterior.root);
     rounds.push_back({sum.mean, sum.root.rowwise().norm(), sum.root.transpose() * slope});
     const double error = standard_error(rounds);
-    result.run.trace.push_back({objective_estimate(target, result.posterior, probe), error});
+    result.run.trace.add(
+        {{"objective", objective_estimate(target, result.posterior, probe)}, {"error", error}});
     result.run.converged =
         error < options.rounds.tolerance && is_level(rounds, options.rounds.tolerance);
     progress(done);

@@ -43,15 +43,15 @@ struct NormalTail {
     hazard = x < zero ? density * inverse_mass : a + far_excess;
     excess = x < zero ? hazard + a : far_excess;
     variance = x < zero ? 1.0 - hazard * excess : excess * (rest - excess);
-    rarity = x < zero ? inverse_mass : hazard * kRootTwoPi;
+    scaled_inverse = x < zero ? inverse_mass : hazard * kRootTwoPi;
   }
 
   Vec density;
-  Vec smaller;   // the mass of the smaller of the two tails that x divides
-  Vec hazard;    // the density at x over the mass beyond x
-  Vec excess;    // E(z - x | z > x)
-  Vec variance;  // Var(z | z > x)
-  Vec rarity;    // exp(-max(x, 0)^2 / 2) over the mass beyond x, which never overflows
+  Vec smaller;         // the mass of the smaller of the two tails that x divides
+  Vec hazard;          // the density at x over the mass beyond x
+  Vec excess;          // E(z - x | z > x)
+  Vec variance;        // Var(z | z > x)
+  Vec scaled_inverse;  // exp(-max(x, 0)^2 / 2) over the mass beyond x, which never overflows
 };
 
 }  // namespace qb

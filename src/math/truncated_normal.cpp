@@ -18,7 +18,7 @@ struct Moments {
       const NormalTail<W> tail(&x, polynomial);
       *Simd<W>::at(out.mean + k) = sd * tail.excess;
       *Simd<W>::at(out.variance + k) = sd * sd * tail.variance;
-      Vec log_width = sd * kRootTwoPi / tail.rarity;
+      Vec log_width = sd * kRootTwoPi / tail.scaled_inverse;
       Elementary<W>::log(&log_width);
       *Simd<W>::at(out.entropy + k) =
           log_width + 0.5 + 0.5 * x * (x < Vec{} ? tail.hazard : tail.excess);
@@ -50,7 +50,7 @@ struct Quantiles {
     const Vec size = root - (2.515517 + root * (0.802853 + root * 0.010328)) /
                                 (1.0 + root * (1.432788 + root * (0.189269 + root * 0.001308)));
     problem.step = x < zero ? (above < below ? size : -size) : -2.0 * level / (tail.hazard + root);
-    problem.odds /= tail.rarity;
+    problem.odds /= tail.scaled_inverse;
   }
 
   // One step of Halley's method on the cumulative hazard.
@@ -62,7 +62,7 @@ struct Quantiles {
     const Vec beyond = problem.step > zero ? problem.step : zero;
     const Vec present = origin + problem.step;
     const NormalTail<W> tail(&present, polynomial);
-    Vec error = tail.rarity * problem.odds;
+    Vec error = tail.scaled_inverse * problem.odds;
     Elementary<W>::log(&error);
     error += beyond * (origin + 0.5 * beyond);
     problem.step -= error / (tail.hazard - 0.5 * error * tail.excess);

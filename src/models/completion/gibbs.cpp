@@ -26,19 +26,20 @@ void Gibbs::sweep(const SweepKey& key) {
   model_.draw(key);
 }
 
-std::vector<double> Gibbs::monitored() const {
+Monitored Gibbs::monitored() const {
   const Index rank = model_.factors().rank();
   const Side& rows = model_.factors().mode(0).side;
   const Side& cols = model_.factors().mode(1).side;
   const double squares =
       centred_squares(rows, rank).cwiseProduct(centred_squares(cols, rank)).sum();
-  std::vector<double> values{
-      model_.noise().shared().sd(),
-      std::sqrt(std::max(squares, 0.0) / static_cast<double>(rows.size() * cols.size()))};
+  Monitored values{{"sigma", model_.noise().shared().sd()},
+                   {"signal", std::sqrt(std::max(squares, 0.0) /
+                                        static_cast<double>(rows.size() * cols.size()))}};
   for (Index e = 0; e < watched_.count; ++e) {
     const double* u = rows.updated_mean(watched_.row[e] - 1);
     const double* v = cols.updated_mean(watched_.col[e] - 1);
-    values.push_back(dot(u, v, rank) + (model_.factors().prior().offsets ? u[rank] + v[rank] : 0));
+    values.emplace_back(
+        "cell", dot(u, v, rank) + (model_.factors().prior().offsets ? u[rank] + v[rank] : 0));
   }
   return values;
 }

@@ -17,7 +17,7 @@ class Gibbs : public Chain, public Archivable {
   void sweep(const SweepKey& key) override;
 
   // The noise's standard deviation, the root mean square of U V' centred, then each watched cell.
-  std::vector<double> monitored() const override;
+  Monitored monitored() const override;
 
   void keep(Index slot) override;
   void archive(Archive& archive) override { model_.archive(archive.within("model"), true); }

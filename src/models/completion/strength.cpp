@@ -8,7 +8,7 @@ namespace {
 constexpr double kDeadShare = 1e-3;
 
 // Dying can take many sweeps. So a component at half of what can be seen also goes, if its mean
-// square is below this share of the noise's variance: losing it adds 0.01% to a prediction's error.
+// square is below this share of the tempered noise's variance: losing it adds 0.01% to the error.
 constexpr double kNegligibleShare = 2e-4;
 
 // Adds up a matrix of `rank` x 2 terms over a mode's lines.
@@ -43,8 +43,8 @@ Strengths strengths(Model& model) {
     mean_share.array() *= sums.col(0).array() / mode.side.total().diagonal().head(rank).array();
     squares.array() *= sums.col(1).array() / cells.count();
   }
-  const double negligible = std::min(std::pow(model.least_visible() / 2, 2),
-                                     kNegligibleShare / model.noise().shared().precision());
+  const double negligible =
+      std::min(std::pow(model.least_visible() / 2, 2), kNegligibleShare / model.noise().weight());
   Strengths found{squares.cwiseSqrt(), {}};
   for (Index l = 0; l < rank; ++l) {
     if (mean_share[l] > kDeadShare && squares[l] > negligible) found.alive.push_back(l);

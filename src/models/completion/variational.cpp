@@ -77,8 +77,8 @@ double Variational::objective_unit() const {
   return state_.model.factors().lines() * static_cast<double>(rank() + 1);
 }
 
-std::vector<double> Variational::monitored() const {
-  return {static_cast<double>(rank()), state_.model.noise().shared().sd()};
+Monitored Variational::monitored() const {
+  return {{"columns", static_cast<double>(rank())}, {"sigma", state_.model.noise().shared().sd()}};
 }
 
 // A search that has left a fixed rank can never stand as the answer.

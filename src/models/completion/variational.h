@@ -34,7 +34,7 @@ class Variational : public Searchable {
   double objective_unit() const override;
 
   // The number of components and the noise's standard deviation.
-  std::vector<double> monitored() const override;
+  Monitored monitored() const override;
 
   Index rank() const override { return state_.model.factors().rank(); }
   double score(double objective) const override;

@@ -40,15 +40,15 @@ void Gibbs::sweep(const SweepKey& key) {
   model_.sweep(Take::draw(key));
 }
 
-std::vector<double> Gibbs::monitored() const {
+Monitored Gibbs::monitored() const {
   const Side& rows = model_.side(0);
   const Side& cols = model_.side(1);
   const double squares = rows.gram.cwiseProduct(cols.gram).sum();
-  std::vector<double> values{model_.noise().sd(),
-                             std::sqrt(squares / static_cast<double>(rows.size() * cols.size()))};
+  Monitored values{{"sigma", model_.noise().sd()},
+                   {"signal", std::sqrt(squares / static_cast<double>(rows.size() * cols.size()))}};
   for (Index e = 0; e < watched_.count; ++e) {
-    values.push_back(dot(rows.means.row(watched_.row[e] - 1), cols.means.row(watched_.col[e] - 1),
-                         model_.rank()));
+    values.emplace_back("cell", dot(rows.means.row(watched_.row[e] - 1),
+                                    cols.means.row(watched_.col[e] - 1), model_.rank()));
   }
   return values;
 }

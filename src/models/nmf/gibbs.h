@@ -15,7 +15,7 @@ class Gibbs : public Chain, public Archivable {
   void sweep(const SweepKey& key) override;
 
   // The noise's standard deviation, the root mean square of U V', then each watched cell.
-  std::vector<double> monitored() const override;
+  Monitored monitored() const override;
 
   void keep(Index slot) override;
   void archive(Archive& archive) override { archive("model", model_); }

@@ -42,8 +42,8 @@ double Optimiser::sweep() {
   return model_.objective();
 }
 
-std::vector<double> Optimiser::monitored() const {
-  return {static_cast<double>(model_.rank()), model_.noise().sd()};
+Monitored Optimiser::monitored() const {
+  return {{"columns", static_cast<double>(model_.rank())}, {"sigma", model_.noise().sd()}};
 }
 
 // The MAP objective cannot be compared between ranks, so there each component pays what it could

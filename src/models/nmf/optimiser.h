@@ -26,7 +26,7 @@ class Optimiser : public Searchable {
   double objective_unit() const override { return model_.objective_unit(); }
 
   // The number of components and the noise's standard deviation.
-  std::vector<double> monitored() const override;
+  Monitored monitored() const override;
 
   Index rank() const override { return model_.rank(); }
   double score(double objective) const override;

@@ -8,6 +8,8 @@ namespace {
 double weight_of(const Design& design, Index k) { return design.weights ? design.weights[k] : 1; }
 double offset_of(const Design& design, Index k) { return design.offset ? design.offset[k] : 0; }
 
+constexpr Likelihood::Form kExpected = Likelihood::Form::expected;
+
 // With more columns, a Hessian for each task would take too much memory and time.
 constexpr Index kWide = 256;
 constexpr Index kBlockTerms = 128;
@@ -51,13 +53,15 @@ Table root_and_mean(const Gaussian& q) {
   return side_by_side(Table(view_of(q.root)), Table(view_of(Matrix(q.mean))));
 }
 
-Terms predictors(const Design& design, Range range, const Table& packed, const Table& q, Isa isa) {
+Terms predictors(const Design& design, Range range, const Table& packed, const Table& q,
+                 const Vector& own, Isa isa) {
   Table products(range.size(), q.cols());
   multiply_add(packed.view(), q, products, isa);
-  Terms terms(range.size());
+  Terms terms(range.size(), own);
   const Index last = q.cols() - 1;
   for (Index k = 0; k < range.size(); ++k) {
     terms.response()[k] = design.response[range.begin + k];
+    terms.weight()[k] = weight_of(design, range.begin + k);
     terms.mean()[k] = products(k, last) + offset_of(design, range.begin + k);
     terms.variance()[k] = row_of(products, k).head(last).squaredNorm();
   }
@@ -68,23 +72,23 @@ Terms predictors(const Design& design, Range range, const Table& packed, const T
 template <class Row>
 Vector block_gradient(const Design& design, const MatrixView& x, const Row& row,
                       const Vector& point, Isa isa) {
-  Terms terms(x.rows);
-  const double shift = design.centres.dot(point);
+  Terms terms(x.rows, point.tail(design.loss->unknowns()));
+  const double shift = design.centres.dot(point.head(x.cols));
   for (Index k = 0; k < x.rows; ++k) {
     terms.response()[k] = design.response[row(k)];
+    terms.weight()[k] = weight_of(design, row(k));
     terms.mean()[k] = offset_of(design, row(k)) - shift;
   }
   multiply_add(x, point.data(), terms.mean(), isa);
-  evaluate(design.loss, terms, true, isa);
+  design.loss->evaluate(kExpected, terms, isa);
   Eigen::Map<Vector> values(terms.value(), x.rows);
   Eigen::Map<Vector> slopes(terms.slope(), x.rows);
   for (Index k = 0; k < x.rows && design.weights; ++k) {
     values[k] *= design.weights[row(k)];
     slopes[k] *= design.weights[row(k)];
   }
-  Vector sums(x.cols + 1);
-  sums.head(x.cols) = -slopes.sum() * design.centres;
-  sums[x.cols] = values.sum();
+  Vector sums(point.size() + 1);
+  sums << -slopes.sum() * design.centres, terms.own_slope(), values.sum();
   multiply_add(x.transposed(), terms.slope(), sums.data(), isa);
   return sums;
 }
@@ -94,35 +98,42 @@ struct Weighed {
   double value;
   Table packed;
   Table weighted;
+  Matrix own_derivatives;
 };
 
-Weighed weigh(const Design& design, Range range, const Table& q, Isa isa) {
+Weighed weigh(const Design& design, Range range, const Table& q, const Vector& own, Isa isa) {
   const Index d = design.x.cols;
-  Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1)};
-  Terms terms = predictors(design, range, block.packed, q, isa);
-  evaluate(design.loss, terms, q.cols() == 1, isa);
+  const Index m = own.size();
+  Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1 + m), Matrix(m, m + 1)};
+  Terms terms = predictors(design, range, block.packed, q, own, isa);
+  design.loss->evaluate(kExpected, terms, isa);
+  Table crossed;
+  block.own_derivatives.leftCols(m) = design.loss->differentiate(kExpected, terms, crossed, isa);
+  block.own_derivatives.col(m) = terms.own_slope();
   for (Index k = 0; k < range.size(); ++k) {
-    const double weight = weight_of(design, range.begin + k);
+    const double weight = terms.weight()[k];
     if (weight == 0) continue;
     block.value += weight * terms.value()[k];
     row_of(block.weighted, k).head(d) = weight * terms.curvature()[k] * row_of(block.packed, k);
     block.weighted(k, d) = weight * terms.slope()[k];
+    for (Index l = 0; l < m; ++l) block.weighted(k, d + 1 + l) = weight * crossed(l, k);
   }
   return block;
 }
 
 // Weighs a wave of terms, and then shares out the rows of the one Hessian.
-Sums wide_expected_loss(const Design& design, const Table& q, const Runtime& runtime) {
+Sums wide_expected_loss(const Design& design, const Table& q, const Vector& own,
+                        const Runtime& runtime) {
   constexpr Index kWave = 16 * kBlockTerms;
   const Index d = design.x.cols;
-  Sums total{0, Table(d, d + 1)};
+  Sums total(d, own.size());
   for (Index first = 0; first < design.terms; first += kWave) {
     const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)}, d);
     std::vector<Weighed> wave(ranges.size());
     runtime.run(static_cast<Index>(wave.size()),
-                [&](Index b) { wave[b] = weigh(design, ranges[b], q, runtime.isa()); });
+                [&](Index b) { wave[b] = weigh(design, ranges[b], q, own, runtime.isa()); });
     runtime.for_each(split_evenly(d, kWave * d, 32), [&](Range rows) {
-      Table part(rows.size(), d + 1);
+      Table part(rows.size(), total.derivatives.cols());
       for (const Weighed& block : wave) {
         multiply_add(block.packed.view().transposed().row_range(rows), block.weighted, part,
                      runtime.isa());
@@ -131,17 +142,23 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Runtime& run
         row_of(total.derivatives, rows.begin + i) += row_of(part, i);
       }
     });
-    for (const Weighed& block : wave) total.value += block.value;
+    for (const Weighed& block : wave) {
+      total.value += block.value;
+      total.own_derivatives += block.own_derivatives;
+    }
   }
   return total;
 }
 
-Sums packed_expected_loss(const Design& design, const Table& joined, const Runtime& runtime) {
+Sums packed_expected_loss(const Design& design, const Table& joined, const Vector& own,
+                          const Runtime& runtime) {
   const Index d = design.x.cols;
-  if (d > kWide) return wide_expected_loss(design, joined, runtime);
-  return runtime.sum(split_terms(design, d), Sums{0, Table(d, d + 1)}, [&](Range range) {
-    const Weighed block = weigh(design, range, joined, runtime.isa());
-    Sums part{block.value, Table(d, d + 1)};
+  if (d > kWide) return wide_expected_loss(design, joined, own, runtime);
+  return runtime.sum(split_terms(design, d), Sums(d, own.size()), [&](Range range) {
+    const Weighed block = weigh(design, range, joined, own, runtime.isa());
+    Sums part(d, own.size());
+    part.value = block.value;
+    part.own_derivatives = block.own_derivatives;
     multiply_add(block.packed.view().transposed(), block.weighted, part.derivatives, runtime.isa());
     return part;
   });
@@ -149,9 +166,10 @@ Sums packed_expected_loss(const Design& design, const Table& joined, const Runti
 
 }  // namespace
 
-Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime) {
-  Sums sums =
-      packed_expected_loss(design, packed_coefficients(design, root_and_mean(q), runtime), runtime);
+Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
+                   const Runtime& runtime) {
+  Sums sums = packed_expected_loss(design, packed_coefficients(design, root_and_mean(q), runtime),
+                                   own, runtime);
   if (recodes_sums(design)) {
     const Index d = design.x.cols;
     Matrix recoded =
@@ -166,27 +184,33 @@ void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime) {
   const Table joined = packed_coefficients(design, root_and_mean(q), runtime);
   runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
-    Terms terms =
-        predictors(design, range, pack(design, range, runtime.isa()), joined, runtime.isa());
+    Terms terms = predictors(design, range, pack(design, range, runtime.isa()), joined, Vector(),
+                             runtime.isa());
     std::copy_n(terms.mean(), range.size(), out + range.begin);
     std::copy_n(terms.variance(), range.size(), out + design.terms + range.begin);
   });
 }
 
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
-  const Table table = packed_coefficients(design, Table(view_of(points)), runtime);
+  const Matrix coefficients = points.topRows(design.x.cols);
+  const Matrix own = points.bottomRows(design.loss->unknowns());
+  const Table table = packed_coefficients(design, Table(view_of(coefficients)), runtime);
   const Vector zeros = Vector::Zero(points.cols());
   return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
     Table products(range.size(), points.cols());
     multiply_add(pack(design, range, runtime.isa()).view(), table, products, runtime.isa());
-    Terms terms(points.cols());
+    Terms terms(range.size(), Vector());
+    std::copy_n(design.response + range.begin, range.size(), terms.response());
     Vector sums = zeros;
-    for (Index k = range.begin; k < range.end; ++k) {
-      std::fill_n(terms.response(), points.cols(), design.response[k]);
-      Eigen::Map<Vector>(terms.mean(), points.cols()) =
-          row_of(products, k - range.begin).array() + offset_of(design, k);
-      evaluate(design.loss, terms, true, runtime.isa());
-      sums += weight_of(design, k) * Eigen::Map<Vector>(terms.value(), points.cols());
+    for (Index point = 0; point < points.cols(); ++point) {
+      terms.own() = own.col(point);
+      for (Index k = 0; k < range.size(); ++k) {
+        terms.mean()[k] = products(k, point) + offset_of(design, range.begin + k);
+      }
+      design.loss->evaluate(kExpected, terms, runtime.isa());
+      for (Index k = 0; k < range.size(); ++k) {
+        sums[point] += weight_of(design, range.begin + k) * terms.value()[k];
+      }
     }
     return sums;
   });
@@ -197,7 +221,8 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
   const Index d = design.x.cols;
   const Index count = batch ? static_cast<Index>(batch->size()) : design.terms;
   const bool recoded = design.recode.size() > 0;
-  const Vector coded = recoded ? Vector(design.recode * point) : point;
+  Vector coded = point;
+  if (recoded) coded.head(d) = design.recode * point.head(d);
   const auto chunk_gradient = [&](Range range) {
     if (!batch) {
       const auto row = [&](Index k) { return range.begin + k; };
@@ -210,7 +235,7 @@ Vector loss_gradient(const Design& design, const Vector& point, const std::vecto
   };
   // A chunk of x is read twice, and should still be in cache the second time.
   constexpr Index kChunk = 512;
-  const Vector zeros = Vector::Zero(d + 1);
+  const Vector zeros = Vector::Zero(point.size() + 1);
   Vector total = runtime.sum(split_evenly(count, d + 20, kChunk), zeros, [&](Range range) {
     Vector sums = zeros;
     for (Index first = range.begin; first < range.end; first += kChunk) {

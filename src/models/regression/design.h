@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inference/gaussian.h"
-#include "models/regression/loss.h"
+#include "likelihoods/likelihood.h"
 
 namespace qb::regression {
 
@@ -16,7 +16,7 @@ struct Design {
   const double* response;
   const double* weights;  // null stands for ones
   const double* offset;   // null stands for zeros
-  Loss loss;
+  std::shared_ptr<const Likelihood> loss;
 
   // Unless it is empty, each term is then multiplied by this. It costs less to multiply the
   // coefficients and the sums instead, but that loses digits where columns cancel.
@@ -24,23 +24,33 @@ struct Design {
   bool recode_rows;
 };
 
+// "Own" parameters are those that the likelihood learns.
 struct Sums {
-  double value;
-  Table derivatives;  // the Hessian, then the gradient as one more column
+  Sums() = default;
+  Sums(Index columns, Index own)
+      : derivatives(columns, columns + 1 + own), own_derivatives(Matrix::Zero(own, own + 1)) {}
+
+  double value = 0;
+  Table derivatives;       // the Hessian; the gradient; the gradient's derivative in each own one
+  Matrix own_derivatives;  // their Hessian, then their gradient
 
   Sums& operator+=(const Sums& other) {
     value += other.value;
     derivatives += other.derivatives;
+    own_derivatives += other.own_derivatives;
     return *this;
   }
 };
 
 // The expected loss under q, and its derivatives in q's mean. A root with no columns is a point.
-Sums expected_loss(const Design& design, const Gaussian& q, const Runtime& runtime);
+Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
+                   const Runtime& runtime);
 
 // Writes the mean of each term's linear predictor under q, then the variance of each.
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime);
+
+// A point below has the coefficients, then the likelihood's own parameters.
 
 // The loss at each column of `points`.
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime);

@@ -11,6 +11,7 @@ namespace qb::regression {
 struct Model {
   Design design;
   NormalPrior prior;
+  NormalPrior own_prior;  // of the parameters that the likelihood learns
   double temperature;
   Variance noise;
   double observations;  // that inform the noise
@@ -18,11 +19,12 @@ struct Model {
   double weight() const { return temperature * noise.precision(); }
 };
 
-// The posterior of the coefficients alone: an unknown noise is integrated out.
+// The posterior of the coefficients, then the likelihood's own parameters. An unknown noise is
+// integrated out.
 class Posterior : public Target {
  public:
   Posterior(const Model& model, const Runtime& runtime)
-      : Target(model.prior), model_(model), runtime_(runtime) {}
+      : Target(model.prior.joined(model.own_prior)), model_(model), runtime_(runtime) {}
 
   // With the noise integrated out the loss is not a sum, and has no minibatches.
   Index terms() const override { return model_.noise.is_known() ? model_.design.terms : 1; }

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "likelihoods/own_step.h"
+
 namespace qb::regression {
 namespace {
 
@@ -26,14 +28,14 @@ InverseRoot starting_root(const Matrix& precision, const Runtime& runtime) {
 }  // namespace
 
 Variational::Variational(Model model, const Family* family, const Vector& mean,
-                         const Matrix& precision, const Runtime& runtime)
+                         const Matrix& precision, const Vector& own, const Runtime& runtime)
     : model_(std::move(model)),
       family_(family),
       runtime_(runtime),
-      state_(evaluate(mean, precision, starting_root(precision, runtime))) {}
+      state_(evaluate(mean, precision, starting_root(precision, runtime), own)) {}
 
 Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
-                                         const InverseRoot& inverse) const {
+                                         const InverseRoot& inverse, const Vector& own) const {
   Gaussian q{mean, Matrix(mean.size(), 0)};
   double entropy = 0;
   if (family_ && family_->kind == Family::Kind::full) {
@@ -44,15 +46,51 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
     q.root = family_->basis * scales.asDiagonal();
     entropy = scales.array().log().sum();
   }
-  const Sums sums = expected_loss(model_.design, q, runtime_);
+  const Sums sums = expected_loss(model_.design, q, own, runtime_);
   const NormalPrior& prior = model_.prior;
   Variance noise = model_.noise;
   noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value,
                Take::moments());
   const double spread = (prior.precision.asDiagonal() * q.root.cwiseAbs2()).sum() -
                         prior.precision.array().log().sum() - static_cast<double>(mean.size());
-  const double objective = noise.objective() + prior.penalty(mean) + spread / 2 - entropy;
-  return {std::move(q), std::move(precision), noise, to_matrix(sums.derivatives.view()), objective};
+  const double objective = noise.objective() + prior.penalty(mean) + model_.own_prior.penalty(own) +
+                           spread / 2 - entropy;
+  return {std::move(q),
+          std::move(precision),
+          noise,
+          own,
+          to_matrix(sums.derivatives.view()),
+          sums.own_derivatives,
+          objective};
+}
+
+Variational::Profile Variational::profile(const InverseRoot& inverse) const {
+  const Index m = state_.own.size();
+  const NormalPrior& prior = model_.own_prior;
+  if (m == 0) return {Matrix(state_.q.mean.size(), 0), Vector(), Matrix()};
+  const Matrix crossed = model_.weight() * state_.derivatives.rightCols(m);
+  const Matrix following = -product(inverse.root, product(inverse.root.transpose(), crossed));
+  Matrix hessian = model_.weight() * state_.own_derivatives.leftCols(m) +
+                   product(crossed.transpose(), following);
+  hessian.diagonal() += prior.precision;
+  return {following,
+          model_.weight() * state_.own_derivatives.col(m) + prior.gradient(state_.own) +
+              following.transpose() * gradient(),
+          mended_inverse_root(hessian, prior.precision.minCoeff())};
+}
+
+Gaussian Variational::joint_posterior() const {
+  const Gaussian& q = state_.q;
+  const Index m = state_.own.size();
+  const Profile near = profile(inverse_root(state_.precision, runtime_));
+  Gaussian joint{Vector(q.mean.size() + m), Matrix::Zero(q.root.rows() + m, q.root.cols() + m)};
+  joint.mean << q.mean, state_.own;
+  joint.root.topLeftCorner(q.root.rows(), q.root.cols()) = q.root;
+  joint.root.bottomRightCorner(m, m) = near.inverse_root;
+  if (m > 0 && family_ && family_->kind == Family::Kind::full) {
+    joint.root.topRightCorner(q.root.rows(), m) = product(near.following, near.inverse_root);
+  }
+  return joint;
 }
 
 Matrix Variational::wanted_precision() const {
@@ -82,8 +120,11 @@ double Variational::sweep() {
     const InverseRoot inverse = inverse_root(precision, runtime_);
     if (!inverse.exists()) continue;
     const Vector whitened = inverse.root.transpose() * slope;
-    State next = evaluate(state_.q.mean - inverse.root * (reach * step_ * whitened),
-                          std::move(precision), inverse);
+    const Profile near = profile(inverse);
+    const Vector own_move = reach * step_ * own_step(near.inverse_root, near.gradient);
+    State next = evaluate(
+        state_.q.mean - inverse.root * (reach * step_ * whitened) + near.following * own_move,
+        std::move(precision), inverse, state_.own + own_move);
     if (next.objective <= state_.objective + rounding) {
       state_ = std::move(next);
       break;
@@ -99,6 +140,8 @@ double Variational::shortfall() const {
   const InverseRoot inverse = inverse_root(state_.precision, runtime_);
   const Vector& mean = state_.q.mean;
   double promised = (inverse.root.transpose() * gradient()).squaredNorm() / 2;
+  const Profile near = profile(inverse);
+  promised += (near.inverse_root.transpose() * near.gradient).squaredNorm() / 2;
   if (family_ && family_->kind == Family::Kind::full) {
     const Vector ratios =
         inverse.root.cwiseProduct(product(wanted_precision(), inverse.root, runtime_))
@@ -125,7 +168,7 @@ bool Variational::restructure(double /*gain*/, bool ending) {
 Optimised Variational::fit(const OptimiseOptions& options, const Progress& progress) {
   Optimised run = optimise(*this, options, progress);
   // The loop does not call restructure() after its last sweep.
-  const bool unchecked = static_cast<Index>(run.trace.size()) == options.iterations;
+  const bool unchecked = static_cast<Index>(run.trace.rows.size()) == options.iterations;
   run.converged = run.converged && !stalled() && (!unchecked || shortfall() <= 1);
   return run;
 }

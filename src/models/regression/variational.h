@@ -1,4 +1,6 @@
-// Deterministic Gaussian VB for a regression, by damped natural gradient steps.
+// Deterministic Gaussian VB for a regression, by damped natural gradient steps. The likelihood's
+// own parameters move by Newton's method in the same steps, and take their spread from its
+// curvature.
 #pragma once
 
 #include "inference/optimise.h"
@@ -11,7 +13,7 @@ class Variational : public Optimisable {
   // The family must outlive it. With none it finds the mode, and the precision is the curvature
   // there.
   Variational(Model model, const Family* family, const Vector& mean, const Matrix& precision,
-              const Runtime& runtime);
+              const Vector& own, const Runtime& runtime);
 
   double sweep() override;
 
@@ -21,7 +23,7 @@ class Variational : public Optimisable {
   }
 
   // The noise's standard deviation.
-  std::vector<double> monitored() const override { return {state_.noise.sd()}; }
+  Monitored monitored() const override { return {{"sigma", state_.noise.sd()}}; }
 
   // Changes nothing, but keeps a fit going whose small gain was a failed search and no optimum.
   bool restructure(double gain, bool ending) override;
@@ -34,6 +36,10 @@ class Variational : public Optimisable {
 
   const Gaussian& posterior() const { return state_.q; }
   const Matrix& precision() const { return state_.precision; }
+  const Vector& own() const { return state_.own; }
+
+  // Over the coefficients and then own(). The three above hold for a given own().
+  Gaussian joint_posterior() const;
 
  private:
   static constexpr int kMostIdle = 5;
@@ -42,11 +48,22 @@ class Variational : public Optimisable {
     Gaussian q;
     Matrix precision;  // of the best full covariance, whatever the family
     Variance noise;
+    Vector own;
     Matrix derivatives;
+    Matrix own_derivatives;
     double objective;
   };
 
-  State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse) const;
+  // The objective near the state, as a function of own() with the coefficients following it.
+  struct Profile {
+    Matrix following;  // the change in the coefficients for a unit change in each
+    Vector gradient;
+    Matrix inverse_root;  // of the Hessian
+  };
+
+  State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse,
+                 const Vector& own) const;
+  Profile profile(const InverseRoot& inverse) const;
 
   Matrix wanted_precision() const;
   Vector gradient() const;

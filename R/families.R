@@ -1,0 +1,111 @@
+# Finding a family, and asking things of it.
+#
+# A fit stores a `family` object of stats, which names an entry of `families`. That keeps this
+# package's code out of saved fits.
+
+check_family <- function(family) {
+  if (is.character(family) && length(family) == 1) family <- named_family(family) %||% family
+  if (is.function(family)) family <- as_input_error(family())
+  if (!inherits(family, "family") || is.null(find_family(family))) {
+    calls <- vapply(families, function(entry) sprintf("%s (%s)", entry$family, entry$link), "")
+    abort(
+      "{.arg family} must be one of these, with the link in brackets: {toString(sort(calls))}.",
+      "Give its name as a string, or as {.fn glm} takes it: {.code binomial(\"probit\")}."
+    )
+  }
+  family
+}
+
+# The first entry of that name has its usual link.
+named_family <- function(name) {
+  entry <- Find(function(entry) identical(tolower(entry$family), tolower(name)), families)
+  if (is.null(entry)) {
+    return(NULL)
+  }
+  if (!is.null(entry$make)) {
+    return(entry$make(entry$link))
+  }
+  link <- stats::make.link(entry$link)[c("linkfun", "linkinv", "mu.eta", "valideta")]
+  structure(c(entry[c("family", "link")], link), class = "family")
+}
+
+find_family <- function(family) {
+  Find(function(entry) identical(entry[c("family", "link")], family[c("family", "link")]), families)
+}
+
+# A matrix fit stores no family if it is Gaussian.
+family_of <- function(fit) {
+  if (is.null(fit$settings$family)) families$gaussian else find_family(fit$settings$family)
+}
+
+# A part that not every family has. `purpose` is plain text.
+ask <- function(entry, part, purpose) {
+  entry[[part]] %||% abort("The {entry$family} family has no {purpose}.")
+}
+
+core_likelihood <- function(family) {
+  list(name = find_family(family)$core, parameters = family$learnt$parameters %||% list())
+}
+
+# A family's parameters by name, for each of the `drawn`, or else at the centre of the posterior.
+family_parameters <- function(fit, drawn = NULL) {
+  if (is.null(fit$posterior$own)) {
+    return(Filter(Negate(is.null), list(sigma = if (is.null(drawn)) fit$sigma else drawn$sigma)))
+  }
+  own <- unname(drawn$own %||% t(fit$posterior$own$mean))
+  family_of(fit)$natural(own, fit$settings$family$learnt)
+}
+
+# The same with the shape of `eta`, which has a column for each draw.
+parameters_for <- function(eta, fit, drawn) {
+  lapply(family_parameters(fit, drawn), rep, each = nrow(eta))
+}
+
+family_sentence <- function(fit) {
+  values <- unlist(family_parameters(fit))
+  if (!is.null(fit$posterior$own)) {
+    paste0("The family has ", toString(paste(names(values), "=", signif(values, 3))), ".")
+  }
+}
+
+# What several families share.
+
+# `check(valid, wanted)` refuses the first of the response's values that is not valid.
+code_counts <- function(y, check) {
+  check(y >= 0, "at least 0")
+  list(y = y)
+}
+
+# A constant added to the offset only moves the centre.
+typical_log_mean <- function(y, offset, weights, ...) {
+  total <- sum(weights * y) + 0.5 * min(1, y[y > 0])
+  list(centre = log(total / sum(weights * exp(offset - max(offset)))) - max(offset), spread = 1)
+}
+
+# For a predictor on the scale of `values`. A rare level may lie far out in their range.
+typical_values <- function(values, intercept, control) {
+  values <- describe(values, control)
+  spread <- positive_scale(if (intercept) values$sd, values$rms)
+  list(
+    centre = values$mean, spread = spread, jump = max(spread, (values$highest - values$lowest) / 5)
+  )
+}
+
+# The divergences of a family with a few outcomes. `log_chances(eta, par)` has one for each.
+finite_divergences <- function(log_chances) {
+  list(
+    log_affinity = function(eta, truth, par, alpha) {
+      term <- function(fit, true) alpha * fit + (1 - alpha) * true
+      Reduce(log_sum, Map(term, log_chances(eta, par), log_chances(truth, par)))
+    },
+    kl = function(eta, truth, par) {
+      term <- function(fit, true) exp(fit) * (fit - true)
+      Reduce(`+`, Map(term, log_chances(eta, par), log_chances(truth, par)))
+    }
+  )
+}
+
+log_sum <- function(a, b) pmax(a, b) + log1p(exp(-abs(a - b)))
+
+# y log(y / mu), which is 0 at y = 0.
+log_ratio_term <- function(y, mu) ifelse(y > 0, y * log(y / mu), 0)

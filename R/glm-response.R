@@ -1,0 +1,88 @@
+# The response of a regression, as its family codes it.
+
+# `y`, each row's `weights` in the loss, and whatever else the family keeps.
+glm_response <- function(frame, entry) {
+  name <- names(frame)[1]
+  locate <- row_locator(rownames(frame))
+  weights <- stats::model.weights(frame)
+  if (!is.null(weights)) {
+    weights <- as_numbers(weights, "weights", locate)
+    check_values(weights, "weights", locate)(weights >= 0, "at least 0")
+  }
+  response <- list(y = frame[[1]], weights = weights)
+  if (!is.null(entry$read)) response <- entry$read(frame[[1]], name, weights, locate)
+  response$y <- response_numbers(response$y, name, locate)
+  if (!is.null(entry$code)) {
+    response <- utils::modifyList(
+      response, entry$code(response$y, check_values(response$y, name, locate))
+    )
+  }
+  if (!is.null(response$weights) && all(response$weights == 0)) {
+    abort("Every weight is 0, so there is nothing to fit.")
+  }
+  lapply(response, unname)
+}
+
+check_values <- function(values, name, locate) {
+  function(valid, wanted) {
+    bad <- which(!valid)[1]
+    if (!is.na(bad)) {
+      abort("{.field {name}} must be {wanted}, but {locate(bad)} holds {values[bad]}.")
+    }
+  }
+}
+
+response_numbers <- function(y, name, locate) {
+  if (NCOL(y) != 1) abort("{.field {name}} has {NCOL(y)} columns, too many for this family.")
+  if (is_text(y) && !is_mostly_numbers(y)) {
+    abort(
+      "{.field {name}} holds labels. For two classes use {.code family = binomial()}.",
+      "For ordered levels use {.code family = \"ordinal\"}."
+    )
+  }
+  as_numbers(y, name, locate)
+}
+
+# The rows that count, with an offset and a weight for each.
+counted_rows <- function(fit) {
+  rows <- list(
+    y = fit$response$y, offset = stats::model.offset(fit$frame) %||% 0,
+    weights = fit$response$weights %||% rep(1, nrow(fit$frame))
+  )
+  if (is.null(fit$response$weights)) {
+    return(rows)
+  }
+  lapply(rows, function(values) rep_len(values, nrow(fit$frame))[rows$weights > 0])
+}
+
+# Where the linear predictor lies when no covariate matters, and how far it may range. `cases`
+# counts the observations, if they are not rows.
+typical_predictor <- function(fit, control) {
+  rows <- counted_rows(fit)
+  intercept <- attr(fit$terms, "intercept") == 1
+  family_of(fit)$typical(rows$y, rows$offset, rows$weights, intercept, control)
+}
+
+# Pearson's statistic for each degree of freedom, which is near 1 if the family's variance is right.
+note_overdispersion <- function(fit, x) {
+  entry <- family_of(fit)
+  y <- fit$response$y
+  spare <- fit$nobs - ncol(x)
+  if (is.null(entry$overdispersed) || spare < 1 || all(y == 0 | y == 1)) {
+    return(invisible())
+  }
+  eta <- drop(x %*% fit$posterior$mean) + (stats::model.offset(fit$frame) %||% 0)
+  mu <- fit$settings$family$linkinv(eta)
+  squares <- (y - mu)^2 / entry$variance(mu)
+  # A weight on a count repeats it, and one on a proportion counts its trials.
+  repeats <- if (is.null(fit$response$trials)) sum(fit$response$weights %||% 1) else 0
+  spare <- max(spare, repeats - ncol(x))
+  dispersion <- sum((fit$response$weights %||% 1) * squares) / spare
+  clear <- stats::pchisq(spare * dispersion, spare, lower.tail = FALSE) < 1e-3
+  if (isTRUE(clear && dispersion * min(fit$settings$alpha, 1) > 1.5)) {
+    note(
+      "The data vary {number_text(dispersion)} times as much as the {entry$family} family allows.",
+      "With such overdispersion the intervals are too narrow. {entry$overdispersed(dispersion)}"
+    )
+  }
+}

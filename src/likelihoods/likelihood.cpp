@@ -1,0 +1,31 @@
+#include "likelihoods/likelihood.h"
+
+namespace qb {
+
+void Likelihood::evaluate(Form form, Terms& terms, Isa isa) const {
+  if (terms.own().size() != unknowns()) {
+    throw std::invalid_argument("the likelihood has another number of parameters");
+  }
+  terms.own_slope().setZero(unknowns());
+  form == Form::site ? bound(terms, isa) : expect(terms, isa);
+}
+
+// Differences of the exact gradient keep five digits, which is ample for a step or a covariance,
+// and spare each likelihood its second derivatives.
+Matrix Likelihood::differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const {
+  constexpr double kStep = 1e-5;
+  Matrix hessian(unknowns(), unknowns());
+  crossed.reshape(unknowns(), terms.count());
+  for (Index k = 0; k < unknowns(); ++k) {
+    Terms moved = terms;
+    moved.own()[k] += kStep;
+    evaluate(form, moved, isa);
+    hessian.col(k) = (moved.own_slope() - terms.own_slope()) / kStep;
+    for (Index i = 0; i < terms.count(); ++i) {
+      crossed(k, i) = (moved.slope()[i] - terms.slope()[i]) / kStep;
+    }
+  }
+  return (hessian + hessian.transpose()) / 2;
+}
+
+}  // namespace qb

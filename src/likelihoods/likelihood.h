@@ -1,0 +1,66 @@
+// A likelihood, or any other loss, of a linear predictor that is normal. Each is one file here.
+#pragma once
+
+#include "math/linear.h"
+#include "runtime/registry.h"
+
+namespace qb {
+
+// For a run of observations: what a likelihood is given, and what it gives.
+class Terms {
+ public:
+  // Every weight starts at 1. `own` has the likelihood's learnt parameters, each on a scale where
+  // it may take any value.
+  Terms(Index count, const Vector& own) : table_(7, count), own_(own) {
+    std::fill_n(weight(), count, 1.0);
+  }
+
+  Index count() const { return table_.cols(); }
+  Index padded_count() const { return table_.stride(); }
+
+  double* response() { return table_.row(0); }
+  double* mean() { return table_.row(1); }
+  double* variance() { return table_.row(2); }
+  double* weight() { return table_.row(3); }
+  Vector& own() { return own_; }
+
+  // The expected loss, and its first two derivatives in the mean. These ignore the weights.
+  double* value() { return table_.row(4); }
+  double* slope() { return table_.row(5); }
+  double* curvature() { return table_.row(6); }
+
+  // The gradient in `own` of the weighted sum of the values.
+  Vector& own_slope() { return own_slope_; }
+
+ private:
+  Table table_;
+  Vector own_;
+  Vector own_slope_;
+};
+
+class Likelihood {
+ public:
+  // Which function of the predictor's mean and variance is wanted.
+  enum class Form {
+    expected,  // minus the log density, averaged over the predictor
+    site,      // the same, or a bound on it, with a positive curvature: a Gaussian site
+  };
+
+  virtual ~Likelihood() = default;
+
+  // The number of learnt parameters.
+  virtual Index unknowns() const { return 0; }
+
+  void evaluate(Form form, Terms& terms, Isa isa) const;
+
+  // After evaluate(): how `own` moves what it gave. Returns the Hessian in `own`, and makes row k
+  // of `crossed` the derivative of each slope in own[k].
+  Matrix differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const;
+
+ private:
+  // Each finds own_slope() at zero.
+  virtual void expect(Terms& terms, Isa isa) const = 0;
+  virtual void bound(Terms& terms, Isa isa) const { expect(terms, isa); }
+};
+
+}  // namespace qb
