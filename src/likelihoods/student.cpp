@@ -1,0 +1,66 @@
+// Student's t about the predictor. It learns log(scale - least) and log(df - 1). The least scale
+// keeps the density finite when most values are fitted exactly.
+#include "likelihoods/formula.h"
+#include "math/special.h"
+
+namespace qb {
+namespace {
+
+// With a variance it gives Jensen's bound, in which the loss sees the mean squared error.
+struct StudentFormula {
+  StudentFormula(const Vector& own, double least, bool is_bound)
+      : df(1 + std::exp(own[1])),
+        scale(least + std::exp(own[0])),
+        free_share(1 - least / scale),
+        constant(log_gamma(df / 2) - log_gamma((df + 1) / 2) + std::log(df * kPi) / 2 +
+                 std::log(scale)),
+        constant_slope((digamma(df / 2) - digamma((df + 1) / 2) + 1 / df) / 2),
+        bounds(is_bound) {}
+
+  template <Index W>
+  QB_INLINE void at(Lanes<W>& x) const {
+    using Vec = typename Simd<W>::Vec;
+    const double width = df * scale * scale;
+    const Vec error = x.mean - x.y;
+    const Vec square = error * error + x.variance;
+    const Vec inverse = 1.0 / (width + square);
+    const Vec weight = (df + 1) * inverse;
+    Vec surprise = 1.0 + square / width;
+    Elementary<W>::log(&surprise);
+    x.value = (df + 1) / 2 * surprise + constant;
+    x.slope = weight * error;
+    x.curvature = bounds ? weight : weight * (width - square) * inverse;
+    x.own_slope[0] = free_share * (1.0 - weight * square);
+    x.own_slope[1] = (df - 1) * ((surprise - weight * square / df) * 0.5 + constant_slope);
+  }
+
+  static constexpr double kPi = 3.141592653589793;
+  double df, scale, free_share, constant, constant_slope;
+  bool bounds;
+};
+
+class Student : public Likelihood {
+ public:
+  explicit Student(const Parameters& given) : least_(given.number("least")) {}
+
+  Index unknowns() const override { return 2; }
+
+ private:
+  // The loss has poles at a distance of scale sqrt(df), where the logistic has them at pi.
+  void expect(Terms& terms, Isa isa) const override {
+    const StudentFormula formula(terms.own(), least_, false);
+    average_formula(formula, 4 / (formula.scale * std::sqrt(formula.df)), terms, isa);
+  }
+
+  // The true curvature is negative at an outlier.
+  void bound(Terms& terms, Isa isa) const override {
+    apply_formula(StudentFormula(terms.own(), least_, true), terms, isa);
+  }
+
+  double least_;
+};
+
+[[maybe_unused]] const bool kStudent = Registry<Likelihood>::add<Student>("student");
+
+}  // namespace
+}  // namespace qb
