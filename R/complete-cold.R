@@ -116,7 +116,8 @@ cold_slots <- function(law, x, with_prior) {
 # with more weight on those in rare lines. `unseen` holds each slot's shift, and 1 for the prior's.
 with_unseen_shifts <- function(fit, data, control) {
   posterior <- fit$posterior
-  if (ncol(posterior$new_rows$loadings) == 0 || !is.null(data$shards)) {
+  # The shifts are means of the values, which suit Gaussian noise alone.
+  if (ncol(posterior$new_rows$loadings) == 0 || !is.null(data$shards) || !is.null(posterior$own)) {
     return(fit)
   }
   cells <- c(cell_slots(data), data["value"])

@@ -2,7 +2,12 @@
 
 # For each used column. One with no spread of its own takes its size, as a whole matrix would.
 column_units <- function(data, settings, control) {
-  columns <- lapply(split(data$value, cell_slots(data)$col), describe, control)
+  columns <- unname(split(data$value, cell_slots(data)$col))
+  if (!is.null(settings$family)) {
+    units <- lapply(columns, family_units, settings)
+    return(list(centres = unlist(pluck(units, "centre")), scales = unlist(pluck(units, "scale"))))
+  }
+  columns <- lapply(columns, describe, control)
   centre <- function(column) if (settings$offsets) column$mean else 0
   scale <- function(column) positive_scale(if (settings$offsets) column$sd, column$rms)
   list(centres = unname(vapply(columns, centre, 0)), scales = unname(vapply(columns, scale, 0)))

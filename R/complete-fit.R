@@ -2,6 +2,9 @@
 
 fit_completion <- function(data, method, settings, control, call, start = NULL) {
   note_empty_lines(data)
+  if (!is.null(settings$family) && !is.null(data$shards)) {
+    abort("Only the gaussian family reads {.fn qb_shards}. Give a data frame.")
+  }
   control <- resume_run(control, completion_identity(data, method, settings, control, start))
   if (is.null(data$shards)) data$description <- describe(data$value, control)
   note_mixed_units(data, settings)
@@ -13,6 +16,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
   large <- chosen(control, "line_sizes", line_sizes(scaled, settings))
+  settings <- with_learnt_family(settings, scaled, large)
   problem <- completion_problem(scaled, method, settings, control, start, large)
   run <- if (method == "gibbs") run_completion_gibbs else run_completion_vb
   result <- run(problem, scaled, control)
@@ -26,8 +30,10 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   fit <- new_lowrank_fit(
     "qb_completion", verb_call(call, "qb_complete"), method, settings, whole$data, whole$result
   )
+  fit <- with_family_noise(fit, result$own)
   if (settings$scale) fit <- with_column_units(fit, units, result$watched)
-  fit$posterior$new_rows$sizes <- large[intersect(c("centre", "usual"), names(large))]
+  fit$posterior$new_rows$sizes <- if (!is.null(large$usual)) large[c("centre", "usual")]
+  fit <- with_true_curvature(fit, control)
   fit$path <- path
   fit$searched_at <- searched_at
   note_rank(fit, problem$model$ceiling)
@@ -49,6 +55,7 @@ check_completion <- function(fit) check_fit(fit, "qb_completion", "qb_complete()
 # All that decides the fit, for its checkpoint.
 completion_identity <- function(data, method, settings, control, start) {
   covariates <- lapply(data$axes, function(axis) covariates_at(axis, axis$used))
+  settings$family <- settings$family$family
   c(list(
     model = "completion", method = method,
     data = data$fingerprint %||% fingerprint(data[c("row", "col", "value")]),

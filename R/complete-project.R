@@ -132,9 +132,13 @@ projected_side <- function(fit, data, control) {
     row_pulls = if (length(law$sizes) > 0) {
       size_pulls(line_gaps(slots$row, abs(data$value - law$sizes$centre)), law$sizes$usual)
     },
+    response = core_response(fit$settings$family, posterior$own$mean),
     row_covariates = cbind(covariates_at(data$axes[[1]], data$axes[[1]]$used), 1)
   )
   result <- cpp_complete_project(cells, posterior, model, control)
+  if (!is.null(law$site_excess)) {
+    result$rows <- widened_side(result$rows, data$axes[[1]]$counts, law$site_excess)
+  }
   c(result$rows, result["weights"])
 }
 

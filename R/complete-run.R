@@ -24,6 +24,7 @@ completion_model <- function(data, settings, large) {
   centre <- large$centre %||% if (settings$offsets) data$description$mean else 0
   scale <- large$scale %||%
     positive_scale(if (settings$offsets) data$description$sd, data$description$rms)
+  family <- with_learnt_family(settings, data, large)$family
   sizes <- used_sizes(data)
   # Each row's table holds the packed second moments of its factors, its offset and a constant.
   doubles <- function(rank) sum(sizes) * (rank + 2) * (rank + 3)
@@ -32,7 +33,8 @@ completion_model <- function(data, settings, large) {
   list(
     units = list(rows = sizes[1], cols = sizes[2], centre = centre, scale = scale),
     alpha = settings$alpha,
-    sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
+    sigma = if (!is.null(settings$sigma)) settings$sigma / scale else if (!is.null(family)) 1,
+    response = core_response(family),
     offsets = settings$offsets,
     uneven_rows = settings$noise %in% c("rows", "both"),
     uneven_cols = settings$noise %in% c("columns", "both"),
@@ -104,7 +106,7 @@ run_completion_vb <- function(problem, data, control) {
     result, "qb_variational", problem$model$units, problem$model, control
   )
   components <- completion_components(fitted$posterior, problem, data, control, result$searched)
-  c(fitted, list(components = components, repeats = result$repeats))
+  c(fitted, list(components = components, repeats = result$repeats, own = result$own))
 }
 
 run_completion_gibbs <- function(problem, data, control) {

@@ -6,7 +6,11 @@ large_line <- 4
 
 # `list()` if no line is large. Otherwise a `centre` and a `scale` that the large lines do not
 # sway, the `usual` size of a line, and for each axis its lines' `pulls` on the prior's precision.
+# A family that is not Gaussian has its own centre and scale, and its own way with large values.
 line_sizes <- function(data, settings) {
+  if (!is.null(settings$family)) {
+    return(family_units(data$value, settings))
+  }
   whole <- data$description
   # Without a value far out in the tails no line can be large, and ratings end here.
   reach <- max(whole$highest - whole$mean, whole$mean - whole$lowest)

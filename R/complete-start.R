@@ -29,6 +29,7 @@ seeks_rank <- function(start, data, settings) {
   alike <- isTRUE(
     all.equal(c(start$settings[decisive], start$prior), c(settings[decisive], settings$prior))
   )
+  alike <- alike && identical(start$settings$family$family, settings$family$family)
   !found || !alike || data$count > 1.2 * start$searched_at
 }
 
@@ -40,6 +41,9 @@ with_warm_start <- function(model, start, data, settings) {
     leading_components(select_slots(side, earlier_slots(earlier, axis)), posterior, columns)
   }, posterior[c("rows", "cols")], start$data$axes, data$axes)
   model$warm_start <- c(sides, draws = 1L, variance = posterior$noise$sigma^2)
+  if (!is.null(model$response) && identical(start$settings$family$family, settings$family$family)) {
+    model$response$own <- posterior$own$mean
+  }
   if (!model$fixed_rank) {
     sought <- min(model$ceiling, max(columns + 4, model$start_rank))
     model$start_rank <- if (seeks_rank(start, data, settings)) sought else columns

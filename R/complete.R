@@ -66,6 +66,9 @@
 #'   settings, did not converge, or fits the new data badly. `offsets` and `scale` must be the same.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
+#' @param family A string: the law of the noise, `"gaussian"` or `"student"`. Student's t learns how
+#'   heavy its tails are, and all but ignores outliers. It is fitted by `"vb"`, with one noise level
+#'   that is estimated; [sigma()] is then its scale.
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
 #'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps
@@ -101,8 +104,8 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
                                 rank = NULL, alpha = 1, sigma = NULL, offsets = TRUE,
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
                                 noise = NULL, scale = NULL, start = NULL,
-                                prior = qb_prior_lowrank(),
-                                control = qb_control()) {
+                                prior = qb_prior_lowrank(), control = qb_control(),
+                                family = "gaussian") {
   if (is.data.frame(x) && inherits(method, "formula")) {
     abort("Give the formula first: {.code qb_complete(rating ~ user + item, data)}.")
   }
@@ -111,6 +114,7 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
   )
+  settings <- with_completion_family(settings, family, method, noise)
   start <- check_start(start, settings)
   control <- open_run(control)
   data <- described_cells(matrix_cells(x), row_covariates, col_covariates)
@@ -123,14 +127,15 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
                                 max_rank = NULL, rank = NULL, alpha = 1, sigma = NULL,
                                 offsets = TRUE, row_covariates = NULL, col_covariates = NULL,
                                 pattern = NULL, noise = NULL, scale = NULL, start = NULL,
-                                prior = qb_prior_lowrank(),
-                                control = qb_control()) {
+                                prior = qb_prior_lowrank(), control = qb_control(),
+                                family = "gaussian") {
   check_no_dots(...)
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   method <- check_choice(method, "method")
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
   )
+  settings <- with_completion_family(settings, family, method, noise)
   start <- check_start(start, settings)
   control <- open_run(control)
   data <- table_cells(formula, data, method, settings, control)

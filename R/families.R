@@ -62,9 +62,10 @@ parameters_for <- function(eta, fit, drawn) {
 }
 
 family_sentence <- function(fit) {
-  values <- unlist(family_parameters(fit))
+  values <- unlist(utils::modifyList(family_parameters(fit), as.list(c(sigma = fit$sigma))))
   if (!is.null(fit$posterior$own)) {
-    paste0("The family has ", toString(paste(names(values), "=", signif(values, 3))), ".")
+    values <- toString(paste(names(values), "=", signif(values, 3)))
+    paste0("The ", fit$settings$family$family, " family has ", values, ".")
   }
 }
 

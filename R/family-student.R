@@ -26,7 +26,10 @@ student_average <- function(eta, truth, par, f) {
 families$student <- list(
   family = "student", link = "identity", core = "student", title = "Student-t",
   typical = function(y, offset, weights, intercept, control) {
-    replace(typical_values(y - offset, intercept, control), "centre", stats::median(y - offset))
+    typical <- typical_values(y - offset, intercept, control)
+    typical$centre <- stats::median(y - offset)
+    usual <- hypotenuse(robust_spread(y - offset), if (intercept) 0 else typical$centre)
+    replace(typical, "spread", min(typical$spread, 10 * usual))
   },
   units = function(values) list(centre = stats::median(values), scale = robust_spread(values)),
   # Outliers make several modes. A fit that is first held near 1 degree of freedom ignores them, and

@@ -9,7 +9,9 @@
 #' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
 #'   factor level that training did not have is an error.
 #' @param type A string. For `predict()`, `"link"` or `"response"`. A prediction interval is on the
-#'   response scale, and asking for it on another is an error.
+#'   response scale, and asking for it on another is an error. An ordinal response's scale is the
+#'   numbers of its levels; `"probability"` gives a matrix with a column for each level, and
+#'   `"class"` the likeliest.
 #'   For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
 #' @param se.fit `TRUE` or `FALSE`: add the posterior standard deviation of each row's mean?
 #' @inheritParams predict.qb_lowrank

@@ -1,7 +1,27 @@
 #' Tempered generalised linear models
 #'
-#' Fits a Gaussian, binomial or Poisson regression with the interface of [stats::glm()], and returns
-#' a posterior. [summary()][summary.qb_parametric] checks a variational fit, and says if it is poor.
+#' Fits a regression with the interface of [stats::glm()], and returns a posterior.
+#' [summary()][summary.qb_parametric] checks a variational fit, and says if it is poor.
+#'
+#' @section Families:
+#' | `family` | for | it learns, with the prior |
+#' |---|---|---|
+#' | `gaussian()` | measurements | `sigma`: see above |
+#' | `"student"` | outliers | `sigma`: log N(log mad, 5^2); `df`: log(df - 1) N(log 5, 1.5^2) |
+#' | `binomial()`, `binomial("probit")` | two classes, proportions | |
+#' | `"ordinal"` | ordered levels | the thresholds: each log gap N(its raw value, 2^2) |
+#' | `poisson()` | counts | |
+#' | `"negative_binomial"` | counts that vary more | `size`: log N(1, 3^2) |
+#' | `Gamma("log")` | positive values | `shape`: log N(1, 3^2) |
+#'
+#' [summary()][summary.qb_parametric] lists what a family has learnt, and the intervals of the
+#' coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
+#'
+#' The ordinal family is `MASS::polr()`'s: `P(y <= level) = plogis(threshold - x %*% coef)`, with no
+#' intercept. Its response is an ordered factor, or numbers, with at most 100 levels. Student's t is
+#' fitted from a start near least squares and from one that ignores outliers, and keeps the better.
+#'
+#' A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
 #'
 #' @details
 #' * `"vb"` finds the Gaussian that is closest to the posterior, with closed forms or quadrature. It
@@ -27,8 +47,7 @@
 #'   effects, such as `(1 | group)`, are refused.
 #' @param data A data frame, or missing to use the formula's environment. Unlike in [stats::glm()],
 #'   it comes before `family`.
-#' @param family `gaussian()`, `binomial()`, `binomial("probit")` or `poisson()`; or such a family's
-#'   function or name.
+#' @param family One of the families below; or such a family's function or name.
 #' @param method A string: `"vb"`, `"svb"` or `"mcmc"`.
 #' @param ... Must be empty: later arguments are given by name.
 #' @param covariance A string: the variational covariance of the coefficients as coded. `"diagonal"`
@@ -45,13 +64,14 @@
 #' @param contrasts A named list that says how to code some of the factors, as for [stats::glm()],
 #'   or `NULL`.
 #' @return A list of class `qb_glm`. See [summary.qb_parametric()], [predict.qb_glm()],
-#'   [plot.qb_parametric()], [loo.qb_glm()] and [tidy.qb_parametric()].
+#'   [plot.qb_parametric()], [loo.qb_glm()] and [tidy.qb_parametric()]; for other packages,
+#'   [posterior_predict.qb_glm()] and [qb_effects].
 #' @examples
 #' fit <- qb_glm(case ~ spontaneous + induced, infert, binomial())
 #' summary(fit)
 #' predict(fit, data.frame(spontaneous = 0:2, induced = 0), "response", "credible")
 #'
-#' qb_glm(breaks ~ wool * tension, warpbreaks, poisson(), "mcmc")
+#' qb_glm(breaks ~ wool * tension, warpbreaks, "negative_binomial", "mcmc")
 #' @export
 qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "svb", "mcmc"), ...,
                    covariance = c("full", "diagonal", "isotropic"), alpha = 1, sigma = NULL,

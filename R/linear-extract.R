@@ -6,8 +6,8 @@
 #' @param data A data frame to code as the training rows were, or `NULL` for those rows. Rows with a
 #'   missing value are dropped, as in fitting.
 #' @param ... Ignored, since callers pass arguments that the fit already holds, such as `xlev`.
-#' @return The formula; the model frame; the model matrix; or each row's prior weight, which for a
-#'   binomial response includes its number of trials.
+#' @return The formula; the model frame; the model matrix; each row's prior weight, which for a
+#'   binomial response includes its number of trials; or the family.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt + factor(cyl), mtcars)
 #' model.matrix(fit, data = mtcars[1:2, ])
@@ -39,3 +39,8 @@ weights.qb_glm <- function(object, ...) {
   weights <- check_fit(object)$response$weights %||% rep(1, nrow(object$frame))
   stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
 }
+
+#' @rdname formula.qb_linear
+#' @importFrom stats family
+#' @export
+family.qb_glm <- function(object, ...) `$<-`(check_fit(object)$settings$family, "learnt", NULL)

@@ -32,7 +32,8 @@ new_frame <- function(fit, newdata, terms, arg = "newdata") {
   for (name in setdiff(names(frame), names(frame)[attr(terms, "response")])) {
     frame[[name]] <- coded_variable(frame[[name]], name, fit$xlevels[[name]], fit$frame[[name]])
   }
-  as_input_error(stats::.checkMFClasses(attr(terms, "dataClasses"), frame))
+  predictors <- frame[seq_along(frame) != attr(terms, "response")]
+  as_input_error(stats::.checkMFClasses(attr(terms, "dataClasses"), predictors))
   if ("(offset)" %in% names(fit$frame)) {
     expressions[["(offset)"]] <- unqualified(fit$call$offset, names(newdata))
     offset <- as_input_error(eval(expressions[["(offset)"]], newdata, environment(terms)))

@@ -20,6 +20,7 @@ summary.qb_lowrank <- function(object, ...) {
     rank = qb_rank(object),
     components = component_table(object),
     sigma = object$sigma,
+    family = family_sentence(object),
     data_sd = object$data$description$sd,
     settings = object$settings,
     convergence = object$convergence,
@@ -55,7 +56,11 @@ lowrank_heading <- function(fit) {
 print.qb_lowrank <- function(x, ...) {
   say(
     "{lowrank_heading(check_lowrank(x))}",
-    "Rank {qb_rank(x)}, noise standard deviation {number_text(x$sigma)}.",
+    if (is.null(x$settings$family)) {
+      "Rank {qb_rank(x)}, noise standard deviation {number_text(x$sigma)}."
+    } else {
+      "Rank {qb_rank(x)}. {family_sentence(x)}"
+    },
     "{convergence_sentence(x$convergence, x$control, is_projected_completion(x))}"
   )
   invisible(x)
@@ -66,7 +71,7 @@ print.summary.qb_lowrank <- function(x, ...) {
   say(
     "{x$heading}",
     rank_sentence(x),
-    paste(
+    if (!is.null(x$family)) "{x$family}" else paste(
       "The noise has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
       "against {number_text(x$data_sd)} for the data as a whole."
     ),

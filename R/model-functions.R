@@ -25,7 +25,23 @@ user_log_lik <- function(model, x) {
   values
 }
 
+# Central differences, or one-sided ones beside an edge.
+numerical_gradient <- function(model, x) {
+  total <- function(x) sum(user_log_lik(model, x))
+  vapply(seq_along(x), function(k) {
+    ends <- x[k] + c(-1, 1) * 1e-6 * max(abs(x[k]), 1e-2)
+    values <- vapply(ends, function(end) total(replace(x, k, end)), 0)
+    beyond <- values == -Inf
+    if (all(beyond)) refuse_at(x, "log_lik", "is -Inf on both sides, so it has no gradient.")
+    if (any(beyond)) values[beyond] <- total(x)
+    diff(values) / diff(replace(ends, beyond, x[k]))
+  }, 0)
+}
+
 user_gradient <- function(model, x) {
+  if (is.null(model$gradient)) {
+    return(numerical_gradient(model, x))
+  }
   values <- call_user(model, "gradient", x)
   if (length(values) != length(x)) {
     refuse_at(
@@ -39,7 +55,6 @@ user_gradient <- function(model, x) {
 # A start of zeros can hide a missing term, so a point beside it is checked as well.
 check_gradient <- function(model, start) {
   total <- function(x) sum(user_log_lik(model, x))
-  if (total(start) == -Inf) refuse_at(start, "log_lik", "is -Inf at the start.")
   beside <- start + 0.01 * cos(seq_along(start)) * pmax(abs(start), 0.1)
   for (x in list(start, beside)) {
     if (total(x) == -Inf) next

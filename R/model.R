@@ -3,20 +3,24 @@
 #' Runs the stochastic variational Bayes and the sampler of [qb_glm()] on a log likelihood and its
 #' gradient, written in R. For a loss, return minus the loss; `alpha` is then its temperature.
 #'
-#' The gradient is first checked by finite differences. The fit then starts from the mode, which
-#' [stats::nlminb()] finds. Parameters range over all real numbers, so work with the logarithm of
-#' one that is positive. An error or a `NaN` in either function stops the fit, and the error's
-#' `parameters` holds the value that caused it.
+#' A given gradient is first checked by finite differences. The fit then starts from the highest
+#' mode that [stats::nlminb()] finds from several starts, and warns if they end at different modes.
+#' Parameters range over all real numbers, so work with the logarithm of one that is positive. An
+#' error or a `NaN` in either function stops the fit, and the error's `parameters` holds the value
+#' that caused it.
 #'
 #' @param log_lik A function of the parameter vector and, unless `data` is `NULL`, of the data. It
 #'   returns the log likelihood, or one term for each observation, which [loo::loo()] needs.
-#' @param gradient A function of the same arguments that returns the gradient of the sum.
+#' @param gradient A function of the same arguments that returns the gradient of the sum. `NULL`
+#'   takes finite differences, which cost two calls of `log_lik` for each parameter.
 #' @param start A numeric vector of parameters. Its names are kept.
 #' @param data Anything. With `qb_control(batch_size = )`, it is a data frame or matrix of
 #'   independent rows, and stochastic VB passes the functions that many at a time.
 #' @param method A string: `"svb"` or `"mcmc"`. The sampler starts from the first.
 #' @param alpha A positive number: the power on the likelihood.
 #' @param prior A prior made by [qb_prior_normal()], with its `sd` given.
+#' @param starts A whole number of searches for the mode: one from `start`, and the rest from points
+#'   scattered about it.
 #' @inheritParams qb_glm
 #' @return A list of class `qb_model`. See [summary.qb_parametric()] and [plot.qb_parametric()].
 #' @examples
@@ -30,9 +34,9 @@
 #' start <- c(location = 30, log_scale = 2)
 #' summary(qb_model(log_lik, gradient, start, precip, prior = qb_prior_normal(sd = 100)))
 #' @export
-qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "mcmc"), ...,
+qb_model <- function(log_lik, gradient = NULL, start, data = NULL, method = c("svb", "mcmc"), ...,
                      covariance = c("full", "diagonal", "isotropic"), alpha = 1,
-                     prior = qb_prior_normal(sd = 10), control = qb_control()) {
+                     prior = qb_prior_normal(sd = 10), control = qb_control(), starts = 5) {
   check_no_dots(...)
   method <- check_choice(method, "method")
   settings <- list(
@@ -42,8 +46,9 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
     abort("Give the prior an {.arg sd}.")
   }
   model <- list(
-    log_lik = check_function(log_lik, "log_lik"), gradient = check_function(gradient, "gradient"),
-    data = data, names = names(check_numbers(start, "start"))
+    log_lik = check_function(log_lik, "log_lik"),
+    gradient = check_optional(gradient, check_function, "gradient"), data = data,
+    names = names(check_numbers(start, "start"))
   )
   check_posterior_memory(length(start))
   batched <- !is.null(check_made_by(control, "control", "qb_control")$batch_size)
@@ -53,13 +58,17 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
   names <- model$names %||% character(length(start))
   names[names == ""] <- sprintf("theta[%d]", which(names == ""))
   terms <- length(user_log_lik(model, start))
-  check_gradient(model, as.double(start))
+  if (sum(user_log_lik(model, start)) == -Inf) refuse_at(start, "log_lik", "is -Inf at the start.")
+  if (!is.null(gradient)) check_gradient(model, as.double(start))
   fit <- new_fit(
     c("qb_model", "qb_parametric"),
     call = verb_call(match.call(), "qb_model"), method = method, settings = settings, prior = prior,
     model = model, nobs = if (terms > 1) terms else NA_integer_
   )
-  spec <- list(prior = expand_prior(prior, names), terms = if (batched) nrow(data) else 1L)
+  spec <- list(
+    prior = expand_prior(prior, names), terms = if (batched) nrow(data) else 1L,
+    starts = check_count(starts, "starts")
+  )
   result <- run_model(model, spec, start, method, settings, control)
   map <- diag(length(start))
   fit <- with_coded_prior(fit, map, spec$prior, names)
@@ -67,15 +76,16 @@ qb_model <- function(log_lik, gradient, start, data = NULL, method = c("svb", "m
 }
 
 run_model <- function(model, spec, start, method, settings, control) {
-  evaluate <- function(x, rows = NULL) {
+  evaluate <- function(x, rows = NULL, with_gradient = TRUE) {
     if (length(rows) > 0) model$data <- model$data[rows, , drop = FALSE]
     value <- sum(user_log_lik(model, x))
-    -settings$alpha * c(value, if (value > -Inf) user_gradient(model, x) else 0 * x)
+    slopes <- if (!with_gradient) NULL else if (value > -Inf) user_gradient(model, x) else 0 * x
+    -settings$alpha * c(value, slopes)
   }
   run <- function(job, control, report) cpp_model_run(evaluate, spec, job, control, report)
   facts <- list(batch_size = spec$terms, lipschitz = function(radius, floor) NULL)
   family <- function(covariance) core_family(list(basis = diag(length(start))), covariance)
-  approximation <- laplace_start(evaluate, spec$prior, start)
+  approximation <- best_laplace(evaluate, spec$prior, start, spec$starts)
   if (method == "mcmc") {
     control <- resolve_control(control, iterations = 1000)
     brief <- inner_control(
@@ -88,19 +98,4 @@ run_model <- function(model, spec, start, method, settings, control) {
     )
   }
   run_target(run, method, approximation, family(settings$covariance), control, facts)
-}
-
-laplace_start <- function(evaluate, prior, start) {
-  energy <- function(x) evaluate(x)[1] + sum(((x - prior$mean) / prior$sd)^2) / 2
-  gradient <- function(x) evaluate(x)[-1] + (x - prior$mean) / prior$sd^2
-  mode <- stats::nlminb(
-    as.double(start), energy, gradient, control = list(iter.max = 1000, eval.max = 2000)
-  )$par
-  steps <- list(ndeps = 1e-5 * pmax(abs(mode), 1e-3))
-  relative <- stats::optimHess(mode, energy, gradient, control = steps) * tcrossprod(prior$sd)
-  # Where the likelihood is flat or curves the wrong way, the prior sets the width.
-  spectrum <- eigen(relative, symmetric = TRUE)
-  list(
-    mean = mode, root = prior$sd * sweep(spectrum$vectors, 2, sqrt(pmax(spectrum$values, 1)), `/`)
-  )
 }

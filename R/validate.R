@@ -39,13 +39,14 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
     offsets_only = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
   ))
   covers <- function(errors, level) {
-    mean(abs(errors$error) <= stats::qnorm((1 + level) / 2) * errors$se)
+    mean(abs(errors$error) <= family_of(fit)$noise(level, errors$par)$arm)
   }
+  log_score <- function(e) mean(family_of(fit)$log_density(e$error, 0, e$par, list()))
   levels <- c(1:19 / 20, 0.99)
   scores <- data.frame(
     model = names(errors),
     rmse = vapply(errors, function(e) sqrt(mean(e$error^2)), 0),
-    log_score = vapply(errors, function(e) mean(stats::dnorm(e$error, 0, e$se, log = TRUE)), 0),
+    log_score = vapply(errors, log_score, 0),
     coverage = vapply(errors, covers, 0, level),
     row.names = NULL
   )
@@ -67,10 +68,17 @@ held_out_errors <- function(fit, fold, method, settings, control, covariates) {
       train, method, within_data(settings, train, settings$alpha), control, fit$call
     )
     slots <- cell_slots(refit$data, list(row = data$row[held], col = data$col[held]))
-    slot_intervals(refit, slots, "prediction", 0.5)[c("fit", "se")]
+    credible <- slot_intervals(refit, slots, "credible", 0.5)
+    sigma <- refit$sigma * noise_factors(refit$posterior, slots) *
+      (refit$posterior$cols$scales[slots$col] %||% 1)
+    # The cell's own uncertainty widens the noise, which is exact for a Gaussian.
+    data.frame(fit = credible$fit, cell_parameters(refit, hypotenuse(sigma, credible$se)))
   })
-  column <- function(name) unsplit(lapply(parts, `[[`, name), fold)
-  list(error = (column("fit") - data$value) / units, se = column("se") / units)
+  columns <- lapply(stats::setNames(nm = names(parts[[1]])), function(name) {
+    unsplit(pluck(parts, name), fold)
+  })
+  columns$sigma <- columns$sigma / units
+  list(error = (columns$fit - data$value) / units, par = columns[-1])
 }
 
 #' @export

@@ -5,6 +5,7 @@
 \alias{model.frame.qb_linear}
 \alias{model.matrix.qb_linear}
 \alias{weights.qb_glm}
+\alias{family.qb_glm}
 \title{The data behind a linear fit}
 \usage{
 \method{formula}{qb_linear}(x, ...)
@@ -14,6 +15,8 @@
 \method{model.matrix}{qb_linear}(object, data = NULL, ...)
 
 \method{weights}{qb_glm}(object, ...)
+
+\method{family}{qb_glm}(object, ...)
 }
 \arguments{
 \item{x, formula, object}{A fit made by \code{\link[=qb_glm]{qb_glm()}} or \code{\link[=qb_learn]{qb_learn()}}.}
@@ -24,8 +27,8 @@
 missing value are dropped, as in fitting.}
 }
 \value{
-The formula; the model frame; the model matrix; or each row's prior weight, which for a
-binomial response includes its number of trials.
+The formula; the model frame; the model matrix; each row's prior weight, which for a
+binomial response includes its number of trials; or the family.
 }
 \description{
 The methods that other packages expect of a regression, as \code{\link[stats:glm]{stats::glm()}} has them.

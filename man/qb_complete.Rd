@@ -24,7 +24,8 @@ qb_complete(x, ...)
   scale = NULL,
   start = NULL,
   prior = qb_prior_lowrank(),
-  control = qb_control()
+  control = qb_control(),
+  family = "gaussian"
 )
 
 \method{qb_complete}{formula}(
@@ -44,7 +45,8 @@ qb_complete(x, ...)
   scale = NULL,
   start = NULL,
   prior = qb_prior_lowrank(),
-  control = qb_control()
+  control = qb_control(),
+  family = "gaussian"
 )
 }
 \arguments{
@@ -94,6 +96,10 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 \item{prior}{A prior made by \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{family}{A string: the law of the noise, \code{"gaussian"} or \code{"student"}. Student's t learns how
+heavy its tails are, and all but ignores outliers. It is fitted by \code{"vb"}, with one noise level
+that is estimated; \code{\link[=sigma]{sigma()}} is then its scale.}
 
 \item{formula}{A formula, \code{value ~ row_id + column_id}.}
 

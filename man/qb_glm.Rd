@@ -30,8 +30,7 @@ effects, such as \code{(1 | group)}, are refused.}
 \item{data}{A data frame, or missing to use the formula's environment. Unlike in \code{\link[stats:glm]{stats::glm()}},
 it comes before \code{family}.}
 
-\item{family}{\code{gaussian()}, \code{binomial()}, \code{binomial("probit")} or \code{poisson()}; or such a family's
-function or name.}
+\item{family}{One of the families below; or such a family's function or name.}
 
 \item{method}{A string: \code{"vb"}, \code{"svb"} or \code{"mcmc"}.}
 
@@ -59,11 +58,12 @@ or \code{NULL}.}
 }
 \value{
 A list of class \code{qb_glm}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=predict.qb_glm]{predict.qb_glm()}},
-\code{\link[=plot.qb_parametric]{plot.qb_parametric()}}, \code{\link[=loo.qb_glm]{loo.qb_glm()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}.
+\code{\link[=plot.qb_parametric]{plot.qb_parametric()}}, \code{\link[=loo.qb_glm]{loo.qb_glm()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}; for other packages,
+\code{\link[=posterior_predict.qb_glm]{posterior_predict.qb_glm()}} and \link{qb_effects}.
 }
 \description{
-Fits a Gaussian, binomial or Poisson regression with the interface of \code{\link[stats:glm]{stats::glm()}}, and returns
-a posterior. \link[=summary.qb_parametric]{summary()} checks a variational fit, and says if it is poor.
+Fits a regression with the interface of \code{\link[stats:glm]{stats::glm()}}, and returns a posterior.
+\link[=summary.qb_parametric]{summary()} checks a variational fit, and says if it is poor.
 }
 \details{
 \itemize{
@@ -86,10 +86,33 @@ Separated classes, collinear columns and more columns than rows all give a finit
 note on the coefficients that the prior decides. Where the columns are many for the rows, the
 default prior learns its scale: see \code{\link[=qb_prior_normal]{qb_prior_normal()}}.
 }
+\section{Families}{
+\tabular{lll}{
+   \code{family} \tab for \tab it learns, with the prior \cr
+   \code{gaussian()} \tab measurements \tab \code{sigma}: see above \cr
+   \code{"student"} \tab outliers \tab \code{sigma}: log N(log mad, 5^2); \code{df}: log(df - 1) N(log 5, 1.5^2) \cr
+   \code{binomial()}, \code{binomial("probit")} \tab two classes, proportions \tab  \cr
+   \code{"ordinal"} \tab ordered levels \tab the thresholds: each log gap N(its raw value, 2^2) \cr
+   \code{poisson()} \tab counts \tab  \cr
+   \code{"negative_binomial"} \tab counts that vary more \tab \code{size}: log N(1, 3^2) \cr
+   \code{Gamma("log")} \tab positive values \tab \code{shape}: log N(1, 3^2) \cr
+}
+
+
+\link[=summary.qb_parametric]{summary()} lists what a family has learnt, and the intervals of the
+coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
+
+The ordinal family is \code{MASS::polr()}'s: \code{P(y <= level) = plogis(threshold - x \%*\% coef)}, with no
+intercept. Its response is an ordered factor, or numbers, with at most 100 levels. Student's t is
+fitted from a start near least squares and from one that ignores outliers, and keeps the better.
+
+A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
+}
+
 \examples{
 fit <- qb_glm(case ~ spontaneous + induced, infert, binomial())
 summary(fit)
 predict(fit, data.frame(spontaneous = 0:2, induced = 0), "response", "credible")
 
-qb_glm(breaks ~ wool * tension, warpbreaks, poisson(), "mcmc")
+qb_glm(breaks ~ wool * tension, warpbreaks, "negative_binomial", "mcmc")
 }

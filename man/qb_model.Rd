@@ -6,7 +6,7 @@
 \usage{
 qb_model(
   log_lik,
-  gradient,
+  gradient = NULL,
   start,
   data = NULL,
   method = c("svb", "mcmc"),
@@ -14,14 +14,16 @@ qb_model(
   covariance = c("full", "diagonal", "isotropic"),
   alpha = 1,
   prior = qb_prior_normal(sd = 10),
-  control = qb_control()
+  control = qb_control(),
+  starts = 5
 )
 }
 \arguments{
 \item{log_lik}{A function of the parameter vector and, unless \code{data} is \code{NULL}, of the data. It
 returns the log likelihood, or one term for each observation, which \code{\link[loo:loo]{loo::loo()}} needs.}
 
-\item{gradient}{A function of the same arguments that returns the gradient of the sum.}
+\item{gradient}{A function of the same arguments that returns the gradient of the sum. \code{NULL}
+takes finite differences, which cost two calls of \code{log_lik} for each parameter.}
 
 \item{start}{A numeric vector of parameters. Its names are kept.}
 
@@ -40,6 +42,9 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 \item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with its \code{sd} given.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{starts}{A whole number of searches for the mode: one from \code{start}, and the rest from points
+scattered about it.}
 }
 \value{
 A list of class \code{qb_model}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}} and \code{\link[=plot.qb_parametric]{plot.qb_parametric()}}.
@@ -49,10 +54,11 @@ Runs the stochastic variational Bayes and the sampler of \code{\link[=qb_glm]{qb
 gradient, written in R. For a loss, return minus the loss; \code{alpha} is then its temperature.
 }
 \details{
-The gradient is first checked by finite differences. The fit then starts from the mode, which
-\code{\link[stats:nlminb]{stats::nlminb()}} finds. Parameters range over all real numbers, so work with the logarithm of
-one that is positive. An error or a \code{NaN} in either function stops the fit, and the error's
-\code{parameters} holds the value that caused it.
+A given gradient is first checked by finite differences. The fit then starts from the highest
+mode that \code{\link[stats:nlminb]{stats::nlminb()}} finds from several starts, and warns if they end at different modes.
+Parameters range over all real numbers, so work with the logarithm of one that is positive. An
+error or a \code{NaN} in either function stops the fit, and the error's \code{parameters} holds the value
+that caused it.
 }
 \examples{
 # The location and the log scale of a Student's t

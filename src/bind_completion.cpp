@@ -1,5 +1,6 @@
 #include "bind_factors.h"
 #include "bind_job.h"
+#include "bind_target.h"
 #include "models/completion/fit.h"
 #include "models/completion/gibbs.h"
 #include "models/completion/projection.h"
@@ -10,6 +11,14 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
+std::optional<completion::Response> response(const List& model) {
+  if (!has(model, "response")) return std::nullopt;
+  const List spec = sublist(model, "response");
+  const std::shared_ptr<const Likelihood> likelihood = registered<Likelihood>(spec);
+  return completion::Response{likelihood, sized_vector(spec, "own", likelihood->unknowns()),
+                              normal_prior(sublist(spec, "prior"), likelihood->unknowns())};
+}
+
 completion::Settings settings(const List& model) {
   return {
       {magnitude(model, "alpha"),
@@ -19,7 +28,8 @@ completion::Settings settings(const List& model) {
        inverse_gamma(sublist(model, "offset_prior")),
        inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance")},
       field<double>(model, "detection"),
-      whole(model, "first_axis", 0, 1)};
+      whole(model, "first_axis", 0, 1),
+      response(model)};
 }
 
 Vector pulls(const List& spec, const char* name, Index lines) {
@@ -83,6 +93,7 @@ class CompletionFitter : public Fitter {
     completion::write(model(), 0, Take::moments(), kept.output);
     kept.list["noise_shape"] = model().noise().shared().posterior().shape;
     kept.list["searched"] = fit_->search.complete();
+    if (model().response()) kept.list["own"] = to_r(model().response()->own);
     return kept.list;
   }
 
@@ -165,7 +176,8 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
       doubles(spec, "weights", factors.draws),
       magnitude(spec, "alpha"),
       shape,
-      static_cast<std::uint64_t>(field<int>(control, "seed"))};
+      static_cast<std::uint64_t>(field<int>(control, "seed")),
+      response(spec)};
   completion::project(cells, projection, out.arrays.sides[0], weights.begin(), threads);
   return List::create(Named("rows") = out.list["rows"], Named("weights") = weights);
 }

@@ -5,13 +5,14 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
     withr::local_seed(1)
     matrix(draw(rows * rank), rows) %*% matrix(draw(rank * cols), rank) + rnorm(rows * cols)
   }
-  completion <- function(method) {
+  completion <- function(method, family = "gaussian") {
     force(method)
+    force(family)
     function(control) {
       y <- noisy_product(400, 150, 5, rnorm)
       # Stripes have tied singular values, whose vectors rounding must not decide.
       y[(row(y) + col(y)) %% 5 < 2] <- NA
-      quasibayes::qb_complete(y, method, control = control)
+      quasibayes::qb_complete(y, method, control = control, family = family)
     }
   }
   nmf <- function(method) {
@@ -32,7 +33,7 @@ runtime_cases <- local(envir = new.env(parent = globalenv()), {
   list(
     glm_vb = regression("vb"), glm_svb = regression("svb"), glm_mcmc = regression("mcmc"),
     completion_vb = completion("vb"), completion_gibbs = completion("gibbs"),
-    completion_svb = completion("svb"),
+    completion_svb = completion("svb"), completion_student = completion("vb", "student"),
     nmf_vb = nmf("vb"), nmf_gibbs = nmf("gibbs"), nmf_map = nmf("map")
   )
 })

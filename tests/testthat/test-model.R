@@ -69,3 +69,21 @@ test_that("a chain that never moves has not converged", {
   expect_false(verdict$converged)
   expect_identical(verdict$diagnostics$ess[1], 1)
 })
+
+test_that("numerical gradients give the posterior that exact ones do", {
+  log_lik <- function(theta, y) dnorm(y, theta[1], exp(theta[2]), log = TRUE)
+  gradient <- function(theta, y) {
+    z <- (y - theta[1]) / exp(theta[2])
+    c(sum(z) / exp(theta[2]), sum(z^2 - 1))
+  }
+  control <- qb_control(seed = 1)
+  fit <- function(gradient) qb_model(log_lik, gradient, c(3, 0), rock$shape, control = control)
+  expect_equal(fit(NULL)$posterior, fit(gradient)$posterior, tolerance = 1e-4)
+})
+
+test_that("several starts find the higher mode, and say that there are two", {
+  log_lik <- function(theta) log(0.02 * dnorm(theta, 2, 0.3) + 0.98 * dnorm(theta, -2, 0.3))
+  expect_warning(fit <- qb_model(log_lik, start = 2), class = "qb_modes")
+  expect_equal(unname(coef(fit)), -2, tolerance = 0.02)
+  expect_equal(unname(coef(qb_model(log_lik, start = 2, starts = 1))), 2, tolerance = 0.02)
+})

@@ -38,6 +38,7 @@ struct Pass {
   bool first_tile;
   Index* cursors;  // where each line's entries in this tile begin
   Table* sums;
+  const double* cell_weights;
 };
 
 // The scan reads what the sums will read next, where a search would miss the cache at each step.
@@ -51,7 +52,8 @@ QB_INLINE Range next_entries(const SparseView& cells, Index i, Range tile, const
 }
 
 // Adds up packed moments. It is bound by the cache's bandwidth, so it reads each row once.
-template <class Number>
+// Without weights, the compiler drops the multiplications by 1.
+template <class Number, bool kWeighted>
 class MomentSums {
  public:
   MomentSums(const Gathered<Number>& moments, Index dimension)
@@ -69,7 +71,7 @@ class MomentSums {
       double* out = pass.sums->row(i);
       if (pass.first_tile) std::fill_n(out, moments.cols(), 0.0);
       for (Index e = entries.begin; e < entries.end; e += kGroup) {
-        sums.add_group<W>(cells, {e, entries.end});
+        sums.add_group<W>(cells, pass.cell_weights, {e, entries.end});
         const Index done = e + kGroup - entries.begin;
         if (done >= entries.size() || done % kFloatRun == 0) sums.empty_into<W>(out, pass.offsets);
       }
@@ -82,28 +84,31 @@ class MomentSums {
 
   // Adds the first few of the entries, and asks the cache for some later ones.
   template <Index W>
-  QB_INLINE void add_group(const SparseView& cells, Range entries) {
+  QB_INLINE void add_group(const SparseView& cells, const double* cell_weights, Range entries) {
     using L = Pack<W, Number>;
     constexpr Index kPerLine = kLineBytes / Index{sizeof(Number)};
     const Number* x[kGroup];
     const Number* later[kGroup];
     Number y[kGroup];
+    Number w[kGroup];
     const Index width = moments_.cols();
     double squares = 0;
     QB_UNROLL for (int r = 0; r < kGroup; ++r) {
       const Index e = std::min(entries.begin + r, entries.end - 1);
       x[r] = r < entries.size() ? moments_.row(cells.index[e]) : moments_.zeros();
       later[r] = moments_.row(cells.index[std::min(e + kAhead, entries.end - 1)]);
-      y[r] = static_cast<Number>(cells.value[e]);
-      squares += cells.value[e] * cells.value[e] * x[r][width - 1];
+      const double weight = kWeighted ? cell_weights[e] : 1;
+      w[r] = static_cast<Number>(weight);
+      y[r] = static_cast<Number>(weight * cells.value[e]);
+      squares += weight * cells.value[e] * cells.value[e] * x[r][width - 1];
     }
     squares_ += squares;
     Number* sums = sums_.data();
     for (Index line = 0; line < width; line += kPerLine) {
       QB_UNROLL for (int r = 0; r < kGroup; ++r) __builtin_prefetch(later[r] + line);
       QB_UNROLL for (Index v = 0; v < kPerLine / L::kCount; ++v) {
-        L::at(sums + line)[v] += (L::at(x[0] + line)[v] + L::at(x[1] + line)[v]) +
-                                 (L::at(x[2] + line)[v] + L::at(x[3] + line)[v]);
+        L::at(sums + line)[v] += (L::at(x[0] + line)[v] * w[0] + L::at(x[1] + line)[v] * w[1]) +
+                                 (L::at(x[2] + line)[v] * w[2] + L::at(x[3] + line)[v] * w[3]);
       }
     }
     Number* weighted = weighted_.data();
@@ -145,7 +150,7 @@ void sum_moments(const SparseView& cells, Side& other, const Vector& weights, co
       split_rows(cells, how.lines, (moments.cols() / 4 + 8) / std::max<Index>(tile_share, 1) + 1,
                  moments.cols());
   Buffer<Index> cursors(cells.rows);
-  Pass pass{other.dimension(), how.offsets, true, cursors.data(), &sums};
+  Pass pass{other.dimension(), how.offsets, true, cursors.data(), &sums, how.cell_weights};
   Gathered<Number> gathered;
   for (const Range tile : tiles) {
     gathered.reshape(tile, moments.cols(), kLineBytes);
@@ -155,7 +160,9 @@ void sum_moments(const SparseView& cells, Side& other, const Vector& weights, co
       }
     });
     runtime.for_each(blocks, [&](Range lines) {
-      dispatch<MomentSums<Number>>(runtime.isa(), cells, lines, gathered, pass);
+      if (how.cell_weights)
+        return dispatch<MomentSums<Number, true>>(runtime.isa(), cells, lines, gathered, pass);
+      dispatch<MomentSums<Number, false>>(runtime.isa(), cells, lines, gathered, pass);
     });
     pass.first_tile = false;
   }
@@ -186,8 +193,9 @@ void sum_draws(const SparseView& cells, Side& other, const Vector& weights, cons
 
 void accumulate(const SparseView& cells, Side& other, const Vector& other_weights,
                 const Summing& how, Table& sums, const Runtime& runtime) {
-  const auto in_floats = other.is_draw() ? sum_draws<float> : sum_moments<float>;
-  const auto in_doubles = other.is_draw() ? sum_draws<double> : sum_moments<double>;
+  const bool by_means = other.is_draw() && !how.cell_weights;
+  const auto in_floats = by_means ? sum_draws<float> : sum_moments<float>;
+  const auto in_doubles = by_means ? sum_draws<double> : sum_moments<double>;
   (how.floats ? in_floats : in_doubles)(cells, other, other_weights, how, sums, runtime);
 }
 

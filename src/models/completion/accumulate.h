@@ -10,7 +10,8 @@ struct Summing {
   Range lines;   // whose sums are made; the other lines' are left as they are
   Range others;  // the lines of the other side whose cells count
   bool offsets;
-  bool floats;  // halves the memory traffic, and keeps about seven digits
+  bool floats;                           // halves the memory traffic, and keeps about seven digits
+  const double* cell_weights = nullptr;  // in the order of the cells; null stands for ones
 };
 
 // Each line's packed cross-products of (regressors, target) over its cells. They add over cells, so

@@ -26,11 +26,12 @@ struct Weighted {
   std::vector<double> weights;
 };
 
-Buffer<double> weighted_residuals(const Model& model, int axis, const Weighted& own,
+Buffer<double> weighted_residuals(Model& model, int axis, const Weighted& own,
                                   const Weighted& other) {
   const SparseView cells = model.cells().along(axis);
   const Index rank = model.factors().rank();
   const bool offsets = model.factors().prior().offsets;
+  const std::optional<Sites> sites = model.sites(axis);
   Buffer<double> residuals(cells.entries());
   model.factors().mode(axis).runtime.for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
@@ -38,7 +39,9 @@ Buffer<double> weighted_residuals(const Model& model, int axis, const Weighted& 
       for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
         const double* v = other.means.row(cells.index[e]);
         const double fit = dot(u, v, rank) + (offsets ? u[rank] + v[rank] : 0);
-        residuals[e] = (cells.value[e] - fit) * own.weights[i] * other.weights[cells.index[e]];
+        const double error =
+            sites ? sites->weights[e] * (sites->values[e] - fit) : cells.value[e] - fit;
+        residuals[e] = error * own.weights[i] * other.weights[cells.index[e]];
       }
     }
   });

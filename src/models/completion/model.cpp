@@ -14,7 +14,8 @@ Model::Model(const Cells& cells, const Settings& settings, const std::vector<Lin
       detection_(settings.detection),
       even_sizes_(facts[0].pulls.size() + facts[1].pulls.size() == 0),
       factors_(cells, settings.prior, facts, runtime),
-      noise_(cells, settings.noise, runtime) {}
+      noise_(cells, settings.noise, runtime),
+      response_(settings.response) {}
 
 void Model::start_from(const WarmStart& start) {
   std::vector<Side> sides;
@@ -39,7 +40,20 @@ double Model::finish_sweep(const Vector& last_errors) {
   rebalance(factors_);
   factors_.update_prior(Take::moments());
   noise_.update_shared(last_axis(), last_errors, Take::moments());
-  return noise_.objective() + factors_.objective();
+  if (!response_) return noise_.objective() + factors_.objective();
+  const double errors = noise_.lines(last_axis()).weighted_sum(last_errors);
+  return noise_.alpha() * site_remainder_ + noise_.weight() * errors / 2 +
+         response_->prior.penalty(response_->own) + factors_.objective();
+}
+
+std::optional<Sites> Model::sites(int axis, bool learns) {
+  if (!response_) return std::nullopt;
+  const Runtime& over_rows = factors_.mode(0).runtime;
+  const SparseView cells = cells_->along(axis);
+  const Predictors at = predictors(cells, factors_.side(axis), factors_.side(1 - axis),
+                                   factors_.prior().offsets, over_rows);
+  if (learns) response_->learn(cells, at, noise_.alpha(), over_rows);
+  return response_->sites(cells, at, over_rows);
 }
 
 void Model::draw(const SweepKey& key) {
@@ -65,7 +79,14 @@ void Model::draw(const SweepKey& key) {
 Updated Model::update_mode(int axis, const Take& take) {
   const BlockPrior prior = factors_.line_prior(axis, take);
   const Range lines{0, factors_.side(axis).size()};
-  accumulate(axis, lines, {0, factors_.side(1 - axis).size()}, factors_.side(axis).begin_update());
+  // New components have reached both sides by the last axis, and no longer look like noise.
+  const std::optional<Sites> working = sites(axis, axis == last_axis());
+  if (working) {
+    noise_.fix_variance(1 / working->precision);
+    site_remainder_ = working->remainder;
+  }
+  accumulate(axis, lines, {0, factors_.side(1 - axis).size()}, factors_.side(axis).begin_update(),
+             working);
   Updated updated = update(axis, lines, prior, take);
   factors_.finish_update(axis, updated, take);
   return updated;
@@ -78,11 +99,15 @@ bool Model::floats_suffice() const {
   return even_sizes_ && factors_.mode(1).runtime.allows_floats(cells_->count(), sharpest);
 }
 
-void Model::accumulate(int axis, Range lines, Range others, Table& sums) {
+void Model::accumulate(int axis, Range lines, Range others, Table& sums,
+                       const std::optional<Sites>& sites) {
   const Runtime& runtime = factors_.mode(1 - axis).runtime;
-  const Summing how{lines, others, factors_.prior().offsets, floats_suffice()};
-  completion::accumulate(cells_->along(axis), factors_.side(1 - axis),
-                         noise_.lines(1 - axis).weights(), how, sums, runtime);
+  const Summing how{lines, others, factors_.prior().offsets, floats_suffice(),
+                    sites ? sites->weights.data() : nullptr};
+  const SparseView cells = cells_->along(axis);
+  completion::accumulate(sites ? cells.with_values(sites->values.data()) : cells,
+                         factors_.side(1 - axis), noise_.lines(1 - axis).weights(), how, sums,
+                         runtime);
   merge(sums, runtime, how.floats);
 }
 
@@ -95,7 +120,8 @@ Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take
 }
 
 void Model::archive(Archive archive, bool sweeps_next) {
-  factors_.archive(archive.within("factors"), sweeps_next ? first_axis_ : -1);
+  factors_.archive(archive.within("factors"), sweeps_next && !response_ ? first_axis_ : -1);
+  if (response_) archive("own", response_->own);
   archive("noise", noise_)("term_products", term_products_);
 }
 

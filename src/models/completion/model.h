@@ -1,8 +1,11 @@
 // Matrix completion: y = u_i'v_j + r_i + c_j + noise, with a variance for each component.
 #pragma once
 
+#include <optional>
+
 #include "models/completion/factorisation.h"
 #include "models/completion/noise.h"
+#include "models/completion/sites.h"
 #include "models/factors.h"
 
 namespace qb::completion {
@@ -18,6 +21,7 @@ struct Settings {
   FactorPrior prior;
   double detection;  // the least strength that shows through noise of variance alpha
   int first_axis;    // the side that a sweep updates first, so sweeps never transform its table
+  std::optional<Response> response;  // none for Gaussian noise. With one, the noise must be known
 };
 
 // An earlier posterior on the present lines and scale, with covariances.
@@ -48,20 +52,27 @@ class Model {
   Noise& noise() { return noise_; }
   const Noise& noise() const { return noise_; }
   const Cells& cells() const { return *cells_; }
+  const std::optional<Response>& response() const { return response_; }
   int last_axis() const { return 1 - first_axis_; }
+
+  // At the present posterior, in the order of an axis; none for Gaussian noise. With sites, noise()
+  // stands for their mean precision.
+  std::optional<Sites> sites(int axis, bool learns = false);
 
   // The root mean square that the posterior mean of a component has when it just shows through the
   // noise. A component's root mean square is also its prior variance.
   double least_visible() const { return detection_ / std::sqrt(noise_.weight()); }
 
-  // A model that is to sweep next need not keep the table that the sweep overwrites first.
+  // A model that is to sweep next need not keep the table that the sweep overwrites first,
+  // unless its sites read it.
   void archive(Archive archive, bool sweeps_next);
 
  private:
   // It takes the steps of a sweep on some rows at a time.
   friend class Batches;
 
-  void accumulate(int axis, Range lines, Range others, Table& sums);
+  void accumulate(int axis, Range lines, Range others, Table& sums,
+                  const std::optional<Sites>& sites = {});
   Updated update(int axis, Range lines, const BlockPrior& prior, const Take& take);
   Updated update_mode(int axis, const Take& take);
   double finish_sweep(const Vector& last_errors);
@@ -73,7 +84,9 @@ class Model {
   bool even_sizes_;
   Factorisation factors_;
   Noise noise_;
-  Matrix term_products_;  // empty unless the last sweep was a draw whose weights still stand
+  std::optional<Response> response_;
+  double site_remainder_ = 0;  // of the last update
+  Matrix term_products_;       // empty unless the last sweep was a draw whose weights still stand
 };
 
 }  // namespace qb::completion

@@ -22,6 +22,8 @@ class Noise {
   // Unless it is known.
   void guess_variance(double variance);
 
+  void fix_variance(double variance) { shared_ = Variance::known(variance); }
+
   void set_weights(int axis, const double* weights) { lines_[axis].set_weights(weights); }
   void set_alpha(double alpha) { alpha_ = alpha; }
 

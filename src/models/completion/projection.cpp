@@ -5,6 +5,28 @@
 #include "models/completion/output.h"
 
 namespace qb::completion {
+namespace {
+
+// A row's block and its sites settle in turn, from a row of zeros.
+Table settle_sites(const SparseView& cells, Side& columns, const BlockPrior& prior, Summing summing,
+                   const Projection& projection, const Runtime& runtime) {
+  constexpr int kPasses = 30;
+  Side rows(cells.rows, columns.dimension());
+  const Vector even;
+  for (int pass = 0; pass < kPasses && projection.response; ++pass) {
+    const Sites sites = projection.response->sites(
+        cells, predictors(cells, rows, columns, summing.offsets, runtime), runtime);
+    summing.cell_weights = sites.weights.data();
+    Table& sums = rows.begin_update();
+    accumulate(cells.with_values(sites.values.data()), columns, even, summing, sums, runtime);
+    update(sums, prior,
+           {summing.lines, projection.alpha * sites.precision, even, even, Take::moments(), 0},
+           runtime);
+  }
+  return rows.moments(runtime);
+}
+
+}  // namespace
 
 void project(const Cells& cells, const Projection& projection, const FactorSide<double>& out,
              double* row_weights, const Runtime& runtime) {
@@ -37,6 +59,8 @@ void project(const Cells& cells, const Projection& projection, const FactorSide<
       noise.update_weights(projection.alpha, projection.weights[draw] * updated.errors,
                            projection.noise_shape, take);
     }
+    if (projection.response)
+      moments = settle_sites(by_row, columns, prior, summing, projection, runtime);
     write_rows(moments, {0, by_row.rows}, parent.rank, draw, parent.draws, out);
     add_weights(noise, by_row.rows, parent.draws, row_weights);
   }

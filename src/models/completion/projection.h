@@ -1,8 +1,11 @@
 // New rows, given a fitted column side.
 #pragma once
 
+#include <optional>
+
 #include "data/cells.h"
 #include "models/completion/conditional.h"
+#include "models/completion/sites.h"
 #include "models/factors.h"
 
 namespace qb::completion {
@@ -17,6 +20,7 @@ struct Projection {
   double alpha;
   double noise_shape;  // of the rows' weights, or 0 if the noise is even
   std::uint64_t seed;
+  std::optional<Response> response;
 };
 
 // Writes the rows' moments or, for a parent with draws, a draw for each of those; and their

@@ -1,5 +1,6 @@
-# The core notices a fork made after it was loaded. Only R knows of one made before.
 .onLoad <- function(libname, pkgname) {
+  announce_to_marginaleffects()
+  # The core notices a fork made after it was loaded. Only R knows of one made before.
   if (is_forked()) cpp_mark_as_forked()
 }
 
