@@ -17,8 +17,8 @@ cpp_draw_cells <- function(posterior, cells, control) {
     .Call(`_quasibayes_cpp_draw_cells`, posterior, cells, control)
 }
 
-cpp_mean_interaction <- function(posterior, control) {
-    .Call(`_quasibayes_cpp_mean_interaction`, posterior, control)
+cpp_mean_cells <- function(posterior, control) {
+    .Call(`_quasibayes_cpp_mean_cells`, posterior, control)
 }
 
 cpp_principal_components <- function(posterior, control) {
@@ -117,8 +117,8 @@ cpp_design_hessian <- function(design, control) {
     .Call(`_quasibayes_cpp_design_hessian`, design, control)
 }
 
-cpp_losses_at <- function(design, points, control) {
-    .Call(`_quasibayes_cpp_losses_at`, design, points, control)
+cpp_regression_energies <- function(problem, points, control) {
+    .Call(`_quasibayes_cpp_regression_energies`, problem, points, control)
 }
 
 cpp_predictor_moments <- function(design, posterior, control) {

@@ -1,17 +1,17 @@
-# A worker's side of the calls in R/cluster.R. Its desk lasts from one call to the next.
+# A worker's side of the calls in R/cluster.R. Its state lasts from one call to the next.
 
 # This travels with every message, so it is small.
 call_worker <- function(...) serve(...)
 
-worker_desk <- new.env()
+worker_state <- new.env()
 worker_tags <- new.env()
 
-serve <- function(tag, task, arguments, place = worker_desk$place) {
+serve <- function(tag, task, arguments, place = worker_state$place) {
   if (identical(tag, worker_tags$last)) {
     return(list(tag = tag, declined = TRUE))
   }
   worker_tags$last <- tag
-  worker_desk$place <- place
+  worker_state$place <- place
   reply <- list(
     tag = tag, place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])
   )
@@ -23,7 +23,7 @@ serve <- function(tag, task, arguments, place = worker_desk$place) {
   }
   outcome <- tryCatch(
     list(value = withCallingHandlers(
-      do.call(get(task), c(worker_desk, arguments), quote = TRUE),
+      do.call(get(task), c(worker_state, arguments), quote = TRUE),
       message = collect("notes", "muffleMessage"), warning = collect("warnings", "muffleWarning")
     )),
     error = function(error) {
@@ -34,17 +34,17 @@ serve <- function(tag, task, arguments, place = worker_desk$place) {
   c(reply, outcome)
 }
 
-do_own_part <- function(desk, task, parts) get(task)(desk, parts[[desk$place]])
+do_own_part <- function(state, task, parts) get(task)(state, parts[[state$place]])
 
-join_crew <- function(desk, version) {
+join_crew <- function(state, version) {
   own <- getNamespaceVersion("quasibayes")
   if (own != version) abort("It has quasibayes {own}, not {version}. Install the same on each.")
   cpp_has_avx2()
 }
 
-leave_crew <- function(desk) {
-  end_job(desk)
-  rm(list = ls(desk), envir = desk)
+leave_crew <- function(state) {
+  end_job(state)
+  rm(list = ls(state), envir = state)
   gc()
   NULL
 }

@@ -62,17 +62,17 @@ receive_from <- function(node, tag) {
 
 # Sends `message(k)`, which lists serve()'s arguments, to each node k that is not lost. A worker
 # that mirai hands a second one turns it down, and it is sent again while all are still there.
-call_nodes <- function(line, message) {
-  tag <- c(as.double(Sys.time()), line$calls <- line$calls + 1)
-  waiting <- which(!line$lost)
+call_nodes <- function(roster, message) {
+  tag <- c(as.double(Sys.time()), roster$calls <- roster$calls + 1)
+  waiting <- which(!roster$lost)
   answers <- list()
   repeat {
-    reached <- Filter(function(k) send_to(line$nodes[[k]], c(list(tag), message(k))), waiting)
-    replies <- lapply(line$nodes[reached], receive_from, tag)
+    reached <- Filter(function(k) send_to(roster$nodes[[k]], c(list(tag), message(k))), waiting)
+    replies <- lapply(roster$nodes[reached], receive_from, tag)
     again <- vapply(replies, function(reply) is.list(reply) && isTRUE(reply$declined), NA)
     answers <- c(answers, Filter(length, replies[!again]))
     waiting <- reached[again]
-    if (!any(again) || connections(line$cluster) < sum(!line$lost)) {
+    if (!any(again) || connections(roster$cluster) < sum(!roster$lost)) {
       return(answers)
     }
   }
@@ -82,17 +82,17 @@ connections <- function(cluster) {
   if (inherits(cluster, "miraiCluster")) mirai::status(cluster)$connections else length(cluster)
 }
 
-exchange <- function(line, message) {
-  replies <- call_nodes(line, message)
+exchange <- function(roster, message) {
+  replies <- call_nodes(roster, message)
   for (refusal in Filter(is.character, replies)) {
     abort("A worker cannot run quasibayes: {trimws(refusal)}", "Install it on every worker.")
   }
-  places <- seq_along(line$nodes)
+  places <- seq_along(roster$nodes)
   replies <- replies[match(places, vapply(replies, `[[`, 0, "place"))]
-  line$lost <- lengths(replies) == 0
-  if (any(line$lost)) refuse_lost_worker(line)
-  line$names <- vapply(replies, `[[`, "", "name")
-  Map(open_reply, replies, worker_title(line, places), USE.NAMES = FALSE)
+  roster$lost <- lengths(replies) == 0
+  if (any(roster$lost)) refuse_lost_worker(roster)
+  roster$names <- vapply(replies, `[[`, "", "name")
+  Map(open_reply, replies, worker_title(roster, places), USE.NAMES = FALSE)
 }
 
 # mirai would give an absent worker's messages to the others, or wait for ever.
@@ -107,13 +107,13 @@ check_connected <- function(cluster) {
   }
 }
 
-worker_title <- function(line, k) {
-  paste0("Worker ", k, ifelse(nzchar(line$names[k]), paste0(" (", line$names[k], ")"), ""))
+worker_title <- function(roster, k) {
+  paste0("Worker ", k, ifelse(nzchar(roster$names[k]), paste0(" (", roster$names[k], ")"), ""))
 }
 
-refuse_lost_worker <- function(line) {
+refuse_lost_worker <- function(roster) {
   abort(
-    "{worker_title(line, which(line$lost)[1])} has died, or cannot be reached.",
+    "{worker_title(roster, which(roster$lost)[1])} has died, or cannot be reached.",
     "Start a new cluster. With {.code qb_control(checkpoint = )}, the same call resumes there.",
     class = "qb_lost_worker"
   )

@@ -13,7 +13,8 @@ completion_problem <- function(data, method, settings, control, start = NULL,
   list(
     maker = "completion_job", input = if (!held) c(cell_slots(data), data["value"]), held = held,
     model = model, shards = row_shards(data, method, control),
-    columns = settings$rank %||% settings$max_rank
+    dealer = list(input = shard_of, model = shard_model, join = join_shards),
+    join_chains = join_completion_chains, columns = settings$rank %||% settings$max_rank
   )
 }
 

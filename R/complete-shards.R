@@ -47,26 +47,18 @@ completion_job <- function(cells, model, control) {
   cpp_completion_job(cells, model, control)
 }
 
-# Each part has a column for each slot of its shard, and perhaps a last one for the prior.
-in_slot_order <- function(parts, shards) {
-  if (is.null(parts[[1]])) {
-    return(NULL)
-  }
-  spare <- ncol(parts[[1]]) - length(shards[[1]])
-  whole <- matrix(0, nrow(parts[[1]]), sum(lengths(shards)) + spare)
-  for (k in seq_along(parts)) whole[, c(shards[[k]], rep(ncol(whole), spare))] <- parts[[k]]
-  whole
-}
-
-# The same for a list of such matrices from each shard.
-join_tables <- function(parts, shards) {
-  do.call(Map, c(function(...) in_slot_order(list(...), shards), parts))
-}
-
 join_shards <- function(results, shards) {
   joined <- results[[1]]
   joined$posterior$rows <- join_tables(pluck(results, "posterior", "rows"), shards)
   joined$weights[[1]] <- in_slot_order(lapply(pluck(results, "weights"), `[[`, 1), shards)
   joined$repeats <- sum(unlist(pluck(results, "repeats")))
+  joined
+}
+
+join_completion_chains <- function(joined, results) {
+  draws <- unlist(pluck(results, "posterior", "draws"))
+  joined$new_rows$laws <- do.call(cbind, pluck(results, "new_rows", "laws"))
+  average <- function(...) Reduce(`+`, Map(`*`, list(...), draws / sum(draws)))
+  joined$weights <- do.call(Map, c(average, pluck(results, "weights")))
   joined
 }

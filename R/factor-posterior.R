@@ -89,16 +89,8 @@ mean_matrix <- function(posterior, rows, cols, control) {
 }
 
 slot_means <- function(posterior, control) {
-  rows <- posterior$rows
-  cols <- posterior$cols
-  means <- cpp_mean_interaction(posterior, control)
+  means <- cpp_mean_cells(posterior, control)
   by_column <- function(values) if (length(values) > 1) rep(values, each = nrow(means)) else values
-  if (!is.null(rows$offsets)) {
-    means <- means + colMeans(rows$offsets) + by_column(colMeans(cols$offsets))
-  }
-  if (any(rows$unseen[2, ] > 0, cols$unseen[2, ] > 0)) {
-    means <- means + crossprod(rows$unseen, cols$unseen[2:1, , drop = FALSE])
-  }
   units <- lapply(cell_units(posterior, seq_len(ncol(means))), by_column)
   units$centre + units$scale * means
 }

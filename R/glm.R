@@ -33,7 +33,8 @@
 #'   error below `tolerance` (0.03) standard deviations. `qb_control(projected = )` runs the
 #'   theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
 #' * `"mcmc"` samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
-#'   from the variational fit. Each chain runs 1,000 sweeps by default.
+#'   from the variational fit. By default each chain runs 1,000 sweeps, or up to 4,000 if
+#'   the chains have not mixed by then.
 #'
 #' An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
 #' as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.

@@ -21,9 +21,12 @@ nmf_problem <- function(data, method, settings, known) {
   )
   list(
     maker = "cpp_nmf_job", input = core_grid(data, scale), model = model, prior = prior,
-    known = known,
-    sizes = as.double(sizes)
+    known = known, sizes = as.double(sizes), join_chains = join_nmf_chains
   )
+}
+
+join_nmf_chains <- function(joined, results) {
+  replace(joined, "scales", list(do.call(cbind, pluck(results, "scales"))))
 }
 
 # All that decides the fit, for its checkpoint.

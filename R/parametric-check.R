@@ -23,14 +23,7 @@ linear_energy <- function(problem, control) {
   at <- function(draws) {
     draws <- draws[, order(reported_order(problem)), drop = FALSE]
     points <- tcrossprod(with_own_block(problem$basis, problem), draws)
-    prior <- Map(c, problem$prior, problem$own_prior)
-    losses <- problem$temperature * drop(cpp_losses_at(problem$design, points, control))
-    data <- if (is.null(problem$sigma)) {
-      noise_shape(problem) * log(problem$noise_prior$rate + losses)
-    } else {
-      losses / problem$sigma^2
-    }
-    data + colSums(((points - prior$mean) / prior$sd)^2) / 2
+    cpp_regression_energies(problem, points, control)
   }
   list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
 }

@@ -28,12 +28,19 @@ approximated <- function(result, control) {
   )
 }
 
+# Chains of the default length that have not mixed go on, to at most four times that length.
 sample_target <- function(run, start, control) {
+  extendable <- is.null(control$iterations)
   control <- resolve_control(control, iterations = 1000)
   doubles <- 6 * as.double(control$iterations) * control$chains * (length(start$mean) + 2)
   check_memory(doubles, "Keeping the draws", "Lower `iterations`")
-  job <- list(method = "mcmc", start = start)
-  trace <- run_method(run, job, control)$trace
+  more <- function(trace) {
+    sweeps <- nrow(trace) / control$chains
+    room <- extendable && sweeps < 4 * control$iterations && 32 * doubles <= memory_limit()
+    if (room && !has_mixed(trace, control)) sweeps else 0
+  }
+  trace <- run_method(run, list(method = "mcmc", start = start, more = more), control)$trace
+  control$iterations <- nrow(trace) %/% control$chains
   kept <- rep(seq_len(control$iterations) > control$warmup, control$chains)
   divergent <- sum(trace[kept, "divergent"])
   if (divergent > 0.01 * sum(kept)) {
@@ -46,6 +53,15 @@ sample_target <- function(run, start, control) {
     chains = trace[, colnames(trace) == "parameter", drop = FALSE], kept = kept,
     losses = trace[kept, "loss"], control = control
   )
+}
+
+# By the plain R-hat, which costs little beside the full diagnostics that come at the end.
+has_mixed <- function(trace, control) {
+  rhats <- apply(trace[, colnames(trace) == "parameter", drop = FALSE], 2, function(values) {
+    chains <- matrix(values, ncol = control$chains)
+    posterior::rhat_basic(chains[seq_len(nrow(chains)) > control$warmup, , drop = FALSE])
+  })
+  all(rhats < 1.02, na.rm = TRUE)
 }
 
 project_target <- function(run, d, family, control, facts) {

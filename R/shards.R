@@ -118,17 +118,17 @@ held_cells <- function(formula, shards, crew, fingerprinted) {
   ))
 }
 
-load_shard <- function(desk, order) {
+load_shard <- function(state, order) {
   data <- read_cells(order$shards, order$formula, order$fingerprinted)
-  desk$input <- data[c("row", "col", "value")]
+  state$input <- data[c("row", "col", "value")]
   data$description <- describe(data$value, qb_control(threads = 1))
   data[setdiff(names(data), c("row", "col", "value", "template"))]
 }
 
 # Renumbers a worker's rows and columns as the slots of the whole.
-place_shard <- function(desk, slots) {
-  desk$input$row <- slots[[1]][desk$input$row]
-  desk$input$col <- slots[[2]][desk$input$col]
+place_shard <- function(state, slots) {
+  state$input$row <- slots[[1]][state$input$row]
+  state$input$col <- slots[[2]][state$input$col]
   NULL
 }
 

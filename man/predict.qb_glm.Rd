@@ -30,7 +30,9 @@
 factor level that training did not have is an error.}
 
 \item{type}{A string. For \code{predict()}, \code{"link"} or \code{"response"}. A prediction interval is on the
-response scale, and asking for it on another is an error.
+response scale, and asking for it on another is an error. An ordinal response's scale is the
+numbers of its levels; \code{"probability"} gives a matrix with a column for each level, and
+\code{"class"} the likeliest.
 For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
 
 \item{interval}{A string: \code{"none"}, \code{"credible"} or \code{"prediction"}.}

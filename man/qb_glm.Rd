@@ -76,7 +76,8 @@ averages rounds of \code{100 + 4 * d} steps, at most 2,000 of them, until every 
 error below \code{tolerance} (0.03) standard deviations. \code{qb_control(projected = )} runs the
 theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
 \item \code{"mcmc"} samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
-from the variational fit. Each chain runs 1,000 sweeps by default.
+from the variational fit. By default each chain runs 1,000 sweeps, or up to 4,000 if
+the chains have not mixed by then.
 }
 
 An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns

@@ -62,14 +62,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_mean_interaction
-Rcpp::NumericMatrix cpp_mean_interaction(const Rcpp::List& posterior, const Rcpp::List& control);
-RcppExport SEXP _quasibayes_cpp_mean_interaction(SEXP posteriorSEXP, SEXP controlSEXP) {
+// cpp_mean_cells
+Rcpp::NumericMatrix cpp_mean_cells(const Rcpp::List& posterior, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_mean_cells(SEXP posteriorSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_mean_interaction(posterior, control));
+    rcpp_result_gen = Rcpp::wrap(cpp_mean_cells(posterior, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -342,15 +342,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_losses_at
-Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points, const Rcpp::List& control);
-RcppExport SEXP _quasibayes_cpp_losses_at(SEXP designSEXP, SEXP pointsSEXP, SEXP controlSEXP) {
+// cpp_regression_energies
+Rcpp::NumericVector cpp_regression_energies(const Rcpp::List& problem, const Rcpp::NumericMatrix& points, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_regression_energies(SEXP problemSEXP, SEXP pointsSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_losses_at(design, points, control));
+    rcpp_result_gen = Rcpp::wrap(cpp_regression_energies(problem, points, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -394,7 +394,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_complete_project", (DL_FUNC) &_quasibayes_cpp_complete_project, 4},
     {"_quasibayes_cpp_summarise_cells", (DL_FUNC) &_quasibayes_cpp_summarise_cells, 5},
     {"_quasibayes_cpp_draw_cells", (DL_FUNC) &_quasibayes_cpp_draw_cells, 3},
-    {"_quasibayes_cpp_mean_interaction", (DL_FUNC) &_quasibayes_cpp_mean_interaction, 2},
+    {"_quasibayes_cpp_mean_cells", (DL_FUNC) &_quasibayes_cpp_mean_cells, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
     {"_quasibayes_cpp_draw_side", (DL_FUNC) &_quasibayes_cpp_draw_side, 4},
@@ -419,7 +419,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},
     {"_quasibayes_cpp_design_hessian", (DL_FUNC) &_quasibayes_cpp_design_hessian, 2},
-    {"_quasibayes_cpp_losses_at", (DL_FUNC) &_quasibayes_cpp_losses_at, 3},
+    {"_quasibayes_cpp_regression_energies", (DL_FUNC) &_quasibayes_cpp_regression_energies, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
     {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},

@@ -97,13 +97,15 @@ class CompletionFitter : public Fitter {
     return kept.list;
   }
 
-  Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
+  Draws prepare_draws(const List& plan, const SampleOptions& options) override {
+    Rcpp::NumericMatrix sigmas = zeros(options.kept, options.chains);
     completion::add_spare_components(model(), whole(plan, "columns", 0));
     Kept kept = allocate_output(options.chains * options.kept, false);
     kept.output.first_draw = options.first_chain * options.kept;
     const CellList watched =
         cell_list(sublist(plan, "watched"), problem_.cells.rows, problem_.cells.cols);
-    return {kept.list, [this, watched, output = kept.output, sigma] {
+    kept.list["sigma"] = sigmas;
+    return {kept.list, [this, watched, output = kept.output, sigma = sigmas.begin()] {
               return std::make_unique<completion::Gibbs>(model(), watched, output, sigma);
             }};
   }

@@ -115,10 +115,10 @@ Rcpp::NumericMatrix cpp_draw_cells(const Rcpp::List& posterior, const Rcpp::List
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_mean_interaction(const Rcpp::List& posterior, const Rcpp::List& control) {
+Rcpp::NumericMatrix cpp_mean_cells(const Rcpp::List& posterior, const Rcpp::List& control) {
   const qb::Factors factors = qb::bind::borrow_factors(posterior);
   Rcpp::NumericMatrix out = qb::bind::allocate(factors.sides[0].size, factors.sides[1].size);
-  qb::mean_interaction(factors, out.begin(), qb::bind::runtime(control));
+  qb::mean_cells(factors, out.begin(), qb::bind::runtime(control));
   return out;
 }
 

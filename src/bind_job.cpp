@@ -77,12 +77,12 @@ class Job {
       (background_.share().rough ? unpack<float> : unpack<double>)(order["total"],
                                                                    background_.share());
       background_.resume();
-      offered_ = false;
+      share_sent_ = false;
     }
     const Background::Status status = background_.wait(0.25);
     if (status == Background::Status::idle) return progress();
     if (status == Background::Status::busy) return List::create(Named("busy") = true);
-    if (std::exchange(offered_, true)) return {};
+    if (std::exchange(share_sent_, true)) return {};
     const Share& share = background_.share();
     return List::create(Named("share") = share.rough ? pack<float>(share) : pack<double>(share),
                         Named("rough") = share.rough);
@@ -124,10 +124,8 @@ class Job {
     SampleOptions options = sample_options(control, whole(plan, "kept", 1));
     options.first_chain = whole(plan, "first_chain", 0);
     options.chains = whole(plan, "chains", 0);
-    Rcpp::NumericMatrix sigma = zeros(options.kept, options.chains);
-    const Draws draws = fitter_->prepare_draws(plan, options, sigma.begin());
+    const Draws draws = fitter_->prepare_draws(plan, options);
     draws_ = draws.arrays;
-    draws_["sigma"] = sigma;
     sampling_.emplace(draws.make_chain, options);
   }
 
@@ -171,8 +169,8 @@ class Job {
   std::optional<Optimisation> optimisation_;
   std::optional<Sampling> sampling_;
   std::optional<State> resumed_;
-  bool offered_ = false;   // has the present share been sent?
-  Background background_;  // last, so that it stops before what it works on is destroyed
+  bool share_sent_ = false;  // has the present share been sent?
+  Background background_;    // last, so that it stops before what it works on is destroyed
 };
 
 Job& job_at(SEXP pointer) { return *Rcpp::XPtr<Job>(pointer).checked_get(); }

@@ -25,9 +25,8 @@ class Fitter {
   virtual void set_alpha(double alpha) = 0;
   virtual Rcpp::List describe_optimum() = 0;
 
-  // For chains that start from the optimum. `sigma` has a place for each draw.
-  virtual Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options,
-                              double* sigma) = 0;
+  // For chains that start from the optimum.
+  virtual Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options) = 0;
 };
 
 // An external pointer. `inputs` are the R objects whose memory the fitter borrows.

@@ -87,14 +87,17 @@ class NmfFitter : public Fitter {
                         Named("noise_shape") = model_->noise().posterior().shape);
   }
 
-  Draws prepare_draws(const List& plan, const SampleOptions& options, double* sigma) override {
+  Draws prepare_draws(const List& plan, const SampleOptions& options) override {
+    Rcpp::NumericMatrix sigmas = zeros(options.kept, options.chains);
     const Index draws = options.chains * options.kept;
     const FactorOutput out = allocate_factors(shape(draws));
     Rcpp::NumericMatrix scales = zeros(model_->rank(), draws);
-    return {List::create(Named("posterior") = out.list, Named("scales") = scales),
+    return {List::create(Named("posterior") = out.list, Named("scales") = scales,
+                         Named("sigma") = sigmas),
             [this, watched = source_.cells(plan, "watched"),
-             output = nmf::Output{out.arrays, scales.begin()},
-             sigma] { return std::make_unique<nmf::Gibbs>(*model_, watched, output, sigma); }};
+             output = nmf::Output{out.arrays, scales.begin()}, sigma = sigmas.begin()] {
+              return std::make_unique<nmf::Gibbs>(*model_, watched, output, sigma);
+            }};
   }
 
  private:

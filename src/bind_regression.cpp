@@ -83,14 +83,19 @@ Rcpp::NumericMatrix cpp_design_hessian(const Rcpp::List& design, const Rcpp::Lis
       qb::view_of(qb::Matrix(qb::to_matrix(sums.derivatives.view()).leftCols(d))));
 }
 
-// The loss at each column of `points`, as a matrix of one column.
+// Minus the log posterior density at each column of `points`, up to a constant.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_losses_at(const Rcpp::List& design, const Rcpp::NumericMatrix& points,
-                                  const Rcpp::List& control) {
-  const qb::regression::Design data = qb::bind::design(design);
-  qb::bind::require(points.nrow() == data.x.cols + data.loss->unknowns(), "mean");
-  return qb::bind::to_r(qb::view_of(qb::regression::losses_at(
-      data, qb::to_matrix(qb::bind::view(points)), qb::bind::runtime(control))));
+Rcpp::NumericVector cpp_regression_energies(const Rcpp::List& problem,
+                                            const Rcpp::NumericMatrix& points,
+                                            const Rcpp::List& control) {
+  const qb::Runtime runtime = qb::bind::runtime(control);
+  const qb::regression::Model model = qb::bind::model(problem);
+  const qb::regression::Posterior target(model, runtime);
+  qb::bind::require(points.nrow() == target.prior().mean.size(), "mean");
+  const qb::Matrix at = qb::to_matrix(qb::bind::view(points));
+  qb::Vector energies = target.losses(at);
+  for (qb::Index k = 0; k < at.cols(); ++k) energies[k] += target.prior().penalty(at.col(k));
+  return qb::bind::to_r(energies);
 }
 
 // The columns are the mean and the variance of each term's linear predictor.

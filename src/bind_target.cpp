@@ -96,11 +96,15 @@ List run_on_target(const Target& target, const List& job, const List& control,
         stochastic_vb(target, start, family(sublist(job, "family"), size), options, report);
     return to_r(fit.posterior, fit.run);
   }
-  const SampleOptions options = sample_options(control, 0);
+  SampleOptions options = sample_options(control, 0);
+  options.turn = 50;
+  const Extension extension = [more = Rcpp::Function(element(job, "more"))](const Trace& trace) {
+    return Index{Rcpp::as<int>(more(to_r(trace)))};
+  };
   const ChainMaker make_chain = [&] {
     return std::make_unique<Hamiltonian>(target, start, options.warmup);
   };
-  return List::create(Named("trace") = to_r(sample(make_chain, options, report)));
+  return List::create(Named("trace") = to_r(sample(make_chain, options, report, extension)));
 }
 
 }  // namespace qb::bind

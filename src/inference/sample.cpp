@@ -5,18 +5,45 @@
 
 namespace qb {
 
+// The first of the chains that have had the fewest turns.
+Index Sampling::take_turn() {
+  const Index turn = options_.turn > 0 ? options_.turn : options_.iterations;
+  const auto turns = [&](Index done) { return done < options_.iterations ? done / turn : done; };
+  const auto next = std::min_element(done_.begin(), done_.end(),
+                                     [&](Index a, Index b) { return turns(a) < turns(b); });
+  ++*next;
+  return makers_.emplace_back(next - done_.begin());
+}
+
 void Sampling::step() {
-  const Index chain = sweeps() / options_.iterations;
-  const Index done = sweeps() % options_.iterations + 1;
-  if (done == 1) chain_ = make_chain_();
-  chain_->sweep({options_.seed, static_cast<std::uint64_t>(options_.first_chain + chain),
-                 static_cast<std::uint64_t>(done)});
-  trace_.add(chain_->monitored());
+  const Index chain = take_turn();
+  const Index done = done_[chain];
+  std::unique_ptr<Chain>& running = chains_[chain];
+  if (done == 1) running = make_chain_();
+  running->sweep({options_.seed, static_cast<std::uint64_t>(options_.first_chain + chain),
+                  static_cast<std::uint64_t>(done)});
+  trace_.add(running->monitored());
   const std::vector<double>& row = trace_.rows.back();
   if (!std::all_of(row.begin(), row.end(), [](double x) { return std::isfinite(x); })) {
     throw std::range_error("a draw is not finite");
   }
-  if (kept_by(done) > kept_by(done - 1)) chain_->keep(chain * options_.kept + kept_by(done - 1));
+  if (kept_by(done) > kept_by(done - 1)) running->keep(chain * options_.kept + kept_by(done - 1));
+  if (options_.turn == 0 && done == options_.iterations) running.reset();
+}
+
+void Sampling::extend(Index sweeps) {
+  if (options_.turn == 0 || options_.kept > 0) throw std::logic_error("these chains cannot go on");
+  options_.iterations += sweeps;
+}
+
+Trace Sampling::chain_after_chain() const {
+  Trace sorted{trace_.names, {}};
+  for (Index chain = 0; chain < options_.chains; ++chain) {
+    for (Index row = 0; row < sweeps(); ++row) {
+      if (makers_[row] == chain) sorted.rows.push_back(trace_.rows[row]);
+    }
+  }
+  return sorted;
 }
 
 Index Sampling::kept_by(Index done) const {
@@ -26,15 +53,27 @@ Index Sampling::kept_by(Index done) const {
 
 void Sampling::archive(Archive& archive) {
   archive("trace", trace_.rows);
-  if (sweeps() % options_.iterations == 0) return;
-  if (archive.loading()) chain_ = make_chain_();
-  archive("chain", dynamic_cast<Archivable&>(*chain_));
+  if (sweeps() > options_.chains * options_.iterations)
+    throw std::invalid_argument("the saved trace is too long");
+  while (static_cast<Index>(makers_.size()) < sweeps()) take_turn();
+  for (Index chain = 0; chain < options_.chains; ++chain) {
+    if (done_[chain] == 0 || (options_.turn == 0 && done_[chain] == options_.iterations)) continue;
+    if (archive.loading()) chains_[chain] = make_chain_();
+    archive(options_.turn == 0 ? "chain" : "chains/" + std::to_string(chain + 1),
+            dynamic_cast<Archivable&>(*chains_[chain]));
+  }
 }
 
-Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress) {
+Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress,
+             const Extension& extension) {
   Sampling loop(make_chain, options);
-  loop.finish(progress);
-  return loop.trace();
+  for (;;) {
+    loop.finish(progress);
+    Trace trace = loop.chain_after_chain();
+    const Index more = extension(trace);
+    if (more <= 0) return trace;
+    loop.extend(more);
+  }
 }
 
 }  // namespace qb

@@ -27,28 +27,46 @@ struct SampleOptions {
   Index warmup;
   Index kept;             // for each chain, from 0 to iterations - warmup
   Index first_chain = 0;  // where other processes run the chains before it
+  Index turn =
+      0;  // sweeps that a chain makes before the next; 0 runs each to its end, then frees it
 };
 
 using ChainMaker = std::function<std::unique_ptr<Chain>()>;
 
-// Its trace has the monitored values of every sweep, chain after chain.
+// Its trace has the monitored values of every sweep, in the order that they were made.
 class Sampling : public Loop {
  public:
   Sampling(ChainMaker make_chain, const SampleOptions& options)
-      : make_chain_(std::move(make_chain)), options_(options) {}
+      : make_chain_(std::move(make_chain)),
+        options_(options),
+        chains_(options.chains),
+        done_(options.chains) {}
 
   void step() override;
   bool finished() const override { return sweeps() >= options_.chains * options_.iterations; }
   void archive(Archive& archive) override;
 
+  // For chains that take turns, and whose trace holds all that is kept.
+  void extend(Index sweeps);
+
+  Trace chain_after_chain() const;
+
  private:
+  Index take_turn();
   Index kept_by(Index done) const;
 
   ChainMaker make_chain_;
   SampleOptions options_;
-  std::unique_ptr<Chain> chain_;
+  std::vector<std::unique_ptr<Chain>> chains_;
+  std::vector<Index> done_;
+  std::vector<Index> makers_;  // the chain that made each row of the trace
 };
 
-Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress);
+// Is told the trace so far, and returns the further sweeps that each chain is to make.
+using Extension = std::function<Index(const Trace&)>;
+
+// Returns the trace, chain after chain.
+Trace sample(const ChainMaker& make_chain, const SampleOptions& options, const Progress& progress,
+             const Extension& extension);
 
 }  // namespace qb

@@ -23,6 +23,13 @@ class Target {
   // The tempered loss, over the listed terms or, without a list, over all.
   virtual Evaluation loss(const Vector& x, const std::vector<Index>* batch) const = 0;
 
+  // The same over all terms at each column of `points`, with no gradients.
+  virtual Vector losses(const Matrix& points) const {
+    Vector values(points.cols());
+    for (Index k = 0; k < points.cols(); ++k) values[k] = loss(points.col(k), nullptr).value;
+    return values;
+  }
+
   // Minus the log posterior density, up to a constant.
   Evaluation energy(const Vector& x) const {
     const Evaluation part = loss(x, nullptr);

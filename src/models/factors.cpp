@@ -150,17 +150,36 @@ void draw_side(const Factors& factors, int axis, Index count, double* normals,
   });
 }
 
-void mean_interaction(const Factors& factors, double* out, const Runtime& runtime) {
-  const Table rows(stacked(factors, 0).transposed());
-  const MatrixView cols = stacked(factors, 1);
-  runtime.for_each(split_evenly(cols.rows, rows.rows() * rows.cols(), 16), [&](Range block) {
-    Table part(block.size(), rows.cols());
-    multiply_add(cols.row_range(block), rows, part, runtime.isa());
-    for (Index j = 0; j < block.size(); ++j) {
-      std::transform(part.row(j), part.row(j) + part.cols(), out + (block.begin + j) * part.cols(),
-                     [&](double sum) { return sum / static_cast<double>(factors.draws); });
+Table cell_terms(const Factors& f, int axis, Range rows) {
+  const FactorSide<const double>& side = f.sides[axis];
+  const Index width = f.rank * f.draws;
+  Table table(rows.size(), width + 4);
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    double* row = table.row(i - rows.begin);
+    std::copy_n(side.factors + i * width, width, row);
+    const double* offsets = side.offsets ? side.offsets + i * f.draws : nullptr;
+    if (side.unseen) {
+      row[width + axis] = side.unseen[2 * i] * static_cast<double>(f.draws);
+      row[width + 1 - axis] = side.unseen[2 * i + 1];
     }
-  });
+    row[width + 2 + axis] = offsets ? std::accumulate(offsets, offsets + f.draws, 0.0) : 0;
+    row[width + 3 - axis] = 1;
+  }
+  return table;
+}
+
+void mean_cells(const Factors& factors, double* out, const Runtime& runtime) {
+  const Table rows(cell_terms(factors, 0, {0, factors.sides[0].size}).view().transposed());
+  runtime.for_each(
+      split_evenly(factors.sides[1].size, rows.rows() * rows.cols(), 16), [&](Range block) {
+        Table part(block.size(), rows.cols());
+        multiply_add(cell_terms(factors, 1, block).view(), rows, part, runtime.isa());
+        for (Index j = 0; j < block.size(); ++j) {
+          std::transform(part.row(j), part.row(j) + part.cols(),
+                         out + (block.begin + j) * part.cols(),
+                         [&](double sum) { return sum / static_cast<double>(factors.draws); });
+        }
+      });
 }
 
 Svd principal_components(const Factors& factors, const Runtime& runtime) {

@@ -55,10 +55,14 @@ void draw_cells(const Factors& factors, const CellList& cells, double* out, cons
 void draw_side(const Factors& factors, int axis, Index count, double* normals,
                const Runtime& runtime);
 
-// Writes the mean of U V', without the offsets, column by column.
-void mean_interaction(const Factors& factors, double* out, const Runtime& runtime);
+// A row of the result times one of the other side's is their cell's value, summed over the draws.
+// The last column multiplies 1 on the side of the rows.
+Table cell_terms(const Factors& factors, int axis, Range rows);
 
-// The SVD of that mean, which no rotation of the draws changes.
+// Writes every cell's mean, column by column.
+void mean_cells(const Factors& factors, double* out, const Runtime& runtime);
+
+// The SVD of the mean of U V', which no rotation of the draws changes.
 Svd principal_components(const Factors& factors, const Runtime& runtime);
 
 }  // namespace qb

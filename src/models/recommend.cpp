@@ -9,25 +9,6 @@ namespace {
 
 constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 
-// Row i of the result times row j of the other side's is the cell's mean, summed over the draws.
-Table extended(const Factors& f, int axis, Range rows) {
-  const FactorSide<const double>& side = f.sides[axis];
-  const Index width = f.rank * f.draws;
-  Table table(rows.size(), width + 4);
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    double* row = table.row(i - rows.begin);
-    std::copy_n(side.factors + i * width, width, row);
-    const double* offsets = side.offsets ? side.offsets + i * f.draws : nullptr;
-    if (side.unseen) {
-      row[width + axis] = side.unseen[2 * i] * static_cast<double>(f.draws);
-      row[width + 1 - axis] = side.unseen[2 * i + 1];
-    }
-    row[width + 2 + axis] = offsets ? std::accumulate(offsets, offsets + f.draws, 0.0) : 0;
-    row[width + 3 - axis] = 1;
-  }
-  return table;
-}
-
 void keep_best(const double* scores, Index size, Index count, double* columns, double* best) {
   using Entry = std::pair<double, Index>;
   const auto better = [](const Entry& a, const Entry& b) {
@@ -81,7 +62,7 @@ void best_columns(const Factors& factors, const Ranking& ranking, const Exclusio
   Table right;
   if (by_mean) {
     // The units go into the table, so that one product gives the scores.
-    Table sides = extended(factors, 1, {0, size});
+    Table sides = cell_terms(factors, 1, {0, size});
     for (Index j = 0; j < size; ++j) {
       row_of(sides, j) *= ranking.scales[j] / static_cast<double>(factors.draws);
       sides(j, sides.cols() - 1) += ranking.centres[j];
@@ -92,7 +73,7 @@ void best_columns(const Factors& factors, const Ranking& ranking, const Exclusio
       split_evenly(factors.sides[0].size, size * (factors.rank * factors.draws + 4), 4),
       [&](Range rows) {
         Table block(rows.size(), size);
-        if (by_mean) multiply_add(extended(factors, 0, rows).view(), right, block, runtime.isa());
+        if (by_mean) multiply_add(cell_terms(factors, 0, rows).view(), right, block, runtime.isa());
         std::vector<double> values(factors.draws);
         for (Index i = rows.begin; i < rows.end; ++i) {
           double* row = block.row(i - rows.begin);

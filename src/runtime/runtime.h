@@ -61,7 +61,7 @@ class Runtime {
   Isa isa() const { return options_.isa; }
 
   // May a fit of so many cells use floats, if its noise has this precision on standardised data?
-  // Small fits gain little from them, and faint noise would drown in their rounding.
+  // Small fits gain little from them, and small noise would drown in their rounding.
   bool allows_floats(double cells, double noise_precision = 0) const {
     return options_.floats && cells >= 5e4 && noise_precision <= 1e3;
   }

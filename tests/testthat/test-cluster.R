@@ -4,7 +4,7 @@ intervals <- function(fit) quietly(predict(fit, cells, interval = "prediction"))
 alone <- complete_described(data, control = qb_control(seed = 1))
 
 is_clean <- function(cluster) {
-  left <- parallel::clusterEvalQ(cluster, c(ls(globalenv()), ls(quasibayes:::worker_desk)))
+  left <- parallel::clusterEvalQ(cluster, c(ls(globalenv()), ls(quasibayes:::worker_state)))
   # mirai keeps the call that it is running there.
   length(left) == length(cluster) && all(unlist(left) %in% c("data", "node"))
 }
@@ -50,11 +50,11 @@ test_that("workers may differ on the way, but not at the end", {
 })
 
 test_that("a worker that is handed a message twice acts on it once", {
-  withr::defer(leave_crew(worker_desk))
+  withr::defer(leave_crew(worker_state))
   tag <- c(1, 1)
   serve(tag, "take_input", list("first"), 1)
   expect_true(serve(tag, "take_input", list("second"), 2)$declined)
-  expect_identical(mget(c("input", "place"), worker_desk), list(input = "first", place = 1))
+  expect_identical(mget(c("input", "place"), worker_state), list(input = "first", place = 1))
 })
 
 test_that("a mirai cluster that has lost a worker is refused", {

@@ -87,3 +87,17 @@ test_that("several starts find the higher mode, and say that there are two", {
   expect_equal(unname(coef(fit)), -2, tolerance = 0.02)
   expect_equal(unname(coef(qb_model(log_lik, start = 2, starts = 1))), 2, tolerance = 0.02)
 })
+
+test_that("default chains that have not mixed go on, as longer ones would have", {
+  # A valley that is crossed only now and then.
+  log_lik <- function(theta) log(dnorm(theta, -3.3) + dnorm(theta, 3.3))
+  fit <- function(...) {
+    control <- qb_control(seed = 1, warmup = 200, ...)
+    suppressWarnings(qb_model(log_lik, start = 3, method = "mcmc", control = control, starts = 1))
+  }
+  extended <- fit()
+  expect_gt(extended$control$iterations, 1000)
+  expect_identical(extended$posterior, fit(iterations = extended$control$iterations)$posterior)
+  expect_identical(fit(iterations = 1000)$convergence$sweeps, 1000L)
+  expect_identical(suppressMessages(fit(progress = TRUE))$posterior, extended$posterior)
+})

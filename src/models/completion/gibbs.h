@@ -6,7 +6,7 @@
 
 namespace qb::completion {
 
-// Appends faint components up to `columns`, so that the sampler can find more than its start did.
+// Appends small components up to `columns`, so that the sampler can find more than its start did.
 void add_spare_components(Model& model, Index columns);
 
 class Gibbs : public Chain, public Archivable {

@@ -8,6 +8,21 @@ namespace {
 // The least noise variance that can be told from rounding.
 constexpr double kRounding = 1e-12;
 
+// The noise's variance, as a share of the data's mean square, when no cell is left to estimate it.
+constexpr double kExactFit = 1e-6;
+
+// Sweeps on nearly exact data leave about this share of the squares unfitted when they settle. That
+// remainder is low in rank, and would pass for a component.
+constexpr double kUnsettledShare = 4e-5;
+
+// A new component is fitted to a residual that the others have partly taken up, so it is tried at
+// half the size that can be seen. One that is kept through a new start must clear it with room.
+constexpr double kTriedSquares = 0.25;
+constexpr double kKeptSquares = 2;
+
+// The first SVD looks for this many components, and doubles for as long as all of them show.
+constexpr Index kFirstSketch = 20;
+
 std::vector<double> fitted_holes(const Model& model, int axis) {
   if (!model.grid().holes() || model.rank() == 0) return {};
   const SparseView holes = model.grid().holes()->along(axis);
@@ -43,7 +58,7 @@ Svd residual_svd(const Model& model, Index count, int passes, double noise_preci
                        passes, runtime);
 }
 
-// The noise may turn out too faint for floats, and then the work is done again without them.
+// The noise may turn out too small for floats, and then the work is done again without them.
 Svd residual_svd(const Model& model, Index count, int passes) {
   const double cells = model.grid().observed();
   const double before = model.noise().precision();
@@ -111,7 +126,8 @@ Index count_above_noise(const Model& model, const Svd& svd) {
     const double edge = noise_edge(rows - count + 1, cols - count + 1);
     const double squares = svd.values[count - 1] * svd.values[count - 1];
     const bool shows = squares > edge * edge * variance / model.alpha();
-    if (shows && (model.rank() == 0 || squares > share * share * faint_squares(model) / 4))
+    if (shows && (model.rank() == 0 ||
+                  squares > share * share * kTriedSquares * least_visible_squares(model)))
       return count;
   }
   return 0;
@@ -119,7 +135,7 @@ Index count_above_noise(const Model& model, const Svd& svd) {
 
 void add_from(Model& model, const Svd& svd, Index count) {
   const double variance = leftover_variance(model, svd, count);
-  model.guess_noise(std::isnan(variance) ? 1e-6 : variance);
+  model.guess_noise(std::isnan(variance) ? kExactFit : variance);
   const bool sketches_data = model.rank() == 0 && !model.grid().holes();
   add_positive_parts(model, svd, count, model.grid().observed_share());
   if (sketches_data) {
@@ -137,10 +153,10 @@ double noise_edge(Index rows, Index cols) {
   return std::sqrt(rows) + std::sqrt(cols) + 1.5 * std::cbrt(narrowness);
 }
 
-double faint_squares(const Model& model) {
+double least_visible_squares(const Model& model) {
   const Grid& grid = model.grid();
   const double noise = std::pow(noise_edge(grid.size(0), grid.size(1)), 2) / model.weight();
-  return std::max(noise, 4e-5 * grid.sum_of_squares()) / grid.observed_share();
+  return std::max(noise, kUnsettledShare * grid.sum_of_squares()) / grid.observed_share();
 }
 
 void grow(Model& model, Index count) {
@@ -153,7 +169,8 @@ bool refactor(Model& model) {
   if (model.known() > 0 || model.rank() < 2) return false;
   const Svd fit = product_svd(model.side(0).means.view(), model.side(1).means.view(), model.rank(),
                               1, model.runtime());
-  const Index count = (fit.values.array().square() > 2 * faint_squares(model)).count();
+  const Index count =
+      (fit.values.array().square() > kKeptSquares * least_visible_squares(model)).count();
   if (count == 0 || count == model.rank()) return false;
   model.keep_components({}, 0, Matrix::Identity(model.rank(), model.rank()));
   add_positive_parts(model, fit, count, 1);
@@ -167,7 +184,7 @@ Index grow_to_noise(Model& model, Index most) {
   // Only the singular values of complete data count the components. Holes and the constraint both
   // add more to a residual, so from there growth goes by stages.
   if (model.rank() > 0 || model.grid().holes()) most = std::min(most, 1 + model.rank() / 4);
-  Index tried = std::min<Index>(most, 20);
+  Index tried = std::min<Index>(most, kFirstSketch);
   while (tried > 0) {
     const Svd svd = residual_svd(
         model, std::min({std::max<Index>(tried, 4), model.grid().size(0), model.grid().size(1)}),

@@ -12,7 +12,7 @@ constexpr double kStartSlack = 100;
 double noise_edge(Index rows, Index cols);
 
 // The sum of squares below which a component could be noise, or a fit's own lack of convergence.
-double faint_squares(const Model& model);
+double least_visible_squares(const Model& model);
 
 // Adds exactly `count` components.
 void grow(Model& model, Index count);

@@ -84,7 +84,7 @@ bool drop_dead(Model& model) {
 
 bool merge_weakest(Model& model) {
   const std::array<Matrix, 2> grams{mean_gram(model, 0), mean_gram(model, 1)};
-  Merge best{4 * faint_squares(model), -1, 0, {}};
+  Merge best{4 * least_visible_squares(model), -1, 0, {}};
   for (Index l = model.known(); l < model.rank(); ++l) {
     for (const int axis : {0, 1}) {
       // Known columns of V cannot take on another's.

@@ -31,15 +31,30 @@ class Posterior : public Target {
 
   Evaluation loss(const Vector& x, const std::vector<Index>* batch) const override {
     const Vector sums = loss_gradient(model_.design, x, batch, runtime_);
-    const double total = sums[x.size()];
-    if (model_.noise.is_known())
-      return {model_.weight() * total, model_.weight() * sums.head(x.size())};
-    const double shape = model_.noise.prior().shape + model_.temperature * model_.observations / 2;
-    const double rate = model_.noise.prior().rate + model_.temperature * total;
-    return {shape * std::log(rate), shape / rate * model_.temperature * sums.head(x.size())};
+    const Tempered total = tempered(sums[x.size()]);
+    return {total.value, total.slope * sums.head(x.size())};
+  }
+
+  Vector losses(const Matrix& points) const override {
+    return losses_at(model_.design, points, runtime_).unaryExpr([&](double total) {
+      return tempered(total).value;
+    });
   }
 
  private:
+  struct Tempered {
+    double value;
+    double slope;
+  };
+
+  // As a function of the summed loss.
+  Tempered tempered(double total) const {
+    if (model_.noise.is_known()) return {model_.weight() * total, model_.weight()};
+    const double shape = model_.noise.prior().shape + model_.temperature * model_.observations / 2;
+    const double rate = model_.noise.prior().rate + model_.temperature * total;
+    return {shape * std::log(rate), shape / rate * model_.temperature};
+  }
+
   const Model& model_;
   const Runtime& runtime_;
 };

@@ -87,7 +87,9 @@ run_model <- function(model, spec, start, method, settings, control) {
   family <- function(covariance) core_family(list(basis = diag(length(start))), covariance)
   approximation <- best_laplace(evaluate, spec$prior, start, spec$starts)
   if (method == "mcmc") {
-    control <- resolve_control(control, iterations = 1000)
+    control <- seeded(control)
+    # This refuses a warm-up that is too long, before any work is done.
+    resolve_control(control, iterations = 1000)
     brief <- inner_control(
       control, iterations = 10, tolerance = 0, progress = FALSE, seed = control$seed
     )

@@ -1,8 +1,10 @@
 # A matrix fit as a job that goes a few sweeps at a time, here or on a cluster.
 #
 # A problem has a `maker` of jobs, its `input` and its `model`. Its `shards`, if any, list the row
-# slots that each process takes, in the order that it takes them. A crew (R/crew.R) does each task
-# of R/job-tasks.R in every process.
+# slots that each process takes, in the order that it takes them, and its `dealer` then has three
+# functions: a shard's `input` and `model`, and one to `join` the results. `join_chains(joined,
+# results)` may join what only its model's chains have. A crew (R/cluster-crew.R) does each task
+# of R/lowrank-job-tasks.R in every process.
 
 # The cluster and the checkpoint move from the control to its `run`, which lasts as long as `frame`.
 open_run <- function(control, frame = parent.frame()) {
@@ -26,16 +28,20 @@ open_job <- function(problem, control, sampling = FALSE, frame = parent.frame())
   crew <- crew %||% lone_crew(frame)
   if (!isTRUE(problem$held)) {
     crew$deal("take_input", function(k) {
-      if (control$role == "rows") shard_of(problem$input, problem$shards[[k]]) else problem$input
+      own_part(problem, "input", if (control$role == "rows") k)
     })
   }
   crew$hand("begin_job", function(k) {
-    list(
-      maker = problem$maker, model = shard_model(problem$model, problem$shards[[k]]),
-      control = control
-    )
+    list(maker = problem$maker, model = own_part(problem, "model", k), control = control)
   })
-  list(crew = crew, shards = problem$shards)
+  list(crew = crew, shards = problem$shards, dealer = problem$dealer)
+}
+
+own_part <- function(problem, name, k) {
+  if (is.null(problem$shards) || is.null(k)) {
+    return(problem[[name]])
+  }
+  problem$dealer[[name]](problem[[name]], problem$shards[[k]])
 }
 
 # Runs the job's loop to its end, and returns the last row of the optimiser's trace.
@@ -81,7 +87,7 @@ optimise_job <- function(problem, control) {
 
 job_optimum <- function(job) {
   results <- job$crew$ask("describe_job")
-  if (is.null(job$shards)) results[[1]] else join_shards(results, job$shards)
+  if (is.null(job$shards)) results[[1]] else job$dealer$join(results, job$shards)
 }
 
 # Chains from the optimum that `start` controls. `plan(columns)` is told the optimum's columns, and
@@ -95,12 +101,12 @@ sample_job <- function(problem, control, start, plan) {
   columns <- finish_job(job, replace(start, "progress", FALSE))[["columns"]]
   job$crew$ask("begin_chains", plan(columns), without_run(control), job$crew$size)
   finish_job(job, control, sampling = TRUE)
-  join_chains(job$crew$ask("describe_job"))
+  join_chains(job$crew$ask("describe_job"), problem$join_chains)
 }
 
 pluck <- function(items, ...) lapply(items, `[[`, c(...))
 
-join_chains <- function(results) {
+join_chains <- function(results, join_own) {
   results <- Filter(function(result) result$posterior$draws > 0, results)
   joined <- results[[1]]
   if (length(results) == 1) {
@@ -113,12 +119,21 @@ join_chains <- function(results) {
   }
   joined$trace <- do.call(rbind, pluck(results, "trace"))
   joined$sigma <- do.call(cbind, pluck(results, "sigma"))
-  joined$scales <- do.call(cbind, pluck(results, "scales"))
-  if (is.null(joined$weights)) {
-    return(joined)
+  join_own(joined, results)
+}
+
+# Each part has a column for each slot of its shard, and perhaps a last one for the prior.
+in_slot_order <- function(parts, shards) {
+  if (is.null(parts[[1]])) {
+    return(NULL)
   }
-  joined$new_rows$laws <- do.call(cbind, pluck(results, "new_rows", "laws"))
-  average <- function(...) Reduce(`+`, Map(`*`, list(...), draws / sum(draws)))
-  joined$weights <- do.call(Map, c(average, pluck(results, "weights")))
-  joined
+  spare <- ncol(parts[[1]]) - length(shards[[1]])
+  whole <- matrix(0, nrow(parts[[1]]), sum(lengths(shards)) + spare)
+  for (k in seq_along(parts)) whole[, c(shards[[k]], rep(ncol(whole), spare))] <- parts[[k]]
+  whole
+}
+
+# The same for a list of such matrices from each shard.
+join_tables <- function(parts, shards) {
+  do.call(Map, c(function(...) in_slot_order(list(...), shards), parts))
 }

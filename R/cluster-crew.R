@@ -5,29 +5,29 @@
 # `advance(seconds)` lists the progress of each one's job.
 
 lone_crew <- function(frame) {
-  desk <- list2env(list(place = 1L))
-  withr::defer(end_job(desk), frame)
-  ask <- function(task, ...) list(get(task)(desk, ...))
+  state <- list2env(list(place = 1L))
+  withr::defer(end_job(state), frame)
+  ask <- function(task, ...) list(get(task)(state, ...))
   hand <- function(task, part) ask(task, part(1))
   list(
     size = 1L, ask = ask, hand = hand, deal = hand,
-    advance = function(seconds) list(cpp_job_advance(desk$job, seconds))
+    advance = function(seconds) list(cpp_job_advance(state$job, seconds))
   )
 }
 
 cluster_crew <- function(cluster, frame) {
   check_connected(cluster)
   size <- length(cluster)
-  line <- list2env(list(
+  roster <- list2env(list(
     cluster = cluster, nodes = unclass(cluster),
     names = character(size), lost = logical(size), calls = 0
   ))
-  withr::defer(call_nodes(line, function(k) list("leave_crew", list())), frame)
+  withr::defer(call_nodes(roster, function(k) list("leave_crew", list())), frame)
   ask <- function(task, ...) {
     message <- list(task, list(...))
-    exchange(line, function(k) message)
+    exchange(roster, function(k) message)
   }
-  deal <- function(task, part) exchange(line, function(k) list(task, list(part(k)), k))
+  deal <- function(task, part) exchange(roster, function(k) list(task, list(part(k)), k))
   hand <- function(task, part) {
     if (is_socket(cluster[[1]])) {
       deal(task, part)

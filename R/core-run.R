@@ -5,8 +5,10 @@ run_core <- function(run, control, sampling) {
   report <- function(done) NULL
   if (control$progress) {
     total <- if (sampling) as.double(control$chains) * control$iterations else NA
-    bar <- cli::cli_progress_bar(if (sampling) "Sampling" else "Fitting", total = total)
-    report <- function(done) cli::cli_progress_update(set = done, id = bar)
+    name <- if (sampling) "Sampling" else "Fitting"
+    # Chains that are extended pass the total.
+    bar <- cli::cli_progress_bar(name, total = total, auto_terminate = FALSE)
+    report <- function(done) cli::cli_progress_update(set = done, total = max(total, done), id = bar)
   }
   tryCatch(run(report), "std::range_error" = function(error) {
     abort(
