@@ -30,7 +30,10 @@
 #' * A cell given twice counts as two observations.
 #' * Rows of a long table with a missing value or ID are dropped, with a count.
 #' * Columns of a wide data frame that are not numeric are left out, with a note.
-#' * A row or column with neither observations nor covariates gets the prior prediction.
+#' * A row or column with neither observations nor covariates is predicted to be like those that
+#'   have the fewest observations.
+#' * Groups that share few or no rows and columns do not determine the cells between them. The fit
+#'   warns of that, and so does a prediction of such a cell.
 #'
 #' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
 #'   wide data frame.

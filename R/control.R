@@ -38,9 +38,10 @@
 #' @section Checkpoints:
 #' To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
 #' an unbroken run. A `seed` of `NULL` takes the checkpoint's. Other data, other settings or a
-#' damaged file give an error, and the file is left alone. `threads`, `progress` and `cluster` may
-#' change, but the sampler and stochastic VB need as many workers as before. On another number of
-#' workers `"vb"` agrees up to rounding.
+#' damaged file give an error, and the file is left alone. An optimiser's `iterations` and
+#' `tolerance` may change. So may `threads`, `progress` and `cluster`, but the sampler and
+#' stochastic VB need as many workers as before. On another number of workers `"vb"` agrees up to
+#' rounding.
 #'
 #' A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
 #' you have saved the fit. The search for `alpha = "auto"` is saved only once it ends, and a

@@ -145,7 +145,10 @@ are shrunk away. An ID with covariates and no observations is predicted from the
 \item A cell given twice counts as two observations.
 \item Rows of a long table with a missing value or ID are dropped, with a count.
 \item Columns of a wide data frame that are not numeric are left out, with a note.
-\item A row or column with neither observations nor covariates gets the prior prediction.
+\item A row or column with neither observations nor covariates is predicted to be like those that
+have the fewest observations.
+\item Groups that share few or no rows and columns do not determine the cells between them. The fit
+warns of that, and so does a prediction of such a cell.
 }
 }
 

@@ -81,9 +81,10 @@ These settings change how a posterior is computed, not which posterior it is.
 
 To resume a fit that was stopped or killed, repeat its call: the result is identical to that of
 an unbroken run. A \code{seed} of \code{NULL} takes the checkpoint's. Other data, other settings or a
-damaged file give an error, and the file is left alone. \code{threads}, \code{progress} and \code{cluster} may
-change, but the sampler and stochastic VB need as many workers as before. On another number of
-workers \code{"vb"} agrees up to rounding.
+damaged file give an error, and the file is left alone. An optimiser's \code{iterations} and
+\code{tolerance} may change. So may \code{threads}, \code{progress} and \code{cluster}, but the sampler and
+stochastic VB need as many workers as before. On another number of workers \code{"vb"} agrees up to
+rounding.
 
 A checkpoint replaces the last one in a single step, and stays when the fit ends: delete it once
 you have saved the fit. The search for \code{alpha = "auto"} is saved only once it ends, and a
