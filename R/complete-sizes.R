@@ -17,6 +17,10 @@ line_sizes <- function(data, settings) {
   if (!is.null(data$shards) || settings$scale || reach <= large_line * whole$sd) {
     return(list())
   }
+  if (may_have_large_lines(data, settings)) measured_sizes(data, settings) else list()
+}
+
+measured_sizes <- function(data, settings) {
   centre <- if (settings$offsets) stats::median(data$value) else 0
   gaps <- abs(data$value - centre)
   slots <- cell_slots(data)
@@ -29,6 +33,21 @@ line_sizes <- function(data, settings) {
   }
   scale <- positive_scale(sqrt(mean(gaps[ordinary]^2)), usual)
   list(centre = centre, scale = scale, usual = usual, pulls = pulls)
+}
+
+# Sorting every cell would cost as much as the fit. No line is large unless most of its cells are
+# far out, by a sample's median gap less a margin for its error.
+may_have_large_lines <- function(data, settings) {
+  sample <- data$value[evenly(data$count, 2e4)]
+  centre <- if (settings$offsets) stats::median(sample) else 0
+  gaps <- abs(sample - centre)
+  reach <- 0.9 * large_line * stats::median(c(0, gaps[gaps > 0]))
+  far <- which(abs(data$value - centre) > reach)
+  mostly_far <- function(slots, axis) {
+    counts <- axis$counts
+    any(counts >= 4 & tabulate(slots, length(counts)) > counts / 2)
+  }
+  any(mapply(mostly_far, cell_slots(data, lapply(data[c("row", "col")], `[`, far)), data$axes))
 }
 
 # For each slot, a lower confidence bound on the median of its gaps: a few outliers, or a few cells,
