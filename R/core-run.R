@@ -8,7 +8,9 @@ run_core <- function(run, control, sampling) {
     name <- if (sampling) "Sampling" else "Fitting"
     # Chains that are extended pass the total.
     bar <- cli::cli_progress_bar(name, total = total, auto_terminate = FALSE)
-    report <- function(done) cli::cli_progress_update(set = done, total = max(total, done), id = bar)
+    report <- function(done) {
+      cli::cli_progress_update(set = done, total = max(total, done), id = bar)
+    }
   }
   tryCatch(run(report), "std::range_error" = function(error) {
     abort(

@@ -5,8 +5,8 @@ variational_draws <- 1000L
 natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws else variational_draws
 
 # Makes joint draws of the noise level and of the cells, a few at a time, so that a large request
-# needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws' numbers,
-# and a column of `cells` for each. `count = NULL` asks for the natural draws, in their order.
+# needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws'
+# numbers, and a column of `cells` for each. `count = NULL` asks for the natural draws, in their order.
 each_draw_block <- function(posterior, slots, count, control, use) {
   for (axis in c("row", "col")) {
     side <- paste0(axis, "s")

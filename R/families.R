@@ -7,13 +7,16 @@ check_family <- function(family) {
   if (is.character(family) && length(family) == 1) family <- named_family(family) %||% family
   if (is.function(family)) family <- as_input_error(family())
   if (!inherits(family, "family") || is.null(find_family(family))) {
-    calls <- vapply(families, function(entry) sprintf("%s (%s)", entry$family, entry$link), "")
     abort(
-      "{.arg family} must be one of these, with the link in brackets: {toString(sort(calls))}.",
+      "{.arg family} must be one of these, with the link in brackets: {family_list()}.",
       "Give its name as a string, or as {.fn glm} takes it: {.code binomial(\"probit\")}."
     )
   }
   family
+}
+
+family_list <- function() {
+  toString(sort(vapply(families, function(entry) sprintf("%s (%s)", entry$family, entry$link), "")))
 }
 
 # The first entry of that name has its usual link.

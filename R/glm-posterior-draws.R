@@ -34,8 +34,9 @@ posterior_predict.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...)
   counted <- is.matrix(check_fit(object)$frame[[1]]) &&
     all(all.vars(object$terms[[2]]) %in% names(newdata))
   response <- if (is.null(newdata) || counted) new_response(object, newdata)
+  sizes <- response[intersect(c("weights", "trials"), names(response))]
   row_draws(object, newdata, ndraws, function(eta, drawn, rows) {
-    response <- lapply(response[intersect(c("weights", "trials"), names(response))], `[`, rows)
+    response <- lapply(sizes, `[`, rows)
     values <- glm_random(object, eta, parameters_for(eta, object, drawn), response)
     if (is.null(response$trials)) values else round(values * response$trials)
   })

@@ -34,12 +34,7 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
   linked <- check_fit(object)$settings$family$link != "identity"
-  if (identical(type, "link") && interval == "prediction" && linked) {
-    abort(
-      "A prediction interval is for a new response, so it has no link scale.",
-      'Use {.code type = "response"}, or {.code interval = "credible"}.'
-    )
-  }
+  if (linked) check_interval_scale(type, interval)
   type <- check_choice(type, "type", also = c("probability", "class"))
   level <- check_probability(level, "level")
   rows <- new_rows(object, newdata)
@@ -183,4 +178,13 @@ simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
     lapply(columns, as_response, object)
   }
   `row.names<-`(simulation_frame(replicate_data, nsim, seed, nrow(rows$x)), names(places))
+}
+
+check_interval_scale <- function(type, interval) {
+  if (identical(type, "link") && interval == "prediction") {
+    abort(
+      "A prediction interval is for a new response, so it has no link scale.",
+      'Use {.code type = "response"}, or {.code interval = "credible"}.'
+    )
+  }
 }

@@ -22,7 +22,8 @@ dense_matrix <- function(x, arg) {
   if (is.double(x) && !is.object(x)) {
     return(x)
   }
-  matrix(as_numbers(c(true_values(x)), arg, cell_locator(x)), nrow(x), ncol(x), dimnames = dimnames(x))
+  values <- as_numbers(c(true_values(x)), arg, cell_locator(x))
+  matrix(values, nrow(x), ncol(x), dimnames = dimnames(x))
 }
 
 # The same, with each value finite or NA.

@@ -77,7 +77,6 @@ check_row_wise <- function(expressions, newdata, frame, fit) {
   }
 }
 
-# Adds a row above the others, then one below, and sees what the term makes of it.
 term_source <- function(expression, newdata, environment) {
   columns <- as.list(newdata)[intersect(all.vars(expression), names(newdata))]
   if (length(columns) == 0) {
@@ -86,7 +85,11 @@ term_source <- function(expression, newdata, environment) {
   if (is.name(expression) || NROW(columns[[1]]) == 0) {
     return("own row")
   }
-  columns <- lapply(columns, utils::head, 100)
+  probed_source(expression, lapply(columns, utils::head, 100), environment)
+}
+
+# Adds a row above the others, then one below, and sees what the term makes of it.
+probed_source <- function(expression, columns, environment) {
   value <- function(columns) {
     tryCatch(suppressWarnings(eval(expression, columns, environment)), error = function(error) NULL)
   }

@@ -17,10 +17,9 @@ with_groups <- function(fit) {
   }
   groups <- split(groups, rep(1:2, sizes))
   for (k in 1:2) fit$data$axes[[k]]$groups <- groups[[k]]
-  rows <- used_labels(data$axes[[1]])[!duplicated(groups[[1]]) & groups[[1]] > 0][1:2]
   warn(
     "The data fall into {max(groups[[1]])} groups that share few or no rows and columns.",
-    "For example, rows {.val {rows}} are in different groups.",
+    "For example, rows {.val {unlinked_pair(fit$data$axes[[1]])}} are in different groups.",
     unlinked_advice,
     class = "qb_unlinked"
   )
@@ -66,3 +65,5 @@ warn_unlinked_count <- function(count) {
     )
   }
 }
+
+unlinked_pair <- function(axis) used_labels(axis)[!duplicated(axis$groups) & axis$groups > 0][1:2]

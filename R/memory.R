@@ -21,7 +21,7 @@ check_memory <- function(doubles, what, alternative) {
   if (8 * doubles <= memory_limit()) {
     return(invisible())
   }
-  sizes <- bytes_texts(c(8 * doubles, memory_limit()))
+  sizes <- bytes_texts(c(8 * doubles, memory_limit())) # nolint: object_usage_linter.
   abort(
     "{what} needs {sizes[1]}, above the limit of {sizes[2]}.",
     "{alternative}, or raise {.code options(quasibayes.memory_limit)}."

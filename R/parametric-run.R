@@ -23,7 +23,8 @@ run_method <- function(run, job, control) {
 
 approximated <- function(result, control) {
   list(
-    posterior = result[c("mean", "root")], trace = trace_frame(result$trace, colnames(result$trace)),
+    posterior = result[c("mean", "root")],
+    trace = trace_frame(result$trace, colnames(result$trace)),
     converged = result$converged, stalled = isTRUE(result$stalled), control = control
   )
 }
