@@ -6,7 +6,7 @@ natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws el
 
 # Makes joint draws of the noise level and of the cells, a few at a time, so that a large request
 # needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws'
-# numbers, and a column of `cells` for each. `count = NULL` asks for the natural draws, in their order.
+# numbers, and a column of `cells` for each. `count = NULL` asks for the natural draws, in order.
 each_draw_block <- function(posterior, slots, count, control, use) {
   for (axis in c("row", "col")) {
     side <- paste0(axis, "s")

@@ -99,18 +99,18 @@ warn_twin_labels <- function(labels, column, known = labels) {
   all_labels <- union(labels, known)
   plain <- trim_spaces(all_labels)
   twins <- first_twins(plain, length(labels))
-  kind <- list(cause = "surrounding spaces", remedy = "trimws()")
+  why <- c("surrounding spaces", "trimws()")
   if (length(twins) == 0) {
     Encoding(plain) <- "UTF-8"
     valid <- validUTF8(plain)
     plain[valid] <- utf8::utf8_normalize(plain[valid], map_case = TRUE)
     twins <- first_twins(plain, length(labels))
-    kind[] <- c("letter case or Unicode form", "utf8::utf8_normalize(map_case = TRUE)")
+    why[] <- c("letter case or Unicode form", "utf8::utf8_normalize(map_case = TRUE)")
   }
   if (length(twins) > 0) {
     warn(
-      "{.field {column}} has IDs that differ only by {kind$cause}, such as {.val {all_labels[twins]}}.",
-      "They count as different IDs. Use {.code {kind$remedy}} if they are the same."
+      "{.field {column}} has IDs that differ only by {why[1]}, such as {.val {all_labels[twins]}}.",
+      "They count as different IDs. Use {.code {why[2]}} if they are the same."
     )
   }
 }
