@@ -7,7 +7,10 @@ two_blocks <- function(bridges = 0, size = 100, seed = 1) {
   })
 }
 
-unlinked <- function(code) expect_warning(suppressMessages(code), class = "qb_unlinked")
+# A thin link also slows convergence, which has a warning of its own.
+unlinked <- function(code) {
+  suppressWarnings(expect_warning(suppressMessages(code), class = "qb_unlinked"), "qb_warning")
+}
 
 test_that("groups that share nothing are reported at the fit and wherever a cell joins them", {
   y <- two_blocks()$y

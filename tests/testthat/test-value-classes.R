@@ -14,8 +14,8 @@ test_that("declared missing codes are missing, at every door", {
   same(function(d) coef(qb_glm(mpg ~ log(wt), d)))
   same(function(d) predict(qb_glm(mpg ~ wt, mtcars), d))
   same(function(d) fitted(qb_complete(clean[-2], row_covariates = d["wt"], control = control)))
-  same(function(d) nobs(qb_complete(wt ~ hp + disp, d)))
-  same(function(d) nobs(qb_complete(mpg ~ wt + disp, d)))
+  same(function(d) nobs(suppressWarnings(qb_complete(wt ~ hp + disp, d), "qb_unlinked")))
+  same(function(d) nobs(suppressWarnings(qb_complete(mpg ~ wt + disp, d), "qb_unlinked")))
 })
 
 test_that("new times are converted to the unit of the old, or refused", {
