@@ -33,6 +33,10 @@ cpp_draw_side <- function(posterior, side, count, control) {
     .Call(`_quasibayes_cpp_draw_side`, posterior, side, count, control)
 }
 
+cpp_intensity_job <- function(data, model, control) {
+    .Call(`_quasibayes_cpp_intensity_job`, data, model, control)
+}
+
 cpp_job_advance <- function(job, seconds) {
     .Call(`_quasibayes_cpp_job_advance`, job, seconds)
 }

@@ -161,7 +161,7 @@ completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior, pa
     alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma"),
     offsets = check_flag(offsets, "offsets"),
     pattern = check_optional(pattern, check_flag, "pattern"),
-    noise = check_choice(noise, "noise", c("shared", "rows", "columns", "both")), scale = scale,
+    noise = check_choice(noise, "noise", noise_choices), scale = scale,
     prior = prior
   ))
 }

@@ -31,15 +31,20 @@ picked_draws <- function(posterior, count) {
   sample.int(posterior$draws, count, replace = count > posterior$draws)
 }
 
-# A row for each draw: the noise level, then the cells.
+# A row for each draw: the noise level if there is one, then the cells.
 cell_draws <- function(posterior, slots, count, control) {
-  shape <- c(count %||% natural_draws(posterior), 1 + length(slots$row))
+  shape <- c(count %||% natural_draws(posterior), has_sigma(posterior) + length(slots$row))
   check_memory(prod(shape), "Drawing the cells", "Ask for fewer")
   draws <- matrix(0, shape[1], shape[2])
   each_draw_block(posterior, slots, count, control, function(block, sigma, cells) {
-    draws[block, ] <<- cbind(sigma, t(cells))
+    draws[block, ] <<- cbind(if (has_sigma(posterior)) sigma, t(cells))
   })
   draws
+}
+
+# What the family's functions take for a mean.
+cell_predictors <- function(fit, means) {
+  if (is.null(fit$settings$variance)) means else log(pmax(means, .Machine$double.xmin))
 }
 
 # A list of `count` new observations of the cells, each as `keep()` returns it.
@@ -49,7 +54,8 @@ predictive_draws <- function(fit, slots, count, keep = identity) {
   kept <- vector("list", count)
   each_draw_block(posterior, slots, count, present_control(fit), function(block, sigma, cells) {
     kept[block] <<- lapply(seq_along(block), function(k) {
-      keep(family_of(fit)$draw(cells[, k], cell_parameters(fit, sigma[k] * factors), list()))
+      par <- cell_parameters(fit, sigma[k] * factors)
+      keep(family_of(fit)$draw(cell_predictors(fit, cells[, k]), par, list()))
     })
   })
   kept
@@ -88,7 +94,7 @@ draw_factors.qb_variational <- function(posterior, picked, control) {
 # Under VB the noise precision is gamma; `shape` is NULL when the noise is known.
 draw_sigma <- function(noise, count) {
   if (is.null(noise$shape)) {
-    return(rep(noise$sigma, count))
+    return(rep(noise$sigma %||% 0, count))
   }
   noise$sigma / sqrt(stats::rgamma(count, noise$shape, noise$shape))
 }

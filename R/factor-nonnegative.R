@@ -47,7 +47,7 @@ cell_intervals.qb_point <- function(posterior, slots, level, control) refuse_poi
 # For simulate(), which then adds noise to the mode as it does for lm().
 #' @export
 draw_factors.qb_point <- function(posterior, picked, control) {
-  posterior$noise$draws <- posterior$noise$sigma
+  posterior$noise$draws <- posterior$noise$sigma %||% 0
   draw_factors.qb_draws(posterior, rep(1L, length(picked)), control)
 }
 

@@ -3,7 +3,7 @@
 # src/bind_factors.h gives the layout of `rows` and `cols`. A cell is
 # centre + scale * (u'v + offsets), and `noise` is on that inner scale too. A side may have
 # `weights` on the noise's precision, and the columns their own `centres` and `scales`, applied
-# last.
+# last. NMF's `cell_weights` multiply the precision too.
 
 new_factor_posterior <- function(arrays, class, centre, scale, noise) {
   structure(c(arrays, list(centre = centre, scale = scale, noise = noise)), class = class)
@@ -33,7 +33,8 @@ cell_units <- function(posterior, cols) {
 
 # Each cell's noise, as a multiple of the shared level.
 noise_factors <- function(posterior, slots) {
-  1 / sqrt((posterior$rows$weights[slots$row] %||% 1) * (posterior$cols$weights[slots$col] %||% 1))
+  lines <- (posterior$rows$weights[slots$row] %||% 1) * (posterior$cols$weights[slots$col] %||% 1)
+  1 / sqrt(lines * (posterior$cell_weights[cbind(slots$row, slots$col)] %||% 1))
 }
 
 # The family's parameters, for cells whose noise has the scale `sigma`.
@@ -65,7 +66,9 @@ cell_intervals.qb_draws <- function(posterior, slots, level, control) {
 slot_intervals <- function(fit, slots, interval, level) {
   posterior <- fit$posterior
   inner <- cell_intervals(posterior, slots, level, present_control(fit))
-  if (interval == "prediction") {
+  if (interval == "prediction" && !is.null(fit$settings$variance)) {
+    inner <- intensity_prediction(fit, inner, level)
+  } else if (interval == "prediction") {
     par <- cell_parameters(fit, posterior$noise$sigma * noise_factors(posterior, slots))
     inner <- add_noise(inner, family_of(fit)$noise(level, par))
   }

@@ -65,6 +65,9 @@ parameters_for <- function(eta, fit, drawn) {
 }
 
 family_sentence <- function(fit) {
+  if (!is.null(fit$settings$variance)) {
+    return(intensity_sentence(fit))
+  }
   values <- unlist(utils::modifyList(family_parameters(fit), as.list(c(sigma = fit$sigma))))
   if (!is.null(fit$posterior$own)) {
     values <- toString(paste(names(values), "=", signif(values, 3)))

@@ -3,13 +3,10 @@
 
 grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
   x <- grid_matrix(x, arg)
-  sparse <- is_sparse(x)
-  description <- describe(
-    if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x)
-  )
+  description <- describe_grid(x, control)
   if (description$infinite) {
     # Either one stops, and names the cell.
-    if (sparse) stored_cells(x, arg) else dense_values(x, arg)
+    if (is_sparse(x)) stored_cells(x, arg) else dense_values(x, arg)
   }
   if (arg == "x") note_totals(x)
   count <- prod(dim(x)) - description$missing
@@ -30,6 +27,10 @@ grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
   )
 }
 
+describe_grid <- function(x, control) {
+  if (is_sparse(x)) describe(x@x, control, zeros = prod(dim(x)) - length(x@x)) else describe(x, control)
+}
+
 grid_matrix <- function(x, arg) {
   if (!is_sparse(x)) {
     return(dense_matrix(x, arg))
@@ -38,24 +39,46 @@ grid_matrix <- function(x, arg) {
   methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix")
 }
 
-# The used rows and columns as the core reads them, with 0 in the holes.
-core_grid <- function(data, scale) {
-  x <- data$matrix
-  sizes <- used_sizes(data)
-  if (any(sizes < dim(x))) x <- x[data$axes[[1]]$used, data$axes[[2]]$used, drop = FALSE]
+used_part <- function(data, x = data$matrix) {
+  if (all(used_sizes(data) == dim(x))) x else x[data$axes[[1]]$used, data$axes[[2]]$used, drop = FALSE]
+}
+
+# The holes within the used rows and columns.
+used_holes <- function(data) {
   holes <- cell_slots(data, data$holes)
-  holes <- lapply(holes, `[`, holes$row <= sizes[1] & holes$col <= sizes[2])
-  values <- if (is_sparse(x)) {
-    list(row = x@i + 1L, col = rep.int(seq_len(ncol(x)), diff(x@p)), value = x@x)
-  } else {
-    x
+  sizes <- used_sizes(data)
+  lapply(holes, `[`, holes$row <= sizes[1] & holes$col <= sizes[2])
+}
+
+zero_filled <- function(x) {
+  if (is_sparse(x)) x@x[is.na(x@x)] <- 0 else x[is.na(x)] <- 0
+  x
+}
+
+sparse_cells <- function(x) {
+  list(row = x@i + 1L, col = rep.int(seq_len(ncol(x)), diff(x@p)), value = x@x)
+}
+
+listed_cells <- function(x, places) {
+  at <- arrayInd(places, dim(x))
+  list(row = as.integer(at[, 1]), col = as.integer(at[, 2]), value = as.double(x[places]))
+}
+
+# The used rows and columns as src/data/grid.h reads them.
+core_grid <- function(data, scale) {
+  x <- used_part(data)
+  holes <- used_holes(data)
+  squares <- data$count * (data$description$rms / scale)^2
+  if (!is.null(data$cell_weights)) {
+    weights <- used_part(data, data$cell_weights) * !is.na(x)
+    holes <- listed_cells(1 - weights, which(weights != 1))
+    squares <- sum(weights * (x / scale)^2, na.rm = TRUE)
+    x <- weights * x
   }
-  if (length(holes$row) > 0) {
-    if (is_sparse(x)) values$value[is.na(values$value)] <- 0 else values[is.na(values)] <- 0
-  }
+  if (length(holes$row) > 0) x <- zero_filled(x)
   list(
-    values = values, holes = holes, rows = sizes[1], cols = sizes[2], centre = 0, scale = scale,
-    squares = data$count * (data$description$rms / scale)^2
+    values = if (is_sparse(x)) sparse_cells(x) else x, holes = holes, rows = nrow(x), cols = ncol(x),
+    centre = 0, scale = scale, squares = squares
   )
 }
 

@@ -68,6 +68,6 @@ named_draws <- function(fit, cells, ndraws, names) {
   in_chains <- inherits(fit$posterior, "qb_draws") && is.null(ndraws)
   draws_array(
     cell_draws(fit$posterior, named_slots(fit$data, cells), ndraws, present_control(fit)),
-    c("sigma", names), if (in_chains) fit$control$chains
+    c(if (has_sigma(fit$posterior)) "sigma", names), if (in_chains) fit$control$chains
   )
 }

@@ -56,7 +56,8 @@ entry_intervals <- function(posterior, side, level) UseMethod("entry_intervals")
 
 #' @export
 entry_intervals.qb_entrywise <- function(posterior, side, level) {
-  gamma_bounds(posterior[[side]]$factors, sqrt(posterior[[side]]$covariance), level)
+  side <- posterior[[side]]
+  gamma_bounds(side$factors, sqrt(side$marginal %||% side$covariance), level)
 }
 
 #' @export

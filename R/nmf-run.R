@@ -3,26 +3,65 @@
 # The core works on the data divided by their root mean square. Each column of its v is that of the
 # fit divided by the component's `size`.
 
-nmf_problem <- function(data, method, settings, known) {
-  scale <- positive_scale(data$description$rms)
-  sizes <- if (adapts_to_data(settings$prior)) {
-    apply(known, 2, max)
+nmf_problem <- function(data, method, settings, known, control) {
+  if (is.null(settings$variance)) {
+    gaussian_problem(data, method, settings, known, control)
   } else {
-    rep(sqrt(scale), ncol(known))
+    intensity_problem(data, method, settings, known)
   }
+}
+
+gaussian_problem <- function(data, method, settings, known, control) {
+  whitening <- settings$whitening
+  inner <- whitened(data, whitening, control)
+  means <- known / if (is_uneven(whitening)) used_levels(whitening, data)[[2]] else 1
+  scale <- positive_scale(inner$description$rms)
+  adapts <- adapts_to_data(settings$prior)
+  sizes <- as.double(if (adapts) apply(means, 2, max) else rep(sqrt(scale), ncol(known)))
   prior <- resolve_nmf_prior(settings$prior, scale)
-  means <- known / rep(as.double(sizes), each = nrow(known))
+  means <- means / rep(sizes, each = nrow(known))
   model <- list(
-    alpha = settings$alpha, sigma = if (!is.null(settings$sigma)) settings$sigma / scale,
-    noise_prior = noise_prior, prior = core_nmf_prior(prior, scale, adapts_to_data(settings$prior)),
+    alpha = settings$alpha, noise_prior = noise_prior,
+    sigma = if (!is.null(settings$sigma)) settings$sigma / scale / sqrt(whitening$unit %||% 1),
+    prior = core_nmf_prior(prior, scale, adapts, isTRUE(settings$sparse)),
     known = list(means = means, variances = 0 * means, scales = double()),
-    ceiling = nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank),
+    ceiling = nmf_ceiling(under_ceiling(settings, settings$held_out$ceiling), data, ncol(known)), fixed_rank = !is.null(settings$rank),
     variational = method != "map"
   )
   list(
-    maker = "cpp_nmf_job", input = core_grid(data, scale), model = model, prior = prior,
-    known = known, sizes = as.double(sizes), join_chains = join_nmf_chains
+    maker = "cpp_nmf_job", input = core_grid(inner, scale), model = model, prior = prior,
+    known = known, sizes = sizes, whitening = whitening, pilot = settings$pilot, join_chains = join_nmf_chains
   )
+}
+
+# Adds what a Gaussian fit settles before its sweeps: whether the prior may turn `sparse`, the
+# `whitening`, what `held_out` cells said of the rank, and the `pilot` that learnt the levels.
+with_noise_levels <- function(settings, data, method, known, control) {
+  if (!is.null(settings$variance)) {
+    return(settings)
+  }
+  settings$sparse <- chosen(control, "sparse", may_be_sparse(settings$prior))
+  settings$whitening <- weight_whitening(data, adapts_to_data(settings$prior))
+  axes <- uneven_axes(settings, method)
+  learn <- function() {
+    learnt <- learn_noise(data, settings, known, axes, control)
+    settings$pilot <<- learnt$pilot[c("problem", "result", "control")]
+    list(levels = learnt$pilot$problem$whitening$levels, held_out = learnt[names(learnt) != "pilot"])
+  }
+  learnt <- if (length(axes) > 0) chosen(control, "noise_levels", learn())
+  settings$whitening$levels <- learnt$levels %||% settings$whitening$levels
+  settings$held_out <- learnt$held_out
+  settings
+}
+
+# The pilot is the fit itself if both were asked the same, and no ceiling of its own held it back.
+serves_as_fit <- function(pilot, problem, control) {
+  same <- function(a, b, names) identical(a[names], b[names])
+  !is.null(pilot) && is.null(control$run$path) &&
+    same(pilot$control, control, c("iterations", "tolerance")) &&
+    same(pilot$problem$model, problem$model, c("alpha", "variational")) &&
+    (same(pilot$problem$model, problem$model, "ceiling") ||
+       max(pilot$result$trace[, "columns"]) < pilot$problem$model$ceiling)
 }
 
 join_nmf_chains <- function(joined, results) {
@@ -35,8 +74,9 @@ nmf_identity <- function(data, method, settings, known, control) {
   values <- if (is_sparse(x)) list(dim(x), x@i, x@p, x@x) else list(dim(x), x)
   c(list(
     model = "nmf", method = method, data = fingerprint(values), known = fingerprint(list(known)),
-    workers = worker_count(control)
-  ), settings)
+    workers = worker_count(control),
+    weights = if (!is.null(data$weights)) fingerprint(list(data$weights))
+  ), settings[names(settings) != "family"])
 }
 
 nmf_ceiling <- function(settings, data, known) {
@@ -48,7 +88,7 @@ nmf_ceiling <- function(settings, data, known) {
     return(known)
   }
   # Each row has a few copies of its factors and, if there are holes, a packed matrix.
-  packed <- length(data$holes$row) > 0
+  packed <- length(data$holes$row) + length(data$weights) > 0 && is.null(settings$variance)
   doubles <- function(rank) sum(used_sizes(data)) * (rank + 3) * (8 + packed * rank)
   max(known, rank_ceiling(settings, data, doubles, nmf_default_ceiling))
 }
@@ -57,25 +97,44 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   note_empty_lines(data)
   # The copies in single precision take as much memory as a dense matrix itself.
   too_large <- !is_sparse(data$matrix) && 8 * prod(used_sizes(data)) > memory_limit()
-  if (too_large && control$kernels == "auto") control$kernels <- "double"
+  # Floats cannot hold the range of a spectrogram, or the noise of very large counts.
+  too_wide <- !is.null(settings$variance) &&
+    (problem$model$linear == 0 || data$description$highest > 1e6)
+  if ((too_large || too_wide) && control$kernels == "auto") control$kernels <- "double"
   result <- if (method == "gibbs") {
     sample_nmf(problem, data, control)
   } else {
     optimise_nmf(problem, method, control)
   }
+  result <- unwhitened(result, problem$whitening, data, ncol(problem$known))
   result$components <- nmf_components(result$posterior, problem)
+  settings[c("whitening", "sparse", "held_out", "pilot")] <- NULL
   settings$prior <- problem$prior
   new_lowrank_fit("qb_nmf", call, method, settings, data, result)
 }
 
-nmf_control <- function(control) resolve_control(control, iterations = 2000, tolerance = 2e-3)
+nmf_control <- function(control, problem) {
+  resolve_control(control, iterations = 2000, tolerance = problem$tolerance %||% 2e-3)
+}
+
+# Adds what only the problem's model has.
+with_own_parts <- function(wrapped, result, problem) {
+  if (is.null(problem$finish)) {
+    wrapped$posterior$scales <- rowMeans(result$scales)
+    if (length(result$zeros) > 0) wrapped$posterior$zeros <- result$zeros
+  } else {
+    wrapped$posterior <- problem$finish(wrapped$posterior, result)
+  }
+  wrapped
+}
 
 optimise_nmf <- function(problem, method, control) {
-  control <- nmf_control(control)
-  result <- optimise_job(problem, control)
-  result$posterior$scales <- rowMeans(result$scales)
+  control <- nmf_control(control, problem)
+  served <- serves_as_fit(problem$pilot, problem, control)
+  result <- if (served) problem$pilot$result else optimise_job(problem, control)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"
-  optimised_lowrank(result, class, problem$input, problem$model, control)
+  wrapped <- optimised_lowrank(result, class, problem$input, problem$model, control)
+  with_own_parts(wrapped, result, problem)
 }
 
 sample_nmf <- function(problem, data, control) {
@@ -85,7 +144,7 @@ sample_nmf <- function(problem, data, control) {
     doubles <- sum(used_sizes(data), 3) * rank + 1
     list(watched = cell_slots(data, watched), kept = draws_to_keep(control, doubles))
   }
-  result <- sample_job(problem, control, nmf_control(inner_control(control)), plan)
-  result$posterior$scales <- rowMeans(result$scales)
-  sampled_lowrank(result, cell_variables(data, watched), problem$input, control)
+  result <- sample_job(problem, control, nmf_control(inner_control(control), problem), plan)
+  wrapped <- sampled_lowrank(result, cell_variables(data, watched), problem$input, control)
+  with_own_parts(wrapped, result, problem)
 }

@@ -61,7 +61,9 @@
 #' @export
 qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, rank = NULL,
                    alpha = 1, sigma = NULL, lambda = NULL, known = NULL, prior = qb_prior_nmf(),
-                   control = qb_control()) {
+                   control = qb_control(),
+                   family = c("gaussian", "poisson", "negative_binomial", "itakura_saito"),
+                   noise = NULL, weights = NULL) {
   check_no_dots(...)
   method <- check_choice(method, "method")
   if (!is.null(lambda) && (!missing(alpha) || !is.null(sigma))) {
@@ -74,31 +76,44 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
     lambda = lambda,
     prior = check_made_by(prior, "prior", "qb_prior_nmf")
   ))
+  if (!is.null(noise)) settings$noise <- check_choice(noise, "noise", noise_choices)
+  given <- lengths(list(sigma = sigma, lambda = lambda, noise = noise, weights = weights)) > 0
+  given <- c(given, prior = !identical(prior, qb_prior_nmf()))
+  settings <- with_nmf_family(settings, family, method, given)
   warn_high_alpha(settings$alpha, sigma)
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
   control <- open_run(control)
   if (method != "gibbs" && !is.null(control$run$crew)) {
     abort("Of the methods of {.fn qb_nmf}, only {.val gibbs} runs on a {.arg cluster}.")
   }
-  data <- grid_data(x, control, all_columns = !is.null(known))
-  warn_mostly_negative(data)
+  weighted <- weighted_matrix(x, weights)
+  data <- grid_data(weighted$x, control, all_columns = !is.null(known))
+  data$weights <- weighted$weights
+  check_signs(data, settings)
   known <- known_components(known, data)
   control <- resume_run(control, nmf_identity(data, method, settings, known, control))
+  settings <- with_noise_levels(settings, data, method, known, control)
   path <- if (settings$alpha == "auto") {
     chosen(control, "path", nmf_path(data, settings, known, method, path_control(control, method)))
   }
   if (!is.null(path)) settings$alpha <- best_held_out_alpha(path)
-  problem <- nmf_problem(data, method, settings, known)
+  problem <- nmf_problem(data, method, settings, known, control)
   call <- verb_call(match.call(), "qb_nmf")
   fit <- with_groups(fit_nmf(problem, data, method, settings, control, call))
   fit$path <- path
-  note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
+  if (!note_held_out(fit, settings$held_out)) {
+    note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
+  }
+  note_misfit(fit)
   fit
 }
 
 nmf_default_ceiling <- 100
 
-warn_mostly_negative <- function(data) {
+check_signs <- function(data, settings, arg = "x") {
+  if (!is.null(settings$variance)) {
+    return(check_not_negative(data, settings, arg))
+  }
   share <- data$description$negative / data$count
   # Noise round zero is half negative, which is no cause for alarm.
   if (share > 0.55) {

@@ -9,6 +9,10 @@
 #' `method = "map"` then keeps each scale at or above that of a component which just shows through
 #' the noise, since the joint mode of a sparse component and its scale is 0.
 #'
+#' With exponential entries and a scale that adapts, as by default, the prior also learns its
+#' sparsity. If 30% of a factor's entries are near 0 once the rank is found, and it raises the
+#' evidence, each component gets a share of entries that are exactly 0, with a uniform prior.
+#'
 #' @param entries A string that names `f`: `"exponential"` is `exp(-x)`, `"truncated_gaussian"` is
 #'   proportional to `exp(2 * location * x - x^2)`, and `"heavy_tail"` to `(1 + x)^-tail`.
 #' @param scales A string: `"inverse_gamma"` or `"gamma"`, with `shape` and `rate`, or `"uniform"`
@@ -48,6 +52,8 @@ nmf_laws <- function(prior) {
 
 adapts_to_data <- function(prior) is.null(prior[[nmf_laws(prior)$scales$sized]])
 
+may_be_sparse <- function(prior) adapts_to_data(prior) && prior$entries == "exponential"
+
 # The prior with its default filled in, for data of the size `scale`.
 resolve_nmf_prior <- function(prior, scale) {
   law <- nmf_laws(prior)$scales
@@ -56,10 +62,10 @@ resolve_nmf_prior <- function(prior, scale) {
 }
 
 # A resolved prior as the core reads it.
-core_nmf_prior <- function(prior, scale, adapts = FALSE) {
+core_nmf_prior <- function(prior, scale, adapts = FALSE, sparse = FALSE) {
   laws <- nmf_laws(prior)
   sized <- laws$scales$sized
   prior[[sized]] <- prior[[sized]] / sqrt(scale)^laws$scales$unit_power
   named <- function(law, name) list(name = name, parameters = unclass(prior)[names(law$check)])
-  c(Map(named, laws, prior[names(laws)]), adapts = adapts)
+  c(Map(named, laws, prior[names(laws)]), adapts = adapts, sparse = sparse)
 }

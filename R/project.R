@@ -49,34 +49,62 @@ project_nmf <- function(fit, newdata, method, control, call) {
   }
   data <- grid_data(x, control, all_columns = TRUE, arg = "newdata")
   data$axes[[2]] <- columns
-  warn_mostly_negative(data)
+  check_signs(data, fit$settings, "newdata")
   settings <- utils::modifyList(
     fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma)
   )
-  problem <- projection_problem(fit, data, method)
+  problem <- projection_problem(fit, data, method, control)
   with_parent_groups(fit_nmf(problem, data, method, settings, control, call))
 }
 
 # Every component is known, on the parent's inner scale.
-projection_problem <- function(fit, data, method) {
+projection_problem <- function(fit, data, method, control) {
   posterior <- fit$posterior
   components <- fit$components
-  means <- factor_means(posterior, "cols")
+  stored <- order(components$order)
+  known <- `colnames<-`(components$v, components$names)[, stored, drop = FALSE]
+  if (!is.null(fit$settings$variance)) {
+    return(c(intensity_projection(fit, data, method, known), components["order"]))
+  }
+  problem <- function(whitening, method) {
+    c(gaussian_projection(fit, data, whitening, method, control), list(
+      known = known, sizes = components$size[stored], order = components$order
+    ))
+  }
+  whitening <- list(levels = lapply(dim(data$matrix), rep, x = 1))
+  whitening$levels[[2]][data$axes[[2]]$used] <- line_levels_of(posterior$cols)
+  spread <- stats::var(2 * log(line_levels_of(posterior$rows)))
+  if (isTRUE(spread > 0)) {
+    pilot <- pilot_fit(problem(whitening, "map"), pilot_control(control))
+    whitening$levels[[1]][data$axes[[1]]$used] <- new_row_levels(pilot, inner_sigma(posterior), spread)
+  }
+  problem(whitening, method)
+}
+
+line_levels_of <- function(side) 1 / sqrt(utils::head(c(side$weights %||% c(1, 1)), -1))
+
+# That of a cell of the typical weight.
+inner_sigma <- function(posterior) {
+  posterior$noise$sigma / sqrt(utils::tail(c(1, posterior$cell_weights), 1))
+}
+
+gaussian_projection <- function(fit, data, whitening, method, control) {
+  posterior <- fit$posterior
+  levels <- used_levels(whitening, data)[[2]]
+  means <- factor_means(posterior, "cols") / levels
   variances <- 0 * means
   if (method == "vb" && fit$method == "vb") {
-    variances[] <- t(posterior$cols$covariance)[-(nrow(means) + 1), ]
+    variances[] <- t(posterior$cols$covariance)[-(nrow(means) + 1), ] / levels^2
   }
+  known <- list(means = means, variances = variances, scales = posterior$scales)
+  known$zeros <- posterior$zeros
   model <- list(
-    alpha = fit$settings$alpha, sigma = posterior$noise$sigma,
-    prior = core_nmf_prior(fit$prior, posterior$scale),
-    known = list(means = means, variances = variances, scales = posterior$scales),
+    alpha = fit$settings$alpha, sigma = inner_sigma(posterior),
+    prior = core_nmf_prior(fit$prior, posterior$scale), known = known,
     ceiling = ncol(means), fixed_rank = TRUE, variational = method != "map"
   )
-  stored <- order(components$order)
   list(
-    maker = "cpp_nmf_job", input = core_grid(data, posterior$scale), model = model,
-    prior = fit$prior,
-    known = `colnames<-`(components$v, components$names)[, stored, drop = FALSE],
-    sizes = components$size[stored], order = components$order
+    maker = "cpp_nmf_job", input = core_grid(whitened(data, whitening, control), posterior$scale),
+    model = model, prior = fit$prior, whitening = whitening
   )
 }

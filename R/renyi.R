@@ -99,9 +99,10 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
     truth <- matched_columns(truth, data$axes[[2]], "truth")
   }
   slots <- cell_slots(data, cells)
+  draws <- t(cell_draws(fit$posterior, slots, ndraws, present_control(fit)))
   list(
-    eta = t(cell_draws(fit$posterior, slots, ndraws, present_control(fit)))[-1, , drop = FALSE],
-    truth = c(truth),
+    eta = cell_predictors(fit, utils::tail(draws, length(truth), keepnums = FALSE)),
+    truth = cell_predictors(fit, c(truth)),
     par = cell_parameters(fit, fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1))
   )
 }

@@ -93,20 +93,6 @@ completion_path <- function(data, settings, control) {
   held_out_path(problem, problem$model$units, train, test, control)
 }
 
-nmf_path <- function(data, settings, known, method, control) {
-  control <- nmf_control(control)
-  x <- data$matrix
-  places <- arrayInd(held_out_places(prod(dim(x)), control$seed), dim(x))
-  places <- places[!is.na(x[places]), , drop = FALSE]
-  if (nrow(places) == 0) abort("{.code alpha = \"auto\"} needs more observed cells.")
-  test <- list(row = as.integer(places[, 1]), col = as.integer(places[, 2]), value = x[places])
-  x[places] <- NA
-  train <- grid_data(`dimnames<-`(x, list(NULL, NULL)), control)
-  train$axes[[2]] <- data$axes[[2]]
-  problem <- nmf_problem(train, method, within_data(settings, train), known)
-  held_out_path(problem, problem$input, train, test, control)
-}
-
 # The settings for part of the data. Holding cells out may have emptied a line.
 within_data <- function(settings, train, alpha = 1) {
   if (!is.null(settings$rank) && settings$rank == min(axis_sizes(train))) {

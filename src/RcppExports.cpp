@@ -112,6 +112,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_intensity_job
+SEXP cpp_intensity_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_intensity_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_intensity_job(data, model, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_job_advance
 Rcpp::List cpp_job_advance(SEXP job, double seconds);
 RcppExport SEXP _quasibayes_cpp_job_advance(SEXP jobSEXP, SEXP secondsSEXP) {
@@ -398,6 +410,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
     {"_quasibayes_cpp_draw_side", (DL_FUNC) &_quasibayes_cpp_draw_side, 4},
+    {"_quasibayes_cpp_intensity_job", (DL_FUNC) &_quasibayes_cpp_intensity_job, 3},
     {"_quasibayes_cpp_job_advance", (DL_FUNC) &_quasibayes_cpp_job_advance, 2},
     {"_quasibayes_cpp_job_relay", (DL_FUNC) &_quasibayes_cpp_job_relay, 2},
     {"_quasibayes_cpp_add_shares", (DL_FUNC) &_quasibayes_cpp_add_shares, 2},

@@ -38,6 +38,8 @@ Progress progress(const Rcpp::Function& report);
 // Borrows integer `row` and `col`, and a double `value` if the cells are `valued`.
 CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued = false);
 
+Vector column_vector(SEXP list, const char* name, Index length);
+
 Rcpp::NumericMatrix to_r(const MatrixView& matrix);
 Rcpp::NumericMatrix to_r(const Trace& trace);
 

@@ -73,6 +73,10 @@ Progress progress(const Rcpp::Function& report) {
   };
 }
 
+Vector column_vector(SEXP list, const char* name, Index length) {
+  return Eigen::Map<const Vector>(doubles(list, name, length), length);
+}
+
 CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued) {
   const Index count = Rf_xlength(element(cells, "row"));
   return {count, indices(element(cells, "row"), "row", count, 1, rows),

@@ -33,7 +33,7 @@ completion::Settings settings(const List& model) {
 }
 
 Vector pulls(const List& spec, const char* name, Index lines) {
-  return has(spec, name) ? Eigen::Map<const Vector>(doubles(spec, name, lines), lines) : Vector();
+  return has(spec, name) ? column_vector(spec, name, lines) : Vector();
 }
 
 CellSource cell_source(const List& data) {

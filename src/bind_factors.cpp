@@ -58,8 +58,9 @@ Factors borrow_factors(const Rcpp::List& posterior) {
                     has(rows, "offsets"),
                     std::nullopt};
   // With no components and no offsets, only the noise's draws can vouch for their number.
-  if (draws > 1 && shape.rank == 0 && !shape.offsets)
+  if (draws > 1 && shape.rank == 0 && !shape.offsets) {
     doubles(sublist(posterior, "noise"), "draws", draws);
+  }
   bool diagonal = false;
   if (has(rows, "covariance")) {
     require(draws == 1, "draws");

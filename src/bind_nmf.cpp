@@ -13,21 +13,24 @@ using Rcpp::Named;
 
 nmf::Prior prior(const List& spec) {
   return {registered<nmf::EntryLaw>(sublist(spec, "entries")),
-          registered<nmf::ScaleLaw>(sublist(spec, "scales")), field<bool>(spec, "adapts")};
+          registered<nmf::ScaleLaw>(sublist(spec, "scales")), field<bool>(spec, "adapts"), field<bool>(spec, "sparse")};
 }
 
 nmf::Known known(const List& spec, Index cols) {
   const MatrixView means = matrix(spec, "means", cols);
   const auto scales = field<std::vector<double>>(spec, "scales");
   require(scales.empty() || static_cast<Index>(scales.size()) == means.cols, "scales");
-  return {Table(means), Table(matrix(spec, "variances", cols, means.cols)), scales};
+  const Index shares = has(spec, "zeros") ? means.cols : 0;
+  const Vector zeros = shares > 0 ? column_vector(spec, "zeros", shares) : Vector();
+  require((zeros.array() > 0 && zeros.array() < 1).all(), "zeros");
+  return {Table(means), Table(matrix(spec, "variances", cols, means.cols)), scales, zeros};
 }
 
 // Either `dense` has the values or `nonzero` lists them.
 struct GridSource {
   explicit GridSource(const List& data)
       : dense{nullptr, whole(data, "rows", 1), whole(data, "cols", 1), 0, 0},
-        holes(cells(data, "holes")),
+        holes(cells(data, "holes", has(sublist(data, "holes"), "value"))),
         scale(magnitude(data, "scale")) {
     if (Rf_isMatrix(element(data, "values"))) {
       dense = matrix(data, "values", dense.rows, dense.cols);
@@ -83,7 +86,7 @@ class NmfFitter : public Fitter {
     std::vector<Index> order(kept.rank);
     std::iota(order.begin(), order.end(), 0);
     nmf::write(*model_, order, Take::moments(), 0, {out.arrays, scales.begin()});
-    return List::create(Named("posterior") = out.list, Named("scales") = scales,
+    return List::create(Named("posterior") = out.list, Named("scales") = scales, Named("zeros") = zero_shares(),
                         Named("noise_shape") = model_->noise().posterior().shape);
   }
 
@@ -93,7 +96,7 @@ class NmfFitter : public Fitter {
     const FactorOutput out = allocate_factors(shape(draws));
     Rcpp::NumericMatrix scales = zeros(model_->rank(), draws);
     return {List::create(Named("posterior") = out.list, Named("scales") = scales,
-                         Named("sigma") = sigmas),
+                         Named("zeros") = zero_shares(), Named("sigma") = sigmas),
             [this, watched = source_.cells(plan, "watched"),
              output = nmf::Output{out.arrays, scales.begin()}, sigma = sigmas.begin()] {
               return std::make_unique<nmf::Gibbs>(*model_, watched, output, sigma);
@@ -101,6 +104,11 @@ class NmfFitter : public Fitter {
   }
 
  private:
+  Rcpp::NumericVector zero_shares() const {
+    const Vector& shares = model_->zeros(0).shares();
+    return {shares.data(), shares.data() + shares.size()};
+  }
+
   FactorShape shape(Index draws) const {
     return {{grid_->size(0) + 1, grid_->size(1) + 1}, model_->rank(), draws, false, std::nullopt};
   }

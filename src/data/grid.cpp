@@ -1,5 +1,7 @@
 #include "data/grid.h"
 
+#include <numeric>
+
 namespace qb {
 
 Grid::Grid(const MatrixView& dense, double scale, double squares, const Runtime& runtime)
@@ -20,11 +22,13 @@ Grid::Grid(const CellList& nonzero, Index rows, Index cols, double scale, const 
 }
 
 void Grid::set_holes(const CellList& holes, const Runtime& runtime) {
-  if (holes.count > 0) holes_.emplace(CellSource{holes, size(0), size(1), 0, 1}, runtime);
-}
-
-double Grid::observed() const {
-  return static_cast<double>(size(0) * size(1)) - (holes_ ? holes_->count() : 0);
+  if (holes.count == 0) return;
+  holes_.emplace(CellSource{holes, size(0), size(1), 0, 1}, runtime);
+  weighted_ = holes.value != nullptr;
+  missing_ = depth_ = static_cast<double>(holes.count);
+  if (!weighted_) return;
+  missing_ = static_cast<double>(std::count(holes.value, holes.value + holes.count, 1.0));
+  depth_ = std::accumulate(holes.value, holes.value + holes.count, 0.0);
 }
 
 void Grid::multiply(int axis, const Table& b, Table& out, double noise_precision,

@@ -25,7 +25,7 @@ ScaleMoments ScaleDensity::moments() const {
   static const Rule rule = legendre_rule(32);
   const double peak = mode();
   const double top = log_at(peak);
-  double sums[3] = {};
+  double sums[4] = {};
   for (const double limit : {lowest, highest}) {
     const double end = bisect(peak, limit, 36, [&](double t) { return log_at(t) > top - 40; });
     for (std::size_t k = 0; k < rule.nodes.size(); ++k) {
@@ -34,10 +34,11 @@ ScaleMoments ScaleDensity::moments() const {
       sums[0] += mass;
       sums[1] += mass * std::exp(-t);
       sums[2] += mass * std::exp(-2 * t);
+      sums[3] += mass * t;
     }
   }
-  if (sums[0] == 0) return {std::exp(-peak), std::exp(-2 * peak), top};
-  return {sums[1] / sums[0], sums[2] / sums[0], top + std::log(sums[0])};
+  if (sums[0] == 0) return {std::exp(-peak), std::exp(-2 * peak), peak, top};
+  return {sums[1] / sums[0], sums[2] / sums[0], sums[3] / sums[0], top + std::log(sums[0])};
 }
 
 double ScaleDensity::move(double t, Stream& stream) const {

@@ -9,6 +9,7 @@ namespace qb {
 struct ScaleMoments {
   double inverse;         // E 1 / s
   double inverse_square;  // E 1 / s^2
+  double log;             // E log s
   double log_mass;        // of the density as it is written
 };
 

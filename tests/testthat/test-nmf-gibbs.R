@@ -26,7 +26,7 @@ nmf_calibration <- function(entries, scales, changes = list(), alpha = 1) {
     y <- replace(tcrossprod(u, v) + rnorm(12, sd = sigma / sqrt(alpha)), 3, NA)
 
     data <- grid_data(y, control)
-    problem <- nmf_problem(data, "gibbs", settings, matrix(0, 3, 0))
+    problem <- nmf_problem(data, "gibbs", settings, matrix(0, 3, 0), control)
     problem$input <- core_grid(data, 1)
     problem$model[c("noise_prior", "prior")] <- list(
       tempered_noise(noise, alpha, 11), core_nmf_prior(modifyList(prior, changes), 1)

@@ -29,18 +29,32 @@ double lost_squares(const Side& side, const Table& lost, Index i) {
   return total;
 }
 
+Table packed_squares(const Table& rows) {
+  Table squares(rows.rows(), packed_size(rows.cols()));
+  for (Index j = 0; j < rows.rows(); ++j) {
+    for (Index l = 0; l < rows.cols(); ++l) {
+      for (Index k = 0; k <= l; ++k) squares(j, packed_at(k, l)) = rows(j, k) * rows(j, l);
+    }
+  }
+  return squares;
+}
+
 }  // namespace
 
 void accumulate(const Grid& grid, int axis, const Side& other, double noise_precision,
                 Statistics& out, const Runtime& runtime) {
   grid.multiply(axis, other.means, out.linear, noise_precision, runtime);
   out.gram = other.gram;
-  if (!grid.holes()) {
+  if (!grid.has_holes()) {
     out.lost = Table();
     return;
   }
-  const SparseView holes = grid.holes()->along(axis).pattern();
-  sum_outer_products(holes, other.means, out.lost, runtime);
+  const SparseView holes = grid.holes(axis);
+  if (holes.value) {
+    multiply(holes, packed_squares(other.means), out.lost, runtime);
+  } else {
+    sum_outer_products(holes, other.means, out.lost, runtime);
+  }
   if (!other.uncertain) return;
   Table variances;
   multiply(holes, other.variances, variances, runtime);

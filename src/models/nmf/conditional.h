@@ -10,7 +10,7 @@ namespace qb::nmf {
 struct Statistics {
   Table linear;  // y v
   Matrix gram;   // E v'v over every column
-  Table lost;    // the packed part of `gram` that falls in the row's holes; empty without holes
+  Table lost;    // the packed part of `gram` that the row's holes take away; empty without holes
 };
 
 void accumulate(const Grid& grid, int axis, const Side& other, double noise_precision,
@@ -23,6 +23,9 @@ struct Update {
   std::vector<Penalty> penalties;
   Index first;          // components before this one are known
   std::uint64_t block;  // of random streams
+
+  // If entries may be 0: the log of the prior's density just above 0 over its chance of 0.
+  std::vector<double> log_odds;
 };
 
 void update(Side& side, const Statistics& statistics, const Update& how, const Runtime& runtime);

@@ -24,8 +24,8 @@ constexpr double kKeptSquares = 2;
 constexpr Index kFirstSketch = 20;
 
 std::vector<double> fitted_holes(const Model& model, int axis) {
-  if (!model.grid().holes() || model.rank() == 0) return {};
-  const SparseView holes = model.grid().holes()->along(axis);
+  if (!model.grid().has_holes() || model.rank() == 0) return {};
+  const SparseView holes = model.grid().holes(axis);
   const Table& own = model.side(axis).means;
   const Table& other = model.side(1 - axis).means;
   std::vector<double> values(holes.entries());
@@ -33,6 +33,7 @@ std::vector<double> fitted_holes(const Model& model, int axis) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       for (Index e = holes.start[i]; e < holes.start[i + 1]; ++e) {
         values[e] = dot(own.row(i), other.row(holes.index[e]), model.rank());
+        if (holes.value) values[e] *= holes.value[e];
       }
     }
   });
@@ -50,7 +51,7 @@ Svd residual_svd(const Model& model, Index count, int passes, double noise_preci
                    runtime);
       if (fitted.empty()) return;
       Table unseen;
-      multiply(model.grid().holes()->along(axis).with_values(fitted.data()), x, unseen, runtime);
+      multiply(model.grid().holes(axis).with_values(fitted.data()), x, unseen, runtime);
       out += unseen;
     };
   };
@@ -136,7 +137,7 @@ Index count_above_noise(const Model& model, const Svd& svd) {
 void add_from(Model& model, const Svd& svd, Index count) {
   const double variance = leftover_variance(model, svd, count);
   model.guess_noise(std::isnan(variance) ? kExactFit : variance);
-  const bool sketches_data = model.rank() == 0 && !model.grid().holes();
+  const bool sketches_data = model.rank() == 0 && !model.grid().has_holes();
   add_positive_parts(model, svd, count, model.grid().observed_share());
   if (sketches_data) {
     model.settle(Grid(model.grid(), svd, model.grid().sum_of_squares()), kStartSlack, 100);
@@ -183,7 +184,7 @@ bool refactor(Model& model) {
 Index grow_to_noise(Model& model, Index most) {
   // Only the singular values of complete data count the components. Holes and the constraint both
   // add more to a residual, so from there growth goes by stages.
-  if (model.rank() > 0 || model.grid().holes()) most = std::min(most, 1 + model.rank() / 4);
+  if (model.rank() > 0 || model.grid().has_holes()) most = std::min(most, 1 + model.rank() / 4);
   Index tried = std::min<Index>(most, kFirstSketch);
   while (tried > 0) {
     const Svd svd = residual_svd(

@@ -39,13 +39,13 @@ struct Merge {
 // A spare component can hide in the holes, where nothing holds it down. Returns one, or -1.
 Index hidden_component(const Model& model) {
   const Grid& grid = model.grid();
-  if (!grid.holes()) return -1;
+  if (!grid.has_holes()) return -1;
   std::array<Table, 2> squares{model.side(0).means, model.side(1).means};
   for (Table& side : squares) {
     for (Index i = 0; i < side.rows(); ++i) row_of(side, i) = row_of(side, i).cwiseAbs2();
   }
   Table in_holes;
-  multiply(grid.holes()->along(0).pattern(), squares[1], in_holes, model.runtime());
+  multiply(grid.holes(0), squares[1], in_holes, model.runtime());
   const Vector hidden = cross_product(squares[0], in_holes, model.runtime()).diagonal();
   for (Index l = model.known(); l < model.rank(); ++l) {
     const double total = model.side(0).gram(l, l) * model.side(1).gram(l, l);

@@ -1,6 +1,9 @@
 #include "models/nmf/model.h"
 
 #include <algorithm>
+#include <stdexcept>
+
+#include "models/nmf/shear.h"
 
 namespace qb::nmf {
 namespace {
@@ -8,6 +11,10 @@ namespace {
 // Random streams within a sweep. Blocks 0 and 1 are the sides.
 constexpr std::uint64_t kScalarBlock = 2;
 constexpr std::uint64_t kPriorRowBlock = 3;
+
+// Dense factors have entries near 0 too, where the edge of the orthant cuts off their rotations. To
+// call those zeros would hide how far the factors can turn.
+constexpr double kLeastZeros = 0.3;
 
 }  // namespace
 
@@ -19,6 +26,7 @@ Model::Model(const Grid& grid, const Settings& settings, const Known& known, con
       noise_(settings.noise),
       known_(known.means.cols()),
       sides_{Side(grid.size(0), known_), Side(grid.size(1), known_)},
+      zeros_{Zeros(known.zeros, true), Zeros()},
       squared_error_(grid.sum_of_squares()) {
   sides_[1].means = known.means;
   sides_[1].variances = known.variances;
@@ -33,13 +41,13 @@ Model::Model(const Grid& grid, const Settings& settings, const Known& known, con
 }
 
 Update Model::how(int axis, const Take& take) const {
-  Update update{take,
-                weight(),
-                prior_.entries.get(),
-                {},
-                axis == 1 ? known_ : 0,
-                static_cast<std::uint64_t>(axis)};
-  for (const Scale& scale : scales_) update.penalties.push_back(scale.penalty(*prior_.entries));
+  const EntryLaw& law = *prior_.entries;
+  Update update{take, weight(), &law, {}, first_learnt(axis), static_cast<std::uint64_t>(axis), {}};
+  for (Index l = 0; l < rank(); ++l) {
+    update.penalties.push_back(scales_[l].penalty(law));
+    if (!zeros_[axis].any()) continue;
+    update.log_odds.push_back(zeros_[axis].log_odds_against(l) - scales_[l].log_value() - law.log_mass());
+  }
   return update;
 }
 
@@ -84,9 +92,25 @@ double Model::objective_unit() const {
 void Model::sweep(const Take& take) {
   update_sides(*grid_, take, 1);
   const Take scalars = take.within(kScalarBlock);
+  if (take.is_draw()) shear(scalars);
   if (rank() > known_) rebalance(scalars);
   for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), scalars);
   update_noise(scalars);
+  for (const int axis : {0, 1}) zeros_[axis].update(sides_[axis], first_learnt(axis), scalars);
+}
+
+// Exact zeros leave no room for the move, and a rate for each entry would have to move with it.
+void Model::shear(const Take& take) {
+  if (is_sparse() || prior_.entries->has_rates()) return;
+  nmf::shear(sides_, how(1, take), take.stream());
+}
+
+bool Model::allow_zeros() {
+  if (!prior_.sparse || is_sparse() || rank() == 0) return false;
+  const std::array<Vector, 2> shares{shares_near_zero(sides_[0]), shares_near_zero(sides_[1])};
+  if (std::max(shares[0].mean(), shares[1].mean()) < kLeastZeros) return false;
+  for (const int axis : {0, 1}) zeros_[axis] = Zeros(shares[axis], false);
+  return true;
 }
 
 // u -> c u with v -> v / c keeps every cell, and sweeps alone would creep along it.
@@ -112,6 +136,7 @@ void Model::rebalance(const Take& take) {
 double Model::objective() const {
   double total = noise_.objective() + sides_[0].cost + sides_[1].cost;
   for (const Scale& scale : scales_) total += scale.objective();
+  for (const int axis : {0, 1}) total += zeros_[axis].objective(sides_[axis], first_learnt(axis));
   return total;
 }
 
@@ -142,12 +167,24 @@ void Model::keep_components(const std::vector<Index>& kept, int axis, const Matr
     survivors.push_back(scales_[l]);
   }
   scales_ = std::move(survivors);
+  for (Zeros& zeros : zeros_) zeros.keep(kept);
   sides_[axis].transform(product(mixing, selection), *runtime_);
   sides_[1 - axis].transform(selection, *runtime_);
 }
 
 void Model::guess_noise(double variance) {
   if (!noise_.is_known()) noise_ = Variance(noise_.prior(), variance);
+}
+
+void Model::archive(Archive& archive) {
+  archive("noise", noise_)("squared_error", squared_error_).each("sides", sides_);
+  archive.list("scales", scales_, Scale(1, false));
+  archive.each("zeros", zeros_);
+  for (const Zeros& zeros : zeros_) {
+    if (zeros.any() && zeros.shares().size() != rank()) {
+      throw std::invalid_argument("the saved shares of zeros do not fit the rank");
+    }
+  }
 }
 
 Side Model::prior_row(int axis, const Take& take) const {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "models/nmf/conditional.h"
+#include "models/nmf/zeros.h"
 #include "models/variance.h"
 
 namespace qb::nmf {
@@ -20,6 +21,7 @@ struct Known {
   Table means;
   Table variances;
   std::vector<double> scales;  // empty if they are to be learnt
+  Vector zeros;                // the share in each column of U, if it is given
 };
 
 class Model {
@@ -45,6 +47,9 @@ class Model {
   // Keeps the listed components, after the side `axis` has been multiplied by `mixing`.
   void keep_components(const std::vector<Index>& kept, int axis, const Matrix& mixing);
 
+  // Lets entries be exactly 0 from now on, if the prior may and enough of them are near it.
+  bool allow_zeros();
+
   // Sets the noise's variance, unless it is known.
   void guess_noise(double variance);
 
@@ -53,15 +58,14 @@ class Model {
   // A row of a side that has no data, as `take` would leave it.
   Side prior_row(int axis, const Take& take) const;
 
-  void archive(Archive& archive) {
-    archive("noise", noise_)("squared_error", squared_error_).each("sides", sides_);
-    archive.list("scales", scales_, Scale(1, false));
-  }
+  void archive(Archive& archive);
 
   Index rank() const { return sides_[0].rank(); }
   Index known() const { return known_; }
   const Side& side(int axis) const { return sides_[axis]; }
   const Scale& scale(Index l) const { return scales_[l]; }
+  const Zeros& zeros(int axis) const { return zeros_[axis]; }
+  bool is_sparse() const { return zeros_[0].any(); }
   const Variance& noise() const { return noise_; }
   double alpha() const { return alpha_; }
   double weight() const { return alpha_ * noise_.precision(); }
@@ -73,6 +77,8 @@ class Model {
   void update_sides(const Grid& grid, const Take& take, double slack);
   void update_noise(const Take& take);
   Update how(int axis, const Take& take) const;
+  Index first_learnt(int axis) const { return axis == 1 ? known_ : 0; }
+  void shear(const Take& take);
   void rebalance(const Take& take);
   EntrySums entries(Index l) const;
 
@@ -85,6 +91,7 @@ class Model {
   std::array<Side, 2> sides_;
   std::array<Statistics, 2> statistics_;  // kept only to spare their memory being made anew
   std::vector<Scale> scales_;
+  std::array<Zeros, 2> zeros_;
   double squared_error_;
 };
 

@@ -8,6 +8,9 @@ namespace {
 
 constexpr int kTrialSweeps = 20;
 
+// Exact zeros pay within a sweep or two if they pay at all.
+constexpr int kZeroSweeps = 3;
+
 // A start can spend two components on one part, or lose one, and leave another part unexplained.
 bool replace_weakest(Model& model) {
   Model changed = model;
@@ -25,7 +28,7 @@ void Optimiser::start() {
   if (model_.known() > 0) model_.settle(model_.grid(), kStartSlack, 100);
   if (!options_.fixed) grow_to_noise(model_, room());
   // Holes hide the weaker parts from the singular vectors, until the stronger have been fitted.
-  while (options_.fixed && model_.grid().holes() && grow_to_noise(model_, room()) > 0) {
+  while (options_.fixed && model_.grid().has_holes() && grow_to_noise(model_, room()) > 0) {
     model_.settle(model_.grid(), 1, 100);
   }
   if (options_.fixed) grow(model_, room());
@@ -69,19 +72,38 @@ bool Optimiser::replace_if_better() {
   return true;
 }
 
+// It too is settled before the loop sees it. Each share costs half the log of its entries' number.
+bool Optimiser::allow_zeros_if_better() {
+  if (!take_.is_moments()) return false;
+  Model changed = model_;
+  if (!changed.allow_zeros()) return false;
+  for (int sweep = 0; sweep < kZeroSweeps; ++sweep) changed.sweep(take_);
+  const auto cells = static_cast<double>(model_.side(0).size() * model_.side(1).size());
+  const double cost = static_cast<double>(model_.rank()) * std::log(cells) / 2;
+  if (changed.objective() + cost >= model_.objective()) return false;
+  model_ = std::move(changed);
+  return true;
+}
+
+// Zeros come last, and end the search: with them a few stray cells would pay for a component.
 std::vector<Move> Optimiser::moves() {
-  const auto warmed = [this](auto change) {
-    return Move{[this, change](Index /*proposal*/) {
+  const auto move = [this](auto change) {
+    return Move{[change](Index /*proposal*/) { return change(); }, 1,
+                [this] { return !model_.is_sparse(); }};
+  };
+  const auto warmed = [this, move](auto change) {
+    return move([this, change] {
       const bool changed = change(model_);
       if (changed) warm_up();
       return changed;
-    }};
+    });
   };
-  if (options_.fixed) return {Move{[this](Index /*proposal*/) { return replace_if_better(); }}};
+  const Move zeros = move([this] { return allow_zeros_if_better(); });
+  if (options_.fixed) return {move([this] { return replace_if_better(); }), zeros};
   const auto grow_more = [this](Model& model) {
     return grow_to_noise(model, options_.ceiling - model.rank()) > 0;
   };
-  return {warmed(merge_weakest), warmed(drop_hidden), warmed(refactor), warmed(grow_more)};
+  return {warmed(merge_weakest), warmed(drop_hidden), warmed(refactor), warmed(grow_more), zeros};
 }
 
 }  // namespace qb::nmf

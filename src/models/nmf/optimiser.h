@@ -40,6 +40,7 @@ class Optimiser : public Searchable {
  private:
   void warm_up();
   bool replace_if_better();
+  bool allow_zeros_if_better();
 
   Model& model_;
   Take take_;

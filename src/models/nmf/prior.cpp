@@ -10,6 +10,7 @@ Penalty Scale::penalty(const EntryLaw& law) const {
 }
 
 void Scale::set(double log_value) {
+  log_ = log_value;
   inverse_ = std::exp(-log_value);
   inverse_square_ = inverse_ * inverse_;
 }
@@ -40,6 +41,7 @@ void Scale::update(const Prior& prior, const EntrySums& entries, const Take& tak
   const ScaleMoments moments = density.moments();
   inverse_ = moments.inverse;
   inverse_square_ = moments.inverse_square;
+  log_ = moments.log;
   objective_ -= moments.log_mass;
 }
 

@@ -51,11 +51,12 @@ struct Prior {
   std::shared_ptr<const EntryLaw> entries;
   std::shared_ptr<const ScaleLaw> scales;
   bool adapts;  // to the data; if not, it is taken exactly as given
+  bool sparse;  // it may learn that a share of the entries are exactly 0
 };
 
 // Over some of a component's entries, in expectation under VB.
 struct EntrySums {
-  double count = 0;
+  double count = 0;  // of those that are not exactly 0
   double sum = 0;  // of each entry times its rate
   double squares = 0;
 
@@ -80,6 +81,7 @@ class Scale {
   void update(const Prior& prior, const EntrySums& entries, const Take& take);
 
   double value() const { return 1 / inverse_; }
+  double log_value() const { return log_; }
   Penalty penalty(const EntryLaw& law) const;
 
   // Minus the expected log prior of the entries and the scale, less the scale's entropy. It holds
@@ -88,7 +90,7 @@ class Scale {
 
   void archive(Archive& archive) {
     archive("fixed", fixed_)("inverse", inverse_)("inverse_square", inverse_square_);
-    archive("objective", objective_)("least_mode", least_mode_);
+    archive("objective", objective_)("least_mode", least_mode_)("log", log_);
   }
 
  private:
@@ -98,6 +100,7 @@ class Scale {
   double least_mode_;
   double inverse_ = 0;
   double inverse_square_ = 0;
+  double log_ = 0;
   double objective_ = 0;
 };
 

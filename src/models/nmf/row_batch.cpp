@@ -11,6 +11,9 @@ namespace {
 // A mode is overshot by this factor, which saves sweeps. Below 2 it still lowers the objective.
 constexpr double kOvershoot = 1.4;
 
+// Log odds past which the lesser chance is too small to matter.
+constexpr double kSureOdds = 60;
+
 // Its tables are transposed: a row for each component, and a column for each row of the batch.
 template <Index W>
 class RowBatch {
@@ -28,7 +31,9 @@ class RowBatch {
         linear_(rank_, kBatchRows),
         lost_(statistics.lost.cols(), kBatchRows),
         has_rates_(how.law->has_rates()),
-        take_(how.take.within(how.block, first_row)) {}
+        take_(how.take.within(how.block, first_row)) {
+    std::fill_n(nonzero_, kBatchRows, 1.0);
+  }
 
   QB_INLINE void update(Side& side, Range rows, BatchTotals& totals) {
     load(side.means, rows, means_);
@@ -39,7 +44,7 @@ class RowBatch {
     for (Index l = how_.first; l < rank_ && how_.take.is_mode(); ++l) update_component(l);
     for (Index l = how_.first; l < rank_; ++l) {
       update_component(l);
-      add_totals(l, rows.size(), totals);
+      add_totals(l, totals);
     }
     store(means_, rows, side.means);
     if (side.uncertain || how_.take.is_moments()) store(variances_, rows, side.variances);
@@ -126,28 +131,68 @@ class RowBatch {
     }
     for (Index v = 0; v < kVectors; ++v) Elementary<W>::sqrt(Simd<W>::at(spread_) + v);
     const Normals normals{kBatchRows, centre_, spread_};
+    const bool sparse = !how_.log_odds.empty();
+    if (sparse || how_.take.is_moments()) {
+      truncated_moments(normals, {means_.row(l), variances_.row(l), entropy_}, isa_);
+    }
+    if (sparse) weigh_against_zero(l);
     if (how_.take.is_draw()) {
-      std::generate_n(means_.row(l), kBatchRows, [&] { return take_.stream().uniform(); });
-      truncated_quantiles(normals, means_.row(l), isa_);
+      draw(l, normals, sparse);
       return;
     }
-    double entropy[kBatchRows];
-    truncated_moments(normals, {means_.row(l), variances_.row(l), entropy}, isa_);
-    for (Index v = 0; v < kVectors; ++v) Simd<W>::at(costs_)[v] -= Simd<W>::at(entropy)[v];
+    for (Index v = 0; v < kVectors; ++v) {
+      const Vec chance = Simd<W>::at(nonzero_)[v];
+      Vec& variance = Simd<W>::at(variances_.row(l))[v];
+      variance = chance * (variance + (1.0 - chance) * mean[v] * mean[v]);
+      mean[v] *= chance;
+      Simd<W>::at(costs_)[v] -= chance * Simd<W>::at(entropy_)[v];
+    }
   }
 
-  QB_INLINE void add_totals(Index l, Index count, BatchTotals& totals) const {
+  // The chance that each entry is not 0, from the mass of its truncated normal.
+  QB_INLINE void weigh_against_zero(Index l) {
+    for (Index v = 0; v < kVectors; ++v) {
+      const Vec mean = Simd<W>::at(means_.row(l))[v];
+      const Vec square = mean * mean + Simd<W>::at(variances_.row(l))[v];
+      const Vec sd = Simd<W>::at(spread_)[v];
+      const Vec odds = how_.log_odds[l] + Simd<W>::at(entropy_)[v] +
+                       (Simd<W>::at(centre_)[v] * mean - 0.5 * square) / (sd * sd);
+      Vec size = odds > 0 ? odds : -odds;
+      size = size < kSureOdds ? size : Vec{} + kSureOdds;
+      Vec lesser = -size;
+      Elementary<W>::exp(&lesser);
+      Vec total = 1.0 + lesser;
+      lesser /= total;
+      Elementary<W>::log(&total);
+      Simd<W>::at(nonzero_)[v] = odds > 0 ? 1.0 - lesser : lesser;
+      Simd<W>::at(costs_)[v] -= total + size * lesser;
+    }
+  }
+
+  QB_INLINE void draw(Index l, const Normals& normals, bool sparse) {
+    std::generate_n(means_.row(l), kBatchRows, [&] { return take_.stream().uniform(); });
+    truncated_quantiles(normals, means_.row(l), isa_);
+    for (Index r = 0; r < kBatchRows && sparse; ++r) {
+      nonzero_[r] = take_.stream().uniform() < nonzero_[r] ? 1 : 0;
+      means_(l, r) *= nonzero_[r];
+      variances_(l, r) = 0;
+    }
+  }
+
+  QB_INLINE void add_totals(Index l, BatchTotals& totals) const {
+    Vec count = {};
     Vec sum = {};
     Vec squares = {};
     Vec cost = {};
     for (Index v = 0; v < kVectors; ++v) {
       const Vec used = Simd<W>::at(used_)[v];
       const Vec mean = Simd<W>::at(means_.row(l))[v];
+      count += used * Simd<W>::at(nonzero_)[v];
       sum += used * mean * Simd<W>::at(rates_)[v];
       squares += used * (mean * mean + Simd<W>::at(variances_.row(l))[v]);
       cost += used * Simd<W>::at(costs_)[v];
     }
-    totals.sums[l] += {static_cast<double>(count), Simd<W>::sum(&sum), Simd<W>::sum(&squares)};
+    totals.sums[l] += {Simd<W>::sum(&count), Simd<W>::sum(&sum), Simd<W>::sum(&squares)};
     totals.cost += Simd<W>::sum(&cost);
   }
 
@@ -166,6 +211,8 @@ class RowBatch {
   double spread_[kBatchRows] = {};
   double rates_[kBatchRows] = {};
   double costs_[kBatchRows] = {};
+  double entropy_[kBatchRows] = {};
+  double nonzero_[kBatchRows] = {};
 };
 
 struct UpdateRows {

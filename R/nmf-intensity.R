@@ -1,0 +1,91 @@
+# Preparing NMF of counts or powers for the core (src/models/intensity), and reading its result.
+
+intensity_problem <- function(data, method, settings, known) {
+  family <- nmf_family(settings)
+  input <- intensity_input(data, family)
+  sizes <- colSums(known)
+  blank <- data$description$highest == 0 && is.null(settings$rank)
+  model <- c(family[c("linear", "quadratic")], list(
+    learnt = isTRUE(family$learnt), alpha = settings$alpha,
+    known = known / rep(sizes, each = nrow(known)),
+    ceiling = if (blank) ncol(known) else nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank),
+    variational = method != "map", settled = intensity_tolerance(input)
+  ))
+  list(
+    maker = "cpp_intensity_job", input = input, model = model, known = known, sizes = unname(sizes),
+    join_chains = function(joined, results) joined, tolerance = model$settled,
+    finish = function(posterior, result) intensity_posterior(posterior, result, family)
+  )
+}
+
+# A small fit must be compared to within a nat or so. In a large one a component is worth thousands.
+intensity_tolerance <- function(input) {
+  1e-4 * sqrt(max(1, length(input$values$value) / 2e4))
+}
+
+intensity_input <- function(data, family) {
+  # Powers have no unit of their own.
+  scale <- if (family$linear == 0) positive_scale(data$description$mean) else 1
+  x <- used_part(data)
+  holes <- used_holes(data)
+  input <- c(
+    list(rows = nrow(x), cols = ncol(x), centre = 0, scale = scale),
+    intensity_sizes(x, holes, scale, least = if (family$linear == 0) least_power else 0.5)
+  )
+  if (family$quadratic == 0) {
+    return(c(input, list(values = nonzero_cells(x), holes = holes)))
+  }
+  check_memory(
+    8 * prod(dim(x)), paste("The", family$title, "family, which visits every cell,"),
+    'Use `family = "poisson"`, which visits only those that are not 0'
+  )
+  x <- Matrix::as.matrix(x)
+  values <- listed_cells(x, which(!is.na(x)))
+  if (family$linear == 0) values$value <- pmax(values$value / scale, least_power)
+  c(input, list(values = values, holes = lapply(holes, `[`, 0)))
+}
+
+# Over the mean power: 120 decibels down. A power of exactly 0 would have an infinite likelihood.
+least_power <- 1e-12
+
+nonzero_cells <- function(x) {
+  if (!is_sparse(x)) {
+    return(listed_cells(x, which(x > 0)))
+  }
+  cells <- sparse_cells(x)
+  if (anyNA(x@x)) lapply(cells, `[`, !is.na(x@x)) else cells
+}
+
+# The margins of a fit of rank 1: the rows' totals and the columns' shares, with the holes filled.
+intensity_sizes <- function(x, holes, scale, least) {
+  totals <- lapply(list(Matrix::rowSums, Matrix::colSums), function(sums) {
+    unname(sums(x, na.rm = TRUE)) / scale + least
+  })
+  missing <- Matrix::sparseMatrix(holes$row, holes$col, x = 1, dims = dim(x))
+  seen <- function(lost) pmax(1 - as.vector(lost), 1e-6)
+  shares <- proportions(totals[[2]] / seen(Matrix::crossprod(missing, proportions(totals[[1]]))))
+  list(row_sizes = totals[[1]] / seen(missing %*% shares), col_sizes = shares)
+}
+
+# `marginal` has each entry's variance when the others of its line are free to make up for it.
+intensity_posterior <- function(posterior, result, family) {
+  posterior[c("levels", "shapes", "quadratic")] <- result[c("levels", "shapes", "quadratic")]
+  if (!is.null(family$own)) posterior$own <- list(mean = family$own(result$quadratic))
+  for (name in names(result$relative_variances)) {
+    side <- posterior[[name]]
+    unseen <- side$covariance[, ncol(side$covariance)]
+    seen <- side$factors[, -ncol(side$factors), drop = FALSE]^2 * result$relative_variances[[name]]
+    posterior[[name]]$marginal <- cbind(seen, unseen, deparse.level = 0)
+  }
+  posterior
+}
+
+# New rows take the fit's components, its prior and its size as known.
+intensity_projection <- function(fit, data, method, known) {
+  settings <- replace(fit$settings, "rank", ncol(known))
+  problem <- intensity_problem(data, method, settings, known)
+  problem$model[c("levels", "shapes", "quadratic")] <- fit$posterior[c("levels", "shapes", "quadratic")]
+  if (fit$method == "map" && method != "map") problem$model$shapes[] <- 0.5
+  problem$model$learnt <- FALSE
+  problem
+}

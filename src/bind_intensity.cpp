@@ -1,0 +1,131 @@
+#include "bind_factors.h"
+#include "bind_job.h"
+#include "models/intensity/blocks.h"
+#include "models/intensity/gibbs.h"
+#include "models/intensity/search.h"
+
+namespace qb::bind {
+namespace {
+
+class IntensityFitter : public Fitter {
+ public:
+  IntensityFitter(const Rcpp::List& data, const Rcpp::List& spec)
+      : rows_(whole(data, "rows", 1)),
+        cols_(whole(data, "cols", 1)),
+        visited_(cell_list(sublist(data, "values"), rows_, cols_, true)),
+        holes_(cell_list(sublist(data, "holes"), rows_, cols_)),
+        sizes_{column_vector(data, "row_sizes", rows_), column_vector(data, "col_sizes", cols_)},
+        noise_{field<double>(spec, "linear"), field<double>(spec, "quadratic"),
+               field<bool>(spec, "learnt")},
+        alpha_(magnitude(spec, "alpha")),
+        known_{Table(), Table(matrix(spec, "known", cols_))},
+        options_{whole(spec, "ceiling", known_[1].cols()), field<bool>(spec, "fixed_rank"),
+                 field<bool>(spec, "variational"), magnitude(spec, "settled")} {
+    if (has(spec, "levels")) {
+      require(options_.ceiling == known_[1].cols(), "levels");
+      levels_ = column_vector(spec, "levels", options_.ceiling);
+      shapes_ = column_vector(spec, "shapes", options_.ceiling);
+    }
+    if (has(spec, "start")) {
+      const Rcpp::List start = sublist(spec, "start");
+      const MatrixView u = matrix(start, "u", rows_);
+      require(u.cols > known_[1].cols() && u.cols <= options_.ceiling, "start");
+      start_ = {Table(u), Table(matrix(start, "v", cols_, u.cols))};
+    }
+  }
+
+  Optimisable& build(const Runtime& runtime, bool resumed) override {
+    const auto cells = [&](const CellList& list) { return Cells({list, rows_, cols_, 0, 1}, runtime); };
+    data_ = std::make_unique<intensity::Data>(intensity::Data{
+        cells(visited_), holes_.count > 0 ? std::optional(cells(holes_)) : std::nullopt, sizes_,
+        runtime.allows_floats(static_cast<double>(10 * visited_.count))});
+    model_ = std::make_unique<intensity::Model>(*data_, noise_, known_, alpha_, runtime);
+    search_ = std::make_unique<intensity::Search>(*model_, options_);
+    if (!resumed) begin();
+    return *search_;
+  }
+
+  void set_alpha(double alpha) override { model_->set_alpha(alpha); }
+
+  Rcpp::List describe_optimum() override {
+    FactorShape kept = shape(1);
+    if (options_.variational) kept.covariance = kept.rank;
+    const FactorOutput out = allocate_factors(kept);
+    intensity::write_optimum(*model_, out.arrays);
+    Rcpp::List result = described(out);
+    if (!options_.variational) return result;
+    const auto variances = [&](int axis) {
+      return to_r(intensity::relative_variances(*model_, axis).view().transposed());
+    };
+    result["relative_variances"] = Rcpp::List::create(Rcpp::Named("rows") = variances(0),
+                                                      Rcpp::Named("cols") = variances(1));
+    return result;
+  }
+
+  Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options) override {
+    const FactorOutput out = allocate_factors(shape(options.chains * options.kept));
+    const CellList watched = cell_list(sublist(plan, "watched"), rows_, cols_);
+    return {described(out), [this, watched, arrays = out.arrays] {
+              return std::make_unique<intensity::Gibbs>(*model_, watched, arrays);
+            }};
+  }
+
+ private:
+  void begin() {
+    // With known components and a rank to find, the search adds any others.
+    const Index known = known_[1].cols();
+    const Index learnt = known == 0 ? std::min<Index>(options_.ceiling, 1) : 0;
+    if (start_) {
+      intensity::restart(*model_, *start_);
+    } else {
+      model_->reset(intensity::flat_start(*model_, known + learnt));
+    }
+    if (levels_.size() > 0) {
+      model_->side(0).hold_levels(levels_);
+      model_->side(0).set_prior_shapes(shapes_);
+    }
+    search_->start();
+  }
+
+  // With the prior of the rows, for loadings on columns of V that sum to 1.
+  Rcpp::List described(const FactorOutput& out) const {
+    Rcpp::NumericVector levels(model_->rank());
+    Rcpp::NumericVector shapes(model_->rank());
+    for (Index k = 0; k < model_->rank(); ++k) {
+      levels[k] = model_->side(0).level(k) * (k < model_->known() ? 1 : model_->side(1).total(k));
+      shapes[k] = model_->side(0).prior_shape(k);
+    }
+    return Rcpp::List::create(Rcpp::Named("posterior") = out.list, Rcpp::Named("levels") = levels,
+                              Rcpp::Named("shapes") = shapes,
+                              Rcpp::Named("quadratic") = model_->noise().quadratic);
+  }
+
+  FactorShape shape(Index draws) const {
+    return {{rows_ + 1, cols_ + 1}, model_->rank(), draws, false, std::nullopt};
+  }
+
+  Index rows_;
+  Index cols_;
+  CellList visited_;
+  CellList holes_;
+  std::array<Vector, 2> sizes_;
+  intensity::Noise noise_;
+  double alpha_;
+  intensity::Values known_;
+  intensity::SearchOptions options_;
+  Vector levels_;  // of the rows' prior, if it is given
+  Vector shapes_;
+  std::optional<intensity::Values> start_;
+  std::unique_ptr<intensity::Data> data_;
+  std::unique_ptr<intensity::Model> model_;
+  std::unique_ptr<intensity::Search> search_;
+};
+
+}  // namespace
+}  // namespace qb::bind
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_intensity_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control) {
+  return qb::bind::new_job(std::make_unique<qb::bind::IntensityFitter>(data, model),
+                           Rcpp::List::create(data, model), control);
+}

@@ -1,0 +1,116 @@
+#include "models/intensity/search.h"
+
+#include "models/intensity/blocks.h"
+
+namespace qb::intensity {
+namespace {
+
+// In nats, for the two levels of a component's prior, which are fitted and not integrated out.
+constexpr double kComponentCost = 3;
+
+// The mode's prior is as weak as this many counts, which only keeps it off zero.
+constexpr double kModeShape = 1e-3;
+
+// Sweeps for a last split to take shape, before shapes that are learnt would lock its zeros.
+constexpr int kWarmSweeps = 3;
+
+// Past this many cells a trial is slow, and trials differ more by their local optima than by a
+// component. So the search makes one proposal of each kind, and drops only what looks spare.
+constexpr double kManyCells = 1e5;
+
+}  // namespace
+
+void Grower::grow() {
+  while (model_.rank() < options_.ceiling) {
+    model_.sweep();
+    split({0, std::min(rank(), options_.ceiling - rank())});
+  }
+}
+
+double Grower::sweep() { return model_.sweep(); }
+
+double Grower::objective_unit() const {
+  const Index unknowns = model_.side(0).size() * model_.rank() +
+                         model_.side(1).size() * (model_.rank() - model_.known());
+  return static_cast<double>(std::max<Index>(unknowns, 1));
+}
+
+Monitored Grower::monitored() const {
+  Monitored values{{"columns", static_cast<double>(model_.rank())}};
+  if (model_.noise().learnt) values.emplace_back("size", 1 / model_.noise().quadratic);
+  return values;
+}
+
+double Grower::score(double objective) const {
+  if (!correction_ || correction_->first != objective) {
+    correction_ = {objective, kComponentCost * static_cast<double>(rank()) - overstatement(model_)};
+  }
+  return objective + correction_->second;
+}
+
+// Drops the components that hold less than a millionth of the data.
+bool Grower::adjust(const Standing& /*standing*/) {
+  const double total = model_.total_mass();
+  std::vector<Index> dead;
+  for (Index k = model_.known(); k < rank(); ++k) {
+    if (model_.mass(k) < 1e-6 * total) dead.push_back(k);
+  }
+  if (dead.empty()) return false;
+  model_.reset(without(model_.means(), dead));
+  return true;
+}
+
+bool Grower::is_large() const { return model_.data().visited.count() > kManyCells; }
+
+bool Grower::split(Range places) {
+  if (places.end > rank() || rank() + places.size() > options_.ceiling) return false;
+  restart(model_, Splits(model_).values(model_, places));
+  return true;
+}
+
+bool Grower::drop(Index place) {
+  if (rank() <= 1) return false;
+  const std::vector<Index> order = by_redundancy(model_, is_large());
+  if (place >= static_cast<Index>(order.size())) return false;
+  restart(model_, without(model_.means(), {order[place]}));
+  return true;
+}
+
+std::vector<Move> Grower::moves() {
+  const auto many = [this](Index /*proposal*/) {
+    const Index count = std::min((rank() + 1) / 2, options_.ceiling - rank());
+    return count > 1 && split({0, count});
+  };
+  const Index tries = is_large() ? 1 : 3;
+  return {{many},
+          {[this](Index place) { return split({place, place + 1}); }, tries},
+          {[this](Index place) { return drop(place); }, tries}};
+}
+
+std::unique_ptr<Snapshot> Grower::snapshot() { return std::make_unique<SnapshotOf<Model>>(model_); }
+
+void Search::start() {
+  if (!options_.fixed) return;
+  if (!options_.variational) model_.seek_mode(kSearchShape);
+  grower_.grow();
+  for (int done = 0; done < kWarmSweeps; ++done) model_.sweep();
+  begin_last_fit();
+}
+
+bool Search::restructure(double gain, bool ending) {
+  if (last_fit_) return false;
+  if (ranks_.restructure(gain, ending)) return true;
+  if (ranks_.complete()) begin_last_fit();
+  return last_fit_;
+}
+
+void Search::begin_last_fit() {
+  last_fit_ = true;
+  if (options_.variational) {
+    model_.learn_shapes();
+  } else {
+    model_.seek_mode(kModeShape);
+  }
+}
+
+}  // namespace qb::intensity

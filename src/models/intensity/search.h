@@ -1,0 +1,72 @@
+// The optimiser: a search for the rank under VB and fixed shapes, then a last fit at that rank,
+// which learns the shapes or goes to the mode.
+#pragma once
+
+#include "inference/rank_search.h"
+#include "models/intensity/moves.h"
+
+namespace qb::intensity {
+
+struct SearchOptions {
+  Index ceiling;
+  bool fixed;        // have exactly that many components
+  bool variational;  // or else end at the mode
+  double settled;    // the gain for each unknown at which a trial is judged
+};
+
+class Grower : public Searchable {
+ public:
+  Grower(Model& model, const SearchOptions& options) : model_(model), options_(options) {}
+
+  // Splits the model's components until there are as many as a fixed rank.
+  void grow();
+
+  double sweep() override;
+  double objective_unit() const override;
+  Monitored monitored() const override;
+  Index rank() const override { return model_.rank(); }
+  double score(double objective) const override;
+  bool adjust(const Standing& standing) override;
+  std::vector<Move> moves() override;
+  std::unique_ptr<Snapshot> snapshot() override;
+  void archive(Archive& archive) override { archive("model", model_); }
+
+ private:
+  bool is_large() const;
+  bool split(Range places);
+  bool drop(Index place);
+
+  Model& model_;
+  SearchOptions options_;
+
+  // The score's correction, with the objective of the fit that it belongs to.
+  mutable std::optional<std::pair<double, double>> correction_;
+};
+
+class Search : public Optimisable, public Archivable {
+ public:
+  Search(Model& model, const SearchOptions& options)
+      : model_(model), options_(options), grower_(model, options), ranks_(grower_, options.settled) {}
+
+  // From a model that has been given its first values.
+  void start();
+
+  double sweep() override { return ranks_.sweep(); }
+  double objective_unit() const override { return grower_.objective_unit(); }
+  Monitored monitored() const override { return grower_.monitored(); }
+  bool restructure(double gain, bool ending) override;
+  bool complete() const override { return last_fit_; }
+  std::optional<double> cut_short() override { return ranks_.cut_short(); }
+  void archive(Archive& archive) override { archive("ranks", ranks_)("last_fit", last_fit_); }
+
+ private:
+  void begin_last_fit();
+
+  Model& model_;
+  SearchOptions options_;
+  Grower grower_;
+  RankSearch ranks_;
+  bool last_fit_ = false;
+};
+
+}  // namespace qb::intensity
