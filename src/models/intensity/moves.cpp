@@ -15,7 +15,7 @@ constexpr double kWidestSplit = 3;
 constexpr double kLift = 0.02;
 
 // A component looks spare if it has under this share of the mean mass, or such a cosine with another.
-constexpr double kSpareMass = 0.2;
+constexpr double kSpareMass = 0.1;
 constexpr double kCopyCosine = 0.8;
 
 template <class Less>
@@ -42,7 +42,11 @@ Vector standardise(Table& directions, const Side& side) {
 
 // For each component, its cosine with the nearest other.
 Vector closest_cosines(const Model& model, int axis) {
-  const Table profiles(model.side(axis).means());
+  // On the scale of the noise, so that a few large lines do not decide it.
+  Table profiles(model.side(axis).means());
+  for (Index i = 0; i < profiles.rows(); ++i) {
+    row_of(profiles, i) /= std::sqrt(model.data().sizes[axis][i]);
+  }
   const Matrix products = cross_product(profiles, profiles, model.runtime());
   const Vector inverse_norms = products.diagonal().cwiseSqrt().cwiseInverse();
   Matrix cosines = inverse_norms.asDiagonal() * products * inverse_norms.asDiagonal();

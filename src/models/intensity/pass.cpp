@@ -1,5 +1,7 @@
 #include "models/intensity/pass.h"
 
+#include "models/intensity/full_lines.h"
+
 namespace qb::intensity {
 namespace {
 
@@ -45,17 +47,6 @@ struct WalkLines {
   QB_INLINE static Misfit run(const Walk& walk) {
     const std::int64_t* start = walk.cells.start;
     const bool weighted = !walk.noise->is_poisson();
-    const Rows<Number> rows = walk.other.geometric->rows<Number>();
-    if (!weighted && walk.summed.geometric == walk.other.geometric &&
-        rows.stride <= LineKernels<W, Number>::kWidestFused) {
-      for (Index i = walk.lines.begin; i < walk.lines.end; ++i) {
-        LineKernels<W, Number>::add_ratios(
-            walk.line(i), walk.cells.value + start[i], walk.own.geometric->rows<Number>().row(i),
-            rows, static_cast<Number>(Noise::kLeastMean), walk.sums->gains.stride(),
-            walk.sums->gains.row(i - walk.lines.begin));
-      }
-      return {};
-    }
     std::vector<double> room;
     std::vector<float> narrowed;
     Misfit total;
@@ -113,6 +104,57 @@ struct WalkLines {
   }
 };
 
+// The usual pass under Poisson noise, which reads each row of the other side once.
+template <class Number>
+struct WalkRatios {
+  template <Index W>
+  QB_INLINE static bool run(const Walk& walk) {
+    const Rows<Number> rows = walk.other.geometric->rows<Number>();
+    if (rows.stride > LineKernels<W, Number>::kWidestFused) return false;
+    for (Index i = walk.lines.begin; i < walk.lines.end; ++i) {
+      LineKernels<W, Number>::add_ratios(
+          walk.line(i), walk.cells.value + walk.cells.start[i],
+          walk.own.geometric->rows<Number>().row(i), rows, static_cast<Number>(Noise::kLeastMean),
+          walk.sums->gains.stride(), walk.sums->gains.row(i - walk.lines.begin));
+    }
+    return true;
+  }
+};
+
+// The usual pass under other noise, for data with no holes.
+template <class Number>
+struct WalkFull {
+  Columns<Number> geometric;
+  Columns<Number> mean;
+
+  template <Index W>
+  QB_INLINE static void run(const WalkFull& other, const Walk& walk) {
+    for (Index i = walk.lines.begin; i < walk.lines.end; ++i) {
+      const Index place = i - walk.lines.begin;
+      FullLine<W, Number>::add(
+          walk.cells.value + walk.cells.start[i], walk.cells.cols, *walk.noise,
+          {walk.own.geometric->rows<Number>().row(i), other.geometric, walk.sums->gains.row(place)},
+          {walk.own.mean->rows<Number>().row(i), other.mean, walk.sums->costs.row(place)});
+    }
+  }
+};
+
+// The fastest way to fill the sums of such walks as this.
+template <class Number>
+std::function<void(const Walk&)> summing(const Walk& like) {
+  const bool usual = like.summed.geometric == like.other.geometric;
+  if (usual && !like.noise->is_poisson() && like.cells.entries() == like.cells.rows * like.cells.cols) {
+    const auto columns = [](const Operand* side) { return Columns<Number>(side->table().view()); };
+    return [other = WalkFull<Number>{columns(like.other.geometric), columns(like.other.mean)}](
+               const Walk& walk) { dispatch<WalkFull<Number>>(walk.isa, other, walk); };
+  }
+  return [fused = usual && like.noise->is_poisson()](const Walk& walk) {
+    if (!fused || !dispatch<WalkRatios<Number>>(walk.isa, walk)) {
+      dispatch<WalkLines<Number>>(walk.isa, walk);
+    }
+  };
+}
+
 Misfit take_walk(const Walk& walk, bool floats) {
   return floats ? dispatch<WalkLines<float>>(walk.isa, walk)
                 : dispatch<WalkLines<double>>(walk.isa, walk);
@@ -151,11 +193,14 @@ double Pass::sum_lines(int axis, const View& summed, bool whitened,
   const Index cols = summed.mean->table().cols();
   std::optional<Exposure> exposure;
   if (noise_.is_poisson()) exposure.emplace(data_, axis, summed.mean->table(), runtime_);
+  const auto walk = [&](Range lines, LineSums* sums) {
+    return Walk{data_.visited.along(axis), lines, sides_[axis], sides_[1 - axis], summed, &noise_,
+                runtime_.isa(), whitened, sums};
+  };
+  const auto fill = (data_.floats ? summing<float> : summing<double>)(walk({}, nullptr));
   return runtime_.sum(blocks(axis), 0.0, [&](Range lines) {
     LineSums sums{lines, Table(lines.size(), cols), Table(lines.size(), cols)};
-    take_walk({data_.visited.along(axis), lines, sides_[axis], sides_[1 - axis], summed, &noise_,
-               runtime_.isa(), whitened, &sums},
-              data_.floats);
+    fill(walk(lines, &sums));
     for (Index i = 0; exposure && i < lines.size(); ++i) {
       exposure->write(lines.begin + i, sums.costs.row(i));
     }
