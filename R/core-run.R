@@ -37,7 +37,9 @@ convergence <- function(result, control) {
   if (is.null(result$variables)) {
     optimiser_convergence(result$converged, result$trace, control)
   } else {
-    sampler_convergence(result$trace, result$variables, control, !is.null(result$chains))
+    sampler_convergence(
+      result$trace, result$variables, control, !is.null(result$chains), result$watched
+    )
   }
 }
 
@@ -54,9 +56,10 @@ optimiser_convergence <- function(converged, trace, control) {
 rhat_limit <- 1.1
 
 # What a matrix fit watches may be constant, but a parameter that `must_vary` and does not is stuck.
-sampler_convergence <- function(trace, variables, control, must_vary) {
+# `others` lists the kept draws of what the trace lacks.
+sampler_convergence <- function(trace, variables, control, must_vary, others = NULL) {
   after_warmup <- trace[trace$sweep > control$warmup, variables, drop = FALSE]
-  chains <- lapply(after_warmup, matrix, ncol = control$chains)
+  chains <- lapply(c(after_warmup, others), matrix, ncol = control$chains)
   constant <- vapply(chains, function(draws) all(draws == draws[1]), NA)
   diagnostics <- data.frame(
     variable = names(chains),

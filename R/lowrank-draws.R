@@ -1,7 +1,7 @@
 #' Posterior draws from a matrix fit
 #'
 #' Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-#' given in place of factors because a rotation changes the factors and leaves the cells alone.
+#' the default because a rotation changes the factors and leaves the cells alone.
 #'
 #' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The cells to draw, as for [predict.qb_lowrank()]. `NULL` takes a few that are
@@ -9,7 +9,11 @@
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's kept draws in their chains, or
 #'   1,000 draws from a variational posterior.
 #' @param ... Must be empty.
-#' @return A [posterior::draws_array] with the variables `sigma` and `cell[row,column]`.
+#' @param factors `TRUE` or `FALSE`: for [qb_nmf()], draw the entries `u[row,component]` and
+#'   `v[column,component]` of [qb_factors()] in place of cells? Every draw has its components in
+#'   the same order.
+#' @return A [posterior::draws_array] with the variables `sigma`, if the noise has one, and
+#'   `cell[row,column]`.
 #'   [posterior::as_draws_df()] and its kin take the same arguments, and give the other formats.
 #'   [posterior::as_draws_rvars()] gives `cell` as a matrix, in which a numeric ID is a position.
 #'   If that would take over 10,000 cells, the matrix has only the rows and columns that were asked
@@ -19,8 +23,13 @@
 #' draws <- posterior::as_draws(fit, data.frame(Chick = c(8, 44), Time = 21))
 #' posterior::summarise_draws(draws, "mean", "sd")
 #' @exportS3Method posterior::as_draws
-as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolint: object_name.
+as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., factors = FALSE) { # nolint
   check_no_dots(...)
+  if (check_flag(factors, "factors")) {
+    if (!is.null(newdata)) abort("Give {.arg newdata} or {.code factors = TRUE}, not both.")
+    draws <- factor_draws(check_lowrank(x), check_optional(ndraws, check_count, "ndraws"))
+    return(draws_array(draws, colnames(draws), draw_chains(x, ndraws)))
+  }
   cells <- cells_to_draw(x, newdata)
   named_draws(x, cells, ndraws, sprintf("cell[%s,%s]", cells$labels[[1]], cells$labels[[2]]))
 }
@@ -28,8 +37,11 @@ as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolin
 # posterior reads numeric IDs as positions, and fills an array as large as the largest.
 #' @rdname as_draws.qb_lowrank
 #' @exportS3Method posterior::as_draws_rvars
-as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { # nolint
+as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., factors = FALSE) { # nolint
   check_no_dots(...)
+  if (check_flag(factors, "factors")) {
+    return(posterior::as_draws_rvars(posterior::as_draws(x, newdata, ndraws, factors = TRUE)))
+  }
   cells <- cells_to_draw(x, newdata)
   lines <- lapply(cells$labels, unique)
   spans <- vapply(lines, function(labels) {
@@ -44,7 +56,7 @@ as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ...) { #
   )
   names <- do.call(sprintf, c("cell[%d,%d]", Map(match, cells$labels, lines)))
   draws <- named_draws(x, cells, ndraws, names)
-  rvars <- posterior::as_draws_rvars(draws[, , c(TRUE, !duplicated(names))])
+  rvars <- posterior::as_draws_rvars(draws[, , c(if (has_sigma(x$posterior)) TRUE, !duplicated(names))])
   dimnames(rvars$cell) <- lines
   rvars
 }
@@ -65,9 +77,12 @@ cells_to_draw <- function(fit, newdata) {
 
 named_draws <- function(fit, cells, ndraws, names) {
   ndraws <- check_optional(ndraws, check_count, "ndraws")
-  in_chains <- inherits(fit$posterior, "qb_draws") && is.null(ndraws)
   draws_array(
     cell_draws(fit$posterior, named_slots(fit$data, cells), ndraws, present_control(fit)),
-    c(if (has_sigma(fit$posterior)) "sigma", names), if (in_chains) fit$control$chains
+    c(if (has_sigma(fit$posterior)) "sigma", names), draw_chains(fit, ndraws)
   )
+}
+
+draw_chains <- function(fit, ndraws) {
+  if (inherits(fit$posterior, "qb_draws") && is.null(ndraws)) fit$control$chains
 }

@@ -74,11 +74,16 @@ plot_components <- function(fit, table, components, ...) {
 plot_bars <- function(table, title, ...) {
   room <- local_label_room(table$column, "Column")
   middles <- draw(graphics::barplot, list(
-    height = table$estimate, names.arg = table$column, col = pale_accent, border = NA,
+    height = table$estimate, names.arg = table$column, col = pale_accent,
+    # A bar under a pixel wide is drawn only if it has an outline.
+    border = if (nrow(table) > 100) list(...)$col %||% pale_accent else NA,
     space = if (nrow(table) > 40) 0 else 0.2, ylim = range(0, table$estimate, table$lwr, table$upr),
     xlab = room$xlab, las = room$las, ylab = "Value", main = title
   ), ...)
-  if (!is.null(table$lwr)) graphics::segments(middles, table$lwr, middles, table$upr)
+  if (!is.null(table$lwr)) {
+    whiskers <- grDevices::adjustcolor("black", if (nrow(table) > 100) 0.35 else 1)
+    graphics::segments(middles, table$lwr, middles, table$upr, col = whiskers)
+  }
 }
 
 plot_fit <- function(fit, ...) {

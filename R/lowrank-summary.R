@@ -9,7 +9,9 @@
 #'   (each row and column weighted by its observations), and its `share` is its part of the sum of
 #'   squares that all components explain. For a sampler, `convergence$diagnostics` has R-hat and the
 #'   effective sample size of the noise level, the size of the signal and a few cells; no rotation
-#'   of the factors changes these.
+#'   of the factors changes these. For [qb_nmf()] it has them for the `total` and the least certain
+#'   entry of each of the eight strongest components too, and `components` names the `top` columns
+#'   of [qb_components()].
 #' @examples
 #' summary(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' @export
@@ -29,6 +31,7 @@ summary.qb_lowrank <- function(object, ...) {
     draws = object$posterior$draws,
     patterned = length(object$posterior$new_rows$loadings) > 0
   )
+  if (inherits(object, "qb_nmf")) summary <- with_reading(summary, object)
   structure(summary, class = "summary.qb_lowrank")
 }
 
@@ -71,10 +74,12 @@ print.summary.qb_lowrank <- function(x, ...) {
   say(
     "{x$heading}",
     rank_sentence(x),
+    reading_sentences(x),
     if (!is.null(x$family)) "{x$family}" else paste(
       "The noise has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
+    if (length(x$uneven) > 0) "That is its typical level, which differs between {x$uneven}.",
     if (isTRUE(x$settings$scale)) "Both are in the columns' own standard deviations.",
     if (isTRUE(x$patterned)) "Which cells are observed also informs the fit.",
     temperature_sentence(x$settings),

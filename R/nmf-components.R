@@ -18,7 +18,7 @@ nmf_components <- function(posterior, problem) {
     strength = strength[order] * posterior$scale,
     share = rowSums(overlaps)[order] / max(sum(overlaps), .Machine$double.xmin),
     names = replace(names, unnamed, sprintf("component_%d", which(unnamed))),
-    order = order, size = size[order]
+    order = order, size = size[order], known = order %in% known
   )
 }
 

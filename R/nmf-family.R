@@ -2,27 +2,42 @@
 # linear * M + quadratic * M^2 (src/models/intensity/noise.h).
 #
 # Each names its `law` among the `families`, and gives that law's `own` parameter for a `quadratic`.
-# `quantile` is that of a new value whose mean has the squared coefficient of variation `doubt`.
+# `quantile` and `log_density` are those of a new value whose mean has the squared coefficient of variation `doubt`.
 
 count_quantile <- function(p, mean, doubt, quadratic) {
   stats::qnbinom(p, 1 / (quadratic + (1 + quadratic) * doubt), mu = mean)
 }
 
+# It holds for fractions too.
+count_log_density <- function(y, mean, doubt, quadratic) {
+  size <- 1 / pmax(quadratic + (1 + quadratic) * doubt, 1e-8)
+  mean <- pmax(mean, .Machine$double.xmin)
+  y * log(mean / (size + mean)) - size * log1p(mean / size) - log(y + size) - lbeta(size, y + 1)
+}
+
+# A new power is exponential, with a mean that is inverse gamma of this shape.
+power_shape <- function(doubt) 2 + 1 / pmax(doubt, 1e-12)
+
 nmf_families <- list(
   poisson = list(
-    title = "Poisson", law = "poisson", linear = 1, quadratic = 0, quantile = count_quantile
+    title = "Poisson", law = "poisson", linear = 1, quadratic = 0, quantile = count_quantile,
+    log_density = count_log_density
   ),
   # Its size starts low, since components that noise has made are hard to undo.
   negative_binomial = list(
     title = "negative binomial", law = "negative_binomial", linear = 1, quadratic = 1,
-    learnt = TRUE, own = function(quadratic) -log(quadratic), quantile = count_quantile
+    learnt = TRUE, own = function(quadratic) -log(quadratic), quantile = count_quantile,
+    log_density = count_log_density
   ),
   itakura_saito = list(
     title = "exponential (Itakura-Saito)", law = "gamma", linear = 0, quadratic = 1,
     own = function(quadratic) 0,
-    # An exponential whose mean is inverse gamma.
+    log_density = function(y, mean, doubt, quadratic) {
+      shape <- power_shape(doubt)
+      log(shape / (shape - 1) / mean) - (shape + 1) * log1p(y / mean / (shape - 1))
+    },
     quantile = function(p, mean, doubt, quadratic) {
-      shape <- 2 + 1 / pmax(doubt, 1e-12)
+      shape <- power_shape(doubt)
       mean * (shape - 1) * expm1(-log1p(-p) / shape)
     }
   )
@@ -59,8 +74,10 @@ check_not_negative <- function(data, settings, arg = "x") {
   )
 }
 
+relative_variance <- function(cells) ifelse(cells$fit > 0, (cells$se / cells$fit)^2, 0)
+
 intensity_prediction <- function(fit, credible, level) {
-  doubt <- ifelse(credible$fit > 0, (credible$se / credible$fit)^2, 0)
+  doubt <- relative_variance(credible)
   family <- nmf_family(fit$settings)
   quadratic <- fit$posterior$quadratic
   bound <- function(p) family$quantile(p, credible$fit, doubt, quadratic)

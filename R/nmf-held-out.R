@@ -6,7 +6,11 @@ hidden_cells <- function(data, places, control) {
   places <- arrayInd(places, dim(x))
   places <- places[!is.na(x[places]), , drop = FALSE]
   test <- list(row = as.integer(places[, 1]), col = as.integer(places[, 2]), value = x[places])
-  x[places] <- NA
+  if (is_sparse(x)) {
+    x <- x + Matrix::sparseMatrix(test$row, test$col, x = rep(NA_real_, nrow(places)), dims = dim(x))
+  } else {
+    x[places] <- NA
+  }
   train <- grid_data(x, control, arg = "train")
   train$axes[[2]] <- data$axes[[2]]
   train$weights <- data$weights

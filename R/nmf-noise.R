@@ -60,7 +60,8 @@ level_pilot <- function(data, settings, known, levels, control) {
 is_nearly_exact <- function(pilot) {
   all(vapply(1:2, function(axis) {
     sums <- line_sums(pilot, axis, rep(1, dim(pilot$x)[3 - axis]))
-    all(sums$errors <= 1e-4 * sums$squares | sums$squares == 0)
+    sum(sums$errors) < 1e-4 * sum(sums$squares) &&
+      all(sums$errors <= 0.01 * sums$squares | sums$squares == 0)
   }, NA))
 }
 

@@ -108,12 +108,14 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   }
   result <- unwhitened(result, problem$whitening, data, ncol(problem$known))
   result$components <- nmf_components(result$posterior, problem)
+  if (method == "gibbs") result$watched <- watched_factors(result, data)
   settings[c("whitening", "sparse", "held_out", "pilot")] <- NULL
+  if (!is.null(problem$model$prior)) settings$adapts <- problem$model$prior$adapts
   settings$prior <- problem$prior
   new_lowrank_fit("qb_nmf", call, method, settings, data, result)
 }
 
-nmf_control <- function(control, problem) {
+nmf_control <- function(control, problem = NULL) {
   resolve_control(control, iterations = 2000, tolerance = problem$tolerance %||% 2e-3)
 }
 

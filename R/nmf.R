@@ -105,6 +105,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
     note_rank(fit, problem$model$ceiling, nmf_default_ceiling)
   }
   note_misfit(fit)
+  note_unused(fit)
   fit
 }
 

@@ -1,32 +1,64 @@
-#' Check a completion on held-out cells
+#' Check a matrix fit on held-out cells, or compare ranks
 #'
-#' Refits with each fold of the observed cells held out, and scores the predictions against those of
-#' a baseline that has only the offsets.
+#' Refits with each fold of the observed cells held out. For a completion it scores the predictions
+#' against those of a baseline that has only the offsets. With `ranks`, and always for an NMF, it
+#' scores each rank, and says how stable its components are.
 #'
-#' @param fit A fit made by [qb_complete()]. Its method and settings are used again, at its `alpha`.
+#' @section Choosing a rank:
+#' The rank that a fit finds counts all the components that the data can tell apart. Real data often
+#' hold more than anyone can read. For a coarser view, take a rank past which the log score gains
+#' little, and at which even the least stable component has a cosine near 1. Then refit with `rank`.
+#'
+#' An NMF is refitted by `"vb"`, with the noise levels that it learnt, and each rank starts from the
+#' one below. In a sparse matrix a fold has at most twice as many cells as are stored, or 100,000.
+#' The folds then differ little, so components look more stable than they are.
+#'
+#' @param fit A fit made by [qb_complete()] or [qb_nmf()]. Its settings are used again, at its
+#'   `alpha`.
 #' @param folds A whole number, at least 2. The cells are dealt into folds with the fit's seed.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
 #' @param level A number between 0 and 1: the prediction intervals' probability in the table.
+#' @param ranks Whole numbers: the ranks to compare. For an NMF, `NULL` takes up to eight, as far as
+#'   the fit's own.
 #' @param x A check made by `qb_validate()`.
-#' @return A list of class `qb_validation`. Its data frame `scores` has a row for each `model`,
-#'   `"fit"` and `"offsets_only"`, with the `rmse`, the mean Gaussian `log_score` (higher is better)
-#'   and the `coverage`. If the fit scaled its columns, the first two are in the columns' standard
-#'   deviations. `calibration` has each model's coverage at each `level`, which `plot()` draws and
-#'   returns.
+#' @return A list of class `qb_validation`. Its data frame `scores` has the `rmse`, the mean
+#'   `log_score` (the log of the predictive density; higher is better) and the `coverage`. If the
+#'   fit scaled its columns, the first two are in the columns' standard deviations.
+#'
+#'   With ranks, `scores` has a row for each `rank`. The columns of `v` are paired between every two
+#'   folds: `stability` is their mean cosine, and `least_stable` that of the worst pair. A
+#'   component that holds next to nothing counts as 0. `plot()` draws and returns the scores.
+#'
+#'   Otherwise it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has each
+#'   model's coverage at each `level`, which `plot()` draws and returns.
 #' @examples
 #' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' check
 #' plot(check)
+#'
+#' plot(qb_validate(qb_nmf(volcano), ranks = 1:6))
 #' @export
-qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
+qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL) {
   check_no_dots(...)
-  check_observations(check_completion(fit)$data)
+  check_observations(check_lowrank(fit)$data)
   if (is_projected_completion(fit)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
     abort("There are more {.arg folds} than observations.")
   }
-  fold <- withr::with_seed(fit$seed, sample(rep_len(seq_len(folds), fit$nobs)))
+  if (is.null(ranks) && inherits(fit, "qb_completion")) {
+    against_offsets(fit, folds, level)
+  } else {
+    rank_path(fit, ranks, folds, level)
+  }
+}
+
+cell_folds <- function(fit, folds) {
+  withr::with_seed(fit$seed, sample(rep_len(seq_len(folds), fit$nobs)))
+}
+
+against_offsets <- function(fit, folds, level) {
+  fold <- cell_folds(fit, folds)
   settings <- c(fit$settings, list(prior = fit$prior))
   baseline <- replace(
     settings, c("rank", "max_rank", "offsets", "noise", "pattern"),
@@ -59,26 +91,29 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9) {
   )
 }
 
-held_out_errors <- function(fit, fold, method, settings, control, covariates) {
+held_out_errors <- function(fit, fold, ...) {
+  parts <- lapply(split(seq_along(fold), fold), held_out_part, fit = fit, ...)
+  list(error = unlist(pluck(parts, "error")), par = do.call(rbind, pluck(parts, "par")))
+}
+
+# The `error` of each held cell, the parameters `par` of its noise, and the refit's `v`.
+held_out_part <- function(fit, held, method, settings, control, covariates) {
   data <- fit$data
-  units <- fit$posterior$cols$scales[cell_slots(data)$col] %||% 1
-  parts <- lapply(split(seq_along(fold), fold), function(held) {
-    train <- without_cells(data, held, covariates)
-    refit <- fit_completion(
-      train, method, within_data(settings, train, settings$alpha), control, fit$call
-    )
-    slots <- cell_slots(refit$data, list(row = data$row[held], col = data$col[held]))
-    credible <- slot_intervals(refit, slots, "credible", 0.5)
-    sigma <- refit$sigma * noise_factors(refit$posterior, slots) *
-      (refit$posterior$cols$scales[slots$col] %||% 1)
+  cells <- list(row = data$row[held], col = data$col[held])
+  units <- fit$posterior$cols$scales[cell_slots(data, cells)$col] %||% 1
+  train <- without_cells(data, held, covariates)
+  refit <- fit_completion(
+    train, method, within_data(settings, train, settings$alpha), control, fit$call
+  )
+  slots <- cell_slots(refit$data, cells)
+  credible <- slot_intervals(refit, slots, "credible", 0.5)
+  sigma <- refit$sigma * noise_factors(refit$posterior, slots) *
+    (refit$posterior$cols$scales[slots$col] %||% 1)
+  list(
+    error = (credible$fit - data$value[held]) / units, v = qb_factors(refit)$v,
     # The cell's own uncertainty widens the noise, which is exact for a Gaussian.
-    data.frame(fit = credible$fit, cell_parameters(refit, hypotenuse(sigma, credible$se)))
-  })
-  columns <- lapply(stats::setNames(nm = names(parts[[1]])), function(name) {
-    unsplit(pluck(parts, name), fold)
-  })
-  columns$sigma <- columns$sigma / units
-  list(error = (columns$fit - data$value) / units, par = columns[-1])
+    par = data.frame(cell_parameters(refit, hypotenuse(sigma, credible$se) / units))
+  )
 }
 
 #' @export

@@ -5,9 +5,15 @@
 \alias{as_draws_rvars.qb_lowrank}
 \title{Posterior draws from a matrix fit}
 \usage{
-as_draws.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
+as_draws.qb_lowrank(x, newdata = NULL, ndraws = NULL, ..., factors = FALSE)
 
-as_draws_rvars.qb_lowrank(x, newdata = NULL, ndraws = NULL, ...)
+as_draws_rvars.qb_lowrank(
+  x,
+  newdata = NULL,
+  ndraws = NULL,
+  ...,
+  factors = FALSE
+)
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
@@ -19,9 +25,14 @@ spread over the matrix.}
 1,000 draws from a variational posterior.}
 
 \item{...}{Must be empty.}
+
+\item{factors}{\code{TRUE} or \code{FALSE}: for \code{\link[=qb_nmf]{qb_nmf()}}, draw the entries \code{u[row,component]} and
+\code{v[column,component]} of \code{\link[=qb_factors]{qb_factors()}} in place of cells? Every draw has its components in
+the same order.}
 }
 \value{
-A \link[posterior:draws_array]{posterior::draws_array} with the variables \code{sigma} and \code{cell[row,column]}.
+A \link[posterior:draws_array]{posterior::draws_array} with the variables \code{sigma}, if the noise has one, and
+\code{cell[row,column]}.
 \code{\link[posterior:draws_df]{posterior::as_draws_df()}} and its kin take the same arguments, and give the other formats.
 \code{\link[posterior:draws_rvars]{posterior::as_draws_rvars()}} gives \code{cell} as a matrix, in which a numeric ID is a position.
 If that would take over 10,000 cells, the matrix has only the rows and columns that were asked
@@ -29,7 +40,7 @@ for, with their IDs as its names.
 }
 \description{
 Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-given in place of factors because a rotation changes the factors and leaves the cells alone.
+the default because a rotation changes the factors and leaves the cells alone.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

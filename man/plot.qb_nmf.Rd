@@ -6,20 +6,23 @@
 \usage{
 \method{plot}{qb_nmf}(
   x,
-  type = c("strength", "components", "loadings", "trace", "fit", "matrix", "path"),
+  type = c("strength", "components", "loadings", "trace", "fit", "matrix", "path",
+    "proportions"),
   ...,
   components = NULL,
   shape = NULL,
   byrow = FALSE,
-  level = 0.95
+  level = 0.95,
+  baseline = FALSE
 )
 }
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
 
 \item{type}{A string: \code{"components"} draws the columns of \code{v}, as bars with credible intervals or
-as images; \code{"loadings"} draws a heat map of \code{u}, on up to 200 evenly spaced rows. The others
-are those of \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}.}
+as images; \code{"loadings"} draws a heat map of \code{u}, on up to 200 evenly spaced rows;
+\code{"proportions"} stacks each component's share of up to 500 rows, sorted by their leading
+component. The others are those of \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}.}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}
 
@@ -32,9 +35,13 @@ images, and all in the heat map.}
 \item{byrow}{\code{TRUE} or \code{FALSE}, as for \code{\link[=matrix]{matrix()}}.}
 
 \item{level}{A number between 0 and 1: the probability of the bars' intervals.}
+
+\item{baseline}{\code{TRUE} or \code{FALSE}: set the common baseline aside in the proportions, as
+\code{\link[=qb_components]{qb_components()}} does?}
 }
 \value{
-What was drawn, invisibly: a data frame, a matrix of loadings, or a list of matrices.
+What was drawn, invisibly: a data frame, a matrix of loadings or proportions, or
+a list of matrices.
 }
 \description{
 Plot a non-negative factorisation
@@ -43,4 +50,5 @@ Plot a non-negative factorisation
 fit <- qb_nmf(volcano, rank = 3)
 plot(fit, type = "components")
 plot(fit, type = "loadings")
+plot(fit, type = "proportions")
 }

@@ -15,7 +15,10 @@ qb_nmf(
   lambda = NULL,
   known = NULL,
   prior = qb_prior_nmf(),
-  control = qb_control()
+  control = qb_control(),
+  family = c("gaussian", "poisson", "negative_binomial", "itakura_saito"),
+  noise = NULL,
+  weights = NULL
 )
 }
 \arguments{
@@ -47,6 +50,15 @@ both have names. \code{rank} and \code{max_rank} count them, so \code{rank = nco
 \item{prior}{A prior made by \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{family}{A string: the law of the noise, \code{"gaussian"} or \code{"student"}. Student's t learns how
+heavy its tails are, and all but ignores outliers. It is fitted by \code{"vb"}, with one noise level
+that is estimated; \code{\link[=sigma]{sigma()}} is then its scale.}
+
+\item{noise}{A string: is the noise level \code{"shared"}, or does it vary between the \code{"rows"}, the
+\code{"columns"} or \code{"both"}? How much it varies is learnt, but for \code{"both"} it is kept mild, which
+predicts ratings best. \code{NULL} means \code{"shared"} if \code{sigma} is given, \code{"columns"} if they are
+scaled, and otherwise \code{"both"}.}
 }
 \value{
 A list of class \code{qb_nmf}. See \code{\link[=qb_factors]{qb_factors()}}, \code{\link[=confint.qb_nmf]{confint.qb_nmf()}}, \code{\link[=qb_project]{qb_project()}},

@@ -43,6 +43,10 @@ adapts to the data: with \code{s} the square root of the data's root mean square
 rate is \code{0.01 * s}, the gamma's is \code{1 / s}, and the uniform ends at \code{10 * s}.
 \code{method = "map"} then keeps each scale at or above that of a component which just shows through
 the noise, since the joint mode of a sparse component and its scale is 0.
+
+With exponential entries and a scale that adapts, as by default, the prior also learns its
+sparsity. If 30\% of a factor's entries are near 0 once the rank is found, and it raises the
+evidence, each component gets a share of entries that are exactly 0, with a uniform prior.
 }
 \examples{
 qb_nmf(volcano, max_rank = 4, prior = qb_prior_nmf("heavy_tail", "gamma", rate = 10))

@@ -3,14 +3,15 @@
 \name{qb_validate}
 \alias{qb_validate}
 \alias{plot.qb_validation}
-\title{Check a completion on held-out cells}
+\title{Check a matrix fit on held-out cells, or compare ranks}
 \usage{
-qb_validate(fit, folds = 5, ..., level = 0.9)
+qb_validate(fit, folds = 5, ..., level = 0.9, ranks = NULL)
 
 \method{plot}{qb_validation}(x, ...)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}}. Its method and settings are used again, at its \code{alpha}.}
+\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}. Its settings are used again, at its
+\code{alpha}.}
 
 \item{folds}{A whole number, at least 2. The cells are dealt into folds with the fit's seed.}
 
@@ -18,21 +19,43 @@ qb_validate(fit, folds = 5, ..., level = 0.9)
 
 \item{level}{A number between 0 and 1: the prediction intervals' probability in the table.}
 
+\item{ranks}{Whole numbers: the ranks to compare. For an NMF, \code{NULL} takes up to eight, as far as
+the fit's own.}
+
 \item{x}{A check made by \code{qb_validate()}.}
 }
 \value{
-A list of class \code{qb_validation}. Its data frame \code{scores} has a row for each \code{model},
-\code{"fit"} and \code{"offsets_only"}, with the \code{rmse}, the mean Gaussian \code{log_score} (higher is better)
-and the \code{coverage}. If the fit scaled its columns, the first two are in the columns' standard
-deviations. \code{calibration} has each model's coverage at each \code{level}, which \code{plot()} draws and
-returns.
+A list of class \code{qb_validation}. Its data frame \code{scores} has the \code{rmse}, the mean
+\code{log_score} (the log of the predictive density; higher is better) and the \code{coverage}. If the
+fit scaled its columns, the first two are in the columns' standard deviations.
+
+With ranks, \code{scores} has a row for each \code{rank}. The columns of \code{v} are paired between every two
+folds: \code{stability} is their mean cosine, and \code{least_stable} that of the worst pair. A
+component that holds next to nothing counts as 0. \code{plot()} draws and returns the scores.
+
+Otherwise it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has each
+model's coverage at each \code{level}, which \code{plot()} draws and returns.
 }
 \description{
-Refits with each fold of the observed cells held out, and scores the predictions against those of
-a baseline that has only the offsets.
+Refits with each fold of the observed cells held out. For a completion it scores the predictions
+against those of a baseline that has only the offsets. With \code{ranks}, and always for an NMF, it
+scores each rank, and says how stable its components are.
 }
+\section{Choosing a rank}{
+
+The rank that a fit finds counts all the components that the data can tell apart. Real data often
+hold more than anyone can read. For a coarser view, take a rank past which the log score gains
+little, and at which even the least stable component has a cosine near 1. Then refit with \code{rank}.
+
+An NMF is refitted by \code{"vb"}, with the noise levels that it learnt, and each rank starts from the
+one below. In a sparse matrix a fold has at most twice as many cells as are stored, or 100,000.
+The folds then differ little, so components look more stable than they are.
+}
+
 \examples{
 check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 check
 plot(check)
+
+plot(qb_validate(qb_nmf(volcano), ranks = 1:6))
 }

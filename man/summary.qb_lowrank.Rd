@@ -17,7 +17,9 @@ and \code{convergence}. A component's \code{strength} is the root mean square th
 (each row and column weighted by its observations), and its \code{share} is its part of the sum of
 squares that all components explain. For a sampler, \code{convergence$diagnostics} has R-hat and the
 effective sample size of the noise level, the size of the signal and a few cells; no rotation
-of the factors changes these.
+of the factors changes these. For \code{\link[=qb_nmf]{qb_nmf()}} it has them for the \code{total} and the least certain
+entry of each of the eight strongest components too, and \code{components} names the \code{top} columns
+of \code{\link[=qb_components]{qb_components()}}.
 }
 \description{
 Says what rank was found, how noisy the data are and whether the fit converged.

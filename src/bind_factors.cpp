@@ -74,6 +74,11 @@ Factors borrow_factors(const Rcpp::List& posterior) {
           {borrow_side(rows, shape, 0, unseen), borrow_side(cols, shape, 1, unseen)}};
 }
 
+std::array<Table, 2> factor_tables(const Rcpp::List& factors, Index rows, Index cols) {
+  const MatrixView u = matrix(factors, "u", rows);
+  return {Table(u), Table(matrix(factors, "v", cols, u.cols))};
+}
+
 FactorOutput allocate_factors(const FactorShape& shape) {
   FactorOutput out{Rcpp::List::create(Rcpp::Named("draws") = static_cast<int>(shape.draws)),
                    {shape.rank, shape.draws, false, {}}};

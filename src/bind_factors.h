@@ -24,6 +24,9 @@ struct FactorOutput {
 };
 
 Factors borrow_factors(const Rcpp::List& posterior);
+// The matrices `u` and `v` of a list.
+std::array<Table, 2> factor_tables(const Rcpp::List& factors, Index rows, Index cols);
+
 FactorOutput allocate_factors(const FactorShape& shape);
 
 }  // namespace qb::bind

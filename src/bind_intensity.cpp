@@ -27,10 +27,8 @@ class IntensityFitter : public Fitter {
       shapes_ = column_vector(spec, "shapes", options_.ceiling);
     }
     if (has(spec, "start")) {
-      const Rcpp::List start = sublist(spec, "start");
-      const MatrixView u = matrix(start, "u", rows_);
-      require(u.cols > known_[1].cols() && u.cols <= options_.ceiling, "start");
-      start_ = {Table(u), Table(matrix(start, "v", cols_, u.cols))};
+      start_ = factor_tables(sublist(spec, "start"), rows_, cols_);
+      require(start_[0].cols() > known_[1].cols() && start_[0].cols() <= options_.ceiling, "start");
     }
   }
 
@@ -75,8 +73,8 @@ class IntensityFitter : public Fitter {
     // With known components and a rank to find, the search adds any others.
     const Index known = known_[1].cols();
     const Index learnt = known == 0 ? std::min<Index>(options_.ceiling, 1) : 0;
-    if (start_) {
-      intensity::restart(*model_, *start_);
+    if (start_[0].cols() > 0) {
+      intensity::restart(*model_, start_);
     } else {
       model_->reset(intensity::flat_start(*model_, known + learnt));
     }
@@ -115,7 +113,7 @@ class IntensityFitter : public Fitter {
   intensity::SearchOptions options_;
   Vector levels_;  // of the rows' prior, if it is given
   Vector shapes_;
-  std::optional<intensity::Values> start_;
+  intensity::Values start_;
   std::unique_ptr<intensity::Data> data_;
   std::unique_ptr<intensity::Model> model_;
   std::unique_ptr<intensity::Search> search_;

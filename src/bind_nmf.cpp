@@ -65,13 +65,18 @@ class NmfFitter : public Fitter {
         settings_{magnitude(spec, "alpha"), noise(spec), prior(sublist(spec, "prior"))},
         known_(known(sublist(spec, "known"), source_.dense.cols)),
         take_(field<bool>(spec, "variational") ? Take::moments() : Take::mode()),
-        ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {}
+        ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {
+    if (has(spec, "start")) {
+      start_ = factor_tables(sublist(spec, "start"), source_.dense.rows, source_.dense.cols);
+      require(start_[0].cols() > known_.means.cols() && start_[0].cols() <= ranks_.ceiling, "start");
+    }
+  }
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     grid_ = std::make_unique<Grid>(source_.grid(runtime));
     model_ = std::make_unique<nmf::Model>(*grid_, settings_, known_, runtime);
     optimiser_ = std::make_unique<nmf::Optimiser>(*model_, take_, ranks_);
-    if (!resumed) optimiser_->start();
+    if (!resumed) optimiser_->start(start_);
     search_ = std::make_unique<RankSearch>(*optimiser_, nmf::Optimiser::kSettled);
     return *search_;
   }
@@ -118,6 +123,7 @@ class NmfFitter : public Fitter {
   nmf::Known known_;
   Take take_;
   nmf::RankOptions ranks_;
+  std::array<Table, 2> start_;
   std::unique_ptr<Grid> grid_;
   std::unique_ptr<nmf::Model> model_;
   std::unique_ptr<nmf::Optimiser> optimiser_;

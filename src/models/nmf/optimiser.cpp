@@ -21,11 +21,28 @@ bool replace_weakest(Model& model) {
   return true;
 }
 
+// The columns from `first` on, each with the same mean on both sides, as the prior expects.
+std::array<Table, 2> balanced_learnt(const std::array<Table, 2>& factors, Index first) {
+  std::array<Table, 2> learnt;
+  std::array<Vector, 2> means;
+  for (const int axis : {0, 1}) {
+    const Index lines = factors[axis].rows();
+    learnt[axis] = Table(factors[axis].view().col_range({first, factors[axis].cols()}));
+    means[axis] = (sum_rows(learnt[axis], {0, lines}) / lines).cwiseMax(1e-100);
+  }
+  for (const int axis : {0, 1}) {
+    const Vector stretch = means[1 - axis].cwiseQuotient(means[axis]).cwiseSqrt();
+    for (Index i = 0; i < learnt[axis].rows(); ++i) row_of(learnt[axis], i).array() *= stretch.array();
+  }
+  return learnt;
+}
+
 }  // namespace
 
-void Optimiser::start() {
+void Optimiser::start(const std::array<Table, 2>& earlier) {
   const auto room = [&] { return options_.ceiling - model_.rank(); };
-  if (model_.known() > 0) model_.settle(model_.grid(), kStartSlack, 100);
+  if (earlier[0].cols() > 0) model_.add_components(balanced_learnt(earlier, model_.known()));
+  if (model_.rank() > 0) model_.settle(model_.grid(), kStartSlack, 100);
   if (!options_.fixed) grow_to_noise(model_, room());
   // Holes hide the weaker parts from the singular vectors, until the stronger have been fitted.
   while (options_.fixed && model_.grid().has_holes() && grow_to_noise(model_, room()) > 0) {

@@ -19,8 +19,9 @@ class Optimiser : public Searchable {
   Optimiser(Model& model, const Take& take, const RankOptions& options)
       : model_(model), take_(take), options_(options) {}
 
-  // Starts the components from the singular vectors of the data.
-  void start();
+  // Starts from the `earlier` factors, if they have columns, and from the singular vectors of what
+  // those leave.
+  void start(const std::array<Table, 2>& earlier);
 
   double sweep() override;
   double objective_unit() const override { return model_.objective_unit(); }
