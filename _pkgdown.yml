@@ -25,4 +25,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, tempered, completion, nmf, learning, methods]
+    contents: [quasibayes, parts, tempered, completion, nmf, learning, methods]

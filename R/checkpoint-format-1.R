@@ -2,8 +2,7 @@
 
 from_format_1 <- function(saved) {
   # What format 1 never chose.
-  saved$choices[c("line_sizes", "few_rows", "noise_levels", "sparse")] <-
-    list(list(), FALSE, list(), FALSE)
+  saved$choices[c("line_sizes", "few_rows")] <- list(list(), FALSE)
   if (!is.null(saved$state)) saved$state <- lapply(saved$state, named_state, saved$fit)
   saved
 }
@@ -121,12 +120,8 @@ read_nmf_1 <- function(stream, path, fit) {
   stream$numbers(path, "squared_error")
   rank <- stream$numbers(path, "scales")
   read_items_1(stream, path, "scales", c("fixed", "inverse", "inverse_square", "objective"), rank)
-  lacking <- c(
-    sprintf("scales/%d/%s", seq_len(rank), rep(c("least_mode", "log"), each = rank)),
-    sprintf("zeros/%d/fixed", 1:2)
-  )
-  do.call(stream$put, stats::setNames(as.list(double(length(lacking))), paste0(path, lacking)))
-  do.call(stream$put, stats::setNames(list(double(), double()), sprintf("%szeros/%d/shares", path, 1:2)))
+  floors <- sprintf("%sscales/%d/least_mode", path, seq_len(rank))
+  do.call(stream$put, as.list(stats::setNames(double(rank), floors)))
 }
 
 # A trial goes back to the fit before it, and is made anew.

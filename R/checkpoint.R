@@ -3,7 +3,7 @@
 # each process, the named fields of src/inference/archive.h.
 
 # Raised when the state's layout changes; docs/architecture.md lists the versions.
-checkpoint_format <- 2L
+checkpoint_format <- 3L
 
 checkpoint_signature <- charToRaw("quasibayes checkpoint\n")
 
@@ -78,7 +78,25 @@ read_checkpoint <- function(path) {
       "Update the package to resume it."
     )
   }
-  if (saved$format == 1) from_format_1(saved) else saved
+  if (saved$format == 1) saved <- from_format_1(saved)
+  if (saved$format <= 2) from_format_2(saved) else saved
+}
+
+# Its NMF had one noise level, no exact zeros and no shears.
+from_format_2 <- function(saved) {
+  if (saved$fit$model != "nmf") {
+    return(saved)
+  }
+  saved$choices[c("noise_levels", "sparse", "shears")] <- list(list(), FALSE, FALSE)
+  for (k in seq_along(saved$state)) {
+    fields <- saved$state[[k]]$shared
+    paths <- function(ending) sub(ending, "", grep(ending, names(fields), value = TRUE))
+    zeros <- outer(paths("squared_error$"), c("zeros/1/", "zeros/2/"), paste0)
+    fields[c(sprintf("%slog", paths("least_mode$")), sprintf("%sfixed", zeros))] <- list(0)
+    fields[sprintf("%sshares", zeros)] <- list(double())
+    saved$state[[k]]$shared <- fields
+  }
+  saved
 }
 
 # One with no state yet keeps the choices so far, and shows at once if the path cannot be written.

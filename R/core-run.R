@@ -38,7 +38,7 @@ convergence <- function(result, control) {
     optimiser_convergence(result$converged, result$trace, control)
   } else {
     sampler_convergence(
-      result$trace, result$variables, control, !is.null(result$chains), result$watched
+      result$trace, result$variables, control, !is.null(result$chains), result$watched_factors
     )
   }
 }

@@ -43,7 +43,7 @@ cell_draws <- function(posterior, slots, count, control) {
 }
 
 # What the family's functions take for a mean.
-cell_predictors <- function(fit, means) {
+family_predictors <- function(fit, means) {
   if (is.null(fit$settings$variance)) means else log(pmax(means, .Machine$double.xmin))
 }
 
@@ -55,7 +55,7 @@ predictive_draws <- function(fit, slots, count, keep = identity) {
   each_draw_block(posterior, slots, count, present_control(fit), function(block, sigma, cells) {
     kept[block] <<- lapply(seq_along(block), function(k) {
       par <- cell_parameters(fit, sigma[k] * factors)
-      keep(family_of(fit)$draw(cell_predictors(fit, cells[, k]), par, list()))
+      keep(family_of(fit)$draw(family_predictors(fit, cells[, k]), par, list()))
     })
   })
   kept

@@ -26,7 +26,8 @@ nmf_components <- function(posterior, problem) {
 #'
 #' Credible intervals for the matrices that [qb_factors()] returns, on the same scale. A sampled fit
 #' uses the quantiles of its aligned draws. A variational fit uses the gamma distribution with each
-#' entry's mean and variance; see [qb_nmf()] for its limits.
+#' entry's mean and variance; for counts and powers that variance is
+#' first widened for the other entries of its line. See [qb_nmf()] for the limits of both.
 #'
 #' @param object A fit made by [qb_nmf()] or [qb_project()], by any method but `"map"`.
 #' @param parm A string: `"v"` for the components' entries, or `"u"` for the rows' loadings.

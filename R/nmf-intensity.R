@@ -84,8 +84,9 @@ intensity_posterior <- function(posterior, result, family) {
 intensity_projection <- function(fit, data, method, known) {
   settings <- replace(fit$settings, "rank", ncol(known))
   problem <- intensity_problem(data, method, settings, known)
-  problem$model[c("levels", "shapes", "quadratic")] <- fit$posterior[c("levels", "shapes", "quadratic")]
-  if (fit$method == "map" && method != "map") problem$model$shapes[] <- 0.5
-  problem$model$learnt <- FALSE
+  prior <- fit$posterior[c("levels", "shapes")]
+  # The mode's prior is too weak to give intervals, so Jeffreys' stands in.
+  if (fit$method == "map" && method != "map") prior$shapes[] <- 0.5
+  problem$model[c("priors", "quadratic", "learnt")] <- list(list(prior), fit$posterior$quadratic, FALSE)
   problem
 }

@@ -30,7 +30,7 @@ learn_noise <- function(data, settings, known, axes, control) {
   check <- held_out_ceiling(data, with_used_levels(settings, data, levels), known, control)
   last <- pilot(levels, check$ceiling)
   for (wary in c(TRUE, FALSE)) last <- pilot(next_levels(last, axes, wary), check$ceiling)
-  if (pilot_cost(last) < pilot_cost(screen)) c(check, list(pilot = last)) else list(pilot = screen)
+  c(check, list(pilot = if (pilot_cost(last) < pilot_cost(screen)) last else screen))
 }
 
 under_ceiling <- function(settings, ceiling) {

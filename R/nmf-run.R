@@ -26,7 +26,7 @@ gaussian_problem <- function(data, method, settings, known, control) {
     prior = core_nmf_prior(prior, scale, adapts, isTRUE(settings$sparse)),
     known = list(means = means, variances = 0 * means, scales = double()),
     ceiling = nmf_ceiling(under_ceiling(settings, settings$held_out$ceiling), data, ncol(known)), fixed_rank = !is.null(settings$rank),
-    variational = method != "map"
+    variational = method != "map", shears = settings$shears
   )
   list(
     maker = "cpp_nmf_job", input = core_grid(inner, scale), model = model, prior = prior,
@@ -34,13 +34,15 @@ gaussian_problem <- function(data, method, settings, known, control) {
   )
 }
 
-# Adds what a Gaussian fit settles before its sweeps: whether the prior may turn `sparse`, the
-# `whitening`, what `held_out` cells said of the rank, and the `pilot` that learnt the levels.
+# Adds what a Gaussian fit settles before its sweeps: whether the prior may turn `sparse` and the
+# sampler `shears`, the `whitening`,
+# what `held_out` cells said of the rank, and the `pilot` that learnt the levels.
 with_noise_levels <- function(settings, data, method, known, control) {
   if (!is.null(settings$variance)) {
     return(settings)
   }
   settings$sparse <- chosen(control, "sparse", may_be_sparse(settings$prior))
+  settings$shears <- chosen(control, "shears", TRUE)
   settings$whitening <- weight_whitening(data, adapts_to_data(settings$prior))
   axes <- uneven_axes(settings, method)
   learn <- function() {
@@ -61,7 +63,7 @@ serves_as_fit <- function(pilot, problem, control) {
     same(pilot$control, control, c("iterations", "tolerance")) &&
     same(pilot$problem$model, problem$model, c("alpha", "variational")) &&
     (same(pilot$problem$model, problem$model, "ceiling") ||
-       max(pilot$result$trace[, "columns"]) < pilot$problem$model$ceiling)
+       max(pilot$result$trace[, "columns"]) < min(pilot$problem$model$ceiling, problem$model$ceiling))
 }
 
 join_nmf_chains <- function(joined, results) {
@@ -108,8 +110,8 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   }
   result <- unwhitened(result, problem$whitening, data, ncol(problem$known))
   result$components <- nmf_components(result$posterior, problem)
-  if (method == "gibbs") result$watched <- watched_factors(result, data)
-  settings[c("whitening", "sparse", "held_out", "pilot")] <- NULL
+  if (method == "gibbs") result$watched_factors <- watched_factors(result, data)
+  settings[c("whitening", "sparse", "shears", "held_out", "pilot")] <- NULL
   if (!is.null(problem$model$prior)) settings$adapts <- problem$model$prior$adapts
   settings$prior <- problem$prior
   new_lowrank_fit("qb_nmf", call, method, settings, data, result)

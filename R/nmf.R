@@ -1,49 +1,82 @@
 #' Non-negative matrix factorisation that finds its own rank
 #'
 #' Writes a matrix as `u %*% t(v)` plus noise, with `u` and `v` non-negative. One fit finds the
-#' number of components and says how uncertain each is.
+#' number of components and says how uncertain each is. First choose the `family` that suits the
+#' values; `vignette("parts")` works through each.
 #'
-#' @details
-#' The posterior is proportional to `exp(-lambda * sum((x - u %*% t(v))^2))` times the prior, where
-#' `lambda = alpha / (2 * sigma^2)`.
+#' | values | `family` | a cell of mean `M` has the variance | time and memory grow with |
+#' |---|---|---|---|
+#' | measurements | `"gaussian"` | `sigma^2`, times its row's and column's levels | the stored cells |
+#' | words, molecules | `"poisson"` | `M` | the cells that are not 0 |
+#' | mutations, other overdispersed counts | `"negative_binomial"` | `M + M^2 / size`; the size is learnt | all cells |
+#' | a power spectrogram | `"itakura_saito"` | `M^2` | all cells |
 #'
-#' * `"vb"` is mean-field variational Bayes, with a truncated normal for each entry. Its means are
-#'   accurate, but it ignores the dependence between entries. In simulations (200 x 150, ranks 2 to
-#'   8) its 90% credible intervals held 90% of the true cells, as did the sampler's.
-#'   Its intervals on the entries of a factor are much too narrow when components can trade off
-#'   against each other; use the sampler for those.
-#' * `"gibbs"` samples the exact posterior at the rank that the variational fit finds, starting
-#'   from that fit, for 1,000 sweeps a chain by default. Each draw's components are matched to the
-#'   start's before any are averaged.
-#' * `"map"` finds the mode by block coordinate descent. It is the fastest, and has no intervals.
+#' The last two take 64 bytes for every cell, so by default they refuse more than 62 million. All but
+#' the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
+#' whose means follow each line's total and whose shapes are learnt.
 #'
-#' `"vb"` and `"map"` use no random numbers. They run at most 2,000 sweeps, to a tolerance of 2e-3.
+#' @section Methods:
+#' * `"vb"` is mean-field variational Bayes: each entry has a distribution of its own.
+#' * `"gibbs"` samples the posterior at the rank that the variational fit finds, starting from that
+#'   fit, for 1,000 sweeps a chain by default. Noise levels, the size and the priors of counts stay
+#'   as that fit learnt them. Itakura-Saito has no sampler.
+#' * `"map"` finds the mode. It is the fastest, and has no intervals.
+#'
+#' `"vb"` and `"map"` neither use nor change R's random numbers, and run at most 2,000 sweeps. Their
+#' tolerance is 2e-3 for the Gaussian, and otherwise 1e-4, or more for over 20,000 cells.
 #'
 #' @section The rank:
-#' A fit starts with a component for each singular value that stands out from the noise. Whenever it
-#' settles, it tries to merge components or to add some from the residuals, and
-#' keeps the change if the objective improves. The mode's objective cannot be compared between
-#' ranks, so there each component must instead gain more than it could from noise alone.
+#' The rank that is found counts every component that raises the evidence. In real data that is
+#' often more than anyone can read, and it grows with the data. For a coarser view, compare ranks
+#' with [qb_validate()] and give `rank`. [qb_components()] says what each component is.
 #'
-#' The noise is taken to have one variance throughout. Counts do not, and can show many components:
-#' take square roots, or set `max_rank`.
+#' A Gaussian fit starts with a component for each singular value that stands out from the noise.
+#' Whenever it settles, it tries to merge components or to add some from the residuals, and keeps
+#' the change if the objective improves. The mode's objective cannot be compared between ranks, so
+#' there each component must instead gain more than it could from noise alone. The other families
+#' start with one component, and try splitting and dropping components under variational Bayes.
+#'
+#' @section Uneven Gaussian noise:
+#' With one noise level, the noisiest rows and columns would each pass for a component. So a few
+#' variational fits first learn a level for each, and keep them if they raise the evidence. Uneven
+#' data therefore take several times as long; `noise = "shared"` skips this. If such a matrix has
+#' holes, or at most 100 rows or columns, a tenth of its cells are also held out, and the rank stops
+#' where they are no longer predicted well. [sigma()] gives the level of a typical row and column.
+#'
+#' @section How far to trust the intervals:
+#' Intervals on cells are close to their stated level. Those on the entries of a factor are too
+#' narrow under `"vb"`, and far too narrow where components overlap, since it ignores that they can
+#' turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
+#' has learnt exact zeros ([qb_prior_nmf()]). The sampler of counts moves slowly when they are large.
+#' Both watch the factors, and warn if their chains disagree.
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
-#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Noise
-#'   may make some values negative.
+#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Gaussian
+#'   noise may make some values negative.
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
 #'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does. Above 1 it
 #'   warns unless `sigma` is given, since the model may then fit the noise.
 #' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
-#'   `sigma`; or `NULL`.
+#'   `sigma`, or `NULL`. The posterior is then `exp(-lambda * sum((x - u %*% t(v))^2))` times the prior.
 #' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
 #'   Its columns, such as reference signatures, are held fixed in `v`. Rows are matched by name if
 #'   both have names. `rank` and `max_rank` count them, so `rank = ncol(known)` learns no others.
-#' @param prior A prior made by [qb_prior_nmf()].
+#'   A note names those that the data do not use.
+#' @param prior A prior made by [qb_prior_nmf()]. Like `sigma`, `lambda`, `noise` and `weights`, it
+#'   is for the Gaussian family only.
+#' @param family A string: the law of the noise, from the table below.
+#' @param noise A string: is the noise level `"shared"`, or may it vary between the `"rows"`, the
+#'   `"columns"` or `"both"`? `NULL` means `"shared"` if `sigma`, `lambda` or the prior's scale is
+#'   given, or for `"map"` at a given `rank`, which is plain least squares; and otherwise `"both"`.
+#' @param weights A non-negative matrix of the same shape as `x`, or `NULL`. Each weight multiplies
+#'   its cell's precision, so for known standard errors give `1 / se^2` with `sigma = 1`. A weight of
+#'   0 makes a cell missing. With weights, a sweep takes about `rank / 2` times as long, and a sparse
+#'   matrix is made dense.
 #' @inheritParams qb_complete
-#' @return A list of class `qb_nmf`. See [qb_factors()], [confint.qb_nmf()], [qb_project()],
+#' @return A list of class `qb_nmf`. See [qb_factors()], [qb_components()],
+#'   [confint.qb_nmf()], [qb_project()],
 #'   [predict.qb_lowrank()], [summary.qb_lowrank()] and [plot.qb_nmf()].
 #' @references Alquier and Guedj (2017). An oracle inequality for quasi-Bayesian non-negative
 #'   matrix factorization. *Mathematical Methods of Statistics*. Corrected as arXiv:1601.01345.
@@ -58,6 +91,10 @@
 #'
 #' # With one of the spectra known
 #' qb_nmf(mixtures, known = cbind(solvent = spectra[, 1]))
+#'
+#' # Counts
+#' counts <- matrix(rpois(6000, 200 * pmax(mixtures, 0)), 100)
+#' qb_nmf(counts, family = "poisson", max_rank = 5)
 #' @export
 qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, rank = NULL,
                    alpha = 1, sigma = NULL, lambda = NULL, known = NULL, prior = qb_prior_nmf(),

@@ -1,7 +1,8 @@
 #' Fit new rows to an existing fit
 #'
 #' Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
-#' the noise level and the prior are held as the fit left them, so no new row affects another.
+#' the noise and the prior are held as the fit left them, so no new row affects another. If an NMF's
+#' rows differ in their noise, each new row's level comes from its own residuals.
 #' For a completion, a row with nothing observed gets the prediction of its covariates or of the
 #' prior.
 #'

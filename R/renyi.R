@@ -101,8 +101,8 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
   slots <- cell_slots(data, cells)
   draws <- t(cell_draws(fit$posterior, slots, ndraws, present_control(fit)))
   list(
-    eta = cell_predictors(fit, utils::tail(draws, length(truth), keepnums = FALSE)),
-    truth = cell_predictors(fit, c(truth)),
+    eta = family_predictors(fit, utils::tail(draws, length(truth), keepnums = FALSE)),
+    truth = family_predictors(fit, c(truth)),
     par = cell_parameters(fit, fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1))
   )
 }

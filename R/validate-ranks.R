@@ -76,11 +76,20 @@ nmf_fold_paths <- function(fit, ranks, folds, level) {
       problem <- nmf_problem(split$train, "vb", fixed, known, control)
       problem$model$start <- warm_start(refit, problem, split$train)
       refit <<- suppressMessages(fit_nmf(problem, split$train, "vb", fixed, control, fit$call))
-      # A spare component returns to the prior in every fold, which is no sign of stability.
-      live <- refit$components$share > 1e-3 / rank
-      list(v = t(t(refit$components$v) * live), cells = nmf_cell_scores(refit, split$test, level))
+      list(v = without_spares(refit$components), cells = nmf_cell_scores(refit, split$test, level))
     })
   })
+}
+
+# `v` with zeros for each component that is empty, or a copy of a stronger one. Those come out alike
+# in every fold, which is no sign of stability.
+without_spares <- function(parts) {
+  copies <- lapply(parts[c("u", "v")], function(factor) {
+    alike <- suppressWarnings(stats::cor(factor)) > 0.98
+    colSums(alike & upper.tri(alike), na.rm = TRUE) > 0
+  })
+  spare <- copies$u | copies$v | parts$share < 0.01 / length(parts$share)
+  t(t(parts$v) * !spare)
 }
 
 # A fit's settings, with the noise levels that it learnt.

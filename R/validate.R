@@ -27,7 +27,8 @@
 #'
 #'   With ranks, `scores` has a row for each `rank`. The columns of `v` are paired between every two
 #'   folds: `stability` is their mean cosine, and `least_stable` that of the worst pair. A
-#'   component that holds next to nothing counts as 0. `plot()` draws and returns the scores.
+#'   component that is empty, or a copy of another, counts as 0.
+#'   `plot()` draws and returns the scores.
 #'
 #'   Otherwise it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has each
 #'   model's coverage at each `level`, which `plot()` draws and returns.

@@ -3,6 +3,6 @@
 source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
-  "callr", "mirai"
+  "callr", "mirai", "fastTopics"
 )
 install_quasibayes(peers)

@@ -22,7 +22,8 @@ A data frame with \code{component}, \code{column} or \code{row} (its name, or el
 \description{
 Credible intervals for the matrices that \code{\link[=qb_factors]{qb_factors()}} returns, on the same scale. A sampled fit
 uses the quantiles of its aligned draws. A variational fit uses the gamma distribution with each
-entry's mean and variance; see \code{\link[=qb_nmf]{qb_nmf()}} for its limits.
+entry's mean and variance; for counts and powers that variance is
+first widened for the other entries of its line. See \code{\link[=qb_nmf]{qb_nmf()}} for the limits of both.
 }
 \examples{
 head(confint(qb_nmf(volcano, rank = 2), level = 0.9))

@@ -23,8 +23,8 @@ qb_nmf(
 }
 \arguments{
 \item{x}{A numeric matrix, perhaps with \code{NA}, any matrix from the Matrix package, or a data
-frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Noise
-may make some values negative.}
+frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Gaussian
+noise may make some values negative.}
 
 \item{method}{A string: \code{"vb"}, \code{"gibbs"} or \code{"map"}.}
 
@@ -41,59 +41,96 @@ warns unless \code{sigma} is given, since the model may then fit the noise.}
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 
 \item{lambda}{A positive number that sets the temperature directly, in place of \code{alpha} and
-\code{sigma}; or \code{NULL}.}
+\code{sigma}, or \code{NULL}. The posterior is then \code{exp(-lambda * sum((x - u \%*\% t(v))^2))} times the prior.}
 
 \item{known}{A non-negative matrix or data frame with a row for each column of \code{x}, or \code{NULL}.
 Its columns, such as reference signatures, are held fixed in \code{v}. Rows are matched by name if
-both have names. \code{rank} and \code{max_rank} count them, so \code{rank = ncol(known)} learns no others.}
+both have names. \code{rank} and \code{max_rank} count them, so \code{rank = ncol(known)} learns no others.
+A note names those that the data do not use.}
 
-\item{prior}{A prior made by \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}.}
+\item{prior}{A prior made by \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}. Like \code{sigma}, \code{lambda}, \code{noise} and \code{weights}, it
+is for the Gaussian family only.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
-\item{family}{A string: the law of the noise, \code{"gaussian"} or \code{"student"}. Student's t learns how
-heavy its tails are, and all but ignores outliers. It is fitted by \code{"vb"}, with one noise level
-that is estimated; \code{\link[=sigma]{sigma()}} is then its scale.}
+\item{family}{A string: the law of the noise, from the table below.}
 
-\item{noise}{A string: is the noise level \code{"shared"}, or does it vary between the \code{"rows"}, the
-\code{"columns"} or \code{"both"}? How much it varies is learnt, but for \code{"both"} it is kept mild, which
-predicts ratings best. \code{NULL} means \code{"shared"} if \code{sigma} is given, \code{"columns"} if they are
-scaled, and otherwise \code{"both"}.}
+\item{noise}{A string: is the noise level \code{"shared"}, or may it vary between the \code{"rows"}, the
+\code{"columns"} or \code{"both"}? \code{NULL} means \code{"shared"} if \code{sigma}, \code{lambda} or the prior's scale is
+given, or for \code{"map"} at a given \code{rank}, which is plain least squares; and otherwise \code{"both"}.}
+
+\item{weights}{A non-negative matrix of the same shape as \code{x}, or \code{NULL}. Each weight multiplies
+its cell's precision, so for known standard errors give \code{1 / se^2} with \code{sigma = 1}. A weight of
+0 makes a cell missing. With weights, a sweep takes about \code{rank / 2} times as long, and a sparse
+matrix is made dense.}
 }
 \value{
-A list of class \code{qb_nmf}. See \code{\link[=qb_factors]{qb_factors()}}, \code{\link[=confint.qb_nmf]{confint.qb_nmf()}}, \code{\link[=qb_project]{qb_project()}},
+A list of class \code{qb_nmf}. See \code{\link[=qb_factors]{qb_factors()}}, \code{\link[=qb_components]{qb_components()}},
+\code{\link[=confint.qb_nmf]{confint.qb_nmf()}}, \code{\link[=qb_project]{qb_project()}},
 \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}} and \code{\link[=plot.qb_nmf]{plot.qb_nmf()}}.
 }
 \description{
 Writes a matrix as \code{u \%*\% t(v)} plus noise, with \code{u} and \code{v} non-negative. One fit finds the
-number of components and says how uncertain each is.
+number of components and says how uncertain each is. First choose the \code{family} that suits the
+values; \code{vignette("parts")} works through each.
 }
 \details{
-The posterior is proportional to \code{exp(-lambda * sum((x - u \%*\% t(v))^2))} times the prior, where
-\code{lambda = alpha / (2 * sigma^2)}.
-\itemize{
-\item \code{"vb"} is mean-field variational Bayes, with a truncated normal for each entry. Its means are
-accurate, but it ignores the dependence between entries. In simulations (200 x 150, ranks 2 to
-8) its 90\% credible intervals held 90\% of the true cells, as did the sampler's.
-Its intervals on the entries of a factor are much too narrow when components can trade off
-against each other; use the sampler for those.
-\item \code{"gibbs"} samples the exact posterior at the rank that the variational fit finds, starting
-from that fit, for 1,000 sweeps a chain by default. Each draw's components are matched to the
-start's before any are averaged.
-\item \code{"map"} finds the mode by block coordinate descent. It is the fastest, and has no intervals.
+\tabular{llll}{
+   values \tab \code{family} \tab a cell of mean \code{M} has the variance \tab time and memory grow with \cr
+   measurements \tab \code{"gaussian"} \tab \code{sigma^2}, times its row's and column's levels \tab the stored cells \cr
+   words, molecules \tab \code{"poisson"} \tab \code{M} \tab the cells that are not 0 \cr
+   mutations, other overdispersed counts \tab \code{"negative_binomial"} \tab \code{M + M^2 / size}; the size is learnt \tab all cells \cr
+   a power spectrogram \tab \code{"itakura_saito"} \tab \code{M^2} \tab all cells \cr
 }
 
-\code{"vb"} and \code{"map"} use no random numbers. They run at most 2,000 sweeps, to a tolerance of 2e-3.
+
+The last two take 64 bytes for every cell, so by default they refuse more than 62 million. All but
+the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
+whose means follow each line's total and whose shapes are learnt.
 }
+\section{Methods}{
+
+\itemize{
+\item \code{"vb"} is mean-field variational Bayes: each entry has a distribution of its own.
+\item \code{"gibbs"} samples the posterior at the rank that the variational fit finds, starting from that
+fit, for 1,000 sweeps a chain by default. Noise levels, the size and the priors of counts stay
+as that fit learnt them. Itakura-Saito has no sampler.
+\item \code{"map"} finds the mode. It is the fastest, and has no intervals.
+}
+
+\code{"vb"} and \code{"map"} neither use nor change R's random numbers, and run at most 2,000 sweeps. Their
+tolerance is 2e-3 for the Gaussian, and otherwise 1e-4, or more for over 20,000 cells.
+}
+
 \section{The rank}{
 
-A fit starts with a component for each singular value that stands out from the noise. Whenever it
-settles, it tries to merge components or to add some from the residuals, and
-keeps the change if the objective improves. The mode's objective cannot be compared between
-ranks, so there each component must instead gain more than it could from noise alone.
+The rank that is found counts every component that raises the evidence. In real data that is
+often more than anyone can read, and it grows with the data. For a coarser view, compare ranks
+with \code{\link[=qb_validate]{qb_validate()}} and give \code{rank}. \code{\link[=qb_components]{qb_components()}} says what each component is.
 
-The noise is taken to have one variance throughout. Counts do not, and can show many components:
-take square roots, or set \code{max_rank}.
+A Gaussian fit starts with a component for each singular value that stands out from the noise.
+Whenever it settles, it tries to merge components or to add some from the residuals, and keeps
+the change if the objective improves. The mode's objective cannot be compared between ranks, so
+there each component must instead gain more than it could from noise alone. The other families
+start with one component, and try splitting and dropping components under variational Bayes.
+}
+
+\section{Uneven Gaussian noise}{
+
+With one noise level, the noisiest rows and columns would each pass for a component. So a few
+variational fits first learn a level for each, and keep them if they raise the evidence. Uneven
+data therefore take several times as long; \code{noise = "shared"} skips this. If such a matrix has
+holes, or at most 100 rows or columns, a tenth of its cells are also held out, and the rank stops
+where they are no longer predicted well. \code{\link[=sigma]{sigma()}} gives the level of a typical row and column.
+}
+
+\section{How far to trust the intervals}{
+
+Intervals on cells are close to their stated level. Those on the entries of a factor are too
+narrow under \code{"vb"}, and far too narrow where components overlap, since it ignores that they can
+turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
+has learnt exact zeros (\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts moves slowly when they are large.
+Both watch the factors, and warn if their chains disagree.
 }
 
 \examples{
@@ -107,6 +144,10 @@ plot(fit, type = "components")
 
 # With one of the spectra known
 qb_nmf(mixtures, known = cbind(solvent = spectra[, 1]))
+
+# Counts
+counts <- matrix(rpois(6000, 200 * pmax(mixtures, 0)), 100)
+qb_nmf(counts, family = "poisson", max_rank = 5)
 }
 \references{
 Alquier and Guedj (2017). An oracle inequality for quasi-Bayesian non-negative

@@ -31,7 +31,8 @@ fit scaled its columns, the first two are in the columns' standard deviations.
 
 With ranks, \code{scores} has a row for each \code{rank}. The columns of \code{v} are paired between every two
 folds: \code{stability} is their mean cosine, and \code{least_stable} that of the worst pair. A
-component that holds next to nothing counts as 0. \code{plot()} draws and returns the scores.
+component that is empty, or a copy of another, counts as 0.
+\code{plot()} draws and returns the scores.
 
 Otherwise it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has each
 model's coverage at each \code{level}, which \code{plot()} draws and returns.

@@ -21,6 +21,7 @@ mean square that it adds to a cell.}
 Bayes, and minus the log posterior for MAP, each up to a constant.}
 \item{Oracle inequality}{A bound that compares an estimator with the best of a class, as if the
 rank or the best candidate were known. See \code{\link[=qb_bound]{qb_bound()}}.}
+\item{Overdispersion}{Counts that vary more than their mean, which Poisson noise cannot.}
 \item{Pareto k}{How heavy the tail of some importance ratios is. Above 0.7, or 0.5 without a
 full covariance, an approximation misses part of the posterior. The ratios' \emph{efficiency}, the
 effective draws for each draw, overrules k: above 95\% a fit passes, and below 2\% it fails.

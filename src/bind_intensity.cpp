@@ -7,6 +7,11 @@
 namespace qb::bind {
 namespace {
 
+struct GivenPrior {
+  Vector levels;
+  Vector shapes;
+};
+
 class IntensityFitter : public Fitter {
  public:
   IntensityFitter(const Rcpp::List& data, const Rcpp::List& spec)
@@ -21,10 +26,12 @@ class IntensityFitter : public Fitter {
         known_{Table(), Table(matrix(spec, "known", cols_))},
         options_{whole(spec, "ceiling", known_[1].cols()), field<bool>(spec, "fixed_rank"),
                  field<bool>(spec, "variational"), magnitude(spec, "settled")} {
-    if (has(spec, "levels")) {
-      require(options_.ceiling == known_[1].cols(), "levels");
-      levels_ = column_vector(spec, "levels", options_.ceiling);
-      shapes_ = column_vector(spec, "shapes", options_.ceiling);
+    if (has(spec, "priors")) {
+      for (const Rcpp::List prior : sublist(spec, "priors")) {
+        priors_.push_back({column_vector(prior, "levels", options_.ceiling),
+                           column_vector(prior, "shapes", options_.ceiling)});
+      }
+      require(options_.fixed && priors_.size() <= 2, "priors");
     }
     if (has(spec, "start")) {
       start_ = factor_tables(sublist(spec, "start"), rows_, cols_);
@@ -33,7 +40,9 @@ class IntensityFitter : public Fitter {
   }
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
-    const auto cells = [&](const CellList& list) { return Cells({list, rows_, cols_, 0, 1}, runtime); };
+    const auto cells = [&](const CellList& list) {
+      return Cells({list, rows_, cols_, 0, 1}, runtime);
+    };
     data_ = std::make_unique<intensity::Data>(intensity::Data{
         cells(visited_), holes_.count > 0 ? std::optional(cells(holes_)) : std::nullopt, sizes_,
         runtime.allows_floats(static_cast<double>(10 * visited_.count))});
@@ -55,8 +64,8 @@ class IntensityFitter : public Fitter {
     const auto variances = [&](int axis) {
       return to_r(intensity::relative_variances(*model_, axis).view().transposed());
     };
-    result["relative_variances"] = Rcpp::List::create(Rcpp::Named("rows") = variances(0),
-                                                      Rcpp::Named("cols") = variances(1));
+    result["relative_variances"] =
+        Rcpp::List::create(Rcpp::Named("rows") = variances(0), Rcpp::Named("cols") = variances(1));
     return result;
   }
 
@@ -72,15 +81,15 @@ class IntensityFitter : public Fitter {
   void begin() {
     // With known components and a rank to find, the search adds any others.
     const Index known = known_[1].cols();
-    const Index learnt = known == 0 ? std::min<Index>(options_.ceiling, 1) : 0;
+    const Index first = priors_.empty() ? std::max<Index>(known, 1) : options_.ceiling;
     if (start_[0].cols() > 0) {
       intensity::restart(*model_, start_);
     } else {
-      model_->reset(intensity::flat_start(*model_, known + learnt));
+      model_->reset(intensity::flat_start(*model_, std::min(first, options_.ceiling)));
     }
-    if (levels_.size() > 0) {
-      model_->side(0).hold_levels(levels_);
-      model_->side(0).set_prior_shapes(shapes_);
+    for (int axis = 0; axis < static_cast<int>(priors_.size()); ++axis) {
+      model_->side(axis).hold_levels(priors_[axis].levels);
+      model_->side(axis).set_prior_shapes(priors_[axis].shapes);
     }
     search_->start();
   }
@@ -111,8 +120,7 @@ class IntensityFitter : public Fitter {
   double alpha_;
   intensity::Values known_;
   intensity::SearchOptions options_;
-  Vector levels_;  // of the rows' prior, if it is given
-  Vector shapes_;
+  std::vector<GivenPrior> priors_;  // of the rows and then the columns, if they are not learnt
   intensity::Values start_;
   std::unique_ptr<intensity::Data> data_;
   std::unique_ptr<intensity::Model> model_;

@@ -13,7 +13,8 @@ using Rcpp::Named;
 
 nmf::Prior prior(const List& spec) {
   return {registered<nmf::EntryLaw>(sublist(spec, "entries")),
-          registered<nmf::ScaleLaw>(sublist(spec, "scales")), field<bool>(spec, "adapts"), field<bool>(spec, "sparse")};
+          registered<nmf::ScaleLaw>(sublist(spec, "scales")), field<bool>(spec, "adapts"),
+          field<bool>(spec, "sparse")};
 }
 
 nmf::Known known(const List& spec, Index cols) {
@@ -62,13 +63,15 @@ class NmfFitter : public Fitter {
  public:
   NmfFitter(const List& data, const List& spec)
       : source_(data),
-        settings_{magnitude(spec, "alpha"), noise(spec), prior(sublist(spec, "prior"))},
+        settings_{magnitude(spec, "alpha"), noise(spec), prior(sublist(spec, "prior")),
+                  !has(spec, "shears") || field<bool>(spec, "shears")},
         known_(known(sublist(spec, "known"), source_.dense.cols)),
         take_(field<bool>(spec, "variational") ? Take::moments() : Take::mode()),
         ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {
     if (has(spec, "start")) {
       start_ = factor_tables(sublist(spec, "start"), source_.dense.rows, source_.dense.cols);
-      require(start_[0].cols() > known_.means.cols() && start_[0].cols() <= ranks_.ceiling, "start");
+      require(start_[0].cols() > known_.means.cols() && start_[0].cols() <= ranks_.ceiling,
+              "start");
     }
   }
 
@@ -91,7 +94,8 @@ class NmfFitter : public Fitter {
     std::vector<Index> order(kept.rank);
     std::iota(order.begin(), order.end(), 0);
     nmf::write(*model_, order, Take::moments(), 0, {out.arrays, scales.begin()});
-    return List::create(Named("posterior") = out.list, Named("scales") = scales, Named("zeros") = zero_shares(),
+    return List::create(Named("posterior") = out.list, Named("scales") = scales,
+                        Named("zeros") = zero_shares(),
                         Named("noise_shape") = model_->noise().posterior().shape);
   }
 

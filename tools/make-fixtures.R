@@ -19,7 +19,8 @@ fits <- suppressWarnings(suppressMessages(list(
   qb_learn(am ~ wt, mtcars, control = seeded),
   qb_model(function(x) -sum((x - 1)^2), function(x) 2 - 2 * x, c(a = 0), control = seeded),
   qb_aggregate(cbind(a = mtcars$wt, b = mtcars$drat), mtcars$gear),
-  qb_complete(value ~ row + col, long, pattern = TRUE), qb_project(qb_complete(y), y[9:1, ])
+  qb_complete(value ~ row + col, long, pattern = TRUE), qb_project(qb_complete(y), y[9:1, ]),
+  qb_nmf(round(abs(y)), family = "negative_binomial"), qb_nmf(y, weights = row(y) + col(y) %% 3)
 )))
 
 checkpoints <- lapply(fixture_checkpoints, function(case) {

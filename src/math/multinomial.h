@@ -8,7 +8,8 @@
 
 namespace qb {
 
-// The middle one of n uniforms is beta, and halves the problem. Few successes are found by inversion.
+// The middle one of n uniforms is beta, and halves the problem. Few successes are found by
+// inversion.
 inline double draw_binomial(double trials, double chance, Stream& stream) {
   double successes = 0;
   while (trials * std::min(chance, 1 - chance) > 30) {

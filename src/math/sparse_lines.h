@@ -36,7 +36,8 @@ class LineKernels {
     for (; e + kLanes <= line.count; e += kLanes) dot_group(line.index + e, own, rows, out + e);
     if (e == line.count) return;
     std::int32_t last[kLanes];
-    QB_UNROLL for (Index c = 0; c < kLanes; ++c) last[c] = line.index[std::min(e + c, line.count - 1)];
+    QB_UNROLL for (Index c = 0; c < kLanes; ++c) last[c] =
+        line.index[std::min(e + c, line.count - 1)];
     dot_group(last, own, rows, out + e);
   }
 
@@ -62,7 +63,8 @@ class LineKernels {
   // Both kernels in one reading of the rows: each is weighted by its entry's value over its dot
   // product, to which `least` is added. The rows must be at most kWidestFused long.
   QB_INLINE static void add_ratios(const Line& line, const double* values, const Number* own,
-                                   const Rows<Number>& rows, Number least, Index width, double* out) {
+                                   const Rows<Number>& rows, Number least, Index width,
+                                   double* out) {
     for (Index first = 0; first < line.count; first += kFloatRun) {
       const Line run{line.index + first, std::min(kFloatRun, line.count - first)};
       if (rows.stride == kLanes) {
@@ -115,10 +117,12 @@ class LineKernels {
       sums[c] = *P::at(own) * *P::at(picked[c]);
     }
     for (Index k = kLanes; k < rows.stride; k += kLanes) {
-      QB_UNROLL for (Index c = 0; c < kLanes; ++c) sums[c] += *P::at(own + k) * *P::at(picked[c] + k);
+      QB_UNROLL for (Index c = 0; c < kLanes; ++c) sums[c] +=
+          *P::at(own + k) * *P::at(picked[c] + k);
     }
     sum_each<1>(sums);
-    QB_UNROLL for (Index k = 0; k < kLanes; k += W) *Simd<W>::at(out + k) = typename Simd<W>::Vec{};
+    QB_UNROLL for (Index k = 0; k < kLanes; k += W) * Simd<W>::at(out + k) =
+        typename Simd<W>::Vec{};
     add_to_doubles<W>(reinterpret_cast<const Number*>(sums), kLanes, out);
   }
 
@@ -162,7 +166,7 @@ class LineKernels {
       ratio_group<N>(last, last_values, own, rows, least, sums);
     }
     Number total[N * kLanes];
-    QB_UNROLL for (Index n = 0; n < N; ++n) *P::at(total + n * kLanes) = sums[0][n] + sums[1][n];
+    QB_UNROLL for (Index n = 0; n < N; ++n) * P::at(total + n * kLanes) = sums[0][n] + sums[1][n];
     add_to_doubles<W>(total, width, out);
   }
 

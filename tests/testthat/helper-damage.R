@@ -30,6 +30,8 @@ damage_subjects <- function() {
     completion_draws = completion(y, "gibbs", noise = "both", control = chains),
     nmf = parts(y, control = brief()), nmf_mode = parts(sparse, "map", control = brief()),
     nmf_draws = parts(y, "gibbs", control = chains),
+    nmf_counts = parts(round(y), family = "negative_binomial", control = brief()),
+    nmf_weights = parts(y, weights = row(y) + col(y) %% 3, control = brief()),
     logistic = regression(am ~ wt, family = stats::binomial(), control = brief()),
     counts = regression(carb ~ wt + offset(log(gear)), family = stats::poisson()),
     glm_draws = regression(mpg ~ wt, method = "mcmc", control = chains),
@@ -48,7 +50,10 @@ damage_calls <- list(
     qb_recommend(fit, n = 2, by = "draw"), qb_impute(fit, 2), again(start = fit, control = few),
     qb_validate(fit, 2)
   ),
-  qb_nmf = alist(confint(fit), qb_project(fit, new, "gibbs", control = few)),
+  qb_nmf = alist(
+    confint(fit), qb_project(fit, new, "gibbs", control = few), qb_components(fit),
+    posterior::as_draws(fit, ndraws = 2, factors = TRUE)
+  ),
   qb_linear = alist(predict(fit, cells), fitted(fit), summary(fit), simulate(fit, 2)),
   qb_glm = alist(
     predict(fit, cells, "response", "credible"), qb_calibrate(fit, "wt", 0.5, resamples = 20)

@@ -259,6 +259,12 @@ any_nmf <- function(method) {
     pick_from(choices_of(qb_prior_nmf, "entries")), pick_from(choices_of(qb_prior_nmf, "scales"))
   ), 0.4)
   options$known <- sometimes(random_unit() * rexp(ncol(y)), 0.1)
+  if (runif(1) < 0.4) {
+    options[c("prior", "sigma")] <- NULL
+    options$family <- pick_from(names(nmf_families))
+  } else {
+    options$weights <- sometimes(array(rlnorm(length(y), 0, 2), dim(y)), 0.2)
+  }
   fit <- do.call(qb_nmf, c(list(x), options))
   check_lowrank_uses(fit, arrayInd(seq_along(fitted(fit)), dim(fitted(fit))))
   if (any(unlist(qb_factors(fit)) < 0)) fault("a factor is negative")

@@ -1,5 +1,10 @@
 ratings <- described_ratings()
 holed <- replace(nonnegative_data(rank = 4, sd = 0.05)$y, seq(1, 2400, 7), NA)
+counts <- count_data(30, 20, 2)$y
+uneven <- withr::with_seed(1, {
+  sparse <- function(lines) matrix(rexp(lines * 3) * (runif(lines * 3) < 0.5), lines)
+  tcrossprod(sparse(60), sparse(40)) + rnorm(2400, sd = c(0.02, 0.2))
+})
 chains <- list(iterations = 8, chains = 2)
 cases <- list(
   "completion by VB" = list(function(control) complete_described(ratings, control = control)),
@@ -11,6 +16,12 @@ cases <- list(
   ),
   "NMF by VB" = list(function(control) qb_nmf(holed, control = control)),
   "NMF by MAP" = list(function(control) qb_nmf(holed, "map", control = control)),
+  "NMF of counts" = list(function(control) fit_counts(counts, control = control)),
+  "NMF of counts by Gibbs" = c(
+    function(control) fit_counts(counts, "gibbs", family = "negative_binomial", control = control),
+    chains
+  ),
+  "NMF with zeros and uneven noise" = list(function(control) qb_nmf(uneven, control = control)),
   "NMF by Gibbs" = c(function(control) qb_nmf(holed, "gibbs", control = control), chains)
 )
 

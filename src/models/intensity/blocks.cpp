@@ -22,7 +22,8 @@ struct SumCurvature {
         curvatures[e] = cells.value[first + e] * model.noise().weight(mean) / (mean * mean);
       }
       for (Index k = 0; k < model.rank(); ++k) {
-        for (Index e = 0; e < run.count; ++e) weights[e] = curvatures[e] * other.row(run.index[e])[k];
+        for (Index e = 0; e < run.count; ++e)
+          weights[e] = curvatures[e] * other.row(run.index[e])[k];
         Kernels::add_rows(run, weights, other, (k / W + 1) * W, out->row(k));
       }
     }
@@ -77,7 +78,8 @@ Table relative_variances(const Model& model, int axis) {
     for (Index i = lines.begin; i < lines.end; ++i) {
       const InverseRoot inverse =
           inverse_root(line_precision(model, axis, i).bottomRightCorner(learnt, learnt));
-      if (inverse.exists()) row_of(variances, i).tail(learnt) = inverse.root.rowwise().squaredNorm();
+      if (inverse.exists())
+        row_of(variances, i).tail(learnt) = inverse.root.rowwise().squaredNorm();
     }
   });
   return variances;

@@ -1,7 +1,7 @@
 // What mean-field VB ignores: within a line, one component can stand in for another.
 //
-// On the log scale a line's entries have the precision H = diag(prior shapes) + alpha sum(w y p p'),
-// where p has the components' shares of a cell. VB takes the row sums of H for it.
+// On the log scale a line's entries have the precision H = diag(prior shapes) + alpha sum(w y p
+// p'), where p has the components' shares of a cell. VB takes the row sums of H for it.
 #pragma once
 
 #include "models/intensity/model.h"

@@ -17,7 +17,8 @@ class Columns {
         stride_((table.rows + kDotOverrun - 1) / kDotOverrun * kDotOverrun),
         values_(count_ * stride_) {
     for (Index j = 0; j < table.rows; ++j) {
-      for (Index k = 0; k < count_; ++k) values_[k * stride_ + j] = static_cast<Number>(table(j, k));
+      for (Index k = 0; k < count_; ++k)
+        values_[k * stride_ + j] = static_cast<Number>(table(j, k));
     }
   }
 

@@ -1,7 +1,7 @@
 // The Gibbs sampler for counts, exact at any alpha. The prior and the size are those of its start.
 //
-// With N = ceiling(alpha y), M^(alpha y) is M^N times a gamma integral. So a cell's N is shared among
-// the components as in the usual sampler, and a gamma draw adds to its exposure.
+// With N = ceiling(alpha y), M^(alpha y) is M^N times a gamma integral. So a cell's N is shared
+// among the components as in the usual sampler, and a gamma draw adds to its exposure.
 #pragma once
 
 #include "inference/sample.h"

@@ -15,8 +15,9 @@ void Model::reset(const Values& values) {
 
 double Model::update(int axis) {
   Side& side = sides_[axis];
-  const double agreement = pass().sum_lines(axis, sides_[1 - axis].view(), false,
-                                            [&](const LineSums& sums) { return side.update(sums, alpha_); });
+  const double agreement =
+      pass().sum_lines(axis, sides_[1 - axis].view(), false,
+                       [&](const LineSums& sums) { return side.update(sums, alpha_); });
   side.advance();
   return agreement;
 }

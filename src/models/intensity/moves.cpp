@@ -14,7 +14,8 @@ constexpr double kWidestSplit = 3;
 // The share of each component that a restart spreads evenly.
 constexpr double kLift = 0.02;
 
-// A component looks spare if it has under this share of the mean mass, or such a cosine with another.
+// A component looks spare if it has under this share of the mean mass, or such a cosine with
+// another.
 constexpr double kSpareMass = 0.1;
 constexpr double kCopyCosine = 0.8;
 
@@ -32,7 +33,8 @@ Vector standardise(Table& directions, const Side& side) {
   const MatrixView means = side.means();
   Vector squares = Vector::Constant(means.cols, 1e-300);
   for (Index i = 0; i < means.rows; ++i) {
-    for (Index k = 0; k < means.cols; ++k) squares[k] += means(i, k) * directions(i, k) * directions(i, k);
+    for (Index k = 0; k < means.cols; ++k)
+      squares[k] += means(i, k) * directions(i, k) * directions(i, k);
   }
   Vector factors(means.cols);
   for (Index k = 0; k < means.cols; ++k) factors[k] = std::sqrt(side.total(k) / squares[k]);
@@ -65,7 +67,8 @@ Values flat_start(const Model& model, Index rank) {
   Values values{Table(sizes[0].size(), rank), Table(sizes[1].size(), rank)};
   for (const int axis : {0, 1}) {
     for (Index i = 0; i < sizes[axis].size(); ++i) {
-      row_of(values[axis], i).setConstant(sizes[axis][i] / (axis == 0 ? static_cast<double>(rank) : 1));
+      row_of(values[axis], i)
+          .setConstant(sizes[axis][i] / (axis == 0 ? static_cast<double>(rank) : 1));
     }
   }
   return values;
@@ -76,7 +79,8 @@ Splits::Splits(const Model& model) {
   const Index rank = model.rank();
   const Operand* rows = model.side(0).view().mean;
   const Operand* cols = model.side(1).view().mean;
-  const Pass pass(model.data(), model.noise(), {View{rows, rows}, View{cols, cols}}, model.runtime());
+  const Pass pass(model.data(), model.noise(), {View{rows, rows}, View{cols, cols}},
+                  model.runtime());
   for (const int axis : {0, 1}) directions_[axis] = Table(model.side(axis).size(), rank);
   for (Index j = 0; j < directions_[1].rows(); ++j) {
     row_of(directions_[1], j).setConstant(std::sin(std::pow(static_cast<double>(j), 2) + 1));
@@ -89,12 +93,14 @@ Splits::Splits(const Model& model) {
     Operand& change = changes[1 - axis];
     change.reshape(means.rows, rank, model.data().floats);
     for (Index j = 0; j < means.rows; ++j) {
-      for (Index k = 0; k < rank; ++k) change.table()(j, k) = means(j, k) * directions_[1 - axis](j, k);
+      for (Index k = 0; k < rank; ++k)
+        change.table()(j, k) = means(j, k) * directions_[1 - axis](j, k);
     }
     change.publish({0, means.rows}, model.runtime().isa());
     pass.sum_lines(axis, {&change, &change}, true, [&](const LineSums& sums) {
       for (Index i = 0; i < sums.lines.size(); ++i) {
-        row_of(directions_[axis], sums.lines.begin + i) = row_of(sums.gains, i) - row_of(sums.costs, i);
+        row_of(directions_[axis], sums.lines.begin + i) =
+            row_of(sums.gains, i) - row_of(sums.costs, i);
       }
       return 0.0;
     });

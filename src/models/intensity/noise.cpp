@@ -19,7 +19,8 @@ struct Weigh {
     const Noise noise = given;
     const CellRun run = cells;
     for (Index e = 0; e < run.count; e += W) {
-      typename S::Vec ratio = *S::at(run.values + e) / (*S::at(run.geometric + e) + Noise::kLeastMean);
+      typename S::Vec ratio =
+          *S::at(run.values + e) / (*S::at(run.geometric + e) + Noise::kLeastMean);
       if (!noise.is_poisson()) {
         typename S::Vec weight =
             1.0 / (noise.linear + noise.quadratic * (*S::at(run.means + e) + Noise::kLeastMean));
@@ -113,8 +114,8 @@ Misfit Noise::misfit(const CellRun& run, Isa isa) const {
 void Noise::learn(const Misfit& misfit) {
   if (!learnt || !(misfit.curvature > 0)) return;
   const double scored = quadratic - misfit.slope / misfit.curvature;
-  quadratic = std::clamp(std::clamp(scored, quadratic / 4, quadratic * 4), kLeastQuadratic,
-                         kMostQuadratic);
+  quadratic =
+      std::clamp(std::clamp(scored, quadratic / 4, quadratic * 4), kLeastQuadratic, kMostQuadratic);
 }
 
 }  // namespace qb::intensity

@@ -5,7 +5,8 @@
 namespace qb::intensity {
 namespace {
 
-// Lines are taken together until they have this many cells, whose rows then stay in the first cache.
+// Lines are taken together until they have this many cells, whose rows then stay in the first
+// cache.
 constexpr Index kRunCells = 256;
 
 template <Index W>
@@ -72,7 +73,8 @@ struct WalkLines {
       }
       walk.noise->weigh(cells, walk.whitened, walk.isa);
       add<W>(walk, run, cells.geometric, narrowed.data(), *walk.summed.geometric, walk.sums->gains);
-      if (weighted) add<W>(walk, run, cells.means, narrowed.data(), *walk.summed.mean, walk.sums->costs);
+      if (weighted)
+        add<W>(walk, run, cells.means, narrowed.data(), *walk.summed.mean, walk.sums->costs);
     }
     return total;
   }
@@ -143,7 +145,8 @@ struct WalkFull {
 template <class Number>
 std::function<void(const Walk&)> summing(const Walk& like) {
   const bool usual = like.summed.geometric == like.other.geometric;
-  if (usual && !like.noise->is_poisson() && like.cells.entries() == like.cells.rows * like.cells.cols) {
+  if (usual && !like.noise->is_poisson() &&
+      like.cells.entries() == like.cells.rows * like.cells.cols) {
     const auto columns = [](const Operand* side) { return Columns<Number>(side->table().view()); };
     return [other = WalkFull<Number>{columns(like.other.geometric), columns(like.other.mean)}](
                const Walk& walk) { dispatch<WalkFull<Number>>(walk.isa, other, walk); };
@@ -185,7 +188,8 @@ void Pass::Exposure::write(Index line, double* out) const {
 
 Blocks Pass::blocks(int axis) const {
   const Index width = sides_[0].mean->table().stride();
-  return split_rows(data_.visited.along(axis), (noise_.is_poisson() ? 2 : 6) * (width + 8), 30 * width);
+  return split_rows(data_.visited.along(axis), (noise_.is_poisson() ? 2 : 6) * (width + 8),
+                    30 * width);
 }
 
 double Pass::sum_lines(int axis, const View& summed, bool whitened,
@@ -194,8 +198,15 @@ double Pass::sum_lines(int axis, const View& summed, bool whitened,
   std::optional<Exposure> exposure;
   if (noise_.is_poisson()) exposure.emplace(data_, axis, summed.mean->table(), runtime_);
   const auto walk = [&](Range lines, LineSums* sums) {
-    return Walk{data_.visited.along(axis), lines, sides_[axis], sides_[1 - axis], summed, &noise_,
-                runtime_.isa(), whitened, sums};
+    return Walk{data_.visited.along(axis),
+                lines,
+                sides_[axis],
+                sides_[1 - axis],
+                summed,
+                &noise_,
+                runtime_.isa(),
+                whitened,
+                sums};
   };
   const auto fill = (data_.floats ? summing<float> : summing<double>)(walk({}, nullptr));
   return runtime_.sum(blocks(axis), 0.0, [&](Range lines) {
@@ -213,8 +224,15 @@ Misfit Pass::misfit(int axis) const {
   std::optional<Exposure> exposure;
   if (noise_.is_poisson()) exposure.emplace(data_, axis, sides_[1 - axis].mean->table(), runtime_);
   return runtime_.sum(blocks(axis), Misfit{}, [&](Range lines) {
-    Misfit part = take_walk({data_.visited.along(axis), lines, sides_[axis], sides_[1 - axis], {},
-                             &noise_, runtime_.isa(), false, nullptr},
+    Misfit part = take_walk({data_.visited.along(axis),
+                             lines,
+                             sides_[axis],
+                             sides_[1 - axis],
+                             {},
+                             &noise_,
+                             runtime_.isa(),
+                             false,
+                             nullptr},
                             data_.floats);
     std::vector<double> exposed(own.cols());
     for (Index i = lines.begin; exposure && i < lines.end; ++i) {

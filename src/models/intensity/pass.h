@@ -10,7 +10,7 @@
 namespace qb::intensity {
 
 struct Data {
-  Cells visited;               // the non-zeros under Poisson noise, and otherwise all that are observed
+  Cells visited;  // the non-zeros under Poisson noise, and otherwise all that are observed
   std::optional<Cells> holes;  // only under Poisson noise
 
   // Of each line, up to a constant: what the prior expects of its entries.
@@ -50,7 +50,8 @@ struct View {
   const Operand* mean;
 };
 
-// For some lines, the sums over their cells of w y / g and of w, each times a row of the other side.
+// For some lines, the sums over their cells of w y / g and of w, each times a row of the other
+// side.
 struct LineSums {
   Range lines;
   Table gains;

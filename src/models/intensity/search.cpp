@@ -83,7 +83,10 @@ std::vector<Move> Grower::moves() {
   };
   const Index tries = is_large() ? 1 : 3;
   return {{many},
-          {[this](Index place) { return split({place, place + 1}); }, tries},
+          {[this](Index place) {
+             return split({place, place + 1});
+           },
+           tries},
           {[this](Index place) { return drop(place); }, tries}};
 }
 

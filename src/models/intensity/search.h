@@ -46,7 +46,10 @@ class Grower : public Searchable {
 class Search : public Optimisable, public Archivable {
  public:
   Search(Model& model, const SearchOptions& options)
-      : model_(model), options_(options), grower_(model, options), ranks_(grower_, options.settled) {}
+      : model_(model),
+        options_(options),
+        grower_(model, options),
+        ranks_(grower_, options.settled) {}
 
   // From a model that has been given its first values.
   void start();

@@ -16,7 +16,8 @@ constexpr double kLeastLevel = 1e-10;
 // Momentum carries an entry no further than this factor.
 constexpr double kLongestStep = 3;
 
-// Below the first an entry that has reached 0 cannot leave it. Past the second all entries are alike.
+// Below the first an entry that has reached 0 cannot leave it. Past the second all entries are
+// alike.
 constexpr double kLeastShape = 0.1;
 constexpr double kMostShape = 10;
 
@@ -26,7 +27,8 @@ QB_INLINE void carry_on(Vec* x, const Vec* before, double momentum) {
   const auto rose = *x > *before;
   const Vec low = rose ? *before : *x;
   const Vec high = rose ? *x : *before;
-  const Vec further = low + momentum * ((high < kLongestStep * low ? high : kLongestStep * low) - low);
+  const Vec further =
+      low + momentum * ((high < kLongestStep * low ? high : kLongestStep * low) - low);
   *x *= (rose ? further : low) / (rose ? low : further);
 }
 
@@ -84,7 +86,8 @@ struct UpdateLines {
       for (Index k = 0; k < side->width(); k += W) {
         const Vec gain = *S::at(sums.gains.row(i - sums.lines.begin) + k);
         const Vec cost = *S::at(sums.costs.row(i - sums.lines.begin) + k);
-        const Vec shape = *S::at(&side->prior_shapes_[k]) + alpha * gain * *S::at(geometric.row(i) + k);
+        const Vec shape =
+            *S::at(&side->prior_shapes_[k]) + alpha * gain * *S::at(geometric.row(i) + k);
         const Vec rate = *S::at(&pulls[k]) * inverse_size + alpha * (cost > 0 ? cost : Vec{});
         *S::at(side->before_.shapes.row(i) + k) = shape;
         *S::at(side->before_.rates.row(i) + k) = rate;

@@ -23,6 +23,7 @@ Model::Model(const Grid& grid, const Settings& settings, const Known& known, con
       runtime_(&runtime),
       alpha_(settings.alpha),
       prior_(settings.prior),
+      shears_(settings.shears),
       noise_(settings.noise),
       known_(known.means.cols()),
       sides_{Side(grid.size(0), known_), Side(grid.size(1), known_)},
@@ -46,7 +47,8 @@ Update Model::how(int axis, const Take& take) const {
   for (Index l = 0; l < rank(); ++l) {
     update.penalties.push_back(scales_[l].penalty(law));
     if (!zeros_[axis].any()) continue;
-    update.log_odds.push_back(zeros_[axis].log_odds_against(l) - scales_[l].log_value() - law.log_mass());
+    update.log_odds.push_back(zeros_[axis].log_odds_against(l) - scales_[l].log_value() -
+                              law.log_mass());
   }
   return update;
 }
@@ -101,7 +103,7 @@ void Model::sweep(const Take& take) {
 
 // Exact zeros leave no room for the move, and a rate for each entry would have to move with it.
 void Model::shear(const Take& take) {
-  if (is_sparse() || prior_.entries->has_rates()) return;
+  if (!shears_ || is_sparse() || prior_.entries->has_rates()) return;
   nmf::shear(sides_, how(1, take), take.stream());
 }
 

@@ -14,6 +14,7 @@ struct Settings {
   double alpha;
   Variance noise;
   Prior prior;
+  bool shears;  // see shear.h
 };
 
 // Columns of V that are given. They come first, and are never dropped.
@@ -86,6 +87,7 @@ class Model {
   const Runtime* runtime_;
   double alpha_;
   Prior prior_;
+  bool shears_;
   Variance noise_;
   Index known_;
   std::array<Side, 2> sides_;

@@ -32,7 +32,8 @@ std::array<Table, 2> balanced_learnt(const std::array<Table, 2>& factors, Index 
   }
   for (const int axis : {0, 1}) {
     const Vector stretch = means[1 - axis].cwiseQuotient(means[axis]).cwiseSqrt();
-    for (Index i = 0; i < learnt[axis].rows(); ++i) row_of(learnt[axis], i).array() *= stretch.array();
+    for (Index i = 0; i < learnt[axis].rows(); ++i)
+      row_of(learnt[axis], i).array() *= stretch.array();
   }
   return learnt;
 }

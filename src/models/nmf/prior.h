@@ -57,7 +57,7 @@ struct Prior {
 // Over some of a component's entries, in expectation under VB.
 struct EntrySums {
   double count = 0;  // of those that are not exactly 0
-  double sum = 0;  // of each entry times its rate
+  double sum = 0;    // of each entry times its rate
   double squares = 0;
 
   EntrySums& operator+=(const EntrySums& other) {

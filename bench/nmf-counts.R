@@ -1,0 +1,98 @@
+# NMF of counts beside fastTopics; mutational signatures; spectrograms; and 100 million non-zeros.
+
+source(file.path("bench", "tools.R"))
+source(file.path("bench", "nmf-data.R"))
+
+timed <- function(code) list(seconds = system.time(silently(code))[["elapsed"]], value = code)
+
+# In a process of its own, since it may need another version of the threads' library.
+fast_topics <- function(x, rank) {
+  callr::r(function(x, rank, threads) {
+    loadNamespace("fastTopics")
+    set.seed(1)
+    steps <- function(...) fastTopics::fit_poisson_nmf(x, ..., verbose = "none")
+    seconds <- system.time({
+      fit <- steps(k = rank, numiter = 5, method = "em", control = list(nc = threads))
+      fit <- steps(fit0 = fit, numiter = 100, control = list(nc = threads, extrapolate = TRUE))
+    })
+    list(seconds = seconds[["elapsed"]], value = list(u = fit$L, v = fit$F))
+  }, list(x, rank, threads), libpath = c(Sys.getenv("FASTTOPICS_LIBRARY"), .libPaths()))
+}
+
+report("Real counts", do.call(c, unname(Map(function(name, rank) {
+  split <- thinned(count_matrix(name))
+  ours <- function(...) timed(qb_factors(qb_nmf(split$train, ..., family = "poisson")))
+  middle <- function(runs) runs[[order(vapply(runs, `[[`, 0, "seconds"))[2]]]
+  fits <- list(
+    fastTopics = fast_topics(split$train, rank),
+    MAP = middle(replicate(3, ours("map", rank = rank), FALSE)),
+    VB = ours(rank = rank), "VB, rank found" = ours()
+  )
+  unname(Map(function(fit, method) {
+    list(
+      data = name, method = method, rank = ncol(fit$value$u), seconds = fit$seconds,
+      deviance = format(round(poisson_deviance(split$train, fit$value))),
+      score = held_out_gain(split, fit$value)
+    )
+  }, fits, names(fits)))
+}, c("ap", "pbmc"), c(10, 6)))))
+
+report("Catalogues of ranks 4, 8 and 12, five seeds each", lapply(c(Inf, 20), function(size) {
+  runs <- mapply(function(rank, seed) {
+    data <- mutation_catalogue(rank, size, seed)
+    fit <- timed(qb_nmf(data$y, family = "negative_binomial"))
+    found <- recovered_columns(qb_factors(fit$value)$v, data$v)
+    c(qb_rank(fit$value) == rank, found / rank, found / qb_rank(fit$value), fit$seconds)
+  }, rep(c(4, 8, 12), each = 5), 1:5)
+  list(
+    size = size, "exact, of 15" = sum(runs[1, ]), sensitivity = mean(runs[2, ]),
+    precision = mean(runs[3, ]), seconds = stats::median(runs[4, ]), longest = max(runs[4, ])
+  )
+}))
+
+report("90% intervals on entries that are not near 0", lapply(c("vb", "gibbs"), function(method) {
+  covered <- each_seed(1:4, function() {
+    data <- mutation_catalogue(4, Inf, sample(100, 1))
+    fit <- qb_nmf(data$y, method, family = "poisson", rank = 4)
+    pairs <- max.col(cosines(qb_factors(fit)$v, data$v))
+    vapply(c("u", "v"), function(name) {
+      truth <- data[[name]][, pairs]
+      large <- truth > mean(truth) / 10
+      coverage(confint(fit, name, 0.9)[large, ], truth[large])
+    }, 0)
+  })
+  c(method = method, as.list(rowMeans(covered)))
+}))
+
+report("Exposures to all 86 signatures", lapply(c("poisson", "negative_binomial"), function(family) {
+  data <- mutation_catalogue(8, Inf, 1)
+  totals <- c(0, 10^seq(log10(30), 5, length.out = 199))
+  y <- matrix(stats::rpois(19200, totals * tcrossprod(proportions(data$u, 1), data$v)), 200)
+  fit <- silently(qb_nmf(y, family = family, known = unname(cosmic_signatures()), rank = 86))
+  sums <- rowSums(qb_factors(fit)$u)
+  list(
+    family = family, "worst error of a sum" = max(abs(sums / rowSums(y) - 1)[-1]),
+    "empty sample" = sums[1], "unused, of 78" = length(qb_components(fit)$unused)
+  )
+}))
+
+notes <- vapply(1:10, function(seed) {
+  data <- note_spectrogram(seed)
+  v <- qb_factors(silently(qb_nmf(data$y, family = "itakura_saito")))$v
+  c(ncol(v) == 6, recovered_columns(v, data$notes))
+}, double(2))
+report("Spectrograms", list(list("rank 6, of 10" = sum(notes[1, ]), "notes, of 50" = sum(notes[2, ]))))
+
+# 20 topics, each with a twentieth of 20,000 words, and 100 different words in a document.
+report("Poisson VB at rank 20", lapply(c(1e5, 1e6), function(rows) {
+  set.seed(1)
+  words <- sample(0:9, rows * 100, TRUE) + 10L * 0:99 + rep(1000L * sample(0:19, rows, TRUE), each = 100)
+  x <- Matrix::t(methods::new(
+    methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
+    i = words, p = 100L * 0:rows, x = 1 + stats::rpois(rows * 100, 1), Dim = c(20000L, as.integer(rows))
+  ))
+  rm(words)
+  run <- function() qb_nmf(x, family = "poisson", rank = 20, control = exactly(1))
+  memory <- timed(added_memory(run))
+  list("non-zeros" = rows * 100, "seconds to the first sweep's end" = memory$seconds, MB = memory$value)
+}))
