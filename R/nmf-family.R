@@ -94,7 +94,7 @@ intensity_sentence <- function(fit) {
 # Says so if the residuals of a sample of cells show that the family is the wrong one.
 note_misfit <- function(fit) {
   cells <- observed_cells(fit$data, 1e4)
-  counts <- all(cells$value >= 0 & cells$value %% 1 == 0)
+  counts <- all(cells$value >= 0 & cells$value == round(cells$value) & cells$value < 2^53)
   if (identical(fit$settings$variance, "poisson")) {
     note_overdispersed(cells$value, observed_means(fit, cells))
   } else if (is.null(fit$settings$variance) && counts && is.null(fit$settings$sigma)) {

@@ -9,7 +9,8 @@ fixture_matrix <- function() {
 fixture_answers <- function(fit) {
   if (inherits(fit, "qb_lowrank")) {
     interval <- if (inherits(fit$posterior, "qb_point")) "none" else "prediction"
-    return(list(predict(fit, cbind(row = 1:9, col = 9:1), interval), qb_factors(fit), sigma(fit)))
+    noise <- if (is.null(fit$settings$variance)) sigma(fit)
+    return(list(predict(fit, cbind(row = 1:9, col = 9:1), interval), qb_factors(fit), noise))
   }
   if (inherits(fit, c("qb_glm", "qb_learner"))) {
     return(list(predict(fit, mtcars), coef(fit), confint(fit)))
