@@ -72,11 +72,18 @@ double Model::total_mass() const {
 
 void Model::seek_mode(double shape) {
   for (Side& side : sides_) {
-    side.seek_mode();
+    side.seek_mode(true);
     side.set_prior_shapes(Vector::Constant(rank(), shape));
     side.look_ahead(0);
   }
   streak_ = 0;
+}
+
+void Model::leave_mode() {
+  for (Side& side : sides_) {
+    side.seek_mode(false);
+    side.look_ahead(0);
+  }
 }
 
 void Model::archive(Archive& archive) {

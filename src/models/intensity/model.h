@@ -33,6 +33,7 @@ class Model {
   double measure();
 
   void seek_mode(double shape);
+  void leave_mode();
   void learn_shapes() { learns_shapes_ = true; }
   void set_alpha(double alpha) { alpha_ = alpha; }
   void archive(Archive& archive);

@@ -92,11 +92,23 @@ std::vector<Move> Grower::moves() {
 
 std::unique_ptr<Snapshot> Grower::snapshot() { return std::make_unique<SnapshotOf<Model>>(model_); }
 
+void Search::warm_up() {
+  for (int done = 0; done < kWarmSweeps; ++done) model_.sweep();
+}
+
 void Search::start() {
   if (!options_.fixed) return;
-  if (!options_.variational) model_.seek_mode(kSearchShape);
-  grower_.grow();
-  for (int done = 0; done < kWarmSweeps; ++done) model_.sweep();
+  // Under VB a young component's entries lock at 0, so even VB grows by the mode.
+  if (model_.rank() < options_.ceiling) {
+    model_.seek_mode(kSearchShape);
+    grower_.grow();
+    warm_up();
+    if (options_.variational) {
+      model_.leave_mode();
+      restart(model_, model_.means());
+    }
+  }
+  if (options_.variational) warm_up();
   begin_last_fit();
 }
 

@@ -63,6 +63,7 @@ class Search : public Optimisable, public Archivable {
   void archive(Archive& archive) override { archive("ranks", ranks_)("last_fit", last_fit_); }
 
  private:
+  void warm_up();
   void begin_last_fit();
 
   Model& model_;

@@ -17,7 +17,7 @@ class Side {
 
   void set_prior_shapes(const Vector& shapes) { prior_shapes_.head(rank_) = shapes; }
   void hold_levels(const Vector& levels);
-  void seek_mode() { mode_ = true; }
+  void seek_mode(bool mode) { mode_ = mode; }
 
   // Computes what view() shows, at a point this share of the last step further on.
   void look_ahead(double momentum);
