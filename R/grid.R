@@ -28,7 +28,8 @@ grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
 }
 
 describe_grid <- function(x, control) {
-  if (is_sparse(x)) describe(x@x, control, zeros = prod(dim(x)) - length(x@x)) else describe(x, control)
+  sparse <- is_sparse(x)
+  describe(if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x))
 }
 
 grid_matrix <- function(x, arg) {
@@ -40,7 +41,8 @@ grid_matrix <- function(x, arg) {
 }
 
 used_part <- function(data, x = data$matrix) {
-  if (all(used_sizes(data) == dim(x))) x else x[data$axes[[1]]$used, data$axes[[2]]$used, drop = FALSE]
+  used <- pluck(data$axes, "used")
+  if (all(lengths(used) == dim(x))) x else x[used[[1]], used[[2]], drop = FALSE]
 }
 
 # The holes within the used rows and columns.
@@ -77,8 +79,8 @@ core_grid <- function(data, scale) {
   }
   if (length(holes$row) > 0) x <- zero_filled(x)
   list(
-    values = if (is_sparse(x)) sparse_cells(x) else x, holes = holes, rows = nrow(x), cols = ncol(x),
-    centre = 0, scale = scale, squares = squares
+    values = if (is_sparse(x)) sparse_cells(x) else x, holes = holes,
+    rows = nrow(x), cols = ncol(x), centre = 0, scale = scale, squares = squares
   )
 }
 

@@ -37,7 +37,8 @@ as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., factors =
 # posterior reads numeric IDs as positions, and fills an array as large as the largest.
 #' @rdname as_draws.qb_lowrank
 #' @exportS3Method posterior::as_draws_rvars
-as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., factors = FALSE) { # nolint
+as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., # nolint: object_name.
+                                      factors = FALSE) {
   check_no_dots(...)
   if (check_flag(factors, "factors")) {
     return(posterior::as_draws_rvars(posterior::as_draws(x, newdata, ndraws, factors = TRUE)))
@@ -56,7 +57,9 @@ as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., fac
   )
   names <- do.call(sprintf, c("cell[%d,%d]", Map(match, cells$labels, lines)))
   draws <- named_draws(x, cells, ndraws, names)
-  rvars <- posterior::as_draws_rvars(draws[, , c(if (has_sigma(x$posterior)) TRUE, !duplicated(names))])
+  rvars <- posterior::as_draws_rvars(
+    draws[, , c(if (has_sigma(x$posterior)) TRUE, !duplicated(names))]
+  )
   dimnames(rvars$cell) <- lines
   rvars
 }

@@ -17,7 +17,7 @@ entry_names <- function(data, factor, slots, components) {
 
 factor_draws <- function(fit, ndraws) {
   if (!inherits(fit, "qb_nmf")) {
-    abort("Only {.fn qb_nmf} has draws of its factors: any rotation of a completion's fits as well.")
+    abort("Only {.fn qb_nmf} has draws of factors: any rotation of a completion's fits as well.")
   }
   posterior <- fit$posterior
   if (inherits(posterior, "qb_point")) refuse_point()

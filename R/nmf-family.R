@@ -2,7 +2,8 @@
 # linear * M + quadratic * M^2 (src/models/intensity/noise.h).
 #
 # Each names its `law` among the `families`, and gives that law's `own` parameter for a `quadratic`.
-# `quantile` and `log_density` are those of a new value whose mean has the squared coefficient of variation `doubt`.
+# `quantile` and `log_density` are those of a new value whose mean has the squared coefficient of
+# variation `doubt`.
 
 count_quantile <- function(p, mean, doubt, quadratic) {
   stats::qnbinom(p, 1 / (quadratic + (1 + quadratic) * doubt), mu = mean)
@@ -63,13 +64,13 @@ with_nmf_family <- function(settings, family, method, given) {
 }
 
 check_not_negative <- function(data, settings, arg = "x") {
-  if (data$description$negative == 0) {
+  x <- data$matrix
+  bad <- if (data$description$negative > 0) Matrix::which(x < 0, arr.ind = TRUE)
+  if (is.null(bad)) {
     return(invisible())
   }
-  x <- data$matrix
-  place <- Matrix::which(x < 0, arr.ind = TRUE)[1, , drop = FALSE]
   abort(
-    "{.arg {arg}} holds {x[place]} at {cell_name(place[1], place[2], dimnames(x))}.",
+    "{.arg {arg}} holds {x[bad][1]} at {cell_name(bad[1, 1], bad[1, 2], dimnames(x))}.",
     "The {settings$variance} family needs values of at least 0."
   )
 }
@@ -81,7 +82,8 @@ intensity_prediction <- function(fit, credible, level) {
   family <- nmf_family(fit$settings)
   quadratic <- fit$posterior$quadratic
   bound <- function(p) family$quantile(p, credible$fit, doubt, quadratic)
-  variance <- credible$se^2 + credible$fit * (family$linear + quadratic * credible$fit * (1 + doubt))
+  noise <- credible$fit * (family$linear + quadratic * credible$fit * (1 + doubt))
+  variance <- credible$se^2 + noise
   interval_frame(credible$fit, sqrt(variance), bound((1 - level) / 2), bound((1 + level) / 2))
 }
 

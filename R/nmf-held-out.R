@@ -7,7 +7,9 @@ hidden_cells <- function(data, places, control) {
   places <- places[!is.na(x[places]), , drop = FALSE]
   test <- list(row = as.integer(places[, 1]), col = as.integer(places[, 2]), value = x[places])
   if (is_sparse(x)) {
-    x <- x + Matrix::sparseMatrix(test$row, test$col, x = rep(NA_real_, nrow(places)), dims = dim(x))
+    x <- x + Matrix::sparseMatrix(
+      test$row, test$col, x = rep(NA_real_, nrow(places)), dims = dim(x)
+    )
   } else {
     x[places] <- NA
   }
@@ -41,11 +43,19 @@ held_out_ceiling <- function(data, settings, known, control) {
     weights <- data$weights[cbind(split$test$row, split$test$col)] %||% 1
     sqrt(mean(weights * (predicted - split$test$value)^2, na.rm = TRUE))
   }
-  ceilings <- ncol(known) + 2^(0:(if (narrow) 7 else 4))
+  path <- doubling_path(ncol(known) + 2^(0:(if (narrow) 7 else 4)), function(ceiling) {
+    found <- held_out_means(split, under_ceiling(settings, ceiling), known, control)
+    list(rank = found$rank, error = error(found$means))
+  })
+  means <- Matrix::colMeans(split$train$matrix, na.rm = TRUE)[split$test$col]
+  list(ceiling = path$ceiling, share = path$error / error(means))
+}
+
+doubling_path <- function(ceilings, try_ceiling) {
   errors <- double()
   for (k in seq_along(ceilings)) {
-    found <- held_out_means(split, under_ceiling(settings, ceilings[k]), known, control)
-    errors[k] <- error(found$means)
+    found <- try_ceiling(ceilings[k])
+    errors[k] <- found$error
     ceiling <- if (k > 2 && errors[k] > 1.25 * min(errors)) {
       ceilings[which.min(errors)]
     } else if (found$rank < ceilings[k]) {
@@ -54,8 +64,7 @@ held_out_ceiling <- function(data, settings, known, control) {
     }
     if (!is.null(ceiling)) break
   }
-  means <- Matrix::colMeans(split$train$matrix, na.rm = TRUE)[split$test$col]
-  list(ceiling = ceiling, share = min(errors) / error(means))
+  list(ceiling = ceiling, error = min(errors))
 }
 
 held_out_means <- function(split, settings, known, control) {
@@ -71,7 +80,7 @@ held_out_means <- function(split, settings, known, control) {
 note_held_out <- function(fit, check) {
   if (isTRUE(check$share > 1.1) && length(fit$data$holes$row) > 0) {
     note(
-      "On held-out cells, every rank had at least {number_text(check$share)} times the error of column means.",
+      "On held-out cells, no rank beat {number_text(check$share)} times the error of column means.",
       "To predict the missing cells, use {.fn qb_complete}."
     )
   }

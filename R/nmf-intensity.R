@@ -8,8 +8,9 @@ intensity_problem <- function(data, method, settings, known) {
   model <- c(family[c("linear", "quadratic")], list(
     learnt = isTRUE(family$learnt), alpha = settings$alpha,
     known = known / rep(sizes, each = nrow(known)),
-    ceiling = if (blank) ncol(known) else nmf_ceiling(settings, data, ncol(known)), fixed_rank = !is.null(settings$rank),
-    variational = method != "map", settled = intensity_tolerance(input)
+    ceiling = if (blank) ncol(known) else nmf_ceiling(settings, data, ncol(known)),
+    fixed_rank = !is.null(settings$rank), variational = method != "map",
+    settled = intensity_tolerance(input)
   ))
   list(
     maker = "cpp_intensity_job", input = input, model = model, known = known, sizes = unname(sizes),
@@ -20,7 +21,7 @@ intensity_problem <- function(data, method, settings, known) {
 
 # A small fit must be compared to within a nat or so. In a large one a component is worth thousands.
 intensity_tolerance <- function(input) {
-  1e-4 * sqrt(max(1, length(input$values$value) / 2e4))
+  1e-4 * sqrt(max(1, length(input$values$x) / 2e4))
 }
 
 intensity_input <- function(data, family) {
@@ -40,20 +41,29 @@ intensity_input <- function(data, family) {
     'Use `family = "poisson"`, which visits only those that are not 0'
   )
   x <- Matrix::as.matrix(x)
-  values <- listed_cells(x, which(!is.na(x)))
-  if (family$linear == 0) values$value <- pmax(values$value / scale, least_power)
+  values <- column_slots(x, !is.na(x))
+  if (family$linear == 0) values$x <- pmax(values$x / scale, least_power)
   c(input, list(values = values, holes = lapply(holes, `[`, 0)))
 }
 
 # Over the mean power: 120 decibels down. A power of exactly 0 would have an infinite likelihood.
 least_power <- 1e-12
 
+# The `kept` cells of a dense matrix, as a sparse one stores them.
+column_slots <- function(x, kept) {
+  places <- which(kept)
+  list(
+    p = as.integer(c(0, cumsum(colSums(kept)))), i = as.integer((places - 1L) %% nrow(x)),
+    x = x[places]
+  )
+}
+
 nonzero_cells <- function(x) {
   if (!is_sparse(x)) {
-    return(listed_cells(x, which(x > 0)))
+    return(column_slots(x, !is.na(x) & x > 0))
   }
-  cells <- sparse_cells(x)
-  if (anyNA(x@x)) lapply(cells, `[`, !is.na(x@x)) else cells
+  if (anyNA(x@x)) x <- Matrix::drop0(zero_filled(x))
+  list(p = x@p, i = x@i, x = x@x)
 }
 
 # The margins of a fit of rank 1: the rows' totals and the columns' shares, with the holes filled.
@@ -87,6 +97,8 @@ intensity_projection <- function(fit, data, method, known) {
   prior <- fit$posterior[c("levels", "shapes")]
   # The mode's prior is too weak to give intervals, so Jeffreys' stands in.
   if (fit$method == "map" && method != "map") prior$shapes[] <- 0.5
-  problem$model[c("priors", "quadratic", "learnt")] <- list(list(prior), fit$posterior$quadratic, FALSE)
+  problem$model[c("priors", "quadratic", "learnt")] <- list(
+    list(prior), fit$posterior$quadratic, FALSE
+  )
   problem
 }

@@ -1,5 +1,5 @@
-# Learning the noise level of each row and column of a Gaussian NMF, from the residuals of pilot fits
-# by VB (R/nmf-residuals.R). The levels are then held (R/nmf-whiten.R).
+# Learning the noise level of each row and column of a Gaussian NMF, from the residuals of pilot
+# fits by VB (R/nmf-residuals.R). The levels are then held (R/nmf-whiten.R).
 
 # The axes whose levels are learnt. A given rank by MAP asks for plain least squares.
 uneven_axes <- function(settings, method) {
@@ -16,7 +16,9 @@ least_level_spread <- 0.05
 learn_noise <- function(data, settings, known, axes, control) {
   if (identical(settings$alpha, "auto")) settings$alpha <- 1
   pilot <- function(levels, ceiling) {
-    level_pilot(data, with_used_levels(under_ceiling(settings, ceiling), data, levels), known, levels, control)
+    level_pilot(
+      data, with_used_levels(under_ceiling(settings, ceiling), data, levels), known, levels, control
+    )
   }
   even <- lapply(used_sizes(data), rep, x = 1)
   # Uneven noise takes a fit with one level to its ceiling, slowly. A low one shows as much.
@@ -70,7 +72,8 @@ pilot_cost <- function(pilot) {
   costs <- vapply(1:2, function(axis) {
     levels <- pilot$levels[[axis]]
     counts <- line_counts(pilot, axis, rep(1, dim(pilot$x)[3 - axis]))
-    sum(pilot$alpha * counts * log(levels * sqrt(pilot$scale)) + (levels != 1) * log(counts + 1) / 2)
+    units <- log(levels * sqrt(pilot$scale))
+    sum(pilot$alpha * counts * units + (levels != 1) * log(counts + 1) / 2)
   }, 0)
   pilot$objective + sum(costs)
 }
@@ -93,7 +96,8 @@ leverages <- function(factors) {
 # Each line's cells are dealt into two halves. What their log variances share is real, and the rest
 # is chance, however heavy the tails.
 line_levels <- function(pilot, axis, weights, alone) {
-  halves <- lapply(0:1, function(half) line_sums(pilot, axis, weights * (seq_along(weights) %% 2 == half)))
+  odd <- seq_along(weights) %% 2
+  halves <- lapply(list(odd * weights, (1 - odd) * weights), line_sums, pilot = pilot, axis = axis)
   logs <- function(sums) log(line_variances(sums, alone) * pilot$levels[[axis]]^2)
   whole <- logs(Map(`+`, halves[[1]], halves[[2]]))
   parts <- stats::na.omit(do.call(cbind, lapply(halves, logs)))

@@ -64,13 +64,15 @@ plot_proportions <- function(shares, ...) {
   names <- sub("^component_", "", colnames(shares))
   key <- utils::head(seq_along(names), 15)
   margins <- graphics::par("mai")
-  margins[4] <- min(max(graphics::strwidth(names[key], "inches")) + 0.6, graphics::par("fin")[1] / 3)
+  widest <- max(graphics::strwidth(names[key], "inches"))
+  margins[4] <- min(widest + 0.6, graphics::par("fin")[1] / 3)
   withr::local_par(mai = margins)
   named <- nrow(shares) <= 40
   room <- local_label_room(if (named) rownames(shares) else "1", "Rows, by leading component")
   draw(graphics::barplot, list(
-    height = t(shares), col = colours, border = NA, space = if (named) 0.1 else 0, axisnames = named,
-    xaxs = "i", ylim = 0:1, xlab = room$xlab, las = room$las, ylab = "Share", main = "Proportions"
+    height = t(shares), col = colours, border = NA, space = if (named) 0.1 else 0,
+    axisnames = named, xaxs = "i", ylim = 0:1, xlab = room$xlab, las = room$las,
+    ylab = "Share", main = "Proportions"
   ), ...)
   graphics::legend(
     graphics::par("usr")[2], 1, names[key], fill = colours[key], border = NA, bty = "n", xpd = NA,

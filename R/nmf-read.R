@@ -3,8 +3,8 @@
 #' Says which columns mark each component, and which component leads each row.
 #'
 #' A column marks a component if it has a large weight there and a smaller one in the data as a
-#' whole. With `p` its share of the component and `q` its share of all the fitted values, columns are
-#' ordered by `p * log(p / q)`. So a word that every topic uses, or a gene that every cell
+#' whole. With `p` its share of the component and `q` its share of all the fitted values, columns
+#' are ordered by `p * log(p / q)`. So a word that every topic uses, or a gene that every cell
 #' expresses, marks none.
 #'
 #' When all rows share a large *baseline*, as logged expression does, the component that carries it
@@ -107,7 +107,9 @@ note_unused <- function(fit) {
 with_reading <- function(summary, fit) {
   if (!is.null(fit$data$axes[[2]]$labels) && summary$rank > 0) {
     features <- top_features(fit, 3)
-    summary$components$top <- unname(vapply(split(features$column, features$component), toString, ""))
+    summary$components$top <- unname(
+      vapply(split(features$column, features$component), toString, "")
+    )
   }
   uneven <- vapply(fit$posterior[c("rows", "cols")], function(side) any(side$weights != 1), NA)
   summary$uneven <- c("rows", "columns")[uneven]

@@ -29,7 +29,7 @@ pilot_fit <- function(problem, control) {
 }
 
 without_components <- function(pilot) {
-  for (name in c("means", "variances")) pilot[[name]] <- lapply(pilot[[name]], `[`, TRUE, 0, drop = FALSE)
+  pilot$means <- pilot$variances <- lapply(dim(pilot$x), matrix, data = 0, ncol = 0)
   replace(pilot, "unseen", list(0 * pilot$unseen))
 }
 
@@ -47,7 +47,8 @@ line_sums <- function(pilot, axis, weights) {
   own <- pilot$means[[axis]]
   other <- pilot$means[[3 - axis]]
   squares <- drop(along_lines(pilot$squares, axis, weights))
-  cross <- own %*% crossprod(other, weights * other) - 2 * along_lines(pilot$x, axis, weights * other)
+  cross <- own %*% crossprod(other, weights * other) -
+    2 * along_lines(pilot$x, axis, weights * other)
   doubt <- pilot$variances[[axis]] %*% colSums(weights * other^2) +
     (own^2 + pilot$variances[[axis]]) %*% colSums(weights * pilot$variances[[3 - axis]])
   errors <- squares + rowSums(own * cross) + drop(doubt - along_lines(pilot$unseen, axis, weights))

@@ -25,12 +25,13 @@ gaussian_problem <- function(data, method, settings, known, control) {
     sigma = if (!is.null(settings$sigma)) settings$sigma / scale / sqrt(whitening$unit %||% 1),
     prior = core_nmf_prior(prior, scale, adapts, isTRUE(settings$sparse)),
     known = list(means = means, variances = 0 * means, scales = double()),
-    ceiling = nmf_ceiling(under_ceiling(settings, settings$held_out$ceiling), data, ncol(known)), fixed_rank = !is.null(settings$rank),
-    variational = method != "map", shears = settings$shears
+    ceiling = nmf_ceiling(under_ceiling(settings, settings$held_out$ceiling), data, ncol(known)),
+    fixed_rank = !is.null(settings$rank), variational = method != "map", shears = settings$shears
   )
   list(
     maker = "cpp_nmf_job", input = core_grid(inner, scale), model = model, prior = prior,
-    known = known, sizes = sizes, whitening = whitening, pilot = settings$pilot, join_chains = join_nmf_chains
+    known = known, sizes = sizes, whitening = whitening, pilot = settings$pilot,
+    join_chains = join_nmf_chains
   )
 }
 
@@ -48,7 +49,9 @@ with_noise_levels <- function(settings, data, method, known, control) {
   learn <- function() {
     learnt <- learn_noise(data, settings, known, axes, control)
     settings$pilot <<- learnt$pilot[c("problem", "result", "control")]
-    list(levels = learnt$pilot$problem$whitening$levels, held_out = learnt[names(learnt) != "pilot"])
+    list(
+      levels = learnt$pilot$problem$whitening$levels, held_out = learnt[names(learnt) != "pilot"]
+    )
   }
   learnt <- if (length(axes) > 0) chosen(control, "noise_levels", learn())
   settings$whitening$levels <- learnt$levels %||% settings$whitening$levels
@@ -59,11 +62,12 @@ with_noise_levels <- function(settings, data, method, known, control) {
 # The pilot is the fit itself if both were asked the same, and no ceiling of its own held it back.
 serves_as_fit <- function(pilot, problem, control) {
   same <- function(a, b, names) identical(a[names], b[names])
+  ceilings <- c(pilot$problem$model$ceiling, problem$model$ceiling)
   !is.null(pilot) && is.null(control$run$path) &&
     same(pilot$control, control, c("iterations", "tolerance")) &&
     same(pilot$problem$model, problem$model, c("alpha", "variational")) &&
     (same(pilot$problem$model, problem$model, "ceiling") ||
-       max(pilot$result$trace[, "columns"]) < min(pilot$problem$model$ceiling, problem$model$ceiling))
+       all(max(pilot$result$trace[, "columns"]) < ceilings))
 }
 
 join_nmf_chains <- function(joined, results) {

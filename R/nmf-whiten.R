@@ -75,7 +75,8 @@ whitened <- function(data, whitening, control) {
 }
 
 cell_levels <- function(whitening, cells) {
-  if (is_uneven(whitening)) whitening$levels[[1]][cells$row] * whitening$levels[[2]][cells$col] else 1
+  levels <- whitening$levels
+  if (is_uneven(whitening)) levels[[1]][cells$row] * levels[[2]][cells$col] else 1
 }
 
 used_levels <- function(whitening, data) {
@@ -114,7 +115,9 @@ with_levels <- function(posterior, levels, held) {
 # Sigma becomes that of a cell whose weight is 1.
 with_cell_weights <- function(result, whitening, data) {
   unit <- whitening$unit
-  result$posterior$cell_weights <- unit * rbind(cbind(used_part(data, whitening$cell_weights), 1), 1)
+  result$posterior$cell_weights <- unit * rbind(
+    cbind(used_part(data, whitening$cell_weights), 1), 1
+  )
   scaled <- intersect(c("sigma", "draws"), names(result$posterior$noise))
   result$posterior$noise[scaled] <- lapply(result$posterior$noise[scaled], `*`, sqrt(unit))
   result$trace$sigma <- result$trace$sigma * sqrt(unit)

@@ -6,12 +6,12 @@
 #'
 #' | values | `family` | a cell of mean `M` has the variance | time and memory grow with |
 #' |---|---|---|---|
-#' | measurements | `"gaussian"` | `sigma^2`, times its row's and column's levels | the stored cells |
+#' | measurements | `"gaussian"` | `sigma^2`, times its lines' levels | the stored cells |
 #' | words, molecules | `"poisson"` | `M` | the cells that are not 0 |
-#' | mutations, other overdispersed counts | `"negative_binomial"` | `M + M^2 / size`; the size is learnt | all cells |
+#' | overdispersed counts | `"negative_binomial"` | `M + M^2 / size`; size is learnt | all cells |
 #' | a power spectrogram | `"itakura_saito"` | `M^2` | all cells |
 #'
-#' The last two take 64 bytes for every cell, so by default they refuse more than 62 million. All but
+#' The last two refuse over 62 million cells, zeros included, at the default memory limit. All but
 #' the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
 #' whose means follow each line's total and whose shapes are learnt.
 #'
@@ -47,19 +47,20 @@
 #' Intervals on cells are close to their stated level. Those on the entries of a factor are too
 #' narrow under `"vb"`, and far too narrow where components overlap, since it ignores that they can
 #' turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
-#' has learnt exact zeros ([qb_prior_nmf()]). The sampler of counts moves slowly when they are large.
-#' Both watch the factors, and warn if their chains disagree.
+#' has learnt exact zeros ([qb_prior_nmf()]). The sampler of counts moves slowly when they are
+#' large. Both watch the factors, and warn if their chains disagree.
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
-#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Gaussian
-#'   noise may make some values negative.
+#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense.
+#'   Gaussian noise may make some values negative.
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
 #'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does. Above 1 it
 #'   warns unless `sigma` is given, since the model may then fit the noise.
 #' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
-#'   `sigma`, or `NULL`. The posterior is then `exp(-lambda * sum((x - u %*% t(v))^2))` times the prior.
+#'   `sigma`, or `NULL`. The posterior is then `exp(-lambda * sum((x - u %*% t(v))^2))` times the
+#'   prior.
 #' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
 #'   Its columns, such as reference signatures, are held fixed in `v`. Rows are matched by name if
 #'   both have names. `rank` and `max_rank` count them, so `rank = ncol(known)` learns no others.
@@ -71,9 +72,9 @@
 #'   `"columns"` or `"both"`? `NULL` means `"shared"` if `sigma`, `lambda` or the prior's scale is
 #'   given, or for `"map"` at a given `rank`, which is plain least squares; and otherwise `"both"`.
 #' @param weights A non-negative matrix of the same shape as `x`, or `NULL`. Each weight multiplies
-#'   its cell's precision, so for known standard errors give `1 / se^2` with `sigma = 1`. A weight of
-#'   0 makes a cell missing. With weights, a sweep takes about `rank / 2` times as long, and a sparse
-#'   matrix is made dense.
+#'   its cell's precision, so for known standard errors give `1 / se^2` with `sigma = 1`. A weight
+#'   of 0 makes a cell missing. With weights, a sweep takes about `rank / 2` times as long, and a
+#'   sparse matrix is made dense.
 #' @inheritParams qb_complete
 #' @return A list of class `qb_nmf`. See [qb_factors()], [qb_components()],
 #'   [confint.qb_nmf()], [qb_project()],

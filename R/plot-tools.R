@@ -65,7 +65,9 @@ plot_trace <- function(fit, ..., places = NULL) {
   if (is.null(trace$chain)) {
     plot_objective(trace, ...)
   } else if (is.null(places)) {
-    plot_chains(fit, utils::head(intersect(fit$convergence$diagnostics$variable, names(trace)), 4), ...)
+    plot_chains(
+      fit, utils::head(intersect(fit$convergence$diagnostics$variable, names(trace)), 4), ...
+    )
   } else {
     trace <- trace[c(1:2, 2 + unique(places))]
     plot_chains(fit, names(trace)[-(1:2)], ...)

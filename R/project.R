@@ -77,7 +77,9 @@ projection_problem <- function(fit, data, method, control) {
   spread <- stats::var(2 * log(line_levels_of(posterior$rows)))
   if (isTRUE(spread > 0)) {
     pilot <- pilot_fit(problem(whitening, "map"), pilot_control(control))
-    whitening$levels[[1]][data$axes[[1]]$used] <- new_row_levels(pilot, inner_sigma(posterior), spread)
+    whitening$levels[[1]][data$axes[[1]]$used] <- new_row_levels(
+      pilot, inner_sigma(posterior), spread
+    )
   }
   problem(whitening, method)
 }

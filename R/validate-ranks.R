@@ -7,7 +7,9 @@ rank_path <- function(fit, ranks, folds, level) {
   scores <- do.call(rbind, lapply(seq_along(ranks), function(k) {
     fits <- lapply(paths, `[[`, k)
     cells <- do.call(rbind, pluck(fits, "cells"))
-    matches <- utils::combn(pluck(fits, "v"), 2, function(pair) matched_cosines(pair[[1]], pair[[2]]), FALSE)
+    matches <- utils::combn(
+      pluck(fits, "v"), 2, function(pair) matched_cosines(pair[[1]], pair[[2]]), FALSE
+    )
     data.frame(
       rank = ranks[k], rmse = sqrt(mean(cells$error^2)), log_score = mean(cells$log_score),
       coverage = mean(cells$covered), stability = mean(unlist(matches)),
@@ -47,7 +49,9 @@ completion_fold_paths <- function(fit, ranks, folds, level) {
   family <- family_of(fit)
   lapply(split(seq_len(fit$nobs), cell_folds(fit, folds)), function(held) {
     lapply(ranks, function(rank) {
-      settings <- replace(c(fit$settings, list(prior = fit$prior)), c("rank", "max_rank"), list(rank, NULL))
+      settings <- replace(
+        c(fit$settings, list(prior = fit$prior)), c("rank", "max_rank"), list(rank, NULL)
+      )
       part <- held_out_part(fit, held, fit$method, settings, present_control(fit), TRUE)
       list(v = part$v, cells = data.frame(
         error = part$error, log_score = family$log_density(part$error, 0, part$par, list()),
@@ -127,7 +131,9 @@ nmf_cell_scores <- function(fit, cells, level) {
     stats::dnorm(cells$value, predicted$fit, predicted$se, log = TRUE)
   } else {
     credible <- slot_intervals(fit, slots, "credible", level)
-    family$log_density(cells$value, credible$fit, relative_variance(credible), fit$posterior$quadratic)
+    family$log_density(
+      cells$value, credible$fit, relative_variance(credible), fit$posterior$quadratic
+    )
   }
   covered <- predicted$lwr <= cells$value & cells$value <= predicted$upr
   data.frame(error = predicted$fit - cells$value, log_score, covered)
@@ -137,7 +143,9 @@ nmf_cell_scores <- function(fit, cells, level) {
 print.qb_rank_path <- function(x, ...) {
   NextMethod()
   near_best <- x$scores$rank[x$scores$log_score >= max(x$scores$log_score) - 0.01]
-  say_plain(paste0("Rank ", near_best[1], " is the lowest with a log score within 0.01 of the best."))
+  say_plain(
+    paste0("Rank ", near_best[1], " is the lowest with a log score within 0.01 of the best.")
+  )
   invisible(x)
 }
 

@@ -14,7 +14,9 @@ cran_data <- function(package, name) {
   # Only the data are read, so the version of R that the package asks for does not matter.
   listing <- utils::available.packages(filters = list())
   tarball <- utils::download.packages(package, tempdir(), available = listing, quiet = TRUE)[1, 2]
-  member <- grep(paste0("/data/", name, "[.](rda|RData)$"), utils::untar(tarball, list = TRUE), value = TRUE)
+  member <- grep(
+    paste0("/data/", name, "[.](rda|RData)$"), utils::untar(tarball, list = TRUE), value = TRUE
+  )
   utils::untar(tarball, member, exdir = tempdir())
   contents <- new.env()
   load(file.path(tempdir(), member), contents)

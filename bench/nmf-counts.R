@@ -1,4 +1,4 @@
-# NMF of counts beside fastTopics; mutational signatures; spectrograms; and 100 million non-zeros.
+# NMF of counts beside fastTopics; mutational signatures; and spectrograms.
 
 source(file.path("bench", "tools.R"))
 source(file.path("bench", "nmf-data.R"))
@@ -64,7 +64,8 @@ report("90% intervals on entries that are not near 0", lapply(c("vb", "gibbs"), 
   c(method = method, as.list(rowMeans(covered)))
 }))
 
-report("Exposures to all 86 signatures", lapply(c("poisson", "negative_binomial"), function(family) {
+families <- c("poisson", "negative_binomial")
+report("Exposures to all 86 signatures", lapply(families, function(family) {
   data <- mutation_catalogue(8, Inf, 1)
   totals <- c(0, 10^seq(log10(30), 5, length.out = 199))
   y <- matrix(stats::rpois(19200, totals * tcrossprod(proportions(data$u, 1), data$v)), 200)
@@ -81,18 +82,6 @@ notes <- vapply(1:10, function(seed) {
   v <- qb_factors(silently(qb_nmf(data$y, family = "itakura_saito")))$v
   c(ncol(v) == 6, recovered_columns(v, data$notes))
 }, double(2))
-report("Spectrograms", list(list("rank 6, of 10" = sum(notes[1, ]), "notes, of 50" = sum(notes[2, ]))))
-
-# 20 topics, each with a twentieth of 20,000 words, and 100 different words in a document.
-report("Poisson VB at rank 20", lapply(c(1e5, 1e6), function(rows) {
-  set.seed(1)
-  words <- sample(0:9, rows * 100, TRUE) + 10L * 0:99 + rep(1000L * sample(0:19, rows, TRUE), each = 100)
-  x <- Matrix::t(methods::new(
-    methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
-    i = words, p = 100L * 0:rows, x = 1 + stats::rpois(rows * 100, 1), Dim = c(20000L, as.integer(rows))
-  ))
-  rm(words)
-  run <- function() qb_nmf(x, family = "poisson", rank = 20, control = exactly(1))
-  memory <- timed(added_memory(run))
-  list("non-zeros" = rows * 100, "seconds to the first sweep's end" = memory$seconds, MB = memory$value)
-}))
+report(
+  "Spectrograms", list(list("rank 6, of 10" = sum(notes[1, ]), "notes, of 50" = sum(notes[2, ])))
+)

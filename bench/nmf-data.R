@@ -57,7 +57,10 @@ cosmic_signatures <- function() {
 
 # 200 tumours with about 3,000 mutations. All have SBS5, and 40% have each other signature.
 mutation_catalogue <- function(rank, size, seed) {
-  names <- c(1:4, 6, "7a", "7b", 8:9, "10a", 11:16, "17a", "17b", 18:21, "22a", 24, 26, 28, 30:31, 35, "40a", 44)
+  names <- c(
+    1:4, 6, "7a", "7b", 8:9, "10a", 11:16, "17a", "17b", 18:21, "22a", 24, 26, 28, 30:31, 35, "40a",
+    44
+  )
   signatures <- cosmic_signatures()
   set.seed(1000 * rank + seed)
   repeat {

@@ -46,7 +46,11 @@ report("90% intervals on positive cells, 70% zeros", Map(function(rank, sd) {
 
 yarn <- cached("yarn", function() unclass(cran_data("pls", "yarn")$yarn$NIR))
 report("The sampler on yarn at rank 3", lapply(c(1000, 40000), function(sweeps) {
-  fit <- silently(qb_nmf(yarn, "gibbs", rank = 3, control = qb_control(iterations = sweeps, seed = 1)))
+  fit <- silently(
+    qb_nmf(yarn, "gibbs", rank = 3, control = qb_control(iterations = sweeps, seed = 1))
+  )
   width <- function(name) mean(confint(fit, name)$upr - confint(fit, name)$lwr)
-  list(sweeps = sweeps, u = width("u"), v = width("v"), "R-hat" = max(fit$convergence$diagnostics$rhat))
+  list(
+    sweeps = sweeps, u = width("u"), v = width("v"), "R-hat" = max(fit$convergence$diagnostics$rhat)
+  )
 }))

@@ -34,8 +34,8 @@ Says which columns mark each component, and which component leads each row.
 }
 \details{
 A column marks a component if it has a large weight there and a smaller one in the data as a
-whole. With \code{p} its share of the component and \code{q} its share of all the fitted values, columns are
-ordered by \code{p * log(p / q)}. So a word that every topic uses, or a gene that every cell
+whole. With \code{p} its share of the component and \code{q} its share of all the fitted values, columns
+are ordered by \code{p * log(p / q)}. So a word that every topic uses, or a gene that every cell
 expresses, marks none.
 
 When all rows share a large \emph{baseline}, as logged expression does, the component that carries it

@@ -23,8 +23,8 @@ qb_nmf(
 }
 \arguments{
 \item{x}{A numeric matrix, perhaps with \code{NA}, any matrix from the Matrix package, or a data
-frame. Cells that a sparse matrix does not store are zeros, and it is never made dense. Gaussian
-noise may make some values negative.}
+frame. Cells that a sparse matrix does not store are zeros, and it is never made dense.
+Gaussian noise may make some values negative.}
 
 \item{method}{A string: \code{"vb"}, \code{"gibbs"} or \code{"map"}.}
 
@@ -41,7 +41,8 @@ warns unless \code{sigma} is given, since the model may then fit the noise.}
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 
 \item{lambda}{A positive number that sets the temperature directly, in place of \code{alpha} and
-\code{sigma}, or \code{NULL}. The posterior is then \code{exp(-lambda * sum((x - u \%*\% t(v))^2))} times the prior.}
+\code{sigma}, or \code{NULL}. The posterior is then \code{exp(-lambda * sum((x - u \%*\% t(v))^2))} times the
+prior.}
 
 \item{known}{A non-negative matrix or data frame with a row for each column of \code{x}, or \code{NULL}.
 Its columns, such as reference signatures, are held fixed in \code{v}. Rows are matched by name if
@@ -60,9 +61,9 @@ is for the Gaussian family only.}
 given, or for \code{"map"} at a given \code{rank}, which is plain least squares; and otherwise \code{"both"}.}
 
 \item{weights}{A non-negative matrix of the same shape as \code{x}, or \code{NULL}. Each weight multiplies
-its cell's precision, so for known standard errors give \code{1 / se^2} with \code{sigma = 1}. A weight of
-0 makes a cell missing. With weights, a sweep takes about \code{rank / 2} times as long, and a sparse
-matrix is made dense.}
+its cell's precision, so for known standard errors give \code{1 / se^2} with \code{sigma = 1}. A weight
+of 0 makes a cell missing. With weights, a sweep takes about \code{rank / 2} times as long, and a
+sparse matrix is made dense.}
 }
 \value{
 A list of class \code{qb_nmf}. See \code{\link[=qb_factors]{qb_factors()}}, \code{\link[=qb_components]{qb_components()}},
@@ -77,14 +78,14 @@ values; \code{vignette("parts")} works through each.
 \details{
 \tabular{llll}{
    values \tab \code{family} \tab a cell of mean \code{M} has the variance \tab time and memory grow with \cr
-   measurements \tab \code{"gaussian"} \tab \code{sigma^2}, times its row's and column's levels \tab the stored cells \cr
+   measurements \tab \code{"gaussian"} \tab \code{sigma^2}, times its lines' levels \tab the stored cells \cr
    words, molecules \tab \code{"poisson"} \tab \code{M} \tab the cells that are not 0 \cr
-   mutations, other overdispersed counts \tab \code{"negative_binomial"} \tab \code{M + M^2 / size}; the size is learnt \tab all cells \cr
+   overdispersed counts \tab \code{"negative_binomial"} \tab \code{M + M^2 / size}; size is learnt \tab all cells \cr
    a power spectrogram \tab \code{"itakura_saito"} \tab \code{M^2} \tab all cells \cr
 }
 
 
-The last two take 64 bytes for every cell, so by default they refuse more than 62 million. All but
+The last two refuse over 62 million cells, zeros included, at the default memory limit. All but
 the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
 whose means follow each line's total and whose shapes are learnt.
 }
@@ -129,8 +130,8 @@ where they are no longer predicted well. \code{\link[=sigma]{sigma()}} gives the
 Intervals on cells are close to their stated level. Those on the entries of a factor are too
 narrow under \code{"vb"}, and far too narrow where components overlap, since it ignores that they can
 turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
-has learnt exact zeros (\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts moves slowly when they are large.
-Both watch the factors, and warn if their chains disagree.
+has learnt exact zeros (\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts moves slowly when they are
+large. Both watch the factors, and warn if their chains disagree.
 }
 
 \examples{

@@ -45,7 +45,7 @@ rate is \code{0.01 * s}, the gamma's is \code{1 / s}, and the uniform ends at \c
 the noise, since the joint mode of a sparse component and its scale is 0.
 
 With exponential entries and a scale that adapts, as by default, the prior also learns its
-sparsity. If 30\% of a factor's entries are near 0 once the rank is found, and it raises the
+sparsity. If half of a factor's entries are near 0 once the rank is found, and it raises the
 evidence, each component gets a share of entries that are exactly 0, with a uniform prior.
 }
 \examples{

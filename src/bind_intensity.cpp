@@ -12,12 +12,36 @@ struct GivenPrior {
   Vector shapes;
 };
 
+// The slots `p`, `i` and `x` of a sparse matrix.
+class BorrowedColumns {
+ public:
+  BorrowedColumns(const Rcpp::List& slots, Index rows, Index cols) : rows_(rows) {
+    const Index count = Rf_xlength(element(slots, "i"));
+    const std::int32_t* start = indices(element(slots, "p"), "p", cols + 1, 0, count);
+    start_.assign(start, start + cols + 1);
+    require(start_[0] == 0 && start_[cols] == count && std::is_sorted(start_.begin(), start_.end()),
+            "p");
+    index_ = indices(element(slots, "i"), "i", count, 0, rows - 1);
+    value_ = doubles(slots, "x", count);
+  }
+
+  SparseView view() const {
+    return {static_cast<Index>(start_.size()) - 1, rows_, start_.data(), index_, value_};
+  }
+
+ private:
+  Index rows_;
+  std::vector<std::int64_t> start_;
+  const std::int32_t* index_;
+  const double* value_;
+};
+
 class IntensityFitter : public Fitter {
  public:
   IntensityFitter(const Rcpp::List& data, const Rcpp::List& spec)
       : rows_(whole(data, "rows", 1)),
         cols_(whole(data, "cols", 1)),
-        visited_(cell_list(sublist(data, "values"), rows_, cols_, true)),
+        visited_(sublist(data, "values"), rows_, cols_),
         holes_(cell_list(sublist(data, "holes"), rows_, cols_)),
         sizes_{column_vector(data, "row_sizes", rows_), column_vector(data, "col_sizes", cols_)},
         noise_{field<double>(spec, "linear"), field<double>(spec, "quadratic"),
@@ -44,8 +68,9 @@ class IntensityFitter : public Fitter {
       return Cells({list, rows_, cols_, 0, 1}, runtime);
     };
     data_ = std::make_unique<intensity::Data>(intensity::Data{
-        cells(visited_), holes_.count > 0 ? std::optional(cells(holes_)) : std::nullopt, sizes_,
-        runtime.allows_floats(static_cast<double>(10 * visited_.count))});
+        Cells(visited_.view(), runtime),
+        holes_.count > 0 ? std::optional(cells(holes_)) : std::nullopt, sizes_,
+        runtime.allows_floats(static_cast<double>(10 * visited_.view().entries()))});
     model_ = std::make_unique<intensity::Model>(*data_, noise_, known_, alpha_, runtime);
     search_ = std::make_unique<intensity::Search>(*model_, options_);
     if (!resumed) begin();
@@ -113,7 +138,7 @@ class IntensityFitter : public Fitter {
 
   Index rows_;
   Index cols_;
-  CellList visited_;
+  BorrowedColumns visited_;
   CellList holes_;
   std::array<Vector, 2> sizes_;
   intensity::Noise noise_;

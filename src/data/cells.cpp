@@ -69,6 +69,15 @@ Cells::Cells(const CellSource& source, const Runtime& runtime) : modes_(2) {
     modes_[1].cells = Compressed{};
     modes_[1].cells = transpose(along(0), runtime);
   }
+  count_lines(runtime);
+}
+
+Cells::Cells(const SparseView& columns, const Runtime& runtime) : modes_(2), borrowed_(columns) {
+  modes_[0].cells = transpose(columns, runtime);
+  count_lines(runtime);
+}
+
+void Cells::count_lines(const Runtime& runtime) {
   for (const int axis : {0, 1}) {
     const SparseView a = along(axis);
     modes_[axis].counts.resize(a.rows);
@@ -77,7 +86,7 @@ Cells::Cells(const CellSource& source, const Runtime& runtime) : modes_(2) {
     runtime.over(1 - axis).merge({modes_[axis].counts.data(), a.rows, false});
     modes_[axis].lines = runtime.over(axis).merged(static_cast<double>(a.rows));
   }
-  count_ = runtime.merged(static_cast<double>(list.count));
+  count_ = runtime.merged(static_cast<double>(along(0).entries()));
 }
 
 Index Cells::repeats() const {

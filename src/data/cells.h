@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "math/product.h"
@@ -41,8 +42,13 @@ class Cells {
   // Holds (value - centre) / scale, or 0 if the list has no values.
   Cells(const CellSource& source, const Runtime& runtime);
 
+  // Borrows the cells of each column, which must outlive it, and so takes half the memory.
+  Cells(const SparseView& columns, const Runtime& runtime);
+
   // Axis 0 lists each row's cells, and axis 1 each column's.
-  SparseView along(int axis) const { return modes_[axis].cells.view(); }
+  SparseView along(int axis) const {
+    return axis == 1 && borrowed_ ? *borrowed_ : modes_[axis].cells.view();
+  }
   int modes() const { return static_cast<int>(modes_.size()); }
   double count() const { return count_; }
   double lines(int axis) const { return modes_[axis].lines; }
@@ -58,8 +64,11 @@ class Cells {
     double lines = 0;
   };
 
+  void count_lines(const Runtime& runtime);
+
   std::vector<ByLine> modes_;
-  double count_;
+  std::optional<SparseView> borrowed_;
+  double count_ = 0;
 };
 
 }  // namespace qb

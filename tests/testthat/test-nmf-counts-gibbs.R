@@ -14,7 +14,8 @@ count_calibration <- function(family, size, alpha, told = alpha) {
   control <- qb_control(1, iterations = 450, warmup = 60, chains = 1, progress = FALSE)
   function() {
     truth <- tcrossprod(matrix(rgamma(8, 2, 2 / 1.5), 4), matrix(rgamma(6, 2, 2 / 1.5), 3))
-    y <- if (is.finite(size)) rnbinom(12, alpha * size, mu = alpha * truth) else rpois(12, alpha * truth)
+    means <- alpha * truth
+    y <- if (is.finite(size)) rnbinom(12, alpha * size, mu = means) else rpois(12, means)
     y <- replace(matrix(y / alpha, 4), 3, NA)
     posterior <- sample_counts(y, family, told, size, matrix(0, 3, 0), c(2, 2), control, 39L)
     cells <- rbind(c(truth), cpp_draw_cells(posterior, all_cells(y), control))

@@ -12,8 +12,10 @@ reference_sweep <- function(fit, y) {
   sizes <- intensity_input(fit$data, nmf_family(fit$settings))$row_sizes
   family <- nmf_family(fit$settings)
   cell_means <- tcrossprod(means$rows, means$cols)
-  weights <- fit$settings$alpha * (!is.na(y)) / (family$linear + fit$posterior$quadratic * cell_means)
-  ratios <- weights * replace(y, is.na(y), 0) / fit$posterior$scale / tcrossprod(geometric$rows, geometric$cols)
+  weights <- fit$settings$alpha * (!is.na(y)) /
+    (family$linear + fit$posterior$quadratic * cell_means)
+  ratios <- weights * replace(y, is.na(y), 0) / fit$posterior$scale /
+    tcrossprod(geometric$rows, geometric$cols)
   prior <- rep(fit$posterior$shapes, each = nrow(y))
   shape <- prior + geometric$rows * (ratios %*% geometric$cols)
   rate <- prior / outer(sizes, colMeans(means$rows / sizes)) + weights %*% means$cols
@@ -25,7 +27,9 @@ for (family in names(nmf_families)) {
     y <- count_data(25, 21, 2, size = 10)$y + 0.25
     for (x in list(y, replace(y, seq(1, 525, 11), NA))) {
       control <- sweeps(400, kernels = "double")
-      sweep <- reference_sweep(fit_counts(x, rank = 2, alpha = 0.6, control = control, family = family), x)
+      sweep <- reference_sweep(
+        fit_counts(x, rank = 2, alpha = 0.6, control = control, family = family), x
+      )
       expect_close(sweep$after[[1]], sweep$before[[1]], 1e-5)
       expect_close(sweep$after[[2]], sweep$before[[2]], 1e-5)
     }
@@ -72,7 +76,9 @@ test_that("exposures follow each sample's total, and unused signatures are flagg
   withr::local_seed(1)
   known <- proportions(matrix(rgamma(96 * 5, 0.3), 96, dimnames = list(NULL, letters[1:5])), 2)
   totals <- c(0, round(10^seq(1.5, 5, length.out = 29)))
-  y <- matrix(rpois(30 * 96, totals * tcrossprod(proportions(matrix(rexp(90), 30), 1), known[, 1:3])), 30)
+  y <- matrix(
+    rpois(30 * 96, totals * tcrossprod(proportions(matrix(rexp(90), 30), 1), known[, 1:3])), 30
+  )
   expect_message(fit <- qb_nmf(y, family = "poisson", known = known, rank = 5), "do not use 2")
   expect_setequal(qb_components(fit)$unused, c("d", "e"))
   for (exposures in list(fit, quietly(qb_project(fit, y)))) {

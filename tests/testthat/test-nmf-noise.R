@@ -37,7 +37,9 @@ test_that("known components, projections and the sampler are in the data's units
   sampled <- briefly(qb_nmf(mixed, "gibbs", control = short_chains()))
   expect_close(fitted(sampled), fitted(fit), 1, scaled_sds)
   watched <- as.data.frame(watched_cells(sampled$data)[c("row", "col")])
-  expect_close(colMeans(sampled$trace[grep("^cell", names(sampled$trace))]), predict(fit, watched), 0.1)
+  expect_close(
+    colMeans(sampled$trace[grep("^cell", names(sampled$trace))]), predict(fit, watched), 0.1
+  )
 })
 
 test_that("even noise, a given sigma and least squares keep one level", {

@@ -2,7 +2,8 @@
 group <- rep(1:3, each = 20)
 marked <- withr::with_seed(1, {
   marks <- outer(group, rep(1:4, each = 5), `==`) * runif(60, 1, 2)
-  structure(marks + rep(runif(20, 20, 30), each = 60) + rnorm(1200, sd = 0.05), dimnames = list(NULL, letters[1:20]))
+  y <- marks + rep(runif(20, 20, 30), each = 60) + rnorm(1200, sd = 0.05)
+  `colnames<-`(y, letters[1:20])
 })
 
 test_that("components are read by what sets them apart, and a baseline can be set aside", {
@@ -12,10 +13,14 @@ test_that("components are read by what sets them apart, and a baseline can be se
   expect_length(unique(unlist(leading)), 3)
   expect_length(unlist(leading), 3)
   for (k in 1:3) {
-    expect_setequal(read$features$column[read$features$component == leading[[k]]], letters[5 * k - 4:0])
+    expect_setequal(
+      read$features$column[read$features$component == leading[[k]]], letters[5 * k - 4:0]
+    )
   }
   expect_equal(unname(rowSums(read$proportions)), rep(1, 60))
-  expect_equal(qb_components(fit)$proportions, proportions(qb_factors(fit)$u, 1), ignore_attr = TRUE)
+  expect_equal(
+    qb_components(fit)$proportions, proportions(qb_factors(fit)$u, 1), ignore_attr = TRUE
+  )
   expect_output(print(summary(fit)), "baseline = TRUE")
   local_null_device()
   drawn <- plot(fit, "proportions", baseline = TRUE)
@@ -27,12 +32,16 @@ test_that("components are read by what sets them apart, and a baseline can be se
 test_that("names in a summary are never evaluated", {
   colnames(marked) <- paste0("{stop('", letters[1:20], "')}")
   known <- cbind("{stop('x')}" = replace(double(20), 20, 1))
-  expect_output(print(summary(quietly(qb_nmf(marked, known = known, rank = 3)))), "{stop(", fixed = TRUE)
+  expect_output(
+    print(summary(quietly(qb_nmf(marked, known = known, rank = 3)))), "{stop(", fixed = TRUE
+  )
 })
 
 test_that("a path of ranks levels off at the true one, past which components are unstable", {
   local_null_device()
-  fits <- list(qb_nmf(nonnegative_data()$y), fit_counts(Matrix::Matrix(count_data()$y, sparse = TRUE)))
+  fits <- list(
+    qb_nmf(nonnegative_data()$y), fit_counts(Matrix::Matrix(count_data()$y, sparse = TRUE))
+  )
   for (fit in fits) {
     check <- qb_validate(fit, 3, ranks = 4:1)
     scores <- plot(check)
@@ -52,13 +61,20 @@ test_that("a path of ranks levels off at the true one, past which components are
 test_that("draws of the factors have the factors' means and intervals", {
   y <- nonnegative_data()$y
   withr::local_seed(1)
-  fits <- list(briefly(qb_nmf(y, "gibbs", control = short_chains())), qb_nmf(y), fit_counts(count_data()$y))
+  fits <- list(
+    briefly(qb_nmf(y, "gibbs", control = short_chains())), qb_nmf(y), fit_counts(count_data()$y)
+  )
   for (fit in fits) {
     draws <- posterior::as_draws_rvars(fit, factors = TRUE)
     for (name in c("u", "v")) {
       table <- confint(fit, name, 0.8)
-      expect_close(mean(draws[[name]]), table$estimate, 0.15, table$upr - table$lwr + mean(table$estimate) / 100)
-      expect_close(sum(quantile(draws[[name]], 0.9) - table$estimate), sum(table$upr - table$estimate), 0.1)
+      expect_close(
+        mean(draws[[name]]), table$estimate, 0.15,
+        table$upr - table$lwr + mean(table$estimate) / 100
+      )
+      expect_close(
+        sum(quantile(draws[[name]], 0.9) - table$estimate), sum(table$upr - table$estimate), 0.1
+      )
     }
   }
   expect_equal(posterior::nchains(posterior::as_draws(fits[[1]], factors = TRUE)), 2)
@@ -69,7 +85,8 @@ test_that("the sampler turns factors that the data leave free, and watches them"
   withr::local_seed(1)
   y <- tcrossprod(matrix(runif(40, 1, 2), 20), matrix(runif(30, 1, 2), 15)) + rnorm(300, sd = 0.003)
   run <- function(count, ...) {
-    briefly(qb_nmf(y, "gibbs", rank = 2, noise = "shared", control = qb_control(iterations = count, seed = 1, progress = FALSE), ...))
+    control <- qb_control(iterations = count, seed = 1, progress = FALSE)
+    briefly(qb_nmf(y, "gibbs", rank = 2, noise = "shared", control = control, ...))
   }
   width <- function(fit) with(confint(fit), mean(upr - lwr))
   short <- run(1000)

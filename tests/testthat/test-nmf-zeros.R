@@ -18,7 +18,8 @@ test_that("an entry that may be 0 has the posterior that quadrature gives", {
   v <- cbind(c(1, 0.5, 2))
   y <- t(c(0.9, -0.2, 1.1))
   slab <- function(power) {
-    integrate(Vectorize(function(u) u^power * 0.4 * dexp(u, 1 / 2) * exp(-0.7 * sum((y - u * c(v))^2) / 2)), 0, 30)$value
+    mass <- function(u) 0.4 * dexp(u, 1 / 2) * exp(-0.7 * sum((y - u * c(v))^2) / 2)
+    integrate(function(u) u^power * vapply(u, mass, 0), 0, 30)$value
   }
   spike <- 0.6 * exp(-0.7 * sum(y^2) / 2)
   moments <- c(slab(1), slab(2)) / (slab(0) + spike)

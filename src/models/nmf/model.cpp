@@ -13,8 +13,8 @@ constexpr std::uint64_t kScalarBlock = 2;
 constexpr std::uint64_t kPriorRowBlock = 3;
 
 // Dense factors have entries near 0 too, where the edge of the orthant cuts off their rotations. To
-// call those zeros would hide how far the factors can turn.
-constexpr double kLeastZeros = 0.3;
+// call those zeros would hide how far the factors can turn, and predicts real data worse.
+constexpr double kLeastZeros = 0.5;
 
 }  // namespace
 

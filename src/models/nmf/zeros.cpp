@@ -11,6 +11,10 @@ constexpr double kLeastShare = 1e-6;
 // A half-normal's mean is 1.3 standard deviations, and a true zero's is under 2 nine times in ten.
 constexpr double kNearZero = 2;
 
+// An entry that the data say little of is that uncertain too. A zero is also small for its
+// component.
+constexpr double kSmallEntry = 0.2;
+
 double bounded_share(double share) { return std::clamp(share, kLeastShare, 1 - kLeastShare); }
 
 }  // namespace
@@ -44,7 +48,10 @@ Vector shares_near_zero(const Side& side) {
   Vector counts = Vector::Zero(side.rank());
   for (Index i = 0; i < side.size(); ++i) {
     for (Index l = 0; l < side.rank(); ++l) {
-      counts[l] += side.means(i, l) < kNearZero * std::sqrt(side.variances(i, l)) ? 1 : 0;
+      const double mean_square = side.gram(l, l) / static_cast<double>(side.size());
+      const double most = std::min(kNearZero * std::sqrt(side.variances(i, l)),
+                                   kSmallEntry * std::sqrt(mean_square));
+      counts[l] += side.means(i, l) < most ? 1 : 0;
     }
   }
   return (counts / static_cast<double>(side.size())).unaryExpr(&bounded_share);
