@@ -13,7 +13,8 @@ test_that("columns on different scales give the rank, and each its own intervals
   predicted <- predict(fit, all_cells(mixed), "prediction", 0.9)
   expect_close(colMeans(matrix(predicted$se, 150)), scaled_sds[1, ], 0.35)
   expect_close(covered(predicted, c(noisy(scaled, scaled_sds, 3))), 0.9, 0.03, 1)
-  expect_output(print(summary(fit)), "differs\\s+between\\s+columns")
+  expect_output(print(summary(fit)), "differs\\s+between[a-z[:space:]]+columns")
+  expect_lt(sd(log(line_levels_of(fit$posterior$rows))), 0.15)
   expect_close(fitted(qb_nmf(Matrix::Matrix(mixed, sparse = TRUE))), fitted(fit), 0.05, scaled_sds)
 })
 

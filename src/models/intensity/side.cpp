@@ -22,8 +22,10 @@ constexpr double kLeastShape = 0.1;
 constexpr double kMostShape = 10;
 
 // Nearly x (x / before)^momentum, with no logarithm.
-template <class Vec>
-QB_INLINE void carry_on(Vec* x, const Vec* before, double momentum) {
+template <Index W>
+QB_INLINE void carry_on(typename Simd<W>::Vec* x, const typename Simd<W>::Vec* before,
+                        double momentum) {
+  using Vec = typename Simd<W>::Vec;
   const auto rose = *x > *before;
   const Vec low = rose ? *before : *x;
   const Vec high = rose ? *x : *before;
@@ -51,8 +53,8 @@ struct LookAhead {
           const Vec old_shape = *S::at(side->before_.shapes.row(i) + k);
           const Vec old_rate = *S::at(side->before_.rates.row(i) + k);
           const Vec least = *S::at(&side->prior_shapes_[k]);
-          carry_on(&shape, &old_shape, momentum);
-          carry_on(&rate, &old_rate, momentum);
+          carry_on<W>(&shape, &old_shape, momentum);
+          carry_on<W>(&rate, &old_rate, momentum);
           shape = shape < least ? least : shape;
         }
         const Vec scale = *S::at(&side->learnt_[k]) / rate;
