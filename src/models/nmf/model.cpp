@@ -197,7 +197,7 @@ Side Model::prior_row(int axis, const Take& take) const {
   // Rates and entries settle in turn.
   const int steps = prior_.entries->has_rates() ? 12 : 1;
   for (int step = 0; step < steps; ++step) {
-    alone.block = kPriorRowBlock + 2 * step + axis;
+    alone.block = kPriorRowBlock + std::uint64_t{2} * step + axis;
     update(row, nothing, alone, *runtime_);
   }
   // An unseen column's entry in a known component is like the component's other entries.
