@@ -63,7 +63,7 @@ sparse_cells <- function(x) {
 
 listed_cells <- function(x, places) {
   at <- arrayInd(places, dim(x))
-  list(row = as.integer(at[, 1]), col = as.integer(at[, 2]), value = as.double(x[places]))
+  list(row = as.integer(at[, 1]), col = as.integer(at[, 2]), value = as.double(x[at]))
 }
 
 # The used rows and columns as src/data/grid.h reads them.

@@ -3,13 +3,10 @@
 # The data without some cells as `train`, and those of them that were observed as `test`.
 hidden_cells <- function(data, places, control) {
   x <- data$matrix
-  places <- arrayInd(places, dim(x))
-  places <- places[!is.na(x[places]), , drop = FALSE]
-  test <- list(row = as.integer(places[, 1]), col = as.integer(places[, 2]), value = x[places])
+  test <- listed_cells(x, places)
+  test <- lapply(test, `[`, !is.na(test$value))
   if (is_sparse(x)) {
-    x <- x + Matrix::sparseMatrix(
-      test$row, test$col, x = rep(NA_real_, nrow(places)), dims = dim(x)
-    )
+    x <- x + Matrix::sparseMatrix(test$row, test$col, x = NA * test$value, dims = dim(x))
   } else {
     x[places] <- NA
   }

@@ -12,7 +12,7 @@ uneven_axes <- function(settings, method) {
 # Log variances that spread by less than this are taken as even: 11% in a standard deviation.
 least_level_spread <- 0.05
 
-# Returns the pilot with the best levels, and any `ceiling` that held-out cells put on the rank.
+# Returns the best `levels`, and what `held_out` cells said of the rank.
 learn_noise <- function(data, settings, known, axes, control) {
   if (identical(settings$alpha, "auto")) settings$alpha <- 1
   pilot <- function(levels, ceiling) {
@@ -24,7 +24,7 @@ learn_noise <- function(data, settings, known, axes, control) {
   # Uneven noise takes a fit with one level to its ceiling, slowly. A low one shows as much.
   screen <- pilot(even, ncol(known) + min(30, max(10, min(used_sizes(data)) %/% 3)))
   if (is_nearly_exact(screen) || identical(next_levels(screen, axes, TRUE), even)) {
-    return(list(pilot = screen))
+    return(list(levels = screen$all_levels))
   }
   # A level that starts too low stays there, as a component takes the line for its own. So each
   # starts at its line's size.
@@ -32,7 +32,8 @@ learn_noise <- function(data, settings, known, axes, control) {
   check <- held_out_ceiling(data, with_used_levels(settings, data, levels), known, control)
   last <- pilot(levels, check$ceiling)
   for (wary in c(TRUE, FALSE)) last <- pilot(next_levels(last, axes, wary), check$ceiling)
-  c(check, list(pilot = if (pilot_cost(last) < pilot_cost(screen)) last else screen))
+  best <- if (pilot_cost(last) < pilot_cost(screen)) last else screen
+  list(levels = best$all_levels, held_out = check)
 }
 
 under_ceiling <- function(settings, ceiling) {
@@ -50,12 +51,12 @@ with_used_levels <- function(settings, data, levels) {
   settings
 }
 
-pilot_control <- function(control) inner_control(control, 2000, 2e-3, progress = FALSE)
+pilot_control <- function(control) nmf_control(inner_control(control, NULL, NULL, progress = FALSE))
 
 level_pilot <- function(data, settings, known, levels, control) {
   problem <- gaussian_problem(data, "vb", settings, known, control)
-  control <- pilot_control(control)
-  c(pilot_fit(problem, control), list(levels = levels, problem = problem, control = control))
+  pilot <- pilot_fit(problem, pilot_control(control))
+  c(pilot, list(levels = levels, all_levels = settings$whitening$levels))
 }
 
 # Then the residuals are what the sweeps left unsettled, and not noise.

@@ -86,11 +86,14 @@ top_features <- function(fit, top) {
 }
 
 unused_components <- function(fit) {
+  if (!any(fit$components$known)) {
+    return(character())
+  }
   amounts <- row_amounts(fit)
   # The prior alone decides a row that has next to nothing.
   totals <- pmax(rowSums(amounts), mean(rowSums(amounts)) / 1000)
   idle <- colSums(amounts) < 1e-3 * sum(amounts) & colSums(amounts > 0.05 * totals) == 0
-  component_names(fit)[idle & fit$components$known %||% FALSE]
+  component_names(fit)[idle & fit$components$known]
 }
 
 note_unused <- function(fit) {

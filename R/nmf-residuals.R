@@ -1,6 +1,6 @@
 # The squared residuals of each line of a Gaussian NMF. None is formed, so a sparse matrix stays so.
 
-# Fits the problem. Returns its `result`, and what line_sums() needs, in the core's units.
+# Fits the problem. Returns its `objective`, and what line_sums() needs, in the core's units.
 pilot_fit <- function(problem, control) {
   result <- optimise_job(problem, without_run(control))
   posterior <- c(result$posterior, list(centre = 0, scale = 1))
@@ -19,7 +19,7 @@ pilot_fit <- function(problem, control) {
   sides <- unname(posterior[c("rows", "cols")])
   unseen <- cpp_summarise_cells(posterior, input$holes, 1 + problem$model$variational, 0, control)
   list(
-    result = result, objective = result$trace[nrow(result$trace), "objective"], x = x,
+    objective = result$trace[nrow(result$trace), "objective"], x = x,
     means = lapply(sides, function(side) seen(side$factors)),
     variances = lapply(sides, function(side) seen(side$covariance %||% (0 * side$factors))),
     squares = squares, missing = as_matrix(input$holes, as.double(depths == 1)),

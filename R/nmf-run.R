@@ -30,14 +30,12 @@ gaussian_problem <- function(data, method, settings, known, control) {
   )
   list(
     maker = "cpp_nmf_job", input = core_grid(inner, scale), model = model, prior = prior,
-    known = known, sizes = sizes, whitening = whitening, pilot = settings$pilot,
-    join_chains = join_nmf_chains
+    known = known, sizes = sizes, whitening = whitening, join_chains = join_nmf_chains
   )
 }
 
 # Adds what a Gaussian fit settles before its sweeps: whether the prior may turn `sparse` and the
-# sampler `shears`, the `whitening`,
-# what `held_out` cells said of the rank, and the `pilot` that learnt the levels.
+# sampler `shears`, the `whitening`, and what `held_out` cells said of the rank.
 with_noise_levels <- function(settings, data, method, known, control) {
   if (!is.null(settings$variance)) {
     return(settings)
@@ -46,28 +44,12 @@ with_noise_levels <- function(settings, data, method, known, control) {
   settings$shears <- chosen(control, "shears", TRUE)
   settings$whitening <- weight_whitening(data, adapts_to_data(settings$prior))
   axes <- uneven_axes(settings, method)
-  learn <- function() {
-    learnt <- learn_noise(data, settings, known, axes, control)
-    settings$pilot <<- learnt$pilot[c("problem", "result", "control")]
-    list(
-      levels = learnt$pilot$problem$whitening$levels, held_out = learnt[names(learnt) != "pilot"]
-    )
+  learnt <- if (length(axes) > 0) {
+    chosen(control, "noise_levels", learn_noise(data, settings, known, axes, control))
   }
-  learnt <- if (length(axes) > 0) chosen(control, "noise_levels", learn())
   settings$whitening$levels <- learnt$levels %||% settings$whitening$levels
   settings$held_out <- learnt$held_out
   settings
-}
-
-# The pilot is the fit itself if both were asked the same, and no ceiling of its own held it back.
-serves_as_fit <- function(pilot, problem, control) {
-  same <- function(a, b, names) identical(a[names], b[names])
-  ceilings <- c(pilot$problem$model$ceiling, problem$model$ceiling)
-  !is.null(pilot) && is.null(control$run$path) &&
-    same(pilot$control, control, c("iterations", "tolerance")) &&
-    same(pilot$problem$model, problem$model, c("alpha", "variational")) &&
-    (same(pilot$problem$model, problem$model, "ceiling") ||
-       all(max(pilot$result$trace[, "columns"]) < ceilings))
 }
 
 join_nmf_chains <- function(joined, results) {
@@ -115,7 +97,7 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   result <- unwhitened(result, problem$whitening, data, ncol(problem$known))
   result$components <- nmf_components(result$posterior, problem)
   if (method == "gibbs") result$watched_factors <- watched_factors(result, data)
-  settings[c("whitening", "sparse", "shears", "held_out", "pilot")] <- NULL
+  settings[c("whitening", "sparse", "shears", "held_out")] <- NULL
   if (!is.null(problem$model$prior)) settings$adapts <- problem$model$prior$adapts
   settings$prior <- problem$prior
   new_lowrank_fit("qb_nmf", call, method, settings, data, result)
@@ -138,8 +120,7 @@ with_own_parts <- function(wrapped, result, problem) {
 
 optimise_nmf <- function(problem, method, control) {
   control <- nmf_control(control, problem)
-  served <- serves_as_fit(problem$pilot, problem, control)
-  result <- if (served) problem$pilot$result else optimise_job(problem, control)
+  result <- optimise_job(problem, control)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"
   wrapped <- optimised_lowrank(result, class, problem$input, problem$model, control)
   with_own_parts(wrapped, result, problem)

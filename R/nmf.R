@@ -38,10 +38,11 @@
 #'
 #' @section Uneven Gaussian noise:
 #' With one noise level, the noisiest rows and columns would each pass for a component. So a few
-#' variational fits first learn a level for each, and keep them if they raise the evidence. Uneven
-#' data therefore take several times as long; `noise = "shared"` skips this. If such a matrix has
-#' holes, or at most 100 rows or columns, a tenth of its cells are also held out, and the rank stops
-#' where they are no longer predicted well. [sigma()] gives the level of a typical row and column.
+#' variational fits first learn a level for each, and keep them if they raise the evidence. Even
+#' data take about twice as long for it, and uneven data longer; `noise = "shared"` skips this.
+#' If an uneven matrix has holes, or at most 100 rows or columns, a tenth of its cells are also held
+#' out, and the rank stops where they are no longer predicted well. [sigma()] gives the level of a
+#' typical row and column.
 #'
 #' @section How far to trust the intervals:
 #' Intervals on cells are close to their stated level. Those on the entries of a factor are too
@@ -51,8 +52,8 @@
 #' large. Both watch the factors, and warn if their chains disagree.
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
-#'   frame. Cells that a sparse matrix does not store are zeros, and it is never made dense.
-#'   Gaussian noise may make some values negative.
+#'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
+#'   visits all cells makes it dense. Gaussian noise may make some values negative.
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. The oracle inequality for the

@@ -53,7 +53,7 @@ completion_fold_paths <- function(fit, ranks, folds, level) {
         c(fit$settings, list(prior = fit$prior)), c("rank", "max_rank"), list(rank, NULL)
       )
       part <- held_out_part(fit, held, fit$method, settings, present_control(fit), TRUE)
-      list(v = part$v, cells = data.frame(
+      list(v = qb_factors(part$refit)$v, cells = data.frame(
         error = part$error, log_score = family$log_density(part$error, 0, part$par, list()),
         covered = abs(part$error) <= family$noise(level, part$par)$arm
       ))
@@ -71,9 +71,9 @@ nmf_fold_paths <- function(fit, ranks, folds, level) {
   places <- withr::with_seed(fit$seed, sample(size, count))
   stored <- order(fit$components$order)[seq_len(sum(fit$components$known))]
   known <- fit$components$v[, stored, drop = FALSE]
+  settings <- refit_settings(fit)
   lapply(split(places, rep_len(seq_len(folds), count)), function(held) {
     split <- hidden_cells(data, held, control)
-    settings <- refit_settings(fit)
     refit <- NULL
     lapply(ranks, function(rank) {
       fixed <- within_data(replace(settings, "rank", rank), split$train, settings$alpha)

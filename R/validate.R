@@ -93,11 +93,13 @@ against_offsets <- function(fit, folds, level) {
 }
 
 held_out_errors <- function(fit, fold, ...) {
-  parts <- lapply(split(seq_along(fold), fold), held_out_part, fit = fit, ...)
+  parts <- lapply(split(seq_along(fold), fold), function(held) {
+    held_out_part(fit, held, ...)[c("error", "par")]
+  })
   list(error = unlist(pluck(parts, "error")), par = do.call(rbind, pluck(parts, "par")))
 }
 
-# The `error` of each held cell, the parameters `par` of its noise, and the refit's `v`.
+# The `error` of each held cell, the parameters `par` of its noise, and the `refit`.
 held_out_part <- function(fit, held, method, settings, control, covariates) {
   data <- fit$data
   cells <- list(row = data$row[held], col = data$col[held])
@@ -111,7 +113,7 @@ held_out_part <- function(fit, held, method, settings, control, covariates) {
   sigma <- refit$sigma * noise_factors(refit$posterior, slots) *
     (refit$posterior$cols$scales[slots$col] %||% 1)
   list(
-    error = (credible$fit - data$value[held]) / units, v = qb_factors(refit)$v,
+    error = (credible$fit - data$value[held]) / units, refit = refit,
     # The cell's own uncertainty widens the noise, which is exact for a Gaussian.
     par = data.frame(cell_parameters(refit, hypotenuse(sigma, credible$se) / units))
   )

@@ -74,9 +74,12 @@ Factors borrow_factors(const Rcpp::List& posterior) {
           {borrow_side(rows, shape, 0, unseen), borrow_side(cols, shape, 1, unseen)}};
 }
 
-std::array<Table, 2> factor_tables(const Rcpp::List& factors, Index rows, Index cols) {
-  const MatrixView u = matrix(factors, "u", rows);
-  return {Table(u), Table(matrix(factors, "v", cols, u.cols))};
+std::array<Table, 2> start_factors(const Rcpp::List& spec, Index rows, Index cols, Range ranks) {
+  if (!has(spec, "start")) return {};
+  const Rcpp::List start = sublist(spec, "start");
+  const MatrixView u = matrix(start, "u", rows);
+  require(u.cols >= ranks.begin && u.cols < ranks.end, "start");
+  return {Table(u), Table(matrix(start, "v", cols, u.cols))};
 }
 
 FactorOutput allocate_factors(const FactorShape& shape) {

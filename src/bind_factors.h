@@ -24,8 +24,9 @@ struct FactorOutput {
 };
 
 Factors borrow_factors(const Rcpp::List& posterior);
-// The matrices `u` and `v` of a list.
-std::array<Table, 2> factor_tables(const Rcpp::List& factors, Index rows, Index cols);
+
+// The matrices `u` and `v` of the `start` of a model, whose rank is within `ranks`; empty if none.
+std::array<Table, 2> start_factors(const Rcpp::List& spec, Index rows, Index cols, Range ranks);
 
 FactorOutput allocate_factors(const FactorShape& shape);
 

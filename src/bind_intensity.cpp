@@ -49,17 +49,14 @@ class IntensityFitter : public Fitter {
         alpha_(magnitude(spec, "alpha")),
         known_{Table(), Table(matrix(spec, "known", cols_))},
         options_{whole(spec, "ceiling", known_[1].cols()), field<bool>(spec, "fixed_rank"),
-                 field<bool>(spec, "variational"), magnitude(spec, "settled")} {
+                 field<bool>(spec, "variational"), magnitude(spec, "settled")},
+        start_(start_factors(spec, rows_, cols_, {known_[1].cols() + 1, options_.ceiling + 1})) {
     if (has(spec, "priors")) {
       for (const Rcpp::List prior : sublist(spec, "priors")) {
         priors_.push_back({column_vector(prior, "levels", options_.ceiling),
                            column_vector(prior, "shapes", options_.ceiling)});
       }
       require(options_.fixed && priors_.size() <= 2, "priors");
-    }
-    if (has(spec, "start")) {
-      start_ = factor_tables(sublist(spec, "start"), rows_, cols_);
-      require(start_[0].cols() > known_[1].cols() && start_[0].cols() <= options_.ceiling, "start");
     }
   }
 

@@ -67,13 +67,9 @@ class NmfFitter : public Fitter {
                   !has(spec, "shears") || field<bool>(spec, "shears")},
         known_(known(sublist(spec, "known"), source_.dense.cols)),
         take_(field<bool>(spec, "variational") ? Take::moments() : Take::mode()),
-        ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")} {
-    if (has(spec, "start")) {
-      start_ = factor_tables(sublist(spec, "start"), source_.dense.rows, source_.dense.cols);
-      require(start_[0].cols() > known_.means.cols() && start_[0].cols() <= ranks_.ceiling,
-              "start");
-    }
-  }
+        ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")},
+        start_(start_factors(spec, source_.dense.rows, source_.dense.cols,
+                             {known_.means.cols() + 1, ranks_.ceiling + 1})) {}
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     grid_ = std::make_unique<Grid>(source_.grid(runtime));

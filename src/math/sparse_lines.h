@@ -86,9 +86,6 @@ class LineKernels {
   using Vec = typename P::Vec;
   static constexpr Index kLanes = P::kCount;
 
-  // Rows that are spread over more than this come from memory, and are asked for ahead.
-  static constexpr Index kFarRows = 20000;
-
   // Lanes without the bit `Span` get the sum of a pair of a's lanes, and the others of b's.
   template <Index Span, std::size_t... L>
   QB_INLINE static void fold(Vec* a, const Vec* b, std::index_sequence<L...> /*lanes*/) {
@@ -155,12 +152,7 @@ class LineKernels {
                                       const Number* rows, Number least, Index width, double* out) {
     Vec sums[2][N] = {};
     Index e = 0;
-    const bool far = line.count > 0 && line.index[line.count - 1] - line.index[0] > kFarRows;
     for (; e + kLanes <= line.count; e += kLanes) {
-      for (Index c = e + 3 * kLanes; far && c < std::min(e + 4 * kLanes, line.count); ++c) {
-        __builtin_prefetch(rows + line.index[c] * (N * kLanes));
-        __builtin_prefetch(rows + (line.index[c] + 1) * (N * kLanes) - 1);
-      }
       ratio_group<N>(line.index + e, values + e, own, rows, least, sums);
     }
     if (e < line.count) {

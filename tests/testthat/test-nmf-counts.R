@@ -1,7 +1,7 @@
 counts <- count_data()
 spread <- count_data(size = 10, seed = 2)
 
-# One slow sweep of VB from a fit, by the textbook updates, and the objective before it.
+# One slow sweep of VB from a fit, by the textbook updates.
 reference_sweep <- function(fit, y) {
   sides <- lapply(fit$posterior[c("rows", "cols")], function(side) {
     lapply(side[c("factors", "covariance")], function(table) t(table[, -ncol(table)]))

@@ -11,7 +11,6 @@ namespace qb::intensity {
 template <class Number>
 class Columns {
  public:
-  Columns() = default;
   explicit Columns(const MatrixView& table)
       : count_(table.cols),
         stride_((table.rows + kDotOverrun - 1) / kDotOverrun * kDotOverrun),

@@ -41,7 +41,6 @@ class Side {
   Index size() const { return data_->sizes[axis_].size(); }
   Index rank() const { return rank_; }
   Index known() const { return known_->cols(); }
-  bool is_mode() const { return mode_; }
   View view() const { return {mode_ ? &mean_ : &geometric_, &mean_}; }
   MatrixView means() const { return mean_.table().view().col_range({0, rank_}); }
   double shape(Index i, Index k) const { return now_.shapes(i, k); }
