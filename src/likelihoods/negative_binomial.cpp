@@ -15,11 +15,13 @@ class Ways {
       return {log_gamma(y + size_) - log_gamma(size_) - log_gamma(y + 1),
               digamma(y + size_) - digamma(size_)};
     }
-    for (auto k = static_cast<double>(table_.size()); k <= y; ++k) {
+    const auto count = static_cast<std::size_t>(y);
+    while (table_.size() <= count) {
+      const auto k = static_cast<double>(table_.size());
       const auto [value, slope] = table_.back();
       table_.emplace_back(value + std::log((size_ + k - 1) / k), slope + 1 / (size_ + k - 1));
     }
-    return table_[static_cast<std::size_t>(y)];
+    return table_[count];
   }
 
  private:
