@@ -62,10 +62,12 @@ test_that("augment() keeps the columns and the rows of the data that it is given
 })
 
 test_that("loo() keeps its weights on request, and tells responses apart", {
-  fit <- qb_glm(mpg ~ wt, mtcars, control = qb_control(seed = 1))
+  # No row of these data has much influence, so loo() has no Pareto k to warn of.
+  fit <- qb_glm(eruptions ~ waiting, faithful, control = qb_control(seed = 1))
   kept <- loo::loo(fit, cores = 1, save_psis = TRUE)
-  expect_identical(dim(kept$psis_object), c(4000L, 32L))
+  expect_identical(dim(kept$psis_object), c(4000L, 272L))
   expect_equal(kept$estimates, loo::loo(fit)$estimates)
-  expect_no_warning(loo::loo_compare(kept, loo::loo(update(fit, mpg ~ 1))))
-  expect_warning(loo::loo_compare(kept, loo::loo(qb_glm(log(mpg) ~ 1, mtcars))), "y variable")
+  expect_no_warning(loo::loo_compare(kept, loo::loo(update(fit, eruptions ~ 1))))
+  logged <- update(fit, log(eruptions) ~ 1)
+  expect_warning(loo::loo_compare(kept, loo::loo(logged)), "y variable")
 })
