@@ -1,20 +1,19 @@
 # Observed cells, and the two axes that name them.
 #
 # An axis has a `size`, perhaps `labels`, `used`: the positions that have observations, and their
-# `counts`. A posterior has a slot for each of those, then one more for the prior, which serves all
-# the rest. A finished completion also lists, last and with a count of 0, the positions that have
-# only covariates.
+# `counts`, by weight. A posterior has a slot for each of those, then one more for the prior, which
+# serves all the rest. A finished completion also lists, last and with a count of 0, the positions
+# that have only covariates.
 
-new_cells <- function(row, col, value, axes, source, ...) {
+new_cells <- function(cells, axes, source, ...) {
+  value <- cells$value
   if (length(value) == 0) abort("The data have no observed cell, so there is nothing to fit.")
   if (length(value) > .Machine$integer.max) {
     abort("There are {count_text(length(value))} observed cells, and the most is 2^31 - 1.")
   }
-  axes <- Map(mark_used, axes, list(row, col))
-  list(
-    row = row, col = col, value = value, count = length(value), axes = unname(axes),
-    source = source, ...
-  )
+  axes <- Map(mark_used, axes, cells[c("row", "col")], list(cells$frequency))
+  more <- Filter(Negate(is.null), list(...))
+  c(own_fields(cells), list(count = length(value), axes = unname(axes), source = source), more)
 }
 
 # The data less the `held` cells, on the same axes.
@@ -22,12 +21,14 @@ without_cells <- function(data, held, covariates = TRUE) {
   kept <- c("size", if (covariates) c("covariates", "described"))
   axes <- lapply(data$axes, function(axis) axis[intersect(kept, names(axis))])
   new_cells(
-    data$row[-held], data$col[-held], data$value[-held], axes, data$source,
-    description = data$description
+    cells_at(data, -held), axes, data$source, description = data$description, levels = data$levels
   )
 }
 
-mark_used <- function(axis, index) {
+mark_used <- function(axis, index, frequency = NULL) {
+  if (!is.null(frequency)) {
+    return(c(axis, list(used = sort(unique(index)), counts = c(rowsum(frequency, index)))))
+  }
   if (axis$size > length(index)) {
     runs <- rle(sort(index))
     return(c(axis, list(used = runs$values, counts = runs$lengths)))
@@ -68,6 +69,11 @@ cell_slots <- function(data, cells = data) {
   list(row = axis_slots(data$axes[[1]], cells$row), col = axis_slots(data$axes[[2]], cells$col))
 }
 
+# The same with the cells' weights and times.
+full_slots <- function(data, cells = data) {
+  c(cell_slots(data, cells), cells[intersect(c("frequency", "time"), names(cells))])
+}
+
 check_observations <- function(data) {
   if (!is.null(data$shards)) {
     abort(
@@ -83,7 +89,7 @@ observed_cells <- function(data, most = Inf) {
   if (!is.null(data$matrix)) {
     return(grid_cells(data, most))
   }
-  cells <- check_observations(data)[c("row", "col", "value")]
+  cells <- own_fields(check_observations(data))
   if (most < data$count) lapply(cells, `[`, evenly(data$count, most)) else cells
 }
 

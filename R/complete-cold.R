@@ -5,7 +5,7 @@
 
 # Gives a slot to each line that has covariates only, and renews the prior's slot.
 with_cold_lines <- function(result, data) {
-  patterned <- ncol(result$posterior$new_rows$loadings) > 0
+  patterned <- isTRUE(ncol(result$posterior$new_rows$loadings) > 0)
   for (k in 1:2) {
     axis <- data$axes[[k]]
     if (!patterned && is.null(axis$covariates)) next
@@ -55,6 +55,8 @@ cold_law <- function(posterior, name, axis, seed) {
     withr::with_seed(
       seed, lapply(residuals, resampled_residual, weights, posterior$draws, law$factor_rows)
     )
+  } else if (inherits(posterior, "qb_independent")) {
+    lapply(residuals, function(r) drop(side$covariance %*% c(weights, 0) + r^2 %*% weights))
   } else {
     within <- drop(side$covariance %*% c(weights, 0))
     lapply(
@@ -117,10 +119,12 @@ cold_slots <- function(law, x, with_prior) {
 with_unseen_shifts <- function(fit, data, control) {
   posterior <- fit$posterior
   # The shifts are means of the values, which suit Gaussian noise alone.
-  if (ncol(posterior$new_rows$loadings) == 0 || !is.null(data$shards) || !is.null(posterior$own)) {
+  gaussian <- is.null(fit$settings$family)
+  if (ncol(posterior$new_rows$loadings) == 0 || !is.null(data$shards) || !gaussian) {
     return(fit)
   }
-  cells <- c(cell_slots(data), data["value"])
+  cells <- repeated_cells(data)
+  cells <- c(cell_slots(data, cells), cells["value"])
   weights <- list(rows = data$axes[[1]]$counts^-0.5, cols = data$axes[[2]]$counts^-0.5)
   slots <- vapply(posterior[c("rows", "cols")], function(side) ncol(side$factors), 0L)
   for (k in 1:2) {
@@ -129,7 +133,7 @@ with_unseen_shifts <- function(fit, data, control) {
     inner <- cpp_summarise_cells(posterior, stats::setNames(pairs, c("row", "col")), 1, 0, control)
     sums <- cpp_weighted_sums(cells, weights, k)
     gaps <- (sums[2, ] - sums[1, ] * posterior$centre) / posterior$scale - sums[1, ] * drop(inner)
-    shifts <- gaps / (sums[1, ] + unseen_prior_cells * sum(sums[1, ]) / data$count)
+    shifts <- gaps / (sums[1, ] + unseen_prior_cells * sum(sums[1, ]) / total_weight(data))
     fit$posterior[[names(slots)[k]]]$unseen <- rbind(
       c(shifts, double(slots[[k]] - length(lines))), seq_len(slots[[k]]) == slots[[k]]
     )

@@ -2,7 +2,12 @@
 
 # For each used column. One with no spread of its own takes its size, as a whole matrix would.
 column_units <- function(data, settings, control) {
-  columns <- unname(split(data$value, cell_slots(data)$col))
+  cells <- repeated_cells(data)
+  columns <- split(cells$value, factor(cell_slots(data, cells)$col, seq_len(used_sizes(data)[2])))
+  # A column of tiny weight may be missing among the repeats.
+  light <- which(lengths(columns) == 0)
+  if (length(light) > 0) columns[light] <- split(data$value, cell_slots(data)$col)[light]
+  names(columns) <- NULL
   if (!is.null(settings$family)) {
     units <- lapply(columns, family_units, settings)
     return(list(centres = unlist(pluck(units, "centre")), scales = unlist(pluck(units, "scale"))))
@@ -16,7 +21,7 @@ column_units <- function(data, settings, control) {
 scaled_cells <- function(data, units, control) {
   col <- cell_slots(data)$col
   data$value <- (data$value - units$centres[col]) / units$scales[col]
-  data$description <- describe(data$value, control)
+  data$description <- describe_cells(data, control)
   data
 }
 

@@ -3,7 +3,7 @@
 # The strength of a posterior mean component that just shows through noise of variance alpha.
 # Noise alone has singular values up to sqrt(m) + sqrt(p); a component that reaches that edge is
 # shrunk to about the harmonic mean of sqrt(m) and sqrt(p).
-detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(data$count)
+detection_limit <- function(data) 2 / sum(effective_sizes(data)^-0.5) / sqrt(total_weight(data))
 
 # The singular vectors of the posterior mean, less those that the noise could make.
 completion_components <- function(posterior, problem, data, control, searched = TRUE) {
@@ -11,14 +11,15 @@ completion_components <- function(posterior, problem, data, control, searched = 
   svd <- cpp_principal_components(posterior, control)
   observed_size <- function(centred) {
     square <- function(vectors, axis) {
-      shares <- axis$counts / data$count
+      shares <- axis$counts / total_weight(data)
       pmax(colSums(vectors^2 * shares) - centred * colSums(vectors * shares)^2, 0)
     }
     svd$d * sqrt(square(svd$u, data$axes[[1]]) * square(svd$v, data$axes[[2]]))
   }
   strength <- observed_size(FALSE)
   # A search that was cut short has not yet shrunk what the noise made.
-  edge <- if (searched) model$detection else sum(sqrt(effective_sizes(data) / data$count))
+  edge <- sum(sqrt(effective_sizes(data) / total_weight(data)))
+  if (searched) edge <- model$detection
   limit <- edge * posterior$noise$sigma / sqrt(model$alpha)
   kept <- order(strength, decreasing = TRUE)
   # What the offsets could hold instead is no evidence for a component.

@@ -1,12 +1,14 @@
 # From observed cells to a completion fit.
 
 fit_completion <- function(data, method, settings, control, call, start = NULL) {
-  note_empty_lines(data)
-  if (!is.null(settings$family) && !is.null(data$shards)) {
-    abort("Only the gaussian family reads {.fn qb_shards}. Give a data frame.")
+  if (isTRUE(settings$implicit)) {
+    return(fit_clicks(data, settings, control, call, start))
   }
+  note_empty_lines(data)
+  if (method == "gibbs") check_exact_sampler(data, settings)
   control <- resume_run(control, completion_identity(data, method, settings, control, start))
-  if (is.null(data$shards)) data$description <- describe(data$value, control)
+  if (is.null(data$shards)) data$description <- describe_cells(data, control)
+  check_within_bounds(data, settings$bounds)
   note_mixed_units(data, settings)
   note_one_value(data)
   units <- if (settings$scale) column_units(data, settings, control)
@@ -26,11 +28,10 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   searched_at <- if (seeks_rank(start, data, settings)) data$count else start$searched_at
   settings$prior$rate <- problem$model$component_prior$rate * problem$model$units$scale
   data$description <- scaled$description
-  whole <- with_cold_lines(result, data)
+  whole <- with_cold_lines(with_family_noise(result, data, settings), data)
   fit <- new_lowrank_fit(
     "qb_completion", verb_call(call, "qb_complete"), method, settings, whole$data, whole$result
   )
-  fit <- with_family_noise(fit, result$own)
   if (settings$scale) fit <- with_column_units(fit, units, result$watched)
   fit$posterior$new_rows$sizes <- if (!is.null(large$usual)) large[c("centre", "usual")]
   fit <- with_true_curvature(fit, control)
@@ -45,7 +46,7 @@ note_one_value <- function(data) {
   if (constant && data$count < prod(used_sizes(data))) {
     note(
       "Every observation has the same value, so every cell is predicted to have it too.",
-      "If these are clicks or purchases, add the cells that were passed over, with the value 0."
+      "If these are clicks or purchases, use {.code family = \"implicit\"}."
     )
   }
 }
@@ -58,7 +59,7 @@ completion_identity <- function(data, method, settings, control, start) {
   settings$family <- settings$family$family
   c(list(
     model = "completion", method = method,
-    data = data$fingerprint %||% fingerprint(data[c("row", "col", "value")]),
+    data = data$fingerprint %||% fingerprint(own_fields(data)),
     covariates = fingerprint(covariates), start = fingerprint(start$posterior$cols),
     workers = if (method != "vb") worker_count(control)
   ), settings)

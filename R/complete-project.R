@@ -7,6 +7,9 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   }
   if (fit$data$source != "long") newdata <- whole_rows(newdata, row_covariates, fit$data$axes)
   data <- projected_cells(fit$data, newdata)
+  check_level_values(data, data$levels)
+  check_within_bounds(data, fit$settings$bounds)
+  if (inherits(fit, "qb_clicks")) data <- merged_clicks(data)
   row_covariates <- without_trained(row_covariates, data, parent_axis)
   rows <- data$axes[[1]] <- with_covariates(
     data$axes[[1]], row_covariates, data$columns[1], "row_covariates", parent_axis$coding
@@ -15,7 +18,13 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   posterior <- fit$posterior
   check_slot_memory(posterior$rows, length(union(rows$used, rows$described)))
   parent_rows <- select_slots(posterior$rows, ncol(posterior$rows$factors))
-  side <- join_slots(parent_rows, integer(), projected_side(fit, data, control))
+  projected <- if (data$count == 0) {
+    list(rows = select_slots(posterior$rows, integer()), sittings = without_windows(posterior$sittings))
+  } else {
+    (if (inherits(fit, "qb_clicks")) projected_clicks else projected_rows)(fit, data, control)
+  }
+  posterior$sittings <- projected$sittings
+  side <- join_slots(parent_rows, integer(), projected$rows)
   cold <- setdiff(rows$described, rows$used)
   if (length(cold) > 0) {
     slots <- cold_slots(posterior$new_rows$cold_law, covariates_at(rows, cold), with_prior = FALSE)
@@ -26,6 +35,7 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   posterior$rows <- Map(cbind, side, parent_rows)
   fit$components$u <- component_loadings(fit, posterior$rows, "cols", "v")
   data$description <- fit$data$description
+  if (!inherits(fit, "qb_clicks")) data$parent <- parent_pattern(fit$data)
   fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
   with_parent_groups(fit)
 }
@@ -78,17 +88,18 @@ projected_cells <- function(parent, newdata) {
   if (parent$source == "long") {
     check_columns(newdata, parent$columns, "newdata")
     rows <- drop_unused_ids(encode_ids(newdata[[parent$columns[1]]], parent$columns[1]))
-    cells <- list(
+    cells <- c(list(
       row = rows$code,
-      col = axis_positions(columns, newdata[[parent$columns[2]]], parent$columns[2], TRUE),
-      value = response_values(parent$formula, newdata, parent$columns)
-    )
+      col = axis_positions(columns, newdata[[parent$columns[2]]], parent$columns[2], TRUE)
+    ), response_cells(parent$formula, newdata, parent$columns, parent$levels))
+    cells <- with_extras(cells, new_extras(parent, newdata))
     axis <- long_axis(rows, parent$columns[1])
   } else if (is_sparse(newdata)) {
     cells <- matched_stored_cells(newdata, columns, "newdata")
     axis <- matrix_axis(newdata, 1)
   } else {
-    x <- matched_columns(dense_values(newdata, "newdata"), columns, "newdata")
+    coded <- coded_table(newdata, parent$levels, columns$labels)
+    x <- matched_columns(dense_values(coded, "newdata"), columns, "newdata")
     cells <- dense_cells(x)
     axis <- matrix_axis(x, 1)
   }
@@ -99,47 +110,59 @@ projected_cells <- function(parent, newdata) {
   }
   ignored <- lapply(cells, `[`, lost)
   if (parent$source == "long") ignored$col_id <- newdata[[parent$columns[2]]][lost]
-  cells <- lapply(cells, `[`, usable)
-  kept <- parent[intersect(c("columns", "response", "formula"), names(parent))]
+  cells <- without_weightless(cells_at(cells, usable), function(k) row_text(which(usable)[k]))
+  kept <- parent[intersect(c("columns", "response", "formula", "levels", "extras"), names(parent))]
   c(cells, kept, list(
-    count = sum(usable), axes = list(mark_used(axis, cells$row), columns),
+    count = length(cells$value), axes = list(mark_used(axis, cells$row, cells$frequency), columns),
     source = if (parent$source == "long") "long" else if (is_sparse(newdata)) "sparse" else "dense",
     template = own_copy(newdata), ignored = ignored
   ))
 }
 
-projected_side <- function(fit, data, control) {
+# The new `rows`' slots, and their `sittings`.
+projected_rows <- function(fit, data, control) {
   posterior <- fit$posterior
-  if (data$count == 0) {
-    return(select_slots(posterior$rows, integer()))
-  }
-  slots <- cell_slots(data)
-  needed <- sort(unique(slots$col))
+  sittings <- posterior$sittings
+  if (!is.null(sittings)) data$time <- data$time %||% rep(NA_real_, data$count)
+  windows <- cell_windows(data, unlist(pluck(sittings, "length")))
+  cells <- core_cells(data, windows)
+  needed <- sort(unique(cells$col))
   posterior$cols <- select_slots(posterior$cols, needed)
-  col <- match(slots$col, needed)
-  units <- cell_units(posterior, col)
-  cells <- list(
-    row = slots$row, col = col, value = (data$value - units$centre) / units$scale,
-    rows = length(data$axes[[1]]$used), cols = length(needed), centre = 0, scale = 1
+  cells$col <- match(cells$col, needed)
+  units <- cell_units(posterior, cells$col)
+  cells$value <- (cells$value - units$centre) / units$scale
+  cells <- c(cells, rows = length(data$axes[[1]]$used), cols = length(needed), centre = 0, scale = 1)
+  model <- projection_model(fit, posterior, data, needed)
+  model$sittings <- core_sittings(windows, unlist(pluck(sittings, "variance")))
+  result <- cpp_complete_project(cells, posterior, model, control)
+  rows <- c(result$rows, result["weights"])
+  if (!is.null(posterior$rows$own)) rows$own <- t(utils::head(colMeans(result$observations$rows), -1))
+  excess <- posterior$new_rows$site_excess
+  list(
+    rows = if (is.null(excess)) rows else widened_side(rows, data$axes[[1]]$counts, excess),
+    sittings = kept_sittings(windows, result$observations)
   )
+}
+
+# The `posterior` has only the `needed` columns.
+projection_model <- function(fit, posterior, data, needed) {
   law <- posterior$new_rows
   # A column that only had covariates says nothing of the pattern.
   known <- needed <= nrow(law$loadings)
-  model <- list(
+  response <- core_response(fit$settings$family, posterior$own$mean)
+  response$cols <- posterior$cols$own
+  sigma <- if (is.null(response)) posterior$noise$draws %||% posterior$noise$sigma else 1
+  list(
     laws = law$laws, loadings = law$loadings[ifelse(known, needed, 1), , drop = FALSE] * known,
     noise_shape = law$noise_shape, alpha = fit$settings$alpha, col_weights = posterior$cols$weights,
-    weights = fit$settings$alpha / (posterior$noise$draws %||% posterior$noise$sigma)^2,
+    weights = rep_len(fit$settings$alpha / sigma^2, posterior$draws),
     row_pulls = if (length(law$sizes) > 0) {
-      size_pulls(line_gaps(slots$row, abs(data$value - law$sizes$centre)), law$sizes$usual)
+      gaps <- line_gaps(cell_slots(data)$row, abs(data$value - law$sizes$centre))
+      size_pulls(gaps, law$sizes$usual)
     },
-    response = core_response(fit$settings$family, posterior$own$mean),
+    response = response,
     row_covariates = cbind(covariates_at(data$axes[[1]], data$axes[[1]]$used), 1)
   )
-  result <- cpp_complete_project(cells, posterior, model, control)
-  if (!is.null(law$site_excess)) {
-    result$rows <- widened_side(result$rows, data$axes[[1]]$counts, law$site_excess)
-  }
-  c(result$rows, result["weights"])
 }
 
 # The loadings of a side's slots, less the prior's, on the fit's components along the `other` side.

@@ -10,8 +10,11 @@ completion_problem <- function(data, method, settings, control, start = NULL,
   }
   if (!is.null(start)) model <- with_warm_start(model, start, data, settings)
   held <- !is.null(data$shards)
+  windows <- telling_windows(data)
+  model$sittings <- core_sittings(windows)
   list(
-    maker = "completion_job", input = if (!held) c(cell_slots(data), data["value"]), held = held,
+    maker = "completion_job", input = if (!held) core_cells(data, windows), held = held,
+    windows = lapply(windows, `[`, c("length", "stride", "keys")),
     model = model, shards = row_shards(data, method, control),
     dealer = list(input = shard_of, model = shard_model, join = join_shards),
     join_chains = join_completion_chains, columns = settings$rank %||% settings$max_rank
@@ -72,7 +75,7 @@ has_few_rows <- function(data, control) {
 # Each batch ends by solving for every column, so it should bring each a few hundred cells.
 batch_count <- function(data, control) {
   sizes <- used_sizes(data)
-  usual <- min(max(round(data$count / sizes[2] / 200), 4), 32)
+  usual <- min(max(round(total_weight(data) / sizes[2] / 200), 4), 32)
   count <- if (is.null(control$batch_size)) usual else ceiling(sizes[1] / control$batch_size)
   min(count, sizes[1] %/% worker_count(control))
 }
@@ -80,7 +83,7 @@ batch_count <- function(data, control) {
 # Many more components than the data can pin down would pass the signal off as noise, or the noise
 # as signal. The fit adds components when it uses all of these.
 first_rank <- function(data) {
-  supported <- data$count / sum(effective_sizes(data))
+  supported <- total_weight(data) / sum(effective_sizes(data))
   ceiling(min(20, supported / 2, used_sizes(data) / 3))
 }
 
@@ -93,7 +96,9 @@ spare_rank <- function(rank, sizes, doubles) {
 vb_control <- function(control) resolve_control(control, iterations = 500, tolerance = 5e-4)
 
 # Moves what only completion has into the posterior. The prior's slot has a weight of 1.
-with_line_weights <- function(result) {
+with_line_weights <- function(result, problem) {
+  result$posterior <- with_observations(result$posterior, result$observations)
+  result$posterior$sittings <- kept_sittings(problem$windows, result$observations)
   result$posterior$rows$weights <- cbind(result$weights[[1]], 1)
   result$posterior$cols$weights <- cbind(result$weights[[2]], 1)
   result$posterior$new_rows <- result$new_rows
@@ -102,12 +107,12 @@ with_line_weights <- function(result) {
 
 run_completion_vb <- function(problem, data, control) {
   control <- vb_control(control)
-  result <- with_line_weights(optimise_job(problem, control))
+  result <- with_line_weights(optimise_job(problem, control), problem)
   fitted <- optimised_lowrank(
     result, "qb_variational", problem$model$units, problem$model, control
   )
   components <- completion_components(fitted$posterior, problem, data, control, result$searched)
-  c(fitted, list(components = components, repeats = result$repeats, own = result$own))
+  c(fitted, list(components = components, repeats = result$repeats))
 }
 
 run_completion_gibbs <- function(problem, data, control) {
@@ -135,8 +140,14 @@ sample_completion <- function(problem, data, control, columns) {
     )
   }
   result <- with_line_weights(
-    sample_job(problem, control, vb_control(inner_control(control)), plan)
+    sample_job(problem, control, vb_control(inner_control(control)), plan), problem
   )
+  is_own <- colnames(result$trace) == "own"
+  own_trace <- unname(result$trace[, is_own, drop = FALSE])
+  result$trace <- result$trace[, !is_own, drop = FALSE]
   sampled <- sampled_lowrank(result, cell_variables(data, watched), problem$model$units, control)
-  c(sampled, result["repeats"], list(watched = cell_slots(data, watched)))
+  c(
+    sampled, result[c("repeats", "observations")],
+    list(watched = cell_slots(data, watched), own_trace = own_trace)
+  )
 }

@@ -7,6 +7,9 @@ row_shards <- function(data, method, control) {
   if (method == "gibbs" || (method == "vb" && is.null(control$run$crew))) {
     return(NULL)
   }
+  if (workers > 1 && !is.null(data$time)) {
+    abort("A fit with {.arg time} is not dealt to a cluster. Leave out one of the two.")
+  }
   if (length(counts) < workers) {
     abort("The data have {length(counts)} row{?s} for {workers} workers. Use a smaller cluster.")
   }
@@ -31,6 +34,9 @@ shard_model <- function(model, slots) {
   model$slots <- slots
   model$row_covariates <- model$row_covariates[slots, , drop = FALSE]
   model["row_pulls"] <- list(model$row_pulls[slots])
+  if (!is.null(model$response$rows)) {
+    model$response$rows <- model$response$rows[, slots, drop = FALSE]
+  }
   if (!is.null(model$warm_start)) {
     model$warm_start$rows <- select_slots(model$warm_start$rows, slots)
   }
@@ -51,6 +57,7 @@ join_shards <- function(results, shards) {
   joined <- results[[1]]
   joined$posterior$rows <- join_tables(pluck(results, "posterior", "rows"), shards)
   joined$weights[[1]] <- in_slot_order(lapply(pluck(results, "weights"), `[[`, 1), shards)
+  joined$observations$rows <- in_slot_order(pluck(pluck(results, "observations"), "rows"), shards)
   joined$repeats <- sum(unlist(pluck(results, "repeats")))
   joined
 }
@@ -60,5 +67,9 @@ join_completion_chains <- function(joined, results) {
   joined$new_rows$laws <- do.call(cbind, pluck(results, "new_rows", "laws"))
   average <- function(...) Reduce(`+`, Map(`*`, list(...), draws / sum(draws)))
   joined$weights <- do.call(Map, c(average, pluck(results, "weights")))
+  joins <- list(own = cbind, variances = cbind, rows = rbind, cols = rbind, windows = average)
+  for (name in names(joined$observations)) {
+    joined$observations[[name]] <- do.call(joins[[name]], pluck(results, "observations", name))
+  }
   joined
 }

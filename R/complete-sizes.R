@@ -9,9 +9,13 @@ large_line <- 4
 # A family that is not Gaussian has its own centre and scale, and its own way with large values.
 line_sizes <- function(data, settings) {
   if (!is.null(settings$family)) {
-    return(family_units(data$value, settings))
+    return(family_units(repeated_cells(data)$value, settings))
   }
   whole <- data$description
+  if (!is.null(data$frequency)) {
+    cells <- repeated_cells(data)
+    data[c(names(cells), "count", "frequency")] <- c(cells, list(length(cells$value), NULL))
+  }
   # Without a value far out in the tails no line can be large, and ratings end here.
   reach <- max(whole$highest - whole$mean, whole$mean - whole$lowest)
   if (!is.null(data$shards) || settings$scale || reach <= large_line * whole$sd) {
@@ -24,7 +28,7 @@ measured_sizes <- function(data, settings) {
   centre <- if (settings$offsets) stats::median(data$value) else 0
   gaps <- abs(data$value - centre)
   slots <- cell_slots(data)
-  sizes <- lapply(slots, line_gaps, gaps)
+  sizes <- Map(line_gaps, slots, list(gaps), used_sizes(data))
   usual <- max(vapply(sizes, stats::quantile, 0, 0.75), stats::median(gaps[gaps > 0]))
   pulls <- lapply(sizes, size_pulls, usual)
   ordinary <- pulls$row[slots$row] == 1 & pulls$col[slots$col] == 1
@@ -52,17 +56,17 @@ may_have_large_lines <- function(data, settings) {
 
 # For each slot, a lower confidence bound on the median of its gaps: a few outliers, or a few cells,
 # say nothing of a line's size.
-line_gaps <- function(slots, gaps) {
-  counts <- tabulate(slots)
+line_gaps <- function(slots, gaps, lines = max(slots)) {
+  counts <- tabulate(slots, lines)
   place <- floor((counts - sqrt(counts)) / 2)
-  gaps[order(slots, gaps)][cumsum(counts) - counts + pmax(place, 1)] * (place > 0)
+  ifelse(place > 0, gaps[order(slots, gaps)][cumsum(counts) - counts + pmax(place, 1)], 0)
 }
 
 size_pulls <- function(sizes, usual) ifelse(sizes > large_line * usual, (usual / sizes)^2, 1)
 
 # Columns in different units have different noise too, which no prior on the factors mends.
 note_mixed_units <- function(data, settings) {
-  if (settings$scale || data$source == "long" || used_sizes(data)[2] > 1000) {
+  if (any(settings$scale, data$source == "long", used_sizes(data)[2] > 1000, !is.null(data$levels))) {
     return(invisible())
   }
   cells <- observed_cells(data, 1e5)

@@ -7,6 +7,9 @@ check_start <- function(start, settings) {
   if (!inherits(start, "qb_completion")) {
     refuse_argument(start, "start", "a fit made by qb_complete()")
   }
+  if (inherits(start, "qb_clicks") != isTRUE(settings$implicit)) {
+    abort("A fit of clicks and a fit of values cannot start from each other.")
+  }
   for (name in c("offsets", "scale")) {
     if (check_fit(start)$settings[[name]] != settings[[name]]) {
       abort("{.arg start} was fitted with {.arg {name}} = {start$settings[[name]]}. Use the same.")
@@ -37,12 +40,15 @@ seeks_rank <- function(start, data, settings) {
 with_warm_start <- function(model, start, data, settings) {
   posterior <- start$posterior
   columns <- min(factor_count(posterior), model$ceiling)
-  sides <- Map(function(side, earlier, axis) {
-    leading_components(select_slots(side, earlier_slots(earlier, axis)), posterior, columns)
-  }, posterior[c("rows", "cols")], start$data$axes, data$axes)
-  model$warm_start <- c(sides, draws = 1L, variance = posterior$noise$sigma^2)
-  if (!is.null(model$response) && identical(start$settings$family$family, settings$family$family)) {
+  whole <- earlier_sides(start, data)
+  sides <- lapply(whole, leading_components, posterior, columns)
+  model$warm_start <- c(sides, draws = 1L, variance = (posterior$noise$sigma %||% 1)^2)
+  alike <- identical(start$settings$family$family, settings$family$family) &&
+    identical(start$data$levels, data$levels)
+  if (!is.null(posterior$own) && alike) {
     model$response$own <- posterior$own$mean
+    model$response$rows <- whole$rows$own
+    model$response$cols <- whole$cols$own
   }
   if (!model$fixed_rank) {
     sought <- min(model$ceiling, max(columns + 4, model$start_rank))
@@ -51,12 +57,19 @@ with_warm_start <- function(model, start, data, settings) {
   model
 }
 
+earlier_sides <- function(start, data) {
+  Map(
+    function(side, earlier, axis) select_slots(side, earlier_slots(earlier, axis)),
+    start$posterior[c("rows", "cols")], start$data$axes, data$axes
+  )
+}
+
 # By label or, without labels, by position. A new line takes the prior's slot.
-earlier_slots <- function(earlier, axis) {
+earlier_slots <- function(earlier, axis, arg = "start") {
   labels <- function(axis) make.unique(axis$labels[axis$used] %||% id_labels(axis$used))
   slots <- match(labels(axis), labels(earlier))
   if (all(is.na(slots))) {
-    abort("{.arg start} was fitted to other IDs: it lacks {.val {labels(axis)[1]}} and the rest.")
+    abort("{.arg {arg}} was fitted to other IDs: it lacks {.val {labels(axis)[1]}} and the rest.")
   }
   replace(slots, is.na(slots), length(earlier$used) + 1L)
 }

@@ -108,7 +108,7 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
                                 noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(), control = qb_control(),
-                                family = "gaussian") {
+                                family = "gaussian", weights = NULL, bounds = NULL) {
   if (is.data.frame(x) && inherits(method, "formula")) {
     abort("Give the formula first: {.code qb_complete(rating ~ user + item, data)}.")
   }
@@ -117,10 +117,14 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
   )
-  settings <- with_completion_family(settings, family, method, noise)
+  settings$bounds <- check_optional(bounds, check_bounds)
+  settings <- with_completion_family(
+    settings, family, list(method = method, noise = noise, scale = scale, alpha = !missing(alpha))
+  )
   start <- check_start(start, settings)
   control <- open_run(control)
-  data <- described_cells(matrix_cells(x), row_covariates, col_covariates)
+  data <- with_found_levels(matrix_cells(x, settings$family, weights))
+  data <- described_cells(data, row_covariates, col_covariates)
   fit_completion(data, method, settings, control, match.call(), start)
 }
 
@@ -131,19 +135,36 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
                                 offsets = TRUE, row_covariates = NULL, col_covariates = NULL,
                                 pattern = NULL, noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(), control = qb_control(),
-                                family = "gaussian") {
+                                family = "gaussian", weights = NULL, time = NULL, bounds = NULL) {
   check_no_dots(...)
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   method <- check_choice(method, "method")
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
   )
-  settings <- with_completion_family(settings, family, method, noise)
+  settings$bounds <- check_optional(bounds, check_bounds)
+  settings <- with_completion_family(
+    settings, formula_family(formula, if (!missing(family)) family),
+    list(method = method, noise = noise, scale = scale, alpha = !missing(alpha))
+  )
   start <- check_start(start, settings)
   control <- open_run(control)
-  data <- table_cells(formula, data, method, settings, control)
+  extras <- Filter(Negate(is.null), list(weights = substitute(weights), time = substitute(time)))
+  reading <- list(family = settings$family, extras = extras, frame = parent.frame())
+  data <- with_found_levels(table_cells(formula, data, method, settings, control, reading))
   data <- described_cells(data, row_covariates, col_covariates)
   fit_completion(data, method, settings, control, match.call(), start)
+}
+
+# A formula with no value lists clicks.
+formula_family <- function(formula, family) {
+  if (length(formula) == 3) {
+    return(family %||% "gaussian")
+  }
+  if (!identical(family %||% "implicit", "implicit")) {
+    abort("A formula with no value lists clicks. Name the value: {.code rating ~ user + item}.")
+  }
+  "implicit"
 }
 
 completion_settings <- function(max_rank, rank, alpha, sigma, offsets, prior, pattern = NULL,

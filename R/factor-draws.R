@@ -6,8 +6,10 @@ natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws el
 
 # Makes joint draws of the noise level and of the cells, a few at a time, so that a large request
 # needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws'
-# numbers, and a column of `cells` for each. `count = NULL` asks for the natural draws, in order.
-each_draw_block <- function(posterior, slots, count, control, use) {
+# numbers among the `picked`, and a column of `cells` for each.
+each_draw_block <- function(posterior, slots, picked, control, use) {
+  force(picked)
+  whole <- slots
   for (axis in c("row", "col")) {
     side <- paste0(axis, "s")
     needed <- unique(slots[[axis]])
@@ -15,15 +17,18 @@ each_draw_block <- function(posterior, slots, count, control, use) {
     slots[[axis]] <- match(slots[[axis]], needed)
   }
   units <- cell_units(posterior, slots$col)
-  picked <- picked_draws(posterior, count)
   lines <- ncol(posterior$rows$factors) + ncol(posterior$cols$factors)
   each_block(length(picked), length(slots$row) + (factor_count(posterior) + 1) * lines, \(block) {
     drawn <- draw_factors(posterior, picked[block], control)
-    cells <- units$centre + units$scale * t(cpp_draw_cells(drawn, slots, control))
-    use(block, drawn$scale * drawn$noise$draws, cells)
+    cells <- t(cpp_draw_cells(drawn, slots, control))
+    if (!is.null(posterior$sittings)) {
+      cells <- cells + sitting_draws(posterior$sittings, whole, length(block))
+    }
+    use(block, drawn$scale * drawn$noise$draws, units$centre + units$scale * cells)
   })
 }
 
+# `count = NULL` asks for the natural draws, in order.
 picked_draws <- function(posterior, count) {
   if (is.null(count) || posterior$draws == 1) {
     return(seq_len(count %||% natural_draws(posterior)))
@@ -36,7 +41,8 @@ cell_draws <- function(posterior, slots, count, control) {
   shape <- c(count %||% natural_draws(posterior), has_sigma(posterior) + length(slots$row))
   check_memory(prod(shape), "Drawing the cells", "Ask for fewer")
   draws <- matrix(0, shape[1], shape[2])
-  each_draw_block(posterior, slots, count, control, function(block, sigma, cells) {
+  picked <- picked_draws(posterior, count)
+  each_draw_block(posterior, slots, picked, control, function(block, sigma, cells) {
     draws[block, ] <<- cbind(if (has_sigma(posterior)) sigma, t(cells))
   })
   draws
@@ -49,16 +55,38 @@ family_predictors <- function(fit, means) {
 
 # A list of `count` new observations of the cells, each as `keep()` returns it.
 predictive_draws <- function(fit, slots, count, keep = identity) {
+  refuse_scores(fit, "new observations to draw")
   posterior <- fit$posterior
   factors <- noise_factors(posterior, slots) * (posterior$cols$scales[slots$col] %||% 1)
+  thresholds <- if (has_levels(fit)) cell_thresholds(posterior, slots)
+  observe <- function(eta, sigma) {
+    if (has_levels(fit)) {
+      return(drawn_levels(fit, eta, slots, thresholds))
+    }
+    family_of(fit)$draw(family_predictors(fit, eta), cell_parameters(fit, sigma * factors), list())
+  }
   kept <- vector("list", count)
-  each_draw_block(posterior, slots, count, present_control(fit), function(block, sigma, cells) {
+  picked <- picked_draws(posterior, count)
+  each_draw_block(posterior, slots, picked, present_control(fit), function(block, sigma, cells) {
     kept[block] <<- lapply(seq_along(block), function(k) {
-      par <- cell_parameters(fit, sigma[k] * factors)
-      keep(family_of(fit)$draw(family_predictors(fit, cells[, k]), par, list()))
+      keep(bounded(observe(cells[, k], sigma[k]), fit$settings$bounds))
     })
   })
   kept
+}
+
+# As cell_draws(), on the scale of predict().
+response_draws <- function(fit, slots, count) {
+  draws <- cell_draws(fit$posterior, slots, count, present_control(fit))
+  if (has_levels(fit)) {
+    thresholds <- cell_thresholds(fit$posterior, slots)
+    draws[] <- t(value_at(t(draws), thresholds, fit$data$levels))
+  }
+  if (!is.null(fit$settings$bounds)) {
+    cells <- has_sigma(fit$posterior) + seq_along(slots$row)
+    draws[, cells] <- bounded(draws[, cells], fit$settings$bounds)
+  }
+  draws
 }
 
 # A `qb_draws` with the `picked` draws. A posterior that stores none makes as many new ones.
@@ -111,4 +139,14 @@ draw_side.qb_variational <- function(posterior, axis, count, control) {
     offsets = if (has_offsets) draws[!is_factor, , drop = FALSE],
     covariance = NULL
   )
+}
+
+# Its `covariance` has only the diagonal.
+#' @export
+draw_side.qb_independent <- function(posterior, axis, count, control) {
+  side <- posterior[[c("rows", "cols")[axis]]]
+  entries <- rep(seq_len(nrow(side$factors)), count)
+  spread <- sqrt(side$covariance[entries, , drop = FALSE])
+  factors <- side$factors[entries, , drop = FALSE] + spread * stats::rnorm(length(spread))
+  list(factors = factors, offsets = NULL, covariance = NULL)
 }

@@ -3,7 +3,8 @@
 # src/bind_factors.h gives the layout of `rows` and `cols`. A cell is
 # centre + scale * (u'v + offsets), and `noise` is on that inner scale too. A side may have
 # `weights` on the noise's precision, and the columns their own `centres` and `scales`, applied
-# last. NMF's `cell_weights` multiply the precision too.
+# last. NMF's `cell_weights` multiply the precision too. An ordinal fit's sides have their `own`
+# logarithms of spreads and of gaps, and R/complete-time.R describes `sittings`.
 
 new_factor_posterior <- function(arrays, class, centre, scale, noise) {
   structure(c(arrays, list(centre = centre, scale = scale, noise = noise)), class = class)
@@ -44,7 +45,27 @@ cell_parameters <- function(fit, sigma) {
 
 cell_means <- function(posterior, slots, control) {
   units <- cell_units(posterior, slots$col)
-  units$centre + units$scale * drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
+  inner <- drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
+  if (!is.null(posterior$sittings)) inner <- inner + sitting_moments(posterior$sittings, slots)[, 1]
+  units$centre + units$scale * inner
+}
+
+# Each cell's mean and variance, on the inner scale.
+cell_moments <- function(posterior, slots, control) {
+  moments <- cpp_summarise_cells(posterior, slots, 2, 0, control)
+  moments[, 2] <- moments[, 2]^2
+  if (is.null(posterior$sittings)) moments else moments + sitting_moments(posterior$sittings, slots)
+}
+
+# What predict() gives: the expected value of each cell, within any bounds.
+response_means <- function(fit, slots) {
+  control <- present_control(fit)
+  means <- if (has_levels(fit)) {
+    expected_value(level_tails(fit$posterior, slots, control), fit$data$levels)
+  } else {
+    cell_means(fit$posterior, slots, control)
+  }
+  bounded(means, fit$settings$bounds)
 }
 
 # An interval_frame() on the inner scale.
@@ -62,10 +83,32 @@ cell_intervals.qb_draws <- function(posterior, slots, level, control) {
   interval_frame(cells[, 1], cells[, 2], cells[, 3], cells[, 4])
 }
 
+# The same with the sittings.
+link_intervals <- function(posterior, slots, level, control) {
+  inner <- cell_intervals(posterior, slots, level, control)
+  if (is.null(posterior$sittings)) {
+    return(inner)
+  }
+  moments <- sitting_moments(posterior$sittings, slots)
+  inner[c("fit", "lwr", "upr")] <- lapply(inner[c("fit", "lwr", "upr")], `+`, moments[, 1])
+  add_noise(inner, families$gaussian$noise(level, list(sigma = sqrt(moments[, 2]))))
+}
+
 # An interval_frame() on the data's scale.
 slot_intervals <- function(fit, slots, interval, level) {
+  if (interval == "prediction") refuse_scores(fit, "prediction intervals")
+  intervals <- (if (has_levels(fit)) level_intervals else real_intervals)(fit, slots, interval, level)
+  ends <- c("fit", "lwr", "upr")
+  if (!is.null(fit$settings$bounds)) {
+    intervals[ends] <- lapply(intervals[ends], bounded, fit$settings$bounds)
+  }
+  intervals
+}
+
+# The same for the predictor, which may take any value.
+real_intervals <- function(fit, slots, interval, level) {
   posterior <- fit$posterior
-  inner <- cell_intervals(posterior, slots, level, present_control(fit))
+  inner <- link_intervals(posterior, slots, level, present_control(fit))
   if (interval == "prediction" && !is.null(fit$settings$variance)) {
     inner <- intensity_prediction(fit, inner, level)
   } else if (interval == "prediction") {

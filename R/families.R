@@ -68,6 +68,12 @@ family_sentence <- function(fit) {
   if (!is.null(fit$settings$variance)) {
     return(intensity_sentence(fit))
   }
+  if (inherits(fit, "qb_clicks")) {
+    return(click_sentence)
+  }
+  if (inherits(fit, "qb_completion") && has_levels(fit)) {
+    return(level_sentence(fit))
+  }
   values <- unlist(utils::modifyList(family_parameters(fit), as.list(c(sigma = fit$sigma))))
   if (!is.null(fit$posterior$own)) {
     values <- toString(paste(names(values), "=", signif(values, 3)))

@@ -62,6 +62,19 @@ successes <- function(y, name) {
   as.double(as.integer(y) > 1)
 }
 
-families$logit <- c(binomial_family("logit", "Logistic", stats::plogis), lipschitz = 1)
+two_levels <- function(labels, name) {
+  if (!is.null(labels) && length(labels) != 2) {
+    abort(
+      "The binomial family takes two values, but {.field {name}} has {listed(labels)}.",
+      "Give them as 0 and 1, or use {.code family = \"ordinal\"} for ordered levels."
+    )
+  }
+  if (is.character(labels)) note("{.val {labels[2]}} counts as 1, and {.val {labels[1]}} as 0.")
+  list(labels = as.character(labels %||% 0:1), values = c(0, 1), shares = TRUE)
+}
+
+families$logit <- c(
+  binomial_family("logit", "Logistic", stats::plogis), list(lipschitz = 1, levels = two_levels)
+)
 
 families$probit <- binomial_family("probit", "Probit", stats::pnorm)

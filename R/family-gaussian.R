@@ -16,6 +16,7 @@ families$gaussian <- list(
   noise = function(level, par) {
     list(sd = par$sigma, arm = stats::qnorm((1 + level) / 2) * par$sigma)
   },
+  cdf = function(y, eta, par) stats::pnorm(y, eta, par$sigma),
   # As in glm(), residuals are in the response's units.
   variance = function(mu, par) 1,
   deviance = function(y, mu, eta, par) (y - mu)^2,

@@ -8,11 +8,15 @@ read_levels <- function(y, name, weights, locate) {
     )
   }
   if (!is.factor(y)) y <- as.ordered(response_numbers(y, name, locate))
-  if (nlevels(y) < 2 || nlevels(y) > 100) {
-    abort("{.field {name}} has {nlevels(y)} level{?s}. The ordinal family takes from 2 to 100.")
-  }
+  check_level_count(nlevels(y), name)
   if (!is.ordered(y)) note("{.field {name}} is taken in the order {listed(levels(y))}.")
   list(y = as.integer(y), weights = weights, levels = levels(y))
+}
+
+check_level_count <- function(count, name) {
+  if (count < 2 || count > 100) {
+    abort("{.field {name}} has {count} level{?s}. The ordinal family takes from 2 to 100.")
+  }
 }
 
 # Those of a model with no covariates. Half a case keeps a level with no weight from closing.
@@ -45,6 +49,10 @@ families$ordinal <- c(finite_divergences(log_level_chances), list(
   family = "ordinal", link = "logit", core = "ordinal", title = "Ordinal",
   absorbs_intercept = TRUE,
   read = read_levels,
+  levels = function(labels, name) {
+    if (!is.null(labels)) labels <- read_levels(labels, name, NULL, row_text)$levels
+    list(labels = labels, values = if (!is.null(labels)) as.double(seq_along(labels)))
+  },
   typical = function(y, offset, weights, ...) {
     centre <- -marginal_thresholds(y, weights)[1] - sum(weights * offset) / sum(weights)
     list(centre = centre, spread = 1, cases = sum(weights))

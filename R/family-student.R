@@ -54,6 +54,9 @@ families$student <- list(
     arm <- stats::qt((1 + level) / 2, par$df) * par$sigma
     list(sd = par$sigma * sqrt(par$df / pmax(par$df - 2, 0)), arm = arm)
   },
+  cdf = function(y, eta, par) stats::pt((y - eta) / par$sigma, par$df),
+  # The precision that an observation is expected to have, against that of one that fits exactly.
+  robustness = function(squares, par) 1 / (1 + squares / par$sigma^2 / par$df),
   variance = function(mu, par) par$sigma^2 * par$df / pmax(par$df - 2, 0),
   deviance = function(y, mu, eta, par) (par$df + 1) * log1p(((y - mu) / par$sigma)^2 / par$df),
   log_affinity = function(eta, truth, par, alpha) {

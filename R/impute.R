@@ -9,7 +9,10 @@
 #' One table of posterior means understates the uncertainty in whatever is computed from it. For
 #' inference, ask for several draws from the posterior predictive distribution, run the analysis on
 #' each, and pool: `mice::pool(lapply(qb_impute(fit, 20), function(table) lm(y ~ x, table)))`. The
-#' draws are Gaussian, so they may leave a column's natural range.
+#' draws are Gaussian, so they may leave a column's natural range unless the fit has `bounds`.
+#'
+#' A binomial or ordinal fit fills each hole with a level, the median one or a drawn one, and labels
+#' stay labels.
 #'
 #' @param fit A fit made by [qb_complete()], or by [qb_project()] from one. For a long table, the
 #'   holes are its rows with both IDs and no value. A sparse matrix comes back dense.
@@ -25,6 +28,7 @@
 #' @export
 qb_impute <- function(fit, times = NULL) {
   data <- check_observations(check_completion(fit)$data)
+  refuse_scores(fit, "holes to fill")
   times <- check_optional(times, check_count, "times")
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
   # However small a table is, R needs room for its header and attributes.
@@ -33,9 +37,17 @@ qb_impute <- function(fit, times = NULL) {
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
   if (is.null(times)) {
-    return(holes$fill(cell_means(fit$posterior, slots, present_control(fit))))
+    return(holes$fill(typical_fill(fit, slots)))
   }
   predictive_draws(fit, slots, times, holes$fill)
+}
+
+# The mean of a few levels is not one of them, but their median is.
+typical_fill <- function(fit, slots) {
+  if (!has_levels(fit)) {
+    return(response_means(fit, slots))
+  }
+  level_quantile(level_tails(fit$posterior, slots, present_control(fit)), 0.5, fit$data$levels)
 }
 
 # Each gives the holes' `row` and `col`, and a function that will `fill` the table with their
@@ -46,13 +58,14 @@ long_holes <- function(data) {
     abort("The formula's response must be a plain column to be filled.")
   }
   name <- as.character(data$formula[[2]])
-  values <- as_numbers(table[[name]], name)
+  values <- level_values(table[[name]], name, data$levels)
   cells <- newdata_cells(data, table)
   holes <- which(is.na(values) & !is.na(cells$row) & !is.na(cells$col))
   fill <- function(filling) {
-    with_columns(table, name, list(replace(values, holes, filling))[length(holes) > 0])
+    columns <- list(replace(values, holes, filling))[length(holes) > 0]
+    with_columns(table, name, columns, data$levels)
   }
-  list(row = cells$row[holes], col = cells$col[holes], fill = fill)
+  c(cells_at(cells, holes), fill = fill)
 }
 
 wide_holes <- function(data) {
@@ -62,11 +75,12 @@ wide_holes <- function(data) {
     values[cbind(data$ignored$row, data$ignored$col)] <- data$ignored$value
   }
   # Where each of the fit's columns stands in the table.
-  places <- if (is.data.frame(table)) which(numeric_columns(table)) else seq_len(ncol(table))
+  places <- seq_len(ncol(table))
+  if (is.data.frame(table)) places <- which(numeric_columns(coded_table(table, data$levels)))
   names(places) <- colnames(table)[places]
   places <- suppressMessages(matched_values(places, data$axes[[2]], "x", "column"))
   holes <- which(is.na(values), arr.ind = TRUE)
-  if (is.data.frame(table)) {
+  if (is.data.frame(table) && !isTRUE(data$levels$shares)) {
     holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]
   }
   note_unfilled(data$axes[[2]], values)
@@ -75,9 +89,11 @@ wide_holes <- function(data) {
     values[holes] <- filling
     holed <- unique(holes[, 2])
     if (is.data.frame(table)) {
-      return(with_columns(table, places[holed], lapply(holed, function(j) values[, j])))
+      columns <- lapply(holed, function(j) values[, j])
+      return(with_columns(table, places[holed], columns, data$levels))
     }
     if (isS4(table)) table <- Matrix::as.matrix(table)
+    if (!is.null(data$levels)) values <- as_column_levels(values, table[, places], data$levels)
     table[, places] <- values
     table
   }
@@ -92,8 +108,10 @@ note_unfilled <- function(axis, values) {
   }
 }
 
-with_columns <- function(table, places, columns) {
-  for (k in seq_along(columns)) table[[places[k]]] <- dressed_as(columns[[k]], table[[places[k]]])
+with_columns <- function(table, places, columns, levels) {
+  for (k in seq_along(columns)) {
+    table[[places[k]]] <- as_column_levels(columns[[k]], table[[places[k]]], levels)
+  }
   own_copy(table)
 }
 

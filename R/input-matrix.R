@@ -108,12 +108,14 @@ matrix_axis <- function(x, k) {
 matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
 
 # The observed cells of any matrix-like input.
-matrix_cells <- function(x) {
-  values <- if (is_sparse(x)) x else dense_values(x)
+matrix_cells <- function(x, family = NULL, weights = NULL) {
+  levels <- labelled_levels(table_columns(x), family, "x")
+  values <- if (is_sparse(x)) x else dense_values(coded_table(x, levels))
   cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
-  note_totals(values)
+  if (!is.null(weights)) cells <- matrix_frequencies(weights, cells, values)
+  if (is.null(levels)) note_totals(values)
   source <- if (is_sparse(x)) "sparse" else "dense"
-  new_cells(cells$row, cells$col, cells$value, matrix_axes(values), source, template = own_copy(x))
+  new_cells(cells, matrix_axes(values), source, template = own_copy(x), levels = levels)
 }
 
 dense_cells <- function(x) {

@@ -81,7 +81,7 @@ cells_to_draw <- function(fit, newdata) {
 named_draws <- function(fit, cells, ndraws, names) {
   ndraws <- check_optional(ndraws, check_count, "ndraws")
   draws_array(
-    cell_draws(fit$posterior, named_slots(fit$data, cells), ndraws, present_control(fit)),
+    response_draws(fit, named_slots(fit$data, cells), ndraws),
     c(if (has_sigma(fit$posterior)) "sigma", names), draw_chains(fit, ndraws)
   )
 }

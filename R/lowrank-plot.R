@@ -3,7 +3,8 @@
 #' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param type A string:
 #'   * `"strength"`: each component's strength, the root mean square that it adds to a cell.
-#'   * `"components"`: the column side of the strongest components.
+#'   * `"components"`: the column side of the strongest components. Past 1,000 columns it shows
+#'     the leading entries of each, by name.
 #'   * `"trace"`: the objective by sweep, with each change in the number of components marked; or a
 #'     sampler's chains.
 #'   * `"fit"`: fitted against observed values, for up to 5,000 evenly spaced observations.
@@ -64,10 +65,35 @@ component_titles <- function(fit) sub("^component_", "Component ", component_nam
 
 plot_components <- function(fit, table, components, ...) {
   if (length(components) == 0) plot_no_components() else local_panels(length(components))
+  if (nrow(table) > 1000 * qb_rank(fit)) {
+    leaders <- lapply(components, function(component) {
+      plot_leaders(table[table$component == component, ], component_titles(fit)[component], ...)
+    })
+    return(do.call(rbind, leaders))
+  }
   for (component in components) {
     plot_bars(table[table$component == component, ], component_titles(fit)[component], ...)
   }
   table[table$component %in% components, ]
+}
+
+# The largest entries by name: 14 of them, or 7 at each end if some are negative.
+plot_leaders <- function(table, title, ...) {
+  sorted <- order(table$estimate)
+  lowest <- if (min(table$estimate) < 0) 7 else 0
+  table <- table[c(utils::head(sorted, lowest), utils::tail(sorted, 14 - lowest)), ]
+  names <- cli::ansi_strtrim(as.character(table$column), 26)
+  margins <- graphics::par("mai")
+  widest <- max(graphics::strwidth(names, "inches", cex = 0.8))
+  margins[2] <- min(widest + 0.25, 0.65 * graphics::par("fin")[1])
+  withr::local_par(mai = margins)
+  middles <- draw(graphics::barplot, list(
+    height = table$estimate, horiz = TRUE, col = pale_accent, border = NA, xlab = "Value",
+    xlim = range(0, table$estimate, table$lwr, table$upr), main = title
+  ), ...)
+  graphics::mtext(names, 2, 0.3, at = middles, las = 1, cex = 0.8 * graphics::par("cex"))
+  if (!is.null(table$lwr)) graphics::segments(table$lwr, middles, table$upr, middles)
+  table
 }
 
 # Bars of `estimate` by `column`, with whiskers if the table has `lwr` and `upr`.
@@ -104,12 +130,14 @@ plot_matrix <- function(fit, ...) {
   slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
   moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, present_control(fit))
   units <- cell_units(fit$posterior, slots$col)
+  if (has_levels(fit)) moments <- as.matrix(slot_intervals(fit, slots, "credible", 0.5))
   as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))
   panels <- list(
     data = observed_block(fit$data, shown[[1]], shown[[2]]),
-    mean = as_panel(units$centre + units$scale * moments[, 1]),
+    mean = as_panel(bounded(units$centre + units$scale * moments[, 1], fit$settings$bounds)),
     sd = if (!inherits(fit$posterior, "qb_point")) as_panel(units$scale * moments[, 2])
   )
+  if (inherits(fit, "qb_clicks")) panels$data[] <- as.double(!is.na(panels$data))
   scaled <- isTRUE(fit$settings$scale)
   if (scaled) panels <- scaled_panels(panels, fit$posterior$cols, slots$col)
   at <- Map(function(axis, lines) axis$labels[lines] %||% lines, fit$data$axes, shown)

@@ -37,23 +37,40 @@
 #' head(simulate(fit, nsim = 2, seed = 1))
 #' @export
 predict.qb_lowrank <- function(object, newdata = NULL,
-                               interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+                               interval = c("none", "credible", "prediction"), level = 0.95, ...,
+                               type = c("response", "link", "probability"), at_least = NULL) {
   check_no_dots(...)
   check_lowrank(object)
   interval <- check_choice(interval, "interval")
   level <- check_probability(level, "level")
+  type <- if (missing(type) && !is.null(at_least)) "probability" else check_choice(type, "type")
+  check_prediction_type(type, interval, at_least)
   data <- object$data
   cells <- if (is.null(newdata)) observed_cells(data) else newdata_cells(data, newdata)
   slots <- named_slots(data, cells)
-  posterior <- object$posterior
-  if (interval == "none") {
-    return(cell_means(posterior, slots, present_control(object))[slots$place])
+  if (interval != "none") {
+    intervals <- if (type == "link") real_intervals else slot_intervals
+    return(as.data.frame(lapply(intervals(object, slots, interval, level), `[`, slots$place)))
   }
-  as.data.frame(lapply(slot_intervals(object, slots, interval, level), `[`, slots$place))
+  values <- switch(type,
+    response = response_means(object, slots),
+    link = cell_means(object$posterior, slots, present_control(object)),
+    probability = cell_chances(object, slots, at_least)
+  )
+  if (is.matrix(values)) values[slots$place, , drop = FALSE] else values[slots$place]
+}
+
+check_prediction_type <- function(type, interval, at_least) {
+  if (type == "probability" && interval != "none" || type == "link" && interval == "prediction") {
+    abort("{.code type = \"{type}\"} has no {interval} interval. Leave {.arg type} out.")
+  }
+  if (type != "probability" && !is.null(at_least)) {
+    abort("{.arg at_least} goes with {.code type = \"probability\"}.")
+  }
 }
 
 observed_means <- function(fit, cells = observed_cells(fit$data)) {
-  cell_means(fit$posterior, cell_slots(fit$data, cells), present_control(fit))
+  response_means(fit, full_slots(fit$data, cells))
 }
 
 #' @rdname predict.qb_lowrank
@@ -71,8 +88,21 @@ fitted.qb_lowrank <- function(object, ...) {
   )
   warn_unlinked_matrix(data)
   slots <- lapply(data$axes, axis_slots)
-  means <- mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))
+  means <- if (has_levels(object)) {
+    expected_matrix(object, slots[[1]], slots[[2]])
+  } else {
+    mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))
+  }
   dimnames(means) <- axis_labels(data)
+  bounded(means, object$settings$bounds)
+}
+
+expected_matrix <- function(fit, rows, cols) {
+  means <- matrix(0, length(rows), length(cols))
+  each_block(length(cols), length(rows) * length(fit$data$levels$values), function(block) {
+    slots <- list(row = rep(rows, length(block)), col = rep(cols[block], each = length(rows)))
+    means[, block] <<- response_means(fit, slots)
+  })
   means
 }
 
@@ -82,17 +112,25 @@ residuals.qb_lowrank <- function(object, ...) {
   check_no_dots(...)
   data <- check_lowrank(object)$data
   cells <- observed_cells(data)
-  errors <- cells$value - observed_means(object, cells)
+  in_input_form(data, cells, observed_values(object, cells) - observed_means(object, cells))
+}
+
+# However often a cell was clicked, its score aims at 1.
+observed_values <- function(fit, cells) {
+  if (inherits(fit, "qb_clicks")) rep(1, length(cells$value)) else cells$value
+}
+
+in_input_form <- function(data, cells, values) {
   sizes <- axis_sizes(data)
   switch(data$source,
-    long = errors,
+    long = values,
     sparse = Matrix::sparseMatrix(
       cells$row, cells$col,
-      x = errors, dims = sizes, dimnames = axis_labels(data) %||% list(NULL, NULL), repr = "T"
+      x = values, dims = sizes, dimnames = axis_labels(data) %||% list(NULL, NULL), repr = "T"
     ),
     dense = replace(
       matrix(NA_real_, sizes[1], sizes[2], dimnames = axis_labels(data)),
-      cbind(cells$row, cells$col), errors
+      cbind(cells$row, cells$col), values
     )
   )
 }
@@ -103,7 +141,7 @@ simulate.qb_lowrank <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   data <- check_lowrank(object)$data
   replicate_data <- function(nsim) {
-    slots <- cell_slots(data, observed_cells(data))
+    slots <- full_slots(data, observed_cells(data))
     predictive_draws(object, slots, nsim)
   }
   simulation_frame(replicate_data, nsim, seed, object$nobs)

@@ -23,6 +23,7 @@ summary.qb_lowrank <- function(object, ...) {
     components = component_table(object),
     sigma = object$sigma,
     family = family_sentence(object),
+    observations = c(outlier_sentence(object), sitting_sentence(object)),
     data_sd = object$data$description$sd,
     settings = object$settings,
     convergence = object$convergence,
@@ -44,7 +45,10 @@ component_table <- function(fit) {
   table
 }
 
-model_names <- c(qb_completion = "Matrix completion", qb_nmf = "Non-negative factorisation")
+model_names <- c(
+  qb_completion = "Matrix completion", qb_clicks = "Ranking from clicks",
+  qb_nmf = "Non-negative factorisation"
+)
 
 lowrank_heading <- function(fit) {
   sizes <- axis_sizes(fit$data)
@@ -59,7 +63,7 @@ lowrank_heading <- function(fit) {
 print.qb_lowrank <- function(x, ...) {
   say(
     "{lowrank_heading(check_lowrank(x))}",
-    if (is.null(x$settings$family)) {
+    if (family_name(x$settings) == "gaussian") {
       "Rank {qb_rank(x)}, noise standard deviation {number_text(x$sigma)}."
     } else {
       "Rank {qb_rank(x)}. {family_sentence(x)}"
@@ -81,6 +85,7 @@ print.summary.qb_lowrank <- function(x, ...) {
     ),
     if (length(x$uneven) > 0) "That is its typical level, which differs between {x$uneven}.",
     if (isTRUE(x$settings$scale)) "Both are in the columns' own standard deviations.",
+    if (length(x$observations) > 0) "{paste(x$observations, collapse = ' ')}",
     if (isTRUE(x$patterned)) "Which cells are observed also informs the fit.",
     temperature_sentence(x$settings),
     "{convergence_sentence(x$convergence, x$control, x$projected)}",
@@ -98,6 +103,8 @@ print.summary.qb_lowrank <- function(x, ...) {
 rank_sentence <- function(x) {
   if (!is.null(x$settings$rank)) {
     "The rank was fixed at {x$rank}."
+  } else if (isTRUE(x$settings$implicit)) {
+    "It uses {x$rank} component{?s}. That number follows the temperature, and is no finding."
   } else if (identical(x$rank, x$settings$max_rank)) {
     "The rank is {x$rank}, which is the ceiling: the data may hold more."
   } else if (x$rank == 0) {

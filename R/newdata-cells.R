@@ -13,7 +13,7 @@ newdata_cells <- function(data, newdata) {
   columns <- data$columns %||% 1:2
   ids <- as.list(newdata)[columns]
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
-  list(row = positions[[1]], col = positions[[2]], ids = ids)
+  c(list(row = positions[[1]], col = positions[[2]], ids = ids), new_extras(data, newdata, "time"))
 }
 
 # Rows of whole numbers would otherwise pass for the indices of cells.
@@ -63,7 +63,7 @@ checked_indices <- function(index, size, column) {
 named_slots <- function(data, cells) {
   named <- !is.na(cells$row) & !is.na(cells$col)
   if (!all(named)) note("{sum(!named)} row{?s} of {.arg newdata} lack{?s/} an ID, and get{?s/} NA.")
-  slots <- cell_slots(data, list(row = cells$row[named], col = cells$col[named]))
+  slots <- full_slots(data, cells_at(cells, named))
   unseen <- sum(slots$row > used_sizes(data)[1] | slots$col > used_sizes(data)[2])
   if (unseen > 0) {
     note(

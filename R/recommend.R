@@ -11,13 +11,27 @@
 #'   frame of cells as `predict()` takes it, or `NULL`.
 #' @param ... Must be empty: later arguments are given by name.
 #' @param candidates A vector of the columns' IDs to choose among, or `NULL` for all.
-#' @param by A string. `"mean"` ranks by the posterior mean; `"lower"` by the lower end of the
-#'   credible interval, for safe choices; `"upper"` by its upper end, to explore; and `"draw"` by
-#'   one posterior draw from R's generator, which is Thompson sampling. The two ends cost many times
-#'   more.
+#' @param by A string: what to rank by.
+#'   * `"mean"`, the value that [predict()][predict.qb_lowrank] gives. This is right when the row
+#'     will meet the column anyway, as with a shortlist of `candidates`, and for clicks. Over a whole
+#'     catalogue it favours rare columns that a few people loved.
+#'   * `"likely"`, the chance of being both chosen and liked. This is right for a top ten from a
+#'     whole catalogue of ratings. It multiplies the chance of a value of at least `liked` by the
+#'     score from a fit of clicks to which cells are observed.
+#'   * `"lower"` or `"upper"`, an end of the credible interval: for safe choices, or to explore.
+#'   * `"draw"`, one posterior draw from R's generator, which is Thompson sampling.
+#'
+#'   A binomial or ordinal fit is ranked within a shortlist by its predictor, which grows until its
+#'   second half adds nothing.
 #' @param level A number between 0 and 1: the probability of that interval.
+#' @param liked For `"likely"`, a number or a level's label: the least value that counts as liked.
+#'   `NULL` takes the mean of the observed values. Unless the family has levels, put it between two
+#'   ratings: 3.5 for four stars or more.
+#' @param chosen For `"likely"`, a fit of clicks to the same table, such as
+#'   `qb_complete(~ user + item, ratings)`. `NULL` fits one in each call, so give it if you make many.
 #' @return A data frame with the row's and the column's IDs, the `rank` from 1, the `score` that was
 #'   ranked, and the cell's credible interval: `fit`, `se`, `lwr` and `upr`.
+#' @seealso [qb_similar()], and [qb_validate()] to compare the lists with the most popular columns.
 #' @examples
 #' # Which unweighed days would have found each chick heaviest?
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
@@ -25,10 +39,14 @@
 #' qb_recommend(fit, rows = 18, n = 2, exclude = c(20, 21), by = "lower")
 #' @export
 qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidates = NULL,
-                         by = c("mean", "lower", "upper", "draw"), level = 0.8) {
+                         by = c("mean", "lower", "upper", "draw", "likely"), level = 0.8,
+                         liked = NULL, chosen = NULL) {
   check_no_dots(...)
   data <- check_completion(fit)$data
   by <- check_choice(by, "by")
+  if (by != "likely" && !(is.null(liked) && is.null(chosen))) {
+    abort("{.arg liked} and {.arg chosen} go with {.code by = \"likely\"}.")
+  }
   level <- check_probability(level, "level")
   check_memory(10 * sum(axis_sizes(data)), "Indexing the rows and columns", "Drop the empty ones")
   rows <- asked_lines(data, 1, rows, "rows")
@@ -37,7 +55,8 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
     c, excluded_cells(data, exclude, list(rows, cols)), ignored_cells(data, list(rows, cols))
   )
   if (!is.null(exclude) && length(dim(exclude)) != 2) {
-    cols <- lapply(cols, `[`, !cols$labels %in% asked_lines(data, 2, exclude, "exclude")$labels)
+    unwanted <- line_labels(asked_lines(data, 2, exclude, "exclude"))
+    cols <- lapply(cols, `[`, !line_labels(cols) %in% unwanted)
   }
   n <- min(check_count(n, "n"), length(cols$positions))
   if (n == 0) abort("No column is left to recommend.")
@@ -46,19 +65,21 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   )
   slots <- cell_slots(data, list(row = rows$positions, col = cols$positions))
   places <- Map(function(axis, lines) {
-    match(seq_len(max(axis$size, lines$keys, cells$row, cells$col)), lines$keys, 0L)
+    size <- max(axis$size, lines$keys, cells$row, cells$col)
+    replace(integer(size), rev(lines$keys), rev(seq_along(lines$keys)))
   }, data$axes, list(rows, cols))
-  best <- best_columns(fit, slots, n, by, level, list(seen_cells(data), cells), places)
+  request <- list(slots = slots, excluded = list(seen_cells(data), cells), places = places)
+  best <- best_columns(fit, request, n, by, level, liked, chosen)
   found <- which(best$columns > 0)
   row <- (found - 1L) %/% n + 1L
   col <- best$columns[found]
   slots <- list(row = slots$row[row], col = slots$col[col])
   warn_unlinked(data, slots)
   intervals <- slot_intervals(fit, slots, "credible", level)
-  table <- data.frame(
-    rows$ids[row], cols$ids[col], rank = (found - 1L) %% n + 1L, score = best$scores[found],
+  table <- list2DF(c(
+    list(rows$ids[row], cols$ids[col], rank = (found - 1L) %% n + 1L, score = best$scores[found]),
     intervals
-  )
+  ))
   stats::setNames(table, make.unique(c(data$columns %||% c("row", "column"), names(table)[-(1:2)])))
 }
 
@@ -70,7 +91,7 @@ seen_cells <- function(data) {
   list(row = integer(), col = integer())
 }
 
-# The distinct `ids` asked for along an axis, with their `positions`, `labels` and distinct `keys`.
+# The distinct `ids` asked for along an axis, with their `positions` and distinct `keys`.
 asked_lines <- function(data, k, ids, arg) {
   axis <- data$axes[[k]]
   if (is.null(ids)) {
@@ -86,9 +107,8 @@ asked_lines <- function(data, k, ids, arg) {
       note("In {.arg {arg}}, {unseen} ID{?s} {?is/are} new, and take{?s/} the prior.")
     }
   }
-  labels <- line_labels(positions, ids)
-  keys <- ifelse(positions > 0, positions, axis$size + seq_along(positions))
-  list(ids = ids, positions = positions, labels = labels, keys = keys)
+  unseen <- which(positions == 0)
+  list(ids = ids, positions = positions, keys = replace(positions, unseen, axis$size + unseen))
 }
 
 # The cells that `exclude` lists, by the `keys` of the lines asked for.
@@ -109,35 +129,19 @@ ignored_cells <- function(data, lines) {
 }
 
 cell_keys <- function(cells, lines) {
+  if (length(cells$row) == 0) {
+    return(list(row = integer(), col = integer()))
+  }
   keys <- Map(function(positions, ids, lines) {
-    as.integer(lines$keys[match(line_labels(positions, ids), lines$labels)])
+    labels <- line_labels(list(positions = positions, ids = ids))
+    as.integer(lines$keys[match(labels, line_labels(lines))])
   }, cells[1:2], cells$ids, lines)
   lapply(keys, `[`, !is.na(keys$row) & !is.na(keys$col))
 }
 
 # What tells lines apart, unseen ones included.
-line_labels <- function(positions, ids) {
-  unseen <- which(positions == 0)
-  replace(as.character(positions), unseen, sprintf("new %s", id_labels(ids[unseen], "ID")))
-}
-
-best_columns <- function(fit, slots, n, by, level, excluded, places) {
-  posterior <- fit$posterior
-  units <- lapply(cell_units(posterior, slots$col), rep_len, length(slots$col))
-  needed <- c("factors", "offsets", "unseen", if (by != "mean") "covariance")
-  needed <- intersect(needed, names(posterior$rows))
-  for (k in 1:2) {
-    side <- c("rows", "cols")[k]
-    posterior[[side]][needed] <- select_slots(posterior[[side]][needed], slots[[k]])
-    if (by == "mean") posterior[[side]]["covariance"] <- list(NULL)
-  }
-  if (by == "draw") {
-    posterior <- draw_factors(posterior, picked_draws(posterior, 1L), present_control(fit))
-  }
-  probability <- switch(by, lower = (1 - level) / 2, upper = (1 + level) / 2, NaN)
-  ranking <- list(
-    count = n, probability = probability, deviate = stats::qnorm(probability),
-    centres = units$centre, scales = units$scale
-  )
-  cpp_best_columns(posterior, ranking, excluded, places, present_control(fit))
+line_labels <- function(lines) {
+  unseen <- which(lines$positions == 0)
+  labels <- sprintf("new %s", id_labels(lines$ids[unseen], "ID"))
+  replace(as.character(lines$positions), unseen, labels)
 }

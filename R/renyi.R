@@ -79,6 +79,7 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
 }
 
 cell_predictors <- function(fit, truth, newdata, ndraws) {
+  refuse_scores(fit, "divergence")
   if (!is.null(newdata)) {
     abort("A matrix's risk is over all its cells, so it takes no {.arg newdata}.")
   }
@@ -103,6 +104,10 @@ cell_predictors <- function(fit, truth, newdata, ndraws) {
   list(
     eta = family_predictors(fit, utils::tail(draws, length(truth), keepnums = FALSE)),
     truth = family_predictors(fit, c(truth)),
-    par = cell_parameters(fit, fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1))
+    par = if (has_levels(fit)) {
+      cell_thresholds(fit$posterior, slots)
+    } else {
+      cell_parameters(fit, fit$sigma * (fit$posterior$cols$scales[slots$col] %||% 1))
+    }
   )
 }

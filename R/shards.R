@@ -38,9 +38,15 @@ qb_shards <- function(sources, read) {
 }
 
 # The observed cells of a long table or of its shards.
-table_cells <- function(formula, data, method, settings, control) {
+table_cells <- function(formula, data, method, settings, control, reading) {
   if (!inherits(data, "qb_shards")) {
-    return(long_cells(formula, data))
+    return(long_cells(formula, data, reading))
+  }
+  if (family_name(settings) != "gaussian" || length(reading$extras) > 0) {
+    abort(
+      "Only the gaussian family reads {.fn qb_shards}, with no {.arg weights} or {.arg time}.",
+      "Give a data frame."
+    )
   }
   formula_columns(formula)
   if (!is.name(formula[[2]])) {

@@ -67,17 +67,20 @@ held_out_places <- function(count, seed) {
   withr::with_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
 }
 
-# Cools a fit of `train` step by step, until its squared error on the `test` cells rises.
-held_out_path <- function(problem, units, train, test, control) {
+# Cools a fit of `train` step by step, until its loss on the `test` cells rises. That is their
+# squared error, unless `measure(result)` gives another.
+held_out_path <- function(problem, units, train, test, control, measure = NULL) {
   alphas <- c(1, 0.9, 0.8, 0.65, 0.5, 0.35, 0.25)
-  slots <- cell_slots(train, test)
+  measure <- measure %||% function(result) {
+    posterior <- c(result$posterior, units[c("centre", "scale")])
+    mean((cell_means(posterior, cell_slots(train, test), control) - test$value)^2)
+  }
   losses <- ranks <- double()
   job <- open_job(problem, control)
   for (alpha in alphas) {
     if (alpha < 1) job$crew$ask("cool_job", alpha)
     ranks <- c(finish_job(job, without_run(control))[["columns"]], ranks)
-    posterior <- c(job_optimum(job)$posterior, units[c("centre", "scale")])
-    losses <- c(losses, mean((cell_means(posterior, slots, control) - test$value)^2))
+    losses <- c(losses, measure(job_optimum(job)))
     # A rise that came with new components says nothing of the temperature.
     if (which.min(losses) < length(losses) && ranks[1] <= ranks[2]) break
   }
@@ -89,8 +92,22 @@ completion_path <- function(data, settings, control) {
   held <- held_out_places(data$count, control$seed)
   train <- without_cells(data, held)
   problem <- completion_problem(train, "vb", within_data(settings, train), control)
-  test <- lapply(observed_cells(data), `[`, held)
-  held_out_path(problem, problem$model$units, train, test, control)
+  test <- cells_at(data, held)
+  slots <- full_slots(train, test)
+  measure <- function(result) {
+    posterior <- with_line_weights(result, problem)$posterior
+    posterior[c("centre", "scale")] <- problem$model$units[c("centre", "scale")]
+    errors <- if (is.null(data$levels)) cell_means(posterior, slots, control) - test$value
+    losses <- if (is.null(errors)) {
+      -level_scores(level_tails(posterior, slots, control), test$value, data$levels)$log_score
+    } else if (is.null(settings$family)) {
+      errors^2
+    } else {
+      abs(errors)
+    }
+    mean(losses * (test$frequency %||% 1)) / mean(test$frequency %||% 1)
+  }
+  held_out_path(problem, problem$model$units, train, test, control, measure)
 }
 
 # The settings for part of the data. Holding cells out may have emptied a line.

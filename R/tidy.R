@@ -107,17 +107,24 @@ augment.qb_glm <- function(x, newdata = NULL, type = "response", ..., data = NUL
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
 augment.qb_lowrank <- function(x, newdata = NULL, ..., data = NULL) {
+  if (any(c("type", "at_least") %in% ...names())) {
+    abort("{.fn augment} gives expected values. Use {.fn predict} for another {.arg type}.")
+  }
   if (is.null(newdata) && !is.null(data)) {
     table <- augment.qb_lowrank(x, data, ...)
     if (x$data$source == "long") {
-      table$.resid <- response_values(x$data$formula, data, x$data$columns) - table$.fitted
+      cells <- response_cells(x$data$formula, data, x$data$columns, x$data$levels)
+      table$.resid <- pmin(cells$value, if (inherits(x, "qb_clicks")) 1 else Inf) - table$.fitted
     }
     return(table)
   }
   table <- with_predictions(
     newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...)
   )
-  if (is.null(newdata)) table$.resid <- table[[3]] - table$.fitted
+  if (is.null(newdata)) {
+    table$.resid <- observed_values(x, list(value = table[[3]])) - table$.fitted
+    table$.weight <- robustness_weights(x)
+  }
   table
 }
 

@@ -10,9 +10,10 @@ rank_path <- function(fit, ranks, folds, level) {
     matches <- utils::combn(
       pluck(fits, "v"), 2, function(pair) matched_cosines(pair[[1]], pair[[2]]), FALSE
     )
+    average <- function(values) stats::weighted.mean(values, cells$weight %||% rep(1, nrow(cells)))
     data.frame(
-      rank = ranks[k], rmse = sqrt(mean(cells$error^2)), log_score = mean(cells$log_score),
-      coverage = mean(cells$covered), stability = mean(unlist(matches)),
+      rank = ranks[k], rmse = sqrt(average(cells$error^2)), log_score = average(cells$log_score),
+      coverage = average(cells$covered), stability = mean(unlist(matches)),
       least_stable = mean(vapply(matches, min, 0))
     )
   }))
@@ -46,17 +47,14 @@ matched_cosines <- function(a, b) {
 
 # Each of these has a list for each fold, and in it for each rank the held-out `cells` and `v`.
 completion_fold_paths <- function(fit, ranks, folds, level) {
-  family <- family_of(fit)
-  lapply(split(seq_len(fit$nobs), cell_folds(fit, folds)), function(held) {
+  lapply(held_folds(fit, folds), function(held) {
     lapply(ranks, function(rank) {
       settings <- replace(
         c(fit$settings, list(prior = fit$prior)), c("rank", "max_rank"), list(rank, NULL)
       )
-      part <- held_out_part(fit, held, fit$method, settings, present_control(fit), TRUE)
-      list(v = qb_factors(part$refit)$v, cells = data.frame(
-        error = part$error, log_score = family$log_density(part$error, 0, part$par, list()),
-        covered = abs(part$error) <= family$noise(level, part$par)$arm
-      ))
+      refit <- refit_without(fit, held, fit$method, settings, present_control(fit))
+      cells <- held_out_scores(fit, refit, held)
+      list(v = qb_factors(refit)$v, cells = cbind(cells, covered = covered_share(cells, level)))
     })
   })
 }

@@ -1,8 +1,19 @@
-#' Check a matrix fit on held-out cells, or compare ranks
+#' Check a matrix fit on held-out data, or compare ranks
 #'
-#' Refits with each fold of the observed cells held out. For a completion it scores the predictions
-#' against those of a baseline that has only the offsets. With `ranks`, and always for an NMF, it
-#' scores each rank, and says how stable its components are.
+#' Refits with each fold of the observations held out. For a completion it scores the predictions
+#' against those of a baseline that has only the offsets, and the lists of [qb_recommend()] against
+#' the most popular columns. With `ranks`, and always for an NMF, it scores each rank, and says how
+#' stable its components are.
+#'
+#' @section What to hold out:
+#' Hold out what you will have to predict. Cells taken at random have neighbours on every side, so
+#' they flatter a fit that must fill long gaps, new rows or the future.
+#' * `"cells"` deals the observations at random.
+#' * `"rows"` holds out whole rows, which are then predicted from their covariates or the prior.
+#' * `"blocks"` holds out a run of neighbouring columns in each row, such as a country's decade.
+#'   Columns are in the order of the matrix, or of the sorted IDs.
+#' * `"time"` holds out the latest of each row's observations, one part in `folds`, and refits
+#'   once. The fit must have been given `time`.
 #'
 #' @section Choosing a rank:
 #' The rank that a fit finds counts all the components that the data can tell apart. Real data often
@@ -20,6 +31,7 @@
 #' @param level A number between 0 and 1: the prediction intervals' probability in the table.
 #' @param ranks Whole numbers: the ranks to compare. For an NMF, `NULL` takes up to eight, as far as
 #'   the fit's own.
+#' @param by A string: what a completion holds out, `"cells"`, `"rows"`, `"blocks"` or `"time"`.
 #' @param x A check made by `qb_validate()`.
 #' @return A list of class `qb_validation`. Its data frame `scores` has the `rmse`, the mean
 #'   `log_score` (the log of the predictive density; higher is better) and the `coverage`. If the
@@ -31,7 +43,16 @@
 #'   `plot()` draws and returns the scores.
 #'
 #'   Otherwise it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has each
-#'   model's coverage at each `level`, which `plot()` draws and returns.
+#'   model's coverage at each `level`, which `plot()` draws and returns. A binomial or ordinal level
+#'   that straddles an end of the interval counts in part. With `by = "blocks"`, `block_coverage` is
+#'   that of intervals for the mean of each hidden run.
+#'
+#'   `ranking` scores each row's top ten on the first fold, for the `"fit"`, for `"likely"` if under
+#'   half the cells are observed, and for the `"most_popular"` columns. A hit is a held-out click,
+#'   or a held-out value above the mean. `precision` is the share of the ten that are hits, and
+#'   `recall` the share of the row's possible hits that they hold. `ndcg` weighs early hits more, and
+#'   is 1 for a perfect list. `variety` is the share of the columns that are in any list. A fit of
+#'   clicks has only `ranking`, and a fit that scaled its columns has none.
 #' @examples
 #' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' check
@@ -39,98 +60,114 @@
 #'
 #' plot(qb_validate(qb_nmf(volcano), ranks = 1:6))
 #' @export
-qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL) {
+qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
+                        by = c("cells", "rows", "blocks", "time")) {
   check_no_dots(...)
   check_observations(check_lowrank(fit)$data)
   if (is_projected_completion(fit)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
+  by <- check_choice(by, "by")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
     abort("There are more {.arg folds} than observations.")
   }
   if (is.null(ranks) && inherits(fit, "qb_completion")) {
-    against_offsets(fit, folds, level)
-  } else {
-    rank_path(fit, ranks, folds, level)
+    check <- counting_warnings(against_baselines(fit, held_folds(fit, folds, by), level, by))
+    check[c("folds", "level", "by")] <- list(folds, level, by)
+    return(structure(check, class = "qb_validation"))
   }
+  if (by != "cells") abort("Ranks are compared on cells taken at random. Leave out {.arg by}.")
+  refuse_scores(fit, "log score to compare ranks by")
+  rank_path(fit, ranks, folds, level)
 }
 
-cell_folds <- function(fit, folds) {
-  withr::with_seed(fit$seed, sample(rep_len(seq_len(folds), fit$nobs)))
-}
-
-against_offsets <- function(fit, folds, level) {
-  fold <- cell_folds(fit, folds)
+against_baselines <- function(fit, folds, level, by) {
   settings <- c(fit$settings, list(prior = fit$prior))
-  baseline <- replace(
-    settings, c("rank", "max_rank", "offsets", "noise", "pattern"),
-    list(0L, NULL, TRUE, "shared", FALSE)
-  )
-  baseline["sigma"] <- list(NULL)
   control <- present_control(fit)
-  errors <- counting_warnings(list(
-    fit = held_out_errors(fit, fold, fit$method, settings, control, TRUE),
-    offsets_only = held_out_errors(fit, fold, "vb", baseline, inner_control(control), FALSE)
-  ))
-  covers <- function(errors, level) {
-    mean(abs(errors$error) <= family_of(fit)$noise(level, errors$par)$arm)
+  if (inherits(fit, "qb_clicks")) {
+    refit <- refit_without(fit, folds[[1]], "vb", settings, control)
+    return(list(ranking = ranking_table(refit, cells_at(fit$data, folds[[1]]))))
   }
-  log_score <- function(e) mean(family_of(fit)$log_density(e$error, 0, e$par, list()))
-  levels <- c(1:19 / 20, 0.99)
+  baseline <- replace(
+    settings, c("rank", "max_rank", "offsets", "noise", "pattern", "sigma"),
+    list(0L, NULL, TRUE, "shared", FALSE, NULL)
+  )
+  ranking <- NULL
+  judge <- function(refit, held) {
+    list(
+      cells = held_out_scores(fit, refit, held),
+      blocks = if (by == "blocks") covers_block_means(refit, cells_at(fit$data, held), level)
+    )
+  }
+  parts <- list(
+    fit = lapply(seq_along(folds), function(k) {
+      refit <- refit_without(fit, folds[[k]], fit$method, settings, control)
+      if (k == 1) ranking <<- ranking_table(refit, cells_at(fit$data, folds[[k]]))
+      judge(refit, folds[[k]])
+    }),
+    offsets_only = lapply(unname(folds), function(held) {
+      judge(refit_without(fit, held, "vb", baseline, inner_control(control), FALSE), held)
+    })
+  )
+  c(score_tables(parts, level), list(ranking = ranking))
+}
+
+# `parts` has each model's folds.
+score_tables <- function(parts, level) {
+  cells <- lapply(parts, function(folds) do.call(rbind, pluck(folds, "cells")))
+  covers <- function(cells, level) stats::weighted.mean(covered_share(cells, level), cells$weight)
   scores <- data.frame(
-    model = names(errors),
-    rmse = vapply(errors, function(e) sqrt(mean(e$error^2)), 0),
-    log_score = vapply(errors, log_score, 0),
-    coverage = vapply(errors, covers, 0, level),
+    model = names(cells),
+    rmse = vapply(cells, function(e) sqrt(stats::weighted.mean(e$error^2, e$weight)), 0),
+    log_score = vapply(cells, function(e) stats::weighted.mean(e$log_score, e$weight), 0),
+    coverage = vapply(cells, covers, 0, level),
     row.names = NULL
   )
-  calibration <- data.frame(
-    level = levels, lapply(errors, function(e) vapply(levels, covers, 0, errors = e))
-  )
-  structure(
-    list(scores = scores, calibration = calibration, folds = folds, level = level),
-    class = "qb_validation"
-  )
+  blocks <- lapply(parts, function(folds) unlist(pluck(folds, "blocks")))
+  if (length(blocks$fit) > 0) scores$block_coverage <- unname(vapply(blocks, mean, 0))
+  levels <- c(1:19 / 20, 0.99)
+  coverages <- lapply(cells, function(e) vapply(levels, covers, 0, cells = e))
+  list(scores = scores, calibration = data.frame(level = levels, coverages))
 }
 
-held_out_errors <- function(fit, fold, ...) {
-  parts <- lapply(split(seq_along(fold), fold), function(held) {
-    held_out_part(fit, held, ...)[c("error", "par")]
-  })
-  list(error = unlist(pluck(parts, "error")), par = do.call(rbind, pluck(parts, "par")))
+# A baseline is not `informed` by covariates or time.
+refit_without <- function(fit, held, method, settings, control, informed = TRUE) {
+  train <- without_cells(fit$data, held, informed)
+  if (!informed) train$time <- NULL
+  fit_completion(train, method, within_data(settings, train, settings$alpha), control, fit$call)
 }
 
-# The `error` of each held cell, the parameters `par` of its noise, and the `refit`.
-held_out_part <- function(fit, held, method, settings, control, covariates) {
-  data <- fit$data
-  cells <- list(row = data$row[held], col = data$col[held])
-  units <- fit$posterior$cols$scales[cell_slots(data, cells)$col] %||% 1
-  train <- without_cells(data, held, covariates)
-  refit <- fit_completion(
-    train, method, within_data(settings, train, settings$alpha), control, fit$call
-  )
-  slots <- cell_slots(refit$data, cells)
-  credible <- slot_intervals(refit, slots, "credible", 0.5)
-  sigma <- refit$sigma * noise_factors(refit$posterior, slots) *
-    (refit$posterior$cols$scales[slots$col] %||% 1)
-  list(
-    error = (credible$fit - data$value[held]) / units, refit = refit,
-    # The cell's own uncertainty widens the noise, which is exact for a Gaussian.
-    par = data.frame(cell_parameters(refit, hypotenuse(sigma, credible$se) / units))
-  )
+held_out_scores <- function(fit, refit, held) {
+  cells <- cells_at(fit$data, held)
+  predictive_scores(refit, cells, fit$posterior$cols$scales[cell_slots(fit$data, cells)$col] %||% 1)
 }
 
 #' @export
 print.qb_validation <- function(x, ...) {
-  say(
-    "Held-out scores over {x$folds} folds, with {100 * x$level}% prediction intervals:"
+  over <- switch(x$by %||% "cells",
+    cells = "over {x$folds} folds", time = "on each row's latest observations",
+    "over {x$folds} folds of {x$by}"
   )
-  print(x$scores, digits = 3, row.names = FALSE)
+  if (!is.null(x$scores)) {
+    say(paste0("Held-out scores ", over, ", with {100 * x$level}% prediction intervals:"))
+    print(x$scores, digits = 3, row.names = FALSE)
+  }
+  if (!is.null(x$ranking)) {
+    say("Lists of {list_length}, against what one fold held out:")
+    print(x$ranking, digits = 3, row.names = FALSE)
+  }
   invisible(x)
 }
 
 #' @rdname qb_validate
 #' @export
 plot.qb_validation <- function(x, ...) {
+  if (is.null(x$calibration)) {
+    draw(graphics::barplot, list(
+      height = x$ranking$ndcg, names.arg = c("Fit", "Most popular"), col = c(accent, "grey60"),
+      border = NA, ylab = "NDCG of the held-out top ten"
+    ), ...)
+    return(invisible(x$ranking))
+  }
   draw(graphics::matplot, list(
     x = x$calibration$level, y = x$calibration[-1], type = "o", lty = 1, pch = c(16, 2),
     col = c(accent, "grey40"), xlim = 0:1, ylim = 0:1, xlab = "Stated coverage",

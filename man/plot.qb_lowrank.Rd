@@ -17,7 +17,8 @@
 \item{type}{A string:
 \itemize{
 \item \code{"strength"}: each component's strength, the root mean square that it adds to a cell.
-\item \code{"components"}: the column side of the strongest components.
+\item \code{"components"}: the column side of the strongest components. Past 1,000 columns it shows
+the leading entries of each, by name.
 \item \code{"trace"}: the objective by sweep, with each change in the number of components marked; or a
 sampler's chains.
 \item \code{"fit"}: fitted against observed values, for up to 5,000 evenly spaced observations.

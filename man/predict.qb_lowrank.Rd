@@ -12,7 +12,9 @@
   newdata = NULL,
   interval = c("none", "credible", "prediction"),
   level = 0.95,
-  ...
+  ...,
+  type = c("response", "link", "probability"),
+  at_least = NULL
 )
 
 \method{fitted}{qb_lowrank}(object, ...)

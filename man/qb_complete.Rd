@@ -25,7 +25,9 @@ qb_complete(x, ...)
   start = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control(),
-  family = "gaussian"
+  family = "gaussian",
+  weights = NULL,
+  bounds = NULL
 )
 
 \method{qb_complete}{formula}(
@@ -46,7 +48,10 @@ qb_complete(x, ...)
   start = NULL,
   prior = qb_prior_lowrank(),
   control = qb_control(),
-  family = "gaussian"
+  family = "gaussian",
+  weights = NULL,
+  time = NULL,
+  bounds = NULL
 )
 }
 \arguments{

@@ -26,7 +26,10 @@ note. A constant column is filled by the model like any other, so leave it out.
 One table of posterior means understates the uncertainty in whatever is computed from it. For
 inference, ask for several draws from the posterior predictive distribution, run the analysis on
 each, and pool: \code{mice::pool(lapply(qb_impute(fit, 20), function(table) lm(y ~ x, table)))}. The
-draws are Gaussian, so they may leave a column's natural range.
+draws are Gaussian, so they may leave a column's natural range unless the fit has \code{bounds}.
+
+A binomial or ordinal fit fills each hole with a level, the median one or a drawn one, and labels
+stay labels.
 }
 \examples{
 fit <- qb_complete(airquality)

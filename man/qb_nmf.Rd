@@ -119,10 +119,11 @@ start with one component, and try splitting and dropping components under variat
 \section{Uneven Gaussian noise}{
 
 With one noise level, the noisiest rows and columns would each pass for a component. So a few
-variational fits first learn a level for each, and keep them if they raise the evidence. Uneven
-data therefore take several times as long; \code{noise = "shared"} skips this. If such a matrix has
-holes, or at most 100 rows or columns, a tenth of its cells are also held out, and the rank stops
-where they are no longer predicted well. \code{\link[=sigma]{sigma()}} gives the level of a typical row and column.
+variational fits first learn a level for each, and keep them if they raise the evidence. Even
+data take about twice as long for it, and uneven data longer; \code{noise = "shared"} skips this.
+If an uneven matrix has holes, or at most 100 rows or columns, a tenth of its cells are also held
+out, and the rank stops where they are no longer predicted well. \code{\link[=sigma]{sigma()}} gives the level of a
+typical row and column.
 }
 
 \section{How far to trust the intervals}{

@@ -11,8 +11,10 @@ qb_recommend(
   exclude = NULL,
   ...,
   candidates = NULL,
-  by = c("mean", "lower", "upper", "draw"),
-  level = 0.8
+  by = c("mean", "lower", "upper", "draw", "likely"),
+  level = 0.8,
+  liked = NULL,
+  chosen = NULL
 )
 }
 \arguments{
@@ -30,12 +32,29 @@ frame of cells as \code{predict()} takes it, or \code{NULL}.}
 
 \item{candidates}{A vector of the columns' IDs to choose among, or \code{NULL} for all.}
 
-\item{by}{A string. \code{"mean"} ranks by the posterior mean; \code{"lower"} by the lower end of the
-credible interval, for safe choices; \code{"upper"} by its upper end, to explore; and \code{"draw"} by
-one posterior draw from R's generator, which is Thompson sampling. The two ends cost many times
-more.}
+\item{by}{A string: what to rank by.
+\itemize{
+\item \code{"mean"}, the value that \link[=predict.qb_lowrank]{predict()} gives. This is right when the row
+will meet the column anyway, as with a shortlist of \code{candidates}, and for clicks. Over a whole
+catalogue it favours rare columns that a few people loved.
+\item \code{"likely"}, the chance of being both chosen and liked. This is right for a top ten from a
+whole catalogue of ratings. It multiplies the chance of a value of at least \code{liked} by the
+score from a fit of clicks to which cells are observed.
+\item \code{"lower"} or \code{"upper"}, an end of the credible interval: for safe choices, or to explore.
+\item \code{"draw"}, one posterior draw from R's generator, which is Thompson sampling.
+}
+
+A binomial or ordinal fit is ranked within a shortlist by its predictor, which grows until its
+second half adds nothing.}
 
 \item{level}{A number between 0 and 1: the probability of that interval.}
+
+\item{liked}{For \code{"likely"}, a number or a level's label: the least value that counts as liked.
+\code{NULL} takes the mean of the observed values. Unless the family has levels, put it between two
+ratings: 3.5 for four stars or more.}
+
+\item{chosen}{For \code{"likely"}, a fit of clicks to the same table, such as
+\code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one in each call, so give it if you make many.}
 }
 \value{
 A data frame with the row's and the column's IDs, the \code{rank} from 1, the \code{score} that was
@@ -50,4 +69,7 @@ forms the whole matrix.
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 qb_recommend(fit, rows = c(16, 18), n = 2)
 qb_recommend(fit, rows = 18, n = 2, exclude = c(20, 21), by = "lower")
+}
+\seealso{
+\code{\link[=qb_similar]{qb_similar()}}, and \code{\link[=qb_validate]{qb_validate()}} to compare the lists with the most popular columns.
 }

@@ -3,9 +3,16 @@
 \name{qb_validate}
 \alias{qb_validate}
 \alias{plot.qb_validation}
-\title{Check a matrix fit on held-out cells, or compare ranks}
+\title{Check a matrix fit on held-out data, or compare ranks}
 \usage{
-qb_validate(fit, folds = 5, ..., level = 0.9, ranks = NULL)
+qb_validate(
+  fit,
+  folds = 5,
+  ...,
+  level = 0.9,
+  ranks = NULL,
+  by = c("cells", "rows", "blocks", "time")
+)
 
 \method{plot}{qb_validation}(x, ...)
 }
@@ -22,6 +29,8 @@ qb_validate(fit, folds = 5, ..., level = 0.9, ranks = NULL)
 \item{ranks}{Whole numbers: the ranks to compare. For an NMF, \code{NULL} takes up to eight, as far as
 the fit's own.}
 
+\item{by}{A string: what a completion holds out, \code{"cells"}, \code{"rows"}, \code{"blocks"} or \code{"time"}.}
+
 \item{x}{A check made by \code{qb_validate()}.}
 }
 \value{
@@ -35,13 +44,37 @@ component that is empty, or a copy of another, counts as 0.
 \code{plot()} draws and returns the scores.
 
 Otherwise it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has each
-model's coverage at each \code{level}, which \code{plot()} draws and returns.
+model's coverage at each \code{level}, which \code{plot()} draws and returns. A binomial or ordinal level
+that straddles an end of the interval counts in part. With \code{by = "blocks"}, \code{block_coverage} is
+that of intervals for the mean of each hidden run.
+
+\code{ranking} scores each row's top ten on the first fold, for the \code{"fit"}, for \code{"likely"} if under
+half the cells are observed, and for the \code{"most_popular"} columns. A hit is a held-out click,
+or a held-out value above the mean. \code{precision} is the share of the ten that are hits, and
+\code{recall} the share of the row's possible hits that they hold. \code{ndcg} weighs early hits more, and
+is 1 for a perfect list. \code{variety} is the share of the columns that are in any list. A fit of
+clicks has only \code{ranking}, and a fit that scaled its columns has none.
 }
 \description{
-Refits with each fold of the observed cells held out. For a completion it scores the predictions
-against those of a baseline that has only the offsets. With \code{ranks}, and always for an NMF, it
-scores each rank, and says how stable its components are.
+Refits with each fold of the observations held out. For a completion it scores the predictions
+against those of a baseline that has only the offsets, and the lists of \code{\link[=qb_recommend]{qb_recommend()}} against
+the most popular columns. With \code{ranks}, and always for an NMF, it scores each rank, and says how
+stable its components are.
 }
+\section{What to hold out}{
+
+Hold out what you will have to predict. Cells taken at random have neighbours on every side, so
+they flatter a fit that must fill long gaps, new rows or the future.
+\itemize{
+\item \code{"cells"} deals the observations at random.
+\item \code{"rows"} holds out whole rows, which are then predicted from their covariates or the prior.
+\item \code{"blocks"} holds out a run of neighbouring columns in each row, such as a country's decade.
+Columns are in the order of the matrix, or of the sorted IDs.
+\item \code{"time"} holds out the latest of each row's observations, one part in \code{folds}, and refits
+once. The fit must have been given \code{time}.
+}
+}
+
 \section{Choosing a rank}{
 
 The rank that a fit finds counts all the components that the data can tell apart. Real data often

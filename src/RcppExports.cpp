@@ -11,6 +11,30 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_click_job
+SEXP cpp_click_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_click_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_click_job(data, model, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_click_project
+Rcpp::List cpp_click_project(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_click_project(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_click_project(data, model, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_completion_job
 SEXP cpp_completion_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_completion_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
@@ -402,6 +426,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_quasibayes_cpp_click_job", (DL_FUNC) &_quasibayes_cpp_click_job, 3},
+    {"_quasibayes_cpp_click_project", (DL_FUNC) &_quasibayes_cpp_click_project, 3},
     {"_quasibayes_cpp_completion_job", (DL_FUNC) &_quasibayes_cpp_completion_job, 3},
     {"_quasibayes_cpp_complete_project", (DL_FUNC) &_quasibayes_cpp_complete_project, 4},
     {"_quasibayes_cpp_summarise_cells", (DL_FUNC) &_quasibayes_cpp_summarise_cells, 5},

@@ -1,6 +1,6 @@
 #include "bind_factors.h"
 #include "bind_job.h"
-#include "bind_target.h"
+#include "bind_observations.h"
 #include "models/completion/fit.h"
 #include "models/completion/gibbs.h"
 #include "models/completion/projection.h"
@@ -11,14 +11,6 @@ namespace {
 using Rcpp::List;
 using Rcpp::Named;
 
-std::optional<completion::Response> response(const List& model) {
-  if (!has(model, "response")) return std::nullopt;
-  const List spec = sublist(model, "response");
-  const std::shared_ptr<const Likelihood> likelihood = registered<Likelihood>(spec);
-  return completion::Response{likelihood, sized_vector(spec, "own", likelihood->unknowns()),
-                              normal_prior(sublist(spec, "prior"), likelihood->unknowns())};
-}
-
 completion::Settings settings(const List& model) {
   return {
       {magnitude(model, "alpha"),
@@ -28,19 +20,11 @@ completion::Settings settings(const List& model) {
        inverse_gamma(sublist(model, "offset_prior")),
        inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance")},
       field<double>(model, "detection"),
-      whole(model, "first_axis", 0, 1),
-      response(model)};
+      whole(model, "first_axis", 0, 1)};
 }
 
 Vector pulls(const List& spec, const char* name, Index lines) {
   return has(spec, name) ? column_vector(spec, name, lines) : Vector();
-}
-
-CellSource cell_source(const List& data) {
-  const Index rows = whole(data, "rows", 0);
-  const Index cols = whole(data, "cols", 0);
-  return {cell_list(data, rows, cols, true), rows, cols, field<double>(data, "centre"),
-          magnitude(data, "scale")};
 }
 
 std::optional<completion::WarmStart> warm_start(const List& spec, const CellSource& cells) {
@@ -72,7 +56,9 @@ completion::Problem problem(const List& data, const List& spec) {
        field<bool>(spec, "fixed_rank") ? std::optional<Index>(whole(spec, "ceiling", 0))
                                        : std::nullopt},
       whole(spec, "batches", 0),
-      warm_start(spec, cells)};
+      warm_start(spec, cells),
+      response(spec, cells),
+      sitting_tree(spec, data)};
 }
 
 class CompletionFitter : public Fitter {
@@ -93,7 +79,6 @@ class CompletionFitter : public Fitter {
     completion::write(model(), 0, Take::moments(), kept.output);
     kept.list["noise_shape"] = model().noise().shared().posterior().shape;
     kept.list["searched"] = fit_->search.complete();
-    if (model().response()) kept.list["own"] = to_r(model().response()->own);
     return kept.list;
   }
 
@@ -135,11 +120,12 @@ class CompletionFitter : public Fitter {
     const List new_rows =
         List::create(Named("laws") = laws, Named("loadings") = to_r(fit_->loadings[1].view()),
                      Named("noise_shape") = noise.uneven() ? noise.shape() : 0);
+    const KeptObservations more = allocate_observations(model().observations(), draws);
     return {List::create(Named("posterior") = out.list,
                          Named("weights") = List::create(row_weights, col_weights),
-                         Named("new_rows") = new_rows,
+                         Named("new_rows") = new_rows, Named("observations") = more.list,
                          Named("repeats") = static_cast<double>(fit_->cells.repeats())),
-            {out.arrays, {row_weights.begin(), col_weights.begin()}, laws.begin(), 0}};
+            {out.arrays, {row_weights.begin(), col_weights.begin()}, laws.begin(), 0, more.output}};
   }
 
   completion::Problem problem_;
@@ -148,7 +134,8 @@ class CompletionFitter : public Fitter {
 
 List project_rows(const List& data, const List& parent, const List& spec, const List& control) {
   const Runtime threads = runtime(control);
-  const Cells cells(cell_source(data), threads);
+  const CellSource source = cell_source(data);
+  const Cells cells(source, threads);
   const Factors factors = borrow_factors(parent);
   const Index rows = cells.along(0).rows;
   const bool offsets = factors.sides[1].offsets != nullptr;
@@ -178,10 +165,14 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
       doubles(spec, "weights", factors.draws),
       magnitude(spec, "alpha"),
       shape,
-      static_cast<std::uint64_t>(field<int>(control, "seed")),
-      response(spec)};
-  completion::project(cells, projection, out.arrays.sides[0], weights.begin(), threads);
-  return List::create(Named("rows") = out.list["rows"], Named("weights") = weights);
+      static_cast<std::uint64_t>(field<int>(control, "seed"))};
+  completion::Observations observations(cells, source, response(spec, source),
+                                        sitting_tree(spec, data), threads);
+  const KeptObservations more = allocate_observations(observations, factors.draws);
+  completion::project(cells, projection, std::move(observations),
+                      {out.arrays.sides[0], weights.begin(), more.output}, threads);
+  return List::create(Named("rows") = out.list["rows"], Named("weights") = weights,
+                      Named("observations") = more.list);
 }
 
 }  // namespace

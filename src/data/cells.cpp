@@ -53,21 +53,45 @@ bool has_sorted_rows(const SparseView& a) {
   return true;
 }
 
-}  // namespace
-
-Cells::Cells(const CellSource& source, const Runtime& runtime) : modes_(2) {
+Compressed grouped_by_column(const CellSource& source, const Runtime& runtime) {
   const CellList& list = source.list;
   const auto visit = [&](Range entries, auto put) {
     for (Index e = entries.begin; e < entries.end; ++e) {
       put(e, list.row[e] - 1, list.value ? (list.value[e] - source.centre) / source.scale : 0);
     }
   };
-  modes_[1].cells = group(list.col, 1, list.count, source.cols, source.rows, runtime, visit);
+  return group(list.col, 1, list.count, source.cols, source.rows, runtime, visit);
+}
+
+}  // namespace
+
+Buffer<double> by_row(CellSource source, const double* values, const Runtime& runtime) {
+  source.list.value = values;
+  source.centre = 0;
+  source.scale = 1;
+  return transpose(grouped_by_column(source, runtime).view(), runtime).value;
+}
+
+Buffer<double> by_column(const Buffer<double>& values, const Buffer<std::int32_t>& crossing,
+                         const Runtime& runtime) {
+  Buffer<double> out(values.size());
+  runtime.for_each(split_evenly(static_cast<Index>(out.size()), 16), [&](Range entries) {
+    for (Index e = entries.begin; e < entries.end; ++e) out[e] = values[crossing[e]];
+  });
+  return out;
+}
+
+Cells::Cells(const CellSource& source, const Runtime& runtime) : modes_(2) {
+  modes_[1].cells = grouped_by_column(source, runtime);
   // Transposing sorts the indices, which makes a fit independent of the order of the list.
   modes_[0].cells = transpose(along(1), runtime);
   if (!has_sorted_rows(along(1))) {
     modes_[1].cells = Compressed{};
     modes_[1].cells = transpose(along(0), runtime);
+  }
+  if (source.weights) {
+    modes_[0].weights = by_row(source, source.weights, runtime);
+    modes_[1].weights = by_column(modes_[0].weights, crossing(), runtime);
   }
   count_lines(runtime);
 }
@@ -80,13 +104,27 @@ Cells::Cells(const SparseView& columns, const Runtime& runtime) : modes_(2), bor
 void Cells::count_lines(const Runtime& runtime) {
   for (const int axis : {0, 1}) {
     const SparseView a = along(axis);
+    const double* weight = weights(axis);
     modes_[axis].counts.resize(a.rows);
-    for (Index i = 0; i < a.rows; ++i)
-      modes_[axis].counts[i] = static_cast<double>(a.entries_in(i));
+    for (Index i = 0; i < a.rows; ++i) {
+      modes_[axis].counts[i] =
+          weight ? std::accumulate(weight + a.start[i], weight + a.start[i + 1], 0.0)
+                 : static_cast<double>(a.entries_in(i));
+    }
     runtime.over(1 - axis).merge({modes_[axis].counts.data(), a.rows, false});
     modes_[axis].lines = runtime.over(axis).merged(static_cast<double>(a.rows));
   }
-  count_ = runtime.merged(static_cast<double>(along(0).entries()));
+  count_ = std::accumulate(modes_[1].counts.begin(), modes_[1].counts.end(), 0.0);
+}
+
+Buffer<std::int32_t> Cells::crossing() const {
+  const SparseView rows = along(0);
+  std::vector<std::int64_t> cursors(along(1).start, along(1).start + rows.cols);
+  Buffer<std::int32_t> places(rows.entries());
+  for (Index e = 0; e < rows.entries(); ++e) {
+    places[cursors[rows.index[e]]++] = static_cast<std::int32_t>(e);
+  }
+  return places;
 }
 
 Index Cells::repeats() const {

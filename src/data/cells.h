@@ -34,6 +34,7 @@ struct CellSource {
   Index cols;
   double centre;
   double scale;
+  const double* weights = nullptr;  // how many observations each cell counts as; null for ones
 };
 
 // On a cluster each process has some of the rows. The counts are those of all the data.
@@ -54,12 +55,21 @@ class Cells {
   double lines(int axis) const { return modes_[axis].lines; }
   double count_in(int axis, Index line) const { return modes_[axis].counts[line]; }
 
+  // In the order of along(); null stands for ones. The counts are their sums.
+  const double* weights(int axis) const {
+    return modes_[axis].weights.empty() ? nullptr : modes_[axis].weights.data();
+  }
+
+  // For each entry along the columns, its place along the rows.
+  Buffer<std::int32_t> crossing() const;
+
   // Observations that repeat a cell already seen.
   Index repeats() const;
 
  private:
   struct ByLine {
     Compressed cells;
+    Buffer<double> weights;
     std::vector<double> counts;
     double lines = 0;
   };
@@ -70,5 +80,12 @@ class Cells {
   std::optional<SparseView> borrowed_;
   double count_ = 0;
 };
+
+// Other `values` for the source's cells, in the order of along(0).
+Buffer<double> by_row(CellSource source, const double* values, const Runtime& runtime);
+
+// From the order of along(0) to that of along(1). No values give none.
+Buffer<double> by_column(const Buffer<double>& values, const Buffer<std::int32_t>& crossing,
+                         const Runtime& runtime);
 
 }  // namespace qb

@@ -10,6 +10,10 @@ void Likelihood::evaluate(Form form, Terms& terms, Isa isa) const {
   form == Form::site ? bound(terms, isa) : expect(terms, isa);
 }
 
+void Likelihood::augment(Terms& /*terms*/, double /*alpha*/, Stream& /*stream*/) const {
+  throw std::invalid_argument("the likelihood has no latent variable to sample");
+}
+
 // Differences of the exact gradient keep five digits, which is ample for a step or a covariance,
 // and spare each likelihood its second derivatives.
 Matrix Likelihood::differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const {

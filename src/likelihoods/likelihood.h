@@ -57,6 +57,11 @@ class Likelihood {
   // of `crossed` the derivative of each slope in own[k].
   Matrix differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const;
 
+  // For predictors with no variance: draws a latent variable for each observation, given which
+  // its likelihood to the power alpha * weight is Gaussian. Sets the slope and the curvature of
+  // that Gaussian's loss, for each unit of the power.
+  virtual void augment(Terms& terms, double alpha, Stream& stream) const;
+
  private:
   // Each finds own_slope() at zero.
   virtual void expect(Terms& terms, Isa isa) const = 0;

@@ -45,6 +45,19 @@ class Student : public Likelihood {
 
   Index unknowns() const override { return 2; }
 
+  // The t is a normal whose precision is gamma.
+  void augment(Terms& terms, double alpha, Stream& stream) const override {
+    const StudentFormula formula(terms.own(), least_, true);
+    const double width = formula.df * formula.scale * formula.scale;
+    for (Index i = 0; i < terms.count(); ++i) {
+      const double power = alpha * terms.weight()[i];
+      const double error = terms.mean()[i] - terms.response()[i];
+      terms.curvature()[i] =
+          2 * stream.gamma(power * (formula.df + 1) / 2) / (power * (width + error * error));
+      terms.slope()[i] = terms.curvature()[i] * error;
+    }
+  }
+
  private:
   // The loss has poles at a distance of scale sqrt(df), where the logistic has them at pi.
   void expect(Terms& terms, Isa isa) const override {

@@ -14,13 +14,12 @@ MatrixView stacked(const Factors& f, int axis) {
 
 void cell_values(const Factors& f, Index i, Index j, double* values) {
   const auto& [rows, cols] = f.sides;
-  const double shift = rows.unseen ? rows.unseen[2 * i] * cols.unseen[2 * j + 1] +
-                                         rows.unseen[2 * i + 1] * cols.unseen[2 * j]
-                                   : 0;
+  const double shift = unseen_shift(f, i, j);
   for (Index s = 0; s < f.draws; ++s) {
     const Index row = i * f.draws + s;
     const Index col = j * f.draws + s;
-    values[s] = shift + dot(rows.factors + row * f.rank, cols.factors + col * f.rank, f.rank);
+    values[s] = shift + Eigen::Map<const Vector>(rows.factors + row * f.rank, f.rank)
+                            .dot(Eigen::Map<const Vector>(cols.factors + col * f.rank, f.rank));
     if (rows.offsets) values[s] += rows.offsets[row] + cols.offsets[col];
   }
 }
@@ -98,6 +97,11 @@ Blocks split_cells(const Factors& f, const CellList& cells) {
 
 }  // namespace
 
+double cell_mean(const Factors& factors, Index i, Index j, std::vector<double>& values) {
+  cell_values(factors, i, j, values.data());
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(factors.draws);
+}
+
 void summarise_cells(const Factors& factors, const CellList& cells, const CellSummaries& out,
                      const Runtime& runtime) {
   runtime.for_each(split_cells(factors, cells), [&](Range block) {
@@ -105,9 +109,7 @@ void summarise_cells(const Factors& factors, const CellList& cells, const CellSu
     for (Index e = block.begin; e < block.end; ++e) {
       const Index i = cells.row[e] - 1;
       const Index j = cells.col[e] - 1;
-      cell_values(factors, i, j, values.data());
-      out.mean[e] =
-          std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(factors.draws);
+      out.mean[e] = cell_mean(factors, i, j, values);
       if (out.sd) out.sd[e] = std::sqrt(cell_variance(factors, i, j, values, out.mean[e]));
       if (out.lower) out.lower[e] = quantile(values, out.tail);
       if (out.upper) out.upper[e] = quantile(values, 1 - out.tail);

@@ -30,6 +30,15 @@ struct FactorArrays {
 
 using Factors = FactorArrays<const double>;
 
+inline double unseen_shift(const Factors& factors, Index i, Index j) {
+  const auto& [rows, cols] = factors.sides;
+  if (!rows.unseen) return 0;
+  return rows.unseen[2 * i] * cols.unseen[2 * j + 1] + rows.unseen[2 * i + 1] * cols.unseen[2 * j];
+}
+
+// It leaves the cell's draws in `values`.
+double cell_mean(const Factors& factors, Index i, Index j, std::vector<double>& values);
+
 // Each output has a place for every cell; those left null are not computed.
 struct CellSummaries {
   double* mean;

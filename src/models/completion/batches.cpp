@@ -71,6 +71,7 @@ double Batches::improve(Model& model) {
   Factorisation& factors = model.factors();
   update_row_weights(model);
   const bool stepping = carry_over(model);
+  model.begin_sweep(take);
   const std::array<BlockPrior, 2> priors{factors.line_prior(0, take), factors.line_prior(1, take)};
   const Index size = factors.side(0).size();
   const Range cols{0, factors.side(1).size()};

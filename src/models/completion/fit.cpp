@@ -20,7 +20,9 @@ Fit::Fit(const Problem& problem, const Runtime& runtime)
     : cells(problem.cells, runtime),
       loadings(pattern_loadings(cells, problem.pattern, runtime)),
       optimiser(
-          Model(cells, problem.settings, line_facts(problem, cells, loadings, runtime), runtime),
+          Model(cells, problem.settings, line_facts(problem, cells, loadings, runtime),
+                Observations(cells, problem.cells, problem.response, problem.sittings, runtime),
+                runtime),
           problem.ranks, problem.batches),
       search(optimiser, Variational::kSettled) {}
 

@@ -18,6 +18,8 @@ struct Problem {
   RankOptions ranks;
   Index batches;  // 1 for VB
   std::optional<WarmStart> start;
+  std::optional<Response> response;  // none for Gaussian noise
+  std::optional<SittingTree> sittings;
 };
 
 struct Fit {

@@ -16,7 +16,8 @@ class Gibbs : public Chain, public Archivable {
 
   void sweep(const SweepKey& key) override;
 
-  // The noise's standard deviation, the root mean square of U V' centred, then each watched cell.
+  // The noise's standard deviation, the root mean square of U V' centred, the parameters of any
+  // other likelihood, then each watched cell.
   Monitored monitored() const override;
 
   void keep(Index slot) override;

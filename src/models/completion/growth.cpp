@@ -26,12 +26,12 @@ struct Weighted {
   std::vector<double> weights;
 };
 
-Buffer<double> weighted_residuals(Model& model, int axis, const Weighted& own,
-                                  const Weighted& other) {
-  const SparseView cells = model.cells().along(axis);
+Buffer<double> weighted_residuals(Model& model, const Working& working, int axis,
+                                  const Weighted& own, const Weighted& other) {
+  const SparseView cells = working.along(model.cells(), axis);
   const Index rank = model.factors().rank();
   const bool offsets = model.factors().prior().offsets;
-  const std::optional<Sites> sites = model.sites(axis);
+  const double* weights = working.weights_along(model.cells(), axis);
   Buffer<double> residuals(cells.entries());
   model.factors().mode(axis).runtime.for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
@@ -39,8 +39,7 @@ Buffer<double> weighted_residuals(Model& model, int axis, const Weighted& own,
       for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
         const double* v = other.means.row(cells.index[e]);
         const double fit = dot(u, v, rank) + (offsets ? u[rank] + v[rank] : 0);
-        const double error =
-            sites ? sites->weights[e] * (sites->values[e] - fit) : cells.value[e] - fit;
+        const double error = (weights ? weights[e] : 1) * (cells.value[e] - fit);
         residuals[e] = error * own.weights[i] * other.weights[cells.index[e]];
       }
     }
@@ -58,8 +57,10 @@ Directions residual_directions(Model& model, Index count) {
   const std::array<Weighted, 2> sides{
       Weighted{model.factors().side(0).means(runtime), row_weights(model, 0)},
       Weighted{model.factors().side(1).means(runtime), row_weights(model, 1)}};
-  const std::array<Buffer<double>, 2> residuals{weighted_residuals(model, 0, sides[0], sides[1]),
-                                                weighted_residuals(model, 1, sides[1], sides[0])};
+  const Working working = model.working();
+  const std::array<Buffer<double>, 2> residuals{
+      weighted_residuals(model, working, 0, sides[0], sides[1]),
+      weighted_residuals(model, working, 1, sides[1], sides[0])};
   const auto along = [&](int axis) {
     return [&, axis](const Table& x, Table& out) {
       multiply(model.cells().along(axis).with_values(residuals[axis].data()), x, out, runtime);

@@ -8,14 +8,14 @@
 namespace qb::completion {
 
 Model::Model(const Cells& cells, const Settings& settings, const std::vector<LineFacts>& facts,
-             const Runtime& runtime)
+             Observations observations, const Runtime& runtime)
     : cells_(&cells),
       first_axis_(settings.first_axis),
       detection_(settings.detection),
       even_sizes_(facts[0].pulls.size() + facts[1].pulls.size() == 0),
       factors_(cells, settings.prior, facts, runtime),
       noise_(cells, settings.noise, runtime),
-      response_(settings.response) {}
+      observations_(std::move(observations)) {}
 
 void Model::start_from(const WarmStart& start) {
   std::vector<Side> sides;
@@ -28,6 +28,7 @@ void Model::start_from(const WarmStart& start) {
 }
 
 double Model::improve() {
+  begin_sweep(Take::moments());
   Vector errors;
   for (const int axis : {first_axis_, last_axis()}) {
     errors = update_mode(axis, Take::moments()).errors;
@@ -40,20 +41,31 @@ double Model::finish_sweep(const Vector& last_errors) {
   rebalance(factors_);
   factors_.update_prior(Take::moments());
   noise_.update_shared(last_axis(), last_errors, Take::moments());
-  if (!response_) return noise_.objective() + factors_.objective();
+  const double remainder = std::exchange(working_, {}).remainder;
+  const double priors = factors_.objective() + observations_.objective();
+  if (!observations_.response()) return noise_.objective() + priors;
   const double errors = noise_.lines(last_axis()).weighted_sum(last_errors);
-  return noise_.alpha() * site_remainder_ + noise_.weight() * errors / 2 +
-         response_->prior.penalty(response_->own) + factors_.objective();
+  return noise_.alpha() * remainder + noise_.weight() * errors / 2 + priors;
 }
 
-std::optional<Sites> Model::sites(int axis, bool learns) {
-  if (!response_) return std::nullopt;
-  const Runtime& over_rows = factors_.mode(0).runtime;
-  const SparseView cells = cells_->along(axis);
-  const Predictors at = predictors(cells, factors_.side(axis), factors_.side(1 - axis),
-                                   factors_.prior().offsets, over_rows);
-  if (learns) response_->learn(cells, at, noise_.alpha(), over_rows);
-  return response_->sites(cells, at, over_rows);
+Predictors Model::cell_predictors(bool drawn) {
+  const Predicting how{factors_.prior().offsets, observations_.response() && !drawn,
+                       floats_suffice()};
+  return predictors(*cells_, factors_.side(0), factors_.side(1), how, factors_.mode(0).runtime);
+}
+
+Working Model::working() {
+  if (observations_.are_plain()) return {};
+  return observations_.present(cell_predictors(false), factors_.mode(0).runtime);
+}
+
+void Model::begin_sweep(const Take& take) {
+  if (observations_.are_plain()) return;
+  working_ = observations_.settle(
+      cell_predictors(take.is_draw()),
+      {noise_.shared().precision(), noise_.lines(0).weights(), noise_.lines(1).weights()},
+      {noise_.alpha(), take, true}, factors_.mode(0).runtime);
+  if (observations_.response()) noise_.fix_variance(1 / working_.precision);
 }
 
 void Model::draw(const SweepKey& key) {
@@ -61,6 +73,7 @@ void Model::draw(const SweepKey& key) {
   if (term_products_.size() > 0) {
     rescale(factors_, term_products_, noise_.weight(), take.within(kRescaleBlock).stream());
   }
+  begin_sweep(take.within(kObservationBlock));
   Updated updated;
   for (const int axis : {first_axis_, last_axis()}) {
     const Take own = take.within(kLineBlock + axis);
@@ -74,19 +87,13 @@ void Model::draw(const SweepKey& key) {
   const Take variances = take.within(kVarianceBlock);
   factors_.update_prior(variances);
   noise_.update_shared(last_axis(), updated.errors, variances);
+  working_ = {};
 }
 
 Updated Model::update_mode(int axis, const Take& take) {
   const BlockPrior prior = factors_.line_prior(axis, take);
   const Range lines{0, factors_.side(axis).size()};
-  // New components have reached both sides by the last axis, and no longer look like noise.
-  const std::optional<Sites> working = sites(axis, axis == last_axis());
-  if (working) {
-    noise_.fix_variance(1 / working->precision);
-    site_remainder_ = working->remainder;
-  }
-  accumulate(axis, lines, {0, factors_.side(1 - axis).size()}, factors_.side(axis).begin_update(),
-             working);
+  accumulate(axis, lines, {0, factors_.side(1 - axis).size()}, factors_.side(axis).begin_update());
   Updated updated = update(axis, lines, prior, take);
   factors_.finish_update(axis, updated, take);
   return updated;
@@ -99,29 +106,32 @@ bool Model::floats_suffice() const {
   return even_sizes_ && factors_.mode(1).runtime.allows_floats(cells_->count(), sharpest);
 }
 
-void Model::accumulate(int axis, Range lines, Range others, Table& sums,
-                       const std::optional<Sites>& sites) {
+void Model::accumulate(int axis, Range lines, Range others, Table& sums) {
   const Runtime& runtime = factors_.mode(1 - axis).runtime;
   const Summing how{lines, others, factors_.prior().offsets, floats_suffice(),
-                    sites ? sites->weights.data() : nullptr};
-  const SparseView cells = cells_->along(axis);
-  completion::accumulate(sites ? cells.with_values(sites->values.data()) : cells,
-                         factors_.side(1 - axis), noise_.lines(1 - axis).weights(), how, sums,
-                         runtime);
+                    working_.weights_along(*cells_, axis)};
+  completion::accumulate(working_.along(*cells_, axis), factors_.side(1 - axis),
+                         noise_.lines(1 - axis).weights(), how, sums, runtime);
   merge(sums, runtime, how.floats);
 }
 
 Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take& take) {
   Side& side = factors_.side(axis);
-  return completion::update(
+  Updated updated = completion::update(
       side.begin_update(), prior,
       {lines, noise_.weight(), noise_.lines(axis).weights(), side.pulls(), take, axis},
       factors_.mode(axis).runtime);
+  if (!observations_.sittings()) return updated;
+  Vector doubts = working_.line_doubts(*cells_, axis, lines, noise_.lines(1 - axis).weights());
+  merge(doubts, factors_.mode(1 - axis).runtime);
+  updated.errors += doubts;
+  return updated;
 }
 
 void Model::archive(Archive archive, bool sweeps_next) {
-  factors_.archive(archive.within("factors"), sweeps_next && !response_ ? first_axis_ : -1);
-  if (response_) archive("own", response_->own);
+  factors_.archive(archive.within("factors"),
+                   sweeps_next && observations_.are_plain() ? first_axis_ : -1);
+  observations_.archive(archive);
   archive("noise", noise_)("term_products", term_products_);
 }
 

@@ -5,7 +5,7 @@
 
 #include "models/completion/factorisation.h"
 #include "models/completion/noise.h"
-#include "models/completion/sites.h"
+#include "models/completion/observations.h"
 #include "models/factors.h"
 
 namespace qb::completion {
@@ -14,6 +14,7 @@ namespace qb::completion {
 constexpr std::uint64_t kVarianceBlock = 2;
 constexpr std::uint64_t kRescaleBlock = 3;
 constexpr std::uint64_t kLineBlock = 4;  // and the next, for the other side
+constexpr std::uint64_t kObservationBlock = 7;
 
 // All on the scale of the cells' values.
 struct Settings {
@@ -21,7 +22,6 @@ struct Settings {
   FactorPrior prior;
   double detection;  // the least strength that shows through noise of variance alpha
   int first_axis;    // the side that a sweep updates first, so sweeps never transform its table
-  std::optional<Response> response;  // none for Gaussian noise. With one, the noise must be known
 };
 
 // An earlier posterior on the present lines and scale, with covariances.
@@ -35,9 +35,9 @@ struct WarmStart {
 // and all the columns. They merge each sum over the rows, and so agree on all else.
 class Model {
  public:
-  // Starts with no components.
+  // Starts with no components. If the observations have a response, the noise must be known.
   Model(const Cells& cells, const Settings& settings, const std::vector<LineFacts>& facts,
-        const Runtime& runtime);
+        Observations observations, const Runtime& runtime);
 
   void start_from(const WarmStart& start);
 
@@ -52,27 +52,27 @@ class Model {
   Noise& noise() { return noise_; }
   const Noise& noise() const { return noise_; }
   const Cells& cells() const { return *cells_; }
-  const std::optional<Response>& response() const { return response_; }
+  const Observations& observations() const { return observations_; }
   int last_axis() const { return 1 - first_axis_; }
 
-  // At the present posterior, in the order of an axis; none for Gaussian noise. With sites, noise()
-  // stands for their mean precision.
-  std::optional<Sites> sites(int axis, bool learns = false);
+  // At the present posterior. With sites, noise() stands for their mean precision.
+  Working working();
 
   // The root mean square that the posterior mean of a component has when it just shows through the
   // noise. A component's root mean square is also its prior variance.
   double least_visible() const { return detection_ / std::sqrt(noise_.weight()); }
 
   // A model that is to sweep next need not keep the table that the sweep overwrites first,
-  // unless its sites read it.
+  // unless its observations read it.
   void archive(Archive archive, bool sweeps_next);
 
  private:
   // It takes the steps of a sweep on some rows at a time.
   friend class Batches;
 
-  void accumulate(int axis, Range lines, Range others, Table& sums,
-                  const std::optional<Sites>& sites = {});
+  Predictors cell_predictors(bool drawn);
+  void begin_sweep(const Take& take);
+  void accumulate(int axis, Range lines, Range others, Table& sums);
   Updated update(int axis, Range lines, const BlockPrior& prior, const Take& take);
   Updated update_mode(int axis, const Take& take);
   double finish_sweep(const Vector& last_errors);
@@ -84,9 +84,9 @@ class Model {
   bool even_sizes_;
   Factorisation factors_;
   Noise noise_;
-  std::optional<Response> response_;
-  double site_remainder_ = 0;  // of the last update
-  Matrix term_products_;       // empty unless the last sweep was a draw whose weights still stand
+  Observations observations_;
+  Working working_;       // empty between sweeps
+  Matrix term_products_;  // empty unless the last sweep was a draw whose weights still stand
 };
 
 }  // namespace qb::completion

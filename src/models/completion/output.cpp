@@ -42,7 +42,41 @@ void write_row_law(const Factorisation& factors, const Take& take, double* out) 
   law.row(covariates.count() + 1) = prior.precision;
 }
 
+void write_deviations(const Deviations& lines, Index slot, Index draws, double* out) {
+  const Index d = lines.mean().size();
+  const Index count = lines.values().rows();
+  for (Index i = 0; i <= count; ++i) {
+    std::copy_n(i < count ? lines.values().row(i) : lines.mean().data(), d,
+                out + (i * draws + slot) * d);
+  }
+}
+
+void write_sittings(const Sittings& sittings, Index slot, Index draws,
+                    const ObservationOutput& out) {
+  double* variance = out.variances + slot * static_cast<Index>(sittings.levels().size());
+  double* window = out.windows;
+  for (const Sittings::Level& level : sittings.levels()) {
+    *variance++ = 1 / level.law.precision();
+    for (Index w = 0; w < level.mean.size(); ++w) {
+      *window++ += level.mean[w] / static_cast<double>(draws);
+      *window++ += (level.mean[w] * level.mean[w] + level.variance[w]) / static_cast<double>(draws);
+    }
+  }
+}
+
 }  // namespace
+
+void write(const Observations& observations, Index slot, Index draws,
+           const ObservationOutput& out) {
+  if (const auto& sittings = observations.sittings()) write_sittings(*sittings, slot, draws, out);
+  const std::optional<Response>& response = observations.response();
+  if (!response) return;
+  const Vector parameters = response->parameters();
+  std::copy_n(parameters.data(), parameters.size(), out.parameters + slot * parameters.size());
+  for (int axis = 0; axis < 2 && response->thresholds; ++axis) {
+    write_deviations(response->thresholds->lines(axis), slot, draws, out.lines[axis]);
+  }
+}
 
 Side read_side(const Factors& factors, int axis, Index draw, Vector pulls) {
   const FactorSide<const double>& lines = factors.sides[axis];
@@ -54,9 +88,10 @@ Side read_side(const Factors& factors, int axis, Index draw, Vector pulls) {
     double* mean = moments.row(j) + packed_size(d);
     std::copy_n(lines.factors + place * factors.rank, factors.rank, mean);
     if (lines.offsets) mean[factors.rank] = lines.offsets[place];
-    for (Index a = 0, k = 0; a < d && lines.covariance; ++a) {
+    for (Index a = 0, k = 0; a < d; ++a) {
       for (Index b = 0; b <= a; ++b, ++k) {
-        moments(j, k) = lines.covariance[j * packed_size(d) + k] + mean[a] * mean[b];
+        moments(j, k) =
+            (lines.covariance ? lines.covariance[j * packed_size(d) + k] : 0) + mean[a] * mean[b];
       }
     }
   }
@@ -100,6 +135,7 @@ void write(Model& model, Index slot, const Take& take, const Output& out) {
       write_prior_moments(factors, axis, side);
     }
   }
+  write(model.observations(), slot, draws, out.observations);
   write_row_law(
       factors, take.within(kLineBlock, out.first_draw + slot),
       out.row_laws + slot * (factors.mode(0).covariates.count() + 2) * factors.dimension());

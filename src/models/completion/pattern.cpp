@@ -20,7 +20,7 @@ Svd pattern_svd(const Cells& cells, Index count, int passes, const Runtime& runt
     return [&, axis](const Table& x, Table& out) {
       Table scaled = x;
       normalise(scaled, cells, 1 - axis);
-      multiply(cells.along(axis).pattern(), scaled, out, runtime);
+      multiply(cells.along(axis).with_values(cells.weights(axis)), scaled, out, runtime);
       normalise(out, cells, axis);
     };
   };
@@ -63,7 +63,7 @@ Table line_features(const Cells& cells, int axis, const Table& other_loadings,
                     const MatrixView& supplied, const Runtime& runtime) {
   if (other_loadings.cols() == 0) return Table(supplied);
   Table directions;
-  multiply(cells.along(axis).pattern(), other_loadings, directions, runtime);
+  multiply(cells.along(axis).with_values(cells.weights(axis)), other_loadings, directions, runtime);
   merge(directions, runtime.over(1 - axis));
   Table log_counts(directions.rows(), 1);
   for (Index i = 0; i < directions.rows(); ++i) {

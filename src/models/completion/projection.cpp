@@ -1,69 +1,102 @@
 #include "models/completion/projection.h"
 
 #include "models/completion/accumulate.h"
-#include "models/completion/line_noise.h"
-#include "models/completion/output.h"
 
 namespace qb::completion {
 namespace {
 
-// A row's block and its sites settle in turn, from a row of zeros.
-Table settle_sites(const SparseView& cells, Side& columns, const BlockPrior& prior, Summing summing,
-                   const Projection& projection, const Runtime& runtime) {
-  constexpr int kPasses = 30;
-  Side rows(cells.rows, columns.dimension());
-  const Vector even;
-  for (int pass = 0; pass < kPasses && projection.response; ++pass) {
-    const Sites sites = projection.response->sites(
-        cells, predictors(cells, rows, columns, summing.offsets, runtime), runtime);
-    summing.cell_weights = sites.weights.data();
-    Table& sums = rows.begin_update();
-    accumulate(cells.with_values(sites.values.data()), columns, even, summing, sums, runtime);
-    update(sums, prior,
-           {summing.lines, projection.alpha * sites.precision, even, even, Take::moments(), 0},
-           runtime);
+// A row's block, its noise weight and its observations settle in turn: within a fit, or along the
+// draws. Only the block depends on a draw's rotation, so the rest carries over to the next.
+class NewRows {
+ public:
+  NewRows(const Cells& cells, const Projection& projection, Observations observations,
+          const Runtime& runtime)
+      : cells_(cells),
+        projection_(projection),
+        runtime_(runtime),
+        observations_(std::move(observations)),
+        noise_(cells, 0, projection.noise_shape > 0 ? LineNoise::Kind::free : LineNoise::Kind::even,
+               runtime) {}
+
+  void fit(Index draw, const Projected& out) {
+    const Factors& parent = projection_.parent;
+    Side columns = read_side(parent, 1, draw);
+    Side rows(cells_.along(0).rows, columns.dimension());
+    const BlockPrior prior = prior_of(draw, columns.dimension());
+    const bool drawn = out.rows.covariance == nullptr;
+    for (Index pass = 0; pass < passes(drawn, draw); ++pass) {
+      const SweepKey key{projection_.seed, static_cast<std::uint64_t>(pass),
+                         static_cast<std::uint64_t>(draw)};
+      const Take take = (drawn ? Take::draw(key) : Take::moments()).within(1);
+      if (!observations_.are_plain() && (draw == 0 || pass > 0)) settle(rows, columns, draw, take);
+      if (!observations_.are_plain() || pass == 0) add_up(columns);
+      update_rows(rows, prior, draw, take);
+    }
+    write_rows(rows.moments(runtime_), {0, rows.size()}, parent.rank, draw, parent.draws, out.rows);
+    add_weights(noise_, rows.size(), parent.draws, out.weights);
+    write(observations_, draw, parent.draws, out.observations);
   }
-  return rows.moments(runtime);
-}
+
+ private:
+  bool offsets() const { return projection_.parent.sides[1].offsets != nullptr; }
+
+  Index passes(bool drawn, Index draw) const {
+    if (!observations_.are_plain()) return draw == 0 ? 30 : 3;
+    return noise_.uneven() && !drawn ? 5 : 1;
+  }
+
+  BlockPrior prior_of(Index draw, Index d) const {
+    const Index terms = projection_.features.cols();
+    const Eigen::Map<const Matrix> law(projection_.laws + draw * (terms + 1) * d, terms + 1, d);
+    return {Vector::Zero(d), law.row(terms),
+            times(projection_.features, law.topRows(terms), runtime_)};
+  }
+
+  void settle(Side& rows, Side& columns, Index draw, const Take& take) {
+    const Predicting how{offsets(), observations_.response() && !take.is_draw(), false};
+    working_ =
+        observations_.settle(predictors(cells_, rows, columns, how, runtime_),
+                             {projection_.weights[draw] / projection_.alpha, noise_.weights(),
+                              projection_.column_weights},
+                             {projection_.alpha, take.within(kObservationBlock), false}, runtime_);
+  }
+
+  void add_up(Side& columns) {
+    const SparseView cells = working_.along(cells_, 0);
+    const Summing how{
+        {0, cells.rows}, {0, cells.cols}, offsets(), false, working_.weights_along(cells_, 0)};
+    accumulate(cells, columns, projection_.column_weights, how, sums_, runtime_);
+  }
+
+  void update_rows(Side& rows, const BlockPrior& prior, Index draw, const Take& take) {
+    const Range all{0, rows.size()};
+    const double weight = observations_.response() ? projection_.alpha * working_.precision
+                                                   : projection_.weights[draw];
+    rows.begin_update() = sums_;
+    const Updated updated =
+        update(rows.begin_update(), prior,
+               {all, weight, noise_.weights(), projection_.pulls, take, 0}, runtime_);
+    if (!noise_.uneven()) return;
+    const Vector doubts = working_.line_doubts(cells_, 0, all, projection_.column_weights);
+    noise_.update_weights(projection_.alpha, weight * (updated.errors + doubts),
+                          projection_.noise_shape, take);
+  }
+
+  const Cells& cells_;
+  const Projection& projection_;
+  const Runtime& runtime_;
+  Observations observations_;
+  LineNoise noise_;
+  Working working_;
+  Table sums_;
+};
 
 }  // namespace
 
-void project(const Cells& cells, const Projection& projection, const FactorSide<double>& out,
-             double* row_weights, const Runtime& runtime) {
-  const Factors& parent = projection.parent;
-  const SparseView by_row = cells.along(0);
-  const Index terms = projection.features.cols();
-  LineNoise noise(cells, 0,
-                  projection.noise_shape > 0 ? LineNoise::Kind::free : LineNoise::Kind::even,
-                  runtime);
-  const Summing summing{{0, by_row.rows}, {0, by_row.cols}, out.offsets != nullptr, false};
-  for (Index draw = 0; draw < parent.draws; ++draw) {
-    Side columns = read_side(parent, 1, draw);
-    const Index d = columns.dimension();
-    const Eigen::Map<const Matrix> law(projection.laws + draw * (terms + 1) * d, terms + 1, d);
-    const BlockPrior prior{Vector::Zero(d), law.row(terms),
-                           times(projection.features, law.topRows(terms), runtime)};
-    Table sums;
-    accumulate(by_row, columns, projection.column_weights, summing, sums, runtime);
-    const SweepKey key{projection.seed, 0, static_cast<std::uint64_t>(draw)};
-    const Take take = (out.covariance ? Take::moments() : Take::draw(key)).within(1);
-    Table moments;
-    // A row's block and its weight settle in turn: within a fit, or along the draws.
-    for (int pass = 0; pass < (noise.uneven() && out.covariance ? 5 : 1); ++pass) {
-      moments = sums;
-      const Updated updated = update(
-          moments, prior,
-          {summing.lines, projection.weights[draw], noise.weights(), projection.pulls, take, 0},
-          runtime);
-      if (!noise.uneven()) break;
-      noise.update_weights(projection.alpha, projection.weights[draw] * updated.errors,
-                           projection.noise_shape, take);
-    }
-    if (projection.response)
-      moments = settle_sites(by_row, columns, prior, summing, projection, runtime);
-    write_rows(moments, {0, by_row.rows}, parent.rank, draw, parent.draws, out);
-    add_weights(noise, by_row.rows, parent.draws, row_weights);
-  }
+void project(const Cells& cells, const Projection& projection, Observations observations,
+             const Projected& out, const Runtime& runtime) {
+  NewRows rows(cells, projection, std::move(observations), runtime);
+  for (Index draw = 0; draw < projection.parent.draws; ++draw) rows.fit(draw, out);
 }
 
 }  // namespace qb::completion

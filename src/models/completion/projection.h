@@ -1,12 +1,7 @@
 // New rows, given a fitted column side.
 #pragma once
 
-#include <optional>
-
-#include "data/cells.h"
-#include "models/completion/conditional.h"
-#include "models/completion/sites.h"
-#include "models/factors.h"
+#include "models/completion/output.h"
 
 namespace qb::completion {
 
@@ -20,12 +15,16 @@ struct Projection {
   double alpha;
   double noise_shape;  // of the rows' weights, or 0 if the noise is even
   std::uint64_t seed;
-  std::optional<Response> response;
 };
 
-// Writes the rows' moments or, for a parent with draws, a draw for each of those; and their
-// weights.
-void project(const Cells& cells, const Projection& projection, const FactorSide<double>& out,
-             double* row_weights, const Runtime& runtime);
+struct Projected {
+  FactorSide<double> rows;
+  double* weights;
+  ObservationOutput observations;
+};
+
+// Writes the rows' moments or, for a parent with draws, a draw for each of those.
+void project(const Cells& cells, const Projection& projection, Observations observations,
+             const Projected& out, const Runtime& runtime);
 
 }  // namespace qb::completion

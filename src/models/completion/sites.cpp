@@ -1,119 +1,133 @@
 #include "models/completion/sites.h"
 
 #include "likelihoods/own_step.h"
+#include "math/slice.h"
 
 namespace qb::completion {
 namespace {
 
-constexpr Likelihood::Form kSite = Likelihood::Form::site;
+// A site has at least this curvature for each unit of squared slope. Far in the logistic's tail the
+// working value would otherwise be so large that rounding lost the other cells.
+constexpr double kLeastCurvature = 1e-3;
 
-// A line's moments of (u, r, 1), laid out to meet the other side's of (v, c, 1) in a dot product.
-// The offset meets the unit; without offsets the unit meets nothing.
-void lay_out(const double* moments, Index dimension, bool offsets, Vector& squares, Vector& means) {
-  const Index used = offsets ? dimension + 1 : dimension;
-  const auto partner = [&](Index a) {
-    return offsets && a >= dimension - 1 ? 2 * dimension - 1 - a : a;
-  };
-  for (Index a = 0; a < used; ++a) {
-    means[a] = moments[packed_at(dimension, partner(a))];
-    for (Index b = 0; b <= a; ++b) {
-      squares[packed_at(a, b)] = (a == b ? 1 : 2) * moments[packed_at(partner(a), partner(b))];
-    }
+double total_value(Terms& terms) { return dot(terms.value(), terms.weight(), terms.count()); }
+
+// Writes the sites from `first` on. Returns the sums of their remainders, curvatures and weights.
+Vector write_sites(Terms& terms, double least, Index first, Sites& out) {
+  Eigen::Vector3d sums = Eigen::Vector3d::Zero();
+  for (Index k = 0; k < terms.count(); ++k) {
+    const double slope = terms.slope()[k];
+    const double curvature = std::max({terms.curvature()[k], least * slope * slope, 1e-30});
+    const double step = slope / curvature;
+    const double own_loss = (slope * step + curvature * terms.variance()[k]) / 2;
+    out.values[first + k] = terms.mean()[k] - step;
+    out.weights[first + k] = terms.weight()[k] * curvature;
+    sums += terms.weight()[k] * Eigen::Vector3d(terms.value()[k] - own_loss, curvature, 1);
   }
-}
-
-// Adds up `visit(first, terms)` over runs of the cells, each evaluated at `own`.
-template <class Visit>
-Vector sum_terms(const Likelihood& likelihood, const Vector& own, const SparseView& cells,
-                 const Predictors& at, Index size, const Runtime& runtime, const Visit& visit) {
-  const Vector zeros = Vector::Zero(size);
-  Vector sums = runtime.sum(split_evenly(cells.entries(), 200), zeros, [&](Range run) {
-    Terms terms(run.size(), own);
-    std::copy_n(cells.value + run.begin, run.size(), terms.response());
-    std::copy_n(at.mean.data() + run.begin, run.size(), terms.mean());
-    std::copy_n(at.variance.data() + run.begin, run.size(), terms.variance());
-    likelihood.evaluate(kSite, terms, runtime.isa());
-    return visit(run.begin, terms);
-  });
-  merge(sums, runtime);
   return sums;
 }
 
-double total_value(Terms& terms) { return Eigen::Map<Vector>(terms.value(), terms.count()).sum(); }
-
 }  // namespace
 
-Predictors predictors(const SparseView& cells, Side& lines, Side& others, bool offsets,
-                      const Runtime& runtime) {
-  const Table& own = lines.moments(runtime);
-  const Table& other = others.moments(runtime);
-  const Index d = lines.dimension();
-  Predictors out{Buffer<double>(cells.entries()), Buffer<double>(cells.entries())};
-  runtime.for_each(split_rows(cells, own.cols() + 8, 4 * own.cols()), [&](Range rows) {
-    Vector squares = Vector::Zero(own.cols());
-    Vector means = Vector::Zero(d + 1);
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      lay_out(own.row(i), d, offsets, squares, means);
-      for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
-        const auto moments = row_of(other, cells.index[e]);
-        out.mean[e] = means.dot(moments.tail(d + 1));
-        out.variance[e] = std::max(squares.dot(moments) - out.mean[e] * out.mean[e], 0.0);
-      }
-    }
-  });
-  return out;
+Evaluate Response::form(const Take& take, Isa isa) const {
+  const auto wanted = take.is_draw() ? Likelihood::Form::expected : Likelihood::Form::site;
+  return [this, wanted, isa](Terms& terms) { likelihood->evaluate(wanted, terms, isa); };
 }
 
-Sites Response::sites(const SparseView& cells, const Predictors& at, const Runtime& runtime) const {
-  Sites out{Buffer<double>(cells.entries()), Buffer<double>(cells.entries())};
-  const Vector sums =
-      sum_terms(*likelihood, own, cells, at, 3, runtime, [&](Index first, Terms& terms) {
-        Vector part = Vector::Zero(3);
-        for (Index k = 0; k < terms.count(); ++k) {
-          const double curvature = std::max(terms.curvature()[k], 1e-300);
-          const double step = terms.slope()[k] / curvature;
-          out.values[first + k] = terms.mean()[k] - step;
-          out.weights[first + k] = curvature;
-          part[0] += terms.value()[k] - curvature * (step * step + terms.variance()[k]) / 2;
-          part[1] += curvature;
-        }
-        part[2] = static_cast<double>(terms.count());
-        return part;
-      });
+Sites Response::sites(const Predictors& at, double alpha, const Take& take,
+                      const Runtime& runtime) const {
+  Sites out{Buffer<double>(at.mean.size()), Buffer<double>(at.mean.size())};
+  const Vector zeros = Vector::Zero(3);
+  Vector sums = runtime.sum(at.runs(), zeros, [&](Range rows) {
+    const Take latent = take.within(kLatentBlock, rows.begin);
+    Evaluate evaluate = form(take, runtime.isa());
+    if (take.is_draw()) {
+      evaluate = [&](Terms& terms) { likelihood->augment(terms, alpha, latent.stream()); };
+    }
+    Terms terms = at.terms(rows, own);
+    thresholds ? thresholds->evaluate(at, rows, evaluate, terms, runtime.isa()) : evaluate(terms);
+    return write_sites(terms, take.is_draw() ? 0 : kLeastCurvature, at.entries(rows).begin, out);
+  });
+  merge(sums, runtime);
   out.remainder = sums[0];
   out.precision = sums[1] / sums[2];
-  for (double& weight : out.weights) weight /= out.precision;
+  Eigen::Map<Vector>(out.weights.data(), at.cells.entries()) *= 1 / out.precision;
   return out;
 }
 
-void Response::learn(const SparseView& cells, const Predictors& at, double alpha,
-                     const Runtime& runtime) {
+void Response::learn(const Predictors& at, const Learning& how, const Runtime& runtime) {
+  const Evaluate logit = form(how.take, runtime.isa());
+  if (thresholds && how.take.is_draw()) {
+    thresholds->draw(at, logit, how.alpha, how.shared, how.take, runtime);
+  } else if (thresholds) {
+    thresholds->learn(at, logit, how.alpha, how.shared, runtime);
+  } else if (how.shared && own.size() > 0) {
+    how.take.is_draw() ? draw_own(at, how, runtime) : step_own(at, how.alpha, runtime);
+  }
+}
+
+double Response::loss(const Predictors& at, const Vector& values, const Take& take,
+                      const Runtime& runtime) const {
+  const Evaluate evaluate = form(take, runtime.isa());
+  return runtime.merged(runtime.sum(at.runs(), 0.0, [&](Range rows) {
+    Terms terms = at.terms(rows, values);
+    evaluate(terms);
+    return total_value(terms);
+  }));
+}
+
+// It never makes the tempered loss and the prior worse.
+void Response::step_own(const Predictors& at, double alpha, const Runtime& runtime) {
   const Index m = own.size();
-  if (m == 0) return;
-  const Vector sums = alpha * sum_terms(*likelihood, own, cells, at, 1 + m + m * m, runtime,
-                                        [&](Index /*first*/, Terms& terms) {
-                                          Table crossed;
-                                          const Matrix hessian = likelihood->differentiate(
-                                              kSite, terms, crossed, runtime.isa());
-                                          Vector part(1 + m + m * m);
-                                          part << total_value(terms), terms.own_slope(),
-                                              Eigen::Map<const Vector>(hessian.data(), m * m);
-                                          return part;
-                                        });
+  const Vector zeros = Vector::Zero(1 + m + m * m);
+  Vector sums = alpha * runtime.sum(at.runs(), zeros, [&](Range rows) {
+    Terms terms = at.terms(rows, own);
+    likelihood->evaluate(Likelihood::Form::site, terms, runtime.isa());
+    Table crossed;
+    const Matrix hessian =
+        likelihood->differentiate(Likelihood::Form::site, terms, crossed, runtime.isa());
+    Vector part(zeros.size());
+    part << total_value(terms), terms.own_slope(), Eigen::Map<const Vector>(hessian.data(), m * m);
+    return part;
+  });
+  merge(sums, runtime);
   Matrix hessian = Eigen::Map<const Matrix>(sums.data() + 1 + m, m, m);
   hessian.diagonal() += prior.precision;
   Vector step = own_step(mended_inverse_root(hessian, prior.precision.minCoeff()),
                          sums.segment(1, m) + prior.gradient(own));
-  const auto value = [](Index /*first*/, Terms& terms) -> Vector {
-    return Vector::Constant(1, total_value(terms));
-  };
   for (int tries = 0; tries < 4; ++tries, step /= 4) {
     const Vector next = own + step;
-    const double loss = alpha * sum_terms(*likelihood, next, cells, at, 1, runtime, value)[0];
-    if (loss + prior.penalty(next) > sums[0] + prior.penalty(own)) continue;
+    const double cost = alpha * loss(at, next, Take::moments(), runtime) + prior.penalty(next);
+    if (cost > sums[0] + prior.penalty(own)) continue;
     own = next;
     return;
   }
+}
+
+// With the latent variables integrated out.
+void Response::draw_own(const Predictors& at, const Learning& how, const Runtime& runtime) {
+  const double width = 8 / std::sqrt(how.alpha * static_cast<double>(at.cells.entries()) + 16);
+  for (Index k = 0; k < own.size(); ++k) {
+    Vector moved = own;
+    const auto log_density = [&](double value) {
+      moved[k] = value;
+      return -how.alpha * loss(at, moved, how.take, runtime) - prior.penalty(moved);
+    };
+    own[k] = slice_sample(log_density, own[k], width, how.take.stream());
+  }
+}
+
+Vector Response::parameters() const {
+  if (!thresholds) return own;
+  const Deviations& gaps = thresholds->lines(1);
+  Vector all(gaps.mean().size() + 2);
+  all << gaps.mean(), thresholds->lines(0).variance(), gaps.variance();
+  return all;
+}
+
+void Response::archive(Archive& archive) {
+  archive("own", own);
+  if (thresholds) archive("thresholds", *thresholds);
 }
 
 }  // namespace qb::completion

@@ -1,42 +1,61 @@
-// A likelihood that is not Gaussian stands in each update as a Gaussian "site" at every cell: a
-// working value with a weight, which match its slope and curvature at the present posterior.
+// A likelihood that is not Gaussian stands in each sweep as a Gaussian "site" at every cell: a
+// working value with a weight. VB matches its slope and curvature at the present posterior, and the
+// sampler draws a latent variable that makes it exact.
 #pragma once
 
-#include "data/cells.h"
-#include "inference/gaussian.h"
-#include "likelihoods/likelihood.h"
-#include "models/completion/side.h"
+#include <optional>
+
+#include "models/completion/thresholds.h"
 
 namespace qb::completion {
 
-// For each cell, in the order of one axis.
-struct Predictors {
-  Buffer<double> mean;
-  Buffer<double> variance;
-};
+// The random stream of the latent variables, within a sweep.
+constexpr std::uint64_t kLatentBlock = 6;
 
-// `lines` is the side of the cells' own axis.
-Predictors predictors(const SparseView& cells, Side& lines, Side& others, bool offsets,
-                      const Runtime& runtime);
-
+// In the order of the rows.
 struct Sites {
   Buffer<double> values;
-  Buffer<double> weights;  // their mean is 1
+  Buffer<double> weights;  // the cells' own are part of them; empty stands for ones
   double precision = 1;    // which each weight multiplies
   double remainder = 0;    // the loss, less the sites' own
 };
 
-// A likelihood with the present values of the parameters that it learns. Runtimes below merge sums
-// over the rows.
+// What a sweep does with the parameters of the likelihood.
+struct Learning {
+  double alpha;
+  Take take;
+  bool shared;  // if not, only those of the rows move
+};
+
+// A likelihood with the present values of the parameters that it learns. With thresholds it is the
+// logistic. Runtimes below merge sums over the rows.
 struct Response {
   std::shared_ptr<const Likelihood> likelihood;
   Vector own;
   NormalPrior prior;
+  std::optional<Thresholds> thresholds;
+  bool swings;  // its site is no bound, so a sweep can overshoot
 
-  Sites sites(const SparseView& cells, const Predictors& at, const Runtime& runtime) const;
+  Sites sites(const Predictors& at, double alpha, const Take& take, const Runtime& runtime) const;
 
-  // A step of Newton's method, which never makes the tempered loss and the prior worse.
-  void learn(const SparseView& cells, const Predictors& at, double alpha, const Runtime& runtime);
+  // A step of Newton's method, or a draw.
+  void learn(const Predictors& at, const Learning& how, const Runtime& runtime);
+
+  double objective() const {
+    return prior.penalty(own) + (thresholds ? thresholds->objective() : 0);
+  }
+
+  // `own`, or the thresholds' mean log gaps and then the variances of the spreads and the gaps.
+  Vector parameters() const;
+
+  void archive(Archive& archive);
+
+ private:
+  Evaluate form(const Take& take, Isa isa) const;
+  double loss(const Predictors& at, const Vector& values, const Take& take,
+              const Runtime& runtime) const;
+  void step_own(const Predictors& at, double alpha, const Runtime& runtime);
+  void draw_own(const Predictors& at, const Learning& how, const Runtime& runtime);
 };
 
 }  // namespace qb::completion

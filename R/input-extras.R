@@ -1,0 +1,148 @@
+# What an observation may have besides its value: a `frequency`, which is its weight, and a `time`
+# in seconds. Cells lack both unless the call gave them.
+
+cell_fields <- c("row", "col", "value", "frequency", "time")
+
+own_fields <- function(cells) cells[intersect(cell_fields, names(cells))]
+
+cells_at <- function(cells, places) lapply(own_fields(cells), `[`, places)
+
+total_weight <- function(data) if (is.null(data$frequency)) data$count else sum(data$frequency)
+
+# `extras` has the expressions of `weights` and `time`, as the call gave them.
+table_extras <- function(extras, table, frame) {
+  columns <- lapply(stats::setNames(nm = names(extras)), function(arg) {
+    extra_column(extras[[arg]], arg, table, frame)
+  })
+  Filter(Negate(is.null), list(
+    frequency = if (!is.null(columns$weights)) as_frequencies(columns$weights),
+    time = if (!is.null(columns$time)) as_seconds(columns$time)
+  ))
+}
+
+# A string names a column too.
+extra_column <- function(expression, arg, table, frame) {
+  values <- as_input_error(eval(expression, true_columns(table), frame))
+  if (is.character(values) && length(values) == 1 && values %in% names(table)) {
+    values <- true_values(table[[values]])
+  }
+  if (is.function(values)) check_columns(table, deparse1(expression), "data")
+  if (!is.null(values) && length(values) != nrow(table)) {
+    abort("{.arg {arg}} has {length(values)} value{?s} for {nrow(table)} row{?s} of the table.")
+  }
+  values
+}
+
+# What new tables need: the names of the columns that the extras came from, or else the expressions.
+kept_extras <- function(extras, table, frame) {
+  Filter(Negate(is.null), lapply(extras, function(expression) {
+    if (any(all.vars(expression) %in% names(table))) {
+      return(expression)
+    }
+    value <- eval(expression, frame)
+    if (is.character(value) && length(value) == 1) as.name(value)
+  }))
+}
+
+# Those of a fit's extras whose columns `newdata` has.
+new_extras <- function(data, newdata, args = names(data$extras)) {
+  extras <- data$extras[intersect(args, names(data$extras))]
+  present <- Filter(function(expression) any(all.vars(expression) %in% names(newdata)), extras)
+  table_extras(present, newdata, environment(data$formula))
+}
+
+as_frequencies <- function(values, locate = row_text) {
+  values <- check_finite(as_numbers(values, "weights", locate), "weights", locate)
+  check_values(values, "weights", locate)(values >= 0, "at least 0")
+  values
+}
+
+as_seconds <- function(values) {
+  if (is_text(values) && !is_mostly_numbers(values)) {
+    abort("{.arg time} holds text. Convert it with {.fn as.Date} or {.fn as.POSIXct}.")
+  }
+  if (inherits(values, "difftime")) values <- as.double(values, units = "secs")
+  if (inherits(values, "POSIXt")) values <- as.double(as.POSIXct(values))
+  if (inherits(values, "Date")) values <- 86400 * as.double(values)
+  values <- check_finite(as_numbers(values, "time"), "time")
+  if (any(abs(values) > 1e11, na.rm = TRUE)) {
+    abort("{.arg time} is in seconds, and these look like milliseconds. Divide them by 1000.")
+  }
+  values
+}
+
+# `weights` has the shape of the matrix, less any columns of a data frame that are not numeric.
+matrix_frequencies <- function(weights, cells, values) {
+  if (!is_sparse(weights)) weights <- suppressMessages(dense_matrix(weights, "weights"))
+  if (!identical(dim(weights), dim(values))) {
+    abort("{.arg weights} must be a matrix of the size of {.arg x}, {nrow(values)} x {ncol(values)}.")
+  }
+  locate <- function(k) cell_name(cells$row[k], cells$col[k], dimnames(values))
+  without_weightless(
+    c(cells, list(frequency = as_frequencies(weights[cbind(cells$row, cells$col)], locate))), locate
+  )
+}
+
+# A weight of 0 leaves an observation out, but a missing one is a mistake.
+without_weightless <- function(cells, locate) {
+  if (is.null(cells$frequency)) {
+    return(cells)
+  }
+  check_values(cells$frequency, "weights", locate)(!is.na(cells$frequency), "known")
+  if (all(cells$frequency > 0)) cells else cells_at(cells, cells$frequency > 0)
+}
+
+# The cells without weights, each about as often as it weighs: exactly so if the weights are whole
+# and their sum is moderate.
+repeated_cells <- function(data) {
+  cells <- data[c("row", "col", "value")]
+  if (is.null(data$frequency)) {
+    return(cells)
+  }
+  total <- total_weight(data)
+  count <- max(data$count, min(round(total), 2 * data$count + 1e6))
+  cells_at(cells, findInterval((seq_len(count) - 0.5) * total / count, cumsum(data$frequency)) + 1)
+}
+
+describe_cells <- function(data, control) {
+  description <- describe(data$value, control)
+  if (is.null(data$frequency)) {
+    return(description)
+  }
+  shares <- data$frequency / total_weight(data)
+  unit <- positive_scale(description$sd)
+  gaps <- (data$value - description$mean) / unit
+  shift <- sum(shares * gaps)
+  description$mean <- description$mean + unit * shift
+  description$sd <- unit * sqrt(sum(shares * (gaps - shift)^2))
+  replace(description, "rms", hypotenuse(description$mean, description$sd))
+}
+
+check_bounds <- function(bounds) {
+  if (!is.numeric(bounds) || length(bounds) != 2 || anyNA(bounds) || bounds[1] >= bounds[2]) {
+    refuse_argument(bounds, "bounds", "a lower and a higher number, such as c(1, 5) or c(0, Inf)")
+  }
+  as.double(bounds)
+}
+
+check_within_bounds <- function(data, bounds) {
+  if (is.null(bounds)) {
+    return(invisible())
+  }
+  if (is.null(data$shards)) {
+    wanted <- paste("within the bounds,", bounds[1], "to", bounds[2])
+    check_cells(data)(data$value >= bounds[1] & data$value <= bounds[2], wanted)
+  } else if (data$description$lowest < bounds[1] || data$description$highest > bounds[2]) {
+    abort("Some values lie outside the {.arg bounds}.")
+  }
+}
+
+bounded <- function(values, bounds) {
+  if (is.null(bounds)) values else pmin(pmax(values, bounds[1]), bounds[2])
+}
+
+# As check_values(), naming a cell by its IDs.
+check_cells <- function(data) {
+  locate <- function(k) cell_name(data$row[k], data$col[k], pluck(data$axes, "labels"))
+  check_values(data$value, data$response %||% "x", locate)
+}

@@ -1,0 +1,113 @@
+# Values that fall on a few levels. `data$levels` has their `labels` and their `values`, from the
+# lowest up. If `shares`, a value may lie between the two levels, as a share of several trials.
+
+# What is known of the levels before the numbers are read: all of them if the `columns` hold labels.
+# NULL for a family without levels.
+labelled_levels <- function(columns, family, name) {
+  entry <- if (!is.null(family)) find_family(family)
+  if (is.null(entry$levels)) {
+    return(NULL)
+  }
+  labels <- common_labels(columns)
+  if (is.null(labels)) entry$levels(NULL, name) else entry$levels(labels, name)
+}
+
+table_columns <- function(x) if (is.data.frame(x)) as.list(x) else if (is.matrix(x)) list(x)
+
+holds_words <- function(column) {
+  is_text(column) && !is_mostly_numbers(if (is.factor(column)) levels(column) else unique(c(column)))
+}
+
+column_labels <- function(column) {
+  labels <- text_entries(if (is.factor(column)) levels(column) else unique(c(column)))
+  if (is.factor(column)) unique(labels[!is.na(labels)]) else sorted_values(labels)
+}
+
+# The labels that most columns keep to, as a factor if they have an order. NULL if more columns hold
+# numbers.
+common_labels <- function(columns) {
+  text <- Filter(holds_words, columns)
+  sets <- lapply(text, column_labels)
+  within <- function(labels) sum(vapply(sets, function(set) all(set %in% labels), NA))
+  candidates <- which(!duplicated(sets))
+  counts <- vapply(sets[candidates], within, 0)
+  numeric <- Filter(function(column) holds_numbers(column) && !all(is.na(column)), columns)
+  if (max(0, counts) <= length(numeric)) {
+    return(NULL)
+  }
+  best <- candidates[order(-counts, lengths(sets[candidates]))[1]]
+  labels <- sets[[best]]
+  if (is.factor(text[[best]])) factor(labels, labels, ordered = is.ordered(text[[best]])) else labels
+}
+
+level_values <- function(x, name, levels) {
+  if (is.null(levels$labels) || !holds_words(x)) {
+    return(as_numbers(x, name))
+  }
+  text <- text_entries(x)
+  places <- match(text, levels$labels)
+  wanted <- paste("one of", listed(levels$labels))
+  check_values(text, name, row_text)(is.na(text) | !is.na(places), wanted)
+  levels$values[places]
+}
+
+is_level_column <- function(column, levels) {
+  holds_words(column) && all(column_labels(column) %in% levels$labels)
+}
+
+# A wide table with its labels turned into values. `names` are columns that must hold the levels.
+coded_table <- function(x, levels, names = NULL) {
+  if (is.null(levels$labels) || isS4(x)) {
+    return(x)
+  }
+  if (!is.data.frame(x)) {
+    return(if (is.character(x)) `attributes<-`(level_values(x, "x", levels), attributes(x)) else x)
+  }
+  coded <- vapply(x, is_level_column, NA, levels) | names(x) %in% names
+  x <- as.data.frame(x)
+  x[coded] <- Map(level_values, x[coded], names(x)[coded], list(levels))
+  x
+}
+
+# Numbers are their own levels.
+with_found_levels <- function(data) {
+  if (is.null(data$levels)) {
+    return(data)
+  }
+  if (is.null(data$levels$values)) {
+    values <- sort(unique(data$value))
+    check_level_count(length(values), data$response %||% "x")
+    data$levels <- list(labels = make.unique(as.character(values)), values = values)
+  }
+  check_level_values(data, data$levels)
+  data
+}
+
+check_level_values <- function(data, levels) {
+  check <- check_cells(data)
+  if (isTRUE(levels$shares) && !is.null(data$frequency)) {
+    check(data$value >= 0 & data$value <= 1, "from 0 to 1")
+  } else if (isTRUE(levels$shares)) {
+    check(data$value == 0 | data$value == 1, "0 or 1, or a share of the trials in `weights`")
+  } else if (!is.null(levels)) {
+    check(data$value %in% levels$values, paste("one of the levels", toString(levels$labels)))
+  }
+}
+
+# As the core takes them.
+level_numbers <- function(values, levels) {
+  if (is.null(levels) || isTRUE(levels$shares)) values else as.double(match(values, levels$values))
+}
+
+# `values` in the type of the `column` that they fill.
+as_column_levels <- function(values, column, levels) {
+  if (is.logical(column) && isTRUE(levels$shares)) {
+    return(replace(column, TRUE, values == 1))
+  }
+  if (is.null(levels) || !holds_words(column)) {
+    return(dressed_as(values, column))
+  }
+  holes <- which(is.na(text_entries(column)) & !is.na(values))
+  if (is.factor(column)) levels(column) <- union(levels(column), levels$labels)
+  replace(column, holes, levels$labels[match(values[holes], levels$values)])
+}
