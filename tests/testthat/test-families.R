@@ -110,5 +110,5 @@ test_that("asking a family for what it lacks names both", {
   expect_error(qb_complete(volcano, family = "poisson"), "poisson family has no form for comp")
   expect_error(predict(qb_glm(mpg ~ wt, mtcars), type = "class"), "gaussian family has no levels")
   expect_error(qb_glm(mpg ~ wt, mtcars, Gamma()), "Gamma \\(log\\)")
-  expect_error(qb_complete(volcano, "gibbs", family = "student"), "student family.*gibbs")
+  expect_error(qb_complete(volcano, sigma = 1, family = "student"), "student family.*sigma")
 })

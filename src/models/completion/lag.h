@@ -1,6 +1,6 @@
 // Far in the logistic's tail a cell's curvature grows as exp(variance / 2), and its variance falls
 // as the curvature grows. In a line that is all of one level, the two would swing from sweep to
-// sweep. So the sites see each line's mean variance with a lag, which leaves the optimum as it is.
+// sweep. So the sites see each variance with a lag, which leaves the optimum as it is.
 #pragma once
 
 #include "inference/archive.h"
@@ -10,18 +10,29 @@ namespace qb::completion {
 
 class VarianceLag {
  public:
-  explicit VarianceLag(const Cells& cells);
+  explicit VarianceLag(const Cells& cells)
+      : whole_(cells.lines(0) == static_cast<double>(cells.along(0).rows)) {}
 
-  // Rescales the cells' variances along one axis. The runtime merges sums over the rows.
-  void apply(Predictors& at, int axis, const Runtime& runtime);
+  void apply(Predictors& at, const Runtime& runtime) {
+    if (lagged_.size() != at.cells.entries()) lagged_ = Vector::Zero(at.cells.entries());
+    runtime.for_each(split_evenly(lagged_.size(), 8), [&](Range cells) {
+      for (Index e = cells.begin; e < cells.end; ++e) {
+        // The swing grows by half the variance in each sweep, and this step cancels it.
+        lagged_[e] += (at.variance[e] - lagged_[e]) / (1 + std::min(at.variance[e], lagged_[e]) / 2);
+        at.variance[e] = lagged_[e];
+      }
+    });
+  }
 
+  // Rows that are dealt to processes may be dealt otherwise on resuming, so their lag starts again.
   void archive(Archive& archive) {
-    archive.lines("rows", 0, lagged_[0]);
-    archive.lines("cols", 1, lagged_[1]);
+    Vector none;
+    archive("variances", whole_ ? lagged_ : none);
   }
 
  private:
-  std::array<Vector, 2> lagged_;  // 0 until a line has had a variance
+  bool whole_;
+  Vector lagged_;  // in the order of the rows
 };
 
 }  // namespace qb::completion

@@ -75,10 +75,7 @@ Working Observations::working(Sites sites, const Runtime& runtime) const {
 Working Observations::settle(Predictors at, const NoiseLevels& noise, const Learning& how,
                              const Runtime& runtime) {
   add_sittings(at);
-  if (lag_ && !how.take.is_draw()) {
-    if (how.shared) lag_->apply(at, 1, runtime);
-    lag_->apply(at, 0, runtime);
-  }
+  if (lag_ && !how.take.is_draw()) lag_->apply(at, runtime);
   if (response_) response_->learn(at, how, runtime);
   Sites found = sites(at, how.alpha, how.take, runtime);
   if (sittings_) {

@@ -44,6 +44,8 @@ class Observations {
   const std::optional<Response>& response() const { return response_; }
   const std::optional<Sittings>& sittings() const { return sittings_; }
 
+  bool swings() const { return lag_.has_value(); }
+
   // If so, a sweep takes the cells as they are.
   bool are_plain() const { return !response_ && !sittings_; }
 

@@ -16,6 +16,10 @@ constexpr double kGrowthGain = 1e-2;
 // factor, components of 60% the size show, and are worth looking for.
 constexpr double kQuieter = 3;
 
+// Logistic predictors start small, and weak components die before they have grown. By then their
+// sites' mean curvature has fallen by this factor, and those components are looked for again.
+constexpr double kSharper = 1.5;
+
 // A warm start whose noise variance grows by this factor in one sweep was fitted to other data.
 constexpr double kMisfit = 1.2;
 
@@ -113,7 +117,9 @@ bool Variational::grow_if_needed(const Vector& strengths) {
   const bool full = rank() == state_.rank_after_growth && rank() > 0 &&
                     strengths.minCoeff() > model().least_visible();
   const bool quieter = precision() > kQuieter * state_.precision_at_growth;
-  if (rank() >= options_.ceiling || !(full || quieter)) return false;
+  const bool sharper =
+      model().observations().swings() && kSharper * precision() < state_.precision_at_growth;
+  if (rank() >= options_.ceiling || !(full || quieter || sharper)) return false;
   add_components(
       std::min(options_.ceiling - rank(), std::max(kLeastGrowth, rank() / (full ? 2 : 4))));
   return true;
