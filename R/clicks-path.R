@@ -1,6 +1,8 @@
 # The temperature of a fit of clicks, chosen by how well it ranks held-out ones.
 
-click_alphas <- 0.73 * 1.3^-(0:9)
+click_alpha_step <- 1.3
+
+click_alphas <- 0.56 / click_alpha_step^(0:9)
 
 # For data too few to hold any out.
 usual_click_alpha <- 0.35
@@ -29,6 +31,7 @@ click_path <- function(data, settings, control) {
   train <- without_cells(data, held)
   problem <- click_problem(train, within_data(settings, train, click_alphas[1]))
   control <- inner_control(control, click_path_sweeps, 0, seed = control$seed)
+  if (is.null(settings$rank)) problem$model$ceiling <- min(problem$model$ceiling, click_path_rank)
   request <- held_out_request(train, cells_at(data, held))
   job <- open_job(problem, control)
   losses <- double()
@@ -40,20 +43,30 @@ click_path <- function(data, settings, control) {
       control = control
     )
     losses <- c(losses, 1 - list_scores(fit, request)$ndcg)
-    if (length(losses) > 2 && 1 - losses[length(losses)] < 0.98 * (1 - min(losses))) break
+    # A fit that has only begun can rank well by chance, so the first few steps are always taken.
+    if (length(losses) > 3 && 1 - losses[length(losses)] < 0.995 * (1 - min(losses))) break
   }
   data.frame(alpha = click_alphas[seq_along(losses)], loss = losses)
 }
 
+# The path needs only the place of the peak, which a rough fit shows.
 click_path_sweeps <- 4
+click_path_rank <- 64
+
+# A fit that cools keeps components that a fresh one would lose, so it peaks at a lower temperature.
+# This ratio was chosen on validation splits of MovieLens and of visits to a web site.
+fresh_fit_ratio <- 1.25
 
 # The peak is sharp, so this takes the vertex of the parabola through the best three.
 best_click_alpha <- function(path) {
   best <- which.min(path$loss)
-  if (!isTRUE(best > 1 && best < nrow(path))) {
-    return(path$alpha[max(best, 1)])
+  if (length(best) == 0) {
+    return(path$alpha)
   }
-  near <- path$loss[best + -1:1]
-  steps <- (near[1] - near[3]) / max(2 * (near[1] - 2 * near[2] + near[3]), 1e-12)
-  path$alpha[best] * (path$alpha[best + 1] / path$alpha[best])^steps
+  steps <- 0
+  if (best > 1 && best < nrow(path)) {
+    near <- path$loss[best + -1:1]
+    steps <- (near[1] - near[3]) / max(2 * (near[1] - 2 * near[2] + near[3]), 1e-12)
+  }
+  fresh_fit_ratio * path$alpha[best] / click_alpha_step^steps
 }

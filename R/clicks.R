@@ -63,7 +63,7 @@ core_clicks <- function(data, usual, slots = cell_slots(data), sizes = used_size
 click_problem <- function(data, settings, start = NULL) {
   sizes <- used_sizes(data)
   ceiling <- rank_ceiling(
-    settings, data, function(rank) 8 * sum(sizes) * rank, default = min(128, max(1, min(sizes) %/% 4))
+    settings, data, function(rank) 8 * sum(sizes) * rank, default = min(128, max(1, min(sizes) %/% 2))
   )
   model <- c(lapply(list(rows = 1, cols = 2), function(k) click_lines(data$axes[[k]]$counts)), list(
     alpha = settings$alpha, ceiling = ceiling, fixed_rank = !is.null(settings$rank)

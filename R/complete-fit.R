@@ -66,6 +66,8 @@ completion_identity <- function(data, method, settings, control, start) {
 }
 
 with_cold_components <- function(fit) {
+  # Working this out would be most of the cost of projecting one row.
+  if (fit$posterior$draws == 1) fit$posterior$new_rows$loading_map <- loading_map(fit, "cols", "v")
   for (k in 1:2) {
     counts <- fit$data$axes[[k]]$counts
     if (min(counts) > 0) next

@@ -29,10 +29,9 @@ level_tails <- function(posterior, slots, control) {
   moments <- cell_moments(posterior, slots, control)
   logit <- list(name = "logit", parameters = list(), own = double())
   # Against a response of 0, the slope of the expected loss is the expected chance.
-  tails <- vapply(thresholds, function(threshold) {
-    shifted <- cbind(moments[, 1] - threshold, moments[, 2])
-    cpp_expected_losses(logit, double(nrow(moments)), shifted, control)[, 2]
-  }, moments[, 1])
+  shifted <- unlist(lapply(thresholds, function(threshold) moments[, 1] - threshold))
+  shifted <- cbind(shifted, rep(moments[, 2], length(thresholds)))
+  tails <- cpp_expected_losses(logit, double(nrow(shifted)), shifted, control)[, 2]
   matrix(tails, nrow(moments), length(thresholds))
 }
 

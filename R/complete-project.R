@@ -167,13 +167,14 @@ projection_model <- function(fit, posterior, data, needed) {
 
 # The loadings of a side's slots, less the prior's, on the fit's components along the `other` side.
 component_loadings <- function(fit, side, other, factor) {
-  vectors <- fit$components[[factor]]
+  map <- if (other == "cols") fit$posterior$new_rows$loading_map
+  crossprod(side$factors[, -ncol(side$factors), drop = FALSE], map %||% loading_map(fit, other, factor))
+}
+
+loading_map <- function(fit, other, factor) {
   lines <- seq_len(sum(fit$data$axes[[if (other == "rows") 1 else 2]]$counts > 0))
-  vectors <- vectors[lines, , drop = FALSE]
+  vectors <- fit$components[[factor]][lines, , drop = FALSE]
   directions <- fit$posterior[[other]]$factors[, lines, drop = FALSE] %*% vectors
-  loadings <- crossprod(side$factors[, -ncol(side$factors), drop = FALSE], directions)
-  loadings * rep(
-    fit$posterior$scale / fit$posterior$draws / pmax(colSums(vectors^2), 1e-300),
-    each = nrow(loadings)
-  )
+  sizes <- pmax(colSums(vectors^2), 1e-300) * fit$posterior$draws / fit$posterior$scale
+  directions / rep(sizes, each = nrow(directions))
 }

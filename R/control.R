@@ -155,7 +155,8 @@ inner_control <- function(control, iterations = NULL, tolerance = NULL, progress
 
 # For work on a finished fit, which may since have moved to a smaller machine.
 present_control <- function(fit) {
-  replace(fit$control, "threads", min(fit$control$threads, qb_control()$threads))
+  threads <- check_count(getOption("quasibayes.threads", 2), "threads")
+  replace(fit$control, "threads", min(fit$control$threads, threads))
 }
 
 # The draws that each chain keeps, when one draw takes `doubles`.

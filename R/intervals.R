@@ -1,6 +1,11 @@
 # Intervals, as predict() returns them.
 
-interval_frame <- function(fit, se, lwr, upr) data.frame(fit = fit, se = se, lwr = lwr, upr = upr)
+# data.frame() turns names into row names, but takes as long as ranking a catalogue.
+interval_frame <- function(fit, se, lwr, upr) {
+  columns <- list(fit = fit, se = se, lwr = lwr, upr = upr)
+  plain <- all(lengths(lapply(columns, attributes)) == 0, lengths(columns) == length(fit))
+  if (plain) list2DF(columns) else data.frame(columns)
+}
 
 normal_interval <- function(fit, se, level) {
   half_width <- stats::qnorm((1 + level) / 2) * se

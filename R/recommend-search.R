@@ -69,7 +69,7 @@ column_search <- function(posterior, request, by, level, control) {
 reranked_columns <- function(slots, n, search, rescore, settled) {
   open <- rep(TRUE, length(slots$row))
   best <- list(columns = matrix(0, n, length(open)), scores = matrix(0, n, length(open)))
-  count <- n
+  count <- ceiling(2.5 * n)
   while (any(open)) {
     count <- min(4 * count, length(slots$col))
     rows <- which(open)

@@ -66,7 +66,7 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
   slots <- cell_slots(data, list(row = rows$positions, col = cols$positions))
   places <- Map(function(axis, lines) {
     size <- max(axis$size, lines$keys, cells$row, cells$col)
-    replace(integer(size), rev(lines$keys), rev(seq_along(lines$keys)))
+    replace(integer(size), lines$keys, seq_along(lines$keys))
   }, data$axes, list(rows, cols))
   request <- list(slots = slots, excluded = list(seen_cells(data), cells), places = places)
   best <- best_columns(fit, request, n, by, level, liked, chosen)
@@ -96,18 +96,16 @@ asked_lines <- function(data, k, ids, arg) {
   axis <- data$axes[[k]]
   if (is.null(ids)) {
     positions <- seq_len(axis$size)
-    ids <- axis_ids(axis, positions)
-  } else {
-    if (is.logical(ids)) refuse_argument(ids, arg, "IDs or indices")
-    ids <- unique(ids)
-    positions <- axis_positions(axis, ids, arg, data$source == "long")
-    if (anyNA(positions)) abort("{.arg {arg}} has a missing ID.")
-    unseen <- sum(positions == 0)
-    if (unseen > 0 && arg != "exclude") {
-      note("In {.arg {arg}}, {unseen} ID{?s} {?is/are} new, and take{?s/} the prior.")
-    }
+    return(list(ids = axis$ids %||% axis$labels %||% positions, positions = positions, keys = positions))
   }
+  if (is.logical(ids)) refuse_argument(ids, arg, "IDs or indices")
+  ids <- unique(ids)
+  positions <- axis_positions(axis, ids, arg, data$source == "long")
+  if (anyNA(positions)) abort("{.arg {arg}} has a missing ID.")
   unseen <- which(positions == 0)
+  if (length(unseen) > 0 && arg != "exclude") {
+    note("In {.arg {arg}}, {length(unseen)} ID{?s} {?is/are} new, and take{?s/} the prior.")
+  }
   list(ids = ids, positions = positions, keys = replace(positions, unseen, axis$size + unseen))
 }
 

@@ -32,19 +32,6 @@ report("The slope of MASS::phones", list(list(
   `least squares` = coef(lm(calls ~ year, phones))[[2]]
 )))
 
-# Rank 3, 300 x 200, 30% observed; 5% of the values are moved by ten noise deviations.
-errors <- rowMeans(each_seed(1:10, function() {
-  truth <- tcrossprod(matrix(rnorm(900), 300), matrix(rnorm(600), 200))
-  clean <- replace(truth + rnorm(6e4), runif(6e4) > 0.3, NA)
-  spoilt <- clean + 10 * sample(-1:1, 6e4, TRUE, c(0.025, 0.95, 0.025))
-  error <- function(...) sqrt(mean((fitted(qb_complete(...)) - truth)^2))
-  c(
-    student = error(spoilt, family = "student"), gaussian = error(spoilt),
-    `student, clean` = error(clean, family = "student")
-  ) / error(clean)
-}))
-report("Completion's error, over that of the Gaussian fit to clean data", list(as.list(errors)))
-
 set.seed(1)
 big <- as.data.frame(matrix(rnorm(1e6 * 20), ncol = 20))
 big$y <- rnbinom(1e6, size = 2, mu = exp(1 + as.matrix(big) %*% rnorm(20, sd = 0.15)))

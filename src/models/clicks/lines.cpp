@@ -1,183 +1,188 @@
 #include "models/clicks/lines.h"
 
-#include "math/sparse_lines.h"
+#include "models/clicks/clicked.h"
 
 namespace qb::clicks {
 namespace {
 
-// What a click reads of a line of the other side: its means, and its `spreads`, which are its mean
-// squares and then its variances.
-template <class Number>
-struct Read {
-  Gathered<Number> means;
-  Gathered<Number> spreads;
-  const double* weights;
-};
-
-template <class Number>
-Read<Number> gather_lines(const Lines& lines, const Runtime& runtime) {
-  const Index rank = lines.means.cols();
-  Read<Number> read{{}, {}, lines.weights.data()};
-  read.means.reshape({0, lines.means.rows()}, rank, kVectorBytes);
-  read.spreads.reshape({0, lines.means.rows()}, 2 * rank, kVectorBytes);
-  runtime.for_each(split_evenly(lines.means.rows(), 16 * rank + 16), [&](Range block) {
-    Vector both(2 * rank);
-    for (Index j = block.begin; j < block.end; ++j) {
-      both.tail(rank) = row_of(lines.variances, j);
-      both.head(rank) = both.tail(rank) + row_of(lines.means, j).cwiseAbs2();
-      read.means.set_row(j, lines.means.row(j), 1);
-      read.spreads.set_row(j, both.data(), 1);
-    }
-  });
-  return read;
-}
-
-// Updates a few lines, so that the rows which their clicks select are still in the cache for the
-// second reading, and their products with the Gram matrix are one multiplication.
+// Updates a few lines, so that their products with the Gram matrix are one multiplication.
 template <class Number>
 class Block {
  public:
-  Block(const SparseView& cells, Range lines, Lines& own, const Read<Number>& other)
+  Block(const SparseView& cells, Range lines, Lines& own, const Clicked<Number>& other)
       : cells_(cells),
         lines_(lines),
         own_(own),
         other_(other),
         rank_(own.means.cols()),
-        spreads_(lines.size(), 2 * rank_),
-        gradients_(lines.size(), rank_),
+        stride_(other.means().stride),
+        inverse_scales_(own.scales.cwiseInverse()),
+        clicked_(lines.size(), 3 * stride_),
         directions_(lines.size(), rank_),
         fits_(cells.start[lines.end] - cells.start[lines.begin] + kDotOverrun),
-        vector_(other.means.stride()) {}
+        vector_(stride_),
+        run_(3 * stride_),
+        squares_(Vector::Zero(rank_)) {}
 
   template <Index W>
   QB_INLINE static Sums run(const SparseView& cells, Range lines, Lines* own,
-                            const Read<Number>& other, const Table& gram, double precision,
-                            Isa isa) {
+                            const Clicked<Number>& other, const Table& gram,
+                            const Vector& diagonal, double precision, Isa isa) {
     Block block(cells, lines, *own, other);
-    Sums sums{0, 0, Vector::Zero(gram.cols())};
+    Sums sums{0, 0, {}};
     Table products(lines.size(), gram.cols());
     multiply_add(own->means.view().row_range(lines), gram, products, isa);
     for (Index i = lines.begin; i < lines.end; ++i) {
       block.read_clicks<W>(i);
-      sums.log_det += block.aim(i, gram, products.row(i - lines.begin), precision);
+      sums.log_det += block.aim<W>(i, diagonal.data(), products.row(i - lines.begin), precision);
     }
     products *= 0;
     multiply_add(block.directions_.view(), gram, products, isa);
     for (Index i = lines.begin; i < lines.end; ++i) {
-      block.move<W>(i, products.row(i - lines.begin), precision, sums);
+      sums.clicked_loss += block.move<W>(i, products.row(i - lines.begin), precision);
     }
+    sums.squares = std::move(block.squares_);
     return sums;
   }
 
  private:
-  Line line(Index i) const { return {cells_.index + cells_.start[i], cells_.entries_in(i)}; }
-  double* fits(Index i) { return fits_.data() + cells_.start[i] - cells_.start[lines_.begin]; }
+  static constexpr Index kTile = Clicked<Number>::kTile;
 
+  double* fits(Index entry) { return fits_.data() + entry - cells_.start[lines_.begin]; }
+
+  // Some clicks of line i. Their lines' dot products with `vector_` go to `out`.
   template <Index W>
-  QB_INLINE void dots(Index i, const double* values, double* out) {
-    std::copy_n(values, rank_, vector_.begin());
-    LineKernels<W, Number>::dots(line(i), vector_.data(),
-                                 {other_.means.row(0), other_.means.stride()}, out);
+  QB_INLINE Line next_tile(Index i, Index first, double* out) {
+    const Line tile{cells_.index + first, std::min(kTile, cells_.start[i + 1] - first)};
+    LineKernels<W, Number>::dots(tile, vector_.data(), other_.means(), out);
+    return tile;
   }
 
+  QB_INLINE void fetch_ahead(Index entry) const {
+    if (entry + kTile < cells_.start[lines_.end]) other_.fetch(cells_.index[entry + kTile]);
+  }
+
+  // Sums the clicked lines' means, squares and variances, weighted as the gradient needs them.
   template <Index W>
   QB_INLINE void read_clicks(Index i) {
-    const Line clicks = line(i);
-    const double* confidence = cells_.value + cells_.start[i];
-    double* fit = fits(i);
-    dots<W>(i, own_.means.row(i), fit);
-    factors_.resize(2 * clicks.count);
-    for (Index e = 0; e < clicks.count; ++e) {
-      const double weight = other_.weights[clicks.index[e]];
-      factors_[e] = static_cast<Number>(weight * (1 + confidence[e] * (1 - fit[e])));
-      factors_[clicks.count + e] = static_cast<Number>(weight * confidence[e]);
+    std::copy_n(own_.means.row(i), rank_, vector_.begin());
+    Number weights[kTile][3];
+    for (Index first = cells_.start[i]; first < cells_.start[i + 1]; first += kTile) {
+      const double* fit = fits(first);
+      const Line tile = next_tile<W>(i, first, fits(first));
+      for (Index e = 0; e < tile.count; ++e) {
+        fetch_ahead(first + e);
+        const auto [weight, unit] = other_.factors(tile.index[e]);
+        const double confidence = cells_.value[first + e];
+        weights[e][0] = weight * static_cast<Number>(1 + confidence * (1 - fit[e]));
+        weights[e][1] = weight * static_cast<Number>(confidence);
+        weights[e][2] = weights[e][1] * unit;
+      }
+      other_.template add<W>(tile, weights, run_.data());
+      const Index next = first + kTile;
+      if (next < cells_.start[i + 1] && (next - cells_.start[i]) % kFloatRun != 0) continue;
+      add_to_doubles<W>(run_.data(), 3 * stride_, clicked_.row(i - lines_.begin));
+      std::fill(run_.begin(), run_.end(), Number{0});
     }
-    LineKernels<W, Number>::add_rows(clicks, factors_.data(),
-                                     {other_.means.row(0), other_.means.stride()}, rank_,
-                                     gradients_.row(i - lines_.begin));
-    LineKernels<W, Number>::add_rows(clicks, factors_.data() + clicks.count,
-                                     {other_.spreads.row(0), other_.spreads.stride()}, 2 * rank_,
-                                     spreads_.row(i - lines_.begin));
   }
 
-  // Sets the line's variances and its direction. Returns its share of Sums::log_det.
-  QB_INLINE double aim(Index i, const Table& gram, const double* product, double precision) {
+  // Sets the line's variances and its direction, and leaves its gradient in place of the clicked
+  // means. Returns its share of Sums::log_det.
+  template <Index W>
+  QB_INLINE double aim(Index i, const double* diagonal, const double* product, double precision) {
     const double weight = precision * own_.weights[i];
-    const double* spread = spreads_.row(i - lines_.begin);
-    double* gradient = gradients_.row(i - lines_.begin);
-    double determinant = 1;
-    double log_det = 0;
+    const double tightness = 1 / own_.widths[i];
+    double* gradient = clicked_.row(i - lines_.begin);
+    const double* squares = gradient + stride_;
+    const double* doubts = squares + stride_;
+    const double* mean = own_.means.row(i);
+    double* variance = own_.variances.row(i);
+    double* direction = directions_.row(i - lines_.begin);
+    const double* inverse_scales = inverse_scales_.data();
     for (Index l = 0; l < rank_; ++l) {
-      const double prior = 1 / (own_.widths[i] * own_.scales[l]);
-      const double mean = own_.means(i, l);
-      const double curvature = weight * (gram(l, l) + spread[l]) + prior;
-      own_.variances(i, l) = 1 / curvature;
-      gradient[l] = weight * (gradient[l] - product[l] - spread[rank_ + l] * mean) - prior * mean;
-      directions_(i - lines_.begin, l) = gradient[l] * own_.variances(i, l);
-      determinant *= curvature * own_.widths[i];
-      if (determinant > 1e200 || determinant < 1e-200) {
-        log_det += std::log(std::exchange(determinant, 1));
+      const double prior = tightness * inverse_scales[l];
+      variance[l] = 1 / (weight * (diagonal[l] + squares[l] + doubts[l]) + prior);
+      gradient[l] = weight * (gradient[l] - product[l] - doubts[l] * mean[l]) - prior * mean[l];
+      direction[l] = gradient[l] * variance[l];
+    }
+    // Each ratio is at most the component's scale and far from 0, so 16 cannot underflow.
+    double log_det = 0;
+    for (Index l = 0; l < rank_; l += 16) {
+      const Eigen::Map<const Vector> part(variance + l, std::min<Index>(16, rank_ - l));
+      log_det -= std::log((part * tightness).prod());
+    }
+    return log_det;
+  }
+
+  // The clicks' loss, as a quadratic in the step along the line's direction.
+  template <Index W>
+  QB_INLINE std::array<double, 3> loss_along(Index i) {
+    std::copy_n(directions_.row(i - lines_.begin), rank_, vector_.begin());
+    std::array<double, 3> loss{};
+    double moves[kTile + kDotOverrun];
+    for (Index first = cells_.start[i]; first < cells_.start[i + 1]; first += kTile) {
+      const double* fit = fits(first);
+      const Line tile = next_tile<W>(i, first, moves);
+      for (Index e = 0; e < tile.count; ++e) {
+        fetch_ahead(first + e);
+        const double weight = other_.factors(tile.index[e]).weight;
+        const double extra = weight * cells_.value[first + e];
+        const double slope = extra * fit[e] - weight - extra;
+        loss[0] += (weight + extra) * (1 - fit[e]) + slope * fit[e];
+        loss[1] += 2 * moves[e] * slope;
+        loss[2] += extra * moves[e] * moves[e];
       }
     }
-    return log_det + std::log(determinant);
+    return loss;
   }
 
+  // Returns the line's share of Sums::clicked_loss.
   template <Index W>
-  QB_INLINE void move(Index i, const double* product, double precision, Sums& sums) {
-    const Line clicks = line(i);
+  QB_INLINE double move(Index i, const double* product, double precision) {
+    using Entries = Eigen::Map<const Vector>;
+    const std::array<double, 3> loss = loss_along<W>(i);
     const auto direction = row_of(directions_, i - lines_.begin);
-    const auto spread = row_of(spreads_, i - lines_.begin);
-    moves_.resize(clicks.count + kDotOverrun);
-    dots<W>(i, direction.data(), moves_.data());
-    // The clicks' loss is a quadratic in the step.
-    std::array<double, 3> loss{};
-    const double* fit = fits(i);
-    for (Index e = 0; e < clicks.count; ++e) {
-      const double weight = other_.weights[clicks.index[e]];
-      const double extra = weight * cells_.value[cells_.start[i] + e];
-      loss[0] += (weight + extra) * (1 - 2 * fit[e]) + extra * fit[e] * fit[e];
-      loss[1] += 2 * moves_[e] * (extra * fit[e] - weight - extra);
-      loss[2] += extra * moves_[e] * moves_[e];
-    }
+    const double* clicked = clicked_.row(i - lines_.begin);
+    const Entries squares(clicked + stride_, rank_);
+    const Entries doubts(clicked + 2 * stride_, rank_);
     const double curvature =
         precision * own_.weights[i] *
-            (direction.dot(Eigen::Map<const Vector>(product, rank_)) + loss[2] +
-             direction.cwiseAbs2().dot(spread.tail(rank_))) +
-        direction.cwiseAbs2().cwiseQuotient(own_.scales).sum() / own_.widths[i];
-    const double step =
-        curvature > 0 ? direction.dot(row_of(gradients_, i - lines_.begin)) / curvature : 0;
+            (direction.dot(Entries(product, rank_) + direction.cwiseProduct(doubts)) + loss[2]) +
+        direction.cwiseAbs2().dot(inverse_scales_) / own_.widths[i];
+    const double step = curvature > 0 ? direction.dot(Entries(clicked, rank_)) / curvature : 0;
     auto mean = row_of(own_.means, i);
     const auto variance = row_of(own_.variances, i);
     mean += step * direction;
-    sums.clicked_loss += own_.weights[i] * (loss[0] + step * (loss[1] + step * loss[2]) +
-                                            mean.cwiseAbs2().dot(spread.tail(rank_)) +
-                                            variance.dot(spread.head(rank_)));
-    sums.squares += (mean.cwiseAbs2() + variance) * (1 / own_.widths[i]);
+    squares_ += (mean.cwiseAbs2() + variance) * (1 / own_.widths[i]);
+    return own_.weights[i] * (loss[0] + step * (loss[1] + step * loss[2]) +
+                              (mean.cwiseAbs2() + variance).dot(doubts) + variance.dot(squares));
   }
 
   const SparseView& cells_;
   Range lines_;
   Lines& own_;
-  const Read<Number>& other_;
+  const Clicked<Number>& other_;
   Index rank_;
-  Table spreads_;  // summed over each line's clicks, by their confidence
-  Table gradients_;
+  Index stride_;
+  Vector inverse_scales_;
+  Table clicked_;  // for each line, the three sums of read_clicks(), a stride apart
   Table directions_;
-  Buffer<double> fits_;   // of each click, before the step
-  Buffer<double> moves_;  // of one line's clicks, for a step of 1
-  Buffer<Number> factors_;
+  Buffer<double> fits_;  // of each click, before the step
   std::vector<Number> vector_;
+  std::vector<Number> run_;
+  Vector squares_;
 };
 
 template <class Number>
 Sums update_in(const SparseView& cells, Lines& own, const Given& given, const Runtime& runtime) {
   const Index rank = own.means.cols();
-  const Read<Number> other = gather_lines<Number>(given.other, runtime);
+  const Clicked<Number> other(given.other, runtime);
+  const Vector diagonal = given.gram.diagonal();
   const Table gram(view_of(given.gram));
-  return runtime.sum(split_rows(cells, 2 * rank + 16, rank * rank / 2 + 32 * rank),
+  return runtime.sum(split_rows(cells, rank + 16, rank * rank / 4 + 16 * rank),
                      Sums{0, 0, Vector::Zero(rank)}, [&](Range lines) {
                        return dispatch<Block<Number>>(runtime.isa(), cells, lines, &own, other,
-                                                      gram, given.precision, runtime.isa());
+                                                      gram, diagonal, given.precision, runtime.isa());
                      });
 }
 
@@ -187,7 +192,7 @@ Matrix Lines::gram(const Runtime& runtime) const {
   const Index rank = means.cols();
   const Table zeros(rank, rank);
   const Table sums =
-      runtime.sum(split_evenly(means.rows(), rank * rank / 8 + 16), zeros, [&](Range lines) {
+      runtime.sum(split_evenly(means.rows(), rank * rank / 16 + 16), zeros, [&](Range lines) {
         Table part = zeros;
         Table weighted(lines.size(), rank);
         for (Index i = lines.begin; i < lines.end; ++i) {

@@ -15,12 +15,16 @@ void weigh_lines(Table& table, const Vector& factors) {
   for (Index i = 0; i < table.rows(); ++i) row_of(table, i) *= factors[i];
 }
 
-Vector mean_squares(const Lines& lines) {
-  Vector sums = Vector::Zero(lines.means.cols());
-  for (Index i = 0; i < lines.means.rows(); ++i) {
-    sums += row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i]);
-  }
-  return sums / static_cast<double>(lines.means.rows());
+Vector mean_squares(const Lines& lines, const Runtime& runtime) {
+  const Vector zeros = Vector::Zero(lines.means.cols());
+  const Index count = lines.means.rows();
+  return runtime.sum(split_evenly(count, 4 * zeros.size() + 4), zeros, [&](Range block) {
+    Vector sums = zeros;
+    for (Index i = block.begin; i < block.end; ++i) {
+      sums += row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i] / static_cast<double>(count));
+    }
+    return sums;
+  });
 }
 
 Table kept_columns(const MatrixView& values, const std::vector<Index>& kept) {
@@ -64,7 +68,7 @@ void Model::start_from(std::array<Table, 2> means) {
     Lines& lines = sides_[axis];
     lines.means = std::move(means[axis]);
     lines.variances = Table(lines.means.rows(), lines.means.cols());
-    lines.scales = mean_squares(lines).cwiseMax(kLeastVariance);
+    lines.scales = mean_squares(lines, runtime_).cwiseMax(kLeastVariance);
   }
   gram_ = sides_[1].gram(runtime_);
   // As if nothing were fitted.
@@ -98,9 +102,9 @@ double Model::sweep() {
 }
 
 void Model::drop_dead() {
-  const Vector shares = mean_squares(sides_[0])
+  const Vector shares = mean_squares(sides_[0], runtime_)
                             .cwiseQuotient(sides_[0].scales)
-                            .cwiseProduct(mean_squares(sides_[1]).cwiseQuotient(sides_[1].scales));
+                            .cwiseProduct(mean_squares(sides_[1], runtime_).cwiseQuotient(sides_[1].scales));
   std::vector<Index> kept;
   for (Index l = 0; l < rank(); ++l) {
     if (shares[l] > kLivingShare) kept.push_back(l);

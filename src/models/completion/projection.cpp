@@ -41,7 +41,7 @@ class NewRows {
   bool offsets() const { return projection_.parent.sides[1].offsets != nullptr; }
 
   Index passes(bool drawn, Index draw) const {
-    if (!observations_.are_plain()) return draw == 0 ? 30 : 3;
+    if (!observations_.are_plain()) return draw == 0 ? 20 : 3;
     return noise_.uneven() && !drawn ? 5 : 1;
   }
 
