@@ -8,7 +8,8 @@ reference:
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
-    contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_impute, qb_validate,
+    contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
+      qb_validate, weights.qb_completion,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:

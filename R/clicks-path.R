@@ -46,6 +46,9 @@ click_path <- function(data, settings, control) {
     # A fit that has only begun can rank well by chance, so the first few steps are always taken.
     if (length(losses) > 3 && 1 - losses[length(losses)] < 0.995 * (1 - min(losses))) break
   }
+  if (1 - min(losses) < 0.98 * list_scores(popularity_fit(fit), request)$ndcg) {
+    note("On held-out clicks, listing the most popular columns did better than this model.")
+  }
   data.frame(alpha = click_alphas[seq_along(losses)], loss = losses)
 }
 

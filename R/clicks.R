@@ -4,6 +4,7 @@ click_settings <- function(settings, given) {
   refuse_settings("implicit", c(
     "a method other than \"vb\"" = given$method != "vb", "a given sigma" = !is.null(settings$sigma),
     noise = !is.null(given$noise), "scale = TRUE" = isTRUE(given$scale),
+    "a rank of 0" = identical(settings$rank %||% settings$max_rank, 0L),
     bounds = !is.null(settings$bounds), "a prior's rate" = !is.null(settings$prior$rate)
   ))
   if (!given$alpha) settings$alpha <- "auto"
@@ -70,8 +71,12 @@ click_problem <- function(data, settings, start = NULL) {
   ))
   if (!is.null(start) && factor_count(start$posterior) > 0) {
     kept <- seq_len(min(ceiling, factor_count(start$posterior)))
-    means <- lapply(earlier_sides(start, data), function(side) t(side$factors[kept, , drop = FALSE]))
-    model$start <- stats::setNames(means, c("u", "v"))
+    sides <- stats::setNames(earlier_sides(start, data), c("u", "v"))
+    part <- function(name) lapply(sides, function(side) t(side[[name]][kept, , drop = FALSE]))
+    model$start <- part("factors")
+    model$doubts <- c(
+      part("covariance"), noise = start$settings$alpha / start$posterior$new_rows$precision
+    )
   }
   usual <- stats::median(data$value[evenly(data$count, 1e5)])
   list(maker = "cpp_click_job", input = core_clicks(data, usual), model = model, usual = usual)
@@ -85,6 +90,7 @@ fit_clicks <- function(data, settings, control, call, start = NULL) {
   data <- merged_clicks(data)
   if (data$count == 0) abort("Every count is 0, so there is no click to fit.")
   control <- resume_run(control, completion_identity(data, "vb", settings, control, start))
+  if (settings$alpha == "auto" && !is.null(start$path)) settings$alpha <- start$settings$alpha
   path <- if (settings$alpha == "auto") chosen(control, "path", click_path(data, settings, control))
   if (!is.null(path)) settings$alpha <- best_click_alpha(path)
   problem <- click_problem(data, settings, start)
@@ -102,7 +108,7 @@ fit_clicks <- function(data, settings, control, call, start = NULL) {
     c("qb_clicks", "qb_completion"), verb_call(call, "qb_complete"), "vb", settings, whole$data,
     whole$result
   )
-  fit$path <- path
+  fit$path <- path %||% if (identical(start$settings$alpha, settings$alpha)) start$path
   with_cold_components(fit)
 }
 

@@ -113,6 +113,7 @@ with_family_noise <- function(result, data, settings) {
     if (is.null(data$levels)) find_family(settings$family)$natural(own, settings$family$learnt)
   }
   sampled <- !is.null(result$variables)
+  result$posterior$new_rows$site_sigma <- posterior$noise$sigma
   result$posterior$noise <- c(
     if (is.null(data$levels)) natural(t(posterior$own$mean))["sigma"],
     if (sampled) list(draws = natural(t(result$observations$own))$sigma %||% double(posterior$draws)),

@@ -42,7 +42,8 @@ with_warm_start <- function(model, start, data, settings) {
   columns <- min(factor_count(posterior), model$ceiling)
   whole <- earlier_sides(start, data)
   sides <- lapply(whole, leading_components, posterior, columns)
-  model$warm_start <- c(sides, draws = 1L, variance = (posterior$noise$sigma %||% 1)^2)
+  sigma <- posterior$new_rows$site_sigma %||% posterior$noise$sigma
+  model$warm_start <- c(sides, draws = 1L, variance = sigma^2)
   alike <- identical(start$settings$family$family, settings$family$family) &&
     identical(start$data$levels, data$levels)
   if (!is.null(posterior$own) && alike) {

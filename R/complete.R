@@ -5,8 +5,8 @@
 #'
 #' @details
 #' Cell `(i, j)` is `u[i, ] %*% v[j, ]`, plus an offset for its row and one for its column, plus
-#' Gaussian noise. The likelihood is raised to the power `alpha`. [qb_prior_lowrank()] describes how
-#' the rank is chosen.
+#' noise as the `family` says. The likelihood is raised to the power `alpha`. [qb_prior_lowrank()]
+#' describes how the rank is chosen. `vignette("recommending")` is a tour of the families.
 #'
 #' * `"vb"` is mean-field variational Bayes, with a full covariance for each row and each column.
 #'   It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
@@ -24,12 +24,41 @@
 #' Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
 #' are shrunk away. An ID with covariates and no observations is predicted from them.
 #'
+#' @section Families:
+#' * `"gaussian"` suits measurements, and predicts the mean of a rating well.
+#' * `"student"` learns how heavy the tails of the noise are, and all but ignores outliers, which
+#'   [weights()][weights.qb_completion] flags. [sigma()] is then the scale of Student's t.
+#' * `"binomial"` takes 0 and 1, logical values or two labels, with the logit link. For several
+#'   trials give `cbind(successes, failures)` in the formula, or shares with the trials as `weights`.
+#' * `"ordinal"` takes from 2 to 100 levels, as numbers or as an ordered factor, and gives each a
+#'   probability. Each column has its own thresholds between the levels, which each row stretches:
+#'   some people use the extremes more than others.
+#' * `"implicit"` takes clicks, plays or purchases, as the next section describes.
+#'
+#' All but the first have one level of noise, which is estimated, and do not read [qb_shards()]. The
+#' binomial and ordinal samplers are exact only if `alpha` times each weight is a whole number, and
+#' refuse anything else.
+#'
+#' @section Clicks:
+#' Give a formula with no value, `~ user + item`, or counts with `family = "implicit"`. A cell that
+#' was clicked is fitted to 1, and every other cell to 0, at a cost that is linear in the clicks.
+#' Repeats, counts and weights add confidence, by the logarithm of their total. Unless it is given,
+#' `alpha` is chosen by how well held-out clicks are ranked, or taken from a `start` that chose its
+#' own. The fit uses at most 128 components unless `max_rank` allows more; their number follows
+#' `alpha`, and is no finding about the data.
+#'
+#' A cell's score ranks the columns within a row. It is not a probability, and may fall outside 0
+#' to 1. Its credible interval shows which scores rest on few clicks; it is not calibrated against
+#' anything that can be observed. Clicks are fitted by `"vb"`, in one process, with no offsets.
+#' Covariates serve the IDs that have no clicks, and `time` serves only [qb_validate()].
+#'
 #' @section Input:
 #' * IDs may be text, factors or numbers, and are matched by label.
 #' * In a sparse matrix the stored cells are observed, stored zeros too, and the rest are missing.
 #' * A cell given twice counts as two observations.
 #' * Rows of a long table with a missing value or ID are dropped, with a count.
-#' * Columns of a wide data frame that are not numeric are left out, with a note.
+#' * Columns of a wide data frame that are not numeric are left out, with a note. Under the binomial
+#'   and ordinal families, the columns that share the commonest set of labels count as values.
 #' * A row or column with neither observations nor covariates is predicted to be like those that
 #'   have the fewest observations.
 #' * Groups that share few or no rows and columns do not determine the cells between them. The fit
@@ -37,7 +66,7 @@
 #'
 #' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
 #'   wide data frame.
-#' @param formula A formula, `value ~ row_id + column_id`.
+#' @param formula A formula, `value ~ row_id + column_id`, or `~ row_id + column_id` for clicks.
 #' @param data A data frame with one row for each observation, or [qb_shards()].
 #' @param method A string, `"vb"`, `"gibbs"` or `"svb"`.
 #' @param ... Must be empty: later arguments are given by name.
@@ -46,7 +75,7 @@
 #' @param rank A whole number that fixes the rank, or `NULL` to find it.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior and
 #'   lowers the rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as
-#'   their squared error falls, and refits on all at the highest `alpha` within 1% of the best;
+#'   their loss falls, and refits on all at the highest `alpha` within 1% of the best;
 #'   `plot(fit, type = "path")` shows the search. Above 1 it warns unless `sigma` is given, since
 #'   the model may then fit the noise: the rank climbs and the estimate of `sigma` collapses.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
@@ -69,9 +98,16 @@
 #'   settings, did not converge, or fits the new data badly. `offsets` and `scale` must be the same.
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
-#' @param family A string: the law of the noise, `"gaussian"` or `"student"`. Student's t learns how
-#'   heavy its tails are, and all but ignores outliers. It is fitted by `"vb"`, with one noise level
-#'   that is estimated; [sigma()] is then its scale.
+#' @param family A string: `"gaussian"`, `"student"`, `"binomial"`, `"ordinal"` or `"implicit"`.
+#' @param weights Numbers, at least 0, or `NULL`: an observation of weight 3 counts as three. With a
+#'   formula, a column of `data`, quoted or not, or a vector. Otherwise a matrix of the size of `x`.
+#' @param time Dates, date-times or numbers of seconds, given as `weights` are, or `NULL`. A row's
+#'   observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
+#'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is
+#'   no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
+#'   cluster.
+#' @param bounds Two numbers, such as `c(1, 5)` or `c(0, Inf)`, or `NULL`. Predictions, intervals and
+#'   draws are clipped to them, and an observation outside them is an error.
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
 #'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps
@@ -89,6 +125,10 @@
 #' # A long table: chicks that were not weighed on every day
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' predict(fit, data.frame(Chick = c(8, 44), Time = 21), interval = "prediction")
+#'
+#' # Levels: lawyers' ratings of judges, to the nearest point
+#' fit <- qb_complete(round(USJudgeRatings[-1]), family = "ordinal")
+#' round(predict(fit, cbind(1:2, 1), type = "probability"), 2)
 #'
 #' # When more data come, start from the fit that you have
 #' early <- qb_complete(weight ~ Chick + Time, ChickWeight[-(1:12), ])

@@ -1,7 +1,8 @@
 #' Posterior draws from a matrix fit
 #'
 #' Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-#' the default because a rotation changes the factors and leaves the cells alone.
+#' the default because a rotation changes the factors and leaves the cells alone. They are on the
+#' scale of [predict()][predict.qb_lowrank], so a binomial fit gives probabilities.
 #'
 #' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The cells to draw, as for [predict.qb_lowrank()]. `NULL` takes a few that are

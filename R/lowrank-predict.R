@@ -5,6 +5,10 @@
 #' observation of it. Variational fits use the normal distribution with the cell's posterior mean
 #' and variance; sampled fits use the quantiles of the kept draws.
 #'
+#' For binomial and ordinal values the prediction is the expected value, and a prediction interval
+#' runs from one level to another, so it covers at least what it states. Labels count as 1, 2, and
+#' so on, or as 0 and 1. The thresholds between the levels are held at their posterior means.
+#'
 #' @param object A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells. For
 #'   a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
@@ -15,6 +19,12 @@
 #'   [qb_project()].
 #' @param interval A string: `"none"`, `"credible"` or `"prediction"`.
 #' @param level A number between 0 and 1: the interval's probability.
+#' @param type A string. `"response"` is the expected value. `"link"` is the low-rank predictor
+#'   itself: the log odds for a binomial fit, and never clipped to `bounds`. `"probability"` gives a
+#'   vector for a binomial fit, and a matrix with a column for each level for an ordinal one.
+#' @param at_least A number, a level's label or `NULL`: give the probability that a new observation
+#'   is at least this. Any completion but one of clicks takes it. If Gaussian noise stands in for
+#'   whole stars, 3.5 means four or more.
 #' @param nsim A whole number of replicated data sets.
 #' @param seed A whole number, or `NULL` to use R's generator as it stands.
 #' @param ... Must be empty.

@@ -40,7 +40,8 @@ for, with their IDs as its names.
 }
 \description{
 Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-the default because a rotation changes the factors and leaves the cells alone.
+the default because a rotation changes the factors and leaves the cells alone. They are on the
+scale of \link[=predict.qb_lowrank]{predict()}, so a binomial fit gives probabilities.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

@@ -40,6 +40,14 @@ number, is refused unless the first two are named \code{row} and \code{col}: new
 
 \item{...}{Must be empty.}
 
+\item{type}{A string. \code{"response"} is the expected value. \code{"link"} is the low-rank predictor
+itself: the log odds for a binomial fit, and never clipped to \code{bounds}. \code{"probability"} gives a
+vector for a binomial fit, and a matrix with a column for each level for an ordinal one.}
+
+\item{at_least}{A number, a level's label or \code{NULL}: give the probability that a new observation
+is at least this. Any completion but one of clicks takes it. If Gaussian noise stands in for
+whole stars, 3.5 means four or more.}
+
 \item{nsim}{A whole number of replicated data sets.}
 
 \item{seed}{A whole number, or \code{NULL} to use R's generator as it stands.}
@@ -66,6 +74,10 @@ Predictions from a matrix fit
 A credible interval is for the cell's underlying value, and a prediction interval for a new
 observation of it. Variational fits use the normal distribution with the cell's posterior mean
 and variance; sampled fits use the quantiles of the kept draws.
+
+For binomial and ordinal values the prediction is the expected value, and a prediction interval
+runs from one level to another, so it covers at least what it states. Labels count as 1, 2, and
+so on, or as 0 and 1. The thresholds between the levels are held at their posterior means.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

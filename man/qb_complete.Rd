@@ -69,7 +69,7 @@ ceiling rises for as long as the data use every component.}
 
 \item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior and
 lowers the rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as
-their squared error falls, and refits on all at the highest \code{alpha} within 1\% of the best;
+their loss falls, and refits on all at the highest \code{alpha} within 1\% of the best;
 \code{plot(fit, type = "path")} shows the search. Above 1 it warns unless \code{sigma} is given, since
 the model may then fit the noise: the rank climbs and the estimate of \code{sigma} collapses.}
 
@@ -102,13 +102,23 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
-\item{family}{A string: the law of the noise, \code{"gaussian"} or \code{"student"}. Student's t learns how
-heavy its tails are, and all but ignores outliers. It is fitted by \code{"vb"}, with one noise level
-that is estimated; \code{\link[=sigma]{sigma()}} is then its scale.}
+\item{family}{A string: \code{"gaussian"}, \code{"student"}, \code{"binomial"}, \code{"ordinal"} or \code{"implicit"}.}
 
-\item{formula}{A formula, \code{value ~ row_id + column_id}.}
+\item{weights}{Numbers, at least 0, or \code{NULL}: an observation of weight 3 counts as three. With a
+formula, a column of \code{data}, quoted or not, or a vector. Otherwise a matrix of the size of \code{x}.}
+
+\item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals and
+draws are clipped to them, and an observation outside them is an error.}
+
+\item{formula}{A formula, \code{value ~ row_id + column_id}, or \code{~ row_id + column_id} for clicks.}
 
 \item{data}{A data frame with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
+
+\item{time}{Dates, date-times or numbers of seconds, given as \code{weights} are, or \code{NULL}. A row's
+observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
+in, since people rate in sittings. Predictions use it if \code{newdata} has the same column. It is
+no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
+cluster.}
 }
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
@@ -122,8 +132,8 @@ that predicts any cell with an interval.
 }
 \details{
 Cell \verb{(i, j)} is \code{u[i, ] \%*\% v[j, ]}, plus an offset for its row and one for its column, plus
-Gaussian noise. The likelihood is raised to the power \code{alpha}. \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}} describes how
-the rank is chosen.
+noise as the \code{family} says. The likelihood is raised to the power \code{alpha}. \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}
+describes how the rank is chosen. \code{vignette("recommending")} is a tour of the families.
 \itemize{
 \item \code{"vb"} is mean-field variational Bayes, with a full covariance for each row and each column.
 It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
@@ -142,6 +152,40 @@ moves the columns after each. Its fit, defaults and stopping rule are those of \
 Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
 are shrunk away. An ID with covariates and no observations is predicted from them.
 }
+\section{Families}{
+
+\itemize{
+\item \code{"gaussian"} suits measurements, and predicts the mean of a rating well.
+\item \code{"student"} learns how heavy the tails of the noise are, and all but ignores outliers, which
+\link[=weights.qb_completion]{weights()} flags. \code{\link[=sigma]{sigma()}} is then the scale of Student's t.
+\item \code{"binomial"} takes 0 and 1, logical values or two labels, with the logit link. For several
+trials give \code{cbind(successes, failures)} in the formula, or shares with the trials as \code{weights}.
+\item \code{"ordinal"} takes from 2 to 100 levels, as numbers or as an ordered factor, and gives each a
+probability. Each column has its own thresholds between the levels, which each row stretches:
+some people use the extremes more than others.
+\item \code{"implicit"} takes clicks, plays or purchases, as the next section describes.
+}
+
+All but the first have one level of noise, which is estimated, and do not read \code{\link[=qb_shards]{qb_shards()}}. The
+binomial and ordinal samplers are exact only if \code{alpha} times each weight is a whole number, and
+refuse anything else.
+}
+
+\section{Clicks}{
+
+Give a formula with no value, \code{~ user + item}, or counts with \code{family = "implicit"}. A cell that
+was clicked is fitted to 1, and every other cell to 0, at a cost that is linear in the clicks.
+Repeats, counts and weights add confidence, by the logarithm of their total. Unless it is given,
+\code{alpha} is chosen by how well held-out clicks are ranked, or taken from a \code{start} that chose its
+own. The fit uses at most 128 components unless \code{max_rank} allows more; their number follows
+\code{alpha}, and is no finding about the data.
+
+A cell's score ranks the columns within a row. It is not a probability, and may fall outside 0
+to 1. Its credible interval shows which scores rest on few clicks; it is not calibrated against
+anything that can be observed. Clicks are fitted by \code{"vb"}, in one process, with no offsets.
+Covariates serve the IDs that have no clicks, and \code{time} serves only \code{\link[=qb_validate]{qb_validate()}}.
+}
+
 \section{Input}{
 
 \itemize{
@@ -149,7 +193,8 @@ are shrunk away. An ID with covariates and no observations is predicted from the
 \item In a sparse matrix the stored cells are observed, stored zeros too, and the rest are missing.
 \item A cell given twice counts as two observations.
 \item Rows of a long table with a missing value or ID are dropped, with a count.
-\item Columns of a wide data frame that are not numeric are left out, with a note.
+\item Columns of a wide data frame that are not numeric are left out, with a note. Under the binomial
+and ordinal families, the columns that share the commonest set of labels count as values.
 \item A row or column with neither observations nor covariates is predicted to be like those that
 have the fewest observations.
 \item Groups that share few or no rows and columns do not determine the cells between them. The fit
@@ -168,6 +213,10 @@ sqrt(mean((fitted(fit) - volcano)^2))
 # A long table: chicks that were not weighed on every day
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 predict(fit, data.frame(Chick = c(8, 44), Time = 21), interval = "prediction")
+
+# Levels: lawyers' ratings of judges, to the nearest point
+fit <- qb_complete(round(USJudgeRatings[-1]), family = "ordinal")
+round(predict(fit, cbind(1:2, 1), type = "probability"), 2)
 
 # When more data come, start from the fit that you have
 early <- qb_complete(weight ~ Chick + Time, ChickWeight[-(1:12), ])

@@ -25,12 +25,20 @@ class ClickFitter : public Fitter {
         sides_{click_lines(spec, "rows", cells_.rows), click_lines(spec, "cols", cells_.cols)},
         alpha_(magnitude(spec, "alpha")),
         rank_(whole(spec, "ceiling", 0)),
-        start_(start_factors(spec, cells_.rows, cells_.cols, {0, rank_ + 1})) {}
+        start_(start_factors(spec, cells_.rows, cells_.cols, {0, rank_ + 1})) {
+    if (!has(spec, "doubts")) return;
+    const Rcpp::List doubts = sublist(spec, "doubts");
+    const Index rank = start_[0].cols();
+    variances_ = {Table(matrix(doubts, "u", cells_.rows, rank)),
+                  Table(matrix(doubts, "v", cells_.cols, rank))};
+    noise_variance_ = magnitude(doubts, "noise");
+  }
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     model_ = std::make_unique<clicks::Model>(cells_, sides_, alpha_, runtime);
     if (resumed) return *model_;
     start_[0].rows() > 0 ? model_->start_from(std::move(start_)) : model_->start(rank_);
+    if (noise_variance_ > 0) model_->inherit(std::move(variances_), noise_variance_);
     return *model_;
   }
 
@@ -52,6 +60,8 @@ class ClickFitter : public Fitter {
   double alpha_;
   Index rank_;
   std::array<Table, 2> start_;
+  std::array<Table, 2> variances_;
+  double noise_variance_ = 0;  // of the start, if that is known
   std::unique_ptr<clicks::Model> model_;
 };
 

@@ -16,6 +16,13 @@ damage_subjects <- function() {
     list(fit = fit(...), new = x[1:2, ], cells = cbind(row = 1:9, col = 9:1), again = fit)
   }
   ratings <- function(...) quasibayes::qb_complete(y ~ user + item, long, ...)
+  timed <- function(formula, family) {
+    long$time <- 400 * (seq_len(nrow(long)) %% 5)
+    again <- function(...) quasibayes::qb_complete(formula, long, ..., family = family, time = "time")
+    list(
+      fit = again(control = brief()), new = long[long$user == 1, ], cells = long[1:9, ], again = again
+    )
+  }
   parts <- function(x, ...) {
     list(fit = quasibayes::qb_nmf(x, ..., rank = 2), new = y[1:2, ], cells = cbind(1:9, 9:1))
   }
@@ -28,6 +35,8 @@ damage_subjects <- function() {
     ),
     table = completion(as.data.frame(y), "svb", offsets = FALSE, control = brief(iterations = 9)),
     completion_draws = completion(y, "gibbs", noise = "both", control = chains),
+    stars = timed(round(y / 10) ~ user + item, family = "ordinal"),
+    clicks = timed(y ~ user + item, family = "implicit"),
     nmf = parts(y, control = brief()), nmf_mode = parts(sparse, "map", control = brief()),
     nmf_draws = parts(y, "gibbs", control = chains),
     nmf_counts = parts(round(y), family = "negative_binomial", control = brief()),
@@ -48,7 +57,7 @@ damage_calls <- list(
   qb_completion = alist(
     qb_recommend(fit, n = 2), qb_recommend(fit, n = 2, by = "lower"),
     qb_recommend(fit, n = 2, by = "draw"), qb_impute(fit, 2), again(start = fit, control = few),
-    qb_validate(fit, 2)
+    qb_validate(fit, 2), qb_similar(fit, n = 2), predict(fit, cells, at_least = 2)
   ),
   qb_nmf = alist(
     confint(fit), qb_project(fit, new, "gibbs", control = few), qb_components(fit),

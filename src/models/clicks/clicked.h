@@ -22,7 +22,8 @@ class Clicked {
   static constexpr Index kTile = 32;
 
   Clicked(const Lines& lines, const Runtime& runtime) : factors_(lines.means.rows()) {
-    const Index rank = lines.means.cols();
+    // The kernels read one vector even when there are no components.
+    const Index rank = std::max<Index>(lines.means.cols(), 1);
     means_.reshape({0, lines.means.rows()}, rank, kVectorBytes);
     if (!kPacked) variances_.reshape({0, lines.means.rows()}, rank, kVectorBytes);
     runtime.for_each(split_evenly(lines.means.rows(), 16 * rank + 16), [&](Range block) {
@@ -53,7 +54,8 @@ class Clicked {
   QB_INLINE void add(const Line& line, const Number (*weights)[3], Number* sums) const {
     constexpr Index kLanes = Pack<W, Number>::kCount;
     Index k = 0;
-    for (; k + 2 * kLanes <= means_.stride(); k += 2 * kLanes) add_strip<W, 2>(line, weights, k, sums);
+    for (; k + 2 * kLanes <= means_.stride(); k += 2 * kLanes)
+      add_strip<W, 2>(line, weights, k, sums);
     if (k < means_.stride()) add_strip<W, 1>(line, weights, k, sums);
   }
 

@@ -26,8 +26,8 @@ class Block {
 
   template <Index W>
   QB_INLINE static Sums run(const SparseView& cells, Range lines, Lines* own,
-                            const Clicked<Number>& other, const Table& gram,
-                            const Vector& diagonal, double precision, Isa isa) {
+                            const Clicked<Number>& other, const Table& gram, const Vector& diagonal,
+                            double precision, Isa isa) {
     Block block(cells, lines, *own, other);
     Sums sums{0, 0, {}};
     Table products(lines.size(), gram.cols());
@@ -182,7 +182,8 @@ Sums update_in(const SparseView& cells, Lines& own, const Given& given, const Ru
   return runtime.sum(split_rows(cells, rank + 16, rank * rank / 4 + 16 * rank),
                      Sums{0, 0, Vector::Zero(rank)}, [&](Range lines) {
                        return dispatch<Block<Number>>(runtime.isa(), cells, lines, &own, other,
-                                                      gram, diagonal, given.precision, runtime.isa());
+                                                      gram, diagonal, given.precision,
+                                                      runtime.isa());
                      });
 }
 

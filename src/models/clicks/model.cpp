@@ -21,7 +21,8 @@ Vector mean_squares(const Lines& lines, const Runtime& runtime) {
   return runtime.sum(split_evenly(count, 4 * zeros.size() + 4), zeros, [&](Range block) {
     Vector sums = zeros;
     for (Index i = block.begin; i < block.end; ++i) {
-      sums += row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i] / static_cast<double>(count));
+      sums +=
+          row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i] / static_cast<double>(count));
     }
     return sums;
   });
@@ -82,6 +83,18 @@ void Model::start_from(std::array<Table, 2> means) {
   noise_variance_ = loss / all_cells();
 }
 
+void Model::inherit(std::array<Table, 2> variances, double noise_variance) {
+  for (const int axis : {0, 1}) {
+    Lines& lines = sides_[axis];
+    lines.variances = std::move(variances[axis]);
+    for (Index i = 0; i < lines.variances.rows(); ++i) {
+      lines.scales += row_of(lines.variances, i) * (1 / lines.widths[i] / cells_.lines(axis));
+    }
+  }
+  gram_ = sides_[1].gram(runtime_);
+  noise_variance_ = noise_variance;
+}
+
 double Model::sweep() {
   drop_dead();
   double objective = 0;
@@ -102,12 +115,14 @@ double Model::sweep() {
 }
 
 void Model::drop_dead() {
-  const Vector shares = mean_squares(sides_[0], runtime_)
-                            .cwiseQuotient(sides_[0].scales)
-                            .cwiseProduct(mean_squares(sides_[1], runtime_).cwiseQuotient(sides_[1].scales));
+  const Vector shares =
+      mean_squares(sides_[0], runtime_)
+          .cwiseQuotient(sides_[0].scales)
+          .cwiseProduct(mean_squares(sides_[1], runtime_).cwiseQuotient(sides_[1].scales));
   std::vector<Index> kept;
   for (Index l = 0; l < rank(); ++l) {
-    if (shares[l] > kLivingShare) kept.push_back(l);
+    // The strongest ranks by popularity however weak it is.
+    if (shares[l] > kLivingShare || shares[l] == shares.maxCoeff()) kept.push_back(l);
   }
   if (static_cast<Index>(kept.size()) == rank()) return;
   for (Lines& lines : sides_) {

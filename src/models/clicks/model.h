@@ -17,6 +17,9 @@ class Model : public Optimisable, public Archivable {
   void start(Index rank);
   void start_from(std::array<Table, 2> means);
 
+  // After start_from(), the rest of an earlier fit.
+  void inherit(std::array<Table, 2> variances, double noise_variance);
+
   void set_alpha(double alpha) { alpha_ = alpha; }
   const Lines& side(int axis) const { return sides_[axis]; }
   const Matrix& column_gram() const { return gram_; }

@@ -18,7 +18,8 @@ class VarianceLag {
     runtime.for_each(split_evenly(lagged_.size(), 8), [&](Range cells) {
       for (Index e = cells.begin; e < cells.end; ++e) {
         // The swing grows by half the variance in each sweep, and this step cancels it.
-        lagged_[e] += (at.variance[e] - lagged_[e]) / (1 + std::min(at.variance[e], lagged_[e]) / 2);
+        lagged_[e] +=
+            (at.variance[e] - lagged_[e]) / (1 + std::min(at.variance[e], lagged_[e]) / 2);
         at.variance[e] = lagged_[e];
       }
     });

@@ -25,6 +25,7 @@ void Model::start_from(const WarmStart& start) {
   }
   factors_.adopt(std::move(sides));
   noise_.guess_variance(start.noise_variance);
+  if (observations_.response()) noise_.fix_variance(start.noise_variance);
 }
 
 double Model::improve() {
