@@ -26,4 +26,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, parts, tempered, completion, nmf, learning, methods]
+    contents: [quasibayes, recommending, parts, tempered, completion, nmf, learning, methods]

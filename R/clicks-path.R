@@ -13,7 +13,9 @@ held_out_clicks <- function(data, seed) {
     slots <- cell_slots(data)$row
     counts <- data$axes[[1]]$counts
     busy <- which(counts >= 3)
-    asked <- replace(logical(length(counts)), busy[utils::head(sample.int(length(busy)), 5000)], TRUE)
+    asked <- replace(
+      logical(length(counts)), busy[utils::head(sample.int(length(busy)), 5000)], TRUE
+    )
     cells <- which(asked[slots])
     cells <- cells[order(slots[cells], stats::runif(length(cells)))]
     cells[sequence(counts[asked]) <= round(counts[slots[cells]] / 5)]

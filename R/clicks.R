@@ -63,9 +63,8 @@ core_clicks <- function(data, usual, slots = cell_slots(data), sizes = used_size
 
 click_problem <- function(data, settings, start = NULL) {
   sizes <- used_sizes(data)
-  ceiling <- rank_ceiling(
-    settings, data, function(rank) 8 * sum(sizes) * rank, default = min(128, max(1, min(sizes) %/% 2))
-  )
+  usual_rank <- min(128, max(1, min(sizes) %/% 2))
+  ceiling <- rank_ceiling(settings, data, function(rank) 8 * sum(sizes) * rank, usual_rank)
   model <- c(lapply(list(rows = 1, cols = 2), function(k) click_lines(data$axes[[k]]$counts)), list(
     alpha = settings$alpha, ceiling = ceiling, fixed_rank = !is.null(settings$rank)
   ))
@@ -115,7 +114,7 @@ fit_clicks <- function(data, settings, control, call, start = NULL) {
 # A row with no clicks is like the mean row, and a column with none scores 0.
 click_posterior <- function(optimum, problem, data, alpha = problem$model$alpha) {
   model <- problem$model
-  precision <- alpha / optimum$trace[nrow(optimum$trace), "sigma"]^2
+  precision <- alpha / optimum$trace[[nrow(optimum$trace), "sigma"]]^2
   side <- function(lines, prior_mean, counts) {
     width <- click_lines(0, click_norms(counts))$widths
     list(

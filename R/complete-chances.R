@@ -8,15 +8,17 @@ widened_noise <- function(fit, slots) {
   units <- cell_units(posterior, slots$col)
   sigma <- hypotenuse(posterior$noise$sigma * noise_factors(posterior, slots), sqrt(moments[, 2]))
   list(
-    mean = units$centre + units$scale * moments[, 1], par = cell_parameters(fit, units$scale * sigma)
+    mean = units$centre + units$scale * moments[, 1], par = cell_parameters(
+      fit, units$scale * sigma
+    )
   )
 }
 
 chance_at_least <- function(fit, slots, value) {
   if (has_levels(fit)) {
     tails <- level_tails(fit$posterior, slots, present_control(fit))
-    below <- sum(fit$data$levels$values < value)
-    return(if (below %in% seq_len(ncol(tails))) tails[, below] else rep(1 - (below > 0), nrow(tails)))
+    sure <- rep(1, nrow(tails))
+    return(unname(cbind(sure, tails, 0 * sure)[, 1 + sum(fit$data$levels$values < value)]))
   }
   law <- widened_noise(fit, slots)
   bounds <- fit$settings$bounds %||% c(-Inf, Inf)
@@ -55,7 +57,9 @@ cell_chances <- function(fit, slots, at_least) {
 predictive_scores <- function(fit, cells, units = 1) {
   slots <- full_slots(fit$data, cells)
   scores <- if (has_levels(fit)) {
-    level_scores(level_tails(fit$posterior, slots, present_control(fit)), cells$value, fit$data$levels)
+    level_scores(
+      level_tails(fit$posterior, slots, present_control(fit)), cells$value, fit$data$levels
+    )
   } else {
     law <- widened_noise(fit, slots)
     below <- family_of(fit)$cdf(cells$value, law$mean, law$par)

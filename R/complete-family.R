@@ -12,7 +12,9 @@ with_completion_family <- function(settings, family, given) {
   if (!is.null(entry$has_noise)) {
     return(settings)
   }
-  if (is.null(entry$levels)) ask(entry, "units", paste("form for completion with the", entry$link, "link"))
+  if (is.null(entry$levels)) ask(
+    entry, "units", paste("form for completion with the", entry$link, "link")
+  )
   refuse_settings(entry$family, c(
     "a given sigma" = !is.null(settings$sigma),
     "a noise that is not shared" = !identical(given$noise %||% "shared", "shared"),
@@ -40,7 +42,7 @@ check_exact_sampler <- function(data, settings) {
   powers <- if (is.numeric(settings$alpha)) settings$alpha * (data$frequency %||% 1) else 0.5
   if (any(abs(powers - round(powers)) > 1e-9 | powers < 0.5)) {
     abort(
-      "The {family_name(settings)} sampler is exact only if {.arg alpha} times each weight is whole.",
+      "This sampler is exact only if {.arg alpha} times each weight is whole.",
       "Use {.code alpha = 1} and whole weights, or {.code method = \"vb\"}."
     )
   }
@@ -78,7 +80,9 @@ core_response <- function(family, own = NULL) {
   learnt <- family$learnt
   prior <- learnt$prior %||% list(mean = double(), sd = double())
   if (is.null(learnt$levels)) {
-    return(c(core_likelihood(family), list(own = c(own %||% learnt$starts[[1]], double()), prior = prior)))
+    return(c(
+      core_likelihood(family), list(own = c(own %||% learnt$starts[[1]], double()), prior = prior)
+    ))
   }
   list(
     name = "logit", parameters = list(), levels = length(learnt$levels), prior = prior,
@@ -116,13 +120,17 @@ with_family_noise <- function(result, data, settings) {
   result$posterior$new_rows$site_sigma <- posterior$noise$sigma
   result$posterior$noise <- c(
     if (is.null(data$levels)) natural(t(posterior$own$mean))["sigma"],
-    if (sampled) list(draws = natural(t(result$observations$own))$sigma %||% double(posterior$draws)),
+    if (sampled) list(
+      draws = natural(t(result$observations$own))$sigma %||% double(posterior$draws)
+    ),
     list()
   )
   result$trace$sigma <- NULL
   if (sampled) {
     traced <- natural(result$own_trace) %||% as.list(as.data.frame(result$own_trace))
-    if (!is.null(data$levels)) names(traced) <- utils::head(threshold_names(data$levels), length(traced))
+    if (!is.null(data$levels)) names(traced) <- utils::head(
+      threshold_names(data$levels), length(traced)
+    )
     if (!is.null(traced$sigma)) traced$sigma <- traced$sigma * posterior$scale
     result$trace[names(traced)] <- traced
     result$variables <- c(names(traced), setdiff(result$variables, "sigma"))
@@ -166,49 +174,4 @@ with_true_curvature <- function(fit, control) {
     widened_side, fit$posterior[c("rows", "cols")], pluck(fit$data$axes, "counts"), excess
   )
   fit
-}
-
-#' The weight of each observation
-#'
-#' Under Student-t noise, an observation far from its prediction counts for little. Sort by these
-#' weights to find typos.
-#'
-#' @param object A fit made by [qb_complete()].
-#' @param type A string. `"robustness"` is what the noise model gave: 1 for an observation that is
-#'   fitted exactly and near 0 for an outlier, and always 1 in the other families. `"prior"` is what
-#'   the call gave as `weights`.
-#' @param ... Must be empty.
-#' @return The weights in the form of [residuals.qb_lowrank()]: a vector, a matrix with `NA`, or a
-#'   sparse matrix. [augment()][tidy.qb_lowrank] has a Student-t fit's as `.weight`.
-#' @examples
-#' chicks <- transform(ChickWeight, weight = replace(weight, 100, 1250))
-#' fit <- qb_complete(weight ~ Chick + Time, chicks, family = "student")
-#' chicks[which.min(weights(fit)), ]
-#' @importFrom stats weights
-#' @export
-weights.qb_completion <- function(object, type = c("robustness", "prior"), ...) {
-  check_no_dots(...)
-  cells <- observed_cells(check_completion(object)$data)
-  weights <- switch(check_choice(type, "type"),
-    robustness = robustness_weights(object, cells), prior = cells$frequency
-  )
-  in_input_form(object$data, cells, weights %||% rep(1, length(cells$value)))
-}
-
-outlier_sentence <- function(fit) {
-  weights <- robustness_weights(fit)
-  if (!is.null(weights)) {
-    paste0("Outliers, with a weight under 0.1 in weights(): ", count_text(sum(weights < 0.1)), ".")
-  }
-}
-
-robustness_weights <- function(fit, cells = observed_cells(fit$data)) {
-  weigh <- family_of(fit)$robustness
-  if (is.null(weigh)) {
-    return(NULL)
-  }
-  slots <- full_slots(fit$data, cells)
-  units <- cell_units(fit$posterior, slots$col)
-  moments <- cell_moments(fit$posterior, slots, present_control(fit))
-  weigh(((cells$value - units$centre) / units$scale - moments[, 1])^2, family_parameters(fit))
 }

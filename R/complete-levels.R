@@ -10,7 +10,9 @@ cell_thresholds <- function(posterior, slots) {
     return(list(0))
   }
   needed <- unique(slots$col)
-  cuts <- matrixStats::rowCumsums(cbind(double(length(needed)), t(exp(gaps[, needed, drop = FALSE]))))
+  cuts <- matrixStats::rowCumsums(
+    cbind(double(length(needed)), t(exp(gaps[, needed, drop = FALSE])))
+  )
   cuts <- cuts - rowMeans(cuts)
   spreads <- exp(posterior$rows$own[slots$row])
   col <- match(slots$col, needed)

@@ -19,7 +19,9 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   check_slot_memory(posterior$rows, length(union(rows$used, rows$described)))
   parent_rows <- select_slots(posterior$rows, ncol(posterior$rows$factors))
   projected <- if (data$count == 0) {
-    list(rows = select_slots(posterior$rows, integer()), sittings = without_windows(posterior$sittings))
+    list(
+      rows = select_slots(posterior$rows, integer()), sittings = without_windows(posterior$sittings)
+    )
   } else {
     (if (inherits(fit, "qb_clicks")) projected_clicks else projected_rows)(fit, data, control)
   }
@@ -131,12 +133,16 @@ projected_rows <- function(fit, data, control) {
   cells$col <- match(cells$col, needed)
   units <- cell_units(posterior, cells$col)
   cells$value <- (cells$value - units$centre) / units$scale
-  cells <- c(cells, rows = length(data$axes[[1]]$used), cols = length(needed), centre = 0, scale = 1)
+  cells <- c(
+    cells, rows = length(data$axes[[1]]$used), cols = length(needed), centre = 0, scale = 1
+  )
   model <- projection_model(fit, posterior, data, needed)
   model$sittings <- core_sittings(windows, unlist(pluck(sittings, "variance")))
   result <- cpp_complete_project(cells, posterior, model, control)
   rows <- c(result$rows, result["weights"])
-  if (!is.null(posterior$rows$own)) rows$own <- t(utils::head(colMeans(result$observations$rows), -1))
+  if (!is.null(posterior$rows$own)) rows$own <- t(
+    utils::head(colMeans(result$observations$rows), -1)
+  )
   excess <- posterior$new_rows$site_excess
   list(
     rows = if (is.null(excess)) rows else widened_side(rows, data$axes[[1]]$counts, excess),
@@ -168,7 +174,9 @@ projection_model <- function(fit, posterior, data, needed) {
 # The loadings of a side's slots, less the prior's, on the fit's components along the `other` side.
 component_loadings <- function(fit, side, other, factor) {
   map <- if (other == "cols") fit$posterior$new_rows$loading_map
-  crossprod(side$factors[, -ncol(side$factors), drop = FALSE], map %||% loading_map(fit, other, factor))
+  crossprod(
+    side$factors[, -ncol(side$factors), drop = FALSE], map %||% loading_map(fit, other, factor)
+  )
 }
 
 loading_map <- function(fit, other, factor) {

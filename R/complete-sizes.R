@@ -66,7 +66,8 @@ size_pulls <- function(sizes, usual) ifelse(sizes > large_line * usual, (usual /
 
 # Columns in different units have different noise too, which no prior on the factors mends.
 note_mixed_units <- function(data, settings) {
-  if (any(settings$scale, data$source == "long", used_sizes(data)[2] > 1000, !is.null(data$levels))) {
+  shared_units <- data$source == "long" || !is.null(data$levels)
+  if (settings$scale || shared_units || used_sizes(data)[2] > 1000) {
     return(invisible())
   }
   cells <- observed_cells(data, 1e5)

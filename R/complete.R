@@ -29,7 +29,8 @@
 #' * `"student"` learns how heavy the tails of the noise are, and all but ignores outliers, which
 #'   [weights()][weights.qb_completion] flags. [sigma()] is then the scale of Student's t.
 #' * `"binomial"` takes 0 and 1, logical values or two labels, with the logit link. For several
-#'   trials give `cbind(successes, failures)` in the formula, or shares with the trials as `weights`.
+#'   trials give `cbind(successes, failures)` in the formula, or shares with the trials as
+#'   `weights`.
 #' * `"ordinal"` takes from 2 to 100 levels, as numbers or as an ordered factor, and gives each a
 #'   probability. Each column has its own thresholds between the levels, which each row stretches:
 #'   some people use the extremes more than others.
@@ -106,8 +107,8 @@
 #'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is
 #'   no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
 #'   cluster.
-#' @param bounds Two numbers, such as `c(1, 5)` or `c(0, Inf)`, or `NULL`. Predictions, intervals and
-#'   draws are clipped to them, and an observation outside them is an error.
+#' @param bounds Two numbers, such as `c(1, 5)` or `c(0, Inf)`, or `NULL`. Predictions, intervals
+#'   and draws are clipped to them, and an observation outside them is an error.
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
 #'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps

@@ -97,7 +97,8 @@ link_intervals <- function(posterior, slots, level, control) {
 # An interval_frame() on the data's scale.
 slot_intervals <- function(fit, slots, interval, level) {
   if (interval == "prediction") refuse_scores(fit, "prediction intervals")
-  intervals <- (if (has_levels(fit)) level_intervals else real_intervals)(fit, slots, interval, level)
+  find <- if (has_levels(fit)) level_intervals else real_intervals
+  intervals <- find(fit, slots, interval, level)
   ends <- c("fit", "lwr", "upr")
   if (!is.null(fit$settings$bounds)) {
     intervals[ends] <- lapply(intervals[ends], bounded, fit$settings$bounds)

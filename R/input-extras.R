@@ -75,7 +75,9 @@ as_seconds <- function(values) {
 matrix_frequencies <- function(weights, cells, values) {
   if (!is_sparse(weights)) weights <- suppressMessages(dense_matrix(weights, "weights"))
   if (!identical(dim(weights), dim(values))) {
-    abort("{.arg weights} must be a matrix of the size of {.arg x}, {nrow(values)} x {ncol(values)}.")
+    abort(
+      "{.arg weights} must be a matrix of the size of {.arg x}, {nrow(values)} x {ncol(values)}."
+    )
   }
   locate <- function(k) cell_name(cells$row[k], cells$col[k], dimnames(values))
   without_weightless(

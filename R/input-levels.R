@@ -8,18 +8,17 @@ labelled_levels <- function(columns, family, name) {
   if (is.null(entry$levels)) {
     return(NULL)
   }
-  labels <- common_labels(columns)
-  if (is.null(labels)) entry$levels(NULL, name) else entry$levels(labels, name)
+  entry$levels(common_labels(columns), name)
 }
 
 table_columns <- function(x) if (is.data.frame(x)) as.list(x) else if (is.matrix(x)) list(x)
 
-holds_words <- function(column) {
-  is_text(column) && !is_mostly_numbers(if (is.factor(column)) levels(column) else unique(c(column)))
-}
+distinct_entries <- function(column) if (is.factor(column)) levels(column) else unique(c(column))
+
+holds_words <- function(column) is_text(column) && !is_mostly_numbers(distinct_entries(column))
 
 column_labels <- function(column) {
-  labels <- text_entries(if (is.factor(column)) levels(column) else unique(c(column)))
+  labels <- text_entries(distinct_entries(column))
   if (is.factor(column)) unique(labels[!is.na(labels)]) else sorted_values(labels)
 }
 
@@ -37,7 +36,8 @@ common_labels <- function(columns) {
   }
   best <- candidates[order(-counts, lengths(sets[candidates]))[1]]
   labels <- sets[[best]]
-  if (is.factor(text[[best]])) factor(labels, labels, ordered = is.ordered(text[[best]])) else labels
+  column <- text[[best]]
+  if (is.factor(column)) factor(labels, labels, ordered = is.ordered(column)) else labels
 }
 
 level_values <- function(x, name, levels) {

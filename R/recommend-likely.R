@@ -53,7 +53,8 @@ choices_of <- function(data, request, chosen, control) {
   columns <- chosen$data$axes[[2]]
   prior_slot <- length(columns$used) + 1L
   same <- identical(columns[c("labels", "used")], data$axes[[2]][c("labels", "used")])
-  map <- if (same) seq_len(prior_slot) else c(earlier_slots(columns, data$axes[[2]], "chosen"), prior_slot)
+  map <- if (same) seq_along(columns$used) else earlier_slots(columns, data$axes[[2]], "chosen")
+  map <- c(map, prior_slot)
   slots <- cell_slots(data)
   lines <- length(data$axes[[1]]$used) + 1L
   asked <- which(replace(logical(lines), request$slots$row, TRUE)[slots$row])

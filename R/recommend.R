@@ -13,8 +13,8 @@
 #' @param candidates A vector of the columns' IDs to choose among, or `NULL` for all.
 #' @param by A string: what to rank by.
 #'   * `"mean"`, the value that [predict()][predict.qb_lowrank] gives. This is right when the row
-#'     will meet the column anyway, as with a shortlist of `candidates`, and for clicks. Over a whole
-#'     catalogue it favours rare columns that a few people loved.
+#'     will meet the column anyway, as with a shortlist of `candidates`, and for clicks. Over a
+#'     whole catalogue it favours rare columns that a few people loved.
 #'   * `"likely"`, the chance of being both chosen and liked. This is right for a top ten from a
 #'     whole catalogue of ratings. It multiplies the chance of a value of at least `liked` by the
 #'     score from a fit of clicks to which cells are observed.
@@ -28,7 +28,8 @@
 #'   `NULL` takes the mean of the observed values. Unless the family has levels, put it between two
 #'   ratings: 3.5 for four stars or more.
 #' @param chosen For `"likely"`, a fit of clicks to the same table, such as
-#'   `qb_complete(~ user + item, ratings)`. `NULL` fits one in each call, so give it if you make many.
+#'   `qb_complete(~ user + item, ratings)`. `NULL` fits one in each call, so give it if you make
+#'   many.
 #' @return A data frame with the row's and the column's IDs, the `rank` from 1, the `score` that was
 #'   ranked, and the cell's credible interval: `fit`, `se`, `lwr` and `upr`.
 #' @seealso [qb_similar()], and [qb_validate()] to compare the lists with the most popular columns.
@@ -96,7 +97,9 @@ asked_lines <- function(data, k, ids, arg) {
   axis <- data$axes[[k]]
   if (is.null(ids)) {
     positions <- seq_len(axis$size)
-    return(list(ids = axis$ids %||% axis$labels %||% positions, positions = positions, keys = positions))
+    return(
+      list(ids = axis$ids %||% axis$labels %||% positions, positions = positions, keys = positions)
+    )
   }
   if (is.logical(ids)) refuse_argument(ids, arg, "IDs or indices")
   ids <- unique(ids)

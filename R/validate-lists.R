@@ -27,7 +27,9 @@ list_scores <- function(fit, request, by = "mean") {
   n <- min(list_length, length(request$slots$col))
   columns <- best_columns(fit, request, n, by)$columns
   rows <- as.double(ncol(columns))
-  hits <- columns > 0 & (col(columns) + columns * rows) %in% (request$wanted$row + request$wanted$col * rows)
+  hits <- columns > 0 & (col(columns) + columns * rows) %in% (
+    request$wanted$row + request$wanted$col * rows
+  )
   wanted <- tabulate(request$wanted$row, rows)
   gains <- 1 / log2(1 + seq_len(n))
   list(

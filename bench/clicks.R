@@ -7,7 +7,9 @@ over_seeds <- function(name, score) {
   c(list(data = name), as.list(rowMeans(scores)))
 }
 
-our_ndcg <- function(fit, wanted, ...) list_ndcg(qb_recommend(fit, unique(wanted$user), ...), wanted)
+our_ndcg <- function(fit, wanted, ...) {
+  list_ndcg(qb_recommend(fit, unique(wanted$user), ...), wanted)
+}
 
 click_scores <- function(split, seed) {
   set.seed(seed)
@@ -40,4 +42,6 @@ liked_scores <- function(split, seed) {
     popular = peer_ndcg(popular_peer, NULL, split, liked)
   )
 }
-report("NDCG@10 on liked items", lapply(c("ml100k", "mlsmall", "lectures"), over_seeds, liked_scores))
+report(
+  "NDCG@10 on liked items", lapply(c("ml100k", "mlsmall", "lectures"), over_seeds, liked_scores)
+)

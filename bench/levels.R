@@ -9,7 +9,9 @@ log_loss <- function(chances, values, levels) {
 
 # Each column's shares of the levels, with one observation of the overall shares added.
 column_shares <- function(split, levels) {
-  counts <- table(factor(split$train$item, seq_len(max(split$test$item, split$train$item))), split$train$value)
+  counts <- table(
+    factor(split$train$item, seq_len(max(split$test$item, split$train$item))), split$train$value
+  )
   counts <- sweep(counts, 2, colSums(counts) / sum(counts), `+`)
   (counts / rowSums(counts))[split$test$item, ]
 }
@@ -20,7 +22,9 @@ level_scores <- function(name) {
   family <- if (length(levels) == 2) "binomial" else "ordinal"
   fit <- function(...) qb_complete(value ~ user + item, split$train, ...)
   loss <- function(...) {
-    silently(log_loss(predict(fit(..., family = family), split$test, type = "probability"), split$test$value, levels))
+    silently(log_loss(
+      predict(fit(..., family = family), split$test, type = "probability"), split$test$value, levels
+    ))
   }
   seconds <- race(function() fit(family = family), fit)
   list(
@@ -51,7 +55,9 @@ outlier_errors <- function(method) {
   c(list(method = method), as.list(errors))
 }
 report(
-  "Error, over that of the Gaussian fit to clean data", lapply(c("vb", "svb", "gibbs"), outlier_errors)
+  "Error, over that of the Gaussian fit to clean data", lapply(
+    c("vb", "svb", "gibbs"), outlier_errors
+  )
 )
 
 # One value in 50 has its decimal point slipped.
@@ -71,7 +77,9 @@ typo_scores <- function(name) {
 report("RMSE with typos", lapply(c("ml100k", "bfi", "lectures"), typo_scores))
 
 timed <- cached("timed", function() {
-  with(cran_table("dslabs", "movielens"), data.frame(user = userId, item = movieId, rating, timestamp))
+  with(
+    cran_table("dslabs", "movielens"), data.frame(user = userId, item = movieId, rating, timestamp)
+  )
 })
 split <- random_split(timed, 0.1)
 rmse <- function(...) {
@@ -89,7 +97,7 @@ one_user <- function(family, name) {
   seconds <- race(function() for (k in 1:200) qb_recommend(qb_project(fit, new)))
   stats::setNames(list(5 * seconds), family)
 }
-report("Milliseconds to project one user and list ten items", lapply(c("ml100k", "mlsmall"), \(name) {
+report("Milliseconds for a new user's top ten", lapply(c("ml100k", "mlsmall"), \(name) {
   families <- c("gaussian", "student", "binomial", "ordinal", "implicit")
   c(list(data = name), unlist(lapply(families, one_user, name), FALSE))
 }))

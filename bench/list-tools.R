@@ -109,7 +109,9 @@ cmfrec_peer <- function(x, setting) {
 # Chooses a row of `grid` on a fifth of the training clicks.
 tuned_setting <- function(peer, grid, train, seed) {
   inner <- user_split(train, seed + 100)
-  scores <- vapply(seq_len(nrow(grid)), function(k) peer_ndcg(peer, grid[k, , drop = FALSE], inner), 0)
+  scores <- vapply(
+    seq_len(nrow(grid)), function(k) peer_ndcg(peer, grid[k, , drop = FALSE], inner), 0
+  )
   grid[which.max(scores), , drop = FALSE]
 }
 

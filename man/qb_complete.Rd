@@ -107,8 +107,8 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 \item{weights}{Numbers, at least 0, or \code{NULL}: an observation of weight 3 counts as three. With a
 formula, a column of \code{data}, quoted or not, or a vector. Otherwise a matrix of the size of \code{x}.}
 
-\item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals and
-draws are clipped to them, and an observation outside them is an error.}
+\item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals
+and draws are clipped to them, and an observation outside them is an error.}
 
 \item{formula}{A formula, \code{value ~ row_id + column_id}, or \code{~ row_id + column_id} for clicks.}
 
@@ -159,7 +159,8 @@ are shrunk away. An ID with covariates and no observations is predicted from the
 \item \code{"student"} learns how heavy the tails of the noise are, and all but ignores outliers, which
 \link[=weights.qb_completion]{weights()} flags. \code{\link[=sigma]{sigma()}} is then the scale of Student's t.
 \item \code{"binomial"} takes 0 and 1, logical values or two labels, with the logit link. For several
-trials give \code{cbind(successes, failures)} in the formula, or shares with the trials as \code{weights}.
+trials give \code{cbind(successes, failures)} in the formula, or shares with the trials as
+\code{weights}.
 \item \code{"ordinal"} takes from 2 to 100 levels, as numbers or as an ordered factor, and gives each a
 probability. Each column has its own thresholds between the levels, which each row stretches:
 some people use the extremes more than others.

@@ -35,8 +35,8 @@ frame of cells as \code{predict()} takes it, or \code{NULL}.}
 \item{by}{A string: what to rank by.
 \itemize{
 \item \code{"mean"}, the value that \link[=predict.qb_lowrank]{predict()} gives. This is right when the row
-will meet the column anyway, as with a shortlist of \code{candidates}, and for clicks. Over a whole
-catalogue it favours rare columns that a few people loved.
+will meet the column anyway, as with a shortlist of \code{candidates}, and for clicks. Over a
+whole catalogue it favours rare columns that a few people loved.
 \item \code{"likely"}, the chance of being both chosen and liked. This is right for a top ten from a
 whole catalogue of ratings. It multiplies the chance of a value of at least \code{liked} by the
 score from a fit of clicks to which cells are observed.
@@ -54,7 +54,8 @@ second half adds nothing.}
 ratings: 3.5 for four stars or more.}
 
 \item{chosen}{For \code{"likely"}, a fit of clicks to the same table, such as
-\code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one in each call, so give it if you make many.}
+\code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one in each call, so give it if you make
+many.}
 }
 \value{
 A data frame with the row's and the column's IDs, the \code{rank} from 1, the \code{score} that was

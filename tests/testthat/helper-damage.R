@@ -18,10 +18,8 @@ damage_subjects <- function() {
   ratings <- function(...) quasibayes::qb_complete(y ~ user + item, long, ...)
   timed <- function(formula, family) {
     long$time <- 400 * (seq_len(nrow(long)) %% 5)
-    again <- function(...) quasibayes::qb_complete(formula, long, ..., family = family, time = "time")
-    list(
-      fit = again(control = brief()), new = long[long$user == 1, ], cells = long[1:9, ], again = again
-    )
+    fit <- function(...) quasibayes::qb_complete(formula, long, ..., family = family, time = "time")
+    list(fit = fit(control = brief()), new = long[1:9, ], cells = long[1:9, ], again = fit)
   }
   parts <- function(x, ...) {
     list(fit = quasibayes::qb_nmf(x, ..., rank = 2), new = y[1:2, ], cells = cbind(1:9, 9:1))

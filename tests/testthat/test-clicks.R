@@ -88,7 +88,9 @@ test_that("a table, its counts and a sparse matrix are the same clicks", {
   expect_equal(predict(fit(as.matrix(x), family = "implicit"), cells), expected)
   fans <- clicks[clicks$item == 2, ]
   expect_gt(
-    mean(predict(fit(~ user + item, repeated), fans)), 1.3 * mean(predict(fit(~ user + item, clicks), fans))
+    mean(predict(fit(~ user + item, repeated), fans)), 1.3 * mean(
+      predict(fit(~ user + item, clicks), fans)
+    )
   )
 })
 

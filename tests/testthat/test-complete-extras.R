@@ -5,7 +5,9 @@ test_that("weights are read as users give them", {
   expected <- fitted(complete_long(table, weights = times))
   name <- "times"
   expect_identical(fitted(qb_complete(rating ~ user + item, table, weights = name)), expected)
-  expect_identical(fitted(qb_complete(rating ~ user + item, stars, weights = table$times)), expected)
+  expect_identical(
+    fitted(qb_complete(rating ~ user + item, stars, weights = table$times)), expected
+  )
   wide <- matrix(NA, 80, 40)
   wide[as.matrix(stars[1:2])] <- stars$rating
   fit <- qb_complete(wide, weights = 1 + row(wide) %% 3)
@@ -46,7 +48,9 @@ test_that("everything keeps within the bounds", {
 moody <- withr::with_seed(1, {
   table <- as_long(low_rank_data(60, 80, observed = 0.7)$y)
   day <- sample(6, nrow(table), TRUE)
-  transform(table, rating = rating + rnorm(360)[user + 60 * (day - 1)], day = as.Date("2020-01-01") + day)
+  transform(
+    table, rating = rating + rnorm(360)[user + 60 * (day - 1)], day = as.Date("2020-01-01") + day
+  )
 })
 
 test_that("sittings find a row's moods, and a new day has a wider interval", {

@@ -47,7 +47,9 @@ test_that("the binomial sampler passes calibration, with several trials in a cel
   expect_calibrated(function() {
     truth <- prior_matrix()
     trials <- rep_len(c(1, 3), 46)
-    cells <- c(seen, list(value = rbinom(46, trials, plogis(at_seen(truth))) / trials, frequency = trials))
+    cells <- c(
+      seen, list(value = rbinom(46, trials, plogis(at_seen(truth))) / trials, frequency = trials)
+    )
     cell_ranks(truth, calibration_draws(cells, "binomial", list(), two_levels(NULL)))
   })
 })
@@ -56,7 +58,9 @@ test_that("the ordinal sampler passes it, for its thresholds too", {
   gap_prior <- list(mean = c(0, 0.3), sd = c(0.3, 0.3))
   expect_calibrated(function() {
     truth <- prior_matrix()
-    own <- c(rnorm(2, gap_prior$mean, gap_prior$sd), rinverse_gamma(2, list(shape = 1, rate = 0.01)))
+    own <- c(
+      rnorm(2, gap_prior$mean, gap_prior$sd), rinverse_gamma(2, list(shape = 1, rate = 0.01))
+    )
     spreads <- rnorm(6, sd = sqrt(own[3]))
     gaps <- matrix(rnorm(8, own[1:2], sqrt(own[4])), 2)
     cuts <- apply(rbind(0, exp(gaps)), 2, function(gaps) cumsum(gaps) - mean(cumsum(gaps)))
@@ -73,7 +77,9 @@ test_that("the ordinal sampler passes it, for its thresholds too", {
 })
 
 test_that("the Student-t sampler passes it, for its scale and its tail too", {
-  response <- list(prior = list(mean = c(-0.5, 1), sd = c(0.4, 0.7)), parameters = list(least = 1e-9))
+  response <- list(
+    prior = list(mean = c(-0.5, 1), sd = c(0.4, 0.7)), parameters = list(least = 1e-9)
+  )
   expect_calibrated(function() {
     truth <- prior_matrix()
     own <- rnorm(2, response$prior$mean, response$prior$sd)

@@ -55,7 +55,9 @@ for (family in completion_families) {
     })
     expect_identical(fitted(run(every_sweep(path))), fitted(unbroken))
     gap <- function(...) {
-      rmse(fitted(fit_family(table, family, time = time, ..., control = sweeps(3))), fitted(unbroken))
+      rmse(
+        fitted(fit_family(table, family, time = time, ..., control = sweeps(3))), fitted(unbroken)
+      )
     }
     expect_lt(gap(start = unbroken), gap() / 2)
   })

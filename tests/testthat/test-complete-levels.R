@@ -79,7 +79,9 @@ test_that("labels, logicals, halves and counts of trials give the fit of plain n
   expect_equal(fitted(fit), liked)
   expect_equal(
     fitted(qb_complete(cbind(rating, 5 - rating) ~ user + item, stars, family = "binomial")),
-    fitted(qb_complete(rating / 5 ~ user + item, stars, family = "binomial", weights = 0 * user + 5))
+    fitted(
+      qb_complete(rating / 5 ~ user + item, stars, family = "binomial", weights = 0 * user + 5)
+    )
   )
 })
 
