@@ -9,7 +9,7 @@ reference:
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
     contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
-      qb_validate, weights.qb_completion,
+      qb_imputer, qb_validate, weights.qb_completion,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:
@@ -26,4 +26,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, recommending, parts, tempered, completion, nmf, learning, methods]
+    contents: [quasibayes, recommending, imputing, parts, tempered, completion, nmf, learning, methods]

@@ -141,6 +141,18 @@ cpp_mark_as_forked <- function() {
     invisible(.Call(`_quasibayes_cpp_mark_as_forked`))
 }
 
+cpp_fit_mixtures <- function(job, control) {
+    .Call(`_quasibayes_cpp_fit_mixtures`, job, control)
+}
+
+cpp_fill_by_mixtures <- function(job, control) {
+    .Call(`_quasibayes_cpp_fill_by_mixtures`, job, control)
+}
+
+cpp_draw_table <- function(job, control) {
+    .Call(`_quasibayes_cpp_draw_table`, job, control)
+}
+
 cpp_model_run <- function(evaluate, model, job, control, report) {
     .Call(`_quasibayes_cpp_model_run`, evaluate, model, job, control, report)
 }

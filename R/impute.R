@@ -1,45 +1,127 @@
 #' Fill the holes in a table
 #'
-#' Returns the data that a fit was given, of the same class and with the same names, with only the
-#' missing numbers filled in. A data frame's columns that are not numeric, logical ones included,
-#' pass through untouched. An integer column with holes becomes double, and keeps attributes such as
-#' a label. A column of which the fit saw neither values nor covariates is left as it is, with a
-#' note. A constant column is filled by the model like any other, so leave it out.
+#' Returns the table with its class, column types, levels and attributes, and only its holes
+#' changed. [qb_imputer()] says how each type of column is filled, and by which models.
 #'
-#' One table of posterior means understates the uncertainty in whatever is computed from it. For
-#' inference, ask for several draws from the posterior predictive distribution, run the analysis on
-#' each, and pool: `mice::pool(lapply(qb_impute(fit, 20), function(table) lm(y ~ x, table)))`. The
-#' draws are Gaussian, so they may leave a column's natural range unless the fit has `bounds`.
+#' @section Inference:
+#' One table of best guesses understates the uncertainty in whatever is computed from it. For
+#' inference ask for several random tables, run the analysis on each, and pool:
 #'
-#' A binomial or ordinal fit fills each hole with a level, the median one or a drawn one, and labels
-#' stay labels.
+#' ```r
+#' tables <- qb_impute(table, times = 20)
+#' mice::pool(lapply(tables, function(filled) lm(y ~ x, filled)))
 #'
-#' @param fit A fit made by [qb_complete()], or by [qb_project()] from one. For a long table, the
-#'   holes are its rows with both IDs and no value. A sparse matrix comes back dense.
-#' @param times A whole number of random imputations from R's generator, or `NULL` for the mean.
+#' # Or make the object that mice's other functions take
+#' mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
+#' ```
+#'
+#' The tables come from a Gibbs sampler, by R's seed. In its model each label adds to the mean of
+#' the numbers, which share one full covariance, and hidden classes tie the labels to each other.
+#' Draws are then moved to the nearest possible value. That suits analyses that are linear in the
+#' columns: put any square or interaction that you will fit into the table as a column. Holes may
+#' depend on what is observed, but not on their own values. Two chains run until they agree, and
+#' warn if they never do.
+#'
+#' With under two rows for each number and label, the draws come from [qb_complete()]'s sampler. Low
+#' rank predicts well but biases a regression between the columns, and a note says so.
+#'
+#' @section A fit made by qb_complete():
+#' Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
+#' they are. An integer column with holes becomes double, and keeps attributes such as a label. A
+#' column of which the fit saw neither values nor covariates is left, with a note. For a long table,
+#' the holes are its rows with both IDs and no value. A sparse matrix comes back dense. A binomial
+#' or ordinal fit fills each hole with a level, the median one or a drawn one.
+#'
+#' The fillings are the fit's own means or draws, but for two cases in which low rank would mislead.
+#' A Gaussian fit to a data frame with columns of labels is filled by [qb_imputer()], so that they
+#' inform the numbers. Its draws for a tall table come from the sampler above.
+#'
+#' @param fit A data frame, tibble, data.table or matrix; an imputer made by [qb_imputer()]; or a
+#'   fit made by [qb_complete()], or by [qb_project()] from one.
+#' @param times A whole number of random imputations, or `NULL` for the best guess.
+#' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
+#'   `NULL`. For the best guess no new row affects another.
 #' @return The filled table or, with `times`, a list of that many.
 #' @examples
-#' fit <- qb_complete(airquality)
-#' head(qb_impute(fit))
+#' head(qb_impute(airquality))
 #'
 #' set.seed(1)
-#' slopes <- sapply(qb_impute(fit, times = 5), function(table) coef(lm(Ozone ~ Solar.R, table))[2])
-#' range(slopes)
+#' tables <- qb_impute(airquality, times = 5)
+#' sapply(tables, function(table) coef(lm(Ozone ~ Solar.R, table))[[2]])
 #' @export
-qb_impute <- function(fit, times = NULL) {
+qb_impute <- function(fit, times = NULL, newdata = NULL) {
+  times <- check_optional(times, check_count, "times")
+  if (is.data.frame(fit) || is.matrix(fit)) {
+    fit <- if (is.null(times)) qb_imputer(fit) else unfitted_imputer(fit)
+  }
+  if (inherits(fit, "qb_imputer")) {
+    return(impute_table(check_fit(fit), times, newdata))
+  }
+  if (!inherits(fit, "qb_completion")) {
+    refuse_argument(fit, "fit", "a table, or a fit made by qb_imputer() or qb_complete()")
+  }
+  impute_completion(if (is.null(newdata)) fit else qb_project(fit, newdata), times)
+}
+
+impute_completion <- function(fit, times) {
   data <- check_observations(check_completion(fit)$data)
   refuse_scores(fit, "holes to fill")
-  times <- check_optional(times, check_count, "times")
   cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
   # However small a table is, R needs room for its header and attributes.
   doubles <- (2 + (times %||% 1)) * (cells + 50)
   check_memory(doubles, "Imputing", "Use predict() on the cells that you need")
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
+  fillings <- if (is_plain_table(fit) && length(holes$row) > 0) table_fillings(fit, holes, times)
+  if (!is.null(fillings)) {
+    tables <- lapply(
+      asplit(bounded(fillings, fit$settings$bounds), 2), function(values) holes$fill(c(values))
+    )
+    return(if (is.null(times)) tables[[1]] else tables)
+  }
   if (is.null(times)) {
     return(holes$fill(typical_fill(fit, slots)))
   }
   predictive_draws(fit, slots, times, holes$fill)
+}
+
+is_plain_table <- function(fit) {
+  data <- fit$data
+  all(
+    data$source == "dense", is.null(fit$settings$family), is.null(data$frequency),
+    !is_projected_completion(fit), lengths(pluck(data$axes, "covariates")) == 0
+  )
+}
+
+# A column for each filling of the `holes` by the models of a table, or NULL if they add nothing.
+table_fillings <- function(fit, holes, times) {
+  template <- fit$data$template
+  others <- if (is.data.frame(template)) as.list(template)[!numeric_columns(template)]
+  others <- Filter(function(column) is_text(column) || !is.null(measure_of(column)), others)
+  others <- others[lengths(Map(describe_column, others, names(others), list(NULL))) > 0]
+  if (is.null(times) && length(others) == 0) {
+    return(NULL)
+  }
+  sizes <- axis_sizes(fit$data)
+  used <- fit$data$axes[[2]]$used
+  numbers <- observed_block(fit$data, seq_len(sizes[1]), used)
+  table <- stats::setNames(
+    list2DF(c(lapply(asplit(numbers, 2), c), others)), seq_len(length(used) + length(others))
+  )
+  if (is.null(times)) {
+    note("Filled by {.fn qb_imputer}, so that {.field {names(others)}} inform{?s/} the numbers.")
+    tables <- list(suppressMessages(qb_impute(table)))
+  } else {
+    imputer <- suppressMessages(unfitted_imputer(table))
+    if (!draws_by_covariance(imputer$columns, sizes[1])) {
+      note_low_rank_draws()
+      return(NULL)
+    }
+    note("Drawn from a full covariance, since low rank would bias a regression between columns.")
+    tables <- impute_table(imputer, times, NULL)
+  }
+  cells <- cbind(holes$row, match(holes$col, used))
+  do.call(cbind, lapply(tables, function(filled) do.call(cbind, filled[seq_along(used)])[cells]))
 }
 
 # The mean of a few levels is not one of them, but their median is.

@@ -94,3 +94,7 @@ classification <- function(name, standardise = TRUE) {
     y = as.integer(table[[ncol(table)]]) == 2, scale(table[-ncol(table)], standardise, standardise)
   )
 }
+
+real_table <- function(package, name) {
+  as.data.frame(cached(name, function() cran_data(package, name)[[name]]))
+}

@@ -3,6 +3,6 @@
 source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
-  "callr", "mirai", "fastTopics", "rsparse"
+  "callr", "mirai", "fastTopics", "rsparse", "missForest"
 )
 install_quasibayes(peers)

@@ -4,38 +4,64 @@
 \alias{qb_impute}
 \title{Fill the holes in a table}
 \usage{
-qb_impute(fit, times = NULL)
+qb_impute(fit, times = NULL, newdata = NULL)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}}, or by \code{\link[=qb_project]{qb_project()}} from one. For a long table, the
-holes are its rows with both IDs and no value. A sparse matrix comes back dense.}
+\item{fit}{A data frame, tibble, data.table or matrix; an imputer made by \code{\link[=qb_imputer]{qb_imputer()}}; or a
+fit made by \code{\link[=qb_complete]{qb_complete()}}, or by \code{\link[=qb_project]{qb_project()}} from one.}
 
-\item{times}{A whole number of random imputations from R's generator, or \code{NULL} for the mean.}
+\item{times}{A whole number of random imputations, or \code{NULL} for the best guess.}
+
+\item{newdata}{New rows to fill in place of the imputer's own table, with the same columns; or
+\code{NULL}. For the best guess no new row affects another.}
 }
 \value{
 The filled table or, with \code{times}, a list of that many.
 }
 \description{
-Returns the data that a fit was given, of the same class and with the same names, with only the
-missing numbers filled in. A data frame's columns that are not numeric, logical ones included,
-pass through untouched. An integer column with holes becomes double, and keeps attributes such as
-a label. A column of which the fit saw neither values nor covariates is left as it is, with a
-note. A constant column is filled by the model like any other, so leave it out.
+Returns the table with its class, column types, levels and attributes, and only its holes
+changed. \code{\link[=qb_imputer]{qb_imputer()}} says how each type of column is filled, and by which models.
 }
-\details{
-One table of posterior means understates the uncertainty in whatever is computed from it. For
-inference, ask for several draws from the posterior predictive distribution, run the analysis on
-each, and pool: \code{mice::pool(lapply(qb_impute(fit, 20), function(table) lm(y ~ x, table)))}. The
-draws are Gaussian, so they may leave a column's natural range unless the fit has \code{bounds}.
+\section{Inference}{
 
-A binomial or ordinal fit fills each hole with a level, the median one or a drawn one, and labels
-stay labels.
+One table of best guesses understates the uncertainty in whatever is computed from it. For
+inference ask for several random tables, run the analysis on each, and pool:
+
+\if{html}{\out{<div class="sourceCode r">}}\preformatted{tables <- qb_impute(table, times = 20)
+mice::pool(lapply(tables, function(filled) lm(y ~ x, filled)))
+
+# Or make the object that mice's other functions take
+mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
+}\if{html}{\out{</div>}}
+
+The tables come from a Gibbs sampler, by R's seed. In its model each label adds to the mean of
+the numbers, which share one full covariance, and hidden classes tie the labels to each other.
+Draws are then moved to the nearest possible value. That suits analyses that are linear in the
+columns: put any square or interaction that you will fit into the table as a column. Holes may
+depend on what is observed, but not on their own values. Two chains run until they agree, and
+warn if they never do.
+
+With under two rows for each number and label, the draws come from \code{\link[=qb_complete]{qb_complete()}}'s sampler. Low
+rank predicts well but biases a regression between the columns, and a note says so.
 }
+
+\section{A fit made by qb_complete()}{
+
+Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
+they are. An integer column with holes becomes double, and keeps attributes such as a label. A
+column of which the fit saw neither values nor covariates is left, with a note. For a long table,
+the holes are its rows with both IDs and no value. A sparse matrix comes back dense. A binomial
+or ordinal fit fills each hole with a level, the median one or a drawn one.
+
+The fillings are the fit's own means or draws, but for two cases in which low rank would mislead.
+A Gaussian fit to a data frame with columns of labels is filled by \code{\link[=qb_imputer]{qb_imputer()}}, so that they
+inform the numbers. Its draws for a tall table come from the sampler above.
+}
+
 \examples{
-fit <- qb_complete(airquality)
-head(qb_impute(fit))
+head(qb_impute(airquality))
 
 set.seed(1)
-slopes <- sapply(qb_impute(fit, times = 5), function(table) coef(lm(Ozone ~ Solar.R, table))[2])
-range(slopes)
+tables <- qb_impute(airquality, times = 5)
+sapply(tables, function(table) coef(lm(Ozone ~ Solar.R, table))[[2]])
 }

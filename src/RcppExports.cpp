@@ -410,6 +410,39 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_fit_mixtures
+Rcpp::List cpp_fit_mixtures(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_fit_mixtures(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fit_mixtures(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fill_by_mixtures
+Rcpp::NumericMatrix cpp_fill_by_mixtures(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_fill_by_mixtures(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fill_by_mixtures(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_draw_table
+Rcpp::List cpp_draw_table(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_draw_table(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_draw_table(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_run
 Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
 RcppExport SEXP _quasibayes_cpp_model_run(SEXP evaluateSEXP, SEXP modelSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
@@ -461,6 +494,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_regression_energies", (DL_FUNC) &_quasibayes_cpp_regression_energies, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
     {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
+    {"_quasibayes_cpp_fit_mixtures", (DL_FUNC) &_quasibayes_cpp_fit_mixtures, 2},
+    {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
+    {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
     {NULL, NULL, 0}
 };

@@ -72,7 +72,8 @@ test_that("imputing fills only the holes, and keeps the class and the names", {
 
 test_that("multiple imputations follow the predictive distribution", {
   withr::local_seed(1)
-  fit <- quietly(qb_complete(table))
+  # The original fit's tall table is drawn from a full covariance, but a projection's is not.
+  fit <- quietly(qb_project(qb_complete(table), table))
   hole <- which(is.na(table$X9))[1]
   draws <- sapply(qb_impute(fit, 1000), function(filled) filled$X9[hole])
   expected <- predict(fit, cbind(hole, 9), "prediction")

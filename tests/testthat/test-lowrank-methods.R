@@ -193,7 +193,7 @@ test_that("results are the same when the memory limit cuts them into blocks", {
   whole <- list(fitted(fit), posterior::as_draws(fit))
   withr::local_options(quasibayes.memory_limit = 3e6)
   expect_equal(list(fitted(fit), posterior::as_draws(fit)), whole)
-  expect_length(unique(qb_impute(fit, 9)), 9)
+  expect_length(unique(quietly(qb_impute(fit, 9))), 9)
 })
 
 test_that("a refusal tells the need from the limit", {
