@@ -32,6 +32,7 @@ check_level <- function(value, arg, levels) {
   if (is_text(value) && length(value) == 1 && value %in% levels$labels) {
     return(levels$values[match(value, levels$labels)])
   }
+  if (is.logical(value)) value <- as.double(value)
   if (!is_number(value)) refuse_argument(value, arg, "a number, or the label of a level")
   as.double(value)
 }

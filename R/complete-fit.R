@@ -37,6 +37,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   fit <- with_true_curvature(fit, control)
   fit$path <- path
   fit$searched_at <- searched_at
+  warn_heavy_weights(fit)
   note_rank(fit, problem$model$ceiling)
   with_groups(with_unseen_shifts(with_cold_components(fit), scaled, control))
 }

@@ -100,7 +100,8 @@
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @param family A string: `"gaussian"`, `"student"`, `"binomial"`, `"ordinal"` or `"implicit"`.
-#' @param weights Numbers, at least 0, or `NULL`: an observation of weight 3 counts as three. With a
+#' @param weights Numbers, at least 0, or `NULL`: an observation of weight 3 counts as three
+#'   that agree exactly, so weights of mere importance should have a mean of 1. With a
 #'   formula, a column of `data`, quoted or not, or a vector. Otherwise a matrix of the size of `x`.
 #' @param time Dates, date-times or numbers of seconds, given as `weights` are, or `NULL`. A row's
 #'   observations then share an offset for each minute, ten minutes and day (by UTC) that they fall

@@ -13,6 +13,19 @@ read_levels <- function(y, name, weights, locate) {
   list(y = as.integer(y), weights = weights, levels = levels(y))
 }
 
+# Labels that are rising numbers are their own values.
+ordered_levels <- function(labels, name) {
+  if (is.null(labels)) {
+    return(list(labels = NULL))
+  }
+  numbers <- parse_numbers(as.character(labels))
+  if (!anyNA(numbers) && !is.ordered(labels)) labels <- ordered(labels, labels[order(numbers)])
+  labels <- read_levels(labels, name, NULL, row_text)$levels
+  numbers <- parse_numbers(labels)
+  rising <- isFALSE(is.unsorted(numbers, strictly = TRUE))
+  list(labels = labels, values = if (rising) numbers else as.double(seq_along(labels)))
+}
+
 check_level_count <- function(count, name) {
   if (count < 2 || count > 100) {
     abort("{.field {name}} has {count} level{?s}. The ordinal family takes from 2 to 100.")
@@ -49,10 +62,7 @@ families$ordinal <- c(finite_divergences(log_level_chances), list(
   family = "ordinal", link = "logit", core = "ordinal", title = "Ordinal",
   absorbs_intercept = TRUE,
   read = read_levels,
-  levels = function(labels, name) {
-    if (!is.null(labels)) labels <- read_levels(labels, name, NULL, row_text)$levels
-    list(labels = labels, values = if (!is.null(labels)) as.double(seq_along(labels)))
-  },
+  levels = ordered_levels,
   typical = function(y, offset, weights, ...) {
     centre <- -marginal_thresholds(y, weights)[1] - sum(weights * offset) / sum(weights)
     list(centre = centre, spread = 1, cases = sum(weights))

@@ -34,7 +34,8 @@
 #'
 #' The fillings are the fit's own means or draws, but for two cases in which low rank would mislead.
 #' A Gaussian fit to a data frame with columns of labels is filled by [qb_imputer()], so that they
-#' inform the numbers. Its draws for a tall table come from the sampler above.
+#' inform the numbers. Its draws for a tall table come from the sampler above. Neither holds for a
+#' projection, or a fit with weights or covariates.
 #'
 #' @param fit A data frame, tibble, data.table or matrix; an imputer made by [qb_imputer()]; or a
 #'   fit made by [qb_complete()], or by [qb_project()] from one.
@@ -60,7 +61,12 @@ qb_impute <- function(fit, times = NULL, newdata = NULL) {
   if (!inherits(fit, "qb_completion")) {
     refuse_argument(fit, "fit", "a table, or a fit made by qb_imputer() or qb_complete()")
   }
-  impute_completion(if (is.null(newdata)) fit else qb_project(fit, newdata), times)
+  if (!is.null(newdata)) {
+    abort(
+      "New rows are filled from a {.fn qb_imputer}, or as {.code qb_impute(qb_project(fit, rows))}."
+    )
+  }
+  impute_completion(fit, times)
 }
 
 impute_completion <- function(fit, times) {
@@ -79,6 +85,7 @@ impute_completion <- function(fit, times) {
     )
     return(if (is.null(times)) tables[[1]] else tables)
   }
+  if (!is.null(times) && data$source == "dense" && !has_levels(fit)) note_low_rank_draws()
   if (is.null(times)) {
     return(holes$fill(typical_fill(fit, slots)))
   }
@@ -114,7 +121,6 @@ table_fillings <- function(fit, holes, times) {
   } else {
     imputer <- suppressMessages(unfitted_imputer(table))
     if (!draws_by_covariance(imputer$columns, sizes[1])) {
-      note_low_rank_draws()
       return(NULL)
     }
     note("Drawn from a full covariance, since low rank would bias a regression between columns.")
@@ -194,7 +200,20 @@ with_columns <- function(table, places, columns, levels) {
   for (k in seq_along(columns)) {
     table[[places[k]]] <- as_column_levels(columns[[k]], table[[places[k]]], levels)
   }
-  own_copy(table)
+  refilled_copy(table)
+}
+
+# A data.table's indices, and perhaps its key, speak of the values that it had.
+refilled_copy <- function(table) {
+  table <- own_copy(table)
+  if (inherits(table, "data.table")) {
+    data.table::setindex(table, NULL)
+    key <- unname(as.list(table)[data.table::key(table)])
+    if (length(key) > 0 && is.unsorted(do.call(order, c(key, method = "radix")))) {
+      data.table::setkey(table, NULL)
+    }
+  }
+  table
 }
 
 # Gives doubles the attributes of a `column`, less those that belong to another type.

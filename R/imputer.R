@@ -72,12 +72,19 @@ qb_imputer <- function(table, model = NULL, bounds = NULL, ..., control = qb_con
   imputer <- run_core(
     function(report) fitted_imputer(models, codes, layout, control), control, FALSE
   )
-  imputer <- do.call(new_fit, c("qb_imputer", imputer, list(
+  call <- verb_call(match.call(), "qb_imputer")
+  imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", imputer, list(
+    call = call,
     table = own_copy(table), columns = columns, layout = layout, model = model, control = control,
     method = "em", nobs = nrow(codes), outliers = table_outliers(frame, columns, codes)
   )))
   note_outliers(imputer$outliers)
   imputer
+}
+
+#' @export
+predict.qb_imputer <- function(object, ...) {
+  abort("An imputer fills rows by {.code qb_impute(imputer, newdata = rows)}.")
 }
 
 # All that random imputations need.

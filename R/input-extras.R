@@ -33,14 +33,18 @@ extra_column <- function(expression, arg, table, frame) {
   values
 }
 
-# What new tables need: the names of the columns that the extras came from, or else the expressions.
+# What new tables need: the column that each extra came from, or else its expression in the columns.
+# One that reaches outside the table would give new rows the training rows' values.
 kept_extras <- function(extras, table, frame) {
   Filter(Negate(is.null), lapply(extras, function(expression) {
-    if (any(all.vars(expression) %in% names(table))) {
+    inside <- any(all.vars(expression) %in% names(table))
+    if (inside && !any(c("$", "[[", "[") %in% all.names(expression))) {
       return(expression)
     }
-    value <- eval(expression, frame)
-    if (is.character(value) && length(value) == 1) as.name(value)
+    value <- eval(expression, table, frame)
+    same <- names(table)[vapply(table, identical, NA, value)]
+    name <- if (is.character(value) && length(value) == 1) value else same[1]
+    if (!is.na(name)) as.name(name)
   }))
 }
 
@@ -118,6 +122,19 @@ describe_cells <- function(data, control) {
   description$mean <- description$mean + unit * shift
   description$sd <- unit * sqrt(sum(shares * (gaps - shift)^2))
   replace(description, "rms", hypotenuse(description$mean, description$sd))
+}
+
+# Copies of a value agree exactly, so a fit that has room to follow them takes the noise for signal.
+warn_heavy_weights <- function(fit) {
+  data <- fit$data
+  usual <- total_weight(data) / data$count
+  crowded <- qb_rank(fit) * sum(used_sizes(data)) > data$count / 2
+  if (usual * fit$settings$alpha > 1.2 && usual > 1 && crowded && !isTRUE(data$levels$shares)) {
+    warn(
+      "The weights average {number_text(usual)} and count as repeats, so the fit may follow noise.",
+      "If they only say which observations matter more, divide them by their mean."
+    )
+  }
 }
 
 check_bounds <- function(bounds) {

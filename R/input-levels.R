@@ -15,7 +15,10 @@ table_columns <- function(x) if (is.data.frame(x)) as.list(x) else if (is.matrix
 
 distinct_entries <- function(column) if (is.factor(column)) levels(column) else unique(c(column))
 
-holds_words <- function(column) is_text(column) && !is_mostly_numbers(distinct_entries(column))
+# A factor's levels are labels even if they look like numbers.
+holds_words <- function(column) {
+  is.factor(column) || is.character(column) && !is_mostly_numbers(distinct_entries(column))
+}
 
 column_labels <- function(column) {
   labels <- text_entries(distinct_entries(column))
@@ -108,6 +111,11 @@ as_column_levels <- function(values, column, levels) {
     return(dressed_as(values, column))
   }
   holes <- which(is.na(text_entries(column)) & !is.na(values))
-  if (is.factor(column)) levels(column) <- union(levels(column), levels$labels)
+  if (is.factor(column) && !all(levels$labels %in% levels(column))) {
+    labels <- union(levels$labels, levels(column))
+    column <- `attributes<-`(
+      match(column, labels), replace(attributes(column), "levels", list(labels))
+    )
+  }
   replace(column, holes, levels$labels[match(values[holes], levels$values)])
 }

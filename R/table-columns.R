@@ -10,17 +10,22 @@ most_labels <- 50
 column_values <- function(column) {
   column <- true_values(column)
   if (inherits(column, "POSIXlt")) column <- as.POSIXct(column)
-  if (!is.atomic(column) || !is.null(dim(column)) || is.complex(column) || is.raw(column)) {
+  if (!is.atomic(column) || NCOL(column) != 1 || is.complex(column) || is.raw(column)) {
     return(NULL)
   }
   if (!is_text(column)) {
     return(as.double(column))
   }
   if (is.factor(column)) {
-    return(text_entries(levels(column))[as.integer(column)])
+    return(level_entries(column)[as.integer(column)])
   }
-  distinct <- unique(column)
+  distinct <- unique(c(column))
   text_entries(distinct)[match(column, distinct)]
+}
+
+# A level that addNA() made is a label like any other.
+level_entries <- function(column) {
+  replace(text_entries(levels(column)), is.na(levels(column)), "<NA>")
 }
 
 is_identifier <- function(values, distinct, name) {
@@ -91,14 +96,13 @@ outlier_reach <- function(distances) {
 }
 
 describe_columns <- function(table, bounds) {
-  columns <- Map(
-    describe_column, table, names(table), lapply(names(table), function(name) bounds[[name]])
-  )
+  names <- names(table) %||% as.character(seq_along(table))
+  columns <- Map(describe_column, table, names, lapply(names, function(name) bounds[[name]]))
   used <- lengths(columns) > 0
   if (!any(used)) abort("The table has no column of numbers, dates or labels to fill.", file_hint)
   if (!all(used)) {
     note(
-      "Left as they are, as IDs, free text, lists or empty columns: {listed(names(table)[!used])}."
+      "Left as they are, as IDs, free text, lists or empty columns: {listed(names[!used])}."
     )
   }
   unname(Map(c, columns[used], place = which(used)))
@@ -161,11 +165,13 @@ filled_column <- function(column, holes, values, description) {
 }
 
 filled_text <- function(column, holes, labels) {
-  spellings <- if (is.factor(column)) levels(column) else unique(column)
-  spelt <- spellings[match(labels, text_entries(spellings))]
-  spelt[is.na(spelt)] <- labels[is.na(spelt)]
-  if (is.factor(column)) levels(column) <- union(levels(column), spelt)
-  replace(column, holes, spelt)
+  if (is.factor(column)) {
+    attr(column, "levels") <- c(levels(column), setdiff(labels, level_entries(column)))
+    codes <- replace(as.integer(column), holes, match(labels, level_entries(column)))
+    return(`attributes<-`(codes, attributes(column)))
+  }
+  spellings <- c(unique(c(column)), unique(labels))
+  replace(column, holes, spellings[match(labels, text_entries(spellings))])
 }
 
 # A function that fills the `table`, given the codes of all that its `codes` lack, column by column.
@@ -177,14 +183,14 @@ table_filler <- function(table, columns, codes) {
     which(is.na(column_values(table[[column$place]])[rows]))
   }, columns, lacking)
   function(fillings) {
-    filled <- unclass(table)
-    for (k in seq_along(columns)) {
+    filled <- table
+    for (k in which(lengths(empty) > 0)) {
       column <- columns[[k]]
       values <- decoded(fillings[starts[k] + empty[[k]]], column)
       filled[[column$place]] <- filled_column(
         filled[[column$place]], lacking[[k]][empty[[k]]], values, column
       )
     }
-    own_copy(`class<-`(filled, oldClass(table)))
+    refilled_copy(filled)
   }
 }

@@ -19,9 +19,8 @@ resampled <- function(name, population, formula) {
   runs <- each_seed(1:100, function() {
     whole <- population[sample(nrow(population), replace = TRUE), ]
     holed <- hide_fifth(whole)
-    slopes <- lapply(
-      list(qb_impute(holed, 20), list(whole), list(qb_impute(holed))), pooled_slopes, formula = formula
-    )
+    tables <- list(qb_impute(holed, 20), list(whole), list(qb_impute(holed)))
+    slopes <- lapply(tables, pooled_slopes, formula = formula)
     do.call(cbind, lapply(slopes, function(s) cbind(s[, 1] - truth, s[, 2])))
   })
   bias <- function(k) max(abs(rowMeans(runs[, k, ])) / rowMeans(runs[, k + 1, ]))

@@ -104,7 +104,8 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 
 \item{family}{A string: \code{"gaussian"}, \code{"student"}, \code{"binomial"}, \code{"ordinal"} or \code{"implicit"}.}
 
-\item{weights}{Numbers, at least 0, or \code{NULL}: an observation of weight 3 counts as three. With a
+\item{weights}{Numbers, at least 0, or \code{NULL}: an observation of weight 3 counts as three
+that agree exactly, so weights of mere importance should have a mean of 1. With a
 formula, a column of \code{data}, quoted or not, or a vector. Otherwise a matrix of the size of \code{x}.}
 
 \item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals

@@ -55,7 +55,8 @@ or ordinal fit fills each hole with a level, the median one or a drawn one.
 
 The fillings are the fit's own means or draws, but for two cases in which low rank would mislead.
 A Gaussian fit to a data frame with columns of labels is filled by \code{\link[=qb_imputer]{qb_imputer()}}, so that they
-inform the numbers. Its draws for a tall table come from the sampler above.
+inform the numbers. Its draws for a tall table come from the sampler above. Neither holds for a
+projection, or a fit with weights or covariates.
 }
 
 \examples{

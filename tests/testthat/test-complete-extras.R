@@ -1,7 +1,7 @@
 stars <- star_ratings()
 
 test_that("weights are read as users give them", {
-  table <- transform(stars, times = 1 + user %% 3)
+  table <- transform(stars, times = (1 + user %% 3) / 2)
   expected <- fitted(complete_long(table, weights = times))
   name <- "times"
   expect_identical(fitted(qb_complete(rating ~ user + item, table, weights = name)), expected)
@@ -10,9 +10,9 @@ test_that("weights are read as users give them", {
   )
   wide <- matrix(NA, 80, 40)
   wide[as.matrix(stars[1:2])] <- stars$rating
-  fit <- qb_complete(wide, weights = 1 + row(wide) %% 3)
+  fit <- qb_complete(wide, weights = (1 + row(wide) %% 3) / 2)
   expect_equal(fitted(fit)[as.matrix(stars[1:2])], expected)
-  expect_equal(weights(fit, "prior"), (1 + row(wide) %% 3) * wide / wide)
+  expect_equal(weights(fit, "prior"), (1 + row(wide) %% 3) / 2 * wide / wide)
 
   weigh <- function(w) qb_complete(rating ~ user + item, table, weights = w)
   expect_error(weigh(replace(table$times, 7, -1)), "at least 0.*row 7")
@@ -23,7 +23,7 @@ test_that("weights are read as users give them", {
 
 test_that("a projection weighs its observations as the fit did", {
   table <- transform(stars, times = 1 + item %% 3)
-  fit <- qb_complete(rating ~ user + item, table, weights = times)
+  fit <- qb_complete(rating ~ user + item, table, weights = times, rank = 2)
   new <- table[table$user == 1, ]
   repeated <- new[rep(seq_len(nrow(new)), new$times), 1:3]
   expect_equal(predict(qb_project(fit, new), new), predict(qb_project(fit, repeated), new))
@@ -91,4 +91,17 @@ test_that("a typo gets a weight near 0, by each method", {
   }
   expect_identical(generics::augment(fit)$.weight, weights(fit))
   expect_identical(weights(complete_long(stars)), rep(1, nrow(stars)))
+})
+
+test_that("a time given as a vector is found again in new rows, and never borrowed from training", {
+  expected <- predict(complete_long(moody, time = day), moody[9:1, ])
+  by_vector <- qb_complete(rating ~ user + item, moody, time = moody$day)
+  expect_identical(predict(by_vector, moody[9:1, ]), expected)
+  shifted <- qb_complete(rating ~ user + item, moody, time = moody$day + 1)
+  expect_identical(predict(shifted, moody), predict(shifted, moody[1:2]))
+})
+
+test_that("weights that make a fit follow the noise are warned of", {
+  table <- as_long(low_rank_data(40, 25, observed = 0.45)$y)
+  expect_warning(complete_long(table, weights = 0 * user + 3), "divide them by their mean")
 })

@@ -117,3 +117,22 @@ test_that("a logistic sampler refuses a temperature at which it is not exact", {
   means <- function(...) fitted(fit_family(stars, "ordinal", "gibbs", pattern = FALSE, ...))
   expect_equal(means(alpha = 0.5, weights = 0 * rating + 2), means(), tolerance = 0.03)
 })
+
+test_that("a factor of numbers keeps its levels, its order and its type", {
+  plain <- complete_long(stars, family = "ordinal")
+  fit <- function(...) {
+    quietly(complete_long(transform(stars, rating = factor(rating, ...)), family = "ordinal"))
+  }
+  expect_equal(fitted(fit(c(3, 1, 2, 4, 5))), fitted(plain))
+  expect_identical(
+    colnames(predict(fit(6:1, ordered = TRUE), type = "probability")), as.character(6:1)
+  )
+  wide <- matrix(NA, 80, 40)
+  wide[as.matrix(stars[1:2])] <- stars$rating
+  table <- data.frame(lapply(data.frame(wide), ordered, 1:5))
+  table$X1 <- ordered(replace(wide[, 1], wide[, 1] == 1, NA), 2:5)
+  filled <- qb_impute(qb_complete(table, family = "ordinal"))
+  expect_identical(unique(lapply(filled, levels)), list(as.character(1:5)))
+  known <- !is.na(table$X1)
+  expect_identical(as.character(filled$X1[known]), as.character(table$X1[known]))
+})

@@ -75,7 +75,7 @@ test_that("multiple imputations follow the predictive distribution", {
   # The original fit's tall table is drawn from a full covariance, but a projection's is not.
   fit <- quietly(qb_project(qb_complete(table), table))
   hole <- which(is.na(table$X9))[1]
-  draws <- sapply(qb_impute(fit, 1000), function(filled) filled$X9[hole])
+  draws <- sapply(quietly(qb_impute(fit, 1000)), function(filled) filled$X9[hole])
   expected <- predict(fit, cbind(hole, 9), "prediction")
   expect_lt(abs(mean(draws) - expected$fit), 0.12 * expected$se)
   expect_equal(sd(draws), expected$se, tolerance = 0.08)

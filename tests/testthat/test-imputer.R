@@ -149,3 +149,22 @@ test_that("tables at the edges are filled or refused plainly", {
   expect_error(qb_impute(data.frame(a = c("1,5", "2,5", NA), b = 1:3)), "dec")
   expect_error(qb_impute(data.frame(a = c(1, Inf, 3, NA))), "Inf at row 2")
 })
+
+test_that("a scaled column, a level for NA and a table with no names are kept", {
+  table <- transform(airquality, Month = addNA(factor(replace(Month, 1:9, NA))))
+  table$Ozone <- scale(table$Ozone)
+  filled <- qb_impute(table)
+  expect_identical(filled$Month, table$Month)
+  expect_identical(replace(filled$Ozone, is.na(table$Ozone), NA), table$Ozone)
+  expect_false(anyNA(filled$Ozone))
+  expect_identical(qb_impute(unname(airquality)), unname(qb_impute(airquality)))
+})
+
+test_that("a data.table loses the key and the indices that its fillings outdate", {
+  skip_if_not_installed("data.table")
+  table <- data.table::setindexv(data.table::data.table(airquality, key = "Ozone"), "Solar.R")
+  for (filled in list(qb_impute(table), quietly(qb_impute(qb_complete(table))))) {
+    expect_null(c(data.table::key(filled), data.table::indices(filled)))
+  }
+  expect_identical(data.table::key(qb_impute(data.table::setkeyv(table, "Month"))), "Month")
+})
