@@ -95,7 +95,7 @@ class Clicked {
         parts[0][n] += weights[e][0] * mean;
         parts[1][n] += weights[e][1] * (mean * mean);
         if constexpr (kPacked) {
-          using Bits = decltype(mean < mean);
+          using Bits = decltype(mean < Vec{});
           parts[2][n] += weights[e][2] * __builtin_convertvector((Bits)mean & kVarianceMask, Vec);
         } else {
           parts[2][n] += weights[e][2] * *P::at(variances_.row(0) + first + place);

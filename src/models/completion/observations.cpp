@@ -17,9 +17,8 @@ Vector Working::line_doubts(const Cells& cells, int axis, Range lines,
 Observations::Observations(const Cells& cells, const CellSource& source,
                            std::optional<Response> response, const std::optional<SittingTree>& tree,
                            const Runtime& runtime)
-    : response_(std::move(response)) {
+    : response_(std::move(response)), lag_(cells) {
   if (tree) sittings_.emplace(*tree, source, runtime);
-  if (response_ && response_->swings) lag_.emplace(cells);
   if (!are_plain()) crossing_ = std::make_shared<Buffer<std::int32_t>>(cells.crossing());
 }
 
@@ -75,7 +74,7 @@ Working Observations::working(Sites sites, const Runtime& runtime) const {
 Working Observations::settle(Predictors at, const NoiseLevels& noise, const Learning& how,
                              const Runtime& runtime) {
   add_sittings(at);
-  if (lag_ && !how.take.is_draw()) lag_->apply(at, runtime);
+  if (swings() && !how.take.is_draw()) lag_.apply(at, runtime);
   if (response_) response_->learn(at, how, runtime);
   Sites found = sites(at, how.alpha, how.take, runtime);
   if (sittings_) {
@@ -93,7 +92,7 @@ Working Observations::present(Predictors at, const Runtime& runtime) const {
 
 void Observations::archive(Archive& archive) {
   if (response_) response_->archive(archive);
-  if (lag_) archive("lag", *lag_);
+  if (swings()) archive("lag", lag_);
   if (sittings_) archive("sittings", *sittings_);
 }
 

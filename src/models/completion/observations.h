@@ -44,7 +44,7 @@ class Observations {
   const std::optional<Response>& response() const { return response_; }
   const std::optional<Sittings>& sittings() const { return sittings_; }
 
-  bool swings() const { return lag_.has_value(); }
+  bool swings() const { return response_ && response_->swings; }
 
   // If so, a sweep takes the cells as they are.
   bool are_plain() const { return !response_ && !sittings_; }
@@ -71,7 +71,7 @@ class Observations {
 
   std::optional<Response> response_;
   std::optional<Sittings> sittings_;
-  std::optional<VarianceLag> lag_;
+  VarianceLag lag_;
   std::shared_ptr<const Buffer<std::int32_t>> crossing_;
 };
 

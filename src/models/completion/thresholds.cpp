@@ -80,7 +80,7 @@ void Thresholds::evaluate(const Predictors& at, Range rows, const Evaluate& logi
 
 // A row sums the curvature and the slope in its log spread. A column sums three numbers for each
 // cut: the slope in it, the curvature, and the curvature in the width above it.
-void Thresholds::add_slopes(const Predictors& at, Range rows, Bracket parts, Table& row_sums,
+void Thresholds::add_slopes(const Predictors& at, Range rows, Bracket&& parts, Table& row_sums,
                             Table& cut_sums) const {
   auto& [lower, upper, width] = parts;
   for (Index i = rows.begin, k = 0; i < rows.end; ++i) {

@@ -47,7 +47,7 @@ class Thresholds {
   Index levels() const { return gaps_.mean().size() + 2; }
   void place_cuts();
   Bracket bracket(const Predictors& at, Range rows, const Evaluate& logit, Isa isa) const;
-  void add_slopes(const Predictors& at, Range rows, Bracket parts, Table& row_sums,
+  void add_slopes(const Predictors& at, Range rows, Bracket&& parts, Table& row_sums,
                   Table& cut_sums) const;
   Table gap_sums(const Table& cut_sums, const Runtime& runtime) const;
   Vector line_losses(const Predictors& at, int axis, const Evaluate& logit,

@@ -72,7 +72,7 @@ void LocationChain::draw_classes(Stream& stream) {
   }
   Vector weights(chances_.rows());
   for (Index i = 0; i < rows() && weights.size() > 1; ++i) {
-    weights = chances_.col(0);
+    std::copy_n(chances_.data(), weights.size(), weights.data());
     for (Index f = 0; f < factors(); ++f) {
       weights.array() *= chances_.col(terms(i)[f]).array();
       if (f % 16 == 15) weights /= weights.maxCoeff();
@@ -147,7 +147,7 @@ void LocationChain::draw_label(Index i, Index f, Holes& holes, Eigen::Ref<Vector
   Vector misfits(weights.size());
   Vector moved(width());
   for (Index l = 0; l < weights.size(); ++l) {
-    moved = product - pulls_.col(first + l);
+    moved.head(width()) = product - pulls_.col(first + l);
     misfits[l] = -effects_.col(first + l).dot(product + moved) - holes.explain(moved.data());
   }
   weights.array() *= ((misfits.minCoeff() - misfits.array()) / 2).exp();
