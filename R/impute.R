@@ -78,17 +78,17 @@ impute_completion <- function(fit, times) {
   check_memory(doubles, "Imputing", "Use predict() on the cells that you need")
   holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
   slots <- named_slots(data, holes)
-  fillings <- if (is_plain_table(fit) && length(holes$row) > 0) table_fillings(fit, holes, times)
+  fillings <- if (all(is_plain_table(fit), length(holes$row) > 0)) table_fillings(fit, holes, times)
   if (!is.null(fillings)) {
     tables <- lapply(
       asplit(bounded(fillings, fit$settings$bounds), 2), function(values) holes$fill(c(values))
     )
     return(if (is.null(times)) tables[[1]] else tables)
   }
-  if (!is.null(times) && data$source == "dense" && !has_levels(fit)) note_low_rank_draws()
   if (is.null(times)) {
     return(holes$fill(typical_fill(fit, slots)))
   }
+  if (all(data$source == "dense", !has_levels(fit))) note_low_rank_draws()
   predictive_draws(fit, slots, times, holes$fill)
 }
 

@@ -10,7 +10,7 @@ most_labels <- 50
 column_values <- function(column) {
   column <- true_values(column)
   if (inherits(column, "POSIXlt")) column <- as.POSIXct(column)
-  if (!is.atomic(column) || NCOL(column) != 1 || is.complex(column) || is.raw(column)) {
+  if (NCOL(column) != 1 || !typeof(column) %in% c("logical", "integer", "double", "character")) {
     return(NULL)
   }
   if (!is_text(column)) {
@@ -39,6 +39,10 @@ is_identifier <- function(values, distinct, name) {
   named || !anyNA(values) && all(diff(values) == 1)
 }
 
+passes_through <- function(column, values, distinct, name) {
+  length(distinct) == 0 || is.null(measure_of(column)) && is_identifier(values, distinct, name)
+}
+
 # NULL for a column that passes through.
 describe_column <- function(column, name, bounds) {
   values <- column_values(column)
@@ -46,8 +50,7 @@ describe_column <- function(column, name, bounds) {
   if (is.character(column)) check_labels(
     distinct, name, function(k) row_text(match(distinct[k], values))
   )
-  plain <- is.null(measure_of(column))
-  if (length(distinct) == 0 || plain && is_identifier(values, distinct, name)) {
+  if (passes_through(column, values, distinct, name)) {
     return(NULL)
   }
   if (is.numeric(values)) check_finite(values, name)

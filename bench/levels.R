@@ -91,7 +91,7 @@ report("RMSE on mlsmall", list(list(plain = rmse(), time = rmse(time = "timestam
 one_user <- function(family, name) {
   ratings <- list_data(name)
   if (family == "binomial") ratings$value <- as.double(ratings$value >= 4)
-  own <- ratings$user == 100
+  own <- ratings$user == 101
   fit <- qb_complete(value ~ user + item, ratings[!own, ], family = family)
   new <- ratings[own, ]
   seconds <- race(function() for (k in 1:200) qb_recommend(qb_project(fit, new)))
