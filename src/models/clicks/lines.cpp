@@ -1,5 +1,7 @@
 #include "models/clicks/lines.h"
 
+#include <array>
+
 #include "models/clicks/clicked.h"
 
 namespace qb::clicks {

@@ -2,6 +2,8 @@
 // squared loss r_i c_j (1 + confidence) (x - u_i'v_j)^2. A sweep's cost is linear in the clicks.
 #pragma once
 
+#include <array>
+
 #include "data/cells.h"
 #include "inference/optimise.h"
 #include "models/clicks/lines.h"
