@@ -1,4 +1,4 @@
-# The bounds for any model, for Gaussian VB and for aggregation. qb_bound() checks their arguments.
+# The bounds for any model, for Gaussian VB and for a loss. qb_bound() checks their arguments.
 
 expectation_bound <- function(alpha, r_n) list(bound = (1 + alpha) / (1 - alpha) * r_n)
 
@@ -6,6 +6,8 @@ probability_bound <- function(alpha, r_n, n) {
   require_condition(n * r_n > 2, "n * r_n > 2")
   list(bound = 2 * expectation_bound(alpha, r_n)$bound, probability = 1 - 2 / (n * r_n))
 }
+
+probability_at_rate <- function(alpha, r_n, n) c(probability_bound(alpha, r_n, n), r_n = r_n)
 
 misspecified_bound <- function(alpha, r_n, kl) {
   list(bound = alpha / (1 - alpha) * kl + expectation_bound(alpha, r_n)$bound)
@@ -53,4 +55,26 @@ require_cool <- function(lambda, limit, condition) {
 aggregation_bound <- function(n, sigma, lambda, errors, prior = NULL) {
   require_cool(lambda, n / (4 * sigma^2), "lambda <= n / (4 sigma^2)")
   list(bound = min(errors - log(candidate_prior(prior, t(errors))) / lambda))
+}
+
+# What each comparison distribution pays, on both sides of the oracle inequality.
+oracle_prices <- function(lambda, excess, divergences, confidence) {
+  if (length(excess) != length(divergences)) {
+    abort("{.arg excess} and {.arg divergences} must have the same length.")
+  }
+  require_condition(max(excess) <= 1, "a loss between 0 and 1")
+  2 * (divergences + log(2 / (1 - confidence))) / lambda
+}
+
+slow_excess_bound <- function(n, lambda, excess, divergences, confidence = 0.95) {
+  prices <- oracle_prices(lambda, excess, divergences, confidence)
+  list(bound = min(excess + prices) + lambda / (4 * n), probability = confidence)
+}
+
+fast_excess_bound <- function(n, lambda, excess, divergences, bernstein, confidence = 0.95) {
+  prices <- oracle_prices(lambda, excess, divergences, confidence)
+  x <- 2 * lambda / n
+  slack <- bernstein * (expm1(x) - x) / (2 * x)
+  require_condition(slack < 1, "bernstein * (exp(x) - 1 - x) < 2 x, at x = 2 lambda / n")
+  list(bound = min((1 + slack) * excess + prices) / (1 - slack), probability = confidence)
 }

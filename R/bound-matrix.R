@@ -17,24 +17,58 @@ published_completion_bound <- function(alpha, n, u, v, max_rank, sigma, shape = 
   list(bound = (bias + spread) / (1 - alpha), prior = qb_prior_lowrank(shape, exp(log_rate)))
 }
 
-completion_bound <- function(alpha, n, u, v, max_rank, sigma, prior) {
+# The variational posterior that is centred on the truth, and whose variance in each column
+# minimises its KL divergence plus `weight` times its mean squared error. Spare columns are alike,
+# so the last stands for all of them: `count` says how many each is.
+centred_columns <- function(u, v, max_rank, prior, weight) {
   check_true_factors(u, v, max_rank)
   require_condition(
     !is.null(check_made_by(prior, "prior", "qb_prior_lowrank")$rate), "a prior whose rate is given"
   )
   lines <- nrow(u) + nrow(v)
   shape <- prior$shape + lines / 2
-  # The variational objective of one column, centred on the truth with variance exp(t).
+  constant <- lgamma(prior$shape) - lgamma(shape) - prior$shape * log(prior$rate)
   cheapest <- function(u_squares, v_squares) {
-    cost <- function(t) {
-      alpha * n / (2 * sigma^2) * exp(t) * (u_squares / nrow(u) + v_squares / nrow(v) + exp(t)) -
-        lines / 2 * (1 + t) + shape * log(prior$rate + (u_squares + v_squares + lines * exp(t)) / 2)
+    error <- function(t) exp(t) * (u_squares / nrow(u) + v_squares / nrow(v) + exp(t))
+    kl <- function(t) {
+      constant - lines / 2 * (1 + t) +
+        shape * log(prior$rate + (u_squares + v_squares + lines * exp(t)) / 2)
     }
-    stats::optimize(cost, c(min(log(prior$rate), 0) - 40, 40), tol = 1e-9)$objective -
-      prior$shape * log(prior$rate) + lgamma(prior$shape) - lgamma(shape)
+    ends <- c(min(log(prior$rate), 0) - 40, 40)
+    t <- stats::optimize(function(t) weight * error(t) + kl(t), ends, tol = 1e-9)$minimum
+    c(variance = exp(t), error = error(t), kl = kl(t))
   }
-  total <- sum(mapply(cheapest, colSums(u^2), colSums(v^2))) + (max_rank - ncol(u)) * cheapest(0, 0)
-  list(bound = total / (n * (1 - alpha)))
+  columns <- t(mapply(cheapest, c(unname(colSums(u^2)), 0), c(colSums(v^2), 0)))
+  data.frame(columns, count = c(rep(1, ncol(u)), max_rank - ncol(u)))
+}
+
+completion_bound <- function(alpha, n, u, v, max_rank, sigma, prior) {
+  weight <- alpha * n / (2 * sigma^2)
+  columns <- centred_columns(u, v, max_rank, prior, weight)
+  list(bound = sum(columns$count * (weight * columns$error + columns$kl)) / (n * (1 - alpha)))
+}
+
+# The mean fourth power of a cell's error. Its variance is a row's part plus a column's, so the mean
+# over all cells needs no pass over them.
+centred_fourth_moment <- function(columns, u, v) {
+  variance <- columns$variance
+  unevenness <- function(factor) {
+    parts <- cbind(factor, 0)^2 %*% variance
+    mean((parts - mean(parts))^2)
+  }
+  cumulant <- sum(columns$count * variance^2 * (12 * columns$error - 6 * variance^2))
+  3 * (sum(columns$count * columns$error)^2 + unevenness(u) + unevenness(v)) + cumulant
+}
+
+likely_completion_bound <- function(alpha, n, u, v, max_rank, sigma, prior) {
+  # Every weight gives a valid rate. A larger one lowers the moments and raises the divergence.
+  rate <- function(log_weight) {
+    columns <- centred_columns(u, v, max_rank, prior, exp(log_weight) * n / sigma^2)
+    moment <- sum(columns$count * columns$error) / sigma^2 +
+      centred_fourth_moment(columns, u, v) / (4 * sigma^4)
+    max(moment, sum(columns$count * columns$kl) / n)
+  }
+  probability_at_rate(alpha, stats::optimize(rate, c(-15, 15), tol = 1e-8)$objective, n)
 }
 
 # What the oracle inequality needs of a prior: the log of the entries' least density on [0, x],

@@ -7,53 +7,127 @@
 qb_bound(theorem, ...)
 }
 \arguments{
-\item{theorem}{A string from the list below.}
+\item{theorem}{A string: one of the names in quotes below.}
 
-\item{...}{The theorem's arguments, by name: numbers, unless the list says otherwise.}
+\item{...}{The theorem's arguments, by name: numbers, unless its entry says otherwise. Defaults
+are in brackets.}
 }
 \value{
 A list of class \code{qb_bound}, with the \code{bound}, the \code{theorem} and its \code{source},
-\code{"published"} or \code{"derived"}. Some add \code{probability}, \code{r_n} or \code{prior}.
+\code{"published"} or \code{"derived"}. Some add the \code{probability} with which it holds, the \code{r_n} that
+they found, or the \code{prior} that they need.
 }
 \description{
-Evaluates a concentration bound or an oracle inequality. The bounds depend on the truth, so they
-are for simulations; \code{\link[=qb_certify]{qb_certify()}} gives one for real data. A bound is either published, or
-derived for this package and not refereed; the result says which. If a theorem's condition fails,
-the error names it.
+Name a theorem and give its constants, and get the number that it promises. Use it in a
+simulation, to set a fit's measured risk beside the theory, as \code{\link[=qb_rate_study]{qb_rate_study()}} does. These
+bounds depend on the true parameter, so they cannot be worked out for real data: for that use
+\code{\link[=qb_certify]{qb_certify()}}.
 }
-\section{Theorems and their arguments}{
+\details{
+A theorem marked \emph{unrefereed} was derived for this package. It has been checked numerically, but
+is in no paper, and the result's \code{source} is \code{"derived"}. If a theorem's condition fails, the
+error names it. At small \code{n} a bound can be true and useless: compare it with the risk of doing
+nothing, such as predicting 0 in every cell. \code{"completion_published"} often loses that
+comparison.
+}
+\section{Terms}{
 
-These bound the risk that \code{\link[=qb_renyi]{qb_renyi()}} measures, and need \code{alpha} below 1. \code{r_n} is a rate such
-that some member of the variational family has a mean KL divergence from the truth of at most
-\code{r_n}, and a divergence from the prior of at most \code{n * r_n}.
 \itemize{
-\item \code{"expectation"}: \code{alpha}, \code{r_n}.
-\item \code{"probability"}: \code{alpha}, \code{r_n}, \code{n}. The log likelihood ratio's second moment must be at most
-\code{r_n} too.
-\item \code{"misspecified"}: \code{alpha}, \code{r_n}, and \code{kl}, the divergence from the truth to the best model.
+\item \code{n} is the number of observations, and \code{alpha} the power on the likelihood.
+\item \code{sigma} is the noise's standard deviation, taken as known.
+\item The \emph{Renyi risk} is what \code{\link[=qb_renyi]{qb_renyi()}} measures: the posterior's mean of the Renyi divergence,
+of order \code{alpha}, between the law of one observation under a draw and under the truth. Its
+theorems need \code{alpha} below 1.
+\item \emph{KL} is the Kullback-Leibler divergence.
+\item The \emph{rate} \code{r_n} is any number for which some distribution \code{rho} over the parameter is close
+both to the truth and to the prior: the KL from the true law to a draw's is at most \code{r_n} on
+average, and \code{KL(rho, prior)} is at most \code{n * r_n}. For a variational fit \code{rho} must be in the
+variational family, and the fit must be its global optimum.
+\item \emph{In expectation} and \emph{with probability} are over the draw of the data.
+}
+}
+
+\section{The Renyi risk of any model}{
+
+Each entry gives the arguments, and then the bound. Write \code{B} for
+\code{(1 + alpha) / (1 - alpha) * r_n}.
+\itemize{
+\item \code{"expectation"}: \code{alpha}, \code{r_n}. The expected risk is at most \code{B}.
+\item \code{"probability"}: \code{alpha}, \code{r_n}, \code{n}. The risk is at most \code{2 * B}, with probability
+\code{1 - 2 / (n * r_n)}. Under \code{rho} the log likelihood ratio's second moment must be at most \code{r_n}
+too.
+\item \code{"misspecified"}: \code{alpha}, \code{r_n}, and \code{kl}, the KL from the truth to the nearest law in the
+model. The bound is \code{B + alpha / (1 - alpha) * kl}. The second term is a floor that no amount
+of data removes, since no parameter is right.
 \item \code{"stochastic"}: \code{alpha}, \code{r_n}, \code{n}, and the \code{radius}, \code{lipschitz} and \code{steps} of the projected
-algorithm in \code{\link[=qb_control]{qb_control()}}.
-\item \code{"gaussian_lipschitz"}: \code{alpha}, \code{n}, the true coefficients \code{theta}, \code{prior_sd}, and \code{moments},
-the mean and the mean square of the log likelihood's Lipschitz constant. For logistic
-regression that constant is a row's norm. The result has the \code{r_n} for the four above.
-\item \code{"gaussian_smooth"} (derived): \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, \code{covariance} (\code{"full"}), and
-the matrix \code{curvature}, which is \verb{E[xx'] / sigma^2} for linear and \verb{E[xx'] / 4} for logistic
-regression.
-\item \code{"completion_published"}: \code{alpha}, \code{n}, the true factors \code{u} and \code{v}, \code{max_rank}, \code{sigma} and
-\code{shape} (1). It holds only for the \code{prior} in the result, known noise and no offsets.
-\item \code{"completion"} (derived): the same with \code{prior}, from \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}, in place of
-\code{shape}.
+algorithm in \code{\link[=qb_control]{qb_control()}}. Stopping early adds
+\code{radius * lipschitz * sqrt(2 / steps) / (n * (1 - alpha))} to \code{B}.
+\item \code{"prior_mass"}: \code{alpha}, \code{n}, and a function \code{log_mass(r)}. That gives the log of the prior
+probability of the parameters at which one observation's log likelihood ratio has a mean and a
+variance of at most \code{r}. The least \code{r_n} with \code{-log_mass(r_n) <= n * r_n} goes into
+\code{"probability"}. It covers the exact tempered posterior, and not a variational one.
+}
 }
 
-These bound the mean squared error of the posterior mean.
+\section{The Renyi risk of a regression}{
+
+\code{theta} is the vector of true coefficients, and their prior is independent \code{N(0, prior_sd^2)}.
 \itemize{
-\item \code{"nmf"} (derived): \code{u}, \code{v}, \code{max_rank}, \code{sigma}, \code{lambda}, a \code{prior} from \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}
+\item \code{"gaussian_lipschitz"}: \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, and \code{moments}, the mean and the mean
+square of the log likelihood's Lipschitz constant. For logistic regression that constant is a
+row's norm. It is \code{"expectation"} for a Gaussian variational fit, and gives its \code{r_n}.
+\item \code{"gaussian_smooth"} (unrefereed): \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, the fit's \code{covariance}
+(\code{"full"}), and the matrix \code{curvature}, which is \verb{E[xx'] / sigma^2} for linear and \verb{E[xx'] / 4}
+for logistic regression. It holds in expectation, and is usually several times tighter.
+\item \code{"prior_mass_linear"} (unrefereed): \code{alpha}, \code{n}, \code{theta}, \code{prior_sd}, \code{sigma}. It is
+\code{"prior_mass"} for linear regression on independent standard normal covariates.
+}
+}
+
+\section{The Renyi risk of matrix completion}{
+
+The true matrix is \code{u \%*\% t(v)}, its \code{n} cells are drawn uniformly with replacement, and the fit
+has \code{max_rank} columns and no offsets.
+\itemize{
+\item \code{"completion_published"}: \code{alpha}, \code{n}, \code{u}, \code{v}, \code{max_rank}, \code{sigma} and the prior's \code{shape}
+(1). It holds in expectation, and only for the \code{prior} in the result.
+\item \code{"completion"} (unrefereed): the same with any \code{prior} from \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}} whose \code{rate}
+is given, in place of \code{shape}.
+\item \code{"completion_probability"} (unrefereed): the arguments of \code{"completion"}. It finds an \code{r_n} for
+\code{"probability"}.
+}
+}
+
+\section{The mean squared error of a posterior mean}{
+
+These hold in expectation. \code{lambda} multiplies the loss in the quasi-posterior.
+\itemize{
+\item \code{"nmf"} (unrefereed): \code{u}, \code{v}, \code{max_rank}, \code{sigma}, \code{lambda}, a \code{prior} from \code{\link[=qb_prior_nmf]{qb_prior_nmf()}}
 with its \code{rate} or \code{upper} given, and \code{error} (0), the Frobenius distance from \code{u \%*\% t(v)} to
 the truth. For noise uniform on \verb{(-w, w)}, \code{sigma} is \code{w / sqrt(2)}.
 \item \code{"nmf_2017"}: \code{u}, \code{v}, \code{max_rank}, \code{prior} and \code{error}, at \code{sigma = 1} and \code{lambda = 1/4}. Its
 authors corrected it in 2018, so it is for comparison only.
-\item \code{"aggregation"}: \code{n}, \code{sigma}, \code{lambda}, the candidates' true \code{errors}, and their \code{prior}
-(equal).
+\item \code{"aggregation"}: \code{n}, \code{sigma}, \code{lambda}, the candidates' true mean squared \code{errors}, and their
+\code{prior} (equal). The bound is \code{min(errors + log(1 / prior) / lambda)}.
+}
+}
+
+\section{The excess risk under a loss between 0 and 1}{
+
+A rule's \emph{excess risk} is its expected loss less that of the model's best rule. These oracle
+inequalities bound its mean under the quasi-posterior of \code{\link[=qb_learn]{qb_learn()}}, for a \code{lambda} and a prior
+that were fixed before the data were seen. You supply one or more distributions \code{rho} to compare
+with: \code{excess} has the mean excess risk of each, and \code{divergences} its \code{KL(rho, prior)}. The
+bound takes the best, and holds with probability \code{confidence} (0.95). Write \code{C} for
+\code{2 * (divergences + log(2 / (1 - confidence))) / lambda}. The form is that of Alquier, Ridgway
+and Chopin (2016); the constants are this package's.
+\itemize{
+\item \code{"excess_slow"} (unrefereed): \code{n}, \code{lambda}, \code{excess}, \code{divergences}, \code{confidence}. The bound
+is \code{min(excess + C) + lambda / (4 * n)}.
+\item \code{"excess_fast"} (unrefereed): the same and \code{bernstein}, a number \code{K} such that the variance of
+each rule's loss less the best rule's is at most \code{K} times its excess risk. Labels flipped with
+chance \code{f} have \code{K = 1 / (1 - 2 * f)}. The bound is \code{min((1 + c) * excess + C) / (1 - c)}, with
+\code{c = K * (exp(x) - 1 - x) / (2 * x)} and \code{x = 2 * lambda / n}.
 }
 }
 
@@ -62,9 +136,26 @@ qb_bound(
   "gaussian_smooth",
   alpha = 0.5, n = 500, theta = rep(0.5, 5), prior_sd = 1, curvature = diag(5) / 4
 )
+qb_bound("prior_mass_linear", alpha = 0.5, n = 500, theta = rep(0.5, 5), prior_sd = 1, sigma = 1)
+
+# One of 100 equally likely classifiers is the best, and a tenth of the labels are flipped
+qb_bound(
+  "excess_fast",
+  n = 5000, lambda = 2000, excess = 0, divergences = log(100), bernstein = 1.25
+)
+
 try(qb_bound("expectation", alpha = 1, r_n = 0.01))
 }
 \references{
 Alquier and Ridgway (2020). Concentration of tempered posteriors and of their
-variational approximations. \emph{Annals of Statistics} 48(3), 1475-1497. \doi{10.1214/19-AOS1855}
+variational approximations. \emph{Annals of Statistics} 48(3), 1475-1497.
+
+Alquier and Guedj (2017). An oracle inequality for quasi-Bayesian non-negative matrix
+factorization. \emph{Mathematical Methods of Statistics}. Corrected in arXiv:1601.01345.
+
+Alquier, Ridgway and Chopin (2016). On the properties of variational approximations of Gibbs
+posteriors. \emph{Journal of Machine Learning Research} 17.
+
+Bhattacharya, Pati and Yang (2019). Bayesian fractional posteriors. \emph{Annals of Statistics}
+47(1), 39-66.
 }

@@ -123,3 +123,93 @@ test_that("a failed condition is named, with no number", {
   nmf("inverse gamma", "nmf_2017", prior = qb_prior_nmf(rate = 1))
   expect_error(qb_bound("expectation", alpha = 0.5, rn = 1), "r_n")
 })
+
+test_that("completion's rate in probability is the least over the columns' variances", {
+  withr::local_seed(1)
+  u <- matrix(rnorm(16), 8) * 1:8 / 4
+  v <- matrix(rnorm(10), 5)
+  prior <- qb_prior_lowrank(1, 0.01)
+  # The fourth moment against draws, at variances large enough for each of its terms to count.
+  columns <- centred_columns(u, v, 4, prior, 1)
+  columns$variance <- c(2, 1, 1)
+  columns$error <- columns$variance * (c(colMeans(u^2) + colMeans(v^2), 0) + columns$variance)
+  drawn <- function(factor, rows) {
+    cbind(factor, 0, 0)[rows, ] + rnorm(4e5 * 4) * rep(sqrt(c(2, 1, 1, 1)), each = 4e5)
+  }
+  cells <- cbind(sample(8, 4e5, TRUE), sample(5, 4e5, TRUE))
+  errors <- rowSums(drawn(u, cells[, 1]) * drawn(v, cells[, 2])) - tcrossprod(u, v)[cells]
+  expect_equal(centred_fourth_moment(columns, u, v), mean(errors^4), tolerance = 0.025)
+
+  slow_rate <- function(logs) {
+    variance <- exp(logs[c(1:3, 3)])
+    x <- cbind(u[rep(1:8, 5), ]^2 + v[rep(1:5, each = 8), ]^2, 0, 0)
+    s <- x %*% variance + sum(variance^2)
+    q <- 3 * s^2 + 12 * x %*% variance^3 + 6 * sum(variance^4)
+    squares <- c(colSums(u^2) + colSums(v^2), 0, 0) + 13 * variance
+    kl <- sum(7.5 * log(0.01 + squares / 2) - 6.5 * (1 + log(variance)) - log(0.01) - lgamma(7.5))
+    max(mean(s / 0.25 + q / 0.25), kl / 2000)
+  }
+  best <- list(par = rep(-6, 3))
+  for (pass in 1:10) best <- optim(best$par, slow_rate)
+  got <- qb_bound(
+    "completion_probability",
+    alpha = 0.5, n = 2000, u = u, v = v, max_rank = 4, sigma = 0.5, prior = prior
+  )
+  expect_equal(got$r_n / best$value, 1, tolerance = 0.002)
+  expect_equal(c(got$bound, got$probability), c(6 * got$r_n, 1 - 2 / (2000 * got$r_n)))
+  expect_output(print(got), "With probability 0.97.*not refereed")
+})
+
+test_that("the prior's mass gives the least rate that it allows", {
+  jump <- function(r) if (r < 0.2) -Inf else -1
+  expect_equal(qb_bound("prior_mass", alpha = 0.5, n = 100, log_mass = jump)$r_n, 0.2)
+  expect_equal(bound("prior_mass", alpha = 0.5, n = 100, log_mass = function(r) -1 / r), 0.6)
+  expect_error(bound("prior_mass", alpha = 0.5, n = 9, log_mass = exp), "logarithm")
+  expect_error(bound("prior_mass", alpha = 0.5, n = 9, log_mass = function(r) -Inf), "mass near")
+
+  # With one coefficient the set is an interval, at whose ends the log ratio's variance is r_n.
+  withr::local_seed(1)
+  for (theta in c(1, 150)) {
+    got <- qb_bound(
+      "prior_mass_linear", alpha = 0.5, n = 40, theta = theta, prior_sd = 3, sigma = 2
+    )
+    log_mass <- function(half) {
+      ends <- pnorm(c(half, -half) - theta, sd = 3, log.p = TRUE)
+      ends[1] + log1p(-exp(ends[2] - ends[1]))
+    }
+    half <- uniroot(function(half) log_mass(half) + 40 * got$r_n, c(1e-6, 99), tol = 1e-9)$root
+    noise <- rnorm(4e5, sd = 2)
+    ratios <- dnorm(noise, 0, 2, TRUE) - dnorm(noise, half * rnorm(4e5), 2, TRUE)
+    expect_equal(var(ratios) / got$r_n, 1, tolerance = 0.02)
+  }
+  expect_equal(log_ball_mass(3, 7, 20), pchisq(3, 7, 20, log.p = TRUE))
+})
+
+test_that("the oracle inequalities equal values worked by hand, and hold on thresholds", {
+  both <- list(n = 100, lambda = 50, excess = c(0, 0.1), divergences = c(9, 1), confidence = 0.8)
+  expect_equal(do.call(bound, c("excess_slow", both)), 0.1 + 0.125 + (1 + log(10)) / 25)
+  expect_equal(
+    do.call(bound, c("excess_fast", both, bernstein = 2)),
+    (0.1 * (exp(1) - 1) + (1 + log(10)) / 25) / (3 - exp(1))
+  )
+  expect_error(do.call(bound, c("excess_fast", both, bernstein = 3)), class = "qb_no_bound")
+  expect_error(bound("excess_slow", n = 9, lambda = 1, excess = 0, divergences = 1:2), "length")
+  expect_output(
+    print(qb_bound("excess_slow", n = 9, lambda = 1, excess = 0, divergences = 1)), "says nothing"
+  )
+
+  withr::local_seed(1)
+  cuts <- 0:40 / 40
+  excess <- 0.8 * abs(cuts - 0.5)
+  measured <- function(lambda) {
+    x <- runif(2000)
+    risks <- colMeans(outer(x, cuts, `>`) != xor(x > 0.5, runif(2000) < 0.1))
+    weighted.mean(excess, exp(-lambda * risks))
+  }
+  oracle <- list(n = 2000, excess = excess, divergences = rep(log(41), 41))
+  slow <- do.call(bound, c("excess_slow", oracle, lambda = 300))
+  fast <- do.call(bound, c("excess_fast", oracle, lambda = 700, bernstein = 1.25))
+  expect_lt(max(replicate(20, measured(300))), slow)
+  expect_lt(max(replicate(20, measured(700))), fast)
+  expect_lt(fast, slow / 2)
+})
