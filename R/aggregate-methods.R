@@ -17,9 +17,13 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
     )
     values <- candidate_matrix(columns[places], object$labelled, object$classes)
   }
-  if (object$settings$loss == "zero_one") values <- values > 0.5
-  scores <- drop(values %*% object$weights)
+  scores <- aggregate_scores(object, values)
   if (type == "class") object$classes[1 + (scores > 0.5)] else scores
+}
+
+aggregate_scores <- function(fit, values) {
+  if (fit$settings$loss == "zero_one") values <- values > 0.5
+  drop(values %*% fit$weights)
 }
 
 #' @export
@@ -53,7 +57,8 @@ summary.qb_aggregate <- function(object, ...) {
   )
   summary <- list(
     candidates = candidates[order(-candidates$weight), ], settings = settings, nobs = object$nobs,
-    best = candidates$candidate[best], price = if (applies) prices[best]
+    best = candidates$candidate[best], price = if (applies) prices[best],
+    held_out = length(object$held_out)
   )
   structure(summary, class = "summary.qb_aggregate")
 }
@@ -62,6 +67,7 @@ summary.qb_aggregate <- function(object, ...) {
 print.summary.qb_aggregate <- function(x, ...) {
   say(
     "An aggregate of {nrow(x$candidates)} candidate{?s} on {counted(x$nobs, 'observation')}.",
+    holdout_sentence(x$held_out %||% 0, x$settings$series),
     "The loss is {x$settings$loss}, and lambda is {number_text(x$settings$lambda)}.",
     if (is.null(x$price)) {
       "The oracle inequality needs the squared loss and lambda at most n / (4 sigma^2)."

@@ -1,32 +1,47 @@
 #' Aggregate the predictions of any models
 #'
-#' Weights each candidate by `prior * exp(-lambda * its mean loss)`, and predicts with the weighted
-#' mean. The predictions must be honest: held out, or cross-validated.
+#' Give it several models' predictions of the same outcomes, and it blends them: `coef()` has a
+#' weight for each *candidate* model, and `predict()` takes the weighted mean of their predictions
+#' for new cases. The predictions must be honest: made on rows that the models were not fitted to,
+#' or cross-validated. [qb_certify()] then bounds the blend's loss on new cases.
 #'
-#' For the squared loss, Gaussian noise of variance `sigma^2`, candidates that do not depend on `y`
-#' and `lambda` at most `n / (4 * sigma^2)`, the aggregate's expected error is at most that of any
-#' candidate plus a price of `log(1 / prior) / lambda`. `summary()` gives that price.
+#' A candidate's weight is in proportion to `prior * exp(-lambda * its mean loss)`. A large
+#' `lambda` picks the best candidate, and a small one stays near the prior. The aim is to do almost
+#' as well as the best candidate without knowing which it is, not to beat it.
+#'
+#' The *oracle inequality* makes that exact. Take the squared loss, `n` rows with Gaussian noise of
+#' variance `sigma^2`, candidates that do not depend on `y`, and `lambda` at most
+#' `n / (4 * sigma^2)`. Then the blend's expected mean squared distance from the truth, on those
+#' rows, is at most any candidate's plus a *price* of `log(1 / prior) / lambda`. `summary()` gives
+#' that price, and `vignette("learning")` shows the theorem at work.
 #'
 #' The default `lambda` is that limit for the squared loss, with the best candidate's loss for
-#' `sigma^2` unless `sigma` is given. It is `n` over twice the best loss for the absolute loss, `n`
-#' for the log loss, and `sqrt(8 * n * log(candidates))` for the 0-1 loss.
+#' `sigma^2` unless `sigma` is given; the theorem needs the true `sigma`, so the price is then
+#' approximate. It is `n` over twice the best loss for the absolute loss, `n` for the log loss, and
+#' `sqrt(8 * n * log(candidates))` for the 0-1 loss.
 #'
 #' @param predictions,newdata A matrix, data frame or list with a column for each candidate. For the
 #'   log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
 #'   `newdata` is matched to `predictions` by name, if both have names.
 #' @param y A vector: numbers or, for the log and 0-1 losses, two classes. Rows with `NA` in it or
 #'   in `predictions` are dropped, with a count.
-#' @param loss A string: `"squared"`, `"absolute"`, `"log"` or `"zero_one"`.
+#' @param loss A string: `"squared"`, `"absolute"`, `"log"` (minus the log of the probability
+#'   given to the true class) or `"zero_one"` (1 for a wrong class).
 #' @param lambda A positive number, or `NULL` for the default.
 #' @param prior Non-negative numbers, one for each candidate, or `NULL` for equal ones.
 #' @param sigma A positive number, the noise's standard deviation, or `NULL`.
+#' @param holdout A number from 0 to below 1: the share of rows that the weights do not see, so that
+#'   [qb_certify()] can test the blend on them. `NULL` is half for a series, and otherwise none.
+#' @param series `TRUE` or `FALSE`. `TRUE` says that the rows are in time order, and holds out the
+#'   last ones in place of a random sample.
 #' @param object,x A fit made by `qb_aggregate()`.
 #' @param type A string: `"score"` is the weighted mean, and `"class"` the label that it favours.
 #'   `NULL` gives classes only for the 0-1 loss.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty: later arguments are
 #'   given by name.
 #' @return A list of class `qb_aggregate`, whose `coef()` is the weights. `summary()` has the table
-#'   of `candidates` and the `price`, which is `NULL` where the inequality does not apply.
+#'   of `candidates`, with each one's mean `loss`, `prior` and `weight`, and the `price`, which is
+#'   `NULL` where the inequality does not apply. `held_out` has the numbers of the held-out rows.
 #' @examples
 #' # Cross-validated predictions of four polynomials
 #' set.seed(1)
@@ -45,10 +60,12 @@
 #' @order 1
 #' @export
 qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", "zero_one"), ...,
-                         lambda = NULL, prior = NULL, sigma = NULL) {
+                         lambda = NULL, prior = NULL, sigma = NULL, holdout = NULL,
+                         series = FALSE) {
   check_no_dots(...)
   settings <- list(
-    loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma")
+    loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma"),
+    series = check_flag(series, "series"), holdout = check_holdout(holdout, series)
   )
   if (!is.null(sigma) && settings$loss != "squared") {
     abort("Only the squared loss has a {.arg sigma}.")
@@ -62,29 +79,40 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   if (length(y) != nrow(values)) {
     abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
   }
-  complete <- stats::complete.cases(values, check_finite(y, "y"))
-  if (!any(complete)) abort("The data have no complete row, so there is nothing to fit.")
-  if (!all(complete)) note("Dropped {sum(!complete)} row{?s} with a missing value.")
-  risks <- colMeans(candidate_losses(values[complete, , drop = FALSE], y[complete], settings$loss))
+  rows <- aggregate_rows(stats::complete.cases(values, check_finite(y, "y")), settings)
+  seen <- rows$seen
+  risks <- colMeans(candidate_losses(values[seen, , drop = FALSE], y[seen], settings$loss))
   prior <- candidate_prior(prior, values)
   if (!any(is.finite(risks[prior > 0]))) {
     abort("Every candidate's loss is infinite, so none can be weighted.")
   }
   lambda <- check_optional(lambda, check_positive, "lambda")
-  settings$lambda <- lambda %||% default_lambda(risks, sum(complete), settings)
+  settings$lambda <- lambda %||% default_lambda(risks, length(seen), settings)
   # Measured from the best, the losses can be of any size.
   logits <- log(prior) - settings$lambda * pmax(risks - min(risks[prior > 0]), 0)
   weights <- exp(logits - matrixStats::logSumExp(logits))
   new_fit(
     "qb_aggregate",
     call = verb_call(match.call(), "qb_aggregate"), settings = settings, prior = prior,
-    nobs = sum(complete),
+    nobs = length(seen), held_out = rows$held_out,
     weights = stats::setNames(
       weights, colnames(values) %||% sprintf("candidate_%d", seq_along(risks))
     ),
     risks = unname(risks), classes = classes, labelled = labelled, predictions = values,
     response = y
   )
+}
+
+# The complete rows that the weights have `seen`, and those `held_out`.
+aggregate_rows <- function(complete, settings) {
+  if (!any(complete)) abort("The data have no complete row, so there is nothing to fit.")
+  if (!all(complete)) note("Dropped {sum(!complete)} row{?s} with a missing value.")
+  rows <- which(complete)
+  at_random <- settings$holdout > 0 && !settings$series
+  held_out <- held_out_rows(
+    if (at_random) rows[sample.int(length(rows))] else rows, settings$holdout
+  )
+  list(seen = setdiff(rows, held_out), held_out = held_out)
 }
 
 outcome_classes <- function(y) {
@@ -139,12 +167,13 @@ candidate_values <- function(column, name, labelled, classes) {
   values
 }
 
-candidate_losses <- function(values, y, loss) {
+candidate_losses <- function(values, y, loss, quantile = NULL) {
   switch(loss,
     squared = (values - y)^2,
     absolute = abs(values - y),
     log = -log(y * values + (1 - y) * (1 - values)),
-    zero_one = (values > 0.5) != y
+    quantile = (y - values) * (quantile - (y < values)),
+    zero_one = , hinge = (values > 0.5) != y
   )
 }
 

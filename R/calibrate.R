@@ -1,13 +1,19 @@
 #' Calibrate a credible interval
 #'
-#' Refits at the temperature that gives one coefficient's credible interval its stated frequentist
-#' coverage. Use it when the model may be wrong, as under uneven noise, or when there is no model,
-#' as in quantile regression.
+#' Name one coefficient, and get back the fit at a temperature at which that coefficient's credible
+#' interval is also a confidence interval: over repeated samples it holds the true value as often as
+#' `level` says. Then call `confint()` on the result. Use it when the model may be wrong, as under
+#' uneven noise, or when there is no model, as in quantile regression.
 #'
-#' The rows are resampled, and the temperature is moved until the stated share of the resamples'
-#' intervals hold the full data's estimate. Those fits are by variational Bayes. One temperature
-#' calibrates one coefficient: the others' intervals may become too wide or too narrow. Resampling
-#' understates the error of a coefficient that rests on few rows, so under 15 of them is an error.
+#' The *temperature* is `alpha` in [qb_glm()] and `lambda` in [qb_learn()]: the weight of the data
+#' against the prior. Raising it narrows every interval. The rows are resampled with replacement,
+#' each resample is fitted by variational Bayes, and the temperature is moved until the stated share
+#' of the resamples' intervals hold the full data's estimate.
+#'
+#' The coverage is that of a bootstrap: approximate, and only for independent rows. One temperature
+#' calibrates one coefficient, so the others' intervals may become too wide or too narrow.
+#' Resampling understates the error of a coefficient that rests on few rows, such as a rare level's,
+#' so under 15 of them is an error.
 #'
 #' @param fit A fit made by [qb_glm()], or by [qb_learn()] with the quantile loss.
 #' @param parm The name or the position of one coefficient.

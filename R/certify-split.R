@@ -92,3 +92,27 @@ gaussian_kl <- function(q, prior) {
   shift <- whiten %*% (q$mean - prior$mean)
   (sum(root^2) + sum(shift^2) - ncol(root)) / 2 - c(determinant(root)$modulus)
 }
+
+# The share of rows that a fit holds out. `wanted` says whether it does so unasked.
+check_holdout <- function(holdout, wanted) {
+  holdout <- holdout %||% if (wanted) 0.5 else 0
+  if (!is_number(holdout) || holdout < 0 || holdout >= 1) {
+    refuse_argument(holdout, "holdout", "a share of the rows, at least 0 and below 1")
+  }
+  as.double(holdout)
+}
+
+# The last of `rows`, as they are ordered. One at least is left to learn from. NULL if none is held.
+held_out_rows <- function(rows, holdout) {
+  count <- min(round(holdout * length(rows)), length(rows) - 1)
+  if (count > 0) sort(utils::tail(rows, count))
+}
+
+holdout_sentence <- function(count, series) {
+  if (count > 0) {
+    paste0(
+      "It holds out ", if (isTRUE(series)) "the last " else "another ", counted(count, "row"),
+      " for qb_certify()."
+    )
+  }
+}

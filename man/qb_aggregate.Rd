@@ -14,7 +14,9 @@ qb_aggregate(
   ...,
   lambda = NULL,
   prior = NULL,
-  sigma = NULL
+  sigma = NULL,
+  holdout = NULL,
+  series = FALSE
 )
 
 \method{predict}{qb_aggregate}(object, newdata = NULL, type = NULL, ...)
@@ -31,7 +33,8 @@ log and 0-1 losses it holds probabilities of the second class, or the classes' l
 \item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or
 in \code{predictions} are dropped, with a count.}
 
-\item{loss}{A string: \code{"squared"}, \code{"absolute"}, \code{"log"} or \code{"zero_one"}.}
+\item{loss}{A string: \code{"squared"}, \code{"absolute"}, \code{"log"} (minus the log of the probability
+given to the true class) or \code{"zero_one"} (1 for a wrong class).}
 
 \item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty: later arguments are
 given by name.}
@@ -42,6 +45,12 @@ given by name.}
 
 \item{sigma}{A positive number, the noise's standard deviation, or \code{NULL}.}
 
+\item{holdout}{A number from 0 to below 1: the share of rows that the weights do not see, so that
+\code{\link[=qb_certify]{qb_certify()}} can test the blend on them. \code{NULL} is half for a series, and otherwise none.}
+
+\item{series}{\code{TRUE} or \code{FALSE}. \code{TRUE} says that the rows are in time order, and holds out the
+last ones in place of a random sample.}
+
 \item{object, x}{A fit made by \code{qb_aggregate()}.}
 
 \item{type}{A string: \code{"score"} is the weighted mean, and \code{"class"} the label that it favours.
@@ -49,20 +58,30 @@ given by name.}
 }
 \value{
 A list of class \code{qb_aggregate}, whose \code{coef()} is the weights. \code{summary()} has the table
-of \code{candidates} and the \code{price}, which is \code{NULL} where the inequality does not apply.
+of \code{candidates}, with each one's mean \code{loss}, \code{prior} and \code{weight}, and the \code{price}, which is
+\code{NULL} where the inequality does not apply. \code{held_out} has the numbers of the held-out rows.
 }
 \description{
-Weights each candidate by \verb{prior * exp(-lambda * its mean loss)}, and predicts with the weighted
-mean. The predictions must be honest: held out, or cross-validated.
+Give it several models' predictions of the same outcomes, and it blends them: \code{coef()} has a
+weight for each \emph{candidate} model, and \code{predict()} takes the weighted mean of their predictions
+for new cases. The predictions must be honest: made on rows that the models were not fitted to,
+or cross-validated. \code{\link[=qb_certify]{qb_certify()}} then bounds the blend's loss on new cases.
 }
 \details{
-For the squared loss, Gaussian noise of variance \code{sigma^2}, candidates that do not depend on \code{y}
-and \code{lambda} at most \code{n / (4 * sigma^2)}, the aggregate's expected error is at most that of any
-candidate plus a price of \code{log(1 / prior) / lambda}. \code{summary()} gives that price.
+A candidate's weight is in proportion to \verb{prior * exp(-lambda * its mean loss)}. A large
+\code{lambda} picks the best candidate, and a small one stays near the prior. The aim is to do almost
+as well as the best candidate without knowing which it is, not to beat it.
+
+The \emph{oracle inequality} makes that exact. Take the squared loss, \code{n} rows with Gaussian noise of
+variance \code{sigma^2}, candidates that do not depend on \code{y}, and \code{lambda} at most
+\code{n / (4 * sigma^2)}. Then the blend's expected mean squared distance from the truth, on those
+rows, is at most any candidate's plus a \emph{price} of \code{log(1 / prior) / lambda}. \code{summary()} gives
+that price, and \code{vignette("learning")} shows the theorem at work.
 
 The default \code{lambda} is that limit for the squared loss, with the best candidate's loss for
-\code{sigma^2} unless \code{sigma} is given. It is \code{n} over twice the best loss for the absolute loss, \code{n}
-for the log loss, and \code{sqrt(8 * n * log(candidates))} for the 0-1 loss.
+\code{sigma^2} unless \code{sigma} is given; the theorem needs the true \code{sigma}, so the price is then
+approximate. It is \code{n} over twice the best loss for the absolute loss, \code{n} for the log loss, and
+\code{sqrt(8 * n * log(candidates))} for the 0-1 loss.
 }
 \examples{
 # Cross-validated predictions of four polynomials

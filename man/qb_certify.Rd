@@ -2,50 +2,147 @@
 % Please edit documentation in R/certify.R
 \name{qb_certify}
 \alias{qb_certify}
-\title{A guarantee on a classifier's true risk}
+\title{A guarantee on a rule's true risk}
 \usage{
 qb_certify(
   fit,
   confidence = 0.95,
   method = c("maurer", "catoni", "mcallester"),
-  ...
+  ...,
+  kurtosis = NULL,
+  dependence = NULL,
+  cap = NULL
 )
 }
 \arguments{
-\item{fit}{A classifier made by \code{\link[=qb_learn]{qb_learn()}} with \code{certify = TRUE}.}
+\item{fit}{A fit made by \code{\link[=qb_learn]{qb_learn()}} or \code{\link[=qb_aggregate]{qb_aggregate()}}.}
 
-\item{confidence}{A number between 0 and 1.}
+\item{confidence}{A number between 0 and 1: the chance, over the draw of the data, that the bound
+is true.}
 
-\item{method}{A string: \code{"maurer"}, which is usually the tightest, \code{"catoni"} or \code{"mcallester"}.}
+\item{method}{A string, for the randomised classifier only: \code{"maurer"}, which is usually the
+tightest, \code{"catoni"} or \code{"mcallester"}.}
 
-\item{...}{Must be empty.}
+\item{...}{Must be empty: later arguments are given by name.}
+
+\item{kurtosis}{A number of at least 1, or \code{NULL}. See "Unbounded losses".}
+
+\item{dependence}{A number of at least 1, or \code{NULL} for independent rows. See "Time series".}
+
+\item{cap}{A positive number in the loss's units, or \code{NULL}. Choose it without looking at the
+counted rows.}
 }
 \value{
-A list of class \code{qb_certificate}, with the \code{bound}, the \code{mean_rule_bound}, and what they
-came from: \code{empirical_risk}, \code{kl}, \code{n}, \code{confidence}, \code{method} and \code{loss}.
+A list of class \code{qb_certificate}.
+\itemize{
+\item \code{bound} is the limit on the risk of the \code{rule}: \code{"predict"}, \code{"randomised"} or \code{"candidate"}.
+\item \code{mean_rule_bound} is the same for the first of those. For the others it is the weaker limit
+that follows for the posterior mean or the weighted mean.
+\item \code{empirical_risk} is the mean loss on the \code{n} counted rows, and \code{baseline} the best constant's.
+\item \code{kl} is the randomised classifier's Kullback-Leibler divergence from its prior.
+\item \code{confidence}, \code{method}, \code{loss}, \code{kurtosis}, \code{dependence} and \code{cap} say what was used.
+}
 }
 \description{
-A PAC-Bayes bound: with the stated confidence over the draw of the training rows, the error rate
-on new data from the same source is at most \code{bound}. It assumes only that rows are independent
-and identically distributed.
+Call it on a fit from \code{\link[=qb_learn]{qb_learn()}} or \code{\link[=qb_aggregate]{qb_aggregate()}}, and read the sentence that it prints. It
+gives an upper confidence limit on the \emph{risk}: the mean loss on new cases from the same source.
+It needs no model for the data, and the sentence repeats all that it does assume.
 }
 \details{
-The bound is for the randomised classifier, which draws fresh coefficients from the posterior for
-each prediction. The posterior mean's classifier usually does better, but is guaranteed only
-twice the bound. A hinge fit is certified for its 0-1 error, and an AUC fit for its share of
-misranked pairs.
-
-The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the rows
-that \code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for its
-choice among 13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda} was.
-It cannot know what you did to the data beforehand, nor that you kept the best of several fits or
-methods: for the best of \code{k}, divide \code{1 - confidence} by \code{k}. A factor's levels are taken as
-known.
+\tabular{lll}{
+   To certify \tab Fit with \tab Then give \cr
+   the classifier that \code{predict()} uses \tab \code{holdout = 1/3} \tab nothing \cr
+   a randomised classifier, learnt from all rows \tab the defaults \tab nothing \cr
+   a mean squared error \tab \code{loss = "squared"} \tab \code{kurtosis} \cr
+   a quantile loss \tab \verb{loss = "quantile", holdout = 1/2} \tab \code{kurtosis} \cr
+   a loss with unknown tails \tab as the two above \tab \code{cap}, or nothing \cr
+   any of these on a time series \tab \code{series = TRUE} \tab \code{dependence} too \cr
 }
+
+
+A true bound can be weaker than doing nothing. The result says so when it is no lower than the
+loss of the best constant, such as always guessing the larger class.
+
+No certificate knows what you did to the data beforehand, nor that you kept the best of several
+fits or seeds: for the best of \code{k}, divide \code{1 - confidence} by \code{k}. A factor's levels are taken
+as known.
+}
+\section{A rule with held-out rows}{
+
+The fit learnt from some rows, and the certificate counts its losses on the other \code{n}. The bound
+is for exactly the rule that \code{predict()} uses, whatever its method or estimator. Refitting on all
+the rows gives another rule, which is not covered.
+
+An error rate has the exact binomial limit. A hinge fit is certified for its error rate, and an
+AUC fit for its share of misranked pairs, by Hoeffding's inequality.
+}
+
+\section{Unbounded losses}{
+
+No sample can bound an unbounded mean from above: a huge loss may be too rare to have been seen.
+You must either limit the tails, or settle for a capped loss.
+
+\code{kurtosis} is your upper limit on \code{E[loss^2] / E[loss]^2}. For the squared loss that is the
+kurtosis of the prediction errors about 0: 3 if they are normal, 6 if Laplace, and 9 if Student's
+t with 5 degrees of freedom. For the absolute loss, and the median's, the three are 1.6, 2 and
+1.9; other quantiles need more. Take it from what you know of the source, and err on the high
+side. The sample's own value is never used, as it is too low just when it matters. The bound is
+from Theorem 3 of Hoeffding (1963), and is infinite if there are too few rows.
+
+Without \code{kurtosis} the certificate is for \code{min(loss, cap)}. The default cap is the 99th
+percentile of the loss on rows that are not counted.
+}
+
+\section{Time series}{
+
+\code{dependence} is your upper limit on how many times the variance of the mean loss exceeds what it
+would be for independent rows: 1 plus twice the sum of the losses' autocorrelations. For the
+squares of AR(1) errors with coefficient \code{phi} it is \code{(1 + phi^2) / (1 - phi^2)}, which is 9.5 at
+0.9. The bound is from Cantelli's inequality, and is for the long-run risk of a stationary
+series, not for the next step's.
+
+It skips \code{5 * dependence} rows after those that the rule learnt from, and treats the rest as
+independent of them. That is an approximation. This use of the two inequalities is the package's
+own, after Alquier and Guedj (2018), and is not refereed. See \code{vignette("forecasts")}.
+}
+
+\section{An aggregate with no held-out rows}{
+
+Each candidate is bounded on all the rows, with its prior's share of \code{1 - confidence}, and the
+bounds are averaged with the weights. With \code{kurtosis}, which must hold for every candidate, that
+covers \code{predict()}. A capped or 0-1 loss is not convex, so it then covers a candidate drawn by
+its weight; a default cap uses up a tenth of the rows. The candidates must have been made without
+the counted rows, which cross-validated predictions were not.
+}
+
+\section{A classifier with no held-out rows}{
+
+This is a PAC-Bayes bound for the \emph{randomised classifier}, which draws fresh coefficients from
+the posterior for each case. The posterior mean's classifier usually does better, but is
+guaranteed only twice the bound, which on a few hundred rows is often weaker than doing nothing.
+
+The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the half of
+the rows that \code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for
+its choice among 13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda}
+was. \code{vignette("learning")} displays it.
+}
+
 \examples{
 set.seed(1)
 qb_certify(qb_learn(mag > 4.6 ~ stations + depth, quakes), confidence = 0.99)
+
+# Three forecasts of a tree ring's width, from the ten before it
+rings <- embed(treering, 11)
+forecasts <- cbind(last = rings[, 2], decade = rowMeans(rings[, -1]), usual = 1)
+blend <- qb_aggregate(forecasts, rings[, 1], series = TRUE)
+qb_certify(blend, kurtosis = 5, dependence = 3)
 }
 \references{
+Alquier and Guedj (2018). Simpler PAC-Bayesian bounds for hostile data. \emph{Machine
+Learning} 107, 887-902.
+
 Catoni (2007). \emph{PAC-Bayesian Supervised Classification}. IMS.
+
+Hoeffding (1963). Probability inequalities for sums of bounded random variables. \emph{Journal of
+the American Statistical Association} 58, 13-30.
 }
