@@ -1,22 +1,41 @@
 #' Predictions from a matrix fit
 #'
-#' @details
-#' A credible interval is for the cell's underlying value, and a prediction interval for a new
-#' observation of it. Variational fits use the normal distribution with the cell's posterior mean
-#' and variance; sampled fits use the quantiles of the kept draws.
+#' Give `predict()` a fit and a data frame with the row and the column of each cell that you want.
+#' Add `interval = "prediction"` for a range that should hold a new observation of the cell, or
+#' `"credible"` for a narrower one that should hold its value without the noise. `fitted()` gives
+#' the whole matrix.
 #'
-#' For binomial and ordinal values the prediction is the expected value, and a prediction interval
-#' runs from one level to another, so it covers at least what it states. Labels count as 1, 2, and
-#' so on, or as 0 and 1. The thresholds between the levels are held at their posterior means.
+#' @section Intervals:
+#' A variational fit's interval comes from the cell's posterior mean and variance, by the normal
+#' distribution for a completion and the gamma for an NMF. A sampled fit's comes from the quantiles
+#' of its kept draws.
+#'
+#' For binomial and ordinal values the prediction is the expected value. Labels count as 1, 2, and
+#' so on, or as 0 and 1. A prediction interval runs from one level to another, so it covers at least
+#' what it states. The thresholds between the levels are held at their posterior means.
+#'
+#' @section The mean, the mode or a draw:
+#' `estimator` says how the posterior is reduced to one matrix.
+#' * `"mean"` averages over the posterior, and has the least expected squared error. An NMF made by
+#'   `method = "map"` holds only its mode, and gives that.
+#' * `"mode"` takes the most probable factors. For an NMF, fit with `method = "map"`. For a
+#'   variational completion they are the peak of the approximation, so the result differs from the
+#'   mean only for binomial and ordinal values, where it ignores the factors' uncertainty. A sampler
+#'   finds no mode.
+#' * `"draw"` takes one matrix at random from the posterior, without noise. The theorems on
+#'   [qb_renyi()]'s risk are about such a draw. At `alpha = 1` its squared error is about twice the
+#'   mean's. The cells of one call share one draw; each call makes a new one, by R's generator. Rows
+#'   or columns with no observations share one draw from the prior.
 #'
 #' @param object A fit made by [qb_complete()] or [qb_nmf()].
-#' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells. For
-#'   a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
-#'   columns are the row and the column: numbers are indices, and text or factors are dimnames. It
-#'   may then be a matrix too. An ID that training never saw gets the prior prediction. Further
-#'   columns are ignored, but a table with just the training matrix's columns, by name or else by
-#'   number, is refused unless the first two are named `row` and `col`: new rows of data are for
-#'   [qb_project()].
+#' @param newdata A data frame that names a cell in each row, or `NULL` for the observed cells.
+#'   * For a fit made with a formula, it needs the formula's two ID columns.
+#'   * Otherwise its first two columns are the row and the column: numbers are indices, and text or
+#'     factors are dimnames. It may then be a matrix too.
+#'
+#'   An ID that the fit never saw is predicted from the prior, with a wider interval. Further
+#'   columns are ignored. New rows of data are for [qb_project()]: a table with just the fitted
+#'   matrix's columns is refused, unless the first two are named `row` and `col`.
 #' @param interval A string: `"none"`, `"credible"` or `"prediction"`.
 #' @param level A number between 0 and 1: the interval's probability.
 #' @param type A string. `"response"` is the expected value. `"link"` is the low-rank predictor
@@ -25,13 +44,16 @@
 #' @param at_least A number, a level's label or `NULL`: give the probability that a new observation
 #'   is at least this. Any completion but one of clicks takes it. If Gaussian noise stands in for
 #'   whole stars, 3.5 means four or more.
+#' @param estimator A string: `"mean"`, `"mode"` or `"draw"`, as described below. Only the mean goes
+#'   with an `interval`, `at_least` or `type = "probability"`.
 #' @param nsim A whole number of replicated data sets.
 #' @param seed A whole number, or `NULL` to use R's generator as it stands.
 #' @param ... Must be empty.
 #' @return
 #' * `predict()`: a numeric vector with a value for each row of `newdata` or, with an interval, a
-#'   data frame with `fit`, `se`, `lwr` and `upr`.
-#' * `fitted()`: the whole posterior mean matrix or, for a long table, a value for each row kept.
+#'   data frame with that value (`fit`), its standard deviation (`se`) and the interval's ends
+#'   (`lwr`, `upr`).
+#' * `fitted()`: the whole matrix or, for a long table, a value for each row kept.
 #' * `residuals()`: observed less fitted, in the form of the input: a vector, a matrix with `NA`,
 #'   or a sparse matrix. For [qb_nmf()] it is dense even if the input was sparse, since the zeros
 #'   have residuals too.
@@ -43,24 +65,31 @@
 #' @examples
 #' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 #' predict(fit, data.frame(Chick = 8, Time = c(20, 21)), interval = "credible", level = 0.9)
+#' predict(fit, data.frame(Chick = 8, Time = c(20, 21)), estimator = "draw")
 #' sd(residuals(fit))
 #' head(simulate(fit, nsim = 2, seed = 1))
 #' @export
 predict.qb_lowrank <- function(object, newdata = NULL,
                                interval = c("none", "credible", "prediction"), level = 0.95, ...,
-                               type = c("response", "link", "probability"), at_least = NULL) {
+                               type = c("response", "link", "probability"), at_least = NULL,
+                               estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
   check_lowrank(object)
   interval <- check_choice(interval, "interval")
   level <- check_probability(level, "level")
   type <- if (missing(type) && !is.null(at_least)) "probability" else check_choice(type, "type")
   check_prediction_type(type, interval, at_least)
+  plain <- interval == "none" && type != "probability"
+  estimator <- check_matrix_estimator(object, estimator, plain)
   data <- object$data
   cells <- if (is.null(newdata)) observed_cells(data) else newdata_cells(data, newdata)
   slots <- named_slots(data, cells)
   if (interval != "none") {
     intervals <- if (type == "link") real_intervals else slot_intervals
     return(as.data.frame(lapply(intervals(object, slots, interval, level), `[`, slots$place)))
+  }
+  if (estimator != "mean") {
+    return(point_estimates(object, slots, estimator, type)[slots$place])
   }
   values <- switch(type,
     response = response_means(object, slots),
@@ -85,9 +114,13 @@ observed_means <- function(fit, cells = observed_cells(fit$data)) {
 
 #' @rdname predict.qb_lowrank
 #' @export
-fitted.qb_lowrank <- function(object, ...) {
+fitted.qb_lowrank <- function(object, ..., estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
   data <- check_lowrank(object)$data
+  estimator <- check_matrix_estimator(object, estimator)
+  if (data$source == "long" && estimator != "mean") {
+    return(point_estimates(object, full_slots(data, observed_cells(data)), estimator))
+  }
   if (data$source == "long") {
     return(observed_means(object))
   }
@@ -98,7 +131,9 @@ fitted.qb_lowrank <- function(object, ...) {
   )
   warn_unlinked_matrix(data)
   slots <- lapply(data$axes, axis_slots)
-  means <- if (has_levels(object)) {
+  means <- if (estimator != "mean") {
+    point_matrix(object, slots[[1]], slots[[2]], estimator)
+  } else if (has_levels(object)) {
     expected_matrix(object, slots[[1]], slots[[2]])
   } else {
     mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))

@@ -14,10 +14,11 @@
   level = 0.95,
   ...,
   type = c("response", "link", "probability"),
-  at_least = NULL
+  at_least = NULL,
+  estimator = c("mean", "mode", "draw")
 )
 
-\method{fitted}{qb_lowrank}(object, ...)
+\method{fitted}{qb_lowrank}(object, ..., estimator = c("mean", "mode", "draw"))
 
 \method{residuals}{qb_lowrank}(object, ...)
 
@@ -26,13 +27,16 @@
 \arguments{
 \item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
-\item{newdata}{A data frame that names a cell in each row, or \code{NULL} for the observed cells. For
-a fit made with a formula it needs the formula's two ID columns. Otherwise its first two
-columns are the row and the column: numbers are indices, and text or factors are dimnames. It
-may then be a matrix too. An ID that training never saw gets the prior prediction. Further
-columns are ignored, but a table with just the training matrix's columns, by name or else by
-number, is refused unless the first two are named \code{row} and \code{col}: new rows of data are for
-\code{\link[=qb_project]{qb_project()}}.}
+\item{newdata}{A data frame that names a cell in each row, or \code{NULL} for the observed cells.
+\itemize{
+\item For a fit made with a formula, it needs the formula's two ID columns.
+\item Otherwise its first two columns are the row and the column: numbers are indices, and text or
+factors are dimnames. It may then be a matrix too.
+}
+
+An ID that the fit never saw is predicted from the prior, with a wider interval. Further
+columns are ignored. New rows of data are for \code{\link[=qb_project]{qb_project()}}: a table with just the fitted
+matrix's columns is refused, unless the first two are named \code{row} and \code{col}.}
 
 \item{interval}{A string: \code{"none"}, \code{"credible"} or \code{"prediction"}.}
 
@@ -48,6 +52,9 @@ vector for a binomial fit, and a matrix with a column for each level for an ordi
 is at least this. Any completion but one of clicks takes it. If Gaussian noise stands in for
 whole stars, 3.5 means four or more.}
 
+\item{estimator}{A string: \code{"mean"}, \code{"mode"} or \code{"draw"}, as described below. Only the mean goes
+with an \code{interval}, \code{at_least} or \code{type = "probability"}.}
+
 \item{nsim}{A whole number of replicated data sets.}
 
 \item{seed}{A whole number, or \code{NULL} to use R's generator as it stands.}
@@ -55,8 +62,9 @@ whole stars, 3.5 means four or more.}
 \value{
 \itemize{
 \item \code{predict()}: a numeric vector with a value for each row of \code{newdata} or, with an interval, a
-data frame with \code{fit}, \code{se}, \code{lwr} and \code{upr}.
-\item \code{fitted()}: the whole posterior mean matrix or, for a long table, a value for each row kept.
+data frame with that value (\code{fit}), its standard deviation (\code{se}) and the interval's ends
+(\code{lwr}, \code{upr}).
+\item \code{fitted()}: the whole matrix or, for a long table, a value for each row kept.
 \item \code{residuals()}: observed less fitted, in the form of the input: a vector, a matrix with \code{NA},
 or a sparse matrix. For \code{\link[=qb_nmf]{qb_nmf()}} it is dense even if the input was sparse, since the zeros
 have residuals too.
@@ -68,20 +76,43 @@ the posterior predictive distribution.
 observations used.
 }
 \description{
-Predictions from a matrix fit
+Give \code{predict()} a fit and a data frame with the row and the column of each cell that you want.
+Add \code{interval = "prediction"} for a range that should hold a new observation of the cell, or
+\code{"credible"} for a narrower one that should hold its value without the noise. \code{fitted()} gives
+the whole matrix.
 }
-\details{
-A credible interval is for the cell's underlying value, and a prediction interval for a new
-observation of it. Variational fits use the normal distribution with the cell's posterior mean
-and variance; sampled fits use the quantiles of the kept draws.
+\section{Intervals}{
 
-For binomial and ordinal values the prediction is the expected value, and a prediction interval
-runs from one level to another, so it covers at least what it states. Labels count as 1, 2, and
-so on, or as 0 and 1. The thresholds between the levels are held at their posterior means.
+A variational fit's interval comes from the cell's posterior mean and variance, by the normal
+distribution for a completion and the gamma for an NMF. A sampled fit's comes from the quantiles
+of its kept draws.
+
+For binomial and ordinal values the prediction is the expected value. Labels count as 1, 2, and
+so on, or as 0 and 1. A prediction interval runs from one level to another, so it covers at least
+what it states. The thresholds between the levels are held at their posterior means.
 }
+
+\section{The mean, the mode or a draw}{
+
+\code{estimator} says how the posterior is reduced to one matrix.
+\itemize{
+\item \code{"mean"} averages over the posterior, and has the least expected squared error. An NMF made by
+\code{method = "map"} holds only its mode, and gives that.
+\item \code{"mode"} takes the most probable factors. For an NMF, fit with \code{method = "map"}. For a
+variational completion they are the peak of the approximation, so the result differs from the
+mean only for binomial and ordinal values, where it ignores the factors' uncertainty. A sampler
+finds no mode.
+\item \code{"draw"} takes one matrix at random from the posterior, without noise. The theorems on
+\code{\link[=qb_renyi]{qb_renyi()}}'s risk are about such a draw. At \code{alpha = 1} its squared error is about twice the
+mean's. The cells of one call share one draw; each call makes a new one, by R's generator. Rows
+or columns with no observations share one draw from the prior.
+}
+}
+
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
 predict(fit, data.frame(Chick = 8, Time = c(20, 21)), interval = "credible", level = 0.9)
+predict(fit, data.frame(Chick = 8, Time = c(20, 21)), estimator = "draw")
 sd(residuals(fit))
 head(simulate(fit, nsim = 2, seed = 1))
 }
