@@ -1,8 +1,17 @@
 #' Measure how a risk falls with size
 #'
-#' Simulates, fits and measures the risk several times at each size, then fits a line on the log-log
-#' scale. A rate of `1 / n` has a slope of -1. Notes from the fits are silenced, and their warnings
-#' are counted in one.
+#' Use it to check a rate of convergence by simulation. Give a function that simulates data of a
+#' given size, one that fits them, and some sizes; then `plot()` the result. The *risk* is a fit's
+#' error against the simulation's truth, averaged over several runs at each size.
+#'
+#' @section The slope:
+#' A risk in proportion to `size^s` is a straight line of slope `s` on logarithmic axes, so a rate
+#' of `1 / n` has a slope of -1. A curve that bends, such as a risk that levels off, has no one
+#' slope, and none is shown for it. It counts as bent if the slopes over the smaller and the larger
+#' half of the sizes differ by over half of the whole slope, and by over three standard errors. Two
+#' sizes cannot show a bend.
+#'
+#' Notes from the fits are silenced, and their warnings are counted in one.
 #'
 #' @param simulate A function of one size that returns a simulation, such as [qb_simulate()] makes.
 #' @param fit A function of a simulation that returns a fit, or a named list of such functions. They
@@ -15,10 +24,17 @@
 #'   aggregation the mean squared error.
 #' @param bound `NULL`, or a function of the simulation and the fit that returns a [qb_bound()] or a
 #'   number. Bounds are averaged over the runs.
+#' @param slope `TRUE` or `FALSE`: show slopes? Give `FALSE` if you expect no power law, as when
+#'   `sizes` are temperatures.
 #' @param object,x A study made by `qb_rate_study()`.
-#' @return A list of class `qb_rate_study`. Its data frame `risks` has each `method` and `size`, the
-#'   mean `risk`, its `se` and the `bound`; `runs` has every run. `summary()` returns the data frame
-#'   `slopes`: each method's `slope`, its Monte Carlo `se`, and the largest `risk_over_bound`.
+#' @return A list of class `qb_rate_study`, with three data frames.
+#' * `risks` has each `method` and `size`, the mean `risk`, its standard error `se`, and the mean
+#'   `bound`. `plot()` draws and returns it, with bars of two standard errors.
+#' * `runs` has every run.
+#' * `slopes` has each method's least squares `slope`, its Monte Carlo standard error `se`, the
+#'   largest ratio of mean risk to bound, `risk_over_bound`, and whether the slope is `meaningful`.
+#'
+#' `summary()` returns `slopes`, with `NA` for a slope that has no meaning.
 #' @examples
 #' set.seed(1)
 #' study <- qb_rate_study(
@@ -32,8 +48,10 @@
 #' summary(study)
 #' plot(study)
 #' @export
-qb_rate_study <- function(simulate, fit, sizes, ..., runs = 20, risk = NULL, bound = NULL) {
+qb_rate_study <- function(simulate, fit, sizes, ..., runs = 20, risk = NULL, bound = NULL,
+                          slope = TRUE) {
   check_no_dots(...)
+  check_flag(slope, "slope")
   check_function(simulate, "simulate")
   fits <- if (is.function(fit)) list(fit = fit) else fit
   if (!is.list(fits) || length(setdiff(names(fits), "")) != max(length(fits), 1)) {
@@ -55,10 +73,9 @@ qb_rate_study <- function(simulate, fit, sizes, ..., runs = 20, risk = NULL, bou
       bound = mean(part$bound)
     )
   })
-  structure(
-    list(runs = table, risks = risks, slopes = stack_groups(risks, "method", log_log_slope)),
-    class = "qb_rate_study"
-  )
+  slopes <- stack_groups(risks, "method", log_log_slope)
+  slopes$meaningful <- slopes$meaningful & slope
+  structure(list(runs = table, risks = risks, slopes = slopes), class = "qb_rate_study")
 }
 
 theorem_risk <- function(sim, fit) {
@@ -88,14 +105,27 @@ stack_groups <- function(table, by, f) {
   `rownames<-`(do.call(rbind, lapply(split(table, table[by]), f)), NULL)
 }
 
+# The weights on the log risks that give the least squares slope over the sizes at `part`.
+slope_weights <- function(sizes, part = seq_along(sizes)) {
+  centred <- log(sizes[part]) - mean(log(sizes[part]))
+  replace(double(length(sizes)), part, centred / sum(centred^2))
+}
+
 log_log_slope <- function(risks) {
   if (min(risks$risk) <= 0) abort("A mean risk is not positive, so it has no logarithm.")
-  centred <- log(risks$size) - mean(log(risks$size))
-  weights <- centred / sum(centred^2)
+  estimate <- function(weights) {
+    errors <- weights * risks$se / risks$risk
+    list(value = sum(weights * log(risks$risk)), se = sqrt(sum(errors^2)))
+  }
+  slope <- estimate(slope_weights(risks$size))
+  half <- seq_len(max(2, ceiling(nrow(risks) / 2)))
+  bend <- estimate(
+    slope_weights(risks$size, half) - slope_weights(risks$size, nrow(risks) + 1 - half)
+  )
   data.frame(
-    method = risks$method[1], slope = sum(weights * log(risks$risk)),
-    se = sqrt(sum((weights * risks$se / risks$risk)^2)),
-    risk_over_bound = max(risks$risk / risks$bound)
+    method = risks$method[1], slope = slope$value, se = slope$se,
+    risk_over_bound = max(risks$risk / risks$bound),
+    meaningful = abs(bend$value) <= max(abs(slope$value) / 2, 3 * bend$se, 1e-8)
   )
 }
 
@@ -103,14 +133,20 @@ log_log_slope <- function(risks) {
 #' @export
 summary.qb_rate_study <- function(object, ...) {
   check_no_dots(...)
-  Filter(function(column) !all(is.na(column)), object$slopes)
+  slopes <- Filter(function(column) !all(is.na(column)), object$slopes)
+  slopes[!(slopes$meaningful %||% TRUE), c("slope", "se")] <- NA_real_
+  slopes[names(slopes) != "meaningful"]
 }
 
 #' @export
 print.qb_rate_study <- function(x, ...) {
   print(x$risks, digits = 3, row.names = FALSE)
-  cat("\n")
-  print(summary(x), digits = 3, row.names = FALSE)
+  slopes <- Filter(function(column) !all(is.na(column)), summary(x))
+  if (ncol(slopes) > 1) {
+    cat("\n")
+    print(slopes, digits = 3, row.names = FALSE)
+  }
+  if (anyNA(summary(x)$slope)) say("No slope is given for a risk that follows no power law.")
   invisible(x)
 }
 
@@ -121,10 +157,7 @@ plot.qb_rate_study <- function(x, ...) {
   methods <- split(risks, risks$method)
   symbols <- rep_len(c(16, 2, 0, 4, 5, 6), length(methods))
   colours <- rep_len(grDevices::palette.colors(8)[c(6, 7, 4, 8, 2, 3)], length(methods))
-  labels <- c(
-    sprintf("%s, slope %.2f", names(methods), round(x$slopes$slope, 2) + 0),
-    if (!all(is.na(risks$bound))) "bound"
-  )
+  labels <- c(study_labels(x, list(...)[["log"]]), if (!all(is.na(risks$bound))) "bound")
   limits <- range(risks$risk, risks$risk + 2 * risks$se, risks$bound, na.rm = TRUE)
   # Head room for the legend.
   room <- 0.12 * ceiling(length(labels) / 2) + 0.05
@@ -150,4 +183,11 @@ plot.qb_rate_study <- function(x, ...) {
     ncol = 2, cex = 0.85, text.width = 1.1 * max(graphics::strwidth(labels, cex = 0.85))
   )
   invisible(risks)
+}
+
+# The slope is that of the line as drawn only if both axes are logarithmic.
+study_labels <- function(study, log = NULL) {
+  slopes <- summary(study)
+  shown <- !is.na(slopes$slope) & isTRUE((log %||% "xy") %in% c("xy", "yx"))
+  paste0(slopes$method, ifelse(shown, sprintf(", slope %.2f", round(slopes$slope, 2) + 0), ""))
 }

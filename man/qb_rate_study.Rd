@@ -6,7 +6,16 @@
 \alias{plot.qb_rate_study}
 \title{Measure how a risk falls with size}
 \usage{
-qb_rate_study(simulate, fit, sizes, ..., runs = 20, risk = NULL, bound = NULL)
+qb_rate_study(
+  simulate,
+  fit,
+  sizes,
+  ...,
+  runs = 20,
+  risk = NULL,
+  bound = NULL,
+  slope = TRUE
+)
 
 \method{summary}{qb_rate_study}(object, ...)
 
@@ -31,18 +40,39 @@ aggregation the mean squared error.}
 \item{bound}{\code{NULL}, or a function of the simulation and the fit that returns a \code{\link[=qb_bound]{qb_bound()}} or a
 number. Bounds are averaged over the runs.}
 
+\item{slope}{\code{TRUE} or \code{FALSE}: show slopes? Give \code{FALSE} if you expect no power law, as when
+\code{sizes} are temperatures.}
+
 \item{object, x}{A study made by \code{qb_rate_study()}.}
 }
 \value{
-A list of class \code{qb_rate_study}. Its data frame \code{risks} has each \code{method} and \code{size}, the
-mean \code{risk}, its \code{se} and the \code{bound}; \code{runs} has every run. \code{summary()} returns the data frame
-\code{slopes}: each method's \code{slope}, its Monte Carlo \code{se}, and the largest \code{risk_over_bound}.
+A list of class \code{qb_rate_study}, with three data frames.
+\itemize{
+\item \code{risks} has each \code{method} and \code{size}, the mean \code{risk}, its standard error \code{se}, and the mean
+\code{bound}. \code{plot()} draws and returns it, with bars of two standard errors.
+\item \code{runs} has every run.
+\item \code{slopes} has each method's least squares \code{slope}, its Monte Carlo standard error \code{se}, the
+largest ratio of mean risk to bound, \code{risk_over_bound}, and whether the slope is \code{meaningful}.
+}
+
+\code{summary()} returns \code{slopes}, with \code{NA} for a slope that has no meaning.
 }
 \description{
-Simulates, fits and measures the risk several times at each size, then fits a line on the log-log
-scale. A rate of \code{1 / n} has a slope of -1. Notes from the fits are silenced, and their warnings
-are counted in one.
+Use it to check a rate of convergence by simulation. Give a function that simulates data of a
+given size, one that fits them, and some sizes; then \code{plot()} the result. The \emph{risk} is a fit's
+error against the simulation's truth, averaged over several runs at each size.
 }
+\section{The slope}{
+
+A risk in proportion to \code{size^s} is a straight line of slope \code{s} on logarithmic axes, so a rate
+of \code{1 / n} has a slope of -1. A curve that bends, such as a risk that levels off, has no one
+slope, and none is shown for it. It counts as bent if the slopes over the smaller and the larger
+half of the sizes differ by over half of the whole slope, and by over three standard errors. Two
+sizes cannot show a bend.
+
+Notes from the fits are silenced, and their warnings are counted in one.
+}
+
 \examples{
 set.seed(1)
 study <- qb_rate_study(

@@ -51,3 +51,36 @@ test_that("a simulation prints in a few lines", {
     expect_match(text[1], paste0(design, ".* 20 x "))
   }
 })
+
+test_that("no slope is shown for a risk that levels off, on other axes, or when none is wanted", {
+  withr::local_seed(1)
+  run <- function(..., sizes = 10^(1:5)) {
+    qb_rate_study(
+      identity, list(falls = function(n) 1 / n, levels = function(n) 0.01 + 1 / n), sizes,
+      risk = function(sim, fit) fit * runif(1, 0.8, 1.2), ...
+    )
+  }
+  study <- run()
+  expect_equal(summary(study)$slope, c(-1, NA), tolerance = 0.01)
+  expect_identical(is.na(summary(study)$se), c(FALSE, TRUE))
+  expect_identical(study_labels(study), c("falls, slope -1.00", "levels"))
+  expect_identical(study_labels(study, log = "y"), c("falls", "levels"))
+  expect_output(print(study), "follows no power law")
+
+  unwanted <- run(slope = FALSE)
+  expect_identical(summary(unwanted)$slope, c(NA_real_, NA_real_))
+  expect_false(any(grepl("method +slope", capture.output(print(unwanted)))))
+  expect_false(anyNA(summary(run(sizes = c(10, 1000)))$slope))
+  expect_error(run(slope = "no"), "slope", class = "qb_error")
+
+  study$slopes$meaningful <- NULL # as in a study that an earlier version saved
+  expect_false(anyNA(summary(study)$slope))
+})
+
+test_that("noise alone seldom passes for a bend", {
+  withr::local_seed(1)
+  kept <- replicate(60, qb_rate_study(
+    function(n) rexp(1) / sqrt(n), identity, 2^(1:4), runs = 10, risk = function(sim, fit) fit
+  )$slopes$meaningful)
+  expect_gt(mean(kept), 0.9)
+})
