@@ -1,7 +1,8 @@
 #' The weight of each observation
 #'
-#' Under Student-t noise, an observation far from its prediction counts for little. Sort by these
-#' weights to find typos.
+#' To find typos and other outliers, fit [qb_complete()] with `family = "student"` and look at the
+#' observations with the lowest `weights()`. That family's noise has heavy tails, so an observation
+#' far from its prediction counts for little, and its weight says how little.
 #'
 #' @param object A fit made by [qb_complete()].
 #' @param type A string. `"robustness"` is what the noise model gave: 1 for an observation that is

@@ -1,6 +1,14 @@
 #' Control how a fit is computed
 #'
-#' These settings change how a posterior is computed, not which posterior it is.
+#' Give the result as the `control` of a fitting function. Most fits need none. Raise `iterations`
+#' if a fit warns that it did not converge, raise `threads` to use more cores, and give `checkpoint`
+#' to protect a long fit. These settings change how a posterior is computed, not which posterior it
+#' is.
+#'
+#' A *sweep* updates every unknown once. An *optimiser* (the methods `"vb"`, `"svb"` and `"map"`)
+#' repeats sweeps until its *objective*, the number that it lowers, stops falling. A *sampler* (such
+#' as `"gibbs"` or `"mcmc"`) makes a random draw in each sweep, in several independent *chains*, and
+#' discards each chain's first sweeps as *warm-up*. The [glossary] has the other terms.
 #'
 #' @param threads A whole number of threads. Results are identical on any number of them. The
 #'   default is `getOption("quasibayes.threads", 2)`. Work on a finished fit, such as `predict()` or
@@ -18,18 +26,19 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
-#' @param kernels A string: `"auto"` uses AVX2 instructions where the processor has them, and a
-#'   matrix fit of 50,000 noisy cells or more reads its tables in single precision.
-#'   `"double"` keeps to double precision, and `"portable"` does neither. All agree up to rounding.
+#' @param kernels A string that picks the arithmetic; all three agree up to rounding. `"auto"` uses
+#'   the processor's vector instructions (AVX2) where it has them, and a matrix fit of 50,000 noisy
+#'   cells or more reads its tables in single precision. `"double"` keeps to double precision, and
+#'   `"portable"` does without AVX2 too.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default. For [qb_complete()] these are rows of the matrix, such as users.
 #' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run
-#'   exactly the algorithm of Alquier and Ridgway's theorem: `iterations` (10,000) steps of one
-#'   fixed size on all the data, each projected on a ball, and then averaged. `radius` bounds the
-#'   norm of the mean and the covariance's root together. `floor` (0.01) is the least diagonal of
-#'   that root. `lipschitz` bounds the root mean square of the gradient, and is known for logistic
-#'   regression. The step is far too small for daily use. The fit's `guarantee` has the bound that
-#'   it earns.
+#'   exactly the algorithm of the theorem in `vignette("tempered")`. It is far too slow for daily
+#'   use. It takes `iterations` (10,000) steps of one fixed size on all the data, projects each
+#'   back into a ball, and averages them. The fit's `guarantee` has the bound that this earns.
+#'   * `radius` bounds the norm of the mean and the covariance's Cholesky factor together.
+#'   * `floor` (0.01) is the least diagonal entry of that factor.
+#'   * `lipschitz` bounds the gradient's root mean square, and is known for logistic regression.
 #' @param checkpoint A file's path, or `NULL`. [qb_complete()] and [qb_nmf()] save their state
 #'   there, and resume from it if it exists. See the section below.
 #' @param checkpoint_seconds A number: the least time between checkpoints.
@@ -47,6 +56,9 @@
 #' you have saved the fit. The search for `alpha = "auto"` is saved only once it ends, and a
 #' sampler repeats its variational start. If it cannot be written, the fit warns and goes on.
 #' @section Clusters:
+#' A cluster is a set of R processes, the *workers*, perhaps on several machines. On one machine,
+#' use `threads` instead.
+#'
 #' Under `"vb"` and `"svb"`, [qb_complete()] gives each worker some of the rows, once, and the
 #' workers exchange only sums about the columns. With [qb_shards()] they read the data themselves.
 #' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.

@@ -1,7 +1,11 @@
 #' Fill the holes in a table
 #'
-#' Returns the table with its class, column types, levels and attributes, and only its holes
-#' changed. [qb_imputer()] says how each type of column is filled, and by which models.
+#' Give it a data frame with missing cells, its *holes*, and it returns the same table with a best
+#' guess in each. Its class, column types, levels and attributes are kept. If you will compute
+#' standard errors or tests from it, give `times` and read the next section.
+#'
+#' `vignette("imputing")` is a guide. [qb_imputer()] says how each type of column is filled, and
+#' how good the guesses are.
 #'
 #' @section Inference:
 #' One table of best guesses understates the uncertainty in whatever is computed from it. For
@@ -15,27 +19,34 @@
 #' mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
 #' ```
 #'
-#' The tables come from a Gibbs sampler, by R's seed. In its model each label adds to the mean of
-#' the numbers, which share one full covariance, and hidden classes tie the labels to each other.
-#' Draws are then moved to the nearest possible value. That suits analyses that are linear in the
-#' columns: put any square or interaction that you will fit into the table as a column. Holes may
-#' depend on what is observed, but not on their own values. Two chains run until they agree, and
-#' warn if they never do.
+#' This is *multiple imputation*. It assumes that whether a cell is missing may depend on what is
+#' observed, but not on the cell's own value. It suits analyses that are linear in the columns: put
+#' any square or interaction that you will fit into the table as a column.
 #'
-#' With under two rows for each number and label, the draws come from [qb_complete()]'s sampler. Low
-#' rank predicts well but biases a regression between the columns, and a note says so.
+#' The tables come from a Gibbs sampler, by R's seed. In its model the numeric columns are jointly
+#' normal, each *label* (a value of a factor or of text) shifts their mean, and hidden classes of
+#' rows tie the labels to each other. Draws are then moved to the nearest possible value. Two chains
+#' run until they agree, and warn if they never do.
+#'
+#' A wide table, with under two rows for each numeric column and label, is drawn by
+#' [qb_complete()]'s sampler instead. Its low rank predicts well but biases a regression between the
+#' columns, and a note says so.
 #'
 #' @section A fit made by qb_complete():
+#' Give such a fit in place of a table to fill its own data by that model.
+#'
 #' Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
 #' they are. An integer column with holes becomes double, and keeps attributes such as a label. A
 #' column of which the fit saw neither values nor covariates is left, with a note. For a long table,
 #' the holes are its rows with both IDs and no value. A sparse matrix comes back dense. A binomial
 #' or ordinal fit fills each hole with a level, the median one or a drawn one.
 #'
-#' The fillings are the fit's own means or draws, but for two cases in which low rank would mislead.
-#' A Gaussian fit to a data frame with columns of labels is filled by [qb_imputer()], so that they
-#' inform the numbers. Its draws for a tall table come from the sampler above. Neither holds for a
-#' projection, or a fit with weights or covariates.
+#' The holes get the fit's own means or draws, except in two cases where low rank would mislead:
+#' * If a Gaussian fit's data frame has columns of labels, [qb_imputer()] fills it, so that they
+#'   inform the numbers.
+#' * If its table has many rows for its columns, random tables come from the sampler above.
+#'
+#' Neither exception holds for a fit by [qb_project()], or one with weights or covariates.
 #'
 #' @param fit A data frame, tibble, data.table or matrix; an imputer made by [qb_imputer()]; or a
 #'   fit made by [qb_complete()], or by [qb_project()] from one.

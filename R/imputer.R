@@ -1,7 +1,8 @@
 #' A model for filling the holes of a table
 #'
-#' The fit behind `qb_impute(table)`. Keep it to see how well each column is predicted, or to fill
-#' new rows as a prediction pipeline must.
+#' Call it in place of [qb_impute()] to see how well each column's *holes*, its missing cells, can
+#' be guessed: print the result, and compare each `error` with its `baseline`. Or keep the result,
+#' and fill new rows in the same way with `qb_impute(imputer, newdata = )`.
 #'
 #' @section Columns:
 #' Numbers, dates, times and durations are filled with values within the column's observed range,
@@ -22,10 +23,11 @@
 #'   over several numbers of groups, from 2 to 32, and follows clusters and curves.
 #' * `"low_rank"`: [qb_complete()]. It suits a table with many columns for its rows.
 #'
-#' Labels enter these as indicators. By default the models that suit the table's shape are fitted
-#' with a tenth of the cells held out, each column weighs them by their errors there, and they are
-#' fitted again to all the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled.
-#' Random imputations come from another model, which [qb_impute()] describes.
+#' A column of labels enters these as 0/1 columns, one for each label. By default the models that
+#' suit the table's shape are first fitted with a tenth of the known cells hidden. Each column
+#' weighs the models by how well they guess its hidden cells, and they are then fitted again to all
+#' the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled. Random imputations
+#' come from another model, which [qb_impute()] describes.
 #'
 #' @param table A data frame, tibble or data.table, or a matrix.
 #' @param model A string that fixes the model, or `NULL` to weigh those that suit.

@@ -1,8 +1,12 @@
 #' Posterior draws from a matrix fit
 #'
-#' Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-#' the default because a rotation changes the factors and leaves the cells alone. They are on the
-#' scale of [predict()][predict.qb_lowrank], so a binomial fit gives probabilities.
+#' Use draws to get an interval for any function of several cells, such as a difference or a total,
+#' or to pass a fit to the posterior and bayesplot packages. Name the cells in `newdata`; each draw
+#' has a value for all of them, and for the noise level.
+#'
+#' The values have no noise added, and are on the scale of [predict()][predict.qb_lowrank], so a
+#' binomial fit gives probabilities. A completion has no draws of its factors, because many
+#' different factors give the same cells.
 #'
 #' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The cells to draw, as for [predict.qb_lowrank()]. `NULL` takes a few that are

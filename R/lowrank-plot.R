@@ -1,12 +1,15 @@
 #' Plot a matrix fit
 #'
+#' Call `plot(fit)` to see how much each component matters, and `plot(fit, "matrix")` or
+#' `plot(fit, "fit")` to compare the fit with the data. [qb_rank()] says what a component is.
+#'
 #' @param x A fit made by [qb_complete()] or [qb_nmf()].
 #' @param type A string:
 #'   * `"strength"`: each component's strength, the root mean square that it adds to a cell.
-#'   * `"components"`: the column side of the strongest components. Past 1,000 columns it shows
-#'     the leading entries of each, by name.
-#'   * `"trace"`: the objective by sweep, with each change in the number of components marked; or a
-#'     sampler's chains.
+#'   * `"components"`: each column's entry in the strongest components, which is `v` of
+#'     [qb_factors()]. Past 1,000 columns it shows the largest entries of each, by name.
+#'   * `"trace"`: the fit's progress. An optimiser's objective should level off, and each change in
+#'     the number of components is marked. A sampler's chains should overlap.
 #'   * `"fit"`: fitted against observed values, for up to 5,000 evenly spaced observations.
 #'   * `"matrix"`: the data, the posterior mean and its standard deviation, on up to 200 evenly
 #'     spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in

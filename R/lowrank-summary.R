@@ -1,17 +1,20 @@
 #' Summarise a matrix fit
 #'
-#' Says what rank was found, how noisy the data are and whether the fit converged.
+#' Call `summary(fit)` first on any matrix fit. It says what [rank][qb_rank] was found, how noisy
+#' the data are and whether the fit converged, and lists the components.
 #'
 #' @param object A fit made by [qb_complete()] or [qb_nmf()].
 #' @param ... Must be empty.
-#' @return A list of class `summary.qb_lowrank`. Among its entries are `rank`, `sigma`, `components`
-#'   and `convergence`. A component's `strength` is the root mean square that it adds to a cell
-#'   (each row and column weighted by its observations), and its `share` is its part of the sum of
-#'   squares that all components explain. For a sampler, `convergence$diagnostics` has R-hat and the
-#'   effective sample size of the noise level, the size of the signal and a few cells; no rotation
-#'   of the factors changes these. For [qb_nmf()] it has them for the `total` and the least certain
-#'   entry of each of the eight strongest components too, and `components` names the `top` columns
-#'   of [qb_components()].
+#' @return A list of class `summary.qb_lowrank`. Among its entries are:
+#' * `rank`, and `sigma`, the noise's standard deviation.
+#' * `components`, a data frame. A component's `strength` is the root mean square that it adds to a
+#'   cell; a completion weighs each row and column by its observations. Its `share` is its part of
+#'   the sum of squares that all components explain. For [qb_nmf()], `top` names the columns that
+#'   mark it, from [qb_components()].
+#' * `convergence`. For a sampler, its `diagnostics` has R-hat, which should be below 1.1, and the
+#'   effective sample size (see the [glossary]). They are given for the noise level, the size of the
+#'   signal and a few cells, since no rotation of the factors changes these. For [qb_nmf()] they are
+#'   also given for the `total` and the least certain entry of the eight strongest components.
 #' @examples
 #' summary(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' @export

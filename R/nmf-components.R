@@ -24,10 +24,14 @@ nmf_components <- function(posterior, problem) {
 
 #' Intervals on the entries of non-negative factors
 #'
-#' Credible intervals for the matrices that [qb_factors()] returns, on the same scale. A sampled fit
-#' uses the quantiles of its aligned draws. A variational fit uses the gamma distribution with each
-#' entry's mean and variance; for counts and powers that variance is
-#' first widened for the other entries of its line. See [qb_nmf()] for the limits of both.
+#' Call `confint(fit)` to see how sure [qb_nmf()] is of each entry of its components, or
+#' `confint(fit, "u")` for the rows' loadings. The credible intervals are on the scale of
+#' [qb_factors()]. They tend to be too narrow: [qb_nmf()] says when.
+#'
+#' A sampled fit uses the quantiles of its draws, with the components put in one order. A
+#' variational fit uses the gamma distribution with each entry's mean and variance. Outside the
+#' Gaussian family that variance is first widened, to allow for the other entries of the same row or
+#' column.
 #'
 #' @param object A fit made by [qb_nmf()] or [qb_project()], by any method but `"map"`.
 #' @param parm A string: `"v"` for the components' entries, or `"u"` for the rows' loadings.

@@ -1,5 +1,9 @@
 #' Plot a non-negative factorisation
 #'
+#' Use `plot(fit, "components")` to see what each component is made of, and
+#' `plot(fit, "proportions")` to see how much of each the rows hold. In the terms of [qb_factors()],
+#' the components are the columns of `v`, and the rows' *loadings* on them are `u`.
+#'
 #' @param x A fit made by [qb_nmf()] or [qb_project()].
 #' @param type A string: `"components"` draws the columns of `v`, as bars with credible intervals or
 #'   as images; `"loadings"` draws a heat map of `u`, on up to 200 evenly spaced rows;

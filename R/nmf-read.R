@@ -1,15 +1,18 @@
 #' Read the components of a non-negative factorisation
 #'
-#' Says which columns mark each component, and which component leads each row.
+#' Call it after [qb_nmf()] to put names to the components. It lists the columns that *mark* each
+#' component, such as a topic's typical words, and the component that *leads* each row, which is the
+#' one with the largest share of it.
 #'
 #' A column marks a component if it has a large weight there and a smaller one in the data as a
 #' whole. With `p` its share of the component and `q` its share of all the fitted values, columns
 #' are ordered by `p * log(p / q)`. So a word that every topic uses, or a gene that every cell
 #' expresses, marks none.
 #'
-#' When all rows share a large *baseline*, as logged expression does, the component that carries it
-#' leads every row. `baseline = TRUE` first takes from each component's loadings their lower
-#' quartile, which three rows in four have in common, so that rows are told apart by the rest.
+#' When all rows share a large *baseline*, as logged gene expression does, the component that
+#' carries it leads every row. `baseline = TRUE` first subtracts from each component's loadings (its
+#' amounts in the rows) their lower quartile, which three rows in four have in common. Rows are then
+#' told apart by the rest.
 #'
 #' @param fit A fit made by [qb_nmf()] or [qb_project()].
 #' @param top A whole number: how many columns to list for each component.

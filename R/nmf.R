@@ -1,40 +1,48 @@
 #' Non-negative matrix factorisation that finds its own rank
 #'
-#' Writes a matrix as `u %*% t(v)` plus noise, with `u` and `v` non-negative. One fit finds the
-#' number of components and says how uncertain each is. First choose the `family` that suits the
-#' values; `vignette("parts")` works through each.
+#' Give it a matrix of non-negative values, and it writes each row as a sum of a few non-negative
+#' *components*: documents as mixtures of topics, or spectra as mixtures of chemicals. It finds the
+#' number of components, the *rank*, and says how uncertain each is. Then read them with
+#' [qb_components()] and `plot()`. `vignette("parts")` is a guide.
+#'
+#' The model is `x = u %*% t(v)` plus noise. Each column of `v` is a component, and each row of `u`
+#' holds a row's *loadings*, its amounts of the components. First choose the `family` of noise that
+#' suits the values, since the wrong one turns noise into components.
 #'
 #' | values | `family` | a cell of mean `M` has the variance | time and memory grow with |
 #' |---|---|---|---|
-#' | measurements | `"gaussian"` | `sigma^2`, times its lines' levels | the stored cells |
+#' | measurements | `"gaussian"` | `sigma^2`, by row and column | the stored cells |
 #' | words, molecules | `"poisson"` | `M` | the cells that are not 0 |
 #' | overdispersed counts | `"negative_binomial"` | `M + M^2 / size`; size is learnt | all cells |
 #' | a power spectrogram | `"itakura_saito"` | `M^2` | all cells |
 #'
-#' The last two refuse over 62 million cells, zeros included, at the default memory limit. All but
-#' the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
-#' whose means follow each line's total and whose shapes are learnt.
+#' *Overdispersed* counts vary more than their mean, as most real counts do. The last two families
+#' refuse over 62 million cells, zeros included, at the default memory limit. All but the Gaussian
+#' refuse negative values; counts may be fractions. In those three, the entries of `u` and `v` have
+#' gamma priors, whose means follow each row's or column's total and whose shapes are learnt.
 #'
 #' @section Methods:
-#' * `"vb"` is mean-field variational Bayes: each entry has a distribution of its own.
+#' * `"vb"`, variational Bayes, approximates the posterior by one in which every entry of `u` and
+#'   `v` is independent. Start with it.
 #' * `"gibbs"` samples the posterior at the rank that the variational fit finds, starting from that
 #'   fit, for 1,000 sweeps a chain by default. Noise levels, the size and the priors of counts stay
 #'   as that fit learnt them. Itakura-Saito has no sampler.
-#' * `"map"` finds the mode. It is the fastest, and has no intervals.
+#' * `"map"` finds the posterior's mode. It is the fastest, and has no intervals.
 #'
 #' `"vb"` and `"map"` neither use nor change R's random numbers, and run at most 2,000 sweeps. Their
 #' tolerance is 2e-3 for the Gaussian, and otherwise 1e-4, or more for over 20,000 cells.
 #'
 #' @section The rank:
-#' The rank that is found counts every component that raises the evidence. In real data that is
-#' often more than anyone can read, and it grows with the data. For a coarser view, compare ranks
-#' with [qb_validate()] and give `rank`. [qb_components()] says what each component is.
+#' Leave `rank` out at first. The fit then keeps every component that raises the *evidence*: the
+#' probability of the data under the model, averaged over the prior, which falls when a component
+#' adds more freedom than fit. In real data that is often more components than anyone can read, and
+#' more data give more. For a coarser view, compare ranks with [qb_validate()] and give `rank`.
 #'
-#' A Gaussian fit starts with a component for each singular value that stands out from the noise.
-#' Whenever it settles, it tries to merge components or to add some from the residuals, and keeps
-#' the change if the objective improves. The mode's objective cannot be compared between ranks, so
-#' there each component must instead gain more than it could from noise alone. The other families
-#' start with one component, and try splitting and dropping components under variational Bayes.
+#' The search goes as follows. A Gaussian fit starts with a component for each singular value of `x`
+#' that stands out from the noise. Whenever it settles, it tries to merge components or to add some
+#' from the residuals, and keeps the change if its estimate of the evidence improves. `"map"` has no
+#' such estimate, so there each component must gain more than it could from noise alone. The other
+#' families start with one component, and try splitting and dropping under variational Bayes.
 #'
 #' @section Uneven Gaussian noise:
 #' With one noise level, the noisiest rows and columns would each pass for a component. So a few
@@ -46,19 +54,20 @@
 #'
 #' @section How far to trust the intervals:
 #' Intervals on cells are close to their stated level. Those on the entries of a factor are too
-#' narrow under `"vb"`, and far too narrow where components overlap, since it ignores that they can
-#' turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
-#' has learnt exact zeros ([qb_prior_nmf()]). The sampler of counts moves slowly when they are
-#' large. Both watch the factors, and warn if their chains disagree.
+#' narrow under `"vb"`, and far too narrow where components overlap: part of one component can then
+#' move into another without changing any cell, which `"vb"` ignores. The Gaussian sampler makes
+#' such moves, unless the prior has heavy tails or has learnt exact zeros ([qb_prior_nmf()]). The
+#' sampler of counts moves slowly when they are large. Both warn if their chains disagree on the
+#' factors.
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
 #'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
 #'   visits all cells makes it dense. Gaussian noise may make some values negative.
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
-#' @param alpha A positive number: the power on the likelihood. The oracle inequality for the
-#'   posterior mean needs at most 0.5. `"auto"` chooses it as [qb_complete()] does. Above 1 it
-#'   warns unless `sigma` is given, since the model may then fit the noise.
+#' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior; the
+#'   theorem in `vignette("nmf")` needs at most 0.5. `"auto"` chooses it as [qb_complete()] does.
+#'   Above 1 it warns unless `sigma` is given, since the model may then fit the noise.
 #' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
 #'   `sigma`, or `NULL`. The posterior is then `exp(-lambda * sum((x - u %*% t(v))^2))` times the
 #'   prior.

@@ -1,8 +1,14 @@
 #' The prior on the components of a low-rank matrix
 #'
-#' The entries of component `l`, in both factors, are normal with mean 0 and variance `gamma[l]`,
-#' and `gamma[l]` is inverse gamma. The variances of components that the data do not need shrink
-#' towards 0, which selects the rank.
+#' Give the result as the `prior` of [qb_complete()]. The default suits data in any units, so you
+#' need it mainly to match a paper or a theorem. To control the rank, use `max_rank` or `rank`.
+#'
+#' The model's matrix is `u %*% t(v)`, and component `l` is column `l` of both factors. Its entries
+#' are normal with mean 0 and variance `gamma[l]`. That variance is unknown too, with an inverse
+#' gamma prior, whose density is proportional to `gamma^(-shape - 1) * exp(-rate / gamma)`.
+#'
+#' This is what finds the [rank][qb_rank]. With a small `rate` the prior favours variances near 0.
+#' Where the data do not need a component, its variance shrinks, and takes all its entries to 0.
 #'
 #' @param shape A positive number: the inverse gamma's shape.
 #' @param rate A positive number: its rate, in the units of the data as given. The default, `NULL`,

@@ -1,17 +1,26 @@
 #' The prior on the components of a non-negative factorisation
 #'
-#' The entries of component `l`, in both factors, have density `f(x / gamma[l]) / gamma[l]`, and
-#' the scale `gamma[l]` has a prior of its own. Any `entries` goes with any `scales`.
+#' Give the result as the `prior` of a Gaussian [qb_nmf()]. The default suits data in any units, so
+#' you need it mainly to match a paper or the theorem in `vignette("nmf")`. To control the rank, use
+#' `max_rank` or `rank`.
 #'
-#' A `rate` or `upper` that you give is taken as given, on the data as given. Left as `NULL`, it
-#' adapts to the data: with `s` the square root of the data's root mean square, the inverse gamma's
-#' rate is `0.01 * s`, the gamma's is `1 / s`, and the uniform ends at `10 * s`.
-#' `method = "map"` then keeps each scale at or above that of a component which just shows through
-#' the noise, since the joint mode of a sparse component and its scale is 0.
+#' The model's matrix is `u %*% t(v)`, and component `l` is column `l` of both factors. Its entries
+#' have the density `f(x / gamma[l]) / gamma[l]`: `entries` chooses the shape `f`, and the *scale*
+#' `gamma[l]` says how large they are. The scale is unknown, and `scales` chooses its prior. It
+#' shrinks towards 0 for a component that the data do not need. Any `entries` goes with any
+#' `scales`.
 #'
-#' With exponential entries and a scale that adapts, as by default, the prior also learns its
-#' sparsity. If half of a factor's entries are near 0 once the rank is found, and it raises the
-#' evidence, each component gets a share of entries that are exactly 0, with a uniform prior.
+#' @section What adapts to the data:
+#' A `rate` or `upper` that you give is in the units of the data. Left as `NULL`, it adapts: with
+#' `s` the square root of the data's root mean square, the inverse gamma's rate is `0.01 * s`, the
+#' gamma's is `1 / s`, and the uniform ends at `10 * s`. `method = "map"` then keeps each scale at
+#' or above that of a component which just shows through the noise. Otherwise a component with many
+#' zeros would vanish, since its joint mode with its scale is 0.
+#'
+#' With exponential entries and a scale that adapts, as by default, the prior can also learn exact
+#' zeros. If half of a factor's entries are near 0 once the rank is found, each component is given a
+#' share of entries that are exactly 0, with a uniform prior on that share. The change is kept if it
+#' makes the data more probable.
 #'
 #' @param entries A string that names `f`: `"exponential"` is `exp(-x)`, `"truncated_gaussian"` is
 #'   proportional to `exp(2 * location * x - x^2)`, and `"heavy_tail"` to `(1 + x)^-tail`.
@@ -20,7 +29,7 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param shape,rate,upper Positive numbers; `rate` and `upper` may be `NULL`.
 #' @param location A number from -20 to 20.
-#' @param tail A number above 1. The oracle inequality needs it above 3.
+#' @param tail A number above 1. The theorem needs it above 3.
 #' @return A list of class `qb_prior_nmf`, for the `prior` of [qb_nmf()].
 #' @examples
 #' qb_nmf(volcano, max_rank = 4, prior = qb_prior_nmf("heavy_tail", "gamma", rate = 10))

@@ -1,8 +1,13 @@
 #' A normal prior on coefficients
 #'
-#' Independent normals on the coefficients as they are coded, the intercept included.
+#' Give the result as the `prior` of a regression when you know roughly how large a coefficient is.
+#' `qb_prior_normal(mean = c(wt = -3), sd = c(wt = 0.5))` speaks of one coefficient, and
+#' `qb_prior_normal(sd = 1)` of all. These are independent normals on the coefficients as `coef()`
+#' lists them, the intercept included, so they are in the units of the data.
 #'
-#' Without `sd`, the prior adapts to the data, and not to how the design is coded:
+#' @section The default:
+#' Without `sd` the prior is weak, and adapts to the data's units. The fitted values then do not
+#' depend on how the variables are scaled or the factors are coded.
 #'
 #' * Each slope has a standard deviation of 2.5 over that of its column. The intercept, taken at the
 #'   columns' means, has 2.5. It is centred on the fit with no covariates or, for a binomial
@@ -15,9 +20,10 @@
 #'   counts as a variable of its own.
 #' * For a Gaussian response all are multiplied by its standard deviation or, for levels, by a fifth
 #'   of its range if that is more.
-#' * With at least 10 slopes and half as many as there are rows, or with as many as there are rows,
-#'   all but the intercept's are narrowed by the one factor that the data make most probable. That
-#'   is ridge regression by empirical Bayes. A binomial row counts once for each trial.
+#' * When slopes are many, all standard deviations but the intercept's are narrowed by the one
+#'   factor that makes the data most probable. That is ridge regression by empirical Bayes. "Many"
+#'   is at least as many as there are rows, or at least 10 and half as many. A binomial row counts
+#'   once for each trial.
 #'
 #' A fit keeps the prior that it used in `fit$prior$coded`: a `mean`, and a `root` whose
 #' [tcrossprod()] is the covariance.

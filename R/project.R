@@ -1,10 +1,13 @@
 #' Fit new rows to an existing fit
 #'
-#' Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
-#' the noise and the prior are held as the fit left them, so no new row affects another. If an NMF's
-#' rows differ in their noise, each new row's level comes from its own residuals.
-#' For a completion, a row with nothing observed gets the prediction of its covariates or of the
-#' prior.
+#' Use it when a new user or sample arrives, and you do not want to refit. Give it a fit and the new
+#' rows' data. The result is a fit for those rows alone, to use with
+#' [predict()][predict.qb_lowrank], [qb_recommend()] or [qb_factors()].
+#'
+#' It finds each new row's *loadings*, its amounts of the fit's components, with their uncertainty.
+#' The components, the noise and the prior stay as the fit left them, so no new row affects another.
+#' If an NMF's rows differ in their noise, each new row's level comes from its own residuals. In a
+#' completion, a row with nothing observed is predicted from its covariates, or else from the prior.
 #'
 #' @param fit A fit made by [qb_complete()] or [qb_nmf()].
 #' @param newdata The new rows, in any form that the fitting function takes. A fit made with a

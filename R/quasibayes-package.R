@@ -1,3 +1,14 @@
+#' @section Where to start:
+#' | you have | call | guide |
+#' |---|---|---|
+#' | a matrix with holes | [qb_complete()] | `vignette("quasibayes")` |
+#' | ratings or clicks | [qb_complete()], then [qb_recommend()] | `vignette("recommending")` |
+#' | a data frame with holes | [qb_impute()] | `vignette("imputing")` |
+#' | counts or spectra to split into parts | [qb_nmf()] | `vignette("parts")` |
+#' | a response and covariates | [qb_glm()] | `vignette("regression")` |
+#' | classes, and a need for a guarantee | [qb_learn()] | `vignette("learning")` |
+#'
+#' The [glossary] defines the terms.
 #' @section Options:
 #' * `quasibayes.threads`: the default number of threads, 2 unless set. It is also the most that
 #'   work on a finished fit uses.

@@ -1,6 +1,8 @@
 #' Recommend the best columns for each row
 #'
-#' Ranks each row's unseen columns, such as a user's unrated films. It works in blocks, and never
+#' Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
+#' best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
+#' give `by = "likely"`. `vignette("recommending")` is a guide. It works in blocks, and never
 #' forms the whole matrix.
 #'
 #' @param fit A fit made by [qb_complete()], or by [qb_project()] from one.
@@ -16,14 +18,16 @@
 #'     will meet the column anyway, as with a shortlist of `candidates`, and for clicks. Over a
 #'     whole catalogue it favours rare columns that a few people loved.
 #'   * `"likely"`, the chance of being both chosen and liked. This is right for a top ten from a
-#'     whole catalogue of ratings. It multiplies the chance of a value of at least `liked` by the
-#'     score from a fit of clicks to which cells are observed.
+#'     whole catalogue of ratings. A second fit takes each rating as a click, and scores how likely
+#'     the row is to choose the column. That score multiplies the chance of a value of at least
+#'     `liked`.
 #'   * `"lower"` or `"upper"`, an end of the credible interval: for safe choices, or to explore.
-#'   * `"draw"`, one posterior draw from R's generator, which is Thompson sampling.
+#'   * `"draw"`, one posterior draw from R's generator. Each call gives another list, and so tries
+#'     uncertain columns now and then (Thompson sampling).
 #'
-#'   A binomial or ordinal fit is ranked within a shortlist by its predictor, which grows until its
-#'   second half adds nothing.
-#' @param level A number between 0 and 1: the probability of that interval.
+#'   For speed, a binomial or ordinal fit first shortlists columns by their log odds, and lengthens
+#'   the shortlist until its second half adds nothing to the result.
+#' @param level A number between 0 and 1: the probability of the credible intervals.
 #' @param liked For `"likely"`, a number or a level's label: the least value that counts as liked.
 #'   `NULL` takes the mean of the observed values. Unless the family has levels, put it between two
 #'   ratings: 3.5 for four stars or more.

@@ -1,8 +1,9 @@
 #' Data that the workers read for themselves
 #'
-#' Stands for a long table that is stored in parts. Given to [qb_complete()] as `data`, with a
-#' cluster in [qb_control()], it makes each worker read its share of the parts, so that no process
-#' holds all the observations. Without a cluster the parts are read here, and joined.
+#' Use it when a table of ratings is too large for one R process. Save the table in parts, the
+#' *shards*, and give `qb_shards(files, read)` to [qb_complete()] as its `data`, with a `cluster` in
+#' [qb_control()]. Each *worker*, a process of the cluster, then reads its share of the parts, and
+#' none holds all the observations. Without a cluster the parts are read here, and joined.
 #'
 #' @details
 #' Split the table by its row ID, such as the user: all of a row's observations must be in one part.

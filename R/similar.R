@@ -1,10 +1,11 @@
 #' Find the columns that are most like a column
 #'
-#' Two columns are alike if the same rows stand out in both, as when two films please the same
-#' people. Their offsets, such as how good each film is overall, play no part.
+#' Use it for "people who liked this also liked": give it a fit and some columns, and it lists each
+#' one's nearest neighbours. Two columns are alike if the same rows stand out in both, as when two
+#' films please the same people. How high each is overall, its offset, plays no part.
 #'
-#' The similarity is the posterior covariance of the two columns over the rows, divided by their
-#' expected spreads. A column with few observations is uncertain, which adds to its spread and
+#' The similarity is a correlation over the rows: the two fitted columns' covariance, divided by
+#' their expected spreads. A column with few observations is uncertain, which adds to its spread and
 #' not to the covariance, so it is not mistaken for a close neighbour.
 #'
 #' @param fit A fit made by [qb_complete()].

@@ -1,6 +1,10 @@
 #' Simulate data with a known truth
 #'
-#' The designs on which the vignettes reproduce the theorems' rates. They use R's generator.
+#' Use it to try a method where the right answer is known. Name a design and a size; fit the
+#' result's `data`, and compare the fit with its `truth`. The vignettes check the theorems on these
+#' designs, with [qb_rate_study()]. They use R's generator.
+#'
+#' In this list, a setting's default follows it in brackets.
 #'
 #' * `"linear"` and `"logistic"`: `size` rows of standard normal covariates, with the same
 #'   `correlation` (0) between each pair, coefficients `theta` (five of 0.5) and no intercept. The

@@ -39,9 +39,14 @@ If that would take over 10,000 cells, the matrix has only the rows and columns t
 for, with their IDs as its names.
 }
 \description{
-Draws of the noise level and of chosen cells, for the posterior and bayesplot packages. Cells are
-the default because a rotation changes the factors and leaves the cells alone. They are on the
-scale of \link[=predict.qb_lowrank]{predict()}, so a binomial fit gives probabilities.
+Use draws to get an interval for any function of several cells, such as a difference or a total,
+or to pass a fit to the posterior and bayesplot packages. Name the cells in \code{newdata}; each draw
+has a value for all of them, and for the noise level.
+}
+\details{
+The values have no noise added, and are on the scale of \link[=predict.qb_lowrank]{predict()}, so a
+binomial fit gives probabilities. A completion has no draws of its factors, because many
+different factors give the same cells.
 }
 \examples{
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)

@@ -20,10 +20,15 @@ A data frame with \code{component}, \code{column} or \code{row} (its name, or el
 \code{estimate}, \code{lwr} and \code{upr}. Rows and columns with no observations are left out.
 }
 \description{
-Credible intervals for the matrices that \code{\link[=qb_factors]{qb_factors()}} returns, on the same scale. A sampled fit
-uses the quantiles of its aligned draws. A variational fit uses the gamma distribution with each
-entry's mean and variance; for counts and powers that variance is
-first widened for the other entries of its line. See \code{\link[=qb_nmf]{qb_nmf()}} for the limits of both.
+Call \code{confint(fit)} to see how sure \code{\link[=qb_nmf]{qb_nmf()}} is of each entry of its components, or
+\code{confint(fit, "u")} for the rows' loadings. The credible intervals are on the scale of
+\code{\link[=qb_factors]{qb_factors()}}. They tend to be too narrow: \code{\link[=qb_nmf]{qb_nmf()}} says when.
+}
+\details{
+A sampled fit uses the quantiles of its draws, with the components put in one order. A
+variational fit uses the gamma distribution with each entry's mean and variance. Outside the
+Gaussian family that variance is first widened, to allow for the other entries of the same row or
+column.
 }
 \examples{
 head(confint(qb_nmf(volcano, rank = 2), level = 0.9))

@@ -17,10 +17,10 @@
 \item{type}{A string:
 \itemize{
 \item \code{"strength"}: each component's strength, the root mean square that it adds to a cell.
-\item \code{"components"}: the column side of the strongest components. Past 1,000 columns it shows
-the leading entries of each, by name.
-\item \code{"trace"}: the objective by sweep, with each change in the number of components marked; or a
-sampler's chains.
+\item \code{"components"}: each column's entry in the strongest components, which is \code{v} of
+\code{\link[=qb_factors]{qb_factors()}}. Past 1,000 columns it shows the largest entries of each, by name.
+\item \code{"trace"}: the fit's progress. An optimiser's objective should level off, and each change in
+the number of components is marked. A sampler's chains should overlap.
 \item \code{"fit"}: fitted against observed values, for up to 5,000 evenly spaced observations.
 \item \code{"matrix"}: the data, the posterior mean and its standard deviation, on up to 200 evenly
 spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in
@@ -36,7 +36,8 @@ those scaled units.
 What was drawn, invisibly: a data frame, or a list of matrices for \code{"matrix"}.
 }
 \description{
-Plot a matrix fit
+Call \code{plot(fit)} to see how much each component matters, and \code{plot(fit, "matrix")} or
+\code{plot(fit, "fit")} to compare the fit with the data. \code{\link[=qb_rank]{qb_rank()}} says what a component is.
 }
 \examples{
 set.seed(1)

@@ -44,7 +44,9 @@ What was drawn, invisibly: a data frame, a matrix of loadings or proportions, or
 a list of matrices.
 }
 \description{
-Plot a non-negative factorisation
+Use \code{plot(fit, "components")} to see what each component is made of, and
+\code{plot(fit, "proportions")} to see how much of each the rows hold. In the terms of \code{\link[=qb_factors]{qb_factors()}},
+the components are the columns of \code{v}, and the rows' \emph{loadings} on them are \code{u}.
 }
 \examples{
 fit <- qb_nmf(volcano, rank = 3)

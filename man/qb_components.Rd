@@ -30,7 +30,9 @@ of all the fitted values and under 5\% of every row's.
 }
 }
 \description{
-Says which columns mark each component, and which component leads each row.
+Call it after \code{\link[=qb_nmf]{qb_nmf()}} to put names to the components. It lists the columns that \emph{mark} each
+component, such as a topic's typical words, and the component that \emph{leads} each row, which is the
+one with the largest share of it.
 }
 \details{
 A column marks a component if it has a large weight there and a smaller one in the data as a
@@ -38,9 +40,10 @@ whole. With \code{p} its share of the component and \code{q} its share of all th
 are ordered by \code{p * log(p / q)}. So a word that every topic uses, or a gene that every cell
 expresses, marks none.
 
-When all rows share a large \emph{baseline}, as logged expression does, the component that carries it
-leads every row. \code{baseline = TRUE} first takes from each component's loadings their lower
-quartile, which three rows in four have in common, so that rows are told apart by the rest.
+When all rows share a large \emph{baseline}, as logged gene expression does, the component that
+carries it leads every row. \code{baseline = TRUE} first subtracts from each component's loadings (its
+amounts in the rows) their lower quartile, which three rows in four have in common. Rows are then
+told apart by the rest.
 }
 \examples{
 fit <- qb_nmf(USJudgeRatings, rank = 2)

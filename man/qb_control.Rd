@@ -48,20 +48,23 @@ default.}
 \item{draw_memory}{A number of bytes: the budget for a sampler's kept draws. If every draw after
 warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.}
 
-\item{kernels}{A string: \code{"auto"} uses AVX2 instructions where the processor has them, and a
-matrix fit of 50,000 noisy cells or more reads its tables in single precision.
-\code{"double"} keeps to double precision, and \code{"portable"} does neither. All agree up to rounding.}
+\item{kernels}{A string that picks the arithmetic; all three agree up to rounding. \code{"auto"} uses
+the processor's vector instructions (AVX2) where it has them, and a matrix fit of 50,000 noisy
+cells or more reads its tables in single precision. \code{"double"} keeps to double precision, and
+\code{"portable"} does without AVX2 too.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
 method's default. For \code{\link[=qb_complete]{qb_complete()}} these are rows of the matrix, such as users.}
 
 \item{projected}{\code{NULL}, or a list that makes stochastic VB for a vector of parameters run
-exactly the algorithm of Alquier and Ridgway's theorem: \code{iterations} (10,000) steps of one
-fixed size on all the data, each projected on a ball, and then averaged. \code{radius} bounds the
-norm of the mean and the covariance's root together. \code{floor} (0.01) is the least diagonal of
-that root. \code{lipschitz} bounds the root mean square of the gradient, and is known for logistic
-regression. The step is far too small for daily use. The fit's \code{guarantee} has the bound that
-it earns.}
+exactly the algorithm of the theorem in \code{vignette("tempered")}. It is far too slow for daily
+use. It takes \code{iterations} (10,000) steps of one fixed size on all the data, projects each
+back into a ball, and averages them. The fit's \code{guarantee} has the bound that this earns.
+\itemize{
+\item \code{radius} bounds the norm of the mean and the covariance's Cholesky factor together.
+\item \code{floor} (0.01) is the least diagonal entry of that factor.
+\item \code{lipschitz} bounds the gradient's root mean square, and is known for logistic regression.
+}}
 
 \item{checkpoint}{A file's path, or \code{NULL}. \code{\link[=qb_complete]{qb_complete()}} and \code{\link[=qb_nmf]{qb_nmf()}} save their state
 there, and resume from it if it exists. See the section below.}
@@ -75,7 +78,16 @@ See the section below.}
 A list of class \code{qb_control}.
 }
 \description{
-These settings change how a posterior is computed, not which posterior it is.
+Give the result as the \code{control} of a fitting function. Most fits need none. Raise \code{iterations}
+if a fit warns that it did not converge, raise \code{threads} to use more cores, and give \code{checkpoint}
+to protect a long fit. These settings change how a posterior is computed, not which posterior it
+is.
+}
+\details{
+A \emph{sweep} updates every unknown once. An \emph{optimiser} (the methods \code{"vb"}, \code{"svb"} and \code{"map"})
+repeats sweeps until its \emph{objective}, the number that it lowers, stops falling. A \emph{sampler} (such
+as \code{"gibbs"} or \code{"mcmc"}) makes a random draw in each sweep, in several independent \emph{chains}, and
+discards each chain's first sweeps as \emph{warm-up}. The \link{glossary} has the other terms.
 }
 \section{Checkpoints}{
 
@@ -92,6 +104,9 @@ sampler repeats its variational start. If it cannot be written, the fit warns an
 }
 
 \section{Clusters}{
+
+A cluster is a set of R processes, the \emph{workers}, perhaps on several machines. On one machine,
+use \code{threads} instead.
 
 Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gives each worker some of the rows, once, and the
 workers exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves.

@@ -44,8 +44,9 @@ The weights were chosen on the same cells, so it is a little hopeful. \code{plot
 drew.
 }
 \description{
-The fit behind \code{qb_impute(table)}. Keep it to see how well each column is predicted, or to fill
-new rows as a prediction pipeline must.
+Call it in place of \code{\link[=qb_impute]{qb_impute()}} to see how well each column's \emph{holes}, its missing cells, can
+be guessed: print the result, and compare each \code{error} with its \code{baseline}. Or keep the result,
+and fill new rows in the same way with \code{qb_impute(imputer, newdata = )}.
 }
 \section{Columns}{
 
@@ -71,10 +72,11 @@ over several numbers of groups, from 2 to 32, and follows clusters and curves.
 \item \code{"low_rank"}: \code{\link[=qb_complete]{qb_complete()}}. It suits a table with many columns for its rows.
 }
 
-Labels enter these as indicators. By default the models that suit the table's shape are fitted
-with a tenth of the cells held out, each column weighs them by their errors there, and they are
-fitted again to all the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled.
-Random imputations come from another model, which \code{\link[=qb_impute]{qb_impute()}} describes.
+A column of labels enters these as 0/1 columns, one for each label. By default the models that
+suit the table's shape are first fitted with a tenth of the known cells hidden. Each column
+weighs the models by how well they guess its hidden cells, and they are then fitted again to all
+the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled. Random imputations
+come from another model, which \code{\link[=qb_impute]{qb_impute()}} describes.
 }
 
 \examples{

@@ -34,9 +34,9 @@ visits all cells makes it dense. Gaussian noise may make some values negative.}
 
 \item{rank}{A whole number that fixes the rank, or \code{NULL} to find it.}
 
-\item{alpha}{A positive number: the power on the likelihood. The oracle inequality for the
-posterior mean needs at most 0.5. \code{"auto"} chooses it as \code{\link[=qb_complete]{qb_complete()}} does. Above 1 it
-warns unless \code{sigma} is given, since the model may then fit the noise.}
+\item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior; the
+theorem in \code{vignette("nmf")} needs at most 0.5. \code{"auto"} chooses it as \code{\link[=qb_complete]{qb_complete()}} does.
+Above 1 it warns unless \code{sigma} is given, since the model may then fit the noise.}
 
 \item{sigma}{A positive number: the noise's standard deviation. \code{NULL} estimates it.}
 
@@ -71,32 +71,37 @@ A list of class \code{qb_nmf}. See \code{\link[=qb_factors]{qb_factors()}}, \cod
 \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}} and \code{\link[=plot.qb_nmf]{plot.qb_nmf()}}.
 }
 \description{
-Writes a matrix as \code{u \%*\% t(v)} plus noise, with \code{u} and \code{v} non-negative. One fit finds the
-number of components and says how uncertain each is. First choose the \code{family} that suits the
-values; \code{vignette("parts")} works through each.
+Give it a matrix of non-negative values, and it writes each row as a sum of a few non-negative
+\emph{components}: documents as mixtures of topics, or spectra as mixtures of chemicals. It finds the
+number of components, the \emph{rank}, and says how uncertain each is. Then read them with
+\code{\link[=qb_components]{qb_components()}} and \code{plot()}. \code{vignette("parts")} is a guide.
 }
 \details{
-\tabular{llll}{
+The model is \code{x = u \%*\% t(v)} plus noise. Each column of \code{v} is a component, and each row of \code{u}
+holds a row's \emph{loadings}, its amounts of the components. First choose the \code{family} of noise that
+suits the values, since the wrong one turns noise into components.\tabular{llll}{
    values \tab \code{family} \tab a cell of mean \code{M} has the variance \tab time and memory grow with \cr
-   measurements \tab \code{"gaussian"} \tab \code{sigma^2}, times its lines' levels \tab the stored cells \cr
+   measurements \tab \code{"gaussian"} \tab \code{sigma^2}, by row and column \tab the stored cells \cr
    words, molecules \tab \code{"poisson"} \tab \code{M} \tab the cells that are not 0 \cr
    overdispersed counts \tab \code{"negative_binomial"} \tab \code{M + M^2 / size}; size is learnt \tab all cells \cr
    a power spectrogram \tab \code{"itakura_saito"} \tab \code{M^2} \tab all cells \cr
 }
 
 
-The last two refuse over 62 million cells, zeros included, at the default memory limit. All but
-the Gaussian refuse negative values; counts may be fractions. Their entries have gamma priors,
-whose means follow each line's total and whose shapes are learnt.
+\emph{Overdispersed} counts vary more than their mean, as most real counts do. The last two families
+refuse over 62 million cells, zeros included, at the default memory limit. All but the Gaussian
+refuse negative values; counts may be fractions. In those three, the entries of \code{u} and \code{v} have
+gamma priors, whose means follow each row's or column's total and whose shapes are learnt.
 }
 \section{Methods}{
 
 \itemize{
-\item \code{"vb"} is mean-field variational Bayes: each entry has a distribution of its own.
+\item \code{"vb"}, variational Bayes, approximates the posterior by one in which every entry of \code{u} and
+\code{v} is independent. Start with it.
 \item \code{"gibbs"} samples the posterior at the rank that the variational fit finds, starting from that
 fit, for 1,000 sweeps a chain by default. Noise levels, the size and the priors of counts stay
 as that fit learnt them. Itakura-Saito has no sampler.
-\item \code{"map"} finds the mode. It is the fastest, and has no intervals.
+\item \code{"map"} finds the posterior's mode. It is the fastest, and has no intervals.
 }
 
 \code{"vb"} and \code{"map"} neither use nor change R's random numbers, and run at most 2,000 sweeps. Their
@@ -105,15 +110,16 @@ tolerance is 2e-3 for the Gaussian, and otherwise 1e-4, or more for over 20,000 
 
 \section{The rank}{
 
-The rank that is found counts every component that raises the evidence. In real data that is
-often more than anyone can read, and it grows with the data. For a coarser view, compare ranks
-with \code{\link[=qb_validate]{qb_validate()}} and give \code{rank}. \code{\link[=qb_components]{qb_components()}} says what each component is.
+Leave \code{rank} out at first. The fit then keeps every component that raises the \emph{evidence}: the
+probability of the data under the model, averaged over the prior, which falls when a component
+adds more freedom than fit. In real data that is often more components than anyone can read, and
+more data give more. For a coarser view, compare ranks with \code{\link[=qb_validate]{qb_validate()}} and give \code{rank}.
 
-A Gaussian fit starts with a component for each singular value that stands out from the noise.
-Whenever it settles, it tries to merge components or to add some from the residuals, and keeps
-the change if the objective improves. The mode's objective cannot be compared between ranks, so
-there each component must instead gain more than it could from noise alone. The other families
-start with one component, and try splitting and dropping components under variational Bayes.
+The search goes as follows. A Gaussian fit starts with a component for each singular value of \code{x}
+that stands out from the noise. Whenever it settles, it tries to merge components or to add some
+from the residuals, and keeps the change if its estimate of the evidence improves. \code{"map"} has no
+such estimate, so there each component must gain more than it could from noise alone. The other
+families start with one component, and try splitting and dropping under variational Bayes.
 }
 
 \section{Uneven Gaussian noise}{
@@ -129,10 +135,11 @@ typical row and column.
 \section{How far to trust the intervals}{
 
 Intervals on cells are close to their stated level. Those on the entries of a factor are too
-narrow under \code{"vb"}, and far too narrow where components overlap, since it ignores that they can
-turn into each other. The Gaussian sampler makes such turns, unless the prior has heavy tails or
-has learnt exact zeros (\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts moves slowly when they are
-large. Both watch the factors, and warn if their chains disagree.
+narrow under \code{"vb"}, and far too narrow where components overlap: part of one component can then
+move into another without changing any cell, which \code{"vb"} ignores. The Gaussian sampler makes
+such moves, unless the prior has heavy tails or has learnt exact zeros (\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The
+sampler of counts moves slowly when they are large. Both warn if their chains disagree on the
+factors.
 }
 
 \examples{

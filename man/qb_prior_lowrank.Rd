@@ -16,9 +16,16 @@ is 0.01 times the spread of the observed values, which suits any unit.}
 A list of class \code{qb_prior_lowrank}, for the \code{prior} of \code{\link[=qb_complete]{qb_complete()}}.
 }
 \description{
-The entries of component \code{l}, in both factors, are normal with mean 0 and variance \code{gamma[l]},
-and \code{gamma[l]} is inverse gamma. The variances of components that the data do not need shrink
-towards 0, which selects the rank.
+Give the result as the \code{prior} of \code{\link[=qb_complete]{qb_complete()}}. The default suits data in any units, so you
+need it mainly to match a paper or a theorem. To control the rank, use \code{max_rank} or \code{rank}.
+}
+\details{
+The model's matrix is \code{u \%*\% t(v)}, and component \code{l} is column \code{l} of both factors. Its entries
+are normal with mean 0 and variance \code{gamma[l]}. That variance is unknown too, with an inverse
+gamma prior, whose density is proportional to \code{gamma^(-shape - 1) * exp(-rate / gamma)}.
+
+This is what finds the \link[=qb_rank]{rank}. With a small \code{rate} the prior favours variances near 0.
+Where the data do not need a component, its variance shrinks, and takes all its entries to 0.
 }
 \examples{
 qb_complete(volcano, prior = qb_prior_lowrank(shape = 1, rate = 1e-6))

@@ -28,26 +28,37 @@ from 0 to \code{upper}.}
 
 \item{location}{A number from -20 to 20.}
 
-\item{tail}{A number above 1. The oracle inequality needs it above 3.}
+\item{tail}{A number above 1. The theorem needs it above 3.}
 }
 \value{
 A list of class \code{qb_prior_nmf}, for the \code{prior} of \code{\link[=qb_nmf]{qb_nmf()}}.
 }
 \description{
-The entries of component \code{l}, in both factors, have density \code{f(x / gamma[l]) / gamma[l]}, and
-the scale \code{gamma[l]} has a prior of its own. Any \code{entries} goes with any \code{scales}.
+Give the result as the \code{prior} of a Gaussian \code{\link[=qb_nmf]{qb_nmf()}}. The default suits data in any units, so
+you need it mainly to match a paper or the theorem in \code{vignette("nmf")}. To control the rank, use
+\code{max_rank} or \code{rank}.
 }
 \details{
-A \code{rate} or \code{upper} that you give is taken as given, on the data as given. Left as \code{NULL}, it
-adapts to the data: with \code{s} the square root of the data's root mean square, the inverse gamma's
-rate is \code{0.01 * s}, the gamma's is \code{1 / s}, and the uniform ends at \code{10 * s}.
-\code{method = "map"} then keeps each scale at or above that of a component which just shows through
-the noise, since the joint mode of a sparse component and its scale is 0.
-
-With exponential entries and a scale that adapts, as by default, the prior also learns its
-sparsity. If half of a factor's entries are near 0 once the rank is found, and it raises the
-evidence, each component gets a share of entries that are exactly 0, with a uniform prior.
+The model's matrix is \code{u \%*\% t(v)}, and component \code{l} is column \code{l} of both factors. Its entries
+have the density \code{f(x / gamma[l]) / gamma[l]}: \code{entries} chooses the shape \code{f}, and the \emph{scale}
+\code{gamma[l]} says how large they are. The scale is unknown, and \code{scales} chooses its prior. It
+shrinks towards 0 for a component that the data do not need. Any \code{entries} goes with any
+\code{scales}.
 }
+\section{What adapts to the data}{
+
+A \code{rate} or \code{upper} that you give is in the units of the data. Left as \code{NULL}, it adapts: with
+\code{s} the square root of the data's root mean square, the inverse gamma's rate is \code{0.01 * s}, the
+gamma's is \code{1 / s}, and the uniform ends at \code{10 * s}. \code{method = "map"} then keeps each scale at
+or above that of a component which just shows through the noise. Otherwise a component with many
+zeros would vanish, since its joint mode with its scale is 0.
+
+With exponential entries and a scale that adapts, as by default, the prior can also learn exact
+zeros. If half of a factor's entries are near 0 once the rank is found, each component is given a
+share of entries that are exactly 0, with a uniform prior on that share. The change is kept if it
+makes the data more probable.
+}
+
 \examples{
 qb_nmf(volcano, max_rank = 4, prior = qb_prior_nmf("heavy_tail", "gamma", rate = 10))
 }

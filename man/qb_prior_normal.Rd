@@ -16,10 +16,15 @@ A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_
 \code{\link[=qb_learn]{qb_learn()}}.
 }
 \description{
-Independent normals on the coefficients as they are coded, the intercept included.
+Give the result as the \code{prior} of a regression when you know roughly how large a coefficient is.
+\code{qb_prior_normal(mean = c(wt = -3), sd = c(wt = 0.5))} speaks of one coefficient, and
+\code{qb_prior_normal(sd = 1)} of all. These are independent normals on the coefficients as \code{coef()}
+lists them, the intercept included, so they are in the units of the data.
 }
-\details{
-Without \code{sd}, the prior adapts to the data, and not to how the design is coded:
+\section{The default}{
+
+Without \code{sd} the prior is weak, and adapts to the data's units. The fitted values then do not
+depend on how the variables are scaled or the factors are coded.
 \itemize{
 \item Each slope has a standard deviation of 2.5 over that of its column. The intercept, taken at the
 columns' means, has 2.5. It is centred on the fit with no covariates or, for a binomial
@@ -32,14 +37,16 @@ changes no fitted value. Write such terms in the formula: a column that was comp
 counts as a variable of its own.
 \item For a Gaussian response all are multiplied by its standard deviation or, for levels, by a fifth
 of its range if that is more.
-\item With at least 10 slopes and half as many as there are rows, or with as many as there are rows,
-all but the intercept's are narrowed by the one factor that the data make most probable. That
-is ridge regression by empirical Bayes. A binomial row counts once for each trial.
+\item When slopes are many, all standard deviations but the intercept's are narrowed by the one
+factor that makes the data most probable. That is ridge regression by empirical Bayes. "Many"
+is at least as many as there are rows, or at least 10 and half as many. A binomial row counts
+once for each trial.
 }
 
 A fit keeps the prior that it used in \code{fit$prior$coded}: a \code{mean}, and a \code{root} whose
 \code{\link[=tcrossprod]{tcrossprod()}} is the covariance.
 }
+
 \examples{
 qb_glm(am ~ wt, mtcars, binomial(), prior = qb_prior_normal(sd = c(20, 5)))
 qb_glm(mpg ~ wt + hp, mtcars, prior = qb_prior_normal(mean = c(wt = -3), sd = 0.5))

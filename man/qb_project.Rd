@@ -37,11 +37,15 @@ normalisation, so \code{\link[=qb_factors]{qb_factors()}} gives loadings on the 
 completion's trace and convergence are the original fit's.
 }
 \description{
-Finds the loadings of new samples on a fit's components, with their uncertainty. The components,
-the noise and the prior are held as the fit left them, so no new row affects another. If an NMF's
-rows differ in their noise, each new row's level comes from its own residuals.
-For a completion, a row with nothing observed gets the prediction of its covariates or of the
-prior.
+Use it when a new user or sample arrives, and you do not want to refit. Give it a fit and the new
+rows' data. The result is a fit for those rows alone, to use with
+\link[=predict.qb_lowrank]{predict()}, \code{\link[=qb_recommend]{qb_recommend()}} or \code{\link[=qb_factors]{qb_factors()}}.
+}
+\details{
+It finds each new row's \emph{loadings}, its amounts of the fit's components, with their uncertainty.
+The components, the noise and the prior stay as the fit left them, so no new row affects another.
+If an NMF's rows differ in their noise, each new row's level comes from its own residuals. In a
+completion, a row with nothing observed is predicted from its covariates, or else from the prior.
 }
 \examples{
 fit <- qb_nmf(volcano[-(1:2), ], rank = 3)

@@ -38,16 +38,18 @@ frame of cells as \code{predict()} takes it, or \code{NULL}.}
 will meet the column anyway, as with a shortlist of \code{candidates}, and for clicks. Over a
 whole catalogue it favours rare columns that a few people loved.
 \item \code{"likely"}, the chance of being both chosen and liked. This is right for a top ten from a
-whole catalogue of ratings. It multiplies the chance of a value of at least \code{liked} by the
-score from a fit of clicks to which cells are observed.
+whole catalogue of ratings. A second fit takes each rating as a click, and scores how likely
+the row is to choose the column. That score multiplies the chance of a value of at least
+\code{liked}.
 \item \code{"lower"} or \code{"upper"}, an end of the credible interval: for safe choices, or to explore.
-\item \code{"draw"}, one posterior draw from R's generator, which is Thompson sampling.
+\item \code{"draw"}, one posterior draw from R's generator. Each call gives another list, and so tries
+uncertain columns now and then (Thompson sampling).
 }
 
-A binomial or ordinal fit is ranked within a shortlist by its predictor, which grows until its
-second half adds nothing.}
+For speed, a binomial or ordinal fit first shortlists columns by their log odds, and lengthens
+the shortlist until its second half adds nothing to the result.}
 
-\item{level}{A number between 0 and 1: the probability of that interval.}
+\item{level}{A number between 0 and 1: the probability of the credible intervals.}
 
 \item{liked}{For \code{"likely"}, a number or a level's label: the least value that counts as liked.
 \code{NULL} takes the mean of the observed values. Unless the family has levels, put it between two
@@ -62,7 +64,9 @@ A data frame with the row's and the column's IDs, the \code{rank} from 1, the \c
 ranked, and the cell's credible interval: \code{fit}, \code{se}, \code{lwr} and \code{upr}.
 }
 \description{
-Ranks each row's unseen columns, such as a user's unrated films. It works in blocks, and never
+Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
+best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
+give \code{by = "likely"}. \code{vignette("recommending")} is a guide. It works in blocks, and never
 forms the whole matrix.
 }
 \examples{

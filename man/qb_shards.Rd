@@ -16,9 +16,10 @@ workers, which do not see your workspace. An interrupt waits for it to return.}
 A list of class \code{qb_shards}.
 }
 \description{
-Stands for a long table that is stored in parts. Given to \code{\link[=qb_complete]{qb_complete()}} as \code{data}, with a
-cluster in \code{\link[=qb_control]{qb_control()}}, it makes each worker read its share of the parts, so that no process
-holds all the observations. Without a cluster the parts are read here, and joined.
+Use it when a table of ratings is too large for one R process. Save the table in parts, the
+\emph{shards}, and give \code{qb_shards(files, read)} to \code{\link[=qb_complete]{qb_complete()}} as its \code{data}, with a \code{cluster} in
+\code{\link[=qb_control]{qb_control()}}. Each \emph{worker}, a process of the cluster, then reads its share of the parts, and
+none holds all the observations. Without a cluster the parts are read here, and joined.
 }
 \details{
 Split the table by its row ID, such as the user: all of a row's observations must be in one part.

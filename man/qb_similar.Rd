@@ -19,12 +19,13 @@ A data frame with the column's ID, its \code{neighbour}, the \code{rank} from 1,
 \code{similarity}, from -1 to 1.
 }
 \description{
-Two columns are alike if the same rows stand out in both, as when two films please the same
-people. Their offsets, such as how good each film is overall, play no part.
+Use it for "people who liked this also liked": give it a fit and some columns, and it lists each
+one's nearest neighbours. Two columns are alike if the same rows stand out in both, as when two
+films please the same people. How high each is overall, its offset, plays no part.
 }
 \details{
-The similarity is the posterior covariance of the two columns over the rows, divided by their
-expected spreads. A column with few observations is uncertain, which adds to its spread and
+The similarity is a correlation over the rows: the two fitted columns' covariance, divided by
+their expected spreads. A column with few observations is uncertain, which adds to its spread and
 not to the covariance, so it is not mistaken for a close neighbour.
 }
 \examples{

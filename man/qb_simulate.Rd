@@ -24,9 +24,12 @@ its factors \code{u} and \code{v}; aggregation has the candidates as \code{data}
 \code{y}.
 }
 \description{
-The designs on which the vignettes reproduce the theorems' rates. They use R's generator.
+Use it to try a method where the right answer is known. Name a design and a size; fit the
+result's \code{data}, and compare the fit with its \code{truth}. The vignettes check the theorems on these
+designs, with \code{\link[=qb_rate_study]{qb_rate_study()}}. They use R's generator.
 }
 \details{
+In this list, a setting's default follows it in brackets.
 \itemize{
 \item \code{"linear"} and \code{"logistic"}: \code{size} rows of standard normal covariates, with the same
 \code{correlation} (0) between each pair, coefficients \code{theta} (five of 0.5) and no intercept. The

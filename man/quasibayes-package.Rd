@@ -8,6 +8,21 @@
 \description{
 Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression, by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals. Also learns linear rules from a loss, with PAC-Bayes certificates.
 }
+\section{Where to start}{
+\tabular{lll}{
+   you have \tab call \tab guide \cr
+   a matrix with holes \tab \code{\link[=qb_complete]{qb_complete()}} \tab \code{vignette("quasibayes")} \cr
+   ratings or clicks \tab \code{\link[=qb_complete]{qb_complete()}}, then \code{\link[=qb_recommend]{qb_recommend()}} \tab \code{vignette("recommending")} \cr
+   a data frame with holes \tab \code{\link[=qb_impute]{qb_impute()}} \tab \code{vignette("imputing")} \cr
+   counts or spectra to split into parts \tab \code{\link[=qb_nmf]{qb_nmf()}} \tab \code{vignette("parts")} \cr
+   a response and covariates \tab \code{\link[=qb_glm]{qb_glm()}} \tab \code{vignette("regression")} \cr
+   classes, and a need for a guarantee \tab \code{\link[=qb_learn]{qb_learn()}} \tab \code{vignette("learning")} \cr
+}
+
+
+The \link{glossary} defines the terms.
+}
+
 \section{Options}{
 
 \itemize{

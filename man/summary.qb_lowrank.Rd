@@ -12,17 +12,22 @@
 \item{...}{Must be empty.}
 }
 \value{
-A list of class \code{summary.qb_lowrank}. Among its entries are \code{rank}, \code{sigma}, \code{components}
-and \code{convergence}. A component's \code{strength} is the root mean square that it adds to a cell
-(each row and column weighted by its observations), and its \code{share} is its part of the sum of
-squares that all components explain. For a sampler, \code{convergence$diagnostics} has R-hat and the
-effective sample size of the noise level, the size of the signal and a few cells; no rotation
-of the factors changes these. For \code{\link[=qb_nmf]{qb_nmf()}} it has them for the \code{total} and the least certain
-entry of each of the eight strongest components too, and \code{components} names the \code{top} columns
-of \code{\link[=qb_components]{qb_components()}}.
+A list of class \code{summary.qb_lowrank}. Among its entries are:
+\itemize{
+\item \code{rank}, and \code{sigma}, the noise's standard deviation.
+\item \code{components}, a data frame. A component's \code{strength} is the root mean square that it adds to a
+cell; a completion weighs each row and column by its observations. Its \code{share} is its part of
+the sum of squares that all components explain. For \code{\link[=qb_nmf]{qb_nmf()}}, \code{top} names the columns that
+mark it, from \code{\link[=qb_components]{qb_components()}}.
+\item \code{convergence}. For a sampler, its \code{diagnostics} has R-hat, which should be below 1.1, and the
+effective sample size (see the \link{glossary}). They are given for the noise level, the size of the
+signal and a few cells, since no rotation of the factors changes these. For \code{\link[=qb_nmf]{qb_nmf()}} they are
+also given for the \code{total} and the least certain entry of the eight strongest components.
+}
 }
 \description{
-Says what rank was found, how noisy the data are and whether the fit converged.
+Call \code{summary(fit)} first on any matrix fit. It says what \link[=qb_rank]{rank} was found, how noisy
+the data are and whether the fit converged, and lists the components.
 }
 \examples{
 summary(qb_complete(weight ~ Chick + Time, ChickWeight))

@@ -20,8 +20,9 @@ The weights in the form of \code{\link[=residuals.qb_lowrank]{residuals.qb_lowra
 sparse matrix. \link[=tidy.qb_lowrank]{augment()} has a Student-t fit's as \code{.weight}.
 }
 \description{
-Under Student-t noise, an observation far from its prediction counts for little. Sort by these
-weights to find typos.
+To find typos and other outliers, fit \code{\link[=qb_complete]{qb_complete()}} with \code{family = "student"} and look at the
+observations with the lowest \code{weights()}. That family's noise has heavy tails, so an observation
+far from its prediction counts for little, and its weight says how little.
 }
 \examples{
 chicks <- transform(ChickWeight, weight = replace(weight, 100, 1250))
