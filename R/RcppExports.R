@@ -121,6 +121,10 @@ cpp_regression_vb <- function(problem, start, family, control, report) {
     .Call(`_quasibayes_cpp_regression_vb`, problem, start, family, control, report)
 }
 
+cpp_regression_ep <- function(problem, start, control, report) {
+    .Call(`_quasibayes_cpp_regression_ep`, problem, start, control, report)
+}
+
 cpp_regression_run <- function(problem, job, control, report) {
     .Call(`_quasibayes_cpp_regression_run`, problem, job, control, report)
 }

@@ -27,7 +27,8 @@ verb_call <- function(call, verb) {
 
 method_names <- c(
   vb = "variational Bayes", gibbs = "Gibbs sampling", map = "the posterior mode",
-  svb = "stochastic variational Bayes", mcmc = "Hamiltonian Monte Carlo"
+  svb = "stochastic variational Bayes", mcmc = "Hamiltonian Monte Carlo",
+  ep = "expectation propagation", smc = "sequential Monte Carlo"
 )
 
 temperature_sentence <- function(settings) {

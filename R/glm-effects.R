@@ -29,7 +29,7 @@ emm_basis.qb_glm <- function(object, trms, xlev, grid, ...) {
     emmeans::.std.link.labels(object$settings$family, list())
   }
   list(
-    X = x, bhat = unname(stats::coef(object)), nbasis = matrix(NA), V = stats::vcov(object),
+    X = x, bhat = unname(object$posterior$mean), nbasis = matrix(NA), V = stats::vcov(object),
     dffun = function(k, dfargs) Inf, dfargs = list(), misc = as.list(link)
   )
 }

@@ -45,17 +45,33 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
   on_link <- type == "link" && interval != "prediction" || !linked
   credible <- function(x, offset) glm_credible(object, x, offset, level, on_link)
   values <- flag_overflow(predict_rows(object, newdata, rows = rows, function(x, offset) {
-    switch(interval,
-      prediction = glm_predictive(object, x, offset, level),
-      credible = credible(x, offset),
-      if (on_link) drop(x %*% object$posterior$mean) + offset else credible(x, offset)$fit
-    )
+    glm_predictions(object, x, offset, interval, level, on_link)
   }))
   if (!check_flag(se.fit, "se.fit")) {
     return(values)
   }
   se <- predict_rows(object, newdata, function(x, offset) credible(x, offset)$se, rows)
   list(fit = values, se.fit = se, residual.scale = object$sigma %||% 1)
+}
+
+# An estimate other than the mean gives the prediction, but the interval is still the posterior's.
+glm_predictions <- function(fit, x, offset, interval, level, on_link) {
+  point <- if (on_link || !is.null(fit$estimate)) drop(x %*% stats::coef(fit)) + offset
+  if (!on_link && !is.null(point)) point <- glm_means(fit, point, estimated_parameters(fit))
+  if (interval == "none") {
+    return(point %||% glm_credible(fit, x, offset, level)$fit)
+  }
+  values <- if (interval == "credible") {
+    glm_credible(fit, x, offset, level, on_link)
+  } else {
+    glm_predictive(fit, x, offset, level)
+  }
+  if (is.null(fit$estimate)) values else replace(values, "fit", list(point))
+}
+
+# The family's parameters that go with coef().
+estimated_parameters <- function(fit) {
+  family_parameters(fit, if (!is.null(fit$own_estimate)) list(own = t(fit$own_estimate)))
 }
 
 glm_credible <- function(fit, x, offset, level, on_link = FALSE) {
@@ -74,7 +90,10 @@ predict_levels <- function(fit, newdata, rows, type) {
   }
   table <- predict_rows(fit, newdata, rows = rows, function(x, offset) {
     means <- function(eta, par) as.data.frame(lapply(probabilities(eta, par), rowMeans))
-    over_draws(fit, x, offset, means)
+    if (is.null(fit$estimate)) {
+      return(over_draws(fit, x, offset, means))
+    }
+    means(x %*% fit$estimate + offset, estimated_parameters(fit))
   })
   table <- `dimnames<-`(as.matrix(table), list(rownames(table), levels))
   if (type == "probability") {
@@ -146,7 +165,7 @@ residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response")
   weights <- object$response$weights %||% 1
   complete <- replace(object, "na.action", list(NULL))
   mu <- stats::fitted(complete)
-  par <- family_parameters(object)
+  par <- estimated_parameters(object)
   # A mean that rounds to its bound would have no variance.
   link <- object$settings$family
   inside <- if (is.null(entry$mean)) link$linkinv(link$linkfun(mu))

@@ -65,26 +65,39 @@ linear_noise <- function(problem, vb) {
 fit_glm <- function(fit, problem, control) {
   problem$start <- best_start(problem, fit$settings$family$learnt, control)
   if (fit$method == "vb") control <- linear_control(control)
-  vb <- if (fit$method == "vb") {
-    linear_vb(problem, fit$settings$covariance, control)
-  } else {
-    # The mode is start enough for stochastic VB, unless more than coefficients must be estimated.
-    mode_serves <- fit$method == "svb" && !is.null(problem$sigma) && length(problem$start$own) == 0
-    linear_vb(problem, if (!mode_serves) "full", linear_control(inner_control(control)))
-  }
+  vb <- first_fit(fit, problem, control)
   note_prior_decides(problem, vb)
   noise <- linear_noise(problem, vb)
-  result <- if (fit$method == "vb") {
-    approximated(utils::modifyList(vb, as.list(vb$joint)), control)
-  } else {
-    if (fit$method == "svb") problem$sigma <- noise$sigma
-    run_from_vb(fit, problem, vb, control)
-  }
-  if (fit$method == "mcmc") noise <- sampled_noise(noise, result)
+  result <- switch(fit$method,
+    vb = approximated(utils::modifyList(vb, as.list(vb$joint)), control),
+    ep = propagate(problem, replace(vb, "root", list(covariance_root(vb$precision))), control),
+    smc = temper_regression(problem, vb, control),
+    svb = run_from_vb(fit, replace(problem, "sigma", noise$sigma), vb, control),
+    mcmc = run_from_vb(fit, problem, vb, control)
+  )
+  noise <- if (is.null(result$chains)) result$noise %||% noise else sampled_noise(noise, result)
   fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(problem$design$x))
   fit <- finish_parametric(fit, result, reported_map(problem), noise, problem$own_count)
   if (!is.null(fit$posterior$own)) fit["sigma"] <- list(family_parameters(fit)[["sigma"]])
-  fit
+  fit <- with_evidence(fit, result, likelihood_constant(fit, problem, control))
+  with_estimate(fit, function() glm_mode(problem, vb, control))
+}
+
+# The variational fit, which the other methods start from.
+first_fit <- function(fit, problem, control) {
+  if (fit$method == "vb") {
+    return(linear_vb(problem, fit$settings$covariance, control))
+  }
+  # For two of them the mode is start enough, unless more than coefficients must be estimated.
+  mode_serves <- fit$method %in% c("svb", "ep") && !is.null(problem$sigma) &&
+    length(problem$start$own) == 0
+  linear_vb(problem, if (!mode_serves) "full", linear_control(inner_control(control)))
+}
+
+# Of the coefficients and the family's own parameters, with an unknown noise integrated out.
+glm_mode <- function(problem, vb, control) {
+  found <- linear_vb(problem, NULL, inner_control(control, 500, 1e-10), vb)
+  drop(reported_map(problem) %*% c(found$mean, found$own))
 }
 
 run_from_vb <- function(fit, problem, vb, control) {

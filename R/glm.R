@@ -77,14 +77,16 @@
 qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "svb", "mcmc"), ...,
                    covariance = c("full", "diagonal", "isotropic"), alpha = 1, sigma = NULL,
                    weights, subset, na.action, offset, # nolint: object_name_linter.
-                   prior = qb_prior_normal(), control = qb_control(), contrasts = NULL) {
+                   prior = qb_prior_normal(), control = qb_control(), contrasts = NULL,
+                   estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
   check_formula(formula)
   if (is.data.frame(family)) refuse_glm_order()
-  method <- check_choice(method, "method")
+  method <- check_choice(method, "method", also = c("ep", "smc"))
   settings <- list(
-    family = check_family(family), covariance = check_choice(covariance, "covariance"),
-    alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma")
+    family = check_family(family), covariance = check_covariance(covariance, method),
+    alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma"),
+    estimator = check_choice(estimator, "estimator")
   )
   if (!is.null(sigma) && is.null(find_family(settings$family)$has_noise)) {
     abort("Only a Gaussian response has a {.arg sigma}.")

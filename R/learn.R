@@ -1,6 +1,6 @@
 #' Learn a linear rule from a loss
 #'
-#' Fits the quasi-posterior `exp(-lambda * mean loss) * prior` by Gaussian variational Bayes. It
+#' Fits the quasi-posterior `exp(-lambda * mean loss) * prior` over the coefficients. It
 #' needs no likelihood, and for a classifier [qb_certify()] then bounds the true risk from the
 #' training data alone.
 #'
@@ -31,6 +31,9 @@
 #' @param estimator A string: the coefficients that `coef()` and `predict()` use. They are the
 #'   posterior `"mean"`, its `"mode"`, or one `"draw"`. Under the 0-1 and AUC losses the mode is
 #'   only a direction, and is given the mean's length.
+#' @param method A string: how the quasi-posterior is computed. `"vb"` and `"ep"` approximate it by
+#'   a Gaussian, which can be certified. `"smc"` draws from it exactly, takes longer, and has no
+#'   certificate. All three use the `lambda` that `"vb"` chooses. See [qb_methods].
 #' @inheritParams qb_glm
 #' @return A list of class `qb_learner`. See [predict.qb_learner()], [qb_certify()],
 #'   [summary.qb_parametric()], [plot.qb_parametric()] and [tidy.qb_parametric()].
@@ -48,28 +51,29 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
                      lambda = NULL, certify = TRUE, quantile = 0.5,
                      estimator = c("mean", "mode", "draw"),
                      covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
-                     control = qb_control(), contrasts = NULL) {
+                     control = qb_control(), contrasts = NULL, method = c("vb", "ep", "smc")) {
   check_no_dots(...)
   check_formula(formula)
   if (missing(data) || !is.data.frame(data)) abort("{.arg data} must be a data frame.")
+  method <- check_choice(method, "method")
   settings <- list(
     loss = check_choice(loss, "loss"), lambda = check_optional(lambda, check_positive, "lambda"),
     certify = check_flag(certify, "certify"), quantile = check_probability(quantile, "quantile"),
     estimator = check_choice(estimator, "estimator"),
-    covariance = check_choice(covariance, "covariance")
+    covariance = check_covariance(covariance, method)
   )
   if (!missing(quantile) && settings$loss != "quantile") {
     abort("Only the quantile loss has a {.arg quantile}.")
   }
   check_made_by(prior, "prior", "qb_prior_normal")
   prior$coded <- NULL
-  control <- resolve_control(control, iterations = 1000, tolerance = 1e-4)
+  control <- seeded(control)
   call <- verb_call(match.call(), "qb_learn")
   frame <- model_frame(call, formula, data, parent.frame())
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   split <- split_rows(frame, data, certify && settings$loss != "quantile", control$seed)
   x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
-  fit <- new_linear_fit("qb_learner", call, "vb", settings, prior, split$frame, x, data)
+  fit <- new_linear_fit("qb_learner", call, method, settings, prior, split$frame, x, data)
   fit[c("shuffled", "aside", "leak", "control")] <- list(
     split$shuffled, split$aside, split$leak, control
   )
@@ -97,24 +101,35 @@ learner_response <- function(frame, loss) {
 }
 
 fit_learner <- function(fit) {
+  control <- fit$control
+  # Every method takes its temperature and its start from variational fits.
+  if (fit$method != "vb") fit$control <- inner_control(control, seed = control$seed)
+  fit$control <- resolve_control(fit$control, iterations = 1000, tolerance = 1e-4)
   x <- new_rows(fit, NULL)$x
   fit$prior$coded <- fit$prior$coded %||% learner_prior(fit, x)
   problem <- learner_problem(fit, x, fit$shuffled)
   certifier <- if (length(fit$aside) > 0) new_certifier(fit, x)
   found <- learn_rule(problem, fit$settings, certifier, fit$control)
   problem$temperature <- found$temperature
-  fit$certificate <- found$certificate
   fit$settings$lambda <- found$temperature * length(problem$design$response)
   fit$path <- found$path
-  result <- approximated(found$vb, fit$control)
+  result <- switch(fit$method,
+    vb = approximated(found$vb, fit$control),
+    ep = propagate(problem, found$vb, control),
+    smc = temper_regression(problem, found$vb, control)
+  )
   result$trace$sigma <- NULL
+  # A certificate is for the Gaussian that the fit keeps. A sample has no exact divergence.
+  fit$certificate <- switch(fit$method,
+    vb = found$certificate,
+    ep = if (!is.null(certifier)) certifier(c(result$posterior, result["precision"]), found$rate)
+  )
+  variational <- fit$control
   fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(x))
   fit <- finish_parametric(fit, result, `rownames<-`(problem$map, colnames(x)))
-  fit$estimate <- switch(fit$settings$estimator,
-    draw = withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1)$draws[1, ]),
-    mode = stats::setNames(
-      drop(problem$map %*% rule_mode(problem, found$vb, fit$control)), colnames(x)
-    )
+  fit <- with_estimate(
+    with_evidence(fit, result),
+    function() drop(problem$map %*% rule_mode(problem, found$vb, variational))
   )
   fit$threshold <- if (fit$settings$loss == "auc") {
     best_threshold(x %*% stats::coef(fit), fit$response)

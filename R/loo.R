@@ -75,7 +75,7 @@ tempered_loo <- function(fit, count, cores, save_psis, log_lik) {
 }
 
 draw_efficiency <- function(fit, values) {
-  if (fit$method != "mcmc") {
+  if (!inherits(fit$posterior, "qb_sample")) {
     return(rep(1, ncol(values)))
   }
   chain <- rep(seq_len(fit$control$chains), each = nrow(values) / fit$control$chains)

@@ -28,11 +28,16 @@ linear_energy <- function(problem, control) {
   list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
 }
 
-importance_check <- function(fit) {
+# The log of the posterior's density over the approximation's, at draws from that, up to a constant.
+importance_ratios <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
   drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
-  ratios <- -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
+  -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
+}
+
+importance_check <- function(fit) {
+  ratios <- importance_ratios(fit)
   # A draw that the posterior rules out has no weight.
   ratios <- pmax(ratios - max(ratios), -700)
   if (anyNA(ratios)) {
@@ -60,10 +65,11 @@ pareto_sentence <- function(x) {
     return(paste0("The approximation is close to the posterior (", figures, ")."))
   }
   remedies <- c(
-    if (x$covariance != "full") 'covariance = "full"', if (x$can_sample) 'method = "mcmc"'
+    if (x$covariance != "full") 'covariance = "full"',
+    if (x$can_sample) 'method = "mcmc"' else 'method = "smc"'
   )
   paste0(
-    "The approximation is poor (", figures, "): intervals may be too narrow.",
-    if (length(remedies) > 0) paste0(" Refit with ", paste(remedies, collapse = " or "), ".")
+    "The approximation is poor (", figures, "): intervals may be too narrow. Refit with ",
+    paste(remedies, collapse = " or "), "."
   )
 }

@@ -43,5 +43,6 @@ as_draws.qb_parametric <- function(x, ndraws = NULL, ...) { # nolint: object_nam
   estimated <- any(c("shape", "draws") %in% names(x$posterior$noise))
   values <- cbind(drawn$draws, sigma = if (estimated) drawn$sigma)
   if (!is.null(drawn$own)) values <- cbind(values, do.call(cbind, family_parameters(x, drawn)))
-  draws_array(values, colnames(values), if (x$method == "mcmc" && is.null(ndraws)) x$control$chains)
+  chained <- inherits(x$posterior, "qb_sample") && is.null(ndraws)
+  draws_array(values, colnames(values), if (chained) x$control$chains)
 }

@@ -18,11 +18,16 @@
 plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path"), ...,
                                parm = NULL, level = 0.95) {
   check_fit(x)
-  drawn <- switch(check_choice(type, "type"),
+  type <- check_choice(type, "type", also = "tempering")
+  # Particles have no trace, and theirs is the only path unless a temperature was searched for.
+  unsearched <- type == "path" && is.null(x$path) && is.null(x$calibration)
+  if (!is.null(x$tempering) && (type == "trace" || unsearched)) type <- "tempering"
+  drawn <- switch(type,
     intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),
     marginals = plot_marginals(x, chosen_parameters(x, parm, 9), ...),
     trace = plot_trace(x, ..., places = if (!is.null(parm)) chosen_parameters(x, parm)),
-    path = if (is.null(x$calibration)) plot_path(x, ...) else plot_calibration(x, ...)
+    path = if (is.null(x$calibration)) plot_path(x, ...) else plot_calibration(x, ...),
+    tempering = plot_tempering(x, ...)
   )
   invisible(drawn)
 }
@@ -80,7 +85,7 @@ plot_marginals <- function(fit, places, ...) {
 plot_calibration <- function(fit, ...) {
   path <- fit$calibration$path
   level <- fit$calibration$level
-  name <- if (inherits(fit, "qb_learner")) "lambda" else "alpha"
+  name <- temperature_name(fit)
   sorted <- path[order(path$temperature), ]
   draw(graphics::plot, list(
     x = sorted$temperature, y = sorted$coverage, log = "x", type = "o", pch = 16, col = accent,

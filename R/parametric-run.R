@@ -124,7 +124,8 @@ finish_parametric <- function(fit, result, map, noise = NULL, own = 0) {
   if (own > 0) posterior$own <- part(is_own)
   fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
     control$seed, control, posterior, noise$sigma, result$trace,
-    if (isTRUE(result$stalled)) stalled_convergence(result$trace) else convergence(result, control)
+    result$convergence %||%
+      if (isTRUE(result$stalled)) stalled_convergence(result$trace) else convergence(result, control)
   )
   fit$guarantee <- result$guarantee
   fit
@@ -136,4 +137,27 @@ stalled_convergence <- function(trace) {
     "Some counts, weights or offsets dwarf the rest, or the temperature is extreme. Check them."
   )
   list(converged = FALSE, sweeps = nrow(trace))
+}
+
+check_covariance <- function(covariance, method) {
+  covariance <- check_choice(covariance, "covariance", covariance_kinds)
+  if (covariance != "full" && method %in% c("ep", "smc")) {
+    abort("Only variational Bayes can have a {covariance} {.arg covariance}.")
+  }
+  covariance
+}
+
+# Keeps the `estimate` that the fit's estimator asks for, unless that is the mean. `mode()` gives the
+# parameters as the fit reports them, a family's own last.
+with_estimate <- function(fit, mode) {
+  values <- switch(fit$settings$estimator %||% "mean",
+    mode = mode(),
+    draw = unlist(withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "own")])
+  )
+  if (!is.null(values)) {
+    places <- seq_along(fit$posterior$mean)
+    fit$estimate <- stats::setNames(values[places], names(fit$posterior$mean))
+    if (!is.null(fit$posterior$own)) fit$own_estimate <- unname(values[setdiff(seq_along(values), places)])
+  }
+  fit
 }

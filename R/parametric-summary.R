@@ -37,6 +37,7 @@ summary.qb_parametric <- function(object, level = 0.95, ...) {
   checks <- object$convergence$diagnostics
   places <- match(names(object$trace)[2 + seq_len(nrow(table))], checks$variable)
   if (!is.null(checks)) table[c("rhat", "ess")] <- checks[places, c("rhat", "ess")]
+  if (object$method == "smc") table$mcse <- run_errors(object)
   summary <- list(
     sentences = parametric_sentences(object), coefficients = table, level = level,
     covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
@@ -85,14 +86,17 @@ parametric_sentences <- function(fit) {
     temperature_sentence(settings),
     if (!is.null(settings$lambda)) paste0("lambda is ", number_text(settings$lambda), "."),
     if (!is.null(fit$estimate)) paste0(
-      "It predicts with the estimator \"", settings$estimator, "\"."
+      if (inherits(fit, "qb_model")) "It reports" else "It predicts with", " the estimator \"",
+      settings$estimator, "\"."
     ),
     if (!is.null(fit$calibration)) {
       sprintf(
         "The %g%% interval of %s is calibrated.", 100 * fit$calibration$level, fit$calibration$parm
       )
     },
-    if (is.null(fit$guarantee)) {
+    if (fit$method == "smc") {
+      tempering_sentence(fit)
+    } else if (is.null(fit$guarantee)) {
       convergence_sentence(fit$convergence, fit$control)
     } else {
       paste(

@@ -60,3 +60,17 @@ laplace_start <- function(evaluate, prior, start) {
     energy = search$objective, converged = search$convergence == 0 && is.finite(search$objective)
   )
 }
+
+# With no gradient: the simplex method, from the draw of the highest density.
+sampled_mode <- function(fit, losses) {
+  draws <- fit$posterior$draws
+  prior <- fit$prior$coded
+  best <- draws[which.min(losses + colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2), ]
+  scales <- matrixStats::colSds(draws)
+  energy <- posterior_energy(fit)$at
+  search <- stats::optim(
+    double(length(best)), function(z) energy(t(best + scales * z)),
+    control = list(maxit = 500 * length(best), reltol = 1e-12, warn.1d.NelderMead = FALSE)
+  )
+  best + scales * search$par
+}

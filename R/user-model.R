@@ -36,11 +36,13 @@
 #' @export
 qb_model <- function(log_lik, gradient = NULL, start, data = NULL, method = c("svb", "mcmc"), ...,
                      covariance = c("full", "diagonal", "isotropic"), alpha = 1,
-                     prior = qb_prior_normal(sd = 10), control = qb_control(), starts = 5) {
+                     prior = qb_prior_normal(sd = 10), control = qb_control(), starts = 5,
+                     estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
-  method <- check_choice(method, "method")
+  method <- check_choice(method, "method", also = "smc")
   settings <- list(
-    covariance = check_choice(covariance, "covariance"), alpha = check_positive(alpha, "alpha")
+    covariance = check_covariance(covariance, method), alpha = check_positive(alpha, "alpha"),
+    estimator = check_choice(estimator, "estimator")
   )
   if (is.null(check_made_by(prior, "prior", "qb_prior_normal")$sd)) {
     abort("Give the prior an {.arg sd}.")
@@ -72,7 +74,8 @@ qb_model <- function(log_lik, gradient = NULL, start, data = NULL, method = c("s
   result <- run_model(model, spec, start, method, settings, control)
   map <- diag(length(start))
   fit <- with_coded_prior(fit, map, spec$prior, names)
-  finish_parametric(fit, result, `rownames<-`(map, names))
+  fit <- with_evidence(finish_parametric(fit, result, `rownames<-`(map, names)), result)
+  with_estimate(fit, function() result$mode %||% sampled_mode(fit, result$losses))
 }
 
 run_model <- function(model, spec, start, method, settings, control) {
@@ -83,9 +86,18 @@ run_model <- function(model, spec, start, method, settings, control) {
     -settings$alpha * c(value, slopes)
   }
   run <- function(job, control, report) cpp_model_run(evaluate, spec, job, control, report)
+  spec$losses <- function(points) {
+    -settings$alpha * vapply(seq_len(ncol(points)), function(k) {
+      sum(user_log_lik(model, points[, k]))
+    }, 0)
+  }
+  if (method == "smc") {
+    return(temper_target(run, length(start), control, particles = 1000))
+  }
   facts <- list(batch_size = spec$terms, lipschitz = function(radius, floor) NULL)
   family <- function(covariance) core_family(list(basis = diag(length(start))), covariance)
   approximation <- best_laplace(evaluate, spec$prior, start, spec$starts)
+  mode <- approximation$mean
   if (method == "mcmc") {
     control <- seeded(control)
     # This refuses a warm-up that is too long, before any work is done.
@@ -99,5 +111,6 @@ run_model <- function(model, spec, start, method, settings, control) {
       qb_breakdown = function(error) approximation
     )
   }
-  run_target(run, method, approximation, family(settings$covariance), control, facts)
+  result <- run_target(run, method, approximation, family(settings$covariance), control, facts)
+  c(result, list(mode = mode))
 }

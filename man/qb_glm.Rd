@@ -19,7 +19,8 @@ qb_glm(
   offset,
   prior = qb_prior_normal(),
   control = qb_control(),
-  contrasts = NULL
+  contrasts = NULL,
+  estimator = c("mean", "mode", "draw")
 )
 }
 \arguments{

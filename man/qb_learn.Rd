@@ -16,7 +16,8 @@ qb_learn(
   covariance = c("full", "diagonal", "isotropic"),
   prior = qb_prior_normal(),
   control = qb_control(),
-  contrasts = NULL
+  contrasts = NULL,
+  method = c("vb", "ep", "smc")
 )
 }
 \arguments{
@@ -50,13 +51,17 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 
 \item{contrasts}{A named list that says how to code some of the factors, as for \code{\link[stats:glm]{stats::glm()}},
 or \code{NULL}.}
+
+\item{method}{A string: how the quasi-posterior is computed. \code{"vb"} and \code{"ep"} approximate it by
+a Gaussian, which can be certified. \code{"smc"} draws from it exactly, takes longer, and has no
+certificate. All three use the \code{lambda} that \code{"vb"} chooses. See \link{qb_methods}.}
 }
 \value{
 A list of class \code{qb_learner}. See \code{\link[=predict.qb_learner]{predict.qb_learner()}}, \code{\link[=qb_certify]{qb_certify()}},
 \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=plot.qb_parametric]{plot.qb_parametric()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}.
 }
 \description{
-Fits the quasi-posterior \verb{exp(-lambda * mean loss) * prior} by Gaussian variational Bayes. It
+Fits the quasi-posterior \verb{exp(-lambda * mean loss) * prior} over the coefficients. It
 needs no likelihood, and for a classifier \code{\link[=qb_certify]{qb_certify()}} then bounds the true risk from the
 training data alone.
 }

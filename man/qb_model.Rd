@@ -15,7 +15,8 @@ qb_model(
   alpha = 1,
   prior = qb_prior_normal(sd = 10),
   control = qb_control(),
-  starts = 5
+  starts = 5,
+  estimator = c("mean", "mode", "draw")
 )
 }
 \arguments{

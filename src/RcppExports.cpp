@@ -354,6 +354,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_regression_ep
+Rcpp::List cpp_regression_ep(const Rcpp::List& problem, const Rcpp::List& start, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_regression_ep(SEXP problemSEXP, SEXP startSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_regression_ep(problem, start, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_regression_run
 Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
 RcppExport SEXP _quasibayes_cpp_regression_run(SEXP problemSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
@@ -489,6 +502,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_has_avx2", (DL_FUNC) &_quasibayes_cpp_has_avx2, 0},
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
+    {"_quasibayes_cpp_regression_ep", (DL_FUNC) &_quasibayes_cpp_regression_ep, 4},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},
     {"_quasibayes_cpp_design_hessian", (DL_FUNC) &_quasibayes_cpp_design_hessian, 2},
     {"_quasibayes_cpp_regression_energies", (DL_FUNC) &_quasibayes_cpp_regression_energies, 3},

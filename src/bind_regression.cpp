@@ -1,4 +1,5 @@
 #include "bind_target.h"
+#include "models/regression/propagation.h"
 #include "models/regression/variational.h"
 
 namespace qb::bind {
@@ -61,12 +62,30 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
   return out;
 }
 
+// At the problem's `sigma`, and the start's `own` parameters.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_regression_ep(const Rcpp::List& problem, const Rcpp::List& start,
+                             const Rcpp::List& control, const Rcpp::Function& report) {
+  namespace bind = qb::bind;
+  const qb::Runtime runtime = bind::runtime(control);
+  const qb::regression::Model model = bind::model(problem);
+  qb::regression::Propagation ep(model, bind::gaussian(start, model.design.x.cols),
+                                 bind::sized_vector(start, "own", model.design.loss->unknowns()),
+                                 runtime);
+  const qb::Optimised run = ep.fit(bind::optimise_options(control), bind::progress(report));
+  Rcpp::List out = bind::to_r(ep.posterior(), run);
+  out["precision"] = bind::to_r(qb::view_of(ep.precision()));
+  return out;
+}
+
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_regression_run(const Rcpp::List& problem, const Rcpp::List& job,
                               const Rcpp::List& control, const Rcpp::Function& report) {
   const qb::Runtime runtime = qb::bind::runtime(control);
   const qb::regression::Model model = qb::bind::model(problem);
-  qb::bind::require(model.design.plus == nullptr, "plus");
+  // Pairs have no gradient.
+  qb::bind::require(!model.design.plus || qb::bind::field<std::string>(job, "method") == "smc",
+                    "plus");
   return qb::bind::run_on_target(qb::regression::Posterior(model, runtime), job, control,
                                  qb::bind::progress(report));
 }

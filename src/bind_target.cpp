@@ -2,6 +2,7 @@
 
 #include "inference/hamiltonian.h"
 #include "inference/projected.h"
+#include "inference/sequential.h"
 
 namespace qb::bind {
 namespace {
@@ -10,12 +11,14 @@ using Rcpp::List;
 using Rcpp::Named;
 
 // `evaluate(x, rows)` returns the tempered loss and then its gradient; rows count from 1.
+// `spec$losses(points)` returns the loss at each column.
 class RTarget : public Target {
  public:
   RTarget(const Rcpp::Function& evaluate, const List& spec)
       : Target(normal_prior(sublist(spec, "prior"),
                             Rf_xlength(element(sublist(spec, "prior"), "mean")))),
         evaluate_(evaluate),
+        losses_(element(spec, "losses")),
         terms_(field<int>(spec, "terms")) {}
 
   Index terms() const override { return terms_; }
@@ -28,10 +31,42 @@ class RTarget : public Target {
     return {values[0], values.tail(x.size())};
   }
 
+  Vector losses(const Matrix& points) const override {
+    Vector values = to_vector(losses_(to_r(view_of(points))));
+    require(values.size() == points.cols(), "losses");
+    return values;
+  }
+
  private:
   Rcpp::Function evaluate_;
+  Rcpp::Function losses_;
   Index terms_;
 };
+
+// `job$guide(share)` returns NULL, or a `mean`, a `root`, its `inverse` and its `log_determinant`.
+List run_sequential(const Target& target, const List& job, const List& control,
+                    const Progress& report) {
+  const Index size = target.prior().mean.size();
+  const Guide guide = [size, ask = Rcpp::Function(element(job, "guide"))](double share) {
+    const Rcpp::RObject guess = ask(share);
+    if (guess.isNULL()) return std::vector<Envelope>();
+    const Gaussian shape = gaussian(List(guess), size);
+    require(shape.root.cols() == size, "root");
+    return std::vector<Envelope>{{shape, to_matrix(matrix(guess, "inverse", size, size)),
+                                  field<double>(guess, "log_determinant")}};
+  };
+  const Index chains = whole(job, "chains", 1);
+  const Index length = whole(job, "length", 1);
+  const SequentialOptions options{static_cast<std::uint64_t>(field<int>(control, "seed")),
+                                  whole(control, "chains", 1), chains, length,
+                                  whole(job, "kept", 1, chains * length)};
+  const SequentialResult result =
+      sequential_monte_carlo(target, guide, options, runtime(control), report);
+  return List::create(Named("path") = to_r(result.path),
+                      Named("first_evidence") = to_r(result.first_evidence),
+                      Named("draws") = to_r(view_of(result.draws).transposed()),
+                      Named("losses") = to_r(result.losses));
+}
 
 }  // namespace
 
@@ -81,6 +116,7 @@ List run_on_target(const Target& target, const List& job, const List& control,
                    const Progress& report) {
   const auto method = field<std::string>(job, "method");
   const auto seed = static_cast<std::uint64_t>(field<int>(control, "seed"));
+  if (method == "smc") return run_sequential(target, job, control, report);
   if (method == "projected") {
     const ProjectedOptions options{whole(control, "iterations", 1), field<double>(job, "step"),
                                    field<double>(job, "radius"), field<double>(job, "floor"), seed};

@@ -1,4 +1,4 @@
-// Stochastic VB and the sampler, for any target.
+// Stochastic VB and the samplers, for any target.
 #pragma once
 
 #include "bind.h"
@@ -18,7 +18,7 @@ Family family(const Rcpp::List& list, Index size);
 // A list with `mean`, `root`, `trace` and `converged`.
 Rcpp::List to_r(const Gaussian& posterior, const Optimised& run);
 
-// Runs `job$method`, which is "svb", "projected" or "mcmc". The sampler returns only a trace.
+// Runs `job$method`, which is "svb", "projected", "smc" or "mcmc". The last returns only a trace.
 Rcpp::List run_on_target(const Target& target, const Rcpp::List& job, const Rcpp::List& control,
                          const Progress& report);
 

@@ -30,6 +30,11 @@ class Target {
     return values;
   }
 
+  // The same in two steps, for a temperature that varies: first what no temperature changes, and
+  // from that the loss at a share of the target's temperature.
+  virtual Vector totals(const Matrix& points) const { return losses(points); }
+  virtual double cooled(double total, double share) const { return share * total; }
+
   // Minus the log posterior density, up to a constant.
   Evaluation energy(const Vector& x) const {
     const Evaluation part = loss(x, nullptr);

@@ -32,10 +32,77 @@ struct Corner {
   Vec ramp;      // the mean of its positive part
 };
 
+// Each loss is two lines that meet, or end, at a knot.
+struct Lines {
+  struct Line {
+    double height;  // at the knot
+    double slope;
+  };
+
+  double knot;
+  Line below;
+  Line above;
+
+  double at(double predictor) const {
+    const double gap = predictor - knot;
+    if (gap == 0) return (below.height + above.height) / 2;
+    const double low = below.height + below.slope * gap;
+    const double high = above.height + above.slope * gap;
+    return gap < 0 ? low : high;
+  }
+};
+
+// On each side of the knot the tilted law is a truncated normal. A side to each lane.
+void tilt_by_lines(const Lines& lines, const TailPolynomial& polynomial, Tilt& tilt) {
+  using Vec = Simd<2>::Vec;
+  const Vec side = {-1, 1};
+  const Vec knot = side * ((lines.knot - tilt.mean) / tilt.sd);
+  const Vec pull = Vec{-lines.below.slope, lines.above.slope} * (tilt.power * tilt.sd);
+  const Vec edge = knot + pull;
+  const NormalTail<2> tail(&edge, polynomial);
+  Vec surprise = tail.scaled_inverse;
+  Elementary<2>::log(&surprise);
+  const Vec log_mass = (edge < Vec{} ? pull * (knot + 0.5 * pull) : -0.5 * knot * knot) - surprise -
+                       tilt.power * Vec{lines.below.height, lines.above.height};
+  const Vec mean = side * (edge < Vec{} ? tail.hazard - pull : knot + tail.excess);
+  const int larger = log_mass[1] > log_mass[0] ? 1 : 0;
+  const int smaller = 1 - larger;
+  const double odds = std::exp(log_mass[smaller] - log_mass[larger]);
+  const double share = odds / (1 + odds);
+  const double gap = mean[smaller] - mean[larger];
+  tilt.log_mass = log_mass[larger] + std::log1p(odds);
+  tilt.shift = mean[larger] + share * gap;
+  tilt.variance =
+      (1 - share) * (tail.variance[larger] + share * gap * gap) + share * tail.variance[smaller];
+}
+
+template <class Formula>
+class Cornered : public Likelihood {
+ public:
+  explicit Cornered(const Parameters& given) : formula_(given) {}
+
+  void tilt(std::vector<Tilt>& tilts, const Vector& /*own*/, Isa /*isa*/) const override {
+    for (Tilt& one : tilts) tilt_by_lines(formula_.lines(one.response), formula_.polynomial, one);
+  }
+
+ private:
+  void expect(Terms& terms, Isa isa) const override { apply_formula(formula_, terms, isa); }
+
+  void at_points(Terms& terms, Isa /*isa*/) const override {
+    for (Index i = 0; i < terms.count(); ++i) {
+      terms.value()[i] = formula_.lines(terms.response()[i]).at(terms.mean()[i]);
+    }
+  }
+
+  Formula formula_;
+};
+
 struct ZeroOne {
   explicit ZeroOne(const Parameters& /*given*/) {}
 
   const TailPolynomial& polynomial = tail_polynomial();
+
+  static Lines lines(double y) { return {0, {(1 + y) / 2, 0}, {(1 - y) / 2, 0}}; }
 
   template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {
@@ -50,6 +117,8 @@ struct Hinge {
   explicit Hinge(const Parameters& /*given*/) {}
 
   const TailPolynomial& polynomial = tail_polynomial();
+
+  static Lines lines(double y) { return {y, {0, -(1 + y) / 2}, {0, (1 - y) / 2}}; }
 
   template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {
@@ -66,6 +135,8 @@ struct Quantile {
   double level;
   const TailPolynomial& polynomial = tail_polynomial();
 
+  Lines lines(double y) const { return {y, {0, -level}, {0, 1 - level}}; }
+
   template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {
     const Corner<W> excess({x.mean - x.y, x.variance}, polynomial);
@@ -75,9 +146,9 @@ struct Quantile {
   }
 };
 
-[[maybe_unused]] const bool kZeroOne = Registry<Likelihood>::add<ClosedForm<ZeroOne>>("zero_one");
-[[maybe_unused]] const bool kHinge = Registry<Likelihood>::add<ClosedForm<Hinge>>("hinge");
-[[maybe_unused]] const bool kQuantile = Registry<Likelihood>::add<ClosedForm<Quantile>>("quantile");
+[[maybe_unused]] const bool kZeroOne = Registry<Likelihood>::add<Cornered<ZeroOne>>("zero_one");
+[[maybe_unused]] const bool kHinge = Registry<Likelihood>::add<Cornered<Hinge>>("hinge");
+[[maybe_unused]] const bool kQuantile = Registry<Likelihood>::add<Cornered<Quantile>>("quantile");
 
 }  // namespace
 }  // namespace qb

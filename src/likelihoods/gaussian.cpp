@@ -15,7 +15,21 @@ struct Squared {
   }
 };
 
-[[maybe_unused]] const bool kGaussian = Registry<Likelihood>::add<ClosedForm<Squared>>("gaussian");
+class SquaredLoss : public ClosedForm<Squared> {
+ public:
+  using ClosedForm::ClosedForm;
+
+  void tilt(std::vector<Tilt>& tilts, const Vector& /*own*/, Isa /*isa*/) const override {
+    for (Tilt& one : tilts) {
+      const double error = one.response - one.mean;
+      one.variance = 1 / (1 + one.power * one.sd * one.sd);
+      one.shift = one.variance * one.power * one.sd * error;
+      one.log_mass = (std::log(one.variance) - one.variance * one.power * error * error) / 2;
+    }
+  }
+};
+
+[[maybe_unused]] const bool kGaussian = Registry<Likelihood>::add<SquaredLoss>("gaussian");
 
 }  // namespace
 }  // namespace qb

@@ -7,6 +7,7 @@ void Likelihood::evaluate(Form form, Terms& terms, Isa isa) const {
     throw std::invalid_argument("the likelihood has another number of parameters");
   }
   terms.own_slope().setZero(unknowns());
+  if (form == Form::point) return at_points(terms, isa);
   form == Form::site ? bound(terms, isa) : expect(terms, isa);
 }
 

@@ -1,6 +1,8 @@
 // A likelihood, or any other loss, of a linear predictor that is normal. Each is one file here.
 #pragma once
 
+#include <vector>
+
 #include "math/linear.h"
 #include "runtime/registry.h"
 
@@ -38,12 +40,29 @@ class Terms {
   Vector own_slope_;
 };
 
+// One observation in expectation propagation. Its tilted law is a normal law of its predictor, the
+// cavity, times exp(-power * loss).
+struct Tilt {
+  double response;
+  double power;
+  double mean;  // of the cavity
+  double sd;
+  double guessed_mean;  // of the tilted law
+  double guessed_sd;
+
+  // What a likelihood finds of it. The moments are of the predictor as the cavity standardises it.
+  double log_mass = 0;
+  double shift = 0;
+  double variance = 1;
+};
+
 class Likelihood {
  public:
   // Which function of the predictor's mean and variance is wanted.
   enum class Form {
     expected,  // minus the log density, averaged over the predictor
     site,      // the same, or a bound on it, with a positive curvature: a Gaussian site
+    point,     // the loss at the mean, for terms with no variance; it may skip the derivatives
   };
 
   virtual ~Likelihood() = default;
@@ -62,10 +81,17 @@ class Likelihood {
   // that Gaussian's loss, for each unit of the power.
   virtual void augment(Terms& terms, double alpha, Stream& stream) const;
 
+  // By quadrature about each guess, unless the likelihood has a closed form.
+  virtual void tilt(std::vector<Tilt>& tilts, const Vector& own, Isa isa) const;
+
  private:
+  // How much faster the loss bends than the logistic.
+  virtual double sharpness(const Vector& /*own*/) const { return 1; }
+
   // Each finds own_slope() at zero.
   virtual void expect(Terms& terms, Isa isa) const = 0;
   virtual void bound(Terms& terms, Isa isa) const { expect(terms, isa); }
+  virtual void at_points(Terms& terms, Isa isa) const { expect(terms, isa); }
 };
 
 }  // namespace qb

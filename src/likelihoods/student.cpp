@@ -60,9 +60,12 @@ class Student : public Likelihood {
 
  private:
   // The loss has poles at a distance of scale sqrt(df), where the logistic has them at pi.
+  double sharpness(const Vector& own) const override {
+    return 4 / ((least_ + std::exp(own[0])) * std::sqrt(1 + std::exp(own[1])));
+  }
+
   void expect(Terms& terms, Isa isa) const override {
-    const StudentFormula formula(terms.own(), least_, false);
-    average_formula(formula, 4 / (formula.scale * std::sqrt(formula.df)), terms, isa);
+    average_formula(StudentFormula(terms.own(), least_, false), sharpness(terms.own()), terms, isa);
   }
 
   // The true curvature is negative at an outlier.

@@ -101,15 +101,26 @@ struct Weighed {
   Matrix own_derivatives;
 };
 
-Weighed weigh(const Design& design, Range range, const Table& q, const Vector& own, Isa isa) {
+// What a pass sums: the expected loss at `own` or, if there is one, a `rule` in its place.
+struct Summand {
+  Vector own;
+  TermRule rule;
+};
+
+Weighed weigh(const Design& design, Range range, const Table& q, const Summand& summand, Isa isa) {
+  const Vector& own = summand.own;
   const Index d = design.x.cols;
   const Index m = own.size();
   Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1 + m), Matrix(m, m + 1)};
   Terms terms = predictors(design, range, block.packed, q, own, isa);
-  design.loss->evaluate(kExpected, terms, isa);
   Table crossed;
-  block.own_derivatives.leftCols(m) = design.loss->differentiate(kExpected, terms, crossed, isa);
-  block.own_derivatives.col(m) = terms.own_slope();
+  if (summand.rule) {
+    summand.rule(range, terms);
+  } else {
+    design.loss->evaluate(kExpected, terms, isa);
+    block.own_derivatives.leftCols(m) = design.loss->differentiate(kExpected, terms, crossed, isa);
+    block.own_derivatives.col(m) = terms.own_slope();
+  }
   for (Index k = 0; k < range.size(); ++k) {
     const double weight = terms.weight()[k];
     if (weight == 0) continue;
@@ -122,16 +133,16 @@ Weighed weigh(const Design& design, Range range, const Table& q, const Vector& o
 }
 
 // Weighs a wave of terms, and then shares out the rows of the one Hessian.
-Sums wide_expected_loss(const Design& design, const Table& q, const Vector& own,
+Sums wide_expected_loss(const Design& design, const Table& q, const Summand& summand,
                         const Runtime& runtime) {
   constexpr Index kWave = 16 * kBlockTerms;
   const Index d = design.x.cols;
-  Sums total(d, own.size());
+  Sums total(d, summand.own.size());
   for (Index first = 0; first < design.terms; first += kWave) {
     const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)}, d);
     std::vector<Weighed> wave(ranges.size());
     runtime.run(static_cast<Index>(wave.size()),
-                [&](Index b) { wave[b] = weigh(design, ranges[b], q, own, runtime.isa()); });
+                [&](Index b) { wave[b] = weigh(design, ranges[b], q, summand, runtime.isa()); });
     runtime.for_each(split_evenly(d, kWave * d, 32), [&](Range rows) {
       Table part(rows.size(), total.derivatives.cols());
       for (const Weighed& block : wave) {
@@ -150,13 +161,13 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Vector& own,
   return total;
 }
 
-Sums packed_expected_loss(const Design& design, const Table& joined, const Vector& own,
+Sums packed_expected_loss(const Design& design, const Table& joined, const Summand& summand,
                           const Runtime& runtime) {
   const Index d = design.x.cols;
-  if (d > kWide) return wide_expected_loss(design, joined, own, runtime);
-  return runtime.sum(split_terms(design, d), Sums(d, own.size()), [&](Range range) {
-    const Weighed block = weigh(design, range, joined, own, runtime.isa());
-    Sums part(d, own.size());
+  if (d > kWide) return wide_expected_loss(design, joined, summand, runtime);
+  return runtime.sum(split_terms(design, d), Sums(d, summand.own.size()), [&](Range range) {
+    const Weighed block = weigh(design, range, joined, summand, runtime.isa());
+    Sums part(d, summand.own.size());
     part.value = block.value;
     part.own_derivatives = block.own_derivatives;
     multiply_add(block.packed.view().transposed(), block.weighted, part.derivatives, runtime.isa());
@@ -164,12 +175,10 @@ Sums packed_expected_loss(const Design& design, const Table& joined, const Vecto
   });
 }
 
-}  // namespace
-
-Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
-                   const Runtime& runtime) {
+Sums sum_terms(const Design& design, const Gaussian& q, const Summand& summand,
+               const Runtime& runtime) {
   Sums sums = packed_expected_loss(design, packed_coefficients(design, root_and_mean(q), runtime),
-                                   own, runtime);
+                                   summand, runtime);
   if (recodes_sums(design)) {
     const Index d = design.x.cols;
     Matrix recoded =
@@ -178,6 +187,55 @@ Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
     sums.derivatives = Table(view_of(recoded));
   }
   return sums;
+}
+
+// Of the terms from `first` on, whose predictors lack their offsets.
+double weighted_loss(const Design& design, Index first, Terms& terms, Isa isa) {
+  using Values = Eigen::Map<const Vector>;
+  const Index count = terms.count();
+  if (design.offset)
+    Eigen::Map<Vector>(terms.mean(), count) += Values(design.offset + first, count);
+  design.loss->evaluate(Likelihood::Form::point, terms, isa);
+  const Values values(terms.value(), count);
+  if (!design.weights) return values.sum();
+  const Values weights(design.weights + first, count);
+  return (weights.array() > 0).select(weights.cwiseProduct(values), 0).sum();
+}
+
+// Each row is in many pairs, so its predictor is found once. A task has a few of the points.
+Vector pair_losses_at(const Design& design, const Table& points, const Runtime& runtime) {
+  constexpr Index kPoints = 8;
+  constexpr Index kPairs = 1024;
+  Vector sums = Vector::Zero(points.cols());
+  runtime.run((points.cols() + kPoints - 1) / kPoints, [&](Index task) {
+    const Range some{task * kPoints, std::min((task + 1) * kPoints, points.cols())};
+    Table scores(design.x.rows, some.size());
+    multiply_add(design.x, Table(points.view().col_range(some)), scores, runtime.isa());
+    for (Index first = 0; first < design.terms; first += kPairs) {
+      Terms terms(std::min(kPairs, design.terms - first), Vector());
+      std::copy_n(design.response + first, terms.count(), terms.response());
+      for (Index point = 0; point < some.size(); ++point) {
+        for (Index k = 0; k < terms.count(); ++k) {
+          terms.mean()[k] = scores(design.plus[first + k] - 1, point) -
+                            scores(design.minus[first + k] - 1, point);
+        }
+        sums[some.begin + point] += weighted_loss(design, first, terms, runtime.isa());
+      }
+    }
+  });
+  return sums;
+}
+
+}  // namespace
+
+Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
+                   const Runtime& runtime) {
+  return sum_terms(design, q, {own, nullptr}, runtime);
+}
+
+Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
+                 const Runtime& runtime) {
+  return sum_terms(design, q, {Vector(), rule}, runtime);
 }
 
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
@@ -195,6 +253,7 @@ Vector losses_at(const Design& design, const Matrix& points, const Runtime& runt
   const Matrix coefficients = points.topRows(design.x.cols);
   const Matrix own = points.bottomRows(design.loss->unknowns());
   const Table table = packed_coefficients(design, Table(view_of(coefficients)), runtime);
+  if (design.plus) return pair_losses_at(design, table, runtime);
   const Vector zeros = Vector::Zero(points.cols());
   return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
     Table products(range.size(), points.cols());
@@ -204,13 +263,8 @@ Vector losses_at(const Design& design, const Matrix& points, const Runtime& runt
     Vector sums = zeros;
     for (Index point = 0; point < points.cols(); ++point) {
       terms.own() = own.col(point);
-      for (Index k = 0; k < range.size(); ++k) {
-        terms.mean()[k] = products(k, point) + offset_of(design, range.begin + k);
-      }
-      design.loss->evaluate(kExpected, terms, runtime.isa());
-      for (Index k = 0; k < range.size(); ++k) {
-        sums[point] += weight_of(design, range.begin + k) * terms.value()[k];
-      }
+      for (Index k = 0; k < range.size(); ++k) terms.mean()[k] = products(k, point);
+      sums[point] = weighted_loss(design, range.begin, terms, runtime.isa());
     }
     return sums;
   });

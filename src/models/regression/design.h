@@ -46,6 +46,14 @@ struct Sums {
 Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
                    const Runtime& runtime);
 
+// Is given a range of terms with their predictors' moments, and sets their values, slopes and
+// curvatures, for each unit of weight. Several threads call it at once.
+using TermRule = std::function<void(Range, Terms&)>;
+
+// The same sums, with a rule in place of the expected loss.
+Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
+                 const Runtime& runtime);
+
 // Writes the mean of each term's linear predictor under q, then the variance of each.
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime);

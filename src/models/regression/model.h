@@ -36,10 +36,14 @@ class Posterior : public Target {
   }
 
   Vector losses(const Matrix& points) const override {
-    return losses_at(model_.design, points, runtime_).unaryExpr([&](double total) {
-      return tempered(total).value;
-    });
+    return totals(points).unaryExpr([&](double total) { return tempered(total).value; });
   }
+
+  Vector totals(const Matrix& points) const override {
+    return losses_at(model_.design, points, runtime_);
+  }
+
+  double cooled(double total, double share) const override { return tempered(total, share).value; }
 
  private:
   struct Tempered {
@@ -48,11 +52,13 @@ class Posterior : public Target {
   };
 
   // As a function of the summed loss.
-  Tempered tempered(double total) const {
-    if (model_.noise.is_known()) return {model_.weight() * total, model_.weight()};
-    const double shape = model_.noise.prior().shape + model_.temperature * model_.observations / 2;
-    const double rate = model_.noise.prior().rate + model_.temperature * total;
-    return {shape * std::log(rate), shape / rate * model_.temperature};
+  Tempered tempered(double total, double share = 1) const {
+    const double weight = share * model_.weight();
+    if (model_.noise.is_known()) return {weight * total, weight};
+    const double temperature = share * model_.temperature;
+    const double shape = model_.noise.prior().shape + temperature * model_.observations / 2;
+    const double rate = model_.noise.prior().rate + temperature * total;
+    return {shape * std::log(rate), shape / rate * temperature};
   }
 
   const Model& model_;

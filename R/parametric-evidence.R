@@ -1,0 +1,134 @@
+#' The evidence for a model
+#'
+#' Call `qb_evidence()` on two fits of the same data to compare their models. The difference of
+#' their log evidences is the log Bayes factor, and the higher is the better supported.
+#'
+#' The evidence, or marginal likelihood, is the mean of the likelihood over the prior, with every
+#' constant of the density included. For a tempered fit it is the mean of `likelihood^alpha`, and for
+#' [qb_learn()] that of `exp(-lambda * mean loss)`; compare these only at one temperature. A noise
+#' level or a family's parameter that the fit learns is integrated out too.
+#'
+#' | the fit's `method` | gives | its `se` is |
+#' |---|---|---|
+#' | `"smc"` | an estimate | the Monte Carlo error, from the spread of the independent runs |
+#' | `"ep"` | an estimate | `NA`: it is not random, and its error is unknown but usually small |
+#' | `"vb"`, `"svb"` | a lower bound | 0, or the Monte Carlo error if draws were needed to find it |
+#'
+#' All of them aim at the same number. A bound falls short of it by the Kullback-Leibler divergence
+#' from the approximation to the posterior, which differs between models. From the default four
+#' runs an `se` is itself rough, so allow three of them. `"mcmc"` gives no evidence.
+#'
+#' @section The prior matters:
+#' Widening the prior of a coefficient tenfold lowers the log evidence by about 2.3, even where the
+#' posterior hardly changes. The default prior takes its scales from the data, so for a formal
+#' Bayes factor give your own, by [qb_prior_normal()]. The nearly flat prior of an unknown Gaussian
+#' noise costs every such model about 6: it cancels between them, but not against another family or
+#' a given `sigma`. [loo()][loo.qb_glm] compares predictions, and depends little on the prior.
+#'
+#' @param fit A fit made by [qb_glm()], [qb_learn()] or [qb_model()].
+#' @param ... Must be empty.
+#' @return A list of class `qb_evidence`, with `log_evidence`, its standard error `se`, its `kind`,
+#'   which is `"estimate"` or `"bound"`, the `method`, and whether the fit `converged`.
+#' @seealso [qb_methods] for how to choose a method.
+#' @examples
+#' small <- qb_glm(case ~ spontaneous, infert, binomial(), "ep")
+#' large <- update(small, . ~ . + induced)
+#' qb_evidence(large)
+#' exp(qb_evidence(large)$log_evidence - qb_evidence(small)$log_evidence)
+#'
+#' qb_evidence(update(large, method = "vb"))
+#' @export
+qb_evidence <- function(fit, ...) {
+  check_no_dots(...)
+  check_fit(fit, "qb_parametric", "qb_glm(), qb_learn() or qb_model()")
+  if (fit$method == "mcmc") {
+    abort("A Markov chain gives no evidence.", 'Refit with {.code method = "smc"}.')
+  }
+  bounded <- fit$method %in% c("vb", "svb")
+  evidence <- c(if (bounded) evidence_bound(fit) else fit$evidence, list(
+    kind = if (bounded) "bound" else "estimate", method = fit$method,
+    converged = fit$convergence$converged
+  ))
+  structure(evidence, class = "qb_evidence")
+}
+
+#' @export
+print.qb_evidence <- function(x, ...) {
+  is_bound <- x$kind == "bound"
+  # A bound is rounded down, so that it stays one.
+  value <- if (is_bound) floor(100 * x$log_evidence) / 100 else x$log_evidence
+  say_plain(
+    paste0(
+      "The log evidence is ", if (is_bound) "at least " else "about ", sprintf("%.2f", value),
+      if (isTRUE(x$se > 0)) paste(", with a Monte Carlo error of", signif(x$se, 2)), "."
+    ),
+    paste0(
+      "This is ", if (is_bound) "a lower bound" else "an estimate", ", by ",
+      method_names[[x$method]], "."
+    ),
+    if (!is_bound && !x$converged) "The fit did not converge, so do not rely on it."
+  )
+  invisible(x)
+}
+
+# Deterministic VB minimises minus the bound, unless it holds a family's parameters at a point.
+evidence_bound <- function(fit) {
+  constant <- noise <- 0
+  if (inherits(fit, "qb_glm")) {
+    fit$control <- present_control(fit)
+    problem <- fit_problem(fit)
+    constant <- fit$settings$alpha * likelihood_constant(fit, problem, fit$control)
+    noise <- noise_constant(problem)
+  }
+  if (fit$method == "vb" && is.null(fit$posterior$own)) {
+    return(list(log_evidence = constant - fit$trace$objective[nrow(fit$trace)], se = 0))
+  }
+  ratios <- importance_ratios(fit)
+  widths <- c(diag(fit$prior$coded$root), fit$settings$family$learnt$prior$sd)
+  volume <- log_determinant(rbind(fit$posterior$root, fit$posterior$own$root)) - sum(log(widths))
+  list(
+    log_evidence = mean(ratios) + volume + constant + noise,
+    se = if (all(is.finite(ratios))) stats::sd(ratios) / sqrt(length(ratios)) else NA_real_
+  )
+}
+
+# What the core's loss leaves out of the log likelihood for the noise, at a `share` of the
+# temperature.
+noise_constant <- function(problem, share = 1) {
+  count <- share * problem$temperature * problem$observations
+  if (!is.null(problem$sigma)) {
+    return(-count * log(problem$sigma))
+  }
+  prior <- problem$noise_prior
+  prior$shape * log(prior$rate) - lgamma(prior$shape) + lgamma(prior$shape + count / 2)
+}
+
+# The rest of what it leaves out, such as log(y!). That is the same at any parameters, so it is
+# found by setting the family's density beside the core's loss at the posterior mean.
+likelihood_constant <- function(fit, problem, control) {
+  posterior <- fit$posterior
+  centre <- list(draws = t(posterior$mean), own = rbind(posterior$own$mean), sigma = fit$sigma)
+  coefficients <- double(ncol(problem$design$x))
+  coefficients[reported_order(problem)[seq_along(posterior$mean)]] <- posterior$mean
+  eta <- problem$design$x %*% coefficients + (problem$design$offset %||% 0)
+  counted <- (fit$response$weights %||% 1) > 0
+  problem[c("temperature", "sigma")] <- list(1, problem$sigma %||% fit$sigma)
+  problem$prior$sd[] <- problem$own_prior$sd[] <- Inf
+  loss <- linear_energy(problem, control)$at(cbind(centre$draws, centre$own))
+  sum(glm_log_lik(fit, unname(eta), centre, fit$response)[counted]) + loss - noise_constant(problem)
+}
+
+# Keeps what a method found of the evidence. `constant` is for each unit of the temperature.
+with_evidence <- function(fit, result, constant = 0) {
+  if (is.null(result$evidence)) {
+    return(fit)
+  }
+  temperature <- fit$settings[[temperature_name(fit)]]
+  result <- with_constants(result, constant * temperature * (result$tempering$share %||% 1))
+  fit$evidence <- result$evidence
+  if (!is.null(result$tempering)) {
+    fit$tempering <- tempering_table(fit, result$tempering)
+    fit$convergence$sweeps <- nrow(fit$tempering)
+  }
+  fit
+}

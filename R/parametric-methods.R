@@ -1,0 +1,3 @@
+#' Choosing a method
+#' @name qb_methods
+NULL

@@ -1,0 +1,128 @@
+# Sequential Monte Carlo on any target, and the path over temperatures that it leaves.
+
+# `run(job, control, report)` calls the core. `guide(share)` may give a Gaussian that is close to
+# the posterior at that share of its temperature.
+temper_target <- function(run, d, control, guide = function(share) NULL, particles = 2000) {
+  control$warmup <- 0L
+  control <- resolve_control(control, iterations = max(particles, 40 * d))
+  if (control$chains < 2 || control$iterations < 100) {
+    abort(
+      "Sequential Monte Carlo needs at least 2 {.arg chains}, its independent runs.",
+      "It also needs at least 100 {.arg iterations}, the particles in each."
+    )
+  }
+  count <- as.double(control$iterations)
+  check_memory(
+    10 * count * (control$chains + 2) * (d + 2), "Keeping the particles", "Lower `iterations`"
+  )
+  chains <- round(sqrt(5 * count))
+  job <- list(
+    method = "smc", chains = chains, length = ceiling(count / chains),
+    kept = min(count, max(1000, count %/% 2)), guide = function(share) with_inverse(guide(share))
+  )
+  found <- run_method(run, job, control)
+  runs <- found$path[, colnames(found$path) == "log_evidence", drop = FALSE]
+  path <- data.frame(found$path[, c("share", "loss"), drop = FALSE], pooled_evidence(runs))
+  evidence <- as.list(path[nrow(path), c("log_evidence", "se")])
+  warn_unsure_evidence(evidence, pooled_evidence(t(found$first_evidence)))
+  list(
+    chains = found$draws, kept = TRUE, losses = found$losses, control = control,
+    evidence = evidence, tempering = path
+  )
+}
+
+with_inverse <- function(q) {
+  if (!is.null(q)) {
+    inverse <- solve(q$root, tol = 0)
+    list(mean = q$mean, root = q$root, inverse = inverse, log_determinant = log_determinant(q$root))
+  }
+}
+
+# From a column for each run. It is the evidence, and not its logarithm, that has no bias.
+pooled_evidence <- function(runs) {
+  list(
+    log_evidence = matrixStats::rowLogSumExps(runs) - log(ncol(runs)),
+    se = matrixStats::rowSds(runs) / sqrt(ncol(runs))
+  )
+}
+
+# An estimate is seldom far too high, so a `first` one far above shows that mass was since lost.
+warn_unsure_evidence <- function(evidence, first) {
+  gap <- first$log_evidence - evidence$log_evidence
+  doubt <- max(evidence$se, if (gap > 3 + 3 * first$se) gap)
+  if (doubt > 0.5) {
+    warn(
+      "The runs disagree: the log evidence is uncertain by {number_text(doubt)}.",
+      "Raise {.arg iterations} in {.fn qb_control}, or lower the temperature."
+    )
+  }
+}
+
+# Variational fits at each temperature guide the moves. They cannot bias the answer.
+temper_regression <- function(problem, vb, control) {
+  brief <- inner_control(control, iterations = 30, tolerance = 1e-3, progress = FALSE)
+  guide <- function(share) {
+    problem$temperature <- share * problem$temperature
+    found <- tryCatch(linear_vb(problem, "full", brief, vb), qb_breakdown = function(error) NULL)
+    found$joint %||% found
+  }
+  run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
+  result <- temper_target(run, length(vb$mean) + length(vb$own), control, guide)
+  with_constants(result, noise_constant(problem, result$tempering$share))
+}
+
+# Adds to the log likelihood what the core left out of it: a value for each stage of any path.
+with_constants <- function(result, constants) {
+  result$evidence$log_evidence <- result$evidence$log_evidence + constants[length(constants)]
+  if (!is.null(result$tempering)) {
+    result$tempering$log_evidence <- result$tempering$log_evidence + constants
+    result$tempering$loss <- result$tempering$loss - constants
+  }
+  result
+}
+
+temperature_name <- function(fit) if (inherits(fit, "qb_learner")) "lambda" else "alpha"
+
+# The path as a user sees it. The divergence is by Catoni's lemma.
+tempering_table <- function(fit, path) {
+  name <- temperature_name(fit)
+  temperature <- path$share * fit$settings[[name]]
+  table <- data.frame(
+    temperature, path[c("log_evidence", "se")], loss = path$loss / temperature,
+    kl = pmax(-path$loss - path$log_evidence, 0)
+  )
+  stats::setNames(table, c(name, names(table)[-1]))
+}
+
+# Of each parameter's mean, from the spread of the runs.
+run_errors <- function(fit) {
+  draws <- fit$posterior$draws
+  runs <- fit$control$chains
+  size <- nrow(draws) / runs
+  matrixStats::colSds(unname(rowsum(draws, rep(seq_len(runs), each = size))) / size) / sqrt(runs)
+}
+
+tempering_sentence <- function(fit) {
+  cli::format_inline(
+    "The fit {if (fit$convergence$converged) 'converged' else 'did not converge'}: ",
+    "{fit$control$chains} independent runs of {count_text(fit$control$iterations)} particles went ",
+    "through {nrow(fit$tempering)} temperature{?s}. Their means have a Monte Carlo error of at most ",
+    "{signif(max(run_errors(fit) / sqrt(diag(stats::vcov(fit)))), 2)} standard deviations."
+  )
+}
+
+plot_tempering <- function(fit, ...) {
+  path <- fit$tempering %||% abort('Only {.code method = "smc"} has a path over temperatures.')
+  local_panels(2, columns = 2)
+  panel <- function(values, label, limits = range(values)) {
+    draw(graphics::plot, list(
+      x = path[[1]], y = values, log = "x", type = "o", pch = 16, col = accent, ylim = limits,
+      xlab = paste("Temperature,", names(path)[1]), ylab = label
+    ), ...)
+  }
+  ends <- path$log_evidence + outer(path$se, c(-2, 2))
+  panel(path$log_evidence, "Log evidence, with 2 standard errors", range(ends))
+  graphics::segments(path[[1]], ends[, 1], y1 = ends[, 2], col = accent)
+  panel(path$kl, "KL divergence from the prior")
+  path
+}

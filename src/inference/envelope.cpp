@@ -1,0 +1,108 @@
+#include "inference/envelope.h"
+
+#include "math/special.h"
+
+namespace qb {
+namespace {
+
+// Fewer would waste most draws in many dimensions; many more would leave heavy tails unvisited.
+double envelope_freedom(Index d) { return static_cast<double>(2 * d + 8); }
+
+// No one fit narrows a direction further, lest copies of a few points collapse it.
+constexpr double kLeastNarrowing = 0.01;
+
+struct RoundMoments {
+  Vector mean;
+  Matrix covariance;
+};
+
+RoundMoments round_moments(const Matrix& round, const Vector& weights, const Runtime& runtime) {
+  const Vector shares = weights / std::max(weights.sum(), 1e-300);
+  const Vector mean = round * shares;
+  const Matrix centred = (round.colwise() - mean) * shares.cwiseSqrt().asDiagonal();
+  return {mean, product(centred, centred.transpose(), runtime)};
+}
+
+// James and Stein's share of a departure to believe, from the squared sizes of it and its error.
+double believed(double departure, double error) {
+  return departure > error ? 1 - error / departure : 0;
+}
+
+RoundMoments shrunk_moments(const Matrix& round, const Vector& weights, const Runtime& runtime) {
+  const Index half = round.cols() / 2;
+  const RoundMoments left = round_moments(round.leftCols(half), weights.head(half), runtime);
+  const RoundMoments right = round_moments(round.rightCols(half), weights.tail(half), runtime);
+  RoundMoments all = round_moments(round, weights, runtime);
+  all.mean *= believed(all.mean.squaredNorm(), (left.mean - right.mean).squaredNorm() / 4);
+  const double scale = all.covariance.diagonal().mean();
+  all.covariance.diagonal().array() -= scale;
+  all.covariance *= believed(all.covariance.squaredNorm(),
+                             (left.covariance - right.covariance).squaredNorm() / 4);
+  all.covariance.diagonal().array() += scale;
+  return all;
+}
+
+}  // namespace
+
+Matrix Envelope::to_round(const Matrix& points, const Runtime& runtime) const {
+  return product(inverse, points.colwise() - shape.mean, runtime);
+}
+
+Matrix Envelope::from_round(const Matrix& round, const Runtime& runtime) const {
+  return product(shape.root, round, runtime).colwise() + shape.mean;
+}
+
+// It lacks the factor of sqrt(2 pi) for each dimension, as a prior's does.
+double Envelope::surprise(double squared) const {
+  const auto d = static_cast<double>(shape.mean.size());
+  const double half = envelope_freedom(shape.mean.size()) / 2;
+  return (half + d / 2) * std::log1p(squared / (2 * half)) + log_determinant +
+         d / 2 * std::log(half) + log_gamma(half) - log_gamma(half + d / 2);
+}
+
+Vector Envelope::draw(Stream& stream) const {
+  const double half = envelope_freedom(shape.mean.size()) / 2;
+  const double scale = std::sqrt(half / stream.gamma(half));
+  return scale * normal_vector(shape.mean.size(), stream);
+}
+
+// The t is a normal with a random scale. This draws the scale given the point, then moves under it.
+Vector Envelope::move(const Vector& from, double step, Stream& stream) const {
+  const double freedom = envelope_freedom(from.size());
+  const double precision = 2 * stream.gamma((freedom + static_cast<double>(from.size())) / 2) /
+                           (freedom + from.squaredNorm());
+  return std::sqrt(1 - step * step) * from +
+         step / std::sqrt(precision) * normal_vector(from.size(), stream);
+}
+
+Envelope envelope_of(const NormalPrior& prior) {
+  const Vector inverse = prior.precision.cwiseSqrt();
+  return {{prior.mean, inverse.cwiseInverse().asDiagonal()},
+          inverse.asDiagonal(),
+          -inverse.array().log().sum()};
+}
+
+Envelope fitted_envelope(const Matrix& points, const Vector& weights,
+                         const std::vector<Envelope>& guesses, const Runtime& runtime) {
+  const Envelope* closest = &guesses.front();
+  double least = HUGE_VAL;
+  for (const Envelope& guess : guesses) {
+    const Vector squares = guess.to_round(points, runtime).colwise().squaredNorm();
+    // Minus the points' log likelihood, at the scale that suits them best.
+    const double misfit = guess.log_determinant +
+                          static_cast<double>(points.rows()) / 2 * std::log(squares.dot(weights));
+    if (misfit < least) closest = &guess;
+    least = std::min(least, misfit);
+  }
+  const RoundMoments moments = shrunk_moments(closest->to_round(points, runtime), weights, runtime);
+  const Spectrum spectrum = symmetric_spectrum(moments.covariance);
+  const Vector scales = spectrum.values.cwiseMax(kLeastNarrowing).cwiseSqrt();
+  const Gaussian& shape = closest->shape;
+  return {{shape.mean + shape.root * moments.mean,
+           product(shape.root, spectrum.vectors * scales.asDiagonal(), runtime)},
+          product(scales.cwiseInverse().asDiagonal() * spectrum.vectors.transpose(),
+                  closest->inverse, runtime),
+          closest->log_determinant + scales.array().log().sum()};
+}
+
+}  // namespace qb

@@ -1,0 +1,160 @@
+#include "models/regression/propagation.h"
+
+#include <stdexcept>
+
+namespace qb::regression {
+namespace {
+
+// Where one term alone sets its predictor, the cavity's share of the precision is lost to rounding.
+constexpr double kLeastCavity = 1e-10;
+constexpr double kCavityRounding = 1e-6;
+
+constexpr double kLongestDamped = 0.9;
+constexpr double kShortestDamped = 0.05;
+
+}  // namespace
+
+Propagation::Propagation(const Model& model, const Gaussian& start, Vector own,
+                         const Runtime& runtime)
+    : model_(model),
+      runtime_(runtime),
+      own_(std::move(own)),
+      q_(start),
+      precision_(Matrix::Zero(start.mean.size(), start.mean.size())),
+      sites_(model.design.terms),
+      wanted_(model.design.terms) {
+  if (!move(wanted_by([&](Range range, Terms& terms) { begin_sites(range, terms); }), 1)) {
+    throw std::range_error("the starting precision is not positive");
+  }
+}
+
+Propagation::Wanted Propagation::wanted_by(const TermRule& rule) const {
+  const Sums sums = sum_by_rule(model_.design, q_, rule, runtime_);
+  const Matrix derivatives = to_matrix(sums.derivatives.view());
+  const NormalPrior& prior = model_.prior;
+  const Index d = q_.mean.size();
+  Wanted wanted{
+      log_root_ + prior.precision.array().log().sum() / 2 - prior.penalty(q_.mean) - sums.value,
+      derivatives.col(d) + prior.gradient(q_.mean), derivatives.leftCols(d)};
+  wanted.precision.diagonal() += prior.precision;
+  return wanted;
+}
+
+// A site holds its term's weight already, so the sum must not count it again.
+void Propagation::want(Index term, const Site& site, Terms& terms, Index place) {
+  wanted_[term] = site;
+  terms.weight()[place] = 1;
+  terms.slope()[place] = site.slope;
+  terms.curvature()[place] = site.curvature;
+}
+
+void Propagation::begin_sites(Range range, Terms& terms) {
+  terms.own() = own_;
+  model_.design.loss->evaluate(Likelihood::Form::site, terms, runtime_.isa());
+  for (Index k = 0; k < range.size(); ++k) {
+    const double power = model_.weight() * terms.weight()[k];
+    if (power == 0) continue;
+    const double curvature = std::max(terms.curvature()[k], 0.0);
+    want(range.begin + k, {terms.mean()[k], power * terms.slope()[k], power * curvature}, terms, k);
+  }
+}
+
+// Each value becomes minus the log of the factor that gives the site its term's mass.
+void Propagation::match_moments(Range range, Terms& terms) {
+  const Likelihood& loss = *model_.design.loss;
+  terms.own() = own_;
+  // A row of zeros has a loss that no coefficient changes.
+  if (std::count(terms.variance(), terms.variance() + range.size(), 0.0) > 0) {
+    loss.evaluate(Likelihood::Form::expected, terms, runtime_.isa());
+  }
+  std::vector<Tilt> tilts;
+  std::vector<Index> places;
+  for (Index k = 0; k < range.size(); ++k) {
+    const double power = model_.weight() * terms.weight()[k];
+    if (power == 0) continue;
+    const double mean = terms.mean()[k];
+    const double variance = terms.variance()[k];
+    Site& site = sites_[range.begin + k];
+    site = {mean, site.slope + site.curvature * (mean - site.anchor), site.curvature};
+    want(range.begin + k, site, terms, k);
+    const double share = 1 - site.curvature * variance;
+    if (variance == 0) {
+      terms.value()[k] *= power;
+    } else if (share < -kCavityRounding) {
+      terms.value()[k] = 0;
+      want(range.begin + k, {mean, site.slope / 2, site.curvature / 2}, terms, k);
+      ++improper_;
+    } else {
+      const double widened = variance / std::max(share, kLeastCavity);
+      terms.value()[k] = (std::log(variance / widened) - widened * site.slope * site.slope) / 2;
+      tilts.push_back({terms.response()[k], power, mean + widened * site.slope, std::sqrt(widened),
+                       mean, std::sqrt(variance)});
+      places.push_back(k);
+    }
+  }
+  loss.tilt(tilts, own_, runtime_.isa());
+  for (std::size_t j = 0; j < tilts.size(); ++j) {
+    const Tilt& tilt = tilts[j];
+    const Index k = places[j];
+    const double curvature = (1 / tilt.variance - 1) / (tilt.sd * tilt.sd);
+    const double away = tilt.sd * (tilt.sd * sites_[range.begin + k].slope + tilt.shift);
+    want(range.begin + k, {tilt.guessed_mean, -tilt.shift / tilt.sd - curvature * away, curvature},
+         terms, k);
+    terms.value()[k] -= tilt.log_mass;
+  }
+}
+
+double Propagation::change(const Wanted& wanted) const {
+  const Vector ratios =
+      q_.root.cwiseProduct(product(wanted.precision, q_.root, runtime_)).colwise().sum();
+  return ((q_.root.transpose() * wanted.gradient).squaredNorm() / 2 +
+          (ratios.array() - 1).square().sum() / 4) /
+         static_cast<double>(ratios.size());
+}
+
+// Goes a share of the way to the wanted sites, unless they would leave no distribution.
+bool Propagation::move(const Wanted& wanted, double step) {
+  Matrix precision = (1 - step) * precision_ + step * wanted.precision;
+  InverseRoot inverse = inverse_root(precision, runtime_);
+  if (!inverse.exists() || !wanted.gradient.allFinite()) return false;
+  const Vector whitened = inverse.root.transpose() * wanted.gradient;
+  q_.mean -= inverse.root * (step * whitened);
+  q_.root = std::move(inverse.root);
+  log_root_ = inverse.log_determinant;
+  precision_ = std::move(precision);
+  for (std::size_t k = 0; k < sites_.size(); ++k) {
+    Site& site = sites_[k];
+    site = {wanted_[k].anchor, site.slope + step * (wanted_[k].slope - site.slope),
+            site.curvature + step * (wanted_[k].curvature - site.curvature)};
+  }
+  return true;
+}
+
+Optimised Propagation::fit(const OptimiseOptions& options, const Progress& progress) {
+  Optimised run;
+  double step = kLongestDamped;
+  Vector last_move = Vector::Zero(q_.mean.size());
+  double last_change = HUGE_VAL;
+  for (Index sweep = 1;; ++sweep) {
+    improper_ = 0;
+    const Wanted wanted =
+        wanted_by([&](Range range, Terms& terms) { match_moments(range, terms); });
+    const double left = change(wanted);
+    run.trace.add({{"objective", -wanted.log_evidence}, {"change", left}});
+    progress(sweep);
+    run.converged = left < options.tolerance && improper_ == 0;
+    if (run.converged || sweep == options.iterations) return run;
+    // Sites that move together overshoot together, and the mean then swings back.
+    const bool swings = left > last_change / 2 && wanted.gradient.dot(last_move) > 0;
+    step = std::clamp(step * (swings ? 0.6 : 1.1), kShortestDamped, kLongestDamped);
+    last_change = left;
+    last_move = -q_.mean;
+    while (!move(wanted, step)) {
+      step /= 2;
+      if (step < 1e-6) return run;
+    }
+    last_move += q_.mean;
+  }
+}
+
+}  // namespace qb::regression
