@@ -8,10 +8,7 @@ qb_certify(
   fit,
   confidence = 0.95,
   method = c("maurer", "catoni", "mcallester"),
-  ...,
-  kurtosis = NULL,
-  dependence = NULL,
-  cap = NULL
+  ...
 )
 }
 \arguments{

@@ -7,36 +7,81 @@
 \description{
 The terms that the package's pages and messages use.
 }
-\details{
+\section{Posteriors}{
+
 \describe{
-\item{Certificate}{A bound on a classifier's true risk that is computed from its training data,
-and holds with a stated confidence. See \code{\link[=qb_certify]{qb_certify()}}.}
-\item{Component}{A column of \code{u} with the matching column of \code{v}. Its \emph{strength} is the root
-mean square that it adds to a cell.}
-\item{Credible interval}{A range that holds an unknown with a stated posterior probability. A
-\emph{prediction interval} holds a new observation, noise included.}
-\item{ESS}{The effective sample size: how many independent draws a sampler's draws are worth.}
-\item{MAP}{The posterior's mode. It is a point, with no intervals.}
-\item{Objective}{What an optimiser lowers: minus the evidence lower bound for variational
-Bayes, and minus the log posterior for MAP, each up to a constant.}
-\item{Oracle inequality}{A bound that compares an estimator with the best of a class, as if the
-rank or the best candidate were known. See \code{\link[=qb_bound]{qb_bound()}}.}
-\item{Overdispersion}{Counts that vary more than their mean, which Poisson noise cannot.}
-\item{Pareto k}{How heavy the tail of some importance ratios is. Above 0.7, or 0.5 without a
-full covariance, an approximation misses part of the posterior. The ratios' \emph{efficiency}, the
-effective draws for each draw, overrules k: above 95\% a fit passes, and below 2\% it fails.
-See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}.}
-\item{Quasi-posterior}{\code{exp(-lambda * loss) * prior}, for a loss that need not be a
+\item{Tempered posterior}{\code{likelihood^alpha * prior}. At \code{alpha = 1} it is the ordinary
+posterior.}
+\item{Quasi-posterior}{\code{exp(-lambda * loss) * prior}, for a loss that need not come from a
 likelihood.}
-\item{Rank}{The number of components that stand out from the noise. See \code{\link[=qb_rank]{qb_rank()}}.}
-\item{R-hat}{The spread between a sampler's chains against that within them. Fits warn at 1.1.}
-\item{Risk}{An expected loss or divergence on new data. See \code{\link[=qb_renyi]{qb_renyi()}}.}
-\item{Sweep}{One update of every unknown.}
 \item{Temperature}{The weight on the data: \code{alpha} on a log likelihood, or \code{lambda} on a loss.
-A lower one gives a wider posterior.}
-\item{Tempered posterior}{\code{likelihood^alpha * prior}.}
-\item{Variational Bayes (VB)}{The member of a simple family that is closest to the posterior. A
-\emph{mean-field} family treats blocks of unknowns as independent. \emph{Stochastic} VB finds it from
-random batches of the data, or noisy gradients.}
+A lower one gives a wider posterior, closer to the prior.}
+\item{Credible interval}{A range that holds an unknown with a stated posterior probability. A
+\emph{prediction interval} holds a new observation, noise included. An interval's \emph{coverage} is
+how often it really does.}
+\item{Evidence}{The probability of the data under a model, averaged over its prior; also called
+the marginal likelihood. It rewards fit and charges for freedom, so it can compare models.}
+\item{Family}{The kind of noise that the values have, such as Gaussian or Poisson.}
+\item{Overdispersion}{Counts that vary more than their mean, which Poisson noise cannot.}
 }
 }
+
+\section{Matrices and tables}{
+
+\describe{
+\item{Cell, hole}{One entry of a matrix or a table; and one that is missing.}
+\item{Long table}{A data frame with a row for each observation, which names its row and its
+column by \emph{IDs}, such as a user and a film. A \emph{wide} one is laid out as the matrix is.}
+\item{Factors}{The two thin matrices in the model \code{u \%*\% t(v)}: \code{u} has a row for each row of
+the data, its \emph{loadings}, and \code{v} one for each column. See \code{\link[=qb_factors]{qb_factors()}}.}
+\item{Component}{A column of \code{u} with the matching column of \code{v}: a pattern down the rows times
+a pattern across the columns. Its \emph{strength} is the root mean square that it adds to a cell.}
+\item{Rank}{The number of components that stand out from the noise. See \code{\link[=qb_rank]{qb_rank()}}.}
+\item{Offset}{In a completion, a constant that is added to a whole row or column, such as how
+generous a user is.}
+\item{Held out}{Hidden from a fit, so that its predictions can be scored fairly. The \emph{log
+score} is the mean log of the predicted probability or density of those values; higher is
+better. See \code{\link[=qb_validate]{qb_validate()}}.}
+}
+}
+
+\section{Computing a posterior}{
+
+\describe{
+\item{Variational Bayes (VB)}{Approximates the posterior by the closest member of a simple
+family, such as the normal distributions. It is fast, and its intervals tend to be too
+narrow. A \emph{mean-field} family treats blocks of unknowns as independent. \emph{Stochastic} VB finds
+it from random batches of the data, or noisy gradients.}
+\item{MAP}{The posterior's mode. It is a point, with no intervals.}
+\item{Sampler}{Draws from the exact posterior, in a few independent runs called \emph{chains}.
+\emph{Gibbs} sampling draws each block of unknowns given the others; \emph{Hamiltonian Monte Carlo}
+follows the gradient.}
+\item{Sweep}{One update of every unknown.}
+\item{Objective}{What VB and MAP lower: minus a lower bound on the log evidence for VB, and
+minus the log posterior for MAP, each up to a constant.}
+\item{R-hat}{The spread between a sampler's chains against that within them. It is 1 if they
+agree, and fits warn at 1.1.}
+\item{ESS}{The effective sample size: how many independent draws a sampler's draws are worth.}
+\item{Pareto k}{A check of an approximation. Its draws are weighted by the ratio of the
+posterior's density to its own, and k is how heavy the tail of those weights is. Above 0.7,
+or 0.5 without a full covariance, it misses part of the posterior. The weights' \emph{efficiency},
+the effective draws for each draw, overrules k: above 95\% a fit passes, and below 2\% it
+fails. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}.}
+}
+}
+
+\section{Guarantees}{
+
+\describe{
+\item{Risk}{An expected loss on new data, or an expected divergence from the truth.}
+\item{Divergence}{A measure of how far one distribution is from another, which is 0 only if
+they are equal. \code{\link[=qb_renyi]{qb_renyi()}} defines the Renyi and the Kullback-Leibler (KL) divergences.}
+\item{Rate}{How fast a risk falls as the data grow, such as \code{1 / n}. See \code{\link[=qb_rate_study]{qb_rate_study()}}.}
+\item{Oracle inequality}{A bound that compares an estimator with the best of a class, as if the
+rank or the best candidate were known. It needs the truth, so it is for simulations. See
+\code{\link[=qb_bound]{qb_bound()}}.}
+\item{Certificate}{A bound on the risk of a classifier, a regression or a forecast that is
+computed from the data alone, and holds with a stated confidence. See \code{\link[=qb_certify]{qb_certify()}}.}
+}
+}
+
