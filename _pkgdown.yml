@@ -4,7 +4,7 @@ template:
 
 reference:
   - title: Fit
-    contents: [qb_complete, qb_nmf, qb_glm, qb_model, qb_learn, qb_aggregate]
+    contents: [qb_complete, qb_nmf, qb_glm, qb_sparse, qb_model, qb_learn, qb_aggregate]
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
@@ -16,6 +16,8 @@ reference:
       - ends_with(".qb_parametric")
       - ends_with(".qb_glm")
       - predict.qb_learner
+      - ends_with(".qb_sparse")
+      - qb_inclusion
       - qb_certify
       - qb_calibrate
   - title: The theorems
@@ -26,4 +28,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, recommending, imputing, parts, tempered, completion, nmf, learning, methods]
+    contents: [quasibayes, recommending, imputing, parts, sparse, tempered, completion, nmf, learning, methods]

@@ -145,6 +145,22 @@ cpp_mark_as_forked <- function() {
     invisible(.Call(`_quasibayes_cpp_mark_as_forked`))
 }
 
+cpp_sparse_moments <- function(x, control) {
+    .Call(`_quasibayes_cpp_sparse_moments`, x, control)
+}
+
+cpp_sparse_run <- function(model, more, control, report) {
+    .Call(`_quasibayes_cpp_sparse_run`, model, more, control, report)
+}
+
+cpp_curve_terms <- function(curves, control) {
+    .Call(`_quasibayes_cpp_curve_terms`, curves, control)
+}
+
+cpp_link_values <- function(drawn) {
+    .Call(`_quasibayes_cpp_link_values`, drawn)
+}
+
 cpp_fit_mixtures <- function(job, control) {
     .Call(`_quasibayes_cpp_fit_mixtures`, job, control)
 }

@@ -31,3 +31,20 @@ draw_intervals <- function(values, level, type = 7) {
   upper <- pmax(ends[, 1], ends[, 2])
   interval_frame(rowMeans(values), matrixStats::rowSds(values), ends[, 1], upper)
 }
+
+# The `lwr` and `upr` of a table, as confint() returns them.
+interval_matrix <- function(table, level) {
+  percents <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
+  `colnames<-`(as.matrix(table[c("lwr", "upr")]), paste(percents, "%"))
+}
+
+chosen_places <- function(names, parm, most = Inf) {
+  if (is.null(parm)) {
+    return(seq_len(min(length(names), most)))
+  }
+  places <- match(parm, if (is.numeric(parm)) seq_along(names) else names)
+  if (length(places) == 0 || anyNA(places)) {
+    abort("{.arg parm} must name or number some of {listed(names)}.")
+  }
+  places
+}

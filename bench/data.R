@@ -98,3 +98,32 @@ classification <- function(name, standardise = TRUE) {
 real_table <- function(package, name) {
   as.data.frame(cached(name, function() cran_data(package, name)[[name]]))
 }
+
+# Simulations for sparse models, with 1,000 test rows whose regression function is `truth`. The last
+# three are the designs of Guedj and Alquier (2013), Alquier and Biau (2013), and Guedj and Robbiano
+# (2018).
+sparse_design <- function(shape, seed = 1, p = 1000, correlation = 0.5, signals = 10) {
+  set.seed(seed)
+  n <- c(linear = 200, additive = 200, index = 100, ranking = 1000)[[shape]]
+  x <- matrix(stats::runif((n + 1000) * p, if (shape == "ranking") 0 else -1, 1), ncol = p)
+  if (shape == "linear") x <- chained_normals(n + 1000, p, correlation)
+  mean <- switch(shape,
+    linear = drop(x[, sample(p, signals)] %*% stats::rnorm(signals)),
+    additive = -sin(2 * x[, 1]) + x[, 2]^3 + x[, 3] + exp(-x[, 4]),
+    index = (x[, 1] + x[, 2])^2 / 2 + (x[, 1] + x[, 2]) / 2,
+    ranking = (x[, 3] + 7 * x[, 3]^2 + 8 * sin(pi * x[, 5])) / 16
+  )
+  noise <- switch(shape, linear = stats::sd(mean) / 2, additive = sqrt(0.1), index = 0.2)
+  y <- if (is.null(noise)) stats::rbinom(n + 1000, 1, mean) else stats::rnorm(n + 1000, mean, noise)
+  list(
+    x = x[1:n, ], y = y[1:n], new_x = x[-(1:n), ], new_y = y[-(1:n)], truth = mean[-(1:n)],
+    noise = noise
+  )
+}
+
+# Neighbouring columns have the given correlation.
+chained_normals <- function(rows, columns, correlation) {
+  x <- matrix(stats::rnorm(rows * columns), rows)
+  for (j in 2:columns) x[, j] <- correlation * x[, j - 1] + sqrt(1 - correlation^2) * x[, j]
+  x
+}

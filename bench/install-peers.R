@@ -3,6 +3,6 @@
 source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
-  "callr", "mirai", "fastTopics", "rsparse", "missForest"
+  "callr", "mirai", "fastTopics", "rsparse", "missForest", "susieR", "varbvs", "glmnet", "multiway"
 )
 install_quasibayes(peers)

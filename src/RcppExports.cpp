@@ -423,6 +423,51 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_sparse_moments
+Rcpp::NumericMatrix cpp_sparse_moments(const Rcpp::List& x, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_sparse_moments(SEXP xSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_moments(x, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_run
+Rcpp::List cpp_sparse_run(const Rcpp::List& model, const Rcpp::Function& more, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_sparse_run(SEXP modelSEXP, SEXP moreSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type more(moreSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_run(model, more, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_curve_terms
+Rcpp::NumericMatrix cpp_curve_terms(const Rcpp::List& curves, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_curve_terms(SEXP curvesSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type curves(curvesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_curve_terms(curves, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_link_values
+Rcpp::NumericMatrix cpp_link_values(const Rcpp::List& drawn);
+RcppExport SEXP _quasibayes_cpp_link_values(SEXP drawnSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type drawn(drawnSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_link_values(drawn));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_mixtures
 Rcpp::List cpp_fit_mixtures(const Rcpp::List& job, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_fit_mixtures(SEXP jobSEXP, SEXP controlSEXP) {
@@ -508,6 +553,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_regression_energies", (DL_FUNC) &_quasibayes_cpp_regression_energies, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
     {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
+    {"_quasibayes_cpp_sparse_moments", (DL_FUNC) &_quasibayes_cpp_sparse_moments, 2},
+    {"_quasibayes_cpp_sparse_run", (DL_FUNC) &_quasibayes_cpp_sparse_run, 4},
+    {"_quasibayes_cpp_curve_terms", (DL_FUNC) &_quasibayes_cpp_curve_terms, 2},
+    {"_quasibayes_cpp_link_values", (DL_FUNC) &_quasibayes_cpp_link_values, 1},
     {"_quasibayes_cpp_fit_mixtures", (DL_FUNC) &_quasibayes_cpp_fit_mixtures, 2},
     {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
     {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},

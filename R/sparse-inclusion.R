@@ -1,0 +1,91 @@
+#' The chance that each variable matters
+#'
+#' A variable's *inclusion probability* is the share of the models drawn by [qb_sparse()] that hold
+#' it. Near 1, the data need the variable. Near 0, they give no sign of it.
+#'
+#' Variables that are nearly copies of each other share their probability, so a cut at 0.5 can miss
+#' them all. [summary()][summary.qb_sparse] therefore also lists sets of correlated variables, of
+#' which at least one matters.
+#'
+#' @param fit A fit made by [qb_sparse()].
+#' @return A named vector of probabilities, one for each variable.
+#' @examples
+#' sort(qb_inclusion(qb_sparse(Fertility ~ ., swiss)))
+#' @export
+qb_inclusion <- function(fit) {
+  held <- held_variables(check_fit(fit, "qb_sparse", "qb_sparse()"))
+  stats::setNames(Matrix::rowMeans(held), fit$variables)
+}
+
+# The row of the draws that has each used column's first feature.
+first_features <- function(posterior) cumsum(posterior$terms) - posterior$terms + 1L
+
+# Ones in a sparse matrix, with a row for each variable and a column for each draw.
+held_variables <- function(fit) {
+  posterior <- fit$posterior
+  draws <- posterior$draws
+  variable <- fit$variable[posterior$used]
+  leads <- first_features(posterior)[!duplicated(variable)]
+  owner <- unique(variable)[match(draws@i + 1L, leads)]
+  draw <- rep(seq_len(ncol(draws)), diff(draws@p))
+  Matrix::sparseMatrix(
+    owner[!is.na(owner)], draw[!is.na(owner)],
+    x = 1, dims = c(length(fit$variables), ncol(draws))
+  )
+}
+
+# Each set grows from the likeliest variable left, by whichever one covers the most further draws.
+variable_sets <- function(fit, level) {
+  held <- Matrix::t(held_variables(fit))
+  inclusion <- Matrix::colMeans(held)
+  free <- inclusion > 0
+  sets <- list()
+  for (leader in order(-inclusion)[seq_len(sum(inclusion >= 0.02))]) {
+    if (!free[leader]) next
+    set <- grown_set(fit, held, leader, which(free), level)
+    if (set$probability < level) next
+    free[set$members] <- FALSE
+    sets[[length(sets) + 1]] <- set
+  }
+  table <- data.frame(
+    probability = vapply(sets, `[[`, 0, "probability"),
+    correlation = vapply(sets, `[[`, 0, "correlation")
+  )
+  table$variables <- lapply(sets, function(set) fit$variables[set$members])
+  table
+}
+
+grown_set <- function(fit, held, leader, candidates, level) {
+  members <- leader
+  missed <- held[, leader] == 0
+  candidates <- setdiff(candidates, leader)
+  closeness <- rep(1, length(candidates))
+  least <- 1
+  while (1 - mean(missed) < level && length(candidates) > 0) {
+    closeness <- pmin(closeness, variable_correlations(fit, members[length(members)], candidates))
+    candidates <- candidates[closeness >= 0.5]
+    closeness <- closeness[closeness >= 0.5]
+    gains <- Matrix::colSums(held[missed, candidates, drop = FALSE])
+    if (!any(gains > 0)) break
+    best <- which.max(gains)
+    least <- min(least, closeness[best])
+    members <- c(members, candidates[best])
+    missed <- missed & held[, candidates[best]] == 0
+    candidates <- candidates[-best]
+    closeness <- closeness[-best]
+  }
+  list(members = members, probability = 1 - mean(missed), correlation = least)
+}
+
+# The largest absolute correlation between a column of `variable` and one of each of the `others`.
+variable_correlations <- function(fit, variable, others) {
+  posterior <- fit$posterior
+  owner <- fit$variable[posterior$used]
+  own <- owner == variable
+  theirs <- owner %in% others
+  factors <- inverse_scales(posterior)
+  centred <- t((t(as.matrix(fit$x[, own, drop = FALSE])) - posterior$centres[own]) * factors[own])
+  products <- as.matrix(Matrix::crossprod(fit$x[, theirs, drop = FALSE], centred))
+  largest <- matrixStats::rowMaxs(abs(products)) * factors[theirs] / fit$nobs
+  unname(vapply(split(largest, factor(owner[theirs], others)), max, 0))
+}

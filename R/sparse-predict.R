@@ -1,0 +1,99 @@
+#' Predictions from a sparse model
+#'
+#' Averages the predictions of all the models that [qb_sparse()] drew. Intervals thus allow for the
+#' doubt about which variables matter.
+#'
+#' @param object A fit made by [qb_sparse()].
+#' @param newdata New rows in the form of the training data, a data frame or a matrix; or `NULL` for
+#'   the training rows. Columns are matched by name. A row with a gap in a variable that some model
+#'   uses gets `NA`.
+#' @param type A string. For two classes, `"link"` gives a score on the probit scale, and
+#'   `"response"` the chance of success. Both rank the rows. For a Gaussian they are the same.
+#' @param interval A string: `"none"`, `"credible"` for an interval on the mean, or `"prediction"`
+#'   for one on a new Gaussian response.
+#' @param level A number between 0 and 1: the probability of the interval.
+#' @param ... Must be empty.
+#' @return A vector with a value for each row or, with an interval, a data frame with `fit`, `se`,
+#'   `lwr` and `upr`. `fitted()` and `residuals()` are on the scale of the response.
+#' @examples
+#' fit <- qb_sparse(mpg ~ ., mtcars[-(1:3), ])
+#' predict(fit, mtcars[1:3, ], interval = "prediction")
+#' @export
+predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response"),
+                              interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+  check_no_dots(...)
+  as_chance <- check_choice(type, "type") == "response" && is_binary_sparse(check_fit(object))
+  interval <- check_choice(interval, "interval")
+  level <- check_probability(level, "level")
+  if (interval == "prediction" && is_binary_sparse(object)) {
+    abort('Two classes have no prediction interval. Use {.code type = "response"} for the chance.')
+  }
+  x <- sparse_rows(check_fit(object), newdata)
+  complete <- which(!is.na(Matrix::rowSums(x)))
+  width <- sum(dim(object$posterior$draws))
+  values <- by_blocks(length(complete), width, function(rows) {
+    features <- sparse_features(object, x[complete[rows], , drop = FALSE])
+    sparse_predictions(object, features, as_chance, if (interval != "none") level)
+  })
+  values <- values[match(seq_len(nrow(x)), complete), , drop = FALSE]
+  if (interval == "none") {
+    return(stats::setNames(values$fit, rownames(x)))
+  }
+  if (interval == "prediction") {
+    arm <- object$sigma * stats::qt((1 + level) / 2, object$settings$alpha * object$nobs - 1)
+    values <- add_noise(values, list(sd = object$sigma, arm = arm))
+  }
+  `rownames<-`(values, if (!is.null(rownames(x))) make.unique(rownames(x)))
+}
+
+#' @rdname predict.qb_sparse
+#' @export
+fitted.qb_sparse <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(object, type = "response")
+}
+
+#' @rdname predict.qb_sparse
+#' @export
+residuals.qb_sparse <- function(object, ...) check_fit(object)$y - stats::fitted(object, ...)
+
+sparse_features <- function(fit, x) {
+  posterior <- fit$posterior
+  if (fit$settings$shape == "additive") {
+    return(curve_features(fit$x, x, posterior, present_control(fit)))
+  }
+  t((t(as.matrix(x)) - posterior$centres) * inverse_scales(posterior))
+}
+
+inverse_scales <- function(posterior) ifelse(posterior$scales > 0, 1 / posterior$scales, 0)
+
+# An interval_frame(), or with no `level` just its `fit`.
+sparse_predictions <- function(fit, features, as_chance, level) {
+  posterior <- fit$posterior
+  is_linear <- !as_chance && is.null(posterior$link)
+  if (is_linear) {
+    centre <- in_response_units(mean(posterior$intercept) + drop(features %*% posterior$mean), fit)
+    if (is.null(level)) {
+      return(data.frame(fit = unname(centre)))
+    }
+  }
+  values <- through_link(unname(as.matrix(features %*% posterior$draws)), fit)
+  if (as_chance) values[] <- stats::pnorm(values)
+  if (is.null(level)) {
+    return(data.frame(fit = rowMeans(values)))
+  }
+  intervals <- draw_intervals(values, level)
+  if (is_linear) intervals$fit <- unname(centre)
+  intervals
+}
+
+# `sums` has a column for each draw.
+through_link <- function(sums, fit) {
+  posterior <- fit$posterior
+  if (!is.null(posterior$link)) sums <- cpp_link_values(list(index = sums, link = posterior$link))
+  in_response_units(sums + rep(posterior$intercept, each = nrow(sums)), fit)
+}
+
+in_response_units <- function(values, fit) {
+  fit$posterior$units$mean + fit$posterior$units$sd * values
+}
