@@ -177,3 +177,11 @@ cpp_model_run <- function(evaluate, model, job, control, report) {
     .Call(`_quasibayes_cpp_model_run`, evaluate, model, job, control, report)
 }
 
+cpp_tensor_fit <- function(data, model, control, report) {
+    .Call(`_quasibayes_cpp_tensor_fit`, data, model, control, report)
+}
+
+cpp_tensor_cells <- function(slots, index, reading, control) {
+    .Call(`_quasibayes_cpp_tensor_cells`, slots, index, reading, control)
+}
+

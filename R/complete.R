@@ -1,30 +1,43 @@
-#' Complete a matrix
+#' Fill in the missing cells of a matrix or an array
 #'
-#' Fits a low-rank model to the observed cells of a matrix, finds its rank, and returns a posterior
-#' that predicts any cell with an interval.
+#' Give a matrix with `NA` in its missing cells, or a long table and a formula such as
+#' `rating ~ user + item`. Then call [predict()][predict.qb_lowrank] for any cell, with an interval,
+#' or [fitted()] for all of them. Nothing needs tuning. [qb_validate()] shows how well it predicts.
 #'
-#' @details
-#' Cell `(i, j)` is `u[i, ] %*% v[j, ]`, plus an offset for its row and one for its column, plus
-#' noise as the `family` says. The likelihood is raised to the power `alpha`. [qb_prior_lowrank()]
-#' describes how the rank is chosen. `vignette("recommending")` is a tour of the families.
+#' An array with three or more dimensions, or a formula with three or more IDs, is a *tensor*.
+#' [qb_tensor] describes its model, and the arguments that it takes. The rest of this page is about
+#' matrices, and `vignette("recommending")` is a tour of them.
 #'
-#' * `"vb"` is mean-field variational Bayes, with a full covariance for each row and each column.
-#'   It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
-#'   finds fewer components than the sampler when there are few observations for each unknown.
-#' * `"gibbs"` samples the exact posterior. Its chains start from the variational fit, with spare
-#'   components added, and run 800 sweeps each by default. If every spare component turns out to
-#'   be needed, sampling starts again with twice as many.
-#' * `"svb"` is stochastic variational Bayes, for a good answer early from very many ratings. A
+#' @section The model:
+#' Each row `i` has a few hidden numbers `u[i, ]`, its *factors*, and each column `j` has as many,
+#' `v[j, ]`. Cell `(i, j)` is `sum(u[i, ] * v[j, ])`, plus an *offset* (a level of its own) for the
+#' row and one for the column, plus noise. Each term of that sum is a *component*, and the *rank* is
+#' their number. The fit finds the rank: its prior, [qb_prior_lowrank()], shrinks away the
+#' components that the data do not need. The result is a posterior distribution for every cell.
+#'
+#' *Covariates* are known facts about the rows or the columns, such as a film's genre. They shift
+#' the prior mean of the factors and the offset, and those that explain nothing are shrunk away. An
+#' ID with covariates and no observations is predicted from them.
+#'
+#' @section Methods:
+#' Start with the default. Each method works in *sweeps*, which update every unknown once.
+#' [qb_control()] sets their number, and can save checkpoints or use a cluster.
+#'
+#' * `"vb"`, variational Bayes, approximates the posterior by one normal distribution for each row
+#'   and each column. It is fast and uses no random numbers. By default it stops after 500 sweeps,
+#'   or at a `tolerance` of 5e-4.
+#' * `"gibbs"` samples the exact posterior. It is slower, and finds more components when there are
+#'   few observations for each unknown. Its chains start from the `"vb"` fit with some spare
+#'   components, and run 800 sweeps each by default. If every spare one turns out to be needed,
+#'   sampling starts again with twice as many components.
+#' * `"svb"`, stochastic variational Bayes, gives a good answer early from very many ratings. A
 #'   sweep takes the rows in random batches, 4 to 32 of them unless `batch_size` says otherwise, and
-#'   moves the columns after each. Its fit, defaults and stopping rule are those of `"vb"`. With
+#'   updates the columns after each. Its fit, defaults and stopping rule are those of `"vb"`. With
 #'   `start`, or with ten times as many columns as rows, it takes all the rows at once.
 #'
-#' [qb_control()] describes checkpoints and clusters.
-#'
-#' Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
-#' are shrunk away. An ID with covariates and no observations is predicted from them.
-#'
 #' @section Families:
+#' The `family` says what kind of value a cell holds.
+#'
 #' * `"gaussian"` suits measurements, and predicts the mean of a rating well.
 #' * `"student"` learns how heavy the tails of the noise are, and all but ignores outliers, which
 #'   [weights()][weights.qb_completion] flags. [sigma()] is then the scale of Student's t.
@@ -65,18 +78,20 @@
 #' * Groups that share few or no rows and columns do not determine the cells between them. The fit
 #'   warns of that, and so does a prediction of such a cell.
 #'
-#' @param x A numeric matrix with `NA` for missing cells, any matrix from the Matrix package, or a
-#'   wide data frame.
-#' @param formula A formula, `value ~ row_id + column_id`, or `~ row_id + column_id` for clicks.
-#' @param data A data frame with one row for each observation, or [qb_shards()].
+#' @param x A numeric matrix or array with `NA` for missing cells, any matrix from the Matrix
+#'   package, or a *wide* data frame: one that is laid out as the matrix is.
+#' @param formula A formula, `value ~ row_id + column_id`, or `~ row_id + column_id` for clicks. Add
+#'   more IDs for a tensor.
+#' @param data A *long* data frame, with one row for each observation, or [qb_shards()].
 #' @param method A string, `"vb"`, `"gibbs"` or `"svb"`.
 #' @param ... Must be empty: later arguments are given by name.
 #' @param max_rank A whole number: a ceiling under which the prior picks the rank. With `NULL` the
 #'   ceiling rises for as long as the data use every component.
 #' @param rank A whole number that fixes the rank, or `NULL` to find it.
-#' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior and
-#'   lowers the rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as
-#'   their loss falls, and refits on all at the highest `alpha` within 1% of the best;
+#' @param alpha A positive number, or `"auto"`. The likelihood is raised to this power, so 1 is
+#'   ordinary Bayes, and 0.5 trusts the data half as much, which widens the intervals and lowers the
+#'   rank. `"auto"` holds out a tenth of the cells, lowers `alpha` from 1 for as long as they are
+#'   predicted better, and refits on all at the highest `alpha` within 1% of the best;
 #'   `plot(fit, type = "path")` shows the search. Above 1 it warns unless `sigma` is given, since
 #'   the model may then fit the noise: the rank climbs and the estimate of `sigma` collapses.
 #' @param sigma A positive number: the noise's standard deviation. `NULL` estimates it.
@@ -84,12 +99,13 @@
 #' @param row_covariates,col_covariates Data frames that describe the rows or the columns, or
 #'   `NULL`. With a formula each has that side's ID column. For a matrix it is matched by row names,
 #'   or else by position. Numbers, dates, factors and `NA` are all welcome.
-#' @param pattern `TRUE` or `FALSE`: also use which cells are observed as covariates? `NULL` does so
-#'   if the pattern is far from random. Either needs at least 16 rows and columns.
+#' @param pattern `TRUE` or `FALSE`: also learn from which cells are observed? Which films a person
+#'   chose to rate says something of their taste. `NULL` does so if the observed cells are far from
+#'   randomly placed. Either needs at least 16 rows and columns.
 #' @param noise A string: is the noise level `"shared"`, or does it vary between the `"rows"`, the
 #'   `"columns"` or `"both"`? How much it varies is learnt, but for `"both"` it is kept mild, which
 #'   predicts ratings best. `NULL` means `"shared"` if `sigma` is given, `"columns"` if they are
-#'   scaled, and otherwise `"both"`.
+#'   scaled, and otherwise `"both"`. A [tensor][qb_tensor] has other choices.
 #' @param scale `TRUE` or `FALSE`: give each column its own centre and scale? [sigma()] and the
 #'   components are then in those units. `NULL` does so for a wide data frame, unless `sigma` or the
 #'   prior's rate is given.
@@ -113,7 +129,8 @@
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
 #'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps
-#'   the data whole, so drop any columns that you would not share.
+#'   the data whole, so drop any columns that you would not share. A tensor's fit has the class
+#'   [qb_tensor].
 #' @references Alquier and Ridgway (2020). Concentration of tempered posteriors and of their
 #'   variational approximations. *Annals of Statistics* 48(3), 1475-1497. \doi{10.1214/19-AOS1855}
 #' @examples
@@ -156,6 +173,9 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   }
   check_no_dots(...)
   method <- check_choice(method, "method")
+  if (is_tensor(x)) {
+    return(complete_tensor(array_cells(x), environment(), match.call(), list(weights = weights)))
+  }
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
   )
@@ -181,6 +201,10 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
   check_no_dots(...)
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   method <- check_choice(method, "method")
+  extras <- Filter(Negate(is.null), list(weights = substitute(weights), time = substitute(time)))
+  if (length(formula_columns(formula)) > 2) {
+    return(complete_tensor(long_tensor_cells(formula, data), environment(), match.call(), extras))
+  }
   settings <- completion_settings(
     max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
   )
@@ -191,7 +215,6 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
   )
   start <- check_start(start, settings)
   control <- open_run(control)
-  extras <- Filter(Negate(is.null), list(weights = substitute(weights), time = substitute(time)))
   reading <- list(family = settings$family, extras = extras, frame = parent.frame())
   data <- with_found_levels(table_cells(formula, data, method, settings, control, reading))
   data <- described_cells(data, row_covariates, col_covariates)

@@ -9,6 +9,7 @@ new_fit <- function(class, ...) {
 }
 
 check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting function") {
+  if (inherits(fit, "qb_tensor") && !inherits(fit, class)) refuse_tensor_fit()
   if (!inherits(fit, class)) refuse_argument(fit, "fit", paste("a fit made by", maker))
   if (fit$format > fit_format) {
     abort(
@@ -18,6 +19,10 @@ check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting funct
   }
   fit
 }
+
+factor_classes <- c("qb_lowrank", "qb_tensor")
+
+check_factored <- function(fit) check_fit(fit, factor_classes, "qb_complete() or qb_nmf()")
 
 # The call as update() needs it: under the verb's own name, not its method's.
 verb_call <- function(call, verb) {
@@ -56,7 +61,7 @@ nobs.qb_fit <- function(object, ...) {
 
 #' @export
 formula.qb_fit <- function(x, ...) {
-  formula <- if (inherits(x, "qb_lowrank")) check_fit(x)$data$formula
+  formula <- if (inherits(x, factor_classes)) check_fit(x)$data$formula
   formula %||% abort("This fit was made without a formula. Give {.fn update} arguments by name.")
 }
 
@@ -64,7 +69,7 @@ formula.qb_fit <- function(x, ...) {
 refuse_generic <- function(object, generic) {
   abort(
     "{.fn {generic}} has no meaning for a {.cls {class(object)[1]}} fit.",
-    if (inherits(object, "qb_lowrank")) "Use {.fn qb_factors}." else "See its {.fn summary}."
+    if (inherits(object, factor_classes)) "Use {.fn qb_factors}." else "See its {.fn summary}."
   )
 }
 

@@ -1,13 +1,22 @@
 # A long table, `value ~ row + column`, as observed cells.
 
+summed_terms <- function(term) {
+  is_sum <- is.call(term) && identical(term[[1]], quote(`+`)) && length(term) == 3
+  if (is_sum) c(summed_terms(term[[2]]), term[[3]]) else list(term)
+}
+
+# Two for a matrix, and more for a tensor.
 formula_columns <- function(formula) {
-  right <- formula[[length(formula)]]
-  ids <- if (is.call(right) && identical(right[[1]], quote(`+`))) as.list(right)[-1]
-  if (length(ids) != 2 || !all(vapply(ids, is.name, NA))) {
-    abort("The formula must look like {.code rating ~ user + item}: a value, then two ID columns.")
+  ids <- summed_terms(formula[[length(formula)]])
+  if (length(ids) < 2 || !all(vapply(ids, is.name, NA))) {
+    abort(
+      "The formula must look like {.code rating ~ user + item}: a value, then two ID columns.",
+      "A tensor has three or more."
+    )
   }
   columns <- vapply(ids, as.character, "")
-  if (columns[1] == columns[2]) abort("The formula names {.field {columns[1]}} twice.")
+  twice <- columns[duplicated(columns)]
+  if (length(twice) > 0) abort("The formula names {.field {twice[1]}} twice.")
   columns
 }
 
@@ -43,7 +52,7 @@ response_cells <- function(formula, data, columns, levels, values = raw_response
   name <- response_name(formula)
   locate <- function(k) {
     k <- (k - 1) %% nrow(data) + 1
-    sprintf("row %d (%s, %s)", k, format(data[[columns[1]]][k]), format(data[[columns[2]]][k]))
+    sprintf("row %d (%s)", k, toString(vapply(columns, function(id) format(data[[id]][k]), "")))
   }
   counts <- if (isTRUE(levels$shares) && NCOL(values) == 2) read_successes(values, name, 1, locate)
   values <- counts$y %||% values
@@ -87,15 +96,21 @@ long_cells <- function(formula, data, reading = list()) {
   )
 }
 
-complete_rows <- function(cells) {
-  kept <- seq_along(cells$value)
-  if (anyNA(cells[c("row", "col", "value")], recursive = TRUE)) {
-    dropped <- which(is.na(cells$value) | is.na(cells$row) | is.na(cells$col))
-    note("Dropped {length(dropped)} row{?s} with a missing value or ID, from row {dropped[1]} on.")
-    kept <- kept[-dropped]
-    cells <- cells_at(cells, kept)
+# The rows in which none of the `columns` is NA, or NULL if that is all of them.
+known_rows <- function(columns) {
+  if (!anyNA(columns, recursive = TRUE)) {
+    return(NULL)
   }
-  without_weightless(cells, function(k) row_text(kept[k]))
+  missing <- Reduce(`|`, lapply(columns, is.na))
+  dropped <- which(missing) # nolint: object_usage_linter.
+  note("Dropped {length(dropped)} row{?s} with a missing value or ID, from row {dropped[1]} on.")
+  which(!missing)
+}
+
+complete_rows <- function(cells) {
+  kept <- known_rows(cells[c("row", "col", "value")])
+  if (!is.null(kept)) cells <- cells_at(cells, kept)
+  without_weightless(cells, function(k) row_text(kept[k] %||% k))
 }
 
 long_axis <- function(encoded, column) {

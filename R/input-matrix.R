@@ -98,10 +98,10 @@ stored_cells <- function(x, arg = "x") {
   list(row = row[known], col = col[known], value = values[known])
 }
 
-matrix_axis <- function(x, k) {
+matrix_axis <- function(x, k, name = c("rownames", "colnames")[k]) {
   labels <- dimnames(x)[[k]]
-  warn_wrong_encoding(labels, c("rownames", "colnames")[k])
-  if (!is.null(labels)) warn_twin_labels(unique(labels), c("rownames", "colnames")[k])
+  warn_wrong_encoding(labels, name)
+  if (!is.null(labels)) warn_twin_labels(unique(labels), name)
   list(size = dim(x)[k], labels = labels)
 }
 

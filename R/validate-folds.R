@@ -3,9 +3,13 @@
 # A list with the places of each fold's observations.
 held_folds <- function(fit, folds, by = "cells") {
   data <- fit$data
+  if (inherits(fit, "qb_tensor")) {
+    if (!by %in% c("cells", "rows")) refuse_for_tensor(sprintf('by = "%s"', by))
+    data$row <- data$index[[1]]
+  }
   fold <- withr::with_seed(fit$seed, switch(by,
     cells = dealt(data$count, folds),
-    rows = dealt(sum(data$axes[[1]]$counts > 0), folds)[cell_slots(data)$row],
+    rows = dealt(sum(data$axes[[1]]$counts > 0), folds)[axis_slots(data$axes[[1]], data$row)],
     blocks = block_folds(data, folds),
     time = latest_fold(data, folds)
   ))

@@ -3,6 +3,7 @@
 rank_path <- function(fit, ranks, folds, level) {
   ranks <- check_path_ranks(ranks, fit)
   fold_path <- if (inherits(fit, "qb_nmf")) nmf_fold_paths else completion_fold_paths
+  if (inherits(fit, "qb_tensor")) fold_path <- tensor_fold_paths
   paths <- counting_warnings(fold_path(fit, ranks, folds, level))
   scores <- do.call(rbind, lapply(seq_along(ranks), function(k) {
     fits <- lapply(paths, `[[`, k)
@@ -25,6 +26,7 @@ rank_path <- function(fit, ranks, folds, level) {
 check_path_ranks <- function(ranks, fit) {
   least <- max(1, sum(fit$components$known))
   most <- max(least, min(used_sizes(fit$data)))
+  if (inherits(fit, "qb_tensor")) most <- min(highest_tensor_rank(fit$data), 1000)
   if (is.null(ranks)) ranks <- round(seq(least, max(least, qb_rank(fit)), length.out = 8))
   if (!is.numeric(ranks) || length(ranks) == 0 || !all(ranks %in% least:most)) {
     refuse_argument(ranks, "ranks", paste("whole numbers from", least, "to", most))
@@ -32,11 +34,13 @@ check_path_ranks <- function(ranks, fit) {
   sort(unique(as.integer(ranks)))
 }
 
-# Pairs the columns of two factors, the closest pair first.
+# Pairs the columns of two factors, the closest pair first. Over lists of them, cosines multiply.
 matched_cosines <- function(a, b) {
-  norms <- outer(sqrt(colSums(a^2)), sqrt(colSums(b^2)))
-  cosines <- shares_of(abs(crossprod(a, b)), norms)
-  vapply(seq_len(ncol(a)), function(k) {
+  between <- function(a, b) {
+    shares_of(abs(crossprod(a, b)), outer(sqrt(colSums(a^2)), sqrt(colSums(b^2))))
+  }
+  cosines <- if (is.list(a)) Reduce(`*`, Map(between, a, b)) else between(a, b)
+  vapply(seq_len(nrow(cosines)), function(k) {
     best <- arrayInd(which.max(cosines), dim(cosines))
     cosine <- cosines[best]
     cosines[best[1], ] <<- -1

@@ -1,9 +1,15 @@
-#' Check a matrix fit on held-out data, or compare ranks
+#' Check how well a matrix or tensor fit predicts, or compare ranks
 #'
-#' Refits with each fold of the observations held out. For a completion it scores the predictions
-#' against those of a baseline that has only the offsets, and the lists of [qb_recommend()] against
-#' the most popular columns. With `ranks`, and always for an NMF, it scores each rank, and says how
-#' stable its components are.
+#' Call `qb_validate(fit)` to cross-validate a fit, then print or plot the result. It splits the
+#' observations into *folds*, refits without each fold, and predicts the fold that was *held out*.
+#'
+#' For a completion, compare the two rows of the table. `"offsets_only"` is a baseline that gives
+#' each row and column a level of its own and nothing more, so a useful fit has a lower `rmse`. The
+#' `coverage` should be near the stated `level`. A matrix's lists from [qb_recommend()] are also
+#' compared with a list of the most popular columns.
+#'
+#' With `ranks`, and always for a fit by [qb_nmf()] (an NMF), it scores each rank instead, and says
+#' whether the same components come back in every fold.
 #'
 #' @section What to hold out:
 #' Hold out what you will have to predict. Cells taken at random have neighbours on every side, so
@@ -15,10 +21,12 @@
 #' * `"time"` holds out the latest of each row's observations, one part in `folds`, and refits
 #'   once. The fit must have been given `time`.
 #'
+#' A tensor takes `"cells"`, or `"rows"` for whole slices of its first dimension.
+#'
 #' @section Choosing a rank:
 #' The rank that a fit finds counts all the components that the data can tell apart. Real data often
 #' hold more than anyone can read. For a coarser view, take a rank past which the log score gains
-#' little, and at which even the least stable component has a cosine near 1. Then refit with `rank`.
+#' little, and at which `least_stable` is near 1. Then refit with `rank`.
 #'
 #' An NMF is refitted by `"vb"`, with the noise levels that it learnt, and each rank starts from the
 #' one below. In a sparse matrix a fold has at most twice as many cells as are stored, or 100,000.
@@ -33,26 +41,32 @@
 #'   the fit's own.
 #' @param by A string: what a completion holds out, `"cells"`, `"rows"`, `"blocks"` or `"time"`.
 #' @param x A check made by `qb_validate()`.
-#' @return A list of class `qb_validation`. Its data frame `scores` has the `rmse`, the mean
-#'   `log_score` (the log of the predictive density; higher is better) and the `coverage`. If the
-#'   fit scaled its columns, the first two are in the columns' standard deviations.
+#' @return A list of class `qb_validation`. Its data frame `scores` has these for the held-out
+#'   cells:
+#'   * `rmse`, the root mean squared error of the predictions;
+#'   * `log_score`, the mean log density that the predictions gave to the values. It rewards being
+#'     both close and honest about the error, and higher is better;
+#'   * `coverage`, the share of the values that fell within their prediction intervals.
 #'
-#'   With ranks, `scores` has a row for each `rank`. The columns of `v` are paired between every two
-#'   folds: `stability` is their mean cosine, and `least_stable` that of the worst pair. A
-#'   component that is empty, or a copy of another, counts as 0.
-#'   `plot()` draws and returns the scores.
+#'   If the fit scaled its columns, the first two are in the columns' standard deviations.
 #'
-#'   Otherwise it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has each
-#'   model's coverage at each `level`, which `plot()` draws and returns. A binomial or ordinal level
-#'   that straddles an end of the interval counts in part. With `by = "blocks"`, `block_coverage` is
-#'   that of intervals for the mean of each hidden run.
+#'   With ranks, `scores` has a row for each `rank`, which `plot()` draws and returns. The
+#'   components of every two folds are paired by the cosine between their columns' factors, `v` in
+#'   [qb_factors()]: 1 means the same shape, and 0 no likeness. `stability` is the mean cosine, and
+#'   `least_stable` that of the worst pair. An empty component counts as 0, and so does a copy of
+#'   another in an NMF. For a tensor the cosines of all dimensions but the first are multiplied.
+#'
+#'   Without ranks it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has
+#'   each model's coverage at each `level`, which `plot()` draws and returns. A binomial or ordinal
+#'   level that straddles an end of the interval counts in part. With `by = "blocks"`,
+#'   `block_coverage` is that of intervals for the mean of each hidden run.
 #'
 #'   `ranking` scores each row's top ten on the first fold, for the `"fit"`, for `"likely"` if under
 #'   half the cells are observed, and for the `"most_popular"` columns. A hit is a held-out click,
 #'   or a held-out value above the mean. `precision` is the share of the ten that are hits, and
 #'   `recall` the share of the row's possible hits that they hold. `ndcg` weighs early hits more,
 #'   and is 1 for a perfect list. `variety` is the share of the columns that are in any list. A fit
-#'   of clicks has only `ranking`, and a fit that scaled its columns has none.
+#'   of clicks has only `ranking`; a tensor, or a fit that scaled its columns, has none.
 #' @examples
 #' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' check
@@ -63,15 +77,16 @@
 qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
                         by = c("cells", "rows", "blocks", "time")) {
   check_no_dots(...)
-  check_observations(check_lowrank(fit)$data)
+  check_observations(check_factored(fit)$data)
   if (is_projected_completion(fit)) abort("This fit is a projection. Validate the original one.")
   level <- check_probability(level, "level")
   by <- check_choice(by, "by")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {
     abort("There are more {.arg folds} than observations.")
   }
-  if (is.null(ranks) && inherits(fit, "qb_completion")) {
-    check <- counting_warnings(against_baselines(fit, held_folds(fit, folds, by), level, by))
+  if (is.null(ranks) && !inherits(fit, "qb_nmf")) {
+    against <- if (inherits(fit, "qb_tensor")) tensor_against_offsets else against_baselines
+    check <- counting_warnings(against(fit, held_folds(fit, folds, by), level, by))
     check[c("folds", "level", "by")] <- list(folds, level, by)
     return(structure(check, class = "qb_validation"))
   }

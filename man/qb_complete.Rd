@@ -4,7 +4,7 @@
 \alias{qb_complete}
 \alias{qb_complete.default}
 \alias{qb_complete.formula}
-\title{Complete a matrix}
+\title{Fill in the missing cells of a matrix or an array}
 \usage{
 qb_complete(x, ...)
 
@@ -55,8 +55,8 @@ qb_complete(x, ...)
 )
 }
 \arguments{
-\item{x}{A numeric matrix with \code{NA} for missing cells, any matrix from the Matrix package, or a
-wide data frame.}
+\item{x}{A numeric matrix or array with \code{NA} for missing cells, any matrix from the Matrix
+package, or a \emph{wide} data frame: one that is laid out as the matrix is.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -67,9 +67,10 @@ ceiling rises for as long as the data use every component.}
 
 \item{rank}{A whole number that fixes the rank, or \code{NULL} to find it.}
 
-\item{alpha}{A positive number: the power on the likelihood. Below 1 it widens the posterior and
-lowers the rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as
-their loss falls, and refits on all at the highest \code{alpha} within 1\% of the best;
+\item{alpha}{A positive number, or \code{"auto"}. The likelihood is raised to this power, so 1 is
+ordinary Bayes, and 0.5 trusts the data half as much, which widens the intervals and lowers the
+rank. \code{"auto"} holds out a tenth of the cells, lowers \code{alpha} from 1 for as long as they are
+predicted better, and refits on all at the highest \code{alpha} within 1\% of the best;
 \code{plot(fit, type = "path")} shows the search. Above 1 it warns unless \code{sigma} is given, since
 the model may then fit the noise: the rank climbs and the estimate of \code{sigma} collapses.}
 
@@ -81,13 +82,14 @@ the model may then fit the noise: the rank climbs and the estimate of \code{sigm
 \code{NULL}. With a formula each has that side's ID column. For a matrix it is matched by row names,
 or else by position. Numbers, dates, factors and \code{NA} are all welcome.}
 
-\item{pattern}{\code{TRUE} or \code{FALSE}: also use which cells are observed as covariates? \code{NULL} does so
-if the pattern is far from random. Either needs at least 16 rows and columns.}
+\item{pattern}{\code{TRUE} or \code{FALSE}: also learn from which cells are observed? Which films a person
+chose to rate says something of their taste. \code{NULL} does so if the observed cells are far from
+randomly placed. Either needs at least 16 rows and columns.}
 
 \item{noise}{A string: is the noise level \code{"shared"}, or does it vary between the \code{"rows"}, the
 \code{"columns"} or \code{"both"}? How much it varies is learnt, but for \code{"both"} it is kept mild, which
 predicts ratings best. \code{NULL} means \code{"shared"} if \code{sigma} is given, \code{"columns"} if they are
-scaled, and otherwise \code{"both"}.}
+scaled, and otherwise \code{"both"}. A \link[=qb_tensor]{tensor} has other choices.}
 
 \item{scale}{\code{TRUE} or \code{FALSE}: give each column its own centre and scale? \code{\link[=sigma]{sigma()}} and the
 components are then in those units. \code{NULL} does so for a wide data frame, unless \code{sigma} or the
@@ -111,9 +113,10 @@ formula, a column of \code{data}, quoted or not, or a vector. Otherwise a matrix
 \item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals
 and draws are clipped to them, and an observation outside them is an error.}
 
-\item{formula}{A formula, \code{value ~ row_id + column_id}, or \code{~ row_id + column_id} for clicks.}
+\item{formula}{A formula, \code{value ~ row_id + column_id}, or \code{~ row_id + column_id} for clicks. Add
+more IDs for a tensor.}
 
-\item{data}{A data frame with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
+\item{data}{A \emph{long} data frame, with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
 
 \item{time}{Dates, date-times or numbers of seconds, given as \code{weights} are, or \code{NULL}. A row's
 observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
@@ -125,36 +128,54 @@ cluster.}
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
 \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}, \code{\link[=qb_factors]{qb_factors()}} and \code{\link[=as_draws.qb_lowrank]{as_draws.qb_lowrank()}}. \code{\link[=qb_recommend]{qb_recommend()}},
 \code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work. The fit keeps
-the data whole, so drop any columns that you would not share.
+the data whole, so drop any columns that you would not share. A tensor's fit has the class
+\link{qb_tensor}.
 }
 \description{
-Fits a low-rank model to the observed cells of a matrix, finds its rank, and returns a posterior
-that predicts any cell with an interval.
+Give a matrix with \code{NA} in its missing cells, or a long table and a formula such as
+\code{rating ~ user + item}. Then call \link[=predict.qb_lowrank]{predict()} for any cell, with an interval,
+or \code{\link[=fitted]{fitted()}} for all of them. Nothing needs tuning. \code{\link[=qb_validate]{qb_validate()}} shows how well it predicts.
 }
 \details{
-Cell \verb{(i, j)} is \code{u[i, ] \%*\% v[j, ]}, plus an offset for its row and one for its column, plus
-noise as the \code{family} says. The likelihood is raised to the power \code{alpha}. \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}
-describes how the rank is chosen. \code{vignette("recommending")} is a tour of the families.
+An array with three or more dimensions, or a formula with three or more IDs, is a \emph{tensor}.
+\link{qb_tensor} describes its model, and the arguments that it takes. The rest of this page is about
+matrices, and \code{vignette("recommending")} is a tour of them.
+}
+\section{The model}{
+
+Each row \code{i} has a few hidden numbers \code{u[i, ]}, its \emph{factors}, and each column \code{j} has as many,
+\code{v[j, ]}. Cell \verb{(i, j)} is \code{sum(u[i, ] * v[j, ])}, plus an \emph{offset} (a level of its own) for the
+row and one for the column, plus noise. Each term of that sum is a \emph{component}, and the \emph{rank} is
+their number. The fit finds the rank: its prior, \code{\link[=qb_prior_lowrank]{qb_prior_lowrank()}}, shrinks away the
+components that the data do not need. The result is a posterior distribution for every cell.
+
+\emph{Covariates} are known facts about the rows or the columns, such as a film's genre. They shift
+the prior mean of the factors and the offset, and those that explain nothing are shrunk away. An
+ID with covariates and no observations is predicted from them.
+}
+
+\section{Methods}{
+
+Start with the default. Each method works in \emph{sweeps}, which update every unknown once.
+\code{\link[=qb_control]{qb_control()}} sets their number, and can save checkpoints or use a cluster.
 \itemize{
-\item \code{"vb"} is mean-field variational Bayes, with a full covariance for each row and each column.
-It uses no random numbers. Its defaults are at most 500 sweeps and a tolerance of 5e-4. It
-finds fewer components than the sampler when there are few observations for each unknown.
-\item \code{"gibbs"} samples the exact posterior. Its chains start from the variational fit, with spare
-components added, and run 800 sweeps each by default. If every spare component turns out to
-be needed, sampling starts again with twice as many.
-\item \code{"svb"} is stochastic variational Bayes, for a good answer early from very many ratings. A
+\item \code{"vb"}, variational Bayes, approximates the posterior by one normal distribution for each row
+and each column. It is fast and uses no random numbers. By default it stops after 500 sweeps,
+or at a \code{tolerance} of 5e-4.
+\item \code{"gibbs"} samples the exact posterior. It is slower, and finds more components when there are
+few observations for each unknown. Its chains start from the \code{"vb"} fit with some spare
+components, and run 800 sweeps each by default. If every spare one turns out to be needed,
+sampling starts again with twice as many components.
+\item \code{"svb"}, stochastic variational Bayes, gives a good answer early from very many ratings. A
 sweep takes the rows in random batches, 4 to 32 of them unless \code{batch_size} says otherwise, and
-moves the columns after each. Its fit, defaults and stopping rule are those of \code{"vb"}. With
+updates the columns after each. Its fit, defaults and stopping rule are those of \code{"vb"}. With
 \code{start}, or with ten times as many columns as rows, it takes all the rows at once.
 }
-
-\code{\link[=qb_control]{qb_control()}} describes checkpoints and clusters.
-
-Covariates shift the prior mean of a line's factors and offset, and those that explain nothing
-are shrunk away. An ID with covariates and no observations is predicted from them.
 }
+
 \section{Families}{
 
+The \code{family} says what kind of value a cell holds.
 \itemize{
 \item \code{"gaussian"} suits measurements, and predicts the mean of a rating well.
 \item \code{"student"} learns how heavy the tails of the noise are, and all but ignores outliers, which

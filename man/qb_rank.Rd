@@ -3,7 +3,7 @@
 \name{qb_rank}
 \alias{qb_rank}
 \alias{qb_factors}
-\title{The rank and the components of a matrix fit}
+\title{The rank and the components of a matrix or tensor fit}
 \usage{
 qb_rank(fit)
 
@@ -15,16 +15,27 @@ qb_factors(fit)
 \value{
 \code{qb_rank()} gives an integer. \code{qb_factors()} gives a list of two matrices, \code{u} for the
 rows and \code{v} for the columns, named by the data's labels, with the strongest component first.
+For a tensor the list has a matrix for each dimension, under its name.
 }
 \description{
-\code{qb_rank()} counts the components that a fit found, and \code{qb_factors()} returns them.
+Use \code{qb_rank()} to count the components that a fit found, and \code{qb_factors()} to get them.
 }
 \details{
-For \code{\link[=qb_complete]{qb_complete()}} they are the singular vectors of the posterior mean of \code{u \%*\% t(v)}, each
-side times the square root of the singular value, since any rotation of the factors fits equally
-well. Offsets are not among them. A row or column with neither observations nor covariates has
-factors of 0. Unless the rank was fixed, a component counts only if it is stronger than the noise
-could make it. Weaker ones that are still in the posterior add a little to its predictions.
+A \emph{component} is one pattern in the data. It has a number for each row and one for each column,
+its \emph{factors}, and it adds their product to each cell. The \emph{rank} is the number of components.
+With the rows' factors in a matrix \code{u} and the columns' in \code{v}, the components add up to
+\code{u \%*\% t(v)}. Rows with similar factors behave alike, and so do columns.
+
+For a matrix fitted by \code{\link[=qb_complete]{qb_complete()}}, many choices of \code{u} and \code{v} give the same product. Those
+returned are its singular vectors, as in principal components, each times the square root of its
+singular value. They leave out the \emph{offsets}, which are each row's and each column's own level. A
+row or column with neither observations nor covariates has factors of 0. Unless the rank was
+fixed, a component counts only if it is stronger than noise alone could make it. Weaker ones
+still add a little to the predictions.
+
+For a \link[=qb_tensor]{tensor}, an array with three or more dimensions, each dimension has a matrix of
+factors, and a component adds the product of one from each. They are posterior means, scaled to
+be equally large in every dimension, and they too leave out the offsets.
 
 For \code{\link[=qb_nmf]{qb_nmf()}} they are the posterior means, or the mode, of the factors. Each column of \code{v} sums
 to 1, so \code{u} says how much of a row's total each component holds. Known columns are as given.

@@ -3,7 +3,7 @@
 \name{qb_validate}
 \alias{qb_validate}
 \alias{plot.qb_validation}
-\title{Check a matrix fit on held-out data, or compare ranks}
+\title{Check how well a matrix or tensor fit predicts, or compare ranks}
 \usage{
 qb_validate(
   fit,
@@ -34,32 +34,47 @@ the fit's own.}
 \item{x}{A check made by \code{qb_validate()}.}
 }
 \value{
-A list of class \code{qb_validation}. Its data frame \code{scores} has the \code{rmse}, the mean
-\code{log_score} (the log of the predictive density; higher is better) and the \code{coverage}. If the
-fit scaled its columns, the first two are in the columns' standard deviations.
+A list of class \code{qb_validation}. Its data frame \code{scores} has these for the held-out
+cells:
+\itemize{
+\item \code{rmse}, the root mean squared error of the predictions;
+\item \code{log_score}, the mean log density that the predictions gave to the values. It rewards being
+both close and honest about the error, and higher is better;
+\item \code{coverage}, the share of the values that fell within their prediction intervals.
+}
 
-With ranks, \code{scores} has a row for each \code{rank}. The columns of \code{v} are paired between every two
-folds: \code{stability} is their mean cosine, and \code{least_stable} that of the worst pair. A
-component that is empty, or a copy of another, counts as 0.
-\code{plot()} draws and returns the scores.
+If the fit scaled its columns, the first two are in the columns' standard deviations.
 
-Otherwise it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has each
-model's coverage at each \code{level}, which \code{plot()} draws and returns. A binomial or ordinal level
-that straddles an end of the interval counts in part. With \code{by = "blocks"}, \code{block_coverage} is
-that of intervals for the mean of each hidden run.
+With ranks, \code{scores} has a row for each \code{rank}, which \code{plot()} draws and returns. The
+components of every two folds are paired by the cosine between their columns' factors, \code{v} in
+\code{\link[=qb_factors]{qb_factors()}}: 1 means the same shape, and 0 no likeness. \code{stability} is the mean cosine, and
+\code{least_stable} that of the worst pair. An empty component counts as 0, and so does a copy of
+another in an NMF. For a tensor the cosines of all dimensions but the first are multiplied.
+
+Without ranks it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has
+each model's coverage at each \code{level}, which \code{plot()} draws and returns. A binomial or ordinal
+level that straddles an end of the interval counts in part. With \code{by = "blocks"},
+\code{block_coverage} is that of intervals for the mean of each hidden run.
 
 \code{ranking} scores each row's top ten on the first fold, for the \code{"fit"}, for \code{"likely"} if under
 half the cells are observed, and for the \code{"most_popular"} columns. A hit is a held-out click,
 or a held-out value above the mean. \code{precision} is the share of the ten that are hits, and
 \code{recall} the share of the row's possible hits that they hold. \code{ndcg} weighs early hits more,
 and is 1 for a perfect list. \code{variety} is the share of the columns that are in any list. A fit
-of clicks has only \code{ranking}, and a fit that scaled its columns has none.
+of clicks has only \code{ranking}; a tensor, or a fit that scaled its columns, has none.
 }
 \description{
-Refits with each fold of the observations held out. For a completion it scores the predictions
-against those of a baseline that has only the offsets, and the lists of \code{\link[=qb_recommend]{qb_recommend()}} against
-the most popular columns. With \code{ranks}, and always for an NMF, it scores each rank, and says how
-stable its components are.
+Call \code{qb_validate(fit)} to cross-validate a fit, then print or plot the result. It splits the
+observations into \emph{folds}, refits without each fold, and predicts the fold that was \emph{held out}.
+}
+\details{
+For a completion, compare the two rows of the table. \code{"offsets_only"} is a baseline that gives
+each row and column a level of its own and nothing more, so a useful fit has a lower \code{rmse}. The
+\code{coverage} should be near the stated \code{level}. A matrix's lists from \code{\link[=qb_recommend]{qb_recommend()}} are also
+compared with a list of the most popular columns.
+
+With \code{ranks}, and always for a fit by \code{\link[=qb_nmf]{qb_nmf()}} (an NMF), it scores each rank instead, and says
+whether the same components come back in every fold.
 }
 \section{What to hold out}{
 
@@ -73,13 +88,15 @@ Columns are in the order of the matrix, or of the sorted IDs.
 \item \code{"time"} holds out the latest of each row's observations, one part in \code{folds}, and refits
 once. The fit must have been given \code{time}.
 }
+
+A tensor takes \code{"cells"}, or \code{"rows"} for whole slices of its first dimension.
 }
 
 \section{Choosing a rank}{
 
 The rank that a fit finds counts all the components that the data can tell apart. Real data often
 hold more than anyone can read. For a coarser view, take a rank past which the log score gains
-little, and at which even the least stable component has a cosine near 1. Then refit with \code{rank}.
+little, and at which \code{least_stable} is near 1. Then refit with \code{rank}.
 
 An NMF is refitted by \code{"vb"}, with the noise levels that it learnt, and each rank starts from the
 one below. In a sparse matrix a fold has at most twice as many cells as are stored, or 100,000.

@@ -515,6 +515,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_tensor_fit
+Rcpp::List cpp_tensor_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::Function& report);
+RcppExport SEXP _quasibayes_cpp_tensor_fit(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_tensor_fit(data, model, control, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_tensor_cells
+Rcpp::NumericMatrix cpp_tensor_cells(const Rcpp::List& slots, const Rcpp::List& index, const Rcpp::List& reading, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_tensor_cells(SEXP slotsSEXP, SEXP indexSEXP, SEXP readingSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type slots(slotsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type index(indexSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type reading(readingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_tensor_cells(slots, index, reading, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_click_job", (DL_FUNC) &_quasibayes_cpp_click_job, 3},
@@ -561,6 +587,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
     {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
+    {"_quasibayes_cpp_tensor_fit", (DL_FUNC) &_quasibayes_cpp_tensor_fit, 4},
+    {"_quasibayes_cpp_tensor_cells", (DL_FUNC) &_quasibayes_cpp_tensor_cells, 4},
     {NULL, NULL, 0}
 };
 

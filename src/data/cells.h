@@ -53,6 +53,7 @@ class Cells {
   int modes() const { return static_cast<int>(modes_.size()); }
   double count() const { return count_; }
   double lines(int axis) const { return modes_[axis].lines; }
+  const std::vector<double>& counts(int axis) const { return modes_[axis].counts; }
   double count_in(int axis, Index line) const { return modes_[axis].counts[line]; }
 
   // In the order of along(); null stands for ones. The counts are their sums.

@@ -4,13 +4,17 @@
 
 namespace qb::completion {
 
-LineNoise::LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime)
-    : cells_(&cells),
+LineNoise::LineNoise(const std::vector<double>& counts, double lines, int axis, Kind kind,
+                     Runtime runtime)
+    : counts_(&counts),
+      lines_(lines),
       axis_(axis),
       runtime_(std::move(runtime)),
-      weights_(Vector::Ones(kind == Kind::even ? 0 : cells.along(axis).rows)),
-      least_step_(kind == Kind::mild ? kMildStep : 0) {
-  for (Index i = 0; i < weights_.size(); ++i) ++lines_with_count_[cells.count_in(axis, i)];
+      weights_(Vector::Ones(kind == Kind::even ? 0 : static_cast<Index>(counts.size()))),
+      least_step_(kind == Kind::mild       ? kMildStep
+                  : kind == Kind::moderate ? kModerateStep
+                                           : 0) {
+  for (Index i = 0; i < weights_.size(); ++i) ++lines_with_count_[counts[i]];
 }
 
 double LineNoise::weighted_sum(const Vector& values) const {
@@ -22,7 +26,7 @@ double LineNoise::cost(double alpha, const Vector& errors, double k) const {
   double total = runtime_.sum(split_evenly(errors.size(), 128), 0.0, [&](Range lines) {
     double part = 0;
     for (Index i = lines.begin; i < lines.end; ++i) {
-      part += (k + alpha * cells_->count_in(axis_, i) / 2) * std::log(k + errors[i] / 2);
+      part += (k + alpha * (*counts_)[i] / 2) * std::log(k + errors[i] / 2);
     }
     return part;
   });
@@ -56,7 +60,7 @@ void LineNoise::update(double alpha, const Vector& errors, const Take& take) {
 }
 
 double LineNoise::trade_with(const Variance& shared, const Take& take) {
-  const ScaleDensity density{shared.prior().shape - cells_->lines(axis_) * shape(),
+  const ScaleDensity density{shared.prior().shape - lines_ * shape(),
                              shared.prior().rate * shared.precision(), 0,
                              shape() * runtime_.merged(weights_.sum())};
   const double factor = std::exp(take.is_draw() ? density.move(0, take.stream()) : density.mode());
@@ -66,7 +70,7 @@ double LineNoise::trade_with(const Variance& shared, const Take& take) {
 
 void LineNoise::update_weights(double alpha, const Vector& errors, double shape, const Take& take) {
   for (Index i = 0; i < weights_.size(); ++i) {
-    const double informed = shape + alpha * cells_->count_in(axis_, i) / 2;
+    const double informed = shape + alpha * (*counts_)[i] / 2;
     weights_[i] = take.gamma(informed) / (shape + errors[i] / 2);
   }
 }

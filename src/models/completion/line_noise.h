@@ -12,11 +12,15 @@ namespace qb::completion {
 class LineNoise {
  public:
   // `mild` holds k at 64 or more: on ratings, freer weights let the steadiest raters drown the
-  // rest.
-  enum class Kind { even, mild, free };
+  // rest. `moderate` holds it at 16 or more.
+  enum class Kind { even, mild, moderate, free };
 
   // Even noise has no weights. The runtime merges sums over this axis.
-  LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime);
+  LineNoise(const Cells& cells, int axis, Kind kind, Runtime runtime)
+      : LineNoise(cells.counts(axis), cells.lines(axis), axis, kind, std::move(runtime)) {}
+
+  // Borrows the `counts` of this process's lines. `lines` is their number in all processes.
+  LineNoise(const std::vector<double>& counts, double lines, int axis, Kind kind, Runtime runtime);
 
   bool uneven() const { return weights_.size() > 0; }
   const Vector& weights() const { return weights_; }
@@ -50,13 +54,15 @@ class LineNoise {
  private:
   // k doubles at each step from 1/8, where weights span many orders of magnitude, to 4,096, where
   // they are within 3% of 1 and finer differences could not be seen.
+  static constexpr int kModerateStep = 7;
   static constexpr int kMildStep = 9;
   static constexpr int kLastStep = 15;
   static double shape_at(int step) { return std::ldexp(0.125, step); }
 
   double cost(double alpha, const Vector& errors, double k) const;
 
-  const Cells* cells_;
+  const std::vector<double>* counts_;
+  double lines_;
   int axis_;
   Runtime runtime_;
   std::map<double, double> lines_with_count_;  // lines share few counts, and lgamma is slow

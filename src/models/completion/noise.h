@@ -15,6 +15,10 @@ class Noise {
  public:
   Noise(const Cells& cells, const NoiseSettings& settings, const Runtime& runtime);
 
+  // For `count` cells on any number of axes.
+  Noise(double alpha, double count, const Variance& shared, std::vector<LineNoise> lines)
+      : alpha_(alpha), count_(count), shared_(shared), lines_(std::move(lines)) {}
+
   // `errors` has each line's expected squared error, before its own weight.
   void update_lines(int axis, const Vector& errors, const Take& take);
   void update_shared(int axis, const Vector& errors, const Take& take);

@@ -1,0 +1,86 @@
+// The CP model: a cell is the sum, over the columns, of the product of its slices' entries.
+//
+// With offsets the first columns are one for each mode, and are pinned to 1 in the other modes. The
+// rest are the components. A column's free entries are normal, with a variance of its own.
+#pragma once
+
+#include "models/completion/noise.h"
+#include "models/tensor/contract.h"
+
+namespace qb::tensor {
+
+struct Settings {
+  double alpha;
+  Variance noise;
+  std::vector<bool> uneven;  // for each mode: has each slice its own noise level?
+  completion::LineNoise::Kind unevenness;
+  bool offsets;
+  InverseGamma offset_prior;
+  InverseGamma component_prior;
+};
+
+class Model {
+ public:
+  // It starts with no components, and borrows the cells and the runtime.
+  Model(const Tensor& cells, const Settings& settings, const Runtime& runtime);
+
+  // Each unknown in turn takes its moments, or a draw, from its conditional.
+  void sweep(const Take& take);
+
+  // Minus the evidence lower bound, up to a constant. It holds after a sweep that took moments.
+  double objective() const;
+
+  // Lets the slices' noise levels differ from now on. Returns false if that is no change.
+  bool release_noise() { return std::exchange(noise_held_, false); }
+
+  // `columns` has a table for each mode.
+  void add_components(const std::vector<Table>& columns);
+  void keep_components(const std::vector<Index>& kept);
+
+  // Those whose squared means hold more than this share of their second moments, in the geometric
+  // mean over the modes. `moments` are the model's own, or an average of them.
+  std::vector<Index> components_above(double share, const std::vector<Table>& moments) const;
+
+  const Tensor& cells() const { return *cells_; }
+  const Runtime& runtime() const { return *runtime_; }
+  const completion::Noise& noise() const { return noise_; }
+  int modes() const { return static_cast<int>(moments_.size()); }
+  Index offsets() const { return offsets_; }
+  Index columns() const { return static_cast<Index>(variances_.size()); }
+  Index rank() const { return columns() - offsets_; }
+
+  // For each slice, the packed second moments of its entries and 1.
+  const std::vector<Table>& moments() const { return moments_; }
+  const Table& moments(int mode) const { return moments_[mode]; }
+  const double* mean(int mode, Index slice) const {
+    return moments_[mode].row(slice) + packed_size(columns());
+  }
+
+  // The typical variance of the noise, and the logarithm of each slice's multiple of it.
+  double typical_noise() const;
+  Vector log_noise(int mode) const;
+
+  // A snapshot must be archivable, but no tensor fit takes a checkpoint.
+  void archive(Archive& archive);
+
+ private:
+  bool is_pinned(int mode, Index column) const { return column < offsets_ && column != mode; }
+  bool allows_floats() const;
+  double mean_log_weight(int mode) const;
+  double squares(int mode, Index column) const;
+  void rebalance();
+  Vector update_mode(int mode, const Take& take);
+  void update_variances(const Take& take);
+
+  const Tensor* cells_;
+  const Runtime* runtime_;
+  InverseGamma component_prior_;
+  Index offsets_;
+  std::vector<Table> moments_;
+  std::vector<Variance> variances_;
+  completion::Noise noise_;
+  bool noise_held_;
+  double entropy_ = 0;  // of the free entries, less their log(2 pi) / 2
+};
+
+}  // namespace qb::tensor

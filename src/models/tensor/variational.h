@@ -1,0 +1,40 @@
+// Mean-field VB for a tensor, with a full covariance for each slice, and its moves in rank.
+#pragma once
+
+#include "inference/rank_search.h"
+#include "models/tensor/model.h"
+
+namespace qb::tensor {
+
+struct RankOptions {
+  Index ceiling;
+  bool fixed;  // aim at the ceiling, and replace any component that is taken away
+};
+
+class Variational : public Searchable {
+ public:
+  // Fits the offsets, and adds the first components.
+  Variational(Model model, const RankOptions& options);
+
+  double sweep() override;
+  double objective_unit() const override;
+  Monitored monitored() const override;
+  Index rank() const override { return model_.rank(); }
+  bool adjust(const Standing& standing) override;
+  std::vector<Move> moves() override;
+  std::unique_ptr<Snapshot> snapshot() override {
+    return std::make_unique<SnapshotOf<Model>>(model_);
+  }
+  void archive(Archive& archive) override { model_.archive(archive); }
+
+  const Model& model() const { return model_; }
+
+ private:
+  Index growth() const;
+  void drop(Index place);
+
+  Model model_;
+  RankOptions options_;
+};
+
+}  // namespace qb::tensor
