@@ -15,7 +15,7 @@
 #' Resampling understates the error of a coefficient that rests on few rows, such as a rare level's,
 #' so under 15 of them is an error.
 #'
-#' @param fit A fit made by [qb_glm()], or by [qb_learn()] with the quantile loss.
+#' @param fit A fit made by [qb_glm()], or by [qb_learn()] with the quantile or the squared loss.
 #' @param parm The name or the position of one coefficient.
 #' @param level A number between 0 and 1: the coverage wanted.
 #' @param ... Must be empty.

@@ -1,13 +1,26 @@
 # Keeping what a certificate's prior may see apart from the rows that the certificate counts.
 
-# Shuffles the rows and perhaps sets half `aside`. The frame's terms then take their constants from
-# those alone, and `leak` names a variable that cannot.
-split_rows <- function(frame, data, set_aside, seed) {
+# Shuffles the rows that the rule learns from. Either some others are `held_out`, or half of these
+# may be set `aside`. The rows that a certificate counts then give the frame's terms no constant.
+split_rows <- function(frame, data, settings, seed) {
   shuffled <- withr::with_seed(seed, sample.int(nrow(frame)))
-  if (!set_aside) {
-    return(list(frame = frame, shuffled = shuffled))
+  held_out <- held_out_rows(if (settings$series) sort(shuffled) else shuffled, settings$holdout)
+  split <- list(frame = frame, shuffled = setdiff(shuffled, held_out), held_out = held_out)
+  if (is.null(held_out) && settings$certify && is_share(settings$loss)) {
+    split$aside <- shuffled[seq_len(nrow(frame) %/% 2)]
   }
-  aside <- shuffled[seq_len(nrow(frame) %/% 2)]
+  seen <- scaling_rows(split)
+  if (is.null(seen)) split else c(split[-1], with_constants_from(seen, frame, data))
+}
+
+# The rows from which a learner may take scales and constants, or NULL for all of them.
+scaling_rows <- function(fit) {
+  if (!is.null(fit$held_out)) fit$shuffled else if (length(fit$aside) > 0) fit$aside
+}
+
+# The `frame` with its terms' constants from the rows `aside`. `leak` names a variable that cannot
+# do without the others.
+with_constants_from <- function(aside, frame, data) {
   dropped <- attr(frame, "na.action")
   data <- as.data.frame(data)[setdiff(seq_len(nrow(data)), dropped), , drop = FALSE]
   terms <- `attr<-`(attr(frame, "terms"), "predvars", NULL)
@@ -15,14 +28,14 @@ split_rows <- function(frame, data, set_aside, seed) {
     stats::model.frame(terms, data[aside, , drop = FALSE]), error = function(error) NULL
   )
   if (is.null(part) || nrow(part) != length(aside)) {
-    return(list(frame = frame, shuffled = shuffled, aside = aside, leak = "The formula"))
+    return(list(frame = frame, leak = "The formula"))
   }
   whole <- stats::model.frame(attr(part, "terms"), data)
-  leaks <- leaking_variables(whole, data, list(aside, setdiff(shuffled, aside)))
+  leaks <- leaking_variables(whole, data, list(aside, setdiff(seq_len(nrow(frame)), aside)))
   learnt <- vapply(whole, is.matrix, NA)
   frame[learnt] <- whole[learnt]
   attr(frame, "terms") <- attr(part, "terms")
-  list(frame = frame, shuffled = shuffled, aside = aside, leak = if (length(leaks) > 0) leaks[1])
+  list(frame = frame, leak = if (length(leaks) > 0) leaks[1])
 }
 
 # The variables of `frame` that change when worked out from part of `data`, or that use the

@@ -68,7 +68,7 @@
 #' The columns' scales, terms such as `poly()` and the certificate's prior are learnt on the half of
 #' the rows that [qb_learn()] set aside, and the error is counted on the others. The bound pays for
 #' its choice among 13 priors and, for Catoni's, among 16 temperatures. It holds whatever `lambda`
-#' was. `vignette("learning")` displays it.
+#' was, and for `"vb"` and `"ep"` fits, but not `"smc"`. `vignette("learning")` displays it.
 #'
 #' @param fit A fit made by [qb_learn()] or [qb_aggregate()].
 #' @param confidence A number between 0 and 1: the chance, over the draw of the data, that the bound
@@ -96,7 +96,8 @@
 #'   the American Statistical Association* 58, 13-30.
 #' @examples
 #' set.seed(1)
-#' qb_certify(qb_learn(mag > 4.6 ~ stations + depth, quakes), confidence = 0.99)
+#' qb_certify(qb_learn(mag > 4.6 ~ stations + depth, quakes, holdout = 1 / 3), confidence = 0.99)
+#' qb_certify(qb_learn(mag ~ log(stations) + depth, quakes, "squared"), kurtosis = 6)
 #'
 #' # Three forecasts of a tree ring's width, from the ten before it
 #' rings <- embed(treering, 11)
@@ -186,6 +187,9 @@ refuse_uncertifiable <- function(fit) {
       "A sample's divergence from the prior is only estimated, so it gives no strict certificate.",
       "Refit with {.code holdout = 1/3}, or with another {.arg method}."
     )
+  }
+  if (isTRUE(fit$settings$series)) {
+    abort("A time series' certificate needs held-out rows.", "Refit with {.code holdout = 1/2}.")
   }
   if (!fit$settings$certify) {
     abort(

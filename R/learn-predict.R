@@ -1,12 +1,16 @@
 #' Predictions from a learnt rule
 #'
+#' Give new rows, and get a classifier's labels or the predicted quantile or mean. With no `newdata`
+#' it predicts the rows that the fit was given, held-out ones included. It uses the coefficients
+#' that `coef()` gives.
+#'
 #' @param object A fit made by [qb_learn()].
 #' @param type A string: `"class"`, in the labels that the response had, or `"score"`, the linear
 #'   predictor. `NULL` gives classes if the rule has them and no interval is asked for.
 #' @param interval A string: `"none"`, or `"credible"` for an interval on the score.
 #' @inheritParams predict.qb_glm
 #' @return A vector with a value for each row or, with an interval, a data frame with `fit`, `se`,
-#'   `lwr` and `upr`. Only a quantile has `residuals()`.
+#'   `lwr` and `upr`. A classifier has no `residuals()`.
 #' @examples
 #' fit <- qb_learn(dist ~ speed, cars, "quantile")
 #' predict(fit, data.frame(speed = c(10, 20)), interval = "credible")

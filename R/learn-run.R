@@ -1,19 +1,20 @@
 # The problems of qb_learn(), and the choice of their temperature. A `rate` is lambda for each
 # independent observation.
 
-# The prior as coded. Its scales come from the rows set aside, if there are any, and a classifier's
-# never from the response.
+# The prior as coded. Its scales never come from rows that a certificate counts, nor a classifier's
+# from the response.
 learner_prior <- function(fit, x) {
-  rows <- if (length(fit$aside) > 0) fit$aside
+  rows <- scaling_rows(fit)
+  if (!is.null(rows)) x <- x[rows, , drop = FALSE]
   typical <- typical_score(fit)
   coded <- coded_prior(fit$prior, colnames(x), default_prior(
-    fit, if (is.null(rows)) x else x[rows, , drop = FALSE], typical, fit$control,
+    fit, x, typical, fit$control,
     width = if (is_classifier(fit)) 1 else 2.5, rows = rows, centred = fit$settings$loss == "auc"
   ))
   if (is_classifier(fit) || !is_crowded(sum(coded$free), nrow(x))) {
     return(coded)
   }
-  design <- list(x = x, response = fit$response, loss = core_loss("gaussian"))
+  design <- list(x = x, response = scaling_response(fit), loss = core_loss("gaussian"))
   gaussian <- with_noise(linear_problem(design, coded, typical, fit$control), NULL, nrow(x))
   rescaled_prior(coded, c(gaussian, temperature = 1), fit$control)
 }
@@ -22,21 +23,32 @@ typical_score <- function(fit) {
   if (is_classifier(fit)) {
     return(list(centre = 0, spread = 1))
   }
-  typical <- typical_values(fit$response, attr(fit$terms, "intercept") == 1, fit$control)
-  typical$centre <- stats::quantile(fit$response, fit$settings$quantile, names = FALSE)
+  y <- scaling_response(fit)
+  typical <- typical_values(y, attr(fit$terms, "intercept") == 1, fit$control)
+  if (fit$settings$loss == "quantile") {
+    typical$centre <- stats::quantile(y, fit$settings$quantile, names = FALSE)
+  }
   typical
 }
 
-# The problem on some `rows`. Its start is scaled by the rows set aside, if there are any.
+scaling_response <- function(fit) fit$response[scaling_rows(fit) %||% TRUE]
+
+# The problem on some `rows`. Its start is scaled as the prior is.
 learner_problem <- function(fit, x, rows) {
   loss <- fit$settings$loss
   y <- fit$response
-  reference <- if (length(fit$aside) > 0) x[fit$aside, , drop = FALSE] else x
+  reference <- if (is.null(scaling_rows(fit))) x else x[scaling_rows(fit), , drop = FALSE]
   if (loss == "auc") {
     design <- c(
       list(x = x, loss = core_loss("zero_one")), class_pairs(rows[y[rows] > 0], rows[y[rows] < 0])
     )
     reference <- sweep(reference, 2, colMeans(reference))
+  } else if (loss == "squared") {
+    # The core's Gaussian loss is half the square.
+    design <- list(
+      x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss("gaussian"),
+      weights = rep(2, length(rows))
+    )
   } else {
     design <- list(
       x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss(loss, fit$settings$quantile)
@@ -94,11 +106,21 @@ learn_rule <- function(problem, settings, certifier, control) {
   if (!is.null(settings$lambda)) {
     return(fit_at(settings$lambda / problem$count))
   }
-  if (settings$loss == "quantile") {
-    laplace_rate(problem, fit_at, control)
-  } else {
-    doubled_rate(problem, fit_at, control)
+  choose <- switch(settings$loss, quantile = laplace_rate, squared = gaussian_rate, doubled_rate)
+  choose(problem, fit_at, control)
+}
+
+# The temperature of a Gaussian likelihood whose variance is the posterior's mean squared error.
+gaussian_rate <- function(problem, fit_at, control) {
+  variance <- problem$spread^2
+  for (pass in 1:50) {
+    found <- fit_at(1 / (2 * variance))
+    before <- variance
+    errors <- 2 * term_losses(problem$design, found$vb, control)[, 1]
+    variance <- max(mean(errors), 1e-12 * problem$spread^2)
+    if (abs(log(variance / before)) < 1e-3) break
   }
+  found
 }
 
 laplace_rate <- function(problem, fit_at, control) {

@@ -36,10 +36,12 @@ predictor. \code{NULL} gives classes if the rule has them and no interval is ask
 }
 \value{
 A vector with a value for each row or, with an interval, a data frame with \code{fit}, \code{se},
-\code{lwr} and \code{upr}. Only a quantile has \code{residuals()}.
+\code{lwr} and \code{upr}. A classifier has no \code{residuals()}.
 }
 \description{
-Predictions from a learnt rule
+Give new rows, and get a classifier's labels or the predicted quantile or mean. With no \code{newdata}
+it predicts the rows that the fit was given, held-out ones included. It uses the coefficients
+that \code{coef()} gives.
 }
 \examples{
 fit <- qb_learn(dist ~ speed, cars, "quantile")

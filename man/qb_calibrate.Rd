@@ -7,7 +7,7 @@
 qb_calibrate(fit, parm, level = 0.95, ..., resamples = 400)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_learn]{qb_learn()}} with the quantile loss.}
+\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_learn]{qb_learn()}} with the quantile or the squared loss.}
 
 \item{parm}{The name or the position of one coefficient.}
 

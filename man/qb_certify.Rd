@@ -121,12 +121,13 @@ guaranteed only twice the bound, which on a few hundred rows is often weaker tha
 The columns' scales, terms such as \code{poly()} and the certificate's prior are learnt on the half of
 the rows that \code{\link[=qb_learn]{qb_learn()}} set aside, and the error is counted on the others. The bound pays for
 its choice among 13 priors and, for Catoni's, among 16 temperatures. It holds whatever \code{lambda}
-was. \code{vignette("learning")} displays it.
+was, and for \code{"vb"} and \code{"ep"} fits, but not \code{"smc"}. \code{vignette("learning")} displays it.
 }
 
 \examples{
 set.seed(1)
-qb_certify(qb_learn(mag > 4.6 ~ stations + depth, quakes), confidence = 0.99)
+qb_certify(qb_learn(mag > 4.6 ~ stations + depth, quakes, holdout = 1 / 3), confidence = 0.99)
+qb_certify(qb_learn(mag ~ log(stations) + depth, quakes, "squared"), kurtosis = 6)
 
 # Three forecasts of a tree ring's width, from the ten before it
 rings <- embed(treering, 11)

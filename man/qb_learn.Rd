@@ -17,7 +17,9 @@ qb_learn(
   prior = qb_prior_normal(),
   control = qb_control(),
   contrasts = NULL,
-  method = c("vb", "ep", "smc")
+  method = c("vb", "ep", "smc"),
+  holdout = NULL,
+  series = FALSE
 )
 }
 \arguments{
@@ -27,14 +29,16 @@ positive.}
 
 \item{data}{A data frame.}
 
-\item{loss}{A string: \code{"zero_one"}, \code{"hinge"}, \code{"auc"} or \code{"quantile"}.}
+\item{loss}{A string: \code{"zero_one"}, \code{"hinge"}, \code{"auc"}, \code{"quantile"} or \code{"squared"}.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
 \item{lambda}{A positive number: the temperature. \code{NULL} chooses it from the data.}
 
-\item{certify}{\code{TRUE} or \code{FALSE}. \code{TRUE} sets a random half of the rows aside to scale the
-columns and to learn the certificate's prior. The rule itself still learns from every row.}
+\item{certify}{\code{TRUE} or \code{FALSE}: whether to prepare for \code{\link[=qb_certify]{qb_certify()}}. A classifier with no
+\code{holdout} does so by scaling its columns, and learning the certificate's prior, on a random
+half of the rows; the rule itself still learns from every row. \code{FALSE} skips that, and makes
+the default \code{holdout} 0.}
 
 \item{quantile}{A number between 0 and 1: which quantile the quantile loss is for.}
 
@@ -53,40 +57,76 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 or \code{NULL}.}
 
 \item{method}{A string: how the quasi-posterior is computed. \code{"vb"} and \code{"ep"} approximate it by
-a Gaussian, which can be certified. \code{"smc"} draws from it exactly, takes longer, and has no
-certificate. All three use the \code{lambda} that \code{"vb"} chooses. See \link{qb_methods}.}
+a Gaussian, which can be certified. \code{"smc"} draws from it exactly, takes longer, and is
+certified only with \code{holdout}. All use the \code{lambda} that \code{"vb"} chooses. See \link{qb_methods}.}
+
+\item{holdout}{A number from 0 to below 1: the share of rows to hold out. \code{NULL} is the default
+described below.}
+
+\item{series}{\code{TRUE} or \code{FALSE}. \code{TRUE} says that the rows are in time order, and holds out the
+last ones in place of a random sample. Make any lagged covariates columns of \code{data}.}
 }
 \value{
-A list of class \code{qb_learner}. See \code{\link[=predict.qb_learner]{predict.qb_learner()}}, \code{\link[=qb_certify]{qb_certify()}},
+A list of class \code{qb_learner}. Its \code{held_out} has the places of any held-out rows among
+the complete ones. See \code{\link[=predict.qb_learner]{predict.qb_learner()}}, \code{\link[=qb_certify]{qb_certify()}},
 \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=plot.qb_parametric]{plot.qb_parametric()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}.
 }
 \description{
-Fits the quasi-posterior \verb{exp(-lambda * mean loss) * prior} over the coefficients. It
-needs no likelihood, and for a classifier \code{\link[=qb_certify]{qb_certify()}} then bounds the true risk from the
-training data alone.
+Give a formula, the data and the loss that you care about, and get a linear rule to \code{predict()}
+with: a classifier, a ranking, a quantile or a mean. It needs no model for the data.
+\code{\link[=qb_certify]{qb_certify()}} then bounds the rule's loss on new cases. For a bound on the very classifier that
+\code{predict()} uses, fit with \code{holdout = 1/3}.
 }
 \details{
+The result is a \emph{quasi-posterior} over the coefficients, in proportion to
+\verb{exp(-lambda * mean loss) * prior}. The \emph{temperature} \code{lambda} weighs the data against the prior:
+a larger one gives a narrower distribution, nearer the rule with the least training loss. Its
+intervals have no promised coverage; for a quantile or a mean, \code{\link[=qb_calibrate]{qb_calibrate()}} mends that.
+}
+\section{The losses}{
+
+A row's \emph{score} is its covariates times the coefficients.
 \itemize{
-\item \code{"zero_one"} is the share of rows misclassified, and \code{"hinge"} its convex stand-in.
+\item \code{"zero_one"} is the share of rows misclassified by the score's sign.
+\item \code{"hinge"} is its convex stand-in, \code{max(0, 1 - y * score)} with \code{y} coded as -1 or 1.
 \item \code{"auc"} is the share of pairs, one from each class, that are ranked the wrong way round. Each
 row of the larger class is in about 20 pairs, so the cost is linear in the rows. The rule has
 no intercept; its classes come from the threshold with the fewest training errors.
-\item \code{"quantile"} is the pinball loss, for quantile regression. \code{\link[=qb_calibrate]{qb_calibrate()}} gives its intervals
-their stated coverage.
+\item \code{"quantile"} is the pinball loss of quantile regression: the error times \code{quantile} if the
+score is too low, and times \code{1 - quantile} if it is too high.
+\item \code{"squared"} is the squared error. Use it for its certificate; otherwise \code{\link[=qb_glm]{qb_glm()}} gives more.
 }
 
-The first and the third are not convex, and start from the hinge's fit. For a classifier the
-default \code{lambda} doubles for as long as that tightens the 95\% certificate or, without one,
-clearly lowers an estimate of the leave-one-out loss. For a quantile it is the number of rows
-over the mean loss, outliers capped, as an asymmetric Laplace likelihood would have it. The
-default prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier. Only a
-quantile learns the prior's scale, and takes that of a Gaussian fit.
+The first and the third are not convex, and start from the hinge's fit.
 }
+
+\section{Which rows the rule learns from}{
+
+With \code{holdout} above 0 the rule never sees that share of the rows, and \code{\link[=qb_certify]{qb_certify()}} tests it on
+them. That is so by default for the squared loss and for a \code{series}, which hold out half. Every
+other default fit learns from all the rows. \code{fitted()} and \code{residuals()} cover all the rows in
+either case, and \code{nobs()} counts those learnt from.
+}
+
+\section{The default temperature and prior}{
+
+For a classifier \code{lambda} doubles for as long as that tightens the randomised classifier's 95\%
+certificate. If rows are held out, or \code{certify} is \code{FALSE}, it doubles while that clearly lowers
+an estimate of the leave-one-out error. For a quantile it is the number of rows over the mean
+loss, outliers capped, as an asymmetric Laplace likelihood would have it. For the squared loss it
+is half of that ratio, uncapped, as a Gaussian likelihood would have it.
+
+The prior is that of \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with 1 in place of 2.5 for a classifier. Only a
+quantile or a mean learns the prior's scale, and takes that of a Gaussian fit.
+}
+
 \examples{
 set.seed(1)
-fit <- qb_learn(mag > 4.6 ~ stations + depth, quakes)
+fit <- qb_learn(mag > 4.6 ~ stations + depth, quakes, holdout = 1 / 3)
 table(predict(fit), quakes$mag > 4.6)
 qb_certify(fit)
+
+qb_certify(qb_learn(mag ~ log(stations) + depth, quakes, "squared"), kurtosis = 6)
 
 qb_learn(dist ~ speed, cars, "quantile", quantile = 0.9)
 }

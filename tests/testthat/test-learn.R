@@ -161,3 +161,93 @@ test_that("an outlier does not widen a quantile's interval", {
   spread <- function(data) posterior_sd(qb_learn(y ~ a, data, "quantile"))
   expect_close(spread(transform(clean, y = replace(y, 1, 1e6))), spread(clean), 0.15)
 })
+
+test_that("the squared loss gives the Gaussian that its lambda defines", {
+  fit <- qb_learn(
+    X1 ~ y, data, "squared", lambda = 3, certify = FALSE, prior = qb_prior_normal(sd = 0.5)
+  )
+  x <- cbind(1, data$y)
+  covariance <- solve(6 / 600 * crossprod(x) + diag(4, 2))
+  expect_equal(unname(vcov(fit)), covariance, tolerance = 1e-3)
+  expect_equal(
+    unname(coef(fit)), drop(covariance %*% crossprod(x, data$X1)) / 100, tolerance = 1e-3
+  )
+  precise <- transform(data[1:30, ], y = X1 + X3 / 1000)
+  chosen <- qb_learn(y ~ X1 + X2, precise, "squared", certify = FALSE)
+  expect_close(diag(vcov(chosen)) / diag(vcov(lm(y ~ X1 + X2, precise))), rep(1, 3), 0.01)
+})
+
+test_that("held-out rows leave no trace in the rule, and its certificate counts its errors", {
+  formula <- y ~ poly(X1, 2) + scale(X2) + X3
+  for (loss in c("zero_one", "hinge", "auc", "quantile", "squared")) {
+    learn <- function(data) qb_learn(formula, data, loss, holdout = 1 / 3, control = seeded_control)
+    fit <- learn(data)
+    held <- data[fit$held_out, ]
+    other <- data
+    other[fit$held_out, ] <- cbind(if (is_share(loss)) 1 else 9, 3 * held[-1] + 1)
+    refit <- learn(other)
+    expect_identical(predict(refit, data, "score"), predict(fit, data, "score"))
+    expect_identical(refit$threshold, fit$threshold)
+    expect_identical(nobs(fit), 400L)
+
+    scores <- predict(fit, held, "score")
+    expected <- switch(loss,
+      auc = mean(outer(scores[held$y > 0], scores[held$y < 0], `<`)),
+      quantile = mean(abs(held$y - scores)) / 2,
+      squared = mean((held$y - scores)^2),
+      mean(predict(fit, held) != held$y)
+    )
+    certificate <- qb_certify(fit, kurtosis = if (!is_share(loss)) 5)
+    expect_equal(certificate$empirical_risk, expected)
+    expect_equal(certificate$n, if (loss == "auc") min(table(held$y)) else 200)
+  }
+})
+
+test_that("a wide regression's prior does not see the held-out rows either", {
+  wide <- withr::with_seed(1, two_classes(40, 15))
+  fit <- quietly(qb_learn(X1 ~ ., wide, "squared", control = seeded_control))
+  wide[fit$held_out, ] <- 5
+  expect_identical(coef(quietly(update(fit))), coef(fit))
+})
+
+test_that("held-out rows certify every method and estimator, by the binomial limit", {
+  gaps <- replace(data[1:150, ], cbind(4, 2), NA)
+  withr::local_options(na.action = "na.exclude")
+  for (case in list(c("vb", "draw"), c("ep", "mode"), c("smc", "mean"))) {
+    fit <- briefly(qb_learn(
+      y ~ ., gaps, holdout = 0.4, method = case[1], estimator = case[2], control = seeded_control
+    ))
+    held <- na.omit(gaps)[fit$held_out, ]
+    exact <- binom.test(sum(predict(fit, held) != held$y), 60, alternative = "less")
+    expect_equal(qb_certify(fit)$bound, exact$conf.int[2])
+  }
+  expect_output(print(qb_certify(fit)), "the rule that predict\\(\\) uses")
+  expect_error(qb_certify(briefly(update(fit, holdout = 0))), "no strict certificate")
+})
+
+test_that("a heavy-tailed regression's certificate is true, and near the true risk", {
+  withr::local_seed(1)
+  ratios <- replicate(30, {
+    x <- rnorm(2000)
+    fit <- qb_learn(y ~ x, data.frame(x, y = x + rt(2000, 5)), "squared")
+    qb_certify(fit, kurtosis = 9)$bound / (5 / 3 + sum((coef(fit) - 0:1)^2))
+  })
+  expect_gt(min(ratios), 1)
+  expect_lt(mean(ratios), 1.35)
+})
+
+test_that("a series holds out its last rows, and only a series takes a dependence", {
+  fit <- qb_learn(X1 ~ y, data, "quantile", quantile = 0.8, series = TRUE)
+  errors <- residuals(fit)[311:600]
+  expect_equal(
+    qb_certify(fit, kurtosis = 3, dependence = 2)$empirical_risk,
+    mean(pmax(0.8 * errors, -0.2 * errors))
+  )
+  expect_error(qb_certify(fit, kurtosis = 3), "state its `dependence`")
+  expect_error(qb_certify(qb_learn(X1 ~ y, data, "squared"), dependence = 2), "series = TRUE")
+  expect_error(qb_certify(qb_learn(y ~ X1, data), dependence = 2), "series = TRUE")
+  unheld <- qb_learn(y ~ X1, data, series = TRUE, holdout = 0)
+  expect_error(qb_certify(unheld, dependence = 2), "needs held-out rows")
+  expect_error(qb_learn(y ~ X1, data[order(data$y), ], series = TRUE, holdout = 0.7), "one class")
+  expect_error(qb_certify(qb_learn(X1 ~ I(X2 - mean(X2)), data, "squared")), "more than its row")
+})
