@@ -62,7 +62,7 @@ counted_losses <- function(fit, stated) {
   rows <- certified_rows(
     which(stats::complete.cases(rules$values, rules$y)), fit$held_out, needs_cap, stated$dependence
   )
-  cap <- if (needs_cap) default_cap(losses_on(rows$earlier)) else stated$cap
+  cap <- if (needs_cap) default_cap(lapply(rows$earlier, losses_on)) else stated$cap
   used <- rules$weights > 0
   losses <- pmin(losses_on(rows$counted)[, used, drop = FALSE], cap %||% Inf)
   constant <- best_constant(rules$y[rows$counted], settings)
@@ -74,17 +74,15 @@ counted_losses <- function(fit, stated) {
   )
 }
 
-# The `earlier` rows chose the rule or the cap, and so cannot be `counted`. In a series, nor can the
-# rows just after them.
+# The `earlier` sets of rows chose the rule or the cap, and so cannot be `counted`. In a series, nor
+# can the rows just after them.
 certified_rows <- function(complete, held_out, needs_cap, dependence) {
-  earlier <- if (!is.null(held_out)) {
-    setdiff(complete, held_out)
-  } else if (needs_cap) {
-    n <- length(complete)
-    order <- if (is.null(dependence)) withr::with_seed(1, sample.int(n)) else seq_len(n)
-    complete[order[seq_len(ceiling(n / 10))]]
-  }
-  later <- setdiff(complete, earlier)
+  unseen <- held_out %||% complete
+  n <- length(unseen)
+  order <- if (is.null(dependence)) withr::with_seed(1, sample.int(n)) else seq_len(n)
+  trial <- if (needs_cap) unseen[order[seq_len(ceiling(n / 10))]]
+  earlier <- Filter(length, list(setdiff(complete, unseen), trial))
+  later <- setdiff(unseen, trial)
   skipped <- if (length(earlier) > 0) ceiling(5 * (dependence %||% 0)) else 0
   if (length(later) <= skipped) {
     abort(
@@ -95,9 +93,10 @@ certified_rows <- function(complete, held_out, needs_cap, dependence) {
   list(earlier = earlier, counted = later[seq_along(later) > skipped], skipped = skipped)
 }
 
-# High enough to touch one loss in a hundred of the best rule's.
-default_cap <- function(losses) {
-  caps <- apply(losses, 2, stats::quantile, 0.99, names = FALSE, type = 1)
+# High enough to touch one in a hundred of the best rule's losses, in each set of rows. Those that
+# it learnt from are many, but may flatter it.
+default_cap <- function(sets) {
+  caps <- do.call(pmax, lapply(sets, matrixStats::colQuantiles, probs = 0.99, type = 1L))
   caps <- caps[caps > 0 & is.finite(caps)]
   if (length(caps) > 0) signif(min(caps), 2) else 1
 }

@@ -45,7 +45,9 @@ risk_limit <- function(risk, chance, n, method, stated) {
 }
 
 # The mean falls short of its expectation by at most the root of this times one loss's variance.
-cantelli_factor <- function(chance, n, dependence) dependence * (1 - chance) / (n * chance)
+cantelli_factor <- function(chance, n, dependence) {
+  min(dependence * (1 - chance) / (n * chance), 1e100)
+}
 
 # For a loss between 0 and 1, whose variance is thus at most R (1 - R).
 bounded_limit <- function(risk, chance, n, method, dependence) {
@@ -56,7 +58,7 @@ bounded_limit <- function(risk, chance, n, method, dependence) {
     errors <- round(n * risk)
     return(stats::qbeta(chance, errors + 1, n - errors, lower.tail = FALSE))
   }
-  k <- min(cantelli_factor(chance, n, dependence), 1e100)
+  k <- cantelli_factor(chance, n, dependence)
   min((risk + k / 2 + sqrt(k * risk * (1 - risk) + k^2 / 4)) / (1 + k), 1)
 }
 

@@ -40,7 +40,8 @@
 #' from Theorem 3 of Hoeffding (1963), and is infinite if there are too few rows.
 #'
 #' Without `kurtosis` the certificate is for `min(loss, cap)`. The default cap is the 99th
-#' percentile of the loss on rows that are not counted.
+#' percentile of the loss on the rows learnt from, or on a tenth of the others if that is higher.
+#' That tenth is then not counted.
 #'
 #' @section Time series:
 #' `dependence` is your upper limit on how many times the variance of the mean loss exceeds what it
@@ -57,8 +58,8 @@
 #' Each candidate is bounded on all the rows, with its prior's share of `1 - confidence`, and the
 #' bounds are averaged with the weights. With `kurtosis`, which must hold for every candidate, that
 #' covers `predict()`. A capped or 0-1 loss is not convex, so it then covers a candidate drawn by
-#' its weight; a default cap uses up a tenth of the rows. The candidates must have been made without
-#' the counted rows, which cross-validated predictions were not.
+#' its weight. The candidates must have been made without the counted rows, which cross-validated
+#' predictions were not.
 #'
 #' @section A classifier with no held-out rows:
 #' This is a PAC-Bayes bound for the *randomised classifier*, which draws fresh coefficients from

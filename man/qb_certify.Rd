@@ -87,7 +87,8 @@ side. The sample's own value is never used, as it is too low just when it matter
 from Theorem 3 of Hoeffding (1963), and is infinite if there are too few rows.
 
 Without \code{kurtosis} the certificate is for \code{min(loss, cap)}. The default cap is the 99th
-percentile of the loss on rows that are not counted.
+percentile of the loss on the rows learnt from, or on a tenth of the others if that is higher.
+That tenth is then not counted.
 }
 
 \section{Time series}{
@@ -108,8 +109,8 @@ own, after Alquier and Guedj (2018), and is not refereed. See \code{vignette("fo
 Each candidate is bounded on all the rows, with its prior's share of \code{1 - confidence}, and the
 bounds are averaged with the weights. With \code{kurtosis}, which must hold for every candidate, that
 covers \code{predict()}. A capped or 0-1 loss is not convex, so it then covers a candidate drawn by
-its weight; a default cap uses up a tenth of the rows. The candidates must have been made without
-the counted rows, which cross-validated predictions were not.
+its weight. The candidates must have been made without the counted rows, which cross-validated
+predictions were not.
 }
 
 \section{A classifier with no held-out rows}{

@@ -91,7 +91,7 @@ test_that("a default cap never depends on the rows that are counted", {
   for (dependence in list(NULL, 2)) {
     certify <- function(y) qb_certify(qb_aggregate(guesses, y), dependence = dependence)
     rows <- certified_rows(1:1000, NULL, TRUE, dependence)
-    expect_length(intersect(rows$earlier, rows$counted), 0)
+    expect_length(intersect(unlist(rows$earlier), rows$counted), 0)
     expect_identical(certify(replace(y, rows$counted, 50))$cap, certify(y)$cap)
     expect_equal(certify(y)$n, length(rows$counted))
   }

@@ -204,8 +204,10 @@ test_that("held-out rows leave no trace in the rule, and its certificate counts 
 })
 
 test_that("a wide regression's prior does not see the held-out rows either", {
-  wide <- withr::with_seed(1, two_classes(40, 15))
+  wide <- withr::with_seed(1, two_classes(60, 25))
   fit <- quietly(qb_learn(X1 ~ ., wide, "squared", control = seeded_control))
+  # Its own rows flatter it, so they must not set the cap alone.
+  expect_gt(qb_certify(fit)$cap, max(residuals(fit)[-fit$held_out]^2))
   wide[fit$held_out, ] <- 5
   expect_identical(coef(quietly(update(fit))), coef(fit))
 })
