@@ -3,7 +3,7 @@
 
 # `start` is a variational fit, or the mode with a root.
 propagate <- function(problem, start, control) {
-  control <- resolve_control(control, iterations = 200, tolerance = 1e-5)
+  control <- resolve_control(control, iterations = 200, tolerance = 1e-6)
   outer <- outer_parameters(problem, start)
   found <- if (is.null(outer)) {
     linear_ep(problem, start, control)
@@ -26,7 +26,7 @@ propagate <- function(problem, start, control) {
 linear_ep <- function(problem, start, control) {
   run <- function(report) cpp_regression_ep(problem, start, control, report)
   found <- run_core(run, control, sampling = FALSE)
-  c(found, log_evidence = noise_constant(problem) - last_objective(found))
+  replace(found, "log_evidence", found$log_evidence + noise_constant(problem))
 }
 
 # A first guess at their `mean` and `root`, their `log_prior`, and `ep_at(values, start, control)`.
@@ -75,6 +75,7 @@ integrate_outer <- function(outer, start, control) {
   places <- length(start$mean) + seq_along(outer$mean)
   check_memory(80 * max(places)^2, "Expectation propagation", 'Use `method = "vb"`')
   for (pass in 1:8) {
+    outer$root <- aligned_root(outer$root)
     joint <- outer_quadrature(outer, start, control)
     shift <- solve(outer$root, joint$mean[places] - outer$mean, tol = 0)
     spread <- tcrossprod(solve(outer$root, joint$root[places, , drop = FALSE], tol = 0))
@@ -85,6 +86,12 @@ integrate_outer <- function(outer, start, control) {
   }
   joint$converged <- joint$converged && settled
   outer$report(joint)
+}
+
+# The root whose columns lie closest to the parameters themselves, along which the skew lies.
+aligned_root <- function(root) {
+  parts <- svd(root / sqrt(rowSums(root^2)))
+  root %*% tcrossprod(parts$v, parts$u)
 }
 
 # Each grid varies some of the parameters. The grids' departures from the centre are added up.

@@ -1,8 +1,8 @@
 # Sequential Monte Carlo on any target, and the path over temperatures that it leaves.
 
-# `run(job, control, report)` calls the core. `guide(share)` may give a Gaussian that is close to
+# `run(job, control, report)` calls the core. `guide(share)` lists any Gaussians that are close to
 # the posterior at that share of its temperature.
-temper_target <- function(run, d, control, guide = function(share) NULL, particles = 2000) {
+temper_target <- function(run, d, control, guide = function(share) list(), particles = 2000) {
   control$warmup <- 0L
   control <- resolve_control(control, iterations = max(particles, 40 * d))
   if (control$chains < 2 || control$iterations < 100) {
@@ -18,13 +18,15 @@ temper_target <- function(run, d, control, guide = function(share) NULL, particl
   chains <- round(sqrt(5 * count))
   job <- list(
     method = "smc", chains = chains, length = ceiling(count / chains),
-    kept = min(count, max(1000, count %/% 2)), guide = function(share) with_inverse(guide(share))
+    kept = min(count, max(1000, count %/% 2)), guide = function(share) lapply(guide(share), with_inverse)
   )
   found <- run_method(run, job, control)
   runs <- found$path[, colnames(found$path) == "log_evidence", drop = FALSE]
   path <- data.frame(found$path[, c("share", "loss"), drop = FALSE], pooled_evidence(runs))
   evidence <- as.list(path[nrow(path), c("log_evidence", "se")])
-  warn_unsure_evidence(evidence, pooled_evidence(t(found$first_evidence)))
+  first <- pooled_evidence(t(found$first_evidence))
+  warn_unsure_evidence(evidence, first)
+  path$se <- path_errors(path, first)
   list(
     chains = found$draws, kept = TRUE, losses = found$losses, control = control,
     evidence = evidence, tempering = path
@@ -32,10 +34,8 @@ temper_target <- function(run, d, control, guide = function(share) NULL, particl
 }
 
 with_inverse <- function(q) {
-  if (!is.null(q)) {
-    inverse <- solve(q$root, tol = 0)
-    list(mean = q$mean, root = q$root, inverse = inverse, log_determinant = log_determinant(q$root))
-  }
+  inverse <- solve(q$root, tol = 0)
+  list(mean = q$mean, root = q$root, inverse = inverse, log_determinant = log_determinant(q$root))
 }
 
 # From a column for each run. It is the evidence, and not its logarithm, that has no bias.
@@ -44,6 +44,14 @@ pooled_evidence <- function(runs) {
     log_evidence = matrixStats::rowLogSumExps(runs) - log(ncol(runs)),
     se = matrixStats::rowSds(runs) / sqrt(ncol(runs))
   )
+}
+
+# Runs that all lag behind the temperature agree with each other. The second pass shows by how much
+# the `first` had drifted at its end, and each stage is given a share of that.
+path_errors <- function(path, first) {
+  last <- nrow(path)
+  drift <- (first$log_evidence - path$log_evidence[last])^2 - first$se^2 - path$se[last]^2
+  sqrt(path$se^2 + max(drift, 0) * c(seq_len(last - 1) / last, 0)^2)
 }
 
 # An estimate is seldom far too high, so a `first` one far above shows that mass was since lost.
@@ -61,11 +69,14 @@ warn_unsure_evidence <- function(evidence, first) {
 # Variational fits at each temperature guide the moves. They cannot bias the answer.
 temper_regression <- function(problem, vb, control) {
   brief <- inner_control(control, iterations = 30, tolerance = 1e-3, progress = FALSE)
-  guide <- function(share) {
+  fit_at <- function(share) {
     problem$temperature <- share * problem$temperature
     found <- tryCatch(linear_vb(problem, "full", brief, vb), qb_breakdown = function(error) NULL)
     found$joint %||% found
   }
+  # A scale that is learnt makes a funnel, whose neck looks like the posterior at a higher temperature.
+  ladder <- if (is.null(problem$sigma) || length(vb$own) > 0) c(1, 1.5, 3) else 1
+  guide <- function(share) Filter(Negate(is.null), lapply(share * ladder, fit_at))
   run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
   result <- temper_target(run, length(vb$mean) + length(vb$own), control, guide)
   with_constants(result, noise_constant(problem, result$tempering$share))

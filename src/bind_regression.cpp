@@ -72,9 +72,11 @@ Rcpp::List cpp_regression_ep(const Rcpp::List& problem, const Rcpp::List& start,
   qb::regression::Propagation ep(model, bind::gaussian(start, model.design.x.cols),
                                  bind::sized_vector(start, "own", model.design.loss->unknowns()),
                                  runtime);
-  const qb::Optimised run = ep.fit(bind::optimise_options(control), bind::progress(report));
-  Rcpp::List out = bind::to_r(ep.posterior(), run);
-  out["precision"] = bind::to_r(qb::view_of(ep.precision()));
+  const qb::regression::Propagated found =
+      ep.fit(bind::optimise_options(control), bind::progress(report));
+  Rcpp::List out = bind::to_r(found.posterior, found.run);
+  out["precision"] = bind::to_r(qb::view_of(found.precision));
+  out["log_evidence"] = found.log_evidence;
   return out;
 }
 

@@ -43,17 +43,21 @@ class RTarget : public Target {
   Index terms_;
 };
 
-// `job$guide(share)` returns NULL, or a `mean`, a `root`, its `inverse` and its `log_determinant`.
+// `job$guide(share)` lists guesses, each a `mean`, a `root`, its `inverse` and its
+// `log_determinant`.
 List run_sequential(const Target& target, const List& job, const List& control,
                     const Progress& report) {
   const Index size = target.prior().mean.size();
   const Guide guide = [size, ask = Rcpp::Function(element(job, "guide"))](double share) {
-    const Rcpp::RObject guess = ask(share);
-    if (guess.isNULL()) return std::vector<Envelope>();
-    const Gaussian shape = gaussian(List(guess), size);
-    require(shape.root.cols() == size, "root");
-    return std::vector<Envelope>{{shape, to_matrix(matrix(guess, "inverse", size, size)),
-                                  field<double>(guess, "log_determinant")}};
+    const List guesses = ask(share);
+    std::vector<Envelope> envelopes;
+    for (const List guess : guesses) {
+      const Gaussian shape = gaussian(guess, size);
+      require(shape.root.cols() == size, "root");
+      envelopes.push_back({shape, to_matrix(matrix(guess, "inverse", size, size)),
+                           field<double>(guess, "log_determinant")});
+    }
+    return envelopes;
   };
   const Index chains = whole(job, "chains", 1);
   const Index length = whole(job, "length", 1);

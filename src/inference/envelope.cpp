@@ -52,12 +52,10 @@ Matrix Envelope::from_round(const Matrix& round, const Runtime& runtime) const {
   return product(shape.root, round, runtime).colwise() + shape.mean;
 }
 
-// It lacks the factor of sqrt(2 pi) for each dimension, as a prior's does.
 double Envelope::surprise(double squared) const {
   const auto d = static_cast<double>(shape.mean.size());
   const double half = envelope_freedom(shape.mean.size()) / 2;
-  return (half + d / 2) * std::log1p(squared / (2 * half)) + log_determinant +
-         d / 2 * std::log(half) + log_gamma(half) - log_gamma(half + d / 2);
+  return (half + d / 2) * std::log1p(squared / (2 * half)) + log_determinant;
 }
 
 Vector Envelope::draw(Stream& stream) const {
@@ -73,6 +71,34 @@ Vector Envelope::move(const Vector& from, double step, Stream& stream) const {
                            (freedom + from.squaredNorm());
   return std::sqrt(1 - step * step) * from +
          step / std::sqrt(precision) * normal_vector(from.size(), stream);
+}
+
+Vector Envelopes::surprises(const Matrix& points, const Runtime& runtime) const {
+  Matrix each(parts.size(), points.cols());
+  for (Index j = 0; j < each.rows(); ++j) {
+    const Vector squares = parts[j].to_round(points, runtime).colwise().squaredNorm();
+    for (Index k = 0; k < each.cols(); ++k) each(j, k) = parts[j].surprise(squares[k]);
+  }
+  const auto d = static_cast<double>(points.rows());
+  const double half = envelope_freedom(points.rows()) / 2;
+  each.array() += d / 2 * std::log(half) + log_gamma(half) - log_gamma(half + d / 2);
+  Vector all(points.cols());
+  for (Index k = 0; k < each.cols(); ++k) {
+    const double least = each.col(k).minCoeff();
+    all[k] = least - std::log((least - each.col(k).array()).exp().mean());
+  }
+  return all;
+}
+
+Matrix Envelopes::scatter(const Matrix& round, Stream& stream, const Runtime& runtime) const {
+  Matrix points = parts.front().from_round(round, runtime);
+  for (std::size_t j = 1; j < parts.size(); ++j) {
+    const Matrix others = parts[j].from_round(round, runtime);
+    for (Index k = 0; k < points.cols(); ++k) {
+      if (stream.uniform() * static_cast<double>(j + 1) < 1) points.col(k) = others.col(k);
+    }
+  }
+  return points;
 }
 
 Envelope envelope_of(const NormalPrior& prior) {

@@ -15,7 +15,8 @@ struct Envelope {
   Matrix to_round(const Matrix& points, const Runtime& runtime) const;
   Matrix from_round(const Matrix& round, const Runtime& runtime) const;
 
-  // Minus the log density at a squared distance from the centre, in round coordinates.
+  // Minus the log density at a squared distance from the centre, in round coordinates, less a
+  // constant that depends only on the dimension.
   double surprise(double squared) const;
 
   // The next two are in round coordinates too.
@@ -23,6 +24,17 @@ struct Envelope {
 
   // A reversible autoregression. A `step` near 0 is a random walk, and 1 forgets the direction.
   Vector move(const Vector& from, double step, Stream& stream) const;
+};
+
+// An even mixture.
+struct Envelopes {
+  std::vector<Envelope> parts;
+
+  // Minus the log density at each column, less log(2 pi) / 2 for each dimension.
+  Vector surprises(const Matrix& points, const Runtime& runtime) const;
+
+  // Puts each column of `round` in one of the parts, picked at random.
+  Matrix scatter(const Matrix& round, Stream& stream, const Runtime& runtime) const;
 };
 
 Envelope envelope_of(const NormalPrior& prior);

@@ -13,7 +13,8 @@ constexpr Index kPilotSize = 2;     // in runs
 constexpr Index kSecondLength = 2;  // of the second pass's chains, against the first's
 constexpr double kMoveAcceptance = 0.3;
 constexpr double kRenewal = 0.1;  // the share of its position that a chain forgets between states
-constexpr double kMostThinning = 10;
+constexpr int kMostThinning = 10;
+constexpr Index kJumpPeriod = 4;  // in states, while few jumps succeed
 
 // A column or an entry for each. The pilot's come first, then each run's.
 struct Particles {
@@ -36,14 +37,14 @@ Vector relative_weights(const Vector& logs) { return (logs.array() - logs.maxCoe
 // Chopin 2022): a few particles are resampled, and all the states of a chain from each are kept.
 class Pass {
  public:
-  Pass(const Target& target, const Envelope* origin, const SequentialOptions& options,
+  Pass(const Target& target, const Envelopes* origin, const SequentialOptions& options,
        const Runtime& runtime)
       : target_(target),
         origin_(origin),
         options_(options),
         runtime_(runtime),
         prior_surprise_(-target.prior().precision.array().log().sum() / 2),
-        envelope_(origin ? *origin : envelope_of(target.prior())),
+        envelope_(origin ? origin->parts.back() : envelope_of(target.prior())),
         key_{options.seed, origin ? 2U : 1U, 0},
         particles_(first_particles()),
         log_evidence_(Vector::Zero(options.runs)) {}
@@ -56,12 +57,13 @@ class Pass {
     const double next = next_share();
     const Vector logs = log_weights({0, particles_.totals.size()}, next);
     share_ = next;
-    std::vector<Envelope> guesses = guide ? guide(share_) : std::vector<Envelope>();
-    guesses.push_back(envelope_);
+    Envelopes guesses = origin_ ? *origin_ : Envelopes{guide(share_)};
+    guesses.parts.push_back(envelope_);
     const Index pilot = group(0).size();
     envelope_ = fitted_envelope(particles_.points.leftCols(pilot),
-                                relative_weights(logs.head(pilot)), guesses, runtime_);
-    grow_chains(resampled(logs));
+                                relative_weights(logs.head(pilot)), guesses.parts, runtime_);
+    guesses.parts.back() = envelope_;
+    grow_chains(resampled(logs), guesses);
   }
 
   // Fits every particle, so it serves only another pass.
@@ -122,10 +124,8 @@ class Pass {
         [](double total) { return std::isnan(total) ? HUGE_VAL : total; });
     made.origins.setZero();
     if (origin_) {
-      const Vector squares = origin_->to_round(points, runtime_).colwise().squaredNorm();
-      for (Index k = 0; k < points.cols(); ++k) {
-        made.origins[k] = origin_->surprise(squares[k]) - prior_surprise_ - penalty(points, k);
-      }
+      made.origins = origin_->surprises(points, runtime_).array() - prior_surprise_;
+      for (Index k = 0; k < points.cols(); ++k) made.origins[k] -= penalty(points, k);
     }
     made.points = std::move(points);
     return made;
@@ -136,13 +136,25 @@ class Pass {
     return prior.precision.dot((points.col(k) - prior.mean).cwiseAbs2()) / 2;
   }
 
+  // One for each chain.
+  Matrix draws_from(const Envelopes& law) {
+    const Matrix round = random_columns(
+        all_chains(), [&](Index /*k*/, Stream& stream) { return law.parts.front().draw(stream); });
+    Stream stream(key_, 3);
+    return law.scatter(round, stream, runtime_);
+  }
+
+  Matrix prior_draws() {
+    const auto normal = [&](Index /*k*/, Stream& stream) {
+      return normal_vector(dimension(), stream);
+    };
+    return envelope_of(target_.prior()).from_round(random_columns(all_chains(), normal), runtime_);
+  }
+
   Particles first_particles() {
     Particles all(dimension(), all_chains() * options_.length);
     for (Index state = 0; state < options_.length; ++state) {
-      const Matrix round = random_columns(all_chains(), [&](Index /*k*/, Stream& stream) {
-        return origin_ ? origin_->draw(stream) : normal_vector(dimension(), stream);
-      });
-      const Particles some = evaluated(envelope_.from_round(round, runtime_));
+      const Particles some = evaluated(origin_ ? draws_from(*origin_) : prior_draws());
       for (Index k = 0; k < all_chains(); ++k) all.set(k * options_.length + state, some, k);
     }
     return all;
@@ -201,9 +213,14 @@ class Pass {
   }
 
   // Slow moves are repeated between the states that are kept.
-  void grow_chains(Particles now) {
+  void grow_chains(Particles now, const Envelopes& guesses) {
     Matrix round = envelope_.to_round(now.points, runtime_);
+    double jumped = 0;
     for (Index state = 0; state < options_.length; ++state) {
+      if (guesses.parts.size() > 1 && (state % kJumpPeriod == 0 || jumped > kRenewal / 2)) {
+        jumped = jump_chains(now, guesses);
+        round = envelope_.to_round(now.points, runtime_);
+      }
       double renewed = 0;
       for (int moves = 0; renewed < kRenewal && moves < kMostThinning; ++moves) {
         renewed += move_chains(now, round);
@@ -212,34 +229,52 @@ class Pass {
     }
   }
 
-  // One Metropolis step of every chain. Returns the share of its position that a chain of the pilot
-  // forgot, on average.
+  // Metropolis's test of each chain's proposal, which is reversible under a law whose surprise it
+  // raises by `rises`. Returns the share of the pilot's that passed.
+  template <class Accepted>
+  double accept(Particles& now, Matrix points, const Vector& rises, const Accepted& accepted) {
+    const Particles proposed = evaluated(std::move(points));
+    const auto height = [&](const Particles& particles, Index k) {
+      return energy(particles, k, share_) + penalty(particles.points, k);
+    };
+    Stream stream(key_, 2);
+    const Index pilot = kPilotSize * options_.chains;
+    double passed = 0;
+    for (Index k = 0; k < all_chains(); ++k) {
+      if (!(std::log(stream.uniform()) < height(now, k) - height(proposed, k) + rises[k])) continue;
+      now.set(k, proposed, k);
+      accepted(k);
+      if (k < pilot) passed += 1 / static_cast<double>(pilot);
+    }
+    return passed;
+  }
+
+  // The next two move every chain, and return the share of its position that one forgets.
+
+  // A fresh draw can reach a narrow mode that a guide knows of, and that no small move would find.
+  double jump_chains(Particles& now, const Envelopes& law) {
+    Matrix points = draws_from(law);
+    const Vector rises = law.surprises(points, runtime_) - law.surprises(now.points, runtime_);
+    return accept(now, std::move(points), rises, [](Index /*k*/) {});
+  }
+
   double move_chains(Particles& now, Matrix& round) {
     const Matrix moved = random_columns(all_chains(), [&](Index k, Stream& stream) {
       return envelope_.move(round.col(k), step_, stream);
     });
-    const Particles proposed = evaluated(envelope_.from_round(moved, runtime_));
-    const auto excess = [&](const Particles& particles, const Matrix& places, Index k) {
-      return energy(particles, k, share_) + penalty(particles.points, k) -
-             envelope_.surprise(places.col(k).squaredNorm());
-    };
-    Stream stream(key_, 2);
-    const Index pilot = kPilotSize * options_.chains;
-    double accepted = 0;
-    for (Index k = 0; k < all_chains(); ++k) {
-      const double gain = excess(now, round, k) - excess(proposed, moved, k);
-      if (!(std::log(stream.uniform()) < gain)) continue;
-      now.set(k, proposed, k);
-      round.col(k) = moved.col(k);
-      if (k < pilot) accepted += 1 / static_cast<double>(pilot);
-    }
-    const double forgotten = accepted * (1 - std::sqrt(1 - step_ * step_));
-    step_ = std::min(1.0, step_ * std::exp(accepted - kMoveAcceptance));
+    const Vector rises = Vector::NullaryExpr(all_chains(), [&](Index k) {
+      return envelope_.surprise(moved.col(k).squaredNorm()) -
+             envelope_.surprise(round.col(k).squaredNorm());
+    });
+    const double passed = accept(now, envelope_.from_round(moved, runtime_), rises,
+                                 [&](Index k) { round.col(k) = moved.col(k); });
+    const double forgotten = passed * (1 - std::sqrt(1 - step_ * step_));
+    step_ = std::min(1.0, step_ * std::exp(passed - kMoveAcceptance));
     return forgotten;
   }
 
   const Target& target_;
-  const Envelope* origin_;
+  const Envelopes* origin_;
   SequentialOptions options_;
   const Runtime& runtime_;
   double prior_surprise_;  // at its mean
@@ -268,13 +303,14 @@ SequentialResult sequential_monte_carlo(const Target& target, const Guide& guide
                                         const SequentialOptions& options, const Runtime& runtime,
                                         const Progress& progress) {
   SequentialResult result;
-  const Envelope origin = temper(Pass(target, nullptr, options, runtime), guide, progress, result);
+  Envelopes origin{guide(1)};
+  origin.parts.push_back(temper(Pass(target, nullptr, options, runtime), guide, progress, result));
   SequentialOptions longer = options;
   longer.length *= kSecondLength;
   Pass second(target, &origin, longer, runtime);
   auto stages = static_cast<Index>(result.path.rows.size());
   while (!second.finished()) {
-    second.advance(nullptr);
+    second.advance(guide);
     progress(++stages);
   }
   result.path.rows.pop_back();

@@ -1,9 +1,10 @@
 // Sequential Monte Carlo, which needs no gradient.
 //
 // It goes from the prior to the posterior through rising temperatures. It then fits an envelope to
-// what it found, and goes afresh from that to the posterior, which takes few stages and so gives a
-// far more precise evidence. A pilot chooses every temperature and tunes every move, and is thrown
-// away. Given the pilot, the runs are independent and their estimates of the evidence unbiased.
+// what it found, and goes afresh to the posterior from a mixture of that and any guide's, which
+// takes few stages and so gives a far more precise evidence. A pilot chooses every temperature and
+// tunes every move, and is thrown away. Given the pilot, the runs are independent and their
+// estimates of the evidence unbiased.
 #pragma once
 
 #include "inference/envelope.h"

@@ -42,14 +42,6 @@ struct Lines {
   double knot;
   Line below;
   Line above;
-
-  double at(double predictor) const {
-    const double gap = predictor - knot;
-    if (gap == 0) return (below.height + above.height) / 2;
-    const double low = below.height + below.slope * gap;
-    const double high = above.height + above.slope * gap;
-    return gap < 0 ? low : high;
-  }
 };
 
 // On each side of the knot the tilted law is a truncated normal. A side to each lane.
@@ -88,11 +80,18 @@ class Cornered : public Likelihood {
  private:
   void expect(Terms& terms, Isa isa) const override { apply_formula(formula_, terms, isa); }
 
-  void at_points(Terms& terms, Isa /*isa*/) const override {
-    for (Index i = 0; i < terms.count(); ++i) {
-      terms.value()[i] = formula_.lines(terms.response()[i]).at(terms.mean()[i]);
-    }
+  void at_points(Terms& terms, Isa isa) const override {
+    apply_formula(AtPoint{formula_}, terms, isa);
   }
+
+  struct AtPoint {
+    const Formula& formula;
+
+    template <Index W>
+    QB_INLINE void at(Lanes<W>& x) const {
+      formula.at_point(x);
+    }
+  };
 
   Formula formula_;
 };
@@ -103,6 +102,12 @@ struct ZeroOne {
   const TailPolynomial& polynomial = tail_polynomial();
 
   static Lines lines(double y) { return {0, {(1 + y) / 2, 0}, {(1 - y) / 2, 0}}; }
+
+  template <Index W>
+  QB_INLINE void at_point(Lanes<W>& x) const {
+    const typename Simd<W>::Vec zero = {};
+    x.value = x.mean == zero ? zero + 0.5 : (x.y * x.mean < zero ? zero + 1.0 : zero);
+  }
 
   template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {
@@ -121,6 +126,12 @@ struct Hinge {
   static Lines lines(double y) { return {y, {0, -(1 + y) / 2}, {0, (1 - y) / 2}}; }
 
   template <Index W>
+  QB_INLINE void at_point(Lanes<W>& x) const {
+    const typename Simd<W>::Vec zero = {};
+    x.value = x.y * x.mean < zero + 1.0 ? 1.0 - x.y * x.mean : zero;
+  }
+
+  template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {
     const Corner<W> shortfall({1.0 - x.y * x.mean, x.variance}, polynomial);
     x.value = shortfall.ramp;
@@ -136,6 +147,12 @@ struct Quantile {
   const TailPolynomial& polynomial = tail_polynomial();
 
   Lines lines(double y) const { return {y, {0, -level}, {0, 1 - level}}; }
+
+  template <Index W>
+  QB_INLINE void at_point(Lanes<W>& x) const {
+    const typename Simd<W>::Vec zero = {};
+    x.value = (x.mean - x.y) * (x.mean < x.y ? zero - level : zero + (1 - level));
+  }
 
   template <Index W>
   QB_INLINE void at(Lanes<W>& x) const {

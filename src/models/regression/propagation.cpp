@@ -11,6 +11,7 @@ constexpr double kCavityRounding = 1e-6;
 
 constexpr double kLongestDamped = 0.9;
 constexpr double kShortestDamped = 0.05;
+constexpr double kShortestProper = 1e-6;
 
 }  // namespace
 
@@ -130,29 +131,40 @@ bool Propagation::move(const Wanted& wanted, double step) {
   return true;
 }
 
-Optimised Propagation::fit(const OptimiseOptions& options, const Progress& progress) {
-  Optimised run;
+bool Propagation::move_at_most(const Wanted& wanted, double& step) {
+  for (; step > kShortestProper; step /= 2) {
+    if (move(wanted, step)) return true;
+  }
+  return false;
+}
+
+Propagated Propagation::fit(const OptimiseOptions& options, const Progress& progress) {
+  Propagated best{q_, precision_, std::numeric_limits<double>::quiet_NaN(), {}};
+  double least_change = HUGE_VAL;
+  double last_change = HUGE_VAL;
   double step = kLongestDamped;
   Vector last_move = Vector::Zero(q_.mean.size());
-  double last_change = HUGE_VAL;
   for (Index sweep = 1;; ++sweep) {
     improper_ = 0;
     const Wanted wanted =
         wanted_by([&](Range range, Terms& terms) { match_moments(range, terms); });
     const double left = change(wanted);
-    run.trace.add({{"objective", -wanted.log_evidence}, {"change", left}});
+    best.run.trace.add({{"objective", -wanted.log_evidence}, {"change", left}});
     progress(sweep);
-    run.converged = left < options.tolerance && improper_ == 0;
-    if (run.converged || sweep == options.iterations) return run;
+    if (left < least_change && improper_ == 0) {
+      least_change = left;
+      best.posterior = q_;
+      best.precision = precision_;
+      best.log_evidence = wanted.log_evidence;
+    }
+    best.run.converged = least_change < options.tolerance;
+    if (best.run.converged || sweep == options.iterations) return best;
     // Sites that move together overshoot together, and the mean then swings back.
     const bool swings = left > last_change / 2 && wanted.gradient.dot(last_move) > 0;
     step = std::clamp(step * (swings ? 0.6 : 1.1), kShortestDamped, kLongestDamped);
     last_change = left;
     last_move = -q_.mean;
-    while (!move(wanted, step)) {
-      step /= 2;
-      if (step < 1e-6) return run;
-    }
+    if (!move_at_most(wanted, step)) return best;
     last_move += q_.mean;
   }
 }

@@ -9,6 +9,14 @@
 
 namespace qb::regression {
 
+// The sweep that came closest to a fixed point. If they diverge, that is not the last.
+struct Propagated {
+  Gaussian posterior;
+  Matrix precision;
+  double log_evidence;
+  Optimised run;
+};
+
 class Propagation {
  public:
   // The model must outlive it. The first sites are the expected losses under `start`.
@@ -16,10 +24,7 @@ class Propagation {
 
   // The trace has the `objective`, which is minus the log evidence and need not fall, and the
   // `change` that an undamped step would make, in nats for each coefficient.
-  Optimised fit(const OptimiseOptions& options, const Progress& progress);
-
-  const Gaussian& posterior() const { return q_; }
-  const Matrix& precision() const { return precision_; }
+  Propagated fit(const OptimiseOptions& options, const Progress& progress);
 
  private:
   // Tempered and weighted. Holding the slope at a nearby `anchor` keeps its digits.
@@ -42,6 +47,7 @@ class Propagation {
   void want(Index term, const Site& site, Terms& terms, Index place);
   double change(const Wanted& wanted) const;
   bool move(const Wanted& wanted, double step);
+  bool move_at_most(const Wanted& wanted, double& step);
 
   const Model& model_;
   const Runtime& runtime_;
