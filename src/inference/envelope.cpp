@@ -6,7 +6,7 @@ namespace qb {
 namespace {
 
 // Fewer would waste most draws in many dimensions; many more would leave heavy tails unvisited.
-double envelope_freedom(Index d) { return static_cast<double>(2 * d + 8); }
+double envelope_freedom(Index d) { return static_cast<double>(d + 8); }
 
 // No one fit narrows a direction further, lest copies of a few points collapse it.
 constexpr double kLeastNarrowing = 0.01;

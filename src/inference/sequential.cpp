@@ -9,12 +9,15 @@ namespace {
 
 constexpr double kEffectiveShare = 0.5;  // of the particles, that a stage's weights leave
 constexpr Index kMostStages = 1000;
-constexpr Index kPilotSize = 2;     // in runs
-constexpr Index kSecondLength = 2;  // of the second pass's chains, against the first's
+constexpr Index kPilotSize = 2;  // in runs
+constexpr double kLastStep = 0.15;
 constexpr double kMoveAcceptance = 0.3;
 constexpr double kRenewal = 0.1;  // the share of its position that a chain forgets between states
 constexpr int kMostThinning = 10;
-constexpr Index kJumpPeriod = 4;  // in states, while few jumps succeed
+constexpr double kUsefulJumps = 0.05;
+
+// A longer move is much like a jump, and leaves a chain stuck where the envelope is too thin.
+constexpr double kLongestMove = 0.7;
 
 // A column or an entry for each. The pilot's come first, then each run's.
 struct Particles {
@@ -185,9 +188,13 @@ class Pass {
       return weights.sum() * weights.sum() >=
              kEffectiveShare * static_cast<double>(alive) * weights.squaredNorm();
     };
-    const double whole = std::log(1 - share_);
-    const double found = bisect(-700, whole, 18, keeps_enough);
-    return found == whole ? 1 : share_ + std::exp(found);
+    // An origin's tails may be too light in ways that the pilot has not seen. The weights have a
+    // finite variance regardless if a step goes at most half of the remaining way.
+    const double left = 1 - share_;
+    const bool may_finish = !origin_ || left < kLastStep;
+    const double longest = std::log(may_finish ? left : left / 2);
+    const double found = bisect(-700, longest, 18, keeps_enough);
+    return may_finish && found == longest ? 1 : share_ + std::exp(found);
   }
 
   // Systematic resampling within each group. It also adds the stage to each run's evidence.
@@ -212,16 +219,16 @@ class Pass {
     return starts;
   }
 
-  // Slow moves are repeated between the states that are kept.
+  // Jumps take turns with moves. Slow moves are repeated between the states that are kept.
   void grow_chains(Particles now, const Envelopes& guesses) {
     Matrix round = envelope_.to_round(now.points, runtime_);
     double jumped = 0;
     for (Index state = 0; state < options_.length; ++state) {
-      if (guesses.parts.size() > 1 && (state % kJumpPeriod == 0 || jumped > kRenewal / 2)) {
-        jumped = jump_chains(now, guesses);
+      double renewed = 0;
+      if (state % (jumped > kUsefulJumps ? 2 : 4) == 0) {
+        renewed = jumped = jump_chains(now, guesses);
         round = envelope_.to_round(now.points, runtime_);
       }
-      double renewed = 0;
       for (int moves = 0; renewed < kRenewal && moves < kMostThinning; ++moves) {
         renewed += move_chains(now, round);
       }
@@ -269,7 +276,7 @@ class Pass {
     const double passed = accept(now, envelope_.from_round(moved, runtime_), rises,
                                  [&](Index k) { round.col(k) = moved.col(k); });
     const double forgotten = passed * (1 - std::sqrt(1 - step_ * step_));
-    step_ = std::min(1.0, step_ * std::exp(passed - kMoveAcceptance));
+    step_ = std::min(kLongestMove, step_ * std::exp(passed - kMoveAcceptance));
     return forgotten;
   }
 
@@ -283,7 +290,7 @@ class Pass {
   Particles particles_;
   Vector log_evidence_;
   double share_ = 0;
-  double step_ = 1;
+  double step_ = kLongestMove;
   Index stages_ = 0;
 };
 
@@ -305,9 +312,7 @@ SequentialResult sequential_monte_carlo(const Target& target, const Guide& guide
   SequentialResult result;
   Envelopes origin{guide(1)};
   origin.parts.push_back(temper(Pass(target, nullptr, options, runtime), guide, progress, result));
-  SequentialOptions longer = options;
-  longer.length *= kSecondLength;
-  Pass second(target, &origin, longer, runtime);
+  Pass second(target, &origin, options, runtime);
   auto stages = static_cast<Index>(result.path.rows.size());
   while (!second.finished()) {
     second.advance(guide);

@@ -17,7 +17,7 @@ struct SequentialOptions {
   std::uint64_t seed;
   Index runs;
   Index chains;  // that each run resamples at a stage; every state of each is a particle
-  Index length;  // of a chain on the way from the prior
+  Index length;  // of a chain
   Index kept;    // the draws that each run returns
 };
 
