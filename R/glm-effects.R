@@ -1,8 +1,9 @@
 #' Marginal means and effects of a regression
 #'
-#' `emmeans::emmeans()` and the marginaleffects package work on a fit made by [qb_glm()]. Both use
-#' the posterior's mean and covariance, and the delta method. For an ordinal response emmeans works
-#' on the linear predictor, and marginaleffects on each level's probability.
+#' Give a fit made by [qb_glm()] to `emmeans::emmeans()` for the mean at each level of a factor, or
+#' to the marginaleffects package for slopes and contrasts. Both treat the posterior as normal, with
+#' its mean and covariance, and linearise any transformation (the delta method). For an ordinal
+#' response emmeans works on the linear predictor, and marginaleffects on each level's probability.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
 #' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, "negative_binomial")

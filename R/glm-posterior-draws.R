@@ -1,13 +1,14 @@
 #' Draws for each row of a regression
 #'
-#' Methods for the generics of the rstantools and bayesplot packages, which rstanarm and brms also
-#' use. Load one of those, or write `rstantools::posterior_predict(fit)`.
+#' Use these to get a matrix of posterior draws for each row, or to plot replicated data against the
+#' real ones, as you would with rstanarm or brms. The generics belong to the rstantools and
+#' bayesplot packages: load one of those, or write `rstantools::posterior_predict(fit)`.
 #'
 #' @param object A fit made by [qb_glm()].
 #' @param newdata A data frame, or `NULL` for the training rows. For `log_lik()` it must hold the
 #'   response too.
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's kept draws, or 4,000 from a
-#'   variational fit.
+#'   Gaussian approximation.
 #' @param transform `TRUE` or `FALSE`: give the mean in place of the linear predictor?
 #' @param type A string: the name of a bayesplot function less its `ppc_`, such as `"stat"`.
 #' @param ... For `pp_check()`, passed to that function. Otherwise empty.

@@ -1,9 +1,16 @@
 #' Predictions from a regression
 #'
+#' Call `predict(fit, newdata, type = "response")` for each row's expected response. Add
+#' `interval = "credible"` for the uncertainty in that mean, or `interval = "prediction"` for the
+#' range of a new observation. As in [stats::glm()], the default scale is the linear predictor's.
+#'
 #' On the response scale a prediction is the posterior mean of the response's mean, so it is a
 #' little less extreme than the inverse link of the mean linear predictor. A prediction interval is
 #' for one new observation of weight 1. For counts and classes it comes from draws, made with the
 #' fit's own seed. A count too large for a double is `Inf`, with a warning.
+#'
+#' If the fit's `estimator` is the mode or a draw, the prediction is made at that one value of the
+#' parameters. Its interval still comes from the whole posterior.
 #'
 #' @param object A fit made by [qb_glm()].
 #' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a

@@ -1,18 +1,27 @@
 #' Tempered generalised linear models
 #'
-#' Fits a regression with the interface of [stats::glm()], and returns a posterior.
-#' [summary()][summary.qb_parametric] checks a variational fit, and says if it is poor.
+#' Call `qb_glm()` as you would [stats::glm()], with the data frame second, to get a posterior for
+#' the coefficients. Then call [summary()][summary.qb_parametric], which gives credible intervals
+#' and says whether the fit can be trusted, and [predict()][predict.qb_glm] for new rows.
+#'
+#' The posterior is proportional to `likelihood^alpha * prior`. The default, `alpha = 1`, is
+#' ordinary Bayes. A smaller `alpha` *tempers* the likelihood: the data count for less and the
+#' intervals widen, which guards against a model that is wrong.
 #'
 #' @section Families:
 #' | `family` | for | it learns, with the prior |
 #' |---|---|---|
-#' | `gaussian()` | measurements | `sigma`: see above |
-#' | `"student"` | outliers | `sigma`: log N(log mad, 5^2); `df`: log(df - 1) N(log 5, 1.5^2) |
+#' | `gaussian()` | measurements | `sigma`: see below |
+#' | `"student"` | outliers | `sigma`: log is N(log mad, 5^2) |
+#' | | | `df`: log(df - 1) is N(log 5, 1.5^2) |
 #' | `binomial()`, `binomial("probit")` | two classes, proportions | |
-#' | `"ordinal"` | ordered levels | the thresholds: each log gap N(its raw value, 2^2) |
+#' | `"ordinal"` | ordered levels | the thresholds: each log gap is N(its raw value, 2^2) |
 #' | `poisson()` | counts | |
-#' | `"negative_binomial"` | counts that vary more | `size`: log N(1, 3^2) |
-#' | `Gamma("log")` | positive values | `shape`: log N(1, 3^2) |
+#' | `"negative_binomial"` | counts that vary more | `size`: log is N(1, 3^2) |
+#' | `Gamma("log")` | positive values | `shape`: log is N(1, 3^2) |
+#'
+#' Here `mad` is the response's [stats::mad()], and a raw gap is that between two thresholds of a
+#' model with no covariates.
 #'
 #' [summary()][summary.qb_parametric] lists what a family has learnt, and the intervals of the
 #' coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
@@ -23,19 +32,8 @@
 #'
 #' A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
 #'
-#' @details
-#' * `"vb"` finds the Gaussian that is closest to the posterior, with closed forms or quadrature. It
-#'   uses no random numbers, and is exact for a Gaussian response with known noise. It runs at most
-#'   500 sweeps, to a tolerance of 1e-5.
-#' * `"svb"` finds the same Gaussian by stochastic gradients, on minibatches of 1,000 rows if there
-#'   are over 8,000. It starts from the mode, and is preconditioned by the curvature there. It
-#'   averages rounds of `100 + 4 * d` steps, at most 2,000 of them, until every mean has a standard
-#'   error below `tolerance` (0.03) standard deviations. `qb_control(projected = )` runs the
-#'   theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
-#' * `"mcmc"` samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
-#'   from the variational fit. By default each chain runs 1,000 sweeps, or up to 4,000 if
-#'   the chains have not mixed by then.
-#'
+#' @section The prior, and awkward data:
+#' The default prior is normal, and weak on the scale of the data.
 #' An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
 #' as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
 #'
@@ -49,13 +47,14 @@
 #' @param data A data frame, or missing to use the formula's environment. Unlike in [stats::glm()],
 #'   it comes before `family`.
 #' @param family One of the families below; or such a family's function or name.
-#' @param method A string: `"vb"`, `"svb"` or `"mcmc"`.
+#' @param method A string: how the posterior is computed. `"vb"`, `"svb"` and `"ep"` approximate it
+#'   quickly by a Gaussian; `"mcmc"` and `"smc"` draw from it. See [qb_methods].
 #' @param ... Must be empty: later arguments are given by name.
 #' @param covariance A string: the variational covariance of the coefficients as coded. `"diagonal"`
 #'   and `"isotropic"` understate the uncertainty when columns are correlated or uncentred.
 #' @param alpha A positive number: the power on the likelihood. `"auto"` chooses it from 1, 1/2,
-#'   ..., 1/128 by SafeBayes, which guards against a wrong model and may go below 1 for a right one;
-#'   `plot(fit, type = "path")` shows the search.
+#'   ..., 1/128 by SafeBayes: the one that best predicts each row from the rows before it. That may
+#'   be below 1 even for a right model. `plot(fit, type = "path")` shows the search.
 #' @param sigma A positive number, a Gaussian response's standard deviation, or `NULL` to estimate
 #'   it.
 #' @param weights,subset,na.action,offset Vectors, or for `na.action` a function, as for
@@ -64,9 +63,12 @@
 #' @param control Settings made by [qb_control()].
 #' @param contrasts A named list that says how to code some of the factors, as for [stats::glm()],
 #'   or `NULL`.
+#' @param estimator A string: the coefficients that `coef()` and `predict()` use. They are the
+#'   posterior `"mean"`, its `"mode"`, or one `"draw"` made with the fit's seed. Intervals, `vcov()`
+#'   and draws describe the whole posterior whichever is chosen.
 #' @return A list of class `qb_glm`. See [summary.qb_parametric()], [predict.qb_glm()],
-#'   [plot.qb_parametric()], [loo.qb_glm()] and [tidy.qb_parametric()]; for other packages,
-#'   [posterior_predict.qb_glm()] and [qb_effects].
+#'   [plot.qb_parametric()], [loo.qb_glm()], [qb_evidence()] and [tidy.qb_parametric()]; for
+#'   other packages, [posterior_predict.qb_glm()] and [qb_effects].
 #' @examples
 #' fit <- qb_glm(case ~ spontaneous + induced, infert, binomial())
 #' summary(fit)

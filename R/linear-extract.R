@@ -1,6 +1,7 @@
 #' The data behind a linear fit
 #'
-#' The methods that other packages expect of a regression, as [stats::glm()] has them.
+#' Use these to get back what a fit was made from: its formula, rows, coded columns, weights or
+#' family. They work as they do on a [stats::glm()], which is what other packages expect.
 #'
 #' @param x,formula,object A fit made by [qb_glm()] or [qb_learn()].
 #' @param data A data frame to code as the training rows were, or `NULL` for those rows. Rows with a

@@ -1,9 +1,14 @@
 #' Leave-one-out cross-validation of a tempered fit
 #'
-#' Estimates each row's log predictive density under the posterior of the other rows, by Pareto
-#' smoothed importance sampling. A tempered posterior holds each row's likelihood to the power
-#' `alpha`, so that power is what the weights remove. A variational fit stands in for its posterior
-#' here, so check it first with [summary()][summary.qb_parametric].
+#' Call `loo::loo()` on fits of the same rows, and then [loo::loo_compare()], to see which model
+#' predicts new rows better. Nothing is refitted. The result's `elpd_loo` is the sum of each row's
+#' log predictive density under the posterior of the other rows, so higher is better.
+#'
+#' Each row is taken out by reweighing the posterior's draws (Pareto smoothed importance sampling).
+#' A tempered posterior holds each row's likelihood to the power `alpha`, so that power is what the
+#' weights remove. A warning about *Pareto k* means that a row moves the posterior too much for its
+#' figure to be trusted. A Gaussian approximation stands in for its posterior here, so check it
+#' first with [summary()][summary.qb_parametric].
 #'
 #' @param x A fit made by [qb_glm()], or by [qb_model()] with a `log_lik` that returns a value for
 #'   each observation.

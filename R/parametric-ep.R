@@ -65,7 +65,8 @@ outer_noise <- function(problem, noise) {
       shape <- 1 / sum(joint$root[last, ]^2) + 0.5
       joint$noise <- list(sigma = exp((digamma(shape) - joint$mean[last]) / 2) / sqrt(shape))
       joint$noise$shape <- shape
-      replace(joint, c("mean", "root"), list(joint$mean[-last], joint$root[-last, -last, drop = FALSE]))
+      joint$root <- joint$root[-last, -last, drop = FALSE]
+      replace(joint, "mean", list(joint$mean[-last]))
     }
   )
 }

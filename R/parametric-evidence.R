@@ -4,9 +4,9 @@
 #' their log evidences is the log Bayes factor, and the higher is the better supported.
 #'
 #' The evidence, or marginal likelihood, is the mean of the likelihood over the prior, with every
-#' constant of the density included. For a tempered fit it is the mean of `likelihood^alpha`, and for
-#' [qb_learn()] that of `exp(-lambda * mean loss)`; compare these only at one temperature. A noise
-#' level or a family's parameter that the fit learns is integrated out too.
+#' constant of the density included. For a tempered fit it is the mean of `likelihood^alpha`, and
+#' for [qb_learn()] that of `exp(-lambda * mean loss)`; compare these only at one temperature. A
+#' noise level or a family's parameter that the fit learns is integrated out too.
 #'
 #' | the fit's `method` | gives | its `se` is |
 #' |---|---|---|
@@ -22,8 +22,9 @@
 #' Widening the prior of a coefficient tenfold lowers the log evidence by about 2.3, even where the
 #' posterior hardly changes. The default prior takes its scales from the data, so for a formal
 #' Bayes factor give your own, by [qb_prior_normal()]. The nearly flat prior of an unknown Gaussian
-#' noise costs every such model about 6: it cancels between them, but not against another family or
-#' a given `sigma`. [loo()][loo.qb_glm] compares predictions, and depends little on the prior.
+#' noise costs every such model several units: that cancels between them, but not against another
+#' family or a given `sigma`. [loo()][loo.qb_glm] compares predictions, and depends little on the
+#' prior.
 #'
 #' @param fit A fit made by [qb_glm()], [qb_learn()] or [qb_model()].
 #' @param ... Must be empty.

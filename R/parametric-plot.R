@@ -1,10 +1,14 @@
 #' Plot a fit of a vector of parameters
 #'
+#' Call `plot(fit)` to see each parameter's credible interval, and choose another `type` to see how
+#' far the data moved the prior, or how the fit went.
+#'
 #' @param x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param type A string: `"intervals"` draws each mean with its 50% and `level` credible intervals,
 #'   `"marginals"` each posterior density against its prior, and `"trace"` the objective or the
 #'   chains. `"path"` draws the search for a temperature that was chosen from the data, or by
-#'   [qb_calibrate()].
+#'   [qb_calibrate()]. `"tempering"` draws the log evidence and the divergence from the prior at
+#'   each temperature that `method = "smc"` went through; it is also such a fit's `"trace"`.
 #' @param parm Names or positions of the parameters to show. `NULL` shows up to 40 intervals, 9
 #'   marginals or the chains of 4.
 #' @param level A number between 0 and 1.

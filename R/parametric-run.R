@@ -124,19 +124,21 @@ finish_parametric <- function(fit, result, map, noise = NULL, own = 0) {
   if (own > 0) posterior$own <- part(is_own)
   fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
     control$seed, control, posterior, noise$sigma, result$trace,
-    result$convergence %||%
-      if (isTRUE(result$stalled)) stalled_convergence(result$trace) else convergence(result, control)
+    result$convergence %||% parametric_convergence(result, control)
   )
   fit$guarantee <- result$guarantee
   fit
 }
 
-stalled_convergence <- function(trace) {
+parametric_convergence <- function(result, control) {
+  if (!isTRUE(result$stalled)) {
+    return(convergence(result, control))
+  }
   warn(
     "The fit stalled short of its optimum: rounding hides every step that would improve it.",
     "Some counts, weights or offsets dwarf the rest, or the temperature is extreme. Check them."
   )
-  list(converged = FALSE, sweeps = nrow(trace))
+  list(converged = FALSE, sweeps = nrow(result$trace))
 }
 
 check_covariance <- function(covariance, method) {
@@ -147,17 +149,17 @@ check_covariance <- function(covariance, method) {
   covariance
 }
 
-# Keeps the `estimate` that the fit's estimator asks for, unless that is the mean. `mode()` gives the
-# parameters as the fit reports them, a family's own last.
+# Keeps the `estimate` that the fit's estimator asks for, unless that is the mean. `mode()` gives
+# the parameters as the fit reports them, a family's own last.
 with_estimate <- function(fit, mode) {
   values <- switch(fit$settings$estimator %||% "mean",
     mode = mode(),
     draw = unlist(withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "own")])
   )
   if (!is.null(values)) {
-    places <- seq_along(fit$posterior$mean)
-    fit$estimate <- stats::setNames(values[places], names(fit$posterior$mean))
-    if (!is.null(fit$posterior$own)) fit$own_estimate <- unname(values[setdiff(seq_along(values), places)])
+    is_own <- seq_along(values) > length(fit$posterior$mean)
+    fit$estimate <- stats::setNames(values[!is_own], names(fit$posterior$mean))
+    if (any(is_own)) fit$own_estimate <- unname(values[is_own])
   }
   fit
 }

@@ -18,7 +18,8 @@ temper_target <- function(run, d, control, guide = function(share) list(), parti
   chains <- round(sqrt(5 * count))
   job <- list(
     method = "smc", chains = chains, length = ceiling(count / chains),
-    kept = min(count, max(1000, count %/% 2)), guide = function(share) lapply(guide(share), with_inverse)
+    kept = min(count, max(1000, count %/% 2)),
+    guide = function(share) lapply(guide(share), with_inverse)
   )
   found <- run_method(run, job, control)
   runs <- found$path[, colnames(found$path) == "log_evidence", drop = FALSE]
@@ -74,7 +75,8 @@ temper_regression <- function(problem, vb, control) {
     found <- tryCatch(linear_vb(problem, "full", brief, vb), qb_breakdown = function(error) NULL)
     found$joint %||% found
   }
-  # A scale that is learnt makes a funnel, whose neck looks like the posterior at a higher temperature.
+  # A scale that is learnt makes a funnel, whose neck looks like the posterior at a higher
+  # temperature.
   ladder <- if (is.null(problem$sigma) || length(vb$own) > 0) c(1, 1.5, 3) else 1
   guide <- function(share) Filter(Negate(is.null), lapply(share * ladder, fit_at))
   run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
@@ -117,8 +119,8 @@ tempering_sentence <- function(fit) {
   cli::format_inline(
     "The fit {if (fit$convergence$converged) 'converged' else 'did not converge'}: ",
     "{fit$control$chains} independent runs of {count_text(fit$control$iterations)} particles went ",
-    "through {nrow(fit$tempering)} temperature{?s}. Their means have a Monte Carlo error of at most ",
-    "{signif(max(run_errors(fit) / sqrt(diag(stats::vcov(fit)))), 2)} standard deviations."
+    "through {nrow(fit$tempering)} temperature{?s}. The means have a Monte Carlo error of ",
+    "at most {signif(max(run_errors(fit) / sqrt(diag(stats::vcov(fit))), 0), 2)} standard deviations."
   )
 }
 

@@ -1,26 +1,38 @@
 #' Summarise and check a fit of a vector of parameters
 #'
-#' `summary()` tabulates the posterior. For a variational fit it also checks the approximation, and
-#' says what to do if it is poor.
+#' Call `summary()` after every fit. It gives each parameter's posterior mean, standard deviation
+#' and credible interval (`lwr` to `upr`), and says whether they can be trusted and, if not, what to
+#' do.
 #'
-#' The check is the Pareto k of the importance ratios between the posterior and its approximation
-#' (Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
-#' covariance, or when the ratios are so even that their `efficiency` (effective draws for each
-#' draw) is above 95%. It fails below an efficiency of 2%. Then the posterior has mass where the
-#' approximation has little, so intervals are too narrow in some direction, though means may still
-#' be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
-#' Where the efficiency overrules k, only the efficiency is printed.
+#' @section Checking draws:
+#' A fit by `"mcmc"` or `"smc"` has more columns. `rhat` compares the chains, or runs, and should be
+#' below 1.1. `ess`, the effective sample size, is the number of independent draws that would be as
+#' precise. For `"smc"`, `mcse` is the Monte Carlo standard error of the mean, from the spread of
+#' the independent runs.
+#'
+#' @section Checking a Gaussian approximation:
+#' A fit by `"vb"`, `"svb"` or `"ep"` is checked by drawing from it, and weighing each draw by the
+#' posterior's density over the approximation's (Yao, Vehtari, Simpson and Gelman 2018). Equal
+#' weights would mean that it is exact. Two figures describe them:
+#' * The `efficiency` is their effective sample size for each draw. A fit passes above 95%, and
+#'   fails below 2%.
+#' * Between those, *Pareto k* decides. It measures how heavy the tail of the weights is. A fit
+#'   passes below 0.7, or 0.5 without a full covariance.
+#'
+#' A fit that fails has missed some of the posterior's mass, so intervals are too narrow in some
+#' direction, though means may still be good. The check uses up to 4,000 draws, fewer on large data,
+#' and the fit's own seed. Where the efficiency overrules k, only the efficiency is printed.
 #'
 #' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
 #' @param parm Names or positions of parameters, or `NULL` for all.
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's draws in their chains, or 4,000
-#'   draws from a variational posterior.
+#'   draws from a Gaussian approximation.
 #' @param ... Must be empty.
 #' @return
 #' * `summary()`: a list of class `summary.qb_parametric`, with the table `coefficients` and, for a
-#'   variational fit, `efficiency` and `pareto_k`. That is `-Inf` when the approximation is exact.
-#' * `coef()` and `vcov()`: the posterior mean and covariance.
+#'   Gaussian one, `efficiency` and `pareto_k`. That is `-Inf` when the approximation is exact.
+#' * `coef()` and `vcov()`: the posterior mean, or the fit's other `estimator`, and the covariance.
 #' * `confint()`: a matrix of credible intervals.
 #' * `as_draws()`: a [posterior::draws_array], with `sigma` if it was estimated.
 #'   [posterior::as_draws_df()] and its kin take `ndraws` too.

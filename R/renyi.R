@@ -1,24 +1,32 @@
 #' The posterior risk against a known truth
 #'
-#' The posterior mean of a divergence between the distribution of one observation under the fit and
-#' under the truth. It is the risk that [qb_bound()] bounds, so it is for simulations.
+#' Use `qb_renyi()` in a simulation, where you know the truth, to measure how far a fit is from it.
+#' For each draw from the posterior it takes a divergence between two distributions of one
+#' observation: `p`, under the draw, and `p0`, under the truth. It returns their mean, which is the
+#' risk that [qb_bound()] bounds.
 #'
 #' The Renyi divergence of order `alpha` is `log(integral(p^alpha * p0^(1 - alpha))) / (alpha - 1)`.
 #' It rises to the Kullback-Leibler divergence `KL(p, p0)` at order 1. The squared Hellinger
 #' distance is `integral((sqrt(p) - sqrt(p0))^2)`. For a matrix, the observation is a cell picked
 #' uniformly.
 #'
-#' @param fit A fit made by [qb_glm()], [qb_complete()] or [qb_nmf()].
+#' @section A model of your own:
+#' [qb_model()] knows no formula for these integrals, so they are estimated from `newdata`. Give it
+#' many fresh observations drawn from the truth, in the form of the fit's `data`; 10,000 give about
+#' two digits. `log_lik` must return the log density of each, and `p` must rule out whatever `p0`
+#' does. You are warned if the fit is too far from the truth for that many.
+#'
+#' @param fit A fit made by [qb_glm()], [qb_model()], [qb_complete()] or [qb_nmf()].
 #' @param truth For a regression, the true coefficients, or a function that gives the true linear
-#'   predictor of a data frame. For a matrix, the true matrix; if the fit was made with a formula,
-#'   its dimnames or else its indices are the IDs.
+#'   predictor of a data frame. For [qb_model()], the true parameters. For a matrix, the true
+#'   matrix; if the fit was made with a formula, its dimnames or else its indices are the IDs.
 #' @param divergence A string: `"renyi"`, `"kl"` or `"hellinger"`.
 #' @param ... Must be empty: later arguments are given by name.
 #' @param alpha A number above 0 and at most 1: the order. `NULL` takes the fit's temperature.
 #' @param sigma A positive number: the standard deviation of Gaussian noise, in both distributions.
 #'   `NULL` takes the fit's, in each column's own units if the columns were scaled.
 #' @param newdata A data frame that stands for a regression's covariates, or `NULL` for the training
-#'   rows.
+#'   rows. For [qb_model()], see below.
 #' @param design A string. With `"random"` the covariates or the cell are part of the observation;
 #'   `"fixed"` averages the divergences of the rows.
 #' @param ndraws A whole number of posterior draws, made with the fit's seed.
@@ -32,7 +40,9 @@
 qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ..., alpha = NULL,
                      sigma = NULL, newdata = NULL, design = c("random", "fixed"), ndraws = 200) {
   check_no_dots(...)
-  check_fit(fit, c("qb_glm", "qb_lowrank"), "qb_glm(), qb_complete() or qb_nmf()")
+  check_fit(
+    fit, c("qb_glm", "qb_model", "qb_lowrank"), "qb_glm(), qb_model(), qb_complete() or qb_nmf()"
+  )
   divergence <- check_choice(divergence, "divergence")
   design <- check_choice(design, "design")
   alpha <- switch(
@@ -40,21 +50,63 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
   )
   if (alpha > 1) abort("The order {.arg alpha} must be at most 1, not {alpha}.")
   sigma <- check_optional(sigma, check_positive, "sigma")
+  ndraws <- check_count(ndraws, "ndraws")
+  values <- withr::with_seed(fit$seed, if (inherits(fit, "qb_model")) {
+    if (!is.null(sigma) || design == "fixed") {
+      abort("A model of your own has no {.arg sigma}, and no fixed {.arg design}.")
+    }
+    sampled_divergences(fit, truth, newdata, ndraws, alpha)
+  } else {
+    family_divergences(fit, truth, newdata, ndraws, alpha, sigma)
+  })
+  if (alpha == 1) {
+    return(mean(values))
+  }
+  if (divergence == "hellinger") {
+    return(-2 * mean(expm1(values)))
+  }
+  if (design == "random") values <- matrixStats::colLogSumExps(values) - log(nrow(values))
+  -mean(values) / (1 - alpha)
+}
+
+# The next two have a column for each draw. They give the KL divergence at order 1, and otherwise
+# the log of integral(p^alpha p0^(1 - alpha)).
+family_divergences <- function(fit, truth, newdata, ndraws, alpha, sigma) {
   predictors <- if (inherits(fit, "qb_glm")) linear_predictors else cell_predictors
-  drawn <- withr::with_seed(
-    fit$seed, predictors(fit, truth, newdata, check_count(ndraws, "ndraws"))
-  )
+  drawn <- predictors(fit, truth, newdata, ndraws)
   entry <- family_of(fit)
   par <- utils::modifyList(drawn$par, as.list(c(sigma = sigma)))
   if (alpha == 1) {
-    return(mean(ask(entry, "kl", "divergence")(drawn$eta, drawn$truth, par)))
+    return(ask(entry, "kl", "divergence")(drawn$eta, drawn$truth, par))
   }
-  shortfall <- ask(entry, "log_affinity", "divergence")(drawn$eta, drawn$truth, par, alpha)
-  if (divergence == "hellinger") {
-    return(-2 * mean(expm1(shortfall)))
+  ask(entry, "log_affinity", "divergence")(drawn$eta, drawn$truth, par, alpha)
+}
+
+# The ratios p / p0 are scaled to have a mean of 1, as they do under the truth. That removes their
+# first-order noise, which would swamp a small divergence.
+sampled_divergences <- function(fit, truth, newdata, ndraws, alpha) {
+  if (is.null(newdata) || is.null(fit$model$data)) {
+    abort("Give {.arg newdata}: fresh observations from the truth, in place of the fit's data.")
   }
-  if (design == "random") shortfall <- matrixStats::colLogSumExps(shortfall) - log(nrow(shortfall))
-  -mean(shortfall) / (1 - alpha)
+  model <- replace(fit$model, "data", list(newdata))
+  truth <- matched_values(
+    check_numbers(truth, "truth"), column_axis(t(fit$posterior$mean)), "truth"
+  )
+  true <- user_log_lik(model, truth)
+  if (length(true) < 2 || any(true == -Inf)) {
+    abort("At {.arg truth}, {.arg log_lik} must return a finite value for each new observation.")
+  }
+  found <- apply(parameter_draws(fit$posterior, ndraws)$draws, 1, function(draw) {
+    logs <- pmax(user_log_lik(model, draw) - true, -1e300)
+    logs <- logs - max(logs)
+    logs <- logs - log(mean(exp(logs)))
+    value <- if (alpha == 1) mean(exp(logs) * logs) else log(mean(exp(alpha * logs)))
+    c(value, length(logs) / mean(exp(2 * logs)))
+  })
+  if (mean(found[2, ] < 50) > 0.1) {
+    warn("{.arg newdata} has too few observations for a fit so far from the truth. Give more.")
+  }
+  found[1, , drop = FALSE]
 }
 
 # Each gives `eta`, with a row for each observation and a column for each draw, its `truth`, and

@@ -1,6 +1,7 @@
 #' Tidy tables from a fit
 #'
-#' Methods for the generics of the broom and generics packages.
+#' Call `tidy()` for a data frame of a fit's parameters, `glance()` for one row about the whole fit,
+#' and `augment()` for the data with predictions added. Attach broom or generics to get them.
 #'
 #' @param x A fit made by this package.
 #' @param conf.int `TRUE` or `FALSE`: add credible intervals?

@@ -1,13 +1,20 @@
 #' A tempered posterior for a model of your own
 #'
-#' Runs the stochastic variational Bayes and the sampler of [qb_glm()] on a log likelihood and its
-#' gradient, written in R. For a loss, return minus the loss; `alpha` is then its temperature.
+#' Write your model's log likelihood as an R function, and give it to `qb_model()` with a starting
+#' value. You get the posterior proportional to `likelihood^alpha * prior`, under a normal prior. To
+#' learn from a loss with no likelihood, return minus the loss; `alpha` is then its temperature.
 #'
-#' A given gradient is first checked by finite differences. The fit then starts from the highest
-#' mode that [stats::nlminb()] finds from several starts, and warns if they end at different modes.
 #' Parameters range over all real numbers, so work with the logarithm of one that is positive. An
 #' error or a `NaN` in either function stops the fit, and the error's `parameters` holds the value
-#' that caused it.
+#' that caused it. Return `-Inf` for a value that is impossible.
+#'
+#' `"svb"` and `"mcmc"` need a smooth function. A given gradient is first checked by finite
+#' differences. They start from the highest mode that [stats::nlminb()] finds from several starts,
+#' and warn if those end at different modes.
+#'
+#' `"smc"` uses no gradient, so it suits a loss with steps, and it can weigh several modes. It
+#' starts from draws of the prior, so `log_lik` must work wherever the prior reaches, and `start`
+#' only names the parameters. It calls `log_lik` about 100,000 times, or more with many parameters.
 #'
 #' @param log_lik A function of the parameter vector and, unless `data` is `NULL`, of the data. It
 #'   returns the log likelihood, or one term for each observation, which [loo::loo()] needs.
@@ -16,13 +23,17 @@
 #' @param start A numeric vector of parameters. Its names are kept.
 #' @param data Anything. With `qb_control(batch_size = )`, it is a data frame or matrix of
 #'   independent rows, and stochastic VB passes the functions that many at a time.
-#' @param method A string: `"svb"` or `"mcmc"`. The sampler starts from the first.
+#' @param method A string: `"svb"` approximates the posterior by a Gaussian; `"mcmc"` and `"smc"`
+#'   draw from it. See [qb_methods].
 #' @param alpha A positive number: the power on the likelihood.
 #' @param prior A prior made by [qb_prior_normal()], with its `sd` given.
 #' @param starts A whole number of searches for the mode: one from `start`, and the rest from points
 #'   scattered about it.
+#' @param estimator A string: what `coef()` gives. It is the posterior `"mean"`, its `"mode"`, or
+#'   one `"draw"` made with the fit's seed.
 #' @inheritParams qb_glm
-#' @return A list of class `qb_model`. See [summary.qb_parametric()] and [plot.qb_parametric()].
+#' @return A list of class `qb_model`. See [summary.qb_parametric()], [plot.qb_parametric()] and
+#'   [qb_evidence()].
 #' @examples
 #' # The location and the log scale of a Student's t
 #' log_lik <- function(theta, y) dt((y - theta[1]) / exp(theta[2]), 4, log = TRUE) - theta[2]
@@ -33,6 +44,13 @@
 #' }
 #' start <- c(location = 30, log_scale = 2)
 #' summary(qb_model(log_lik, gradient, start, precip, prior = qb_prior_normal(sd = 100)))
+#'
+#' # A loss with steps: the errors made by a cut-off on weight
+#' minus_errors <- function(cut, cars) -sum((cars$wt < cut) != cars$am)
+#' qb_model(
+#'   minus_errors, start = c(cut = 3), data = list(wt = mtcars$wt, am = mtcars$am), method = "smc",
+#'   prior = qb_prior_normal(3, 1), control = qb_control(iterations = 200)
+#' )
 #' @export
 qb_model <- function(log_lik, gradient = NULL, start, data = NULL, method = c("svb", "mcmc"), ...,
                      covariance = c("full", "diagonal", "isotropic"), alpha = 1,

@@ -31,7 +31,8 @@ The formula; the model frame; the model matrix; each row's prior weight, which f
 binomial response includes its number of trials; or the family.
 }
 \description{
-The methods that other packages expect of a regression, as \code{\link[stats:glm]{stats::glm()}} has them.
+Use these to get back what a fit was made from: its formula, rows, coded columns, weights or
+family. They work as they do on a \code{\link[stats:glm]{stats::glm()}}, which is what other packages expect.
 }
 \examples{
 fit <- qb_glm(mpg ~ wt + factor(cyl), mtcars)

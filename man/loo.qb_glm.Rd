@@ -24,10 +24,16 @@ each observation.}
 A list of class \code{psis_loo}, for \code{\link[loo:loo_compare]{loo::loo_compare()}} and the rest of the loo package.
 }
 \description{
-Estimates each row's log predictive density under the posterior of the other rows, by Pareto
-smoothed importance sampling. A tempered posterior holds each row's likelihood to the power
-\code{alpha}, so that power is what the weights remove. A variational fit stands in for its posterior
-here, so check it first with \link[=summary.qb_parametric]{summary()}.
+Call \code{loo::loo()} on fits of the same rows, and then \code{\link[loo:loo_compare]{loo::loo_compare()}}, to see which model
+predicts new rows better. Nothing is refitted. The result's \code{elpd_loo} is the sum of each row's
+log predictive density under the posterior of the other rows, so higher is better.
+}
+\details{
+Each row is taken out by reweighing the posterior's draws (Pareto smoothed importance sampling).
+A tempered posterior holds each row's likelihood to the power \code{alpha}, so that power is what the
+weights remove. A warning about \emph{Pareto k} means that a row moves the posterior too much for its
+figure to be trusted. A Gaussian approximation stands in for its posterior here, so check it
+first with \link[=summary.qb_parametric]{summary()}.
 }
 \examples{
 small <- qb_glm(mpg ~ wt, mtcars, alpha = 0.8)

@@ -18,7 +18,8 @@
 \item{type}{A string: \code{"intervals"} draws each mean with its 50\% and \code{level} credible intervals,
 \code{"marginals"} each posterior density against its prior, and \code{"trace"} the objective or the
 chains. \code{"path"} draws the search for a temperature that was chosen from the data, or by
-\code{\link[=qb_calibrate]{qb_calibrate()}}.}
+\code{\link[=qb_calibrate]{qb_calibrate()}}. \code{"tempering"} draws the log evidence and the divergence from the prior at
+each temperature that \code{method = "smc"} went through; it is also such a fit's \code{"trace"}.}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}
 
@@ -31,7 +32,8 @@ marginals or the chains of 4.}
 What was drawn, invisibly, as a data frame.
 }
 \description{
-Plot a fit of a vector of parameters
+Call \code{plot(fit)} to see each parameter's credible interval, and choose another \code{type} to see how
+far the data moved the prior, or how the fit went.
 }
 \examples{
 fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())

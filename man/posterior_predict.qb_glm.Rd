@@ -31,7 +31,7 @@ pp_check.qb_glm(object, type = "dens_overlay", ndraws = NULL, ...)
 response too.}
 
 \item{ndraws}{A whole number of draws. \code{NULL} gives a sampler's kept draws, or 4,000 from a
-variational fit.}
+Gaussian approximation.}
 
 \item{...}{For \code{pp_check()}, passed to that function. Otherwise empty.}
 
@@ -51,8 +51,9 @@ columns of a binomial response, one trial.
 }
 }
 \description{
-Methods for the generics of the rstantools and bayesplot packages, which rstanarm and brms also
-use. Load one of those, or write \code{rstantools::posterior_predict(fit)}.
+Use these to get a matrix of posterior draws for each row, or to plot replicated data against the
+real ones, as you would with rstanarm or brms. The generics belong to the rstantools and
+bayesplot packages: load one of those, or write \code{rstantools::posterior_predict(fit)}.
 }
 \examples{
 \dontshow{if (requireNamespace("rstantools", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

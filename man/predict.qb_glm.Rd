@@ -59,10 +59,18 @@ is as in \code{\link[stats:simulate]{stats::simulate()}}.
 }
 }
 \description{
+Call \code{predict(fit, newdata, type = "response")} for each row's expected response. Add
+\code{interval = "credible"} for the uncertainty in that mean, or \code{interval = "prediction"} for the
+range of a new observation. As in \code{\link[stats:glm]{stats::glm()}}, the default scale is the linear predictor's.
+}
+\details{
 On the response scale a prediction is the posterior mean of the response's mean, so it is a
 little less extreme than the inverse link of the mean linear predictor. A prediction interval is
 for one new observation of weight 1. For counts and classes it comes from draws, made with the
 fit's own seed. A count too large for a double is \code{Inf}, with a warning.
+
+If the fit's \code{estimator} is the mode or a draw, the prediction is made at that one value of the
+parameters. Its interval still comes from the whole posterior.
 }
 \examples{
 fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())

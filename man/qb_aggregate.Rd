@@ -14,7 +14,9 @@ qb_aggregate(
   ...,
   lambda = NULL,
   prior = NULL,
-  sigma = NULL
+  sigma = NULL,
+  holdout = NULL,
+  series = FALSE
 )
 
 \method{predict}{qb_aggregate}(object, newdata = NULL, type = NULL, ...)
@@ -43,16 +45,16 @@ given by name.}
 
 \item{sigma}{A positive number, the noise's standard deviation, or \code{NULL}.}
 
-\item{object, x}{A fit made by \code{qb_aggregate()}.}
-
-\item{type}{A string: \code{"score"} is the weighted mean, and \code{"class"} the label that it favours.
-\code{NULL} gives classes only for the 0-1 loss.}
-
 \item{holdout}{A number from 0 to below 1: the share of rows that the weights do not see, so that
 \code{\link[=qb_certify]{qb_certify()}} can test the blend on them. \code{NULL} is half for a series, and otherwise none.}
 
 \item{series}{\code{TRUE} or \code{FALSE}. \code{TRUE} says that the rows are in time order, and holds out the
 last ones in place of a random sample.}
+
+\item{object, x}{A fit made by \code{qb_aggregate()}.}
+
+\item{type}{A string: \code{"score"} is the weighted mean, and \code{"class"} the label that it favours.
+\code{NULL} gives classes only for the 0-1 loss.}
 }
 \value{
 A list of class \code{qb_aggregate}, whose \code{coef()} is the weights. \code{summary()} has the table

@@ -8,7 +8,10 @@ qb_certify(
   fit,
   confidence = 0.95,
   method = c("maurer", "catoni", "mcallester"),
-  ...
+  ...,
+  kurtosis = NULL,
+  dependence = NULL,
+  cap = NULL
 )
 }
 \arguments{

@@ -4,9 +4,10 @@
 \alias{qb_effects}
 \title{Marginal means and effects of a regression}
 \description{
-\code{emmeans::emmeans()} and the marginaleffects package work on a fit made by \code{\link[=qb_glm]{qb_glm()}}. Both use
-the posterior's mean and covariance, and the delta method. For an ordinal response emmeans works
-on the linear predictor, and marginaleffects on each level's probability.
+Give a fit made by \code{\link[=qb_glm]{qb_glm()}} to \code{emmeans::emmeans()} for the mean at each level of a factor, or
+to the marginaleffects package for slopes and contrasts. Both treat the posterior as normal, with
+its mean and covariance, and linearise any transformation (the delta method). For an ordinal
+response emmeans works on the linear predictor, and marginaleffects on each level's probability.
 }
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

@@ -21,9 +21,9 @@ their log evidences is the log Bayes factor, and the higher is the better suppor
 }
 \details{
 The evidence, or marginal likelihood, is the mean of the likelihood over the prior, with every
-constant of the density included. For a tempered fit it is the mean of \code{likelihood^alpha}, and for
-\code{\link[=qb_learn]{qb_learn()}} that of \verb{exp(-lambda * mean loss)}; compare these only at one temperature. A noise
-level or a family's parameter that the fit learns is integrated out too.\tabular{lll}{
+constant of the density included. For a tempered fit it is the mean of \code{likelihood^alpha}, and
+for \code{\link[=qb_learn]{qb_learn()}} that of \verb{exp(-lambda * mean loss)}; compare these only at one temperature. A
+noise level or a family's parameter that the fit learns is integrated out too.\tabular{lll}{
    the fit's \code{method} \tab gives \tab its \code{se} is \cr
    \code{"smc"} \tab an estimate \tab the Monte Carlo error, from the spread of the independent runs \cr
    \code{"ep"} \tab an estimate \tab \code{NA}: it is not random, and its error is unknown but usually small \cr
@@ -40,8 +40,9 @@ runs an \code{se} is itself rough, so allow three of them. \code{"mcmc"} gives n
 Widening the prior of a coefficient tenfold lowers the log evidence by about 2.3, even where the
 posterior hardly changes. The default prior takes its scales from the data, so for a formal
 Bayes factor give your own, by \code{\link[=qb_prior_normal]{qb_prior_normal()}}. The nearly flat prior of an unknown Gaussian
-noise costs every such model about 6: it cancels between them, but not against another family or
-a given \code{sigma}. \link[=loo.qb_glm]{loo()} compares predictions, and depends little on the prior.
+noise costs every such model several units: that cancels between them, but not against another
+family or a given \code{sigma}. \link[=loo.qb_glm]{loo()} compares predictions, and depends little on the
+prior.
 }
 
 \examples{

@@ -33,7 +33,8 @@ it comes before \code{family}.}
 
 \item{family}{One of the families below; or such a family's function or name.}
 
-\item{method}{A string: \code{"vb"}, \code{"svb"} or \code{"mcmc"}.}
+\item{method}{A string: how the posterior is computed. \code{"vb"}, \code{"svb"} and \code{"ep"} approximate it
+quickly by a Gaussian; \code{"mcmc"} and \code{"smc"} draw from it. See \link{qb_methods}.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -41,8 +42,8 @@ it comes before \code{family}.}
 and \code{"isotropic"} understate the uncertainty when columns are correlated or uncentred.}
 
 \item{alpha}{A positive number: the power on the likelihood. \code{"auto"} chooses it from 1, 1/2,
-..., 1/128 by SafeBayes, which guards against a wrong model and may go below 1 for a right one;
-\code{plot(fit, type = "path")} shows the search.}
+..., 1/128 by SafeBayes: the one that best predicts each row from the rows before it. That may
+be below 1 even for a right model. \code{plot(fit, type = "path")} shows the search.}
 
 \item{sigma}{A positive number, a Gaussian response's standard deviation, or \code{NULL} to estimate
 it.}
@@ -56,50 +57,42 @@ it.}
 
 \item{contrasts}{A named list that says how to code some of the factors, as for \code{\link[stats:glm]{stats::glm()}},
 or \code{NULL}.}
+
+\item{estimator}{A string: the coefficients that \code{coef()} and \code{predict()} use. They are the
+posterior \code{"mean"}, its \code{"mode"}, or one \code{"draw"} made with the fit's seed. Intervals, \code{vcov()}
+and draws describe the whole posterior whichever is chosen.}
 }
 \value{
 A list of class \code{qb_glm}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=predict.qb_glm]{predict.qb_glm()}},
-\code{\link[=plot.qb_parametric]{plot.qb_parametric()}}, \code{\link[=loo.qb_glm]{loo.qb_glm()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}; for other packages,
-\code{\link[=posterior_predict.qb_glm]{posterior_predict.qb_glm()}} and \link{qb_effects}.
+\code{\link[=plot.qb_parametric]{plot.qb_parametric()}}, \code{\link[=loo.qb_glm]{loo.qb_glm()}}, \code{\link[=qb_evidence]{qb_evidence()}} and \code{\link[=tidy.qb_parametric]{tidy.qb_parametric()}}; for
+other packages, \code{\link[=posterior_predict.qb_glm]{posterior_predict.qb_glm()}} and \link{qb_effects}.
 }
 \description{
-Fits a regression with the interface of \code{\link[stats:glm]{stats::glm()}}, and returns a posterior.
-\link[=summary.qb_parametric]{summary()} checks a variational fit, and says if it is poor.
+Call \code{qb_glm()} as you would \code{\link[stats:glm]{stats::glm()}}, with the data frame second, to get a posterior for
+the coefficients. Then call \link[=summary.qb_parametric]{summary()}, which gives credible intervals
+and says whether the fit can be trusted, and \link[=predict.qb_glm]{predict()} for new rows.
 }
 \details{
-\itemize{
-\item \code{"vb"} finds the Gaussian that is closest to the posterior, with closed forms or quadrature. It
-uses no random numbers, and is exact for a Gaussian response with known noise. It runs at most
-500 sweeps, to a tolerance of 1e-5.
-\item \code{"svb"} finds the same Gaussian by stochastic gradients, on minibatches of 1,000 rows if there
-are over 8,000. It starts from the mode, and is preconditioned by the curvature there. It
-averages rounds of \code{100 + 4 * d} steps, at most 2,000 of them, until every mean has a standard
-error below \code{tolerance} (0.03) standard deviations. \code{qb_control(projected = )} runs the
-theorem's own algorithm in its place. Both hold an unknown noise at its variational estimate.
-\item \code{"mcmc"} samples the exact posterior by Hamiltonian Monte Carlo, started and preconditioned
-from the variational fit. By default each chain runs 1,000 sweeps, or up to 4,000 if
-the chains have not mixed by then.
-}
-
-An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
-as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
-
-Separated classes, collinear columns and more columns than rows all give a finite fit, with a
-note on the coefficients that the prior decides. Where the columns are many for the rows, the
-default prior learns its scale: see \code{\link[=qb_prior_normal]{qb_prior_normal()}}.
+The posterior is proportional to \code{likelihood^alpha * prior}. The default, \code{alpha = 1}, is
+ordinary Bayes. A smaller \code{alpha} \emph{tempers} the likelihood: the data count for less and the
+intervals widen, which guards against a model that is wrong.
 }
 \section{Families}{
 \tabular{lll}{
    \code{family} \tab for \tab it learns, with the prior \cr
-   \code{gaussian()} \tab measurements \tab \code{sigma}: see above \cr
-   \code{"student"} \tab outliers \tab \code{sigma}: log N(log mad, 5^2); \code{df}: log(df - 1) N(log 5, 1.5^2) \cr
+   \code{gaussian()} \tab measurements \tab \code{sigma}: see below \cr
+   \code{"student"} \tab outliers \tab \code{sigma}: log is N(log mad, 5^2) \cr
+    \tab  \tab \code{df}: log(df - 1) is N(log 5, 1.5^2) \cr
    \code{binomial()}, \code{binomial("probit")} \tab two classes, proportions \tab  \cr
-   \code{"ordinal"} \tab ordered levels \tab the thresholds: each log gap N(its raw value, 2^2) \cr
+   \code{"ordinal"} \tab ordered levels \tab the thresholds: each log gap is N(its raw value, 2^2) \cr
    \code{poisson()} \tab counts \tab  \cr
-   \code{"negative_binomial"} \tab counts that vary more \tab \code{size}: log N(1, 3^2) \cr
-   \code{Gamma("log")} \tab positive values \tab \code{shape}: log N(1, 3^2) \cr
+   \code{"negative_binomial"} \tab counts that vary more \tab \code{size}: log is N(1, 3^2) \cr
+   \code{Gamma("log")} \tab positive values \tab \code{shape}: log is N(1, 3^2) \cr
 }
 
+
+Here \code{mad} is the response's \code{\link[stats:mad]{stats::mad()}}, and a raw gap is that between two thresholds of a
+model with no covariates.
 
 \link[=summary.qb_parametric]{summary()} lists what a family has learnt, and the intervals of the
 coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
@@ -109,6 +102,17 @@ intercept. Its response is an ordered factor, or numbers, with at most 100 level
 fitted from a start near least squares and from one that ignores outliers, and keeps the better.
 
 A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
+}
+
+\section{The prior, and awkward data}{
+
+The default prior is normal, and weak on the scale of the data.
+An unknown noise variance has a nearly flat prior on its logarithm. With at least as many columns
+as rows it is inverse gamma, with shape 1 and a tenth of the response's variance as its rate.
+
+Separated classes, collinear columns and more columns than rows all give a finite fit, with a
+note on the coefficients that the prior decides. Where the columns are many for the rows, the
+default prior learns its scale: see \code{\link[=qb_prior_normal]{qb_prior_normal()}}.
 }
 
 \examples{

@@ -31,7 +31,8 @@ takes finite differences, which cost two calls of \code{log_lik} for each parame
 \item{data}{Anything. With \code{qb_control(batch_size = )}, it is a data frame or matrix of
 independent rows, and stochastic VB passes the functions that many at a time.}
 
-\item{method}{A string: \code{"svb"} or \code{"mcmc"}. The sampler starts from the first.}
+\item{method}{A string: \code{"svb"} approximates the posterior by a Gaussian; \code{"mcmc"} and \code{"smc"}
+draw from it. See \link{qb_methods}.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -46,20 +47,31 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 
 \item{starts}{A whole number of searches for the mode: one from \code{start}, and the rest from points
 scattered about it.}
+
+\item{estimator}{A string: what \code{coef()} gives. It is the posterior \code{"mean"}, its \code{"mode"}, or
+one \code{"draw"} made with the fit's seed.}
 }
 \value{
-A list of class \code{qb_model}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}} and \code{\link[=plot.qb_parametric]{plot.qb_parametric()}}.
+A list of class \code{qb_model}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=plot.qb_parametric]{plot.qb_parametric()}} and
+\code{\link[=qb_evidence]{qb_evidence()}}.
 }
 \description{
-Runs the stochastic variational Bayes and the sampler of \code{\link[=qb_glm]{qb_glm()}} on a log likelihood and its
-gradient, written in R. For a loss, return minus the loss; \code{alpha} is then its temperature.
+Write your model's log likelihood as an R function, and give it to \code{qb_model()} with a starting
+value. You get the posterior proportional to \code{likelihood^alpha * prior}, under a normal prior. To
+learn from a loss with no likelihood, return minus the loss; \code{alpha} is then its temperature.
 }
 \details{
-A given gradient is first checked by finite differences. The fit then starts from the highest
-mode that \code{\link[stats:nlminb]{stats::nlminb()}} finds from several starts, and warns if they end at different modes.
 Parameters range over all real numbers, so work with the logarithm of one that is positive. An
 error or a \code{NaN} in either function stops the fit, and the error's \code{parameters} holds the value
-that caused it.
+that caused it. Return \code{-Inf} for a value that is impossible.
+
+\code{"svb"} and \code{"mcmc"} need a smooth function. A given gradient is first checked by finite
+differences. They start from the highest mode that \code{\link[stats:nlminb]{stats::nlminb()}} finds from several starts,
+and warn if those end at different modes.
+
+\code{"smc"} uses no gradient, so it suits a loss with steps, and it can weigh several modes. It
+starts from draws of the prior, so \code{log_lik} must work wherever the prior reaches, and \code{start}
+only names the parameters. It calls \code{log_lik} about 100,000 times, or more with many parameters.
 }
 \examples{
 # The location and the log scale of a Student's t
@@ -71,4 +83,11 @@ gradient <- function(theta, y) {
 }
 start <- c(location = 30, log_scale = 2)
 summary(qb_model(log_lik, gradient, start, precip, prior = qb_prior_normal(sd = 100)))
+
+# A loss with steps: the errors made by a cut-off on weight
+minus_errors <- function(cut, cars) -sum((cars$wt < cut) != cars$am)
+qb_model(
+  minus_errors, start = c(cut = 3), data = list(wt = mtcars$wt, am = mtcars$am), method = "smc",
+  prior = qb_prior_normal(3, 1), control = qb_control(iterations = 200)
+)
 }

@@ -17,11 +17,11 @@ qb_renyi(
 )
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
+\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}}, \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
 
 \item{truth}{For a regression, the true coefficients, or a function that gives the true linear
-predictor of a data frame. For a matrix, the true matrix; if the fit was made with a formula,
-its dimnames or else its indices are the IDs.}
+predictor of a data frame. For \code{\link[=qb_model]{qb_model()}}, the true parameters. For a matrix, the true
+matrix; if the fit was made with a formula, its dimnames or else its indices are the IDs.}
 
 \item{divergence}{A string: \code{"renyi"}, \code{"kl"} or \code{"hellinger"}.}
 
@@ -33,7 +33,7 @@ its dimnames or else its indices are the IDs.}
 \code{NULL} takes the fit's, in each column's own units if the columns were scaled.}
 
 \item{newdata}{A data frame that stands for a regression's covariates, or \code{NULL} for the training
-rows.}
+rows. For \code{\link[=qb_model]{qb_model()}}, see below.}
 
 \item{design}{A string. With \code{"random"} the covariates or the cell are part of the observation;
 \code{"fixed"} averages the divergences of the rows.}
@@ -44,8 +44,10 @@ rows.}
 A number.
 }
 \description{
-The posterior mean of a divergence between the distribution of one observation under the fit and
-under the truth. It is the risk that \code{\link[=qb_bound]{qb_bound()}} bounds, so it is for simulations.
+Use \code{qb_renyi()} in a simulation, where you know the truth, to measure how far a fit is from it.
+For each draw from the posterior it takes a divergence between two distributions of one
+observation: \code{p}, under the draw, and \code{p0}, under the truth. It returns their mean, which is the
+risk that \code{\link[=qb_bound]{qb_bound()}} bounds.
 }
 \details{
 The Renyi divergence of order \code{alpha} is \code{log(integral(p^alpha * p0^(1 - alpha))) / (alpha - 1)}.
@@ -53,6 +55,14 @@ It rises to the Kullback-Leibler divergence \code{KL(p, p0)} at order 1. The squ
 distance is \code{integral((sqrt(p) - sqrt(p0))^2)}. For a matrix, the observation is a cell picked
 uniformly.
 }
+\section{A model of your own}{
+
+\code{\link[=qb_model]{qb_model()}} knows no formula for these integrals, so they are estimated from \code{newdata}. Give it
+many fresh observations drawn from the truth, in the form of the fit's \code{data}; 10,000 give about
+two digits. \code{log_lik} must return the log density of each, and \code{p} must rule out whatever \code{p0}
+does. You are warned if the fit is too far from the truth for that many.
+}
+
 \examples{
 set.seed(1)
 sim <- qb_simulate("logistic", 500)

@@ -28,31 +28,48 @@ as_draws.qb_parametric(x, ndraws = NULL, ...)
 \item{parm}{Names or positions of parameters, or \code{NULL} for all.}
 
 \item{ndraws}{A whole number of draws. \code{NULL} gives a sampler's draws in their chains, or 4,000
-draws from a variational posterior.}
+draws from a Gaussian approximation.}
 }
 \value{
 \itemize{
 \item \code{summary()}: a list of class \code{summary.qb_parametric}, with the table \code{coefficients} and, for a
-variational fit, \code{efficiency} and \code{pareto_k}. That is \code{-Inf} when the approximation is exact.
-\item \code{coef()} and \code{vcov()}: the posterior mean and covariance.
+Gaussian one, \code{efficiency} and \code{pareto_k}. That is \code{-Inf} when the approximation is exact.
+\item \code{coef()} and \code{vcov()}: the posterior mean, or the fit's other \code{estimator}, and the covariance.
 \item \code{confint()}: a matrix of credible intervals.
 \item \code{as_draws()}: a \link[posterior:draws_array]{posterior::draws_array}, with \code{sigma} if it was estimated.
 \code{\link[posterior:draws_df]{posterior::as_draws_df()}} and its kin take \code{ndraws} too.
 }
 }
 \description{
-\code{summary()} tabulates the posterior. For a variational fit it also checks the approximation, and
-says what to do if it is poor.
+Call \code{summary()} after every fit. It gives each parameter's posterior mean, standard deviation
+and credible interval (\code{lwr} to \code{upr}), and says whether they can be trusted and, if not, what to
+do.
 }
-\details{
-The check is the Pareto k of the importance ratios between the posterior and its approximation
-(Yao, Vehtari, Simpson and Gelman 2018). A fit passes below 0.7, or 0.5 without a full
-covariance, or when the ratios are so even that their \code{efficiency} (effective draws for each
-draw) is above 95\%. It fails below an efficiency of 2\%. Then the posterior has mass where the
-approximation has little, so intervals are too narrow in some direction, though means may still
-be good. The check uses up to 4,000 draws, fewer on large data, and the fit's own seed.
-Where the efficiency overrules k, only the efficiency is printed.
+\section{Checking draws}{
+
+A fit by \code{"mcmc"} or \code{"smc"} has more columns. \code{rhat} compares the chains, or runs, and should be
+below 1.1. \code{ess}, the effective sample size, is the number of independent draws that would be as
+precise. For \code{"smc"}, \code{mcse} is the Monte Carlo standard error of the mean, from the spread of
+the independent runs.
 }
+
+\section{Checking a Gaussian approximation}{
+
+A fit by \code{"vb"}, \code{"svb"} or \code{"ep"} is checked by drawing from it, and weighing each draw by the
+posterior's density over the approximation's (Yao, Vehtari, Simpson and Gelman 2018). Equal
+weights would mean that it is exact. Two figures describe them:
+\itemize{
+\item The \code{efficiency} is their effective sample size for each draw. A fit passes above 95\%, and
+fails below 2\%.
+\item Between those, \emph{Pareto k} decides. It measures how heavy the tail of the weights is. A fit
+passes below 0.7, or 0.5 without a full covariance.
+}
+
+A fit that fails has missed some of the posterior's mass, so intervals are too narrow in some
+direction, though means may still be good. The check uses up to 4,000 draws, fewer on large data,
+and the fit's own seed. Where the efficiency overrules k, only the efficiency is printed.
+}
+
 \examples{
 fit <- qb_glm(mpg ~ wt + hp, mtcars)
 summary(fit)

@@ -63,7 +63,8 @@ candidates' predictions. A regression's \code{.resid} is the deviance residual. 
 }
 }
 \description{
-Methods for the generics of the broom and generics packages.
+Call \code{tidy()} for a data frame of a fit's parameters, \code{glance()} for one row about the whole fit,
+and \code{augment()} for the data with predictions added. Attach broom or generics to get them.
 }
 \examples{
 fit <- qb_glm(mpg ~ wt, mtcars)
