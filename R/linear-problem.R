@@ -13,7 +13,7 @@ covariance_kinds <- c("full", "diagonal", "isotropic")
 # `coded` is the prior, and `typical` has the `centre` and the `spread` of the linear predictor. The
 # start reads the columns' scales from `reference`.
 linear_problem <- function(design, coded, typical, control, reference = design$x) {
-  columns <- column_moments(reference, control)
+  columns <- design_moments(reference, control)
   sd <- diag(coded$root)
   map <- sweep(coded$root, 2, sd, `/`)
   intercept <- colnames(design$x) == "(Intercept)"
@@ -58,7 +58,7 @@ linear_start <- function(problem, sizes) {
 }
 
 # Each column's mean and standard deviation.
-column_moments <- function(x, control) {
+design_moments <- function(x, control) {
   columns <- cpp_describe_columns(x, control)
   bad <- which(!is.finite(columns[, 1] + columns[, 2]^2))
   if (length(bad) > 0) abort("{.field {colnames(x)[bad[1]]}} is too large. Rescale it.")

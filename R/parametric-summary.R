@@ -89,6 +89,7 @@ parametric_sentences <- function(fit) {
       if (!is.na(fit$nobs)) paste(":", counted(fit$nobs, "observation")), "."
     ),
     family_sentence(fit),
+    holdout_sentence(length(fit$held_out), settings$series),
     if (inherits(fit, "qb_glm") && !is.null(family_of(fit)$has_noise)) {
       paste0(
         "The noise has a standard deviation of ", number_text(fit$sigma), " ",
@@ -124,7 +125,7 @@ model_title <- function(fit) {
   family <- fit$settings$family
   if (inherits(fit, "qb_learner")) {
     titles <- c(
-      zero_one = "0-1", hinge = "hinge", auc = "AUC",
+      zero_one = "0-1", hinge = "hinge", auc = "AUC", squared = "squared",
       quantile = paste(fit$settings$quantile, "quantile")
     )
     return(paste0("A linear rule for the ", titles[[fit$settings$loss]], " loss, learnt"))

@@ -8,7 +8,7 @@
 # `typical` has the linear predictor's `centre` and `spread`, and perhaps the wider `jump` that a
 # level may make. The scales come from the `rows` of the frame, or all, and `x` is their design.
 default_prior <- function(fit, x, typical, control, width = 2.5, rows = NULL, centred = FALSE) {
-  means <- column_moments(x, control)[, 1]
+  means <- design_moments(x, control)[, 1]
   layout <- term_layout(fit)
   level <- constant_term(layout, attr(fit$terms, "intercept") == 1)
   centred <- centred || !is.na(level)
