@@ -172,6 +172,7 @@ test_that("the squared loss gives the Gaussian that its lambda defines", {
   expect_equal(
     unname(coef(fit)), drop(covariance %*% crossprod(x, data$X1)) / 100, tolerance = 1e-3
   )
+  expect_output(print(summary(update(fit, holdout = 0.25))), "squared loss.*another 150 rows")
   precise <- transform(data[1:30, ], y = X1 + X3 / 1000)
   chosen <- qb_learn(y ~ X1 + X2, precise, "squared", certify = FALSE)
   expect_close(diag(vcov(chosen)) / diag(vcov(lm(y ~ X1 + X2, precise))), rep(1, 3), 0.01)
