@@ -85,7 +85,7 @@ test_that("VB ends where each slice's covariance is that of its ridge regression
 })
 
 test_that("the objective never rises between changes of the rank", {
-  trace <- quietly(qb_complete(made$y + 3, max_rank = 3, control = sweeps(60)))$trace
+  trace <- quietly(qb_complete(made$y + 3, max_rank = 3, control = sweeps(100)))$trace
   # Lower ranks are trials, and the slices' noise levels join the objective in the first sweeps.
   same <- diff(trace$columns) == 0 & trace$columns[-1] == 3 & trace$sweep[-1] > 8
   expect_gt(sum(same), 30)
