@@ -82,7 +82,7 @@ long_cells <- function(formula, data, reading = list()) {
     ),
     table_extras(reading$extras, data, reading$frame)
   )
-  cells <- complete_rows(cells)
+  cells <- usable_cells(cells)
   for (k in 1:2) {
     sides[[k]] <- drop_unused_ids(replace(sides[[k]], "code", cells[k]))
     cells[[k]] <- sides[[k]]$code
@@ -107,7 +107,7 @@ known_rows <- function(columns) {
   which(!missing)
 }
 
-complete_rows <- function(cells) {
+usable_cells <- function(cells) {
   kept <- known_rows(cells[c("row", "col", "value")])
   if (!is.null(kept)) cells <- cells_at(cells, kept)
   without_weightless(cells, function(k) row_text(kept[k] %||% k))
