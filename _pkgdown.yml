@@ -4,7 +4,8 @@ template:
 
 reference:
   - title: Fit
-    contents: [qb_complete, qb_nmf, qb_glm, qb_sparse, qb_model, qb_learn, qb_aggregate]
+    contents: [qb_complete, qb_nmf, qb_glm, qb_sparse, qb_model, qb_learn, qb_aggregate,
+      qb_mixture, predict.qb_mixture]
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
@@ -28,4 +29,5 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, recommending, imputing, parts, sparse, tempered, completion, nmf, learning, methods]
+    contents: [quasibayes, recommending, imputing, parts, sparse, tempered, completion, nmf, learning,
+      forecasts, methods]

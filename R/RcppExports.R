@@ -161,6 +161,14 @@ cpp_link_values <- function(drawn) {
     .Call(`_quasibayes_cpp_link_values`, drawn)
 }
 
+cpp_stream_read <- function(state, batch, settings, control) {
+    .Call(`_quasibayes_cpp_stream_read`, state, batch, settings, control)
+}
+
+cpp_stream_chances <- function(posterior, rows, briefly, control) {
+    .Call(`_quasibayes_cpp_stream_chances`, posterior, rows, briefly, control)
+}
+
 cpp_fit_mixtures <- function(job, control) {
     .Call(`_quasibayes_cpp_fit_mixtures`, job, control)
 }

@@ -38,13 +38,13 @@ interval_matrix <- function(table, level) {
   `colnames<-`(as.matrix(table[c("lwr", "upr")]), paste(percents, "%"))
 }
 
-chosen_places <- function(names, parm, most = Inf) {
+chosen_places <- function(names, parm, most = Inf, arg = "parm") {
   if (is.null(parm)) {
     return(seq_len(min(length(names), most)))
   }
   places <- match(parm, if (is.numeric(parm)) seq_along(names) else names)
   if (length(places) == 0 || anyNA(places)) {
-    abort("{.arg parm} must name or number some of {listed(names)}.")
+    abort("{.arg {arg}} must name or number some of {listed(names)}.")
   }
   places
 }

@@ -31,6 +31,9 @@
 #' qb_factors(fit)$v
 #' @export
 qb_rank <- function(fit) {
+  if (inherits(fit, "qb_mixture")) {
+    return(length(check_fit(fit)$posterior$sizes))
+  }
   length(check_factored(fit)$components$strength)
 }
 

@@ -47,7 +47,7 @@ sparse_formula_input <- function(formula, data) {
   x <- cbind(plain_columns(data, plain, "data")[rows, , drop = FALSE], coded[, -1, drop = FALSE])
   variables <- c(plain, labels(terms))
   variable <- c(seq_along(plain), length(plain) + attr(coded, "assign")[-1])
-  complete <- complete_rows(x)
+  complete <- rows_without_gaps(x)
   list(
     x = x[complete, , drop = FALSE], columns = colnames(x), variable = variable,
     variables = variables, response = frame[complete, 1, drop = FALSE],
@@ -66,7 +66,7 @@ plain_columns <- function(table, names, arg) {
   check_finite(x, arg, cell_locator(x))
 }
 
-complete_rows <- function(x) {
+rows_without_gaps <- function(x) {
   if (ncol(x) == 0) abort("The formula has no terms, so there is nothing to choose among.")
   complete <- !matrixStats::rowAnyNAs(x)
   if (!any(complete)) {

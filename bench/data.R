@@ -127,3 +127,11 @@ chained_normals <- function(rows, columns, correlation) {
   for (j in 2:columns) x[, j] <- correlation * x[, j - 1] + sqrt(1 - correlation^2) * x[, j]
   x
 }
+
+# The stream of Li, Guedj and Loustau (2018): a new cluster starts every 20 steps.
+drifting_stream <- function(seed = 1) {
+  set.seed(seed)
+  centre <- -2.5 * pi + 5 * pi / 9 * (0:199 %/% 20 - 1)
+  noise <- rbind(matrix(stats::runif(200, -0.5, 0.5), 100), matrix(stats::rnorm(200), 100))
+  list(x = cbind(centre, 5 * sin(centre)) + noise, clusters = 0:199 %/% 20 + 1)
+}

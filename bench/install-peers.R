@@ -3,6 +3,7 @@
 source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
-  "callr", "mirai", "fastTopics", "rsparse", "missForest", "susieR", "varbvs", "glmnet", "multiway"
+  "callr", "mirai", "fastTopics", "rsparse", "missForest", "susieR", "varbvs", "glmnet", "multiway",
+  "mclust"
 )
 install_quasibayes(peers)

@@ -87,7 +87,7 @@ if (wanted("curves")) {
 }
 
 if (wanted("calibration")) {
-  runs <- each_seed(1:1000, function() {
+  runs <- each_seed(1:6000, function() {
     x <- scale(chained_normals(40, 60, 0.6)) * sqrt(40 / 39)
     held <- 1:60 %in% sample(60, sample(0:20, 1, prob = 0.9^(0:20)))
     beta <- held * stats::rnorm(60, sd = sqrt(1 / stats::rgamma(1, 0.5, 1 / 8)))

@@ -79,9 +79,9 @@ Then read \link[=summary.qb_sparse]{summary()} for the variables that it found.
 
 
 A curve is a sum of \emph{terms}: a line, then ever faster waves. The sampler learns how many each
-curve needs, up to 20, or 10 for a link. Past the training values an additive curve goes on along
-its linear trend. A factor, or any term of the formula with several columns, enters or leaves
-whole. It may have up to 200 columns, and gets no curve.
+curve needs: up to 20, fewer on small data, or 10 for a link. Past the training values an
+additive curve goes on along its linear trend. A factor, or any term of the formula with several
+columns, enters or leaves whole. It may have up to 200 columns, and gets no curve.
 
 For two classes, \code{predict()} also gives the score that ranks rows best by their chance of
 success, so it serves for bipartite ranking (the area under the ROC curve).
@@ -107,6 +107,7 @@ close relative of this fit, and not the fit itself. \code{vignette("sparse")} me
 Each chain makes 400 sweeps by default, and goes on to at most 3,200 if the chains disagree on
 the model's size, on the noise or on the predictions for three rows. The warm-up learns which
 variables to propose often. Any variable can still enter after it, so the draws are exact.
+Chains mix slowly where dozens of variables together separate two classes.
 }
 
 \examples{

@@ -468,6 +468,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_stream_read
+Rcpp::List cpp_stream_read(const Rcpp::List& state, SEXP batch, const Rcpp::List& settings, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_stream_read(SEXP stateSEXP, SEXP batchSEXP, SEXP settingsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type batch(batchSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_stream_read(state, batch, settings, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_stream_chances
+Rcpp::NumericMatrix cpp_stream_chances(const Rcpp::List& posterior, SEXP rows, bool briefly, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_stream_chances(SEXP posteriorSEXP, SEXP rowsSEXP, SEXP brieflySEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type briefly(brieflySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_stream_chances(posterior, rows, briefly, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fit_mixtures
 Rcpp::List cpp_fit_mixtures(const Rcpp::List& job, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_fit_mixtures(SEXP jobSEXP, SEXP controlSEXP) {
@@ -583,6 +609,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_sparse_run", (DL_FUNC) &_quasibayes_cpp_sparse_run, 4},
     {"_quasibayes_cpp_curve_terms", (DL_FUNC) &_quasibayes_cpp_curve_terms, 2},
     {"_quasibayes_cpp_link_values", (DL_FUNC) &_quasibayes_cpp_link_values, 1},
+    {"_quasibayes_cpp_stream_read", (DL_FUNC) &_quasibayes_cpp_stream_read, 4},
+    {"_quasibayes_cpp_stream_chances", (DL_FUNC) &_quasibayes_cpp_stream_chances, 4},
     {"_quasibayes_cpp_fit_mixtures", (DL_FUNC) &_quasibayes_cpp_fit_mixtures, 2},
     {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
     {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},

@@ -4,8 +4,11 @@
 
 #include <threefry.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace qb {
 
@@ -26,6 +29,28 @@ class Stream {
 
   // On the open interval (0, 1).
   double uniform() { return (static_cast<double>(engine_() >> 12) + 0.5) * 0x1p-52; }
+
+  // A whole number from 0 to count - 1.
+  std::ptrdiff_t below(std::ptrdiff_t count) {
+    return static_cast<std::ptrdiff_t>(static_cast<double>(count) * uniform());
+  }
+
+  template <class Items>
+  void shuffle(Items& items) {
+    for (std::ptrdiff_t k = 1; k < static_cast<std::ptrdiff_t>(items.size()); ++k) {
+      std::swap(items[k], items[below(k + 1)]);
+    }
+  }
+
+  // A place among the log weights, which it overwrites.
+  std::ptrdiff_t by_log_weight(double* weights, std::ptrdiff_t count) {
+    const double most = *std::max_element(weights, weights + count);
+    double total = 0;
+    for (std::ptrdiff_t k = 0; k < count; ++k) {
+      weights[k] = total += weights[k] - most > -40 ? std::exp(weights[k] - most) : 0;
+    }
+    return std::lower_bound(weights, weights + count - 1, total * uniform()) - weights;
+  }
 
   // Marsaglia's polar method, which makes two at a time.
   double normal() {

@@ -20,8 +20,9 @@ CurveBasis::CurveBasis(const double* values, Index count, Index terms, Isa isa)
   Table products(terms, terms);
   multiply_add(raw.view().transposed(), raw, products, isa);
   Matrix gram = to_matrix(products.view()) / n;
-  // A term that the earlier ones nearly span is shrunk, and not blown up to full size.
-  gram.diagonal().tail(terms - 1).array() += 1e-4;
+  // A term that the earlier ones nearly span is shrunk. At full size it would soar between the
+  // data.
+  for (Index t = 1; t < terms; ++t) gram(t, t) += t < 3 ? 1e-4 : 0.01;
   const InverseRoot inverse = inverse_root(gram);
   if (!inverse.exists()) throw std::range_error("a variable has no spread");
   const Vector sizes = Vector::LinSpaced(terms, 1, static_cast<double>(terms)).cwiseInverse();

@@ -14,12 +14,8 @@ constexpr int kJumps = 12;
 // How well theta is known varies with the data, so each proposal takes one of these sizes.
 constexpr std::array<double, 4> kSteps{1, 0.3, 0.08, 0.02};
 
-Index uniform_below(Index count, Stream& stream) {
-  return static_cast<Index>(static_cast<double>(count) * stream.uniform());
-}
-
 Vector random_step(Index size, Stream& stream) {
-  const double step = kSteps[uniform_below(kSteps.size(), stream)];
+  const double step = kSteps[stream.below(kSteps.size())];
   return step * normal_vector(size, stream);
 }
 
@@ -83,17 +79,16 @@ SingleIndex::LinkFit SingleIndex::fit_link(Vector index) {
   const InverseRoot inverse = inverse_root(ridged);
   if (!inverse.exists()) throw std::range_error("the terms of the link are singular");
   const Vector whitened = inverse.root.transpose() * fit.cross;
-  fit.shares.resize(kLinkTerms);
+  fit.log_shares.resize(kLinkTerms);
   double left = response_.total();
   double volume = 1;
   for (Index t = 0; t < kLinkTerms; ++t) {
     left = std::max(left - whitened[t] * whitened[t], 1e-14 * response_.total());
     volume *= inverse.root(t, t) * std::sqrt(response_.ridge());
-    fit.shares[t] = log_terms_prior(t + 1, kLinkTerms) + std::log(volume) + evidence(left);
+    fit.log_shares[t] = log_terms_prior(t + 1, kLinkTerms) + std::log(volume) + evidence(left);
   }
-  const double most = fit.shares.maxCoeff();
-  fit.shares = (fit.shares.array() - most).exp();
-  fit.log_evidence = most + std::log(fit.shares.sum());
+  const double most = fit.log_shares.maxCoeff();
+  fit.log_evidence = most + std::log((fit.log_shares.array() - most).exp().sum());
   return fit;
 }
 
@@ -126,7 +121,7 @@ void SingleIndex::add(Stream& stream) {
 
 void SingleIndex::drop(Stream& stream) {
   if (free_parts() == 0) return;
-  const auto part = parts_.begin() + kept_ + uniform_below(free_parts(), stream);
+  const auto part = parts_.begin() + kept_ + stream.below(free_parts());
   if (accept(-contribution(*part), -log_birth_odds(*part, free_parts() - 1), stream)) {
     parts_.erase(part);
   }
@@ -134,7 +129,7 @@ void SingleIndex::drop(Stream& stream) {
 
 void SingleIndex::exchange(Stream& stream) {
   if (free_parts() == 0) return;
-  Part& part = parts_[kept_ + uniform_below(free_parts(), stream)];
+  Part& part = parts_[kept_ + stream.below(free_parts())];
   const Index variable = propose_variable(stream);
   if (holds(variable) || problem_.variables[variable].width != part.theta.size()) return;
   Part other{variable, (stream.uniform() < 0.5 ? -1.0 : 1.0) * part.theta};
@@ -166,11 +161,8 @@ void SingleIndex::restart(Stream& stream) {
 }
 
 Draw SingleIndex::draw_link(Stream& stream) {
-  Index terms = 0;
-  for (double rest = now_.shares.sum() * stream.uniform();
-       rest > 0 && terms < now_.shares.size();) {
-    rest -= now_.shares[terms++];
-  }
+  const Index terms =
+      now_.spread > 0 ? 1 + stream.by_log_weight(now_.log_shares.data(), kLinkTerms) : 0;
   Draw draw;
   draw.coefficients =
       response_.draw(now_.gram.topLeftCorner(terms, terms), now_.cross.head(terms), stream);
@@ -199,7 +191,7 @@ Draw SingleIndex::sweep(const SweepKey& key) {
   for (int jump = 0; jump < kJumps; ++jump) {
     stream.uniform() < 0.5 ? add(stream) : drop(stream);
     if (jump % 3 == 0) exchange(stream);
-    if (!parts_.empty()) nudge(parts_[uniform_below(kept_ + free_parts(), stream)], stream);
+    if (!parts_.empty()) nudge(parts_[stream.below(kept_ + free_parts())], stream);
   }
   for (Part& part : parts_) nudge(part, stream);
   Draw draw = draw_link(stream);

@@ -28,7 +28,7 @@ class SingleIndex : public Walker {
     Matrix gram;
     Vector cross;
     Vector means;
-    Vector shares;  // of the evidence, for each number of terms
+    Vector log_shares;  // of the evidence, for each number of terms
     double log_evidence = 0;
   };
 

@@ -169,9 +169,7 @@ Draw Slots::sweep(const SweepKey& key) {
         board.weigh_alone(occupant).pick(entry.place, entry.step, entry.width, stream.uniform()));
     board.replace(std::exchange(occupant, next), next);
   }
-  for (Index k = 1; k < problem_.ceiling; ++k) {
-    std::swap(slots_[k], slots_[static_cast<Index>(static_cast<double>(k + 1) * stream.uniform())]);
-  }
+  stream.shuffle(slots_);
   Index size = count_filled(slots_);
   for (Occupant& slot : slots_) {
     if (list.places() == 0) break;
