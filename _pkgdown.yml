@@ -29,5 +29,5 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, recommending, imputing, parts, sparse, tempered, completion, nmf, learning,
+    contents: [quasibayes, recommending, imputing, parts, regression, sparse, tempered, completion, nmf, learning,
       forecasts, methods]

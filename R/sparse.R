@@ -23,8 +23,8 @@
 #' Columns are standardised. A model with `k` of `p` variables has prior weight
 #' `0.9^k / choose(p, k)`, and a curve with `m` terms has a share proportional to `0.8^m` of that.
 #' Coefficients are normal with variance `g * sigma^2`, divided by `m^2` for term `m`. The *slab*
-#' `g` is learnt from an inverse gamma prior with shape 1/2 and rate 1/8. The intercept and
-#' `log(sigma)` have flat priors. The direction of an index is uniform.
+#' `g` is learnt from an inverse gamma prior with shape 1/2 and rate 1/8, and for two classes is at
+#' most 2.5. The intercept and `log(sigma)` have flat priors. An index has a uniform direction.
 #'
 #' The papers below use the same kind of weights on models, and prove a risk of order
 #' `k log(p) / n`. But their coefficients are uniform on a ball, their noise level is known, their

@@ -3,7 +3,7 @@
 # Each seed is one case, so `Rscript tools/fuzz.R 1 <seed>` repeats a fault.
 
 library(quasibayes)
-source(file.path("tests", "testthat", "helper-properties.R"))
+for (path in Sys.glob(file.path("tests", "testthat", "helper-properties*.R"))) source(path)
 options(quasibayes.threads = 1)
 
 seconds_for_each <- 20

@@ -26,6 +26,12 @@ damage_subjects <- function() {
   }
   regression <- function(...) list(fit = quasibayes::qb_glm(..., data = cars), cells = cars)
   rule <- function(...) list(fit = quasibayes::qb_learn(am ~ wt, cars, ...), cells = cars)
+  subsets <- function(shape) {
+    list(fit = quasibayes::qb_sparse(mpg ~ ., cars, shape = shape, control = chains), cells = cars)
+  }
+  tensor <- function(...) {
+    list(fit = quasibayes::qb_complete(array(y, c(6, 6, 8)), ...), cells = cbind(1:6, 6:1, 2))
+  }
   suppressWarnings(suppressMessages(list(
     ratings = list(
       fit = ratings(row_covariates = users, pattern = TRUE, control = brief()),
@@ -42,7 +48,12 @@ damage_subjects <- function() {
     logistic = regression(am ~ wt, family = stats::binomial(), control = brief()),
     counts = regression(carb ~ wt + offset(log(gear)), family = stats::poisson()),
     glm_draws = regression(mpg ~ wt, method = "mcmc", control = chains),
-    classifier = rule(control = brief()), ranking = rule(loss = "auc", control = brief())
+    classifier = rule(control = brief()), ranking = rule(loss = "auc", control = brief()),
+    propagated = regression(am ~ wt, family = stats::binomial(), method = "ep"),
+    particles = regression(mpg ~ wt, method = "smc", control = brief()),
+    curves = subsets("additive"), index = subsets("index"),
+    mixture = list(fit = quasibayes::qb_mixture(cars[5:6], control = brief()), cells = cars[5:6]),
+    tensor = tensor("vb", control = brief()), tensor_draws = tensor("gibbs", control = chains)
   )))
 }
 
@@ -65,7 +76,15 @@ damage_calls <- list(
   qb_glm = alist(
     predict(fit, cells, "response", "credible"), qb_calibrate(fit, "wt", 0.5, resamples = 20)
   ),
-  qb_learner = alist(qb_certify(fit))
+  qb_learner = alist(qb_certify(fit)),
+  qb_sparse = alist(predict(fit, cells, interval = "credible"), fitted(fit), summary(fit)),
+  qb_mixture = alist(
+    predict(fit, cells), predict(fit, cells, "probability"),
+    qb_mixture(cells, start = fit, control = few)
+  ),
+  qb_tensor = alist(
+    predict(fit, cells, "prediction"), fitted(fit), residuals(fit), qb_validate(fit, 2)
+  )
 )
 
 # Each returns NULL, and so removes the field, if it does not apply.

@@ -124,7 +124,14 @@ random_classes <- function(signal) {
 
 random_formula <- function() pick(y ~ ., y ~ ., y ~ ., y ~ . - 1, y ~ 1, y ~ .^2)
 
+random_covariance <- function(method) {
+  if (method %in% c("ep", "smc")) "full" else pick_from(choices_of(qb_glm, "covariance"))
+}
+
 brief_control <- function(method) {
+  if (method == "smc") {
+    return(qb_control(threads = 1, seed = 1, progress = FALSE, chains = 2, iterations = 200))
+  }
   sampling <- method %in% c("gibbs", "mcmc")
   qb_control(
     threads = 1, seed = sample.int(1e6, 1), progress = FALSE, chains = pick(1, 2),
@@ -283,7 +290,7 @@ any_glm <- function(method) {
   )
   fit <- do.call(qb_glm, c(
     list(random_formula(), random_frame_class(table), family, method),
-    list(covariance = pick_from(choices_of(qb_glm, "covariance")), control = brief_control(method)),
+    list(covariance = random_covariance(method), control = brief_control(method)),
     sometimes(list(alpha = pick(0.05, 0.5, 2, "auto"))),
     sometimes(list(weights = sample(0:3, nrow(table), TRUE))),
     sometimes(list(prior = qb_prior_normal(sd = 1)), 0.1)
@@ -298,7 +305,7 @@ any_glm <- function(method) {
 any_learner <- function(loss) {
   table <- random_columns(random_row_count())
   signal <- random_signal(table)
-  table$y <- if (loss == "quantile") {
+  table$y <- if (loss %in% c("quantile", "squared")) {
     pick(in_random_units(signal), random_values(nrow(table)))
   } else {
     random_classes(signal)
@@ -315,7 +322,10 @@ any_learner <- function(loss) {
   must_be_intervals(predict(fit, rows, interval = "credible"))
   if (anyNA(must_be_finite(predict(fit, rows)))) fault("a prediction is NA")
   must_be_finite(generics::augment(fit))
-  must_be_finite(may_refuse(qb_certify(fit, method = pick_from(choices_of(qb_certify, "method")))))
+  certificate <- may_refuse(qb_certify(fit, method = pick_from(choices_of(qb_certify, "method"))))
+  # A rule that is fixed has no divergence, and too few rows show no dependence.
+  if (isTRUE(certificate$held_out)) certificate[c("kl", "seen")] <- NULL
+  must_be_finite(certificate)
 }
 
 # Linear regression with known noise, as a model of the user's own.
@@ -334,7 +344,7 @@ any_model <- function(method) {
   size <- max(abs(y), 1e-8)
   check_parametric_uses(fit_own_regression(
     x, y, size * pick(1, 0.01), pick(10, size), method = method, alpha = pick(1, 0.05),
-    covariance = pick_from(choices_of(qb_model, "covariance")), control = brief_control(method)
+    covariance = random_covariance(method), control = brief_control(method)
   ))
 }
 
@@ -362,11 +372,12 @@ any_aggregate <- function(loss) {
 
 settled_control <- function(method) {
   iterations <- switch(method, gibbs = 200, mcmc = 600)
-  qb_control(threads = 1, seed = 1, progress = FALSE, chains = 1, iterations = iterations)
+  chains <- if (method == "smc") 2 else 1
+  qb_control(threads = 1, seed = 1, progress = FALSE, chains = chains, iterations = iterations)
 }
 
 # Random methods differ by their Monte Carlo error, and the others by where they stop.
-is_random <- function(method) method %in% c("gibbs", "mcmc", "svb")
+is_random <- function(method) method %in% c("gibbs", "mcmc", "svb", "smc")
 
 steady_lowrank <- function(verb, method, draw, shift) {
   y <- random_product(sample(20:30, 1), sample(14:20, 1), 2, draw, 0.1)
@@ -415,7 +426,7 @@ steady_glm <- function(method) {
 
 steady_learner <- function(loss) {
   table <- transform(steady_table(), y = y + rnorm(length(y), sd = 0.5))
-  numeric <- loss == "quantile"
+  numeric <- loss %in% c("quantile", "squared")
   if (!numeric) table$y <- sign(table$y)
   scores <- function(x) {
     fit <- qb_learn(
@@ -459,10 +470,13 @@ property_verbs <- function() {
       choices_of(quasibayes:::qb_complete.default, "method"), any_completion, steady_completion
     ),
     qb_nmf = verb(choices_of(qb_nmf, "method"), any_nmf, steady_nmf),
-    qb_glm = verb(choices_of(qb_glm, "method"), any_glm, steady_glm),
-    qb_model = verb(choices_of(qb_model, "method"), any_model, steady_model),
-    qb_learn = verb(choices_of(qb_learn, "loss"), any_learner, steady_learner),
-    qb_aggregate = verb(choices_of(qb_aggregate, "loss"), any_aggregate, steady_aggregate)
+    qb_glm = verb(c(choices_of(qb_glm, "method"), "ep", "smc"), any_glm, steady_glm),
+    qb_model = verb(c(choices_of(qb_model, "method"), "smc"), any_model, steady_model),
+    qb_learn = verb(c(choices_of(qb_learn, "loss"), "squared"), any_learner, steady_learner),
+    qb_aggregate = verb(choices_of(qb_aggregate, "loss"), any_aggregate, steady_aggregate),
+    qb_sparse = verb(c("linear", "additive", "index"), any_sparse, steady_sparse),
+    qb_mixture = verb("gibbs", any_mixture, steady_mixture),
+    tensor = verb(c("vb", "gibbs"), any_tensor, steady_tensor)
   )
 }
 
@@ -484,7 +498,7 @@ run_property <- function(verb, property, variant, seed) {
 # The case that a seed stands for in a long run. Steady checks cost more, so they come up less.
 seeded_property <- function(seed, verbs = property_verbs()) {
   withr::local_seed(-seed)
-  name <- pick_from(rep(names(verbs), c(6, 4, 4, 1, 3, 1)))
+  name <- pick_from(rep(names(verbs), c(6, 4, 4, 1, 3, 1, 3, 2, 2)))
   list(
     verb = name, property = if (chance(0.08)) "steady" else "any",
     variant = pick_from(verbs[[name]]$variants)

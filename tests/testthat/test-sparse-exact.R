@@ -91,7 +91,7 @@ test_that("two classes agree with an average of the likelihood over the prior", 
   z <- standardised(d$x)
   withr::local_seed(1)
   slabs <- 1 / stats::rgamma(1e5, 0.5, 1 / 8)
-  slabs <- slabs[slabs <= 100]
+  slabs <- slabs[slabs <= 2.5]
   intercepts <- stats::runif(length(slabs), -2.5, 2.5)
   evidence <- function(model) {
     beta <- matrix(stats::rnorm(length(slabs) * length(model)), length(slabs)) * sqrt(slabs)

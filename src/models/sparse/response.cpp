@@ -38,8 +38,9 @@ Coefficients Response::draw(Matrix gram, const Vector& cross, Stream& stream) {
   found.mean = inverse.root * (stretch * whitened);
   found.drawn = found.mean + inverse.root * (sd * normal_vector(cross.size(), stream));
   found.intercept = stretch * centre_ + sd * stream.normal() / std::sqrt(n);
-  // Exact data, or classes that separate, would send the slab to infinity.
-  const double widest = std::log(problem_.binary ? 100 : 1e9 / (alpha * n));
+  // Exact data, or classes that separate, would send the slab to infinity. For classes the
+  // limit is about the prior that a probit regression has by default.
+  const double widest = std::log(problem_.binary ? 2.5 : 1e9 / (alpha * n));
   const double shape = static_cast<double>(cross.size() + 1) / 2;
   const double rate = 0.125 + (found.drawn / found.sigma).squaredNorm() / 2;
   const auto log_density = [&](double log_slab) {

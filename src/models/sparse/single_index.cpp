@@ -79,10 +79,10 @@ SingleIndex::LinkFit SingleIndex::fit_link(Vector index) {
   const InverseRoot inverse = inverse_root(ridged);
   if (!inverse.exists()) throw std::range_error("the terms of the link are singular");
   const Vector whitened = inverse.root.transpose() * fit.cross;
-  fit.log_shares.resize(kLinkTerms);
+  fit.log_shares.resize(most_terms_);
   double left = response_.total();
   double volume = 1;
-  for (Index t = 0; t < kLinkTerms; ++t) {
+  for (Index t = 0; t < most_terms_; ++t) {
     left = std::max(left - whitened[t] * whitened[t], 1e-14 * response_.total());
     volume *= inverse.root(t, t) * std::sqrt(response_.ridge());
     fit.log_shares[t] = log_terms_prior(t + 1, kLinkTerms) + std::log(volume) + evidence(left);
@@ -162,7 +162,7 @@ void SingleIndex::restart(Stream& stream) {
 
 Draw SingleIndex::draw_link(Stream& stream) {
   const Index terms =
-      now_.spread > 0 ? 1 + stream.by_log_weight(now_.log_shares.data(), kLinkTerms) : 0;
+      now_.spread > 0 ? 1 + stream.by_log_weight(now_.log_shares.data(), most_terms_) : 0;
   Draw draw;
   draw.coefficients =
       response_.draw(now_.gram.topLeftCorner(terms, terms), now_.cross.head(terms), stream);
@@ -187,6 +187,8 @@ Draw SingleIndex::draw_link(Stream& stream) {
 
 Draw SingleIndex::sweep(const SweepKey& key) {
   Stream stream(key, 0);
+  // A link that is free from the start bends to fit a wrong index, and then traps it.
+  most_terms_ = key.sweep < 20 ? 2 : kLinkTerms;
   restart(stream);
   for (int jump = 0; jump < kJumps; ++jump) {
     stream.uniform() < 0.5 ? add(stream) : drop(stream);

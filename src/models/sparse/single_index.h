@@ -53,6 +53,7 @@ class SingleIndex : public Walker {
   Response response_;
   std::vector<Part> parts_;  // the kept ones first
   Index kept_ = 0;
+  Index most_terms_ = 0;
   LinkFit now_;
   Table terms_;
   Vector link_;
