@@ -1,4 +1,5 @@
 // Checks the vector kernels against plain loops and closed forms, with no R. tools/cross runs it.
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <vector>
@@ -93,6 +94,36 @@ double truncation_error(qb::Isa isa) {
   return worst;
 }
 
+// The least of several runs of the main kernels, on one thread.
+double kernel_seconds() {
+  const qb::Runtime runtime({1, qb::best_isa(), false}, [] {});
+  qb::Stream stream({2, 0, 0}, 0);
+  const Table a = random_table(1000, 500, stream);
+  const Table x = random_table(500, 21, stream);
+  std::vector<std::int64_t> start{0};
+  std::vector<std::int32_t> index;
+  for (Index i = 0; i < a.rows(); ++i) {
+    for (std::int32_t j = i % 5; j < x.rows(); j += 5) index.push_back(j);
+    start.push_back(static_cast<std::int64_t>(index.size()));
+  }
+  const qb::SparseView pattern{a.rows(), x.rows(), start.data(), index.data(), nullptr};
+  Table product(a.rows(), x.cols());
+  Table moments(a.rows(), qb::packed_size(x.cols()));
+  const std::vector<double> ones(x.cols(), 1);
+  double least = 1e9;
+  for (int run = 0; run < 200; ++run) {
+    const auto began = std::chrono::steady_clock::now();
+    qb::multiply(a.view(), x, product, runtime);
+    qb::multiply(pattern, x, product, runtime);
+    qb::sum_outer_products(pattern, x, moments, runtime);
+    qb::solve_ridges(moments, {0, a.rows()}, {x.cols() - 1, ones.data(), ones.data(), 1}, nullptr,
+                     runtime.isa());
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
+    least = std::min(least, taken.count());
+  }
+  return least;
+}
+
 }  // namespace
 
 int main() {
@@ -106,6 +137,7 @@ int main() {
     }
     widen(worst, truncation_error(isa));
   }
-  std::printf("the largest error of the kernels is %.1e\n", worst);
+  std::printf("the largest error of the kernels is %.1e; they take %.2f ms\n", worst,
+              1000 * kernel_seconds());
   return worst < 1e-8 ? 0 : 1;
 }

@@ -1,11 +1,30 @@
 // Which build of the vector kernels this processor can run.
 #pragma once
 
-// MinGW cannot align the stack for AVX (GCC bug 54412). QB_PORTABLE is for testing.
-#if defined(__x86_64__) && !defined(_WIN32) && !defined(QB_PORTABLE)
+// QB_PORTABLE is for testing. Clang on Windows has no run-time check of the processor to link to.
+#if defined(__x86_64__) && !defined(QB_PORTABLE) && !(defined(_WIN32) && defined(__clang__))
 #define QB_HAS_AVX2_BUILD 1
 #else
 #define QB_HAS_AVX2_BUILD 0
+#endif
+
+// MinGW spills vectors with moves that need more alignment than it gives the stack (GCC bug 54412).
+// So the assembler is told to read those as unaligned moves, which are as fast.
+#if QB_HAS_AVX2_BUILD && defined(_WIN32)
+asm(R"(
+.ifndef .Lqb_unaligned
+.set .Lqb_unaligned, 1
+.macro vmovapd operands:vararg
+  vmovupd \operands
+.endm
+.macro vmovaps operands:vararg
+  vmovups \operands
+.endm
+.macro vmovdqa operands:vararg
+  vmovdqu \operands
+.endm
+.endif
+)");
 #endif
 
 namespace qb {

@@ -103,7 +103,7 @@ test_that("two classes agree with an average of the likelihood over the prior", 
 })
 
 test_that("with every variable kept and much data, the posterior is that of least squares", {
-  d <- weak_signals(2000, 3)
+  d <- weak_signals(10000, 3)
   table <- data.frame(y = 100 + 7 * d$y, 3 * d$x + 10)
   fit <- qb_sparse(y ~ ., table, keep = names(table)[-1], control = long_chains(1500))
   least <- stats::lm(y ~ ., table)
