@@ -5,7 +5,7 @@
 #' to protect a long fit. These settings change how a posterior is computed, not which posterior it
 #' is.
 #'
-#' A *sweep* updates every unknown once. An *optimiser* (the methods `"vb"`, `"svb"` and `"map"`)
+#' A *sweep* updates every unknown once. An *optimiser* (such as `"vb"`, `"svb"` or `"map"`)
 #' repeats sweeps until its *objective*, the number that it lowers, stops falling. A *sampler* (such
 #' as `"gibbs"` or `"mcmc"`) makes a random draw in each sweep, in several independent *chains*, and
 #' discards each chain's first sweeps as *warm-up*. The [glossary] has the other terms.
@@ -21,7 +21,8 @@
 #'   default.
 #' @param warmup A whole number of sweeps that each chain discards, or `NULL` for a quarter of
 #'   `iterations`.
-#' @param chains A whole number of chains for a sampler.
+#' @param chains A whole number of chains for a sampler. Under `method = "smc"` it is the number of
+#'   independent runs, and `iterations` is the particles in each: see [qb_methods].
 #' @param progress `TRUE` or `FALSE`: show a progress bar once a fit has run for two seconds?
 #' @param ... Must be empty: later arguments are given by name.
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after

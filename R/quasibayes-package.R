@@ -1,12 +1,15 @@
 #' @section Where to start:
 #' | you have | call | guide |
 #' |---|---|---|
-#' | a matrix with holes | [qb_complete()] | `vignette("quasibayes")` |
+#' | a matrix or an array with holes | [qb_complete()] | `vignette("quasibayes")` |
 #' | ratings or clicks | [qb_complete()], then [qb_recommend()] | `vignette("recommending")` |
 #' | a data frame with holes | [qb_impute()] | `vignette("imputing")` |
 #' | counts or spectra to split into parts | [qb_nmf()] | `vignette("parts")` |
 #' | a response and covariates | [qb_glm()] | `vignette("regression")` |
+#' | many covariates, of which few matter | [qb_sparse()] | `vignette("sparse")` |
+#' | points to cluster | [qb_mixture()] | |
 #' | classes, and a need for a guarantee | [qb_learn()] | `vignette("learning")` |
+#' | forecasts to combine | [qb_aggregate()] | `vignette("forecasts")` |
 #'
 #' The [glossary] defines the terms.
 #' @section Options:

@@ -39,7 +39,8 @@ default.}
 \item{warmup}{A whole number of sweeps that each chain discards, or \code{NULL} for a quarter of
 \code{iterations}.}
 
-\item{chains}{A whole number of chains for a sampler.}
+\item{chains}{A whole number of chains for a sampler. Under \code{method = "smc"} it is the number of
+independent runs, and \code{iterations} is the particles in each: see \link{qb_methods}.}
 
 \item{progress}{\code{TRUE} or \code{FALSE}: show a progress bar once a fit has run for two seconds?}
 
@@ -84,7 +85,7 @@ to protect a long fit. These settings change how a posterior is computed, not wh
 is.
 }
 \details{
-A \emph{sweep} updates every unknown once. An \emph{optimiser} (the methods \code{"vb"}, \code{"svb"} and \code{"map"})
+A \emph{sweep} updates every unknown once. An \emph{optimiser} (such as \code{"vb"}, \code{"svb"} or \code{"map"})
 repeats sweeps until its \emph{objective}, the number that it lowers, stops falling. A \emph{sampler} (such
 as \code{"gibbs"} or \code{"mcmc"}) makes a random draw in each sweep, in several independent \emph{chains}, and
 discards each chain's first sweeps as \emph{warm-up}. The \link{glossary} has the other terms.

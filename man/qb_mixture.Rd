@@ -39,11 +39,12 @@ numbers change only when clusters split or merge.
 
 The fit remembers at most 600 \emph{blobs}, each with the count, mean and scatter of some nearby
 points. After each batch, and now and then within a long one, two chains sample partitions of the
-blobs into clusters, for 100 sweeps by default. So an early mistake can be undone. Up to 600 rows
-a blob is one point, and the posterior is exact. Beyond that, a blob's points move together,
-which makes the count look surer than it is.
+blobs into clusters, for 100 sweeps, or 32 beyond 5,000 rows. So an early split or merge can be
+undone. Up to 600 rows a blob is one point, and the posterior is exact. Beyond that, a blob's
+points move together. That makes the count look surer than it is, and where clusters overlap
+their border keeps some of its early error.
 
-The prior gives \code{K} components a weight of \code{0.9^K}, and uniform shares. Their means and
+The prior gives \code{K} components a weight of \code{K^-6}, and uniform shares. Their means and
 covariances are normal and inverse Wishart, at scales that are learnt. A column with tied values
 is taken as rounded to its smallest gap.
 

@@ -3,14 +3,14 @@
 \name{qb_rank}
 \alias{qb_rank}
 \alias{qb_factors}
-\title{The rank and the components of a matrix or tensor fit}
+\title{The rank and the components of a fit}
 \usage{
 qb_rank(fit)
 
 qb_factors(fit)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
+\item{fit}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}; for \code{qb_rank()}, also by \code{\link[=qb_mixture]{qb_mixture()}}.}
 }
 \value{
 \code{qb_rank()} gives an integer. \code{qb_factors()} gives a list of two matrices, \code{u} for the
@@ -18,30 +18,70 @@ rows and \code{v} for the columns, named by the data's labels, with the stronges
 For a tensor the list has a matrix for each dimension, under its name.
 }
 \description{
-Use \code{qb_rank()} to count the components that a fit found, and \code{qb_factors()} to get them.
+\code{qb_rank(fit)} says how many separate patterns a fit found in the data, and \code{qb_factors(fit)}
+returns them. You need not choose the rank, nor read it, to predict. For a fit by \code{\link[=qb_mixture]{qb_mixture()}},
+\code{qb_rank()} is the likeliest number of clusters.
 }
-\details{
-A \emph{component} is one pattern in the data. It has a number for each row and one for each column,
-its \emph{factors}, and it adds their product to each cell. The \emph{rank} is the number of components.
-With the rows' factors in a matrix \code{u} and the columns' in \code{v}, the components add up to
-\code{u \%*\% t(v)}. Rows with similar factors behave alike, and so do columns.
+\section{Components, factors and rank}{
 
-For a matrix fitted by \code{\link[=qb_complete]{qb_complete()}}, many choices of \code{u} and \code{v} give the same product. Those
-returned are its singular vectors, as in principal components, each times the square root of its
-singular value. They leave out the \emph{offsets}, which are each row's and each column's own level. A
-row or column with neither observations nor covariates has factors of 0. Unless the rank was
-fixed, a component counts only if it is stronger than noise alone could make it. Weaker ones
-still add a little to the predictions.
+A \emph{component} is one pattern. It has a number for each row and one for each column, and adds
+their product to each cell. In a table of film ratings, one component might hold how much each
+user likes comedy and how comic each film is.
 
-For a \link[=qb_tensor]{tensor}, an array with three or more dimensions, each dimension has a matrix of
-factors, and a component adds the product of one from each. They are posterior means, scaled to
-be equally large in every dimension, and they too leave out the offsets.
+The \emph{rank} is the number of components. The \emph{factors} are two matrices with a column for each
+component: \code{u} has the rows' numbers, and \code{v} the columns'. So the components add up to
+\code{u \%*\% t(v)}. Rows that are alike in \code{u} behave alike, and so do columns that are alike in \code{v}.
 
-For \code{\link[=qb_nmf]{qb_nmf()}} they are the posterior means, or the mode, of the factors. Each column of \code{v} sums
-to 1, so \code{u} says how much of a row's total each component holds. Known columns are as given.
+A completion also has \emph{offsets}, each row's and each column's own level, as in a two-way analysis
+of variance. They are not components. So a rank of 0 says that the offsets explain all that can
+be told from noise.
 }
+
+\section{What the rank means}{
+
+The fit tries more components than it needs, and its prior shrinks away those that the data do
+not support. A completion then counts a component only if it is stronger than noise alone could
+make it. In a square matrix, that asks for a typical size in a cell of more than the noise's
+standard deviation, over the square root of \code{alpha} times the observations in a row. Weaker
+components may still add a little to the predictions. \code{\link[=qb_nmf]{qb_nmf()}} and \link{qb_tensor} describe their
+own searches.
+
+So the rank is how many patterns \emph{these} data can reveal, and real data seldom have a true one.
+Expect it to rise with more observations or less noise, and to fall with a lower \code{alpha}. When
+observations are few, \code{method = "gibbs"} finds more components in a completion than the default
+does. For clicks the number follows \code{alpha}, and says nothing about the data.\tabular{ll}{
+   to \tab do \cr
+   see how much each component matters \tab \code{summary(fit)} or \code{plot(fit)} \cr
+   limit the time and memory \tab fit with \code{max_rank}; a note says if the rank reaches it \cr
+   see how well fewer components predict \tab \code{qb_validate(fit, ranks = 1:5)}, for a matrix \cr
+   have exactly so many \tab fit with \code{rank} \cr
+}
+}
+
+\section{Reading the factors}{
+
+\itemize{
+\item In a matrix from \code{\link[=qb_complete]{qb_complete()}}, many choices of \code{u} and \code{v} give the same product, so one
+component need not have a meaning of its own. Read them as you would principal components:
+they are the singular vectors of the product's posterior mean, each times the square root of
+its singular value. Changing the sign of both sides of one changes nothing. A row or column
+with neither observations nor covariates has factors of 0.
+\item From \code{\link[=qb_nmf]{qb_nmf()}} they are non-negative, and can be read as parts. They are posterior means, or
+the mode. Each column of \code{v} sums to 1, so \code{u} says how much of a row's total each component
+holds. Columns that were given as \code{known} stay as given. See \code{\link[=qb_components]{qb_components()}}.
+\item A \link[=qb_tensor]{tensor}, an array with three or more dimensions, has a matrix of factors for each
+dimension, and a component adds the product of one number from each. They are posterior means,
+scaled to be equally large in every dimension.
+}
+}
+
 \examples{
+# Two patterns, of which the weaker is lost as the noise grows
+set.seed(1)
+truth <- outer(rnorm(60), rnorm(40)) + 0.2 * outer(rnorm(60), rnorm(40))
+sapply(c(0.1, 2), function(noise) qb_rank(qb_complete(truth + rnorm(2400, sd = noise))))
+
+# The first component of chicks' weights is growth: it matters more with each day
 fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
-qb_rank(fit)
-qb_factors(fit)$v
+round(qb_factors(fit)$v[, 1:2], 1)
 }

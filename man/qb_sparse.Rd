@@ -92,8 +92,8 @@ success, so it serves for bipartite ranking (the area under the ROC curve).
 Columns are standardised. A model with \code{k} of \code{p} variables has prior weight
 \code{0.9^k / choose(p, k)}, and a curve with \code{m} terms has a share proportional to \code{0.8^m} of that.
 Coefficients are normal with variance \code{g * sigma^2}, divided by \code{m^2} for term \code{m}. The \emph{slab}
-\code{g} is learnt from an inverse gamma prior with shape 1/2 and rate 1/8. The intercept and
-\code{log(sigma)} have flat priors. The direction of an index is uniform.
+\code{g} is learnt from an inverse gamma prior with shape 1/2 and rate 1/8, and for two classes is at
+most 2.5. The intercept and \code{log(sigma)} have flat priors. An index has a uniform direction.
 
 The papers below use the same kind of weights on models, and prove a risk of order
 \verb{k log(p) / n}. But their coefficients are uniform on a ball, their noise level is known, their

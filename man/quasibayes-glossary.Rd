@@ -20,9 +20,13 @@ A lower one gives a wider posterior, closer to the prior.}
 \emph{prediction interval} holds a new observation, noise included. An interval's \emph{coverage} is
 how often it really does.}
 \item{Evidence}{The probability of the data under a model, averaged over its prior; also called
-the marginal likelihood. It rewards fit and charges for freedom, so it can compare models.}
+the marginal likelihood. It rewards fit and charges for freedom, so it can compare models.
+See \code{\link[=qb_evidence]{qb_evidence()}}.}
 \item{Family}{The kind of noise that the values have, such as Gaussian or Poisson.}
 \item{Overdispersion}{Counts that vary more than their mean, which Poisson noise cannot.}
+\item{Inclusion probability}{The posterior probability that a variable is in the model. See
+\code{\link[=qb_inclusion]{qb_inclusion()}}.}
+\item{Stream}{Rows that arrive in \emph{batches}, and are each read once. See \code{\link[=qb_mixture]{qb_mixture()}}.}
 }
 }
 
@@ -39,6 +43,8 @@ a pattern across the columns. Its \emph{strength} is the root mean square that i
 \item{Rank}{The number of components that stand out from the noise. See \code{\link[=qb_rank]{qb_rank()}}.}
 \item{Offset}{In a completion, a constant that is added to a whole row or column, such as how
 generous a user is.}
+\item{Tensor}{An array with three or more dimensions, its \emph{modes}. A \emph{slice} is all the cells
+that share one index. See \link{qb_tensor}.}
 \item{Held out}{Hidden from a fit, so that its predictions can be scored fairly. The \emph{log
 score} is the mean log of the predicted probability or density of those values; higher is
 better. See \code{\link[=qb_validate]{qb_validate()}}.}
@@ -52,10 +58,16 @@ better. See \code{\link[=qb_validate]{qb_validate()}}.}
 family, such as the normal distributions. It is fast, and its intervals tend to be too
 narrow. A \emph{mean-field} family treats blocks of unknowns as independent. \emph{Stochastic} VB finds
 it from random batches of the data, or noisy gradients.}
+\item{Expectation propagation (EP)}{Approximates the posterior by a normal distribution, by
+matching means and variances one observation at a time. It need not converge. See
+\link{qb_methods}.}
 \item{MAP}{The posterior's mode. It is a point, with no intervals.}
 \item{Sampler}{Draws from the exact posterior, in a few independent runs called \emph{chains}.
 \emph{Gibbs} sampling draws each block of unknowns given the others; \emph{Hamiltonian Monte Carlo}
 follows the gradient.}
+\item{Sequential Monte Carlo (SMC)}{A sampler that starts with draws from the prior, its
+\emph{particles}, and moves them to the posterior by raising the temperature in stages. It also
+estimates the evidence.}
 \item{Sweep}{One update of every unknown.}
 \item{Objective}{What VB and MAP lower: minus a lower bound on the log evidence for VB, and
 minus the log posterior for MAP, each up to a constant.}
@@ -82,6 +94,12 @@ rank or the best candidate were known. It needs the truth, so it is for simulati
 \code{\link[=qb_bound]{qb_bound()}}.}
 \item{Certificate}{A bound on the risk of a classifier, a regression or a forecast that is
 computed from the data alone, and holds with a stated confidence. See \code{\link[=qb_certify]{qb_certify()}}.}
+\item{Randomised classifier}{One that draws fresh coefficients from the posterior for each
+case. It can be certified without holding rows out.}
+\item{Kurtosis, dependence}{Limits that you state for a certificate: on how heavy the loss's
+tails are, and on how much correlation in time inflates the variance of its mean.}
+\item{Derived}{Said of a bound that was worked out for this package and checked numerically,
+but not refereed.}
 }
 }
 

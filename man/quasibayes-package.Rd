@@ -6,17 +6,20 @@
 \alias{quasibayes-package}
 \title{quasibayes: Fast Tempered and Quasi-Bayesian Posteriors}
 \description{
-Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression, by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals. Also learns linear rules from a loss, with PAC-Bayes certificates.
+Fits tempered posteriors for matrix completion, non-negative matrix factorisation and regression, by variational Bayes or sampling, following Alquier and Ridgway (2020) \doi{10.1214/19-AOS1855}. One call finds the rank and returns a posterior that predicts with intervals. Also completes tensors, selects variables, clusters streams, and learns linear rules from a loss, with PAC-Bayes certificates.
 }
 \section{Where to start}{
 \tabular{lll}{
    you have \tab call \tab guide \cr
-   a matrix with holes \tab \code{\link[=qb_complete]{qb_complete()}} \tab \code{vignette("quasibayes")} \cr
+   a matrix or an array with holes \tab \code{\link[=qb_complete]{qb_complete()}} \tab \code{vignette("quasibayes")} \cr
    ratings or clicks \tab \code{\link[=qb_complete]{qb_complete()}}, then \code{\link[=qb_recommend]{qb_recommend()}} \tab \code{vignette("recommending")} \cr
    a data frame with holes \tab \code{\link[=qb_impute]{qb_impute()}} \tab \code{vignette("imputing")} \cr
    counts or spectra to split into parts \tab \code{\link[=qb_nmf]{qb_nmf()}} \tab \code{vignette("parts")} \cr
    a response and covariates \tab \code{\link[=qb_glm]{qb_glm()}} \tab \code{vignette("regression")} \cr
+   many covariates, of which few matter \tab \code{\link[=qb_sparse]{qb_sparse()}} \tab \code{vignette("sparse")} \cr
+   points to cluster \tab \code{\link[=qb_mixture]{qb_mixture()}} \tab  \cr
    classes, and a need for a guarantee \tab \code{\link[=qb_learn]{qb_learn()}} \tab \code{vignette("learning")} \cr
+   forecasts to combine \tab \code{\link[=qb_aggregate]{qb_aggregate()}} \tab \code{vignette("forecasts")} \cr
 }
 
 
