@@ -161,6 +161,7 @@ residuals.qb_tensor <- function(object, ...) {
 #' @rdname qb_tensor
 #' @exportS3Method posterior::as_draws
 as_draws.qb_tensor <- function(x, newdata = NULL, ...) { # nolint: object_name_linter.
+  for (arg in intersect(...names(), c("ndraws", "factors"))) refuse_for_tensor(arg)
   check_no_dots(...)
   data <- check_tensor(x)$data
   if (!is_sampled_tensor(x)) abort("Draws from a tensor need {.code method = \"gibbs\"}.")
@@ -176,6 +177,20 @@ as_draws.qb_tensor <- function(x, newdata = NULL, ...) { # nolint: object_name_l
     c("sigma", tensor_cell_names(index, pluck(data$axes, "labels"))), x$control$chains
   )
 }
+
+# posterior would read the IDs as positions, and fill a dense array.
+#' @exportS3Method posterior::as_draws_rvars
+as_draws_rvars.qb_tensor <- function(x, ...) { # nolint: object_name_linter.
+  draws <- posterior::as_draws(x, ...)
+  names <- dimnames(draws)$variable[-1]
+  dimnames(draws)$variable[-1] <- sprintf("cell[%d]", seq_along(names))
+  rvars <- posterior::as_draws_rvars(draws)
+  names(rvars$cell) <- names
+  rvars
+}
+
+#' @exportS3Method generics::augment
+augment.qb_tensor <- function(x, ...) refuse_tensor_fit() # nolint: object_name_linter.
 
 #' @export
 simulate.qb_tensor <- function(object, nsim, seed, ...) refuse_tensor_fit()

@@ -15,7 +15,7 @@ complete_tensor <- function(cells, given, call, extras) {
   )
   refused <- c(
     names(Filter(Negate(is.null), unsupported)),
-    if (!identical(given$family, "gaussian")) paste("family =", deparse1(given$family)[1]),
+    if (!names_gaussian(given$family)) 'family != "gaussian"',
     if (given$method == "svb") 'method = "svb"',
     if (identical(given$alpha, "auto")) 'alpha = "auto"',
     if (!isFALSE(given$pattern %||% FALSE)) "pattern",
@@ -31,6 +31,10 @@ complete_tensor <- function(cells, given, call, extras) {
   check_tensor_bounds(cells, settings$bounds)
   note_tensor_cells(cells)
   fit_tensor(cells, given$method, settings, given$control, verb_call(call, "qb_complete"))
+}
+
+names_gaussian <- function(family) {
+  !identical(family, "implicit") && !is.null(find_family(check_family(family))$has_noise)
 }
 
 # For each mode: has each of its slices its own level of noise?
@@ -121,7 +125,7 @@ tensor_ceiling <- function(data, settings) {
   }
   modes <- length(data$axes)
   # The cells, once for each mode; and the slices' second moments, their sums and their copies.
-  cells <- as.double(data$count) * modes * (modes + 3) / 2
+  cells <- as.double(data$count) * modes * (modes + 5) / 2
   doubles <- function(rank) cells + 2 * sum(used_sizes(data)) * (rank + modes + 2)^2
   asked <- settings$rank %||% settings$max_rank %||%
     max(1, sum(8 * doubles(1:100) <= memory_limit()))

@@ -61,6 +61,13 @@ if ("amino" %in% parts) {
     )
     c(seed = seed, error = lapply(guesses, hidden_error, amino, y), seconds = as.list(seconds))
   }))
+  errors <- each_seed(1:20, function() {
+    y <- keeping(amino, 0.1)
+    hidden_error(fitted(qb_complete(y)), amino, y)
+  })
+  report("Our error over 20 seeds", list(list(
+    mean = mean(errors), worst = max(errors), "at most 0.026" = sum(errors <= 0.026)
+  )))
 }
 
 real_arrays <- function() {
@@ -114,7 +121,7 @@ large_fit <- function(sizes, count) {
   memory <- added_memory(function() run(rank = 10, control = exactly(3)))
   list(
     size = paste(sizes, collapse = " x "), cells = as.integer(count),
-    sweep = sweep_seconds(function() run(rank = 10, control = exactly(30))),
+    sweep = sweep_seconds(function() run(rank = 10, control = exactly(14))),
     "bytes for each cell" = 1e6 * memory / count
   )
 }
@@ -122,6 +129,6 @@ large_fit <- function(sizes, count) {
 if ("large" %in% parts) {
   cube <- c(i = 1000, j = 1000, k = 1000)
   report("Rank 10", list(
-    large_fit(cube, 2.5e6), large_fit(cube, 1e7), large_fit(c(i = 31623, j = 31623), 1e7)
+    large_fit(cube, 5e6), large_fit(cube, 1e7), large_fit(c(i = 5000, j = 5000), 1e7)
   ))
 }

@@ -229,6 +229,8 @@ test_that("cells are named by index or by dimnames, and draws match predictions"
   draws <- posterior::as_draws_matrix(sampled, cbind(4, 2, 3))
   expect_identical(colnames(draws), c("sigma", "cell[4,2,3]"))
   expect_close(colMeans(draws), c(sigma(sampled), fitted(sampled)[4, 2, 3]), 1e-3)
+  cells <- posterior::as_draws_rvars(sampled, cbind(c(4, 20), 2, 3))$cell
+  expect_named(cells, c("cell[4,2,3]", "cell[20,2,3]"))
 })
 
 test_that("validation scores held-out cells, slices and ranks", {
@@ -254,6 +256,7 @@ test_that("what a tensor does not support is refused by name", {
   expect_error(qb_complete(y ~ shop + item + week, table, time = week), "not support `time")
   expect_error(qb_complete(~ shop + item + week, table), "implicit")
   expect_error(qb_complete(made$y, control = qb_control(checkpoint = tempfile())), "checkpoint")
+  expect_identical(fitted(qb_complete(made$y, family = gaussian())), fitted(fit))
   expect_error(qb_complete(made$y, noise = "rows"), "mode_1")
   expect_error(qb_complete(volcano, start = fit), "tensor|start")
   expect_error(qb_validate(fit, by = "blocks"), "not support")

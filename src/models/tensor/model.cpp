@@ -159,13 +159,13 @@ void Model::update_variances(const Take& take) {
 // Multiplies each component by a factor in each mode. Their product is 1, so no cell changes, and
 // the best have squares of (slices - u) / (precision * squares) for some u.
 void Model::rebalance() {
-  Vector sizes(modes());
+  Vector sizes = Vector::Zero(modes());
   for (int mode = 0; mode < modes(); ++mode)
     sizes[mode] = static_cast<double>(cells()[mode].size());
   const Vector excess = sizes.array() - sizes.minCoeff();
   Matrix factors = Matrix::Ones(columns() + 1, modes());
   for (Index l = offsets_; l < columns(); ++l) {
-    Vector logs(modes());
+    Vector logs = Vector::Zero(modes());
     for (int mode = 0; mode < modes(); ++mode)
       logs[mode] = std::log(variances_[l].precision() * squares(mode, l));
     if (!logs.allFinite()) continue;

@@ -112,6 +112,12 @@ std::vector<Move> Variational::moves() {
     };
     all.push_back({without, 1, [this, place] { return place < rank(); }});
   }
+  // Among several new components, the useless can outweigh one that would have been kept.
+  const auto add_one = [this](Index /*proposal*/) {
+    grow(model_, 1);
+    return true;
+  };
+  all.push_back({add_one, 1, [this] { return growth() > 1; }});
   return all;
 }
 
