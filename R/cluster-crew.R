@@ -18,28 +18,30 @@ lone_crew <- function(frame) {
 cluster_crew <- function(cluster, frame) {
   check_connected(cluster)
   size <- length(cluster)
-  roster <- list2env(list(
-    cluster = cluster, nodes = unclass(cluster),
-    names = character(size), lost = logical(size), calls = 0
-  ))
-  withr::defer(call_nodes(roster, function(k) list("leave_crew", list())), frame)
+  roster <- list2env(
+    list(cluster = cluster, names = character(size), lost = logical(size), calls = 0)
+  )
+  in_one_piece(roster, find_lost(roster))
+  withr::defer(dismiss_crew(roster), frame)
   ask <- function(task, ...) {
     message <- list(task, list(...))
     exchange(roster, function(k) message)
   }
   deal <- function(task, part) exchange(roster, function(k) list(task, list(part(k)), k))
-  hand <- function(task, part) {
-    if (is_socket(cluster[[1]])) {
-      deal(task, part)
-    } else {
-      ask("do_own_part", task, lapply(1:size, part))
-    }
-  }
+  hand <- function(task, part) exchange(roster, function(k) list(task, list(part(k))), TRUE)
   avx2 <- unlist(deal("join_crew", function(k) getNamespaceVersion("quasibayes")))
   list(
     size = size, mixed = any(avx2) && !all(avx2), ask = ask, hand = hand, deal = deal,
     advance = function(seconds) advance_workers(ask, seconds)
   )
+}
+
+dismiss_crew <- function(roster) {
+  # A worker whose death went unnoticed spoils the first attempt.
+  for (attempt in 1:2) {
+    if (roster$broken || all(roster$lost)) break
+    if (!inherits(call_nodes(roster, function(k) list("leave_crew", list())), "error")) break
+  }
 }
 
 # Adds up the workers' shares, and hands back the totals, until they have all made their sweeps.

@@ -1,19 +1,19 @@
 # A worker's side of the calls in R/cluster.R. Its state lasts from one call to the next.
 
 # This travels with every message, so it is small.
-call_worker <- function(...) serve(...)
+call_worker <- function(message) do.call(serve, message, quote = TRUE)
 
 worker_state <- new.env()
 worker_tags <- new.env()
 
-serve <- function(tag, task, arguments, place = worker_state$place) {
-  if (identical(tag, worker_tags$last)) {
-    return(list(tag = tag, declined = TRUE))
+serve <- function(tag, task, arguments, place = worker_state$place, to = NULL) {
+  if (identical(tag, worker_tags$last) || !is.null(to) && !isTRUE(to == place)) {
+    return(list(declined = TRUE, place = worker_state$place %||% 0))
   }
   worker_tags$last <- tag
   worker_state$place <- place
   reply <- list(
-    tag = tag, place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])
+    place = place, name = paste("process", Sys.getpid(), "on", Sys.info()[["nodename"]])
   )
   collect <- function(field, restart) {
     function(condition) {
@@ -33,8 +33,6 @@ serve <- function(tag, task, arguments, place = worker_state$place) {
   )
   c(reply, outcome)
 }
-
-do_own_part <- function(state, task, parts) get(task)(state, parts[[state$place]])
 
 join_crew <- function(state, version) {
   own <- getNamespaceVersion("quasibayes")

@@ -52,3 +52,16 @@ complete_described <- function(data, ..., ratings = data$ratings) {
     row_covariates = data$users, col_covariates = data$items, pattern = TRUE
   ))
 }
+
+# Starts a call on a socket's worker, as an interrupted one would, and leaves its reply unread.
+start_call <- function(node, fun, ...) {
+  serialize(list(type = "EXEC", data = list(fun = fun, args = list(...))), node$con)
+}
+
+# Calls `action()` with the named argument of each call of one of the package's functions.
+local_spy <- function(name, argument, action, frame = parent.frame()) {
+  package <- asNamespace("quasibayes")
+  hook <- as.call(list(action, as.name(argument)))
+  suppressMessages(trace(name, hook, where = package, print = FALSE))
+  withr::defer(suppressMessages(untrace(name, where = package)), frame)
+}

@@ -5,31 +5,36 @@ interrupted <- function(code) inherits(tryCatch(code, interrupt = identity), "in
 # Starts `action(pid of this process)` on the node, and leaves its reply unread.
 start_on <- function(node, action) {
   environment(action) <- baseenv()
-  parallel_step("sendCall")(node, action, list(Sys.getpid()))
+  start_call(node, action, Sys.getpid())
 }
 
 # The value of the next reply, or "silence" from a worker that is waiting for the rest of a message.
 heard_from <- function(node) {
-  if (socketSelect(list(node$con), timeout = 20)) parallel_step("recvResult")(node) else "silence"
+  if (socketSelect(list(node$con), timeout = 20)) unserialize(node$con)$value else "silence"
 }
 
+roster_of <- function(cluster) list2env(list(cluster = cluster, lost = FALSE, calls = 0))
+
+send <- function(roster, input) call_nodes(roster, function(k) list("take_input", list(input), 1))
+
 test_that("an interrupt waits for the end of a message that is being sent", {
-  node <- local_cluster(1)[[1]]
-  # The message overflows the socket's buffer, so it stalls while the worker is busy.
-  message <- list("tag", "take_input", list(raw(5e7)), 1)
+  cluster <- local_cluster(1)
+  node <- cluster[[1]]
   start_on(node, function(main) {
     Sys.sleep(0.5)
     tools::pskill(main, tools::SIGINT)
     Sys.sleep(0.3)
     "busy"
   })
-  expect_true(interrupted(send_to(node, message)))
-  expect_identical(heard_from(node), "busy")
-  expect_identical(heard_from(node)["tag"], list(tag = "tag"))
+  # The message overflows the socket's buffer, so it stalls while the worker is busy. The call
+  # takes "busy" for its reply, and leaves the true one.
+  expect_true(interrupted(send(roster_of(cluster), raw(5e7))))
+  expect_identical(heard_from(node)["place"], list(place = 1))
 })
 
 test_that("an interrupt waits for the end of a reply that is being read", {
-  node <- local_cluster(1)[[1]]
+  cluster <- local_cluster(1)
+  node <- cluster[[1]]
   start_on(node, function(main) {
     open <- showConnections()
     socket <- getConnection(rownames(open)[open[, "class"] == "sockconn"])
@@ -41,7 +46,7 @@ test_that("an interrupt waits for the end of a reply that is being read", {
     writeBin(reply[-(1:4000)], socket)
     "next"
   })
-  expect_true(interrupted(next_reply(node)))
+  expect_true(interrupted(send(roster_of(cluster), 0)))
   expect_identical(heard_from(node), "next")
 })
 
@@ -57,6 +62,8 @@ test_that("a second interrupt gives up on a message that has stalled", {
     }
     Sys.sleep(30)
   })
-  expect_true(interrupted(send_to(node, list("tag", "take_input", list(raw(5e7)), 1))))
+  roster <- roster_of(cluster)
+  expect_true(interrupted(send(roster, raw(5e7))))
+  dismiss_crew(roster)
   expect_false(socketSelect(list(node$con), timeout = 0))
 })

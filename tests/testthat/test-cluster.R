@@ -57,6 +57,37 @@ test_that("a worker that is handed a message twice acts on it once", {
   expect_identical(mget(c("input", "place"), worker_state), list(input = "first", place = 1))
 })
 
+test_that("under mirai each part reaches its own worker, and no message has two", {
+  crew <- cluster_crew(local_cluster(3, "mirai"), environment())
+  sizes <- NULL
+  local_spy("one_round", "messages", function(messages) {
+    sizes <<- c(sizes, vapply(messages, function(one) length(serialize(one, NULL)), 0))
+  })
+  for (round in 1:5) {
+    # Parts of unlike sizes upset the order in which the workers are served.
+    parts <- lapply(1:3, function(k) rep(as.raw(k), 1e6 * ((k + round) %% 3 + 1)))
+    crew$hand("take_input", function(k) parts[[k]])
+    expect_identical(crew$ask("getElement", "input"), parts)
+  }
+  expect_lt(max(sizes), 3.1e6)
+  expect_lt(sum(sizes), 2 * 5 * 6e6)
+})
+
+test_that("the package names nothing that parallel does not export", {
+  code <- Filter(is.function, as.list(asNamespace("quasibayes")))
+  words <- unlist(lapply(code, function(f) all.names(body(f))))
+  expect_false(any(c(":::", "getFromNamespace", "sendCall", "recvResult") %in% words))
+})
+
+test_that("a worker that was dead from the start is named, and the others are left clean", {
+  cluster <- local_cluster()
+  tools::pskill(parallel::clusterCall(cluster, Sys.getpid)[[1]], tools::SIGKILL)
+  expect_error(
+    qb_complete(volcano, control = on_cluster(cluster)), "Worker 1", class = "qb_lost_worker"
+  )
+  expect_true(is_clean(cluster[2]))
+})
+
 test_that("a mirai cluster that has lost a worker is refused", {
   cluster <- local_cluster(kind = "mirai")
   tools::pskill(parallel::clusterCall(cluster, Sys.getpid)[[1]], tools::SIGKILL)
@@ -68,7 +99,7 @@ cluster <- local_cluster()
 
 test_that("workers stay in step over many short sweeps, and past a reply that was left unread", {
   y <- low_rank_data()$y
-  parallel_step("sendCall")(cluster[[1]], identity, list(list(place = 2)))
+  start_call(cluster[[1]], identity, list(place = 2))
   fit_on <- function(cluster) {
     control <- on_cluster(
       cluster,
