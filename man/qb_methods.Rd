@@ -42,9 +42,11 @@ runs at most 200 sweeps, to a tolerance of 1e-6. An unknown noise and a family's
 integrated out by quadrature, with one such fit at each node. Beyond two of them the nodes lie
 along one at a time, which is rough for an ordinal response with many rare levels.
 
-Unlike variational Bayes it need not converge, and on the 0-1 loss it often does not once
-\code{lambda} is several times the number of rows. It then warns, and keeps the sweep that came
-closest.
+Where several rows cut the posterior off at the same place, as those of a rare covariate do, the
+factors narrow it too much. A last step corrects the mean, the spread and the evidence for that.
+
+Unlike variational Bayes it need not converge. On the 0-1 loss it often does not, if the columns
+are few or \code{lambda} is above the number of rows. It then warns, and keeps the closest sweep.
 }
 
 \section{Hamiltonian Monte Carlo}{

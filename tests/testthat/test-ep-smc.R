@@ -74,6 +74,17 @@ test_that("EP is exact for a single term of any loss, however hot", {
   }
 })
 
+test_that("EP is corrected where many rows cut the posterior off at one place", {
+  data <- data.frame(y = 1, rare = seq(1, 30, length.out = 25))
+  truth <- grid_posterior(list(midpoints(-2, 14, 2000)), function(slope) {
+    dnorm(slope, 0, 2, log = TRUE) +
+      over_rows(25, function(i) plogis(slope * data$rare[i], log.p = TRUE))
+  })
+  fit <- quietly(qb_glm(y ~ 0 + rare, data, binomial(), "ep", prior = qb_prior_normal(sd = 2)))
+  expect_close(log_evidence(fit), truth$log_evidence, 0.03, unit = 1)
+  expect_close(c(coef(fit), posterior_sd(fit)), c(truth$mean, truth$sd), 0.06, unit = truth$sd)
+})
+
 test_that("every stage of the path is the posterior at its temperature", {
   path <- rule("zero_one", "smc", 80)$tempering
   expect_gt(nrow(path), 2)

@@ -249,6 +249,16 @@ void predictor_moments(const Design& design, const Gaussian& q, double* out,
   });
 }
 
+void visit_products(const Design& design, const Matrix& columns,
+                    const std::function<void(Range, const Table&)>& visit, const Runtime& runtime) {
+  const Table table = packed_coefficients(design, Table(view_of(columns)), runtime);
+  runtime.for_each(split_terms(design, columns.cols()), [&](Range range) {
+    Table products(range.size(), columns.cols());
+    multiply_add(pack(design, range, runtime.isa()).view(), table, products, runtime.isa());
+    visit(range, products);
+  });
+}
+
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
   const Matrix coefficients = points.topRows(design.x.cols);
   const Matrix own = points.bottomRows(design.loss->unknowns());

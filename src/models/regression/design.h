@@ -58,6 +58,11 @@ Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime);
 
+// Calls `visit` on ranges of terms, in any order and on several threads, with a row for each term:
+// its products with the columns.
+void visit_products(const Design& design, const Matrix& columns,
+                    const std::function<void(Range, const Table&)>& visit, const Runtime& runtime);
+
 // A point below has the coefficients, then the likelihood's own parameters.
 
 // The loss at each column of `points`.

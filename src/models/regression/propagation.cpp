@@ -5,8 +5,7 @@
 namespace qb::regression {
 namespace {
 
-// Where one term alone sets its predictor, the cavity's share of the precision is lost to rounding.
-constexpr double kLeastCavity = 1e-10;
+// A cavity whose share of the precision is further below 0 is no distribution.
 constexpr double kCavityRounding = 1e-6;
 
 constexpr double kLongestDamped = 0.9;
@@ -76,20 +75,16 @@ void Propagation::match_moments(Range range, Terms& terms) {
     const double mean = terms.mean()[k];
     const double variance = terms.variance()[k];
     Site& site = sites_[range.begin + k];
-    site = {mean, site.slope + site.curvature * (mean - site.anchor), site.curvature};
+    site = site.anchored(mean);
     want(range.begin + k, site, terms, k);
-    const double share = 1 - site.curvature * variance;
     if (variance == 0) {
       terms.value()[k] *= power;
-    } else if (share < -kCavityRounding) {
+    } else if (site.cavity_share(variance) < -kCavityRounding) {
       terms.value()[k] = 0;
       want(range.begin + k, {mean, site.slope / 2, site.curvature / 2}, terms, k);
       ++improper_;
     } else {
-      const double widened = variance / std::max(share, kLeastCavity);
-      terms.value()[k] = (std::log(variance / widened) - widened * site.slope * site.slope) / 2;
-      tilts.push_back({terms.response()[k], power, mean + widened * site.slope, std::sqrt(widened),
-                       mean, std::sqrt(variance)});
+      tilts.push_back(site.tilt(terms.response()[k], power, variance));
       places.push_back(k);
     }
   }
@@ -101,7 +96,7 @@ void Propagation::match_moments(Range range, Terms& terms) {
     const double away = tilt.sd * (tilt.sd * sites_[range.begin + k].slope + tilt.shift);
     want(range.begin + k, {tilt.guessed_mean, -tilt.shift / tilt.sd - curvature * away, curvature},
          terms, k);
-    terms.value()[k] -= tilt.log_mass;
+    terms.value()[k] = -sites_[range.begin + k].log_swap(tilt);
   }
 }
 
@@ -142,7 +137,8 @@ Propagated Propagation::fit(const OptimiseOptions& options, const Progress& prog
   Propagated best{q_, precision_, std::numeric_limits<double>::quiet_NaN(), {}};
   double least_change = HUGE_VAL;
   double last_change = HUGE_VAL;
-  double step = kLongestDamped;
+  double longest = kLongestDamped;
+  double step = longest;
   Vector last_move = Vector::Zero(q_.mean.size());
   for (Index sweep = 1;; ++sweep) {
     improper_ = 0;
@@ -158,10 +154,13 @@ Propagated Propagation::fit(const OptimiseOptions& options, const Progress& prog
       best.log_evidence = wanted.log_evidence;
     }
     best.run.converged = least_change < options.tolerance;
+    // If the first sites were right already, every term is as good as Gaussian.
+    if (best.run.converged && sweep > 1) correct_along_axes(model_, sites_, own_, best, runtime_);
     if (best.run.converged || sweep == options.iterations) return best;
     // Sites that move together overshoot together, and the mean then swings back.
     const bool swings = left > last_change / 2 && wanted.gradient.dot(last_move) > 0;
-    step = std::clamp(step * (swings ? 0.6 : 1.1), kShortestDamped, kLongestDamped);
+    if (left > 2 * last_change) longest = std::max(0.6 * longest, kShortestDamped);
+    step = std::clamp(step * (swings ? 0.6 : 1.1), kShortestDamped, longest);
     last_change = left;
     last_move = -q_.mean;
     if (!move_at_most(wanted, step)) return best;

@@ -5,17 +5,9 @@
 #include <atomic>
 
 #include "inference/optimise.h"
-#include "models/regression/model.h"
+#include "models/regression/sites.h"
 
 namespace qb::regression {
-
-// The sweep that came closest to a fixed point. If they diverge, that is not the last.
-struct Propagated {
-  Gaussian posterior;
-  Matrix precision;
-  double log_evidence;
-  Optimised run;
-};
 
 class Propagation {
  public:
@@ -24,16 +16,10 @@ class Propagation {
 
   // The trace has the `objective`, which is minus the log evidence and need not fall, and the
   // `change` that an undamped step would make, in nats for each coefficient.
+  // Sweeps that diverge give the one that came closest to a fixed point.
   Propagated fit(const OptimiseOptions& options, const Progress& progress);
 
  private:
-  // Tempered and weighted. Holding the slope at a nearby `anchor` keeps its digits.
-  struct Site {
-    double anchor = 0;
-    double slope = 0;
-    double curvature = 0;
-  };
-
   // The sum of the wanted sites and the prior, as a function of the coefficients.
   struct Wanted {
     double log_evidence;
