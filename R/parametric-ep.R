@@ -5,11 +5,16 @@
 propagate <- function(problem, start, control) {
   control <- resolve_control(control, iterations = 200, tolerance = 1e-6)
   outer <- outer_parameters(problem, start)
-  found <- if (is.null(outer)) {
-    linear_ep(problem, start, control)
-  } else {
-    integrate_outer(outer, start, replace(control, "progress", FALSE))
-  }
+  found <- tryCatch(
+    if (is.null(outer)) {
+      linear_ep(problem, start, control)
+    } else {
+      integrate_outer(outer, start, replace(control, "progress", FALSE))
+    },
+    qb_breakdown = function(error) {
+      abort("{conditionMessage(error)}", 'Or use {.code method = "vb"}.', class = "qb_breakdown")
+    }
+  )
   if (!found$converged && control$tolerance > 0) {
     warn(
       "Expectation propagation did not converge, so this fit may be far from the posterior.",

@@ -127,8 +127,9 @@ bool Propagation::move(const Wanted& wanted, double step) {
 }
 
 bool Propagation::move_at_most(const Wanted& wanted, double& step) {
-  for (; step > kShortestProper; step /= 2) {
+  while (step > kShortestProper) {
     if (move(wanted, step)) return true;
+    step /= 2;
   }
   return false;
 }
