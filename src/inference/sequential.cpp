@@ -47,10 +47,12 @@ class Pass {
         options_(options),
         runtime_(runtime),
         prior_surprise_(-target.prior().precision.array().log().sum() / 2),
-        envelope_(origin ? origin->parts.back() : envelope_of(target.prior())),
+        envelope_(envelope_of(target.prior())),
         key_{options.seed, origin ? 2U : 1U, 0},
         particles_(first_particles()),
-        log_evidence_(Vector::Zero(options.runs)) {}
+        log_evidence_(Vector::Zero(options.runs)) {
+    if (origin) envelope_ = origin->parts.back();
+  }
 
   bool finished() const { return share_ == 1; }
   const Vector& log_evidence() const { return log_evidence_; }
