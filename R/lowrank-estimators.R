@@ -37,7 +37,7 @@ point_estimates <- function(fit, slots, estimator, type = "response") {
 }
 
 # All cells go in one request, so that they share one draw.
-point_matrix <- function(fit, rows, cols, estimator) {
+estimated_matrix <- function(fit, rows, cols, estimator) {
   check_memory(
     (10 + length(fit$data$levels$values)) * as.double(length(rows)) * length(cols),
     paste("The", estimator, "of the whole matrix"), "Use predict() on the cells that you need"

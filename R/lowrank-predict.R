@@ -132,7 +132,7 @@ fitted.qb_lowrank <- function(object, ..., estimator = c("mean", "mode", "draw")
   warn_unlinked_matrix(data)
   slots <- lapply(data$axes, axis_slots)
   means <- if (estimator != "mean") {
-    point_matrix(object, slots[[1]], slots[[2]], estimator)
+    estimated_matrix(object, slots[[1]], slots[[2]], estimator)
   } else if (has_levels(object)) {
     expected_matrix(object, slots[[1]], slots[[2]])
   } else {
