@@ -76,18 +76,7 @@ newdata_index <- function(data, newdata) {
   Map(axis_positions, data$axes, ids, names(ids), by_label = long)
 }
 
-repeated_count <- function(data) {
-  strides <- cumprod(c(1, axis_sizes(data)))
-  if (max(strides) > 2^53) {
-    return(sum(duplicated(list2DF(data$index))))
-  }
-  place <- 0
-  for (k in seq_along(data$index)) place <- place + (data$index[[k]] - 1) * strides[k]
-  sum(duplicated(place))
-}
-
-note_tensor_cells <- function(data) {
-  repeats <- if (data$source == "long") repeated_count(data) else 0
+note_tensor_cells <- function(data, repeats) {
   if (repeats > 0) {
     note("{repeats} observation{?s} repeat{?s/} a cell. Each counts as its own observation.")
   }

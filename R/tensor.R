@@ -29,7 +29,6 @@ complete_tensor <- function(cells, given, call, extras) {
   settings$noise <- uneven_modes(given$noise, names(cells$axes), given$sigma)
   settings$free_noise <- any(given$noise %in% names(cells$axes))
   check_tensor_bounds(cells, settings$bounds)
-  note_tensor_cells(cells)
   fit_tensor(cells, given$method, settings, given$control, verb_call(call, "qb_complete"))
 }
 
@@ -79,6 +78,7 @@ fit_tensor <- function(data, method, settings, control, call) {
   result <- run_core(
     function(report) cpp_tensor_fit(cells, model, optimising, report), control, sampled
   )
+  note_tensor_cells(data, result$repeats)
   posterior <- tensor_posterior(result$posterior, sampled, centre, scale)
   cell_names <- tensor_cell_names(watched, pluck(data$axes, "labels"))
   run <- tensor_trace(result, posterior, cell_names, control)

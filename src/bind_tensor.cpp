@@ -92,9 +92,10 @@ Rcpp::List cpp_tensor_fit(const Rcpp::List& data, const Rcpp::List& model,
                                    bind::tensor_places(bind::sublist(model, "watched"), sizes),
                                    bind::sublist(model, "plan"), bind::progress(report), run.trace)
               : bind::tensor_moments(fit.model());
-  return Rcpp::List::create(Rcpp::Named("posterior") = posterior,
-                            Rcpp::Named("trace") = bind::to_r(run.trace),
-                            Rcpp::Named("converged") = run.converged);
+  return Rcpp::List::create(
+      Rcpp::Named("posterior") = posterior, Rcpp::Named("trace") = bind::to_r(run.trace),
+      Rcpp::Named("converged") = run.converged,
+      Rcpp::Named("repeats") = static_cast<int>(tensor::count_repeats(cells[0])));
 }
 
 // A row for each cell. `reading` has the `first` of each slot's numbers to read, from 0, and the

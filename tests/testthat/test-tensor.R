@@ -115,7 +115,7 @@ test_that("a strong component is not split into copies", {
   expect_identical(qb_rank(qb_complete(tensor_data(c(40, 40, 40), 10, 0.6, 0.1)$y)), 10L)
 })
 
-test_that("a slice with a component of its own is not taken for a noisy one", {
+test_that("overlapping spectra are told apart, with a sample of each alone", {
   peak <- function(at, size) dnorm(seq_len(size), at, size / 6) * size
   factors <- list(
     rbind(diag(3), c(0.5, 0.3, 0.3)), sapply(c(30, 18, 8), peak, 60), sapply(c(14, 12, 6), peak, 20)
@@ -275,7 +275,7 @@ test_that("bad cells are named, and a damaged fit is refused", {
   expect_error(predict(fit, cbind(1, 1, 13)), "from 1 to 12")
   table <- long_tensor(made$y)
   expect_error(qb_complete(y ~ shop + item + shop, table), "twice")
-  expect_message(qb_complete(y ~ shop + item + week, rbind(table, table[1, ])), "repeats")
+  expect_message(qb_complete(y ~ shop + item + week, rbind(table, table[1, ])), "^1 observation r")
   table$week[5] <- NA
   expect_message(qb_complete(y ~ shop + item + week, table), "from row 5")
   for (damage in list(function(x) x[-1, ], function(x) x[, 1:2], as.character, function(x) NULL)) {

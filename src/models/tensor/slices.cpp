@@ -63,4 +63,15 @@ Tensor sort_cells(const Source& source, const Runtime& runtime) {
   return cells;
 }
 
+Index count_repeats(const Slices& cells) {
+  Index repeats = 0;
+  for (Index i = 0; i < cells.size(); ++i) {
+    for (Index e = cells.start[i] + 1; e < cells.start[i + 1]; ++e) {
+      const auto same = [e](const auto& index) { return index[e] == index[e - 1]; };
+      if (std::all_of(cells.others.begin(), cells.others.end(), same)) ++repeats;
+    }
+  }
+  return repeats;
+}
+
 }  // namespace qb::tensor

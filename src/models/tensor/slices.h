@@ -35,6 +35,9 @@ using Tensor = std::vector<Slices>;
 
 Tensor sort_cells(const Source& source, const Runtime& runtime);
 
+// Observations that repeat a cell already seen.
+Index count_repeats(const Slices& cells);
+
 // The mode that is `steps` further round.
 inline int mode_after(const Tensor& cells, int mode, int steps = 1) {
   return (mode + steps) % static_cast<int>(cells.size());
