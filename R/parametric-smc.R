@@ -116,11 +116,12 @@ run_errors <- function(fit) {
 }
 
 tempering_sentence <- function(fit) {
-  cli::format_inline(
-    "The fit {if (fit$convergence$converged) 'converged' else 'did not converge'}: ",
-    "{fit$control$chains} independent runs of {count_text(fit$control$iterations)} particles went ",
-    "through {nrow(fit$tempering)} temperature{?s}. The means have a Monte Carlo error of ",
-    "at most {signif(max(run_errors(fit) / sqrt(diag(stats::vcov(fit))), 0), 2)} standard deviations."
+  error <- max(run_errors(fit) / sqrt(diag(stats::vcov(fit))), 0)
+  paste0(
+    "The fit ", if (fit$convergence$converged) "converged" else "did not converge", ": ",
+    fit$control$chains, " independent runs of ", count_text(fit$control$iterations),
+    " particles went through ", counted(nrow(fit$tempering), "temperature"),
+    ". The means have a Monte Carlo error of at most ", signif(error, 2), " standard deviations."
   )
 }
 
