@@ -7,7 +7,7 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   }
   if (fit$data$source != "long") newdata <- whole_rows(newdata, row_covariates, fit$data$axes)
   data <- projected_cells(fit$data, newdata)
-  check_level_values(data, data$levels)
+  check_level_values(data)
   check_within_bounds(data, fit$settings$bounds)
   if (inherits(fit, "qb_clicks")) data <- merged_clicks(data)
   row_covariates <- without_trained(row_covariates, data, parent_axis)

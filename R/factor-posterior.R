@@ -15,11 +15,7 @@ factor_count <- function(posterior) nrow(posterior$rows$factors) %/% posterior$d
 # The mean over the draws of a side's factors, with a row for each slot but the prior's.
 factor_means <- function(posterior, side) {
   factors <- posterior[[side]]$factors
-  means <- if (posterior$draws == 1) {
-    t(factors)
-  } else {
-    t(rowsum(factors, rep(seq_len(factor_count(posterior)), posterior$draws))) / posterior$draws
-  }
+  means <- t(if (posterior$draws == 1) factors else mean_of_draws(factors, posterior$draws))
   unname(means[-ncol(factors), , drop = FALSE])
 }
 

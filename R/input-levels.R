@@ -82,11 +82,12 @@ with_found_levels <- function(data) {
     check_level_count(length(values), data$response %||% "x")
     data$levels <- list(labels = make.unique(as.character(values)), values = values)
   }
-  check_level_values(data, data$levels)
+  check_level_values(data)
   data
 }
 
-check_level_values <- function(data, levels) {
+check_level_values <- function(data) {
+  levels <- data$levels
   check <- check_cells(data)
   if (isTRUE(levels$shares) && !is.null(data$frequency)) {
     check(data$value >= 0 & data$value <= 1, "from 0 to 1")

@@ -47,9 +47,9 @@ passes_through <- function(column, values, distinct, name) {
 describe_column <- function(column, name, bounds) {
   values <- column_values(column)
   distinct <- unique(values[!is.na(values)])
-  if (is.character(column)) check_labels(
-    distinct, name, function(k) row_text(match(distinct[k], values))
-  )
+  if (is.character(column)) {
+    check_labels(distinct, name, function(k) row_text(match(distinct[k], values)))
+  }
   if (passes_through(column, values, distinct, name)) {
     return(NULL)
   }

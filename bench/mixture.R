@@ -1,8 +1,6 @@
 # Clustering a stream. Arguments pick among drifting, million and real.
 
 source(file.path("bench", "tools.R"))
-parts <- commandArgs(TRUE)
-wanted <- function(part) length(parts) == 0 || part %in% parts
 
 right_steps <- function(seed, unit) {
   stream <- drifting_stream(seed)

@@ -2,8 +2,6 @@
 # calibration and real.
 
 source(file.path("bench", "tools.R"))
-parts <- commandArgs(TRUE)
-wanted <- function(part) length(parts) == 0 || part %in% parts
 invisible(lapply(c("posterior", "glmnet"), loadNamespace))
 
 # Each gives a function that predicts.

@@ -7,6 +7,9 @@ if (Sys.getenv("OPENBLAS_NUM_THREADS") == "") stop("Run this through bench/run."
 threads <- 2
 options(quasibayes.threads = threads, cli.progress_show_after = Inf)
 
+# A script runs the parts that its arguments name, or all of them.
+wanted <- function(part) length(commandArgs(TRUE)) == 0 || part %in% commandArgs(TRUE)
+
 silently <- function(code) suppressWarnings(suppressMessages(code))
 
 # The median seconds of each function. They take turns, so that a slow spell hits all alike.

@@ -13,7 +13,7 @@ Index pick(const Eigen::Ref<const Vector>& weights, Stream& stream) {
 // A row of the column that has no hole there. Each column has one.
 Index donor(const Table& values, Index column, Stream& stream) {
   while (true) {
-    const auto i = static_cast<Index>(stream.uniform() * static_cast<double>(values.rows()));
+    const Index i = stream.below(values.rows());
     if (!std::isnan(values(i, column))) return i;
   }
 }
@@ -39,7 +39,7 @@ LocationChain::LocationChain(const MixedTable& table, const LocationPrior& prior
   chances_.resize(classes, first_terms_.back());
   terms_.resize(rows() * (factors() + 1));
   for (Index i = 0; i < rows(); ++i) {
-    classes_[i] = static_cast<Index>(stream.uniform() * static_cast<double>(classes));
+    classes_[i] = stream.below(classes);
     for (Index j = 0; j < width(); ++j) {
       if (std::isnan(numbers_(i, j)))
         numbers_(i, j) = table.numbers(donor(table.numbers, j, stream), j);

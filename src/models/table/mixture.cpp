@@ -20,7 +20,7 @@ std::vector<Index> clusters(const Table& filled, Index count, Stream& stream, Is
   Matrix centres(filled.cols(), count);
   for (Index g = 0; g < count; ++g) {
     centres.col(g) =
-        row_of(filled, static_cast<Index>(stream.uniform() * static_cast<double>(rows)));
+        row_of(filled, stream.below(rows));
   }
   std::vector<Index> nearest(rows);
   for (int step = 0; step < kLloydSteps; ++step) {
