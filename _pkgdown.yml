@@ -10,7 +10,7 @@ reference:
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
     contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
-      qb_imputer, qb_validate, weights.qb_completion,
+      qb_imputer, qb_validate, qb_tensor, weights.qb_completion,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:
@@ -19,6 +19,8 @@ reference:
       - predict.qb_learner
       - ends_with(".qb_sparse")
       - qb_inclusion
+      - qb_methods
+      - qb_evidence
       - qb_certify
       - qb_calibrate
   - title: The theorems

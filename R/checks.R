@@ -81,7 +81,7 @@ check_no_dots <- function(...) {
     refuse_setting(settings[1], exists("control", parent.frame(), inherits = FALSE))
   }
   if (length(named) > 0) abort("Unknown argument{?s} {.arg {named}}. Check the spelling.")
-  abort("There are {(...length())} unnamed argument{?s} too many. Give these by name.")
+  abort("{(...length())} unnamed argument{?s} {?is/are} too many. Give these by name.")
 }
 
 refuse_setting <- function(setting, takes_control) {

@@ -77,7 +77,8 @@ tidy.qb_aggregate <- function(x, ...) `rownames<-`(summary(x)$candidates, NULL)
 glance.qb_fit <- function(x, ...) {
   convergence <- if (!is_projected_completion(check_fit(x))) x$convergence
   columns <- list(
-    method = x$method, nobs = x$nobs, rank = if (inherits(x, "qb_lowrank")) qb_rank(x),
+    method = x$method, nobs = x$nobs,
+    rank = if (inherits(x, c(factor_classes, "qb_mixture"))) qb_rank(x),
     alpha = x$settings$alpha, lambda = x$settings$lambda, sigma = x$sigma,
     converged = convergence$converged, sweeps = convergence$sweeps
   )
