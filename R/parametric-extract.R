@@ -14,15 +14,7 @@ vcov.qb_parametric <- function(object, ...) {
 }
 
 chosen_parameters <- function(fit, parm, most = Inf) {
-  names <- names(fit$posterior$mean)
-  if (is.null(parm)) {
-    return(seq_len(min(length(names), most)))
-  }
-  places <- match(parm, if (is.numeric(parm)) seq_along(names) else names)
-  if (length(places) == 0 || anyNA(places)) {
-    abort("{.arg parm} must name or number some of {listed(names)}.")
-  }
-  places
+  chosen_places(names(fit$posterior$mean), parm, most)
 }
 
 #' @rdname summary.qb_parametric
@@ -30,9 +22,7 @@ chosen_parameters <- function(fit, parm, most = Inf) {
 confint.qb_parametric <- function(object, parm = NULL, level = 0.95, ...) {
   check_no_dots(...)
   table <- coefficient_table(check_fit(object), level)
-  table <- table[chosen_parameters(object, parm), c("lwr", "upr")]
-  percents <- format(50 * (1 + c(-level, level)), trim = TRUE, scientific = FALSE, digits = 3)
-  `colnames<-`(as.matrix(table), paste(percents, "%"))
+  interval_matrix(table[chosen_parameters(object, parm), ], level)
 }
 
 #' @rdname summary.qb_parametric

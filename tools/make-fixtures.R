@@ -20,7 +20,13 @@ fits <- suppressWarnings(suppressMessages(list(
   qb_model(function(x) -sum((x - 1)^2), function(x) 2 - 2 * x, c(a = 0), control = seeded),
   qb_aggregate(cbind(a = mtcars$wt, b = mtcars$drat), mtcars$gear),
   qb_complete(value ~ row + col, long, pattern = TRUE), qb_project(qb_complete(y), y[9:1, ]),
-  qb_nmf(round(abs(y)), family = "negative_binomial"), qb_nmf(y, weights = row(y) + col(y) %% 3)
+  qb_nmf(round(abs(y)), family = "negative_binomial"), qb_nmf(y, weights = row(y) + col(y) %% 3),
+  qb_glm(am ~ wt, mtcars, binomial(), "ep"),
+  qb_glm(mpg ~ wt, mtcars, method = "smc", control = qb_control(seed = 1, iterations = 100)),
+  qb_sparse(mpg ~ ., mtcars, shape = "additive", control = brief),
+  qb_sparse(mpg ~ wt + factor(cyl), mtcars, shape = "index", control = brief),
+  qb_mixture(faithful[1:40, ], control = seeded), qb_complete(array(y, c(7, 6, 3))),
+  qb_complete(array(y, c(7, 6, 3)), "gibbs", control = brief)
 )))
 
 checkpoints <- lapply(fixture_checkpoints, function(case) {

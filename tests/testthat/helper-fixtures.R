@@ -12,7 +12,14 @@ fixture_answers <- function(fit) {
     noise <- if (is.null(fit$settings$variance)) sigma(fit)
     return(list(predict(fit, cbind(row = 1:9, col = 9:1), interval), qb_factors(fit), noise))
   }
-  if (inherits(fit, c("qb_glm", "qb_learner"))) {
+  if (inherits(fit, "qb_tensor")) {
+    return(list(predict(fit, cbind(1:3, 3:1, 2), "prediction"), qb_factors(fit)))
+  }
+  if (inherits(fit, "qb_mixture")) {
+    longer <- qb_mixture(faithful[41:50, ], start = fit)
+    return(list(predict(fit, faithful[41:50, ], "probability"), nobs(longer)))
+  }
+  if (inherits(fit, c("qb_glm", "qb_learner", "qb_sparse"))) {
     return(list(predict(fit, mtcars), coef(fit), confint(fit)))
   }
   list(coef(fit))
