@@ -8,7 +8,8 @@ check_matrix_estimator <- function(fit, estimator, plain = TRUE) {
   }
   if (estimator == "draw" && inherits(fit$posterior, "qb_point")) refuse_point()
   # Only a point and a normal approximation have their mode where they have their mean.
-  if (estimator == "mode" && inherits(fit$posterior, c("qb_draws", "qb_entrywise"))) {
+  modeless <- c("qb_draws", "qb_entrywise", "qb_tensor_draws")
+  if (estimator == "mode" && inherits(fit$posterior, modeless)) {
     abort(
       "This fit, by {method_names[[fit$method]]}, holds no mode.",
       if (inherits(fit, "qb_nmf")) {

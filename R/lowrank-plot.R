@@ -118,7 +118,11 @@ plot_bars <- function(table, title, ...) {
 plot_fit <- function(fit, ...) {
   if (fit$nobs == 0) abort("The fit has no observations to plot.")
   cells <- observed_cells(fit$data, 5000)
-  table <- data.frame(observed = cells$value, fitted = observed_means(fit, cells))
+  plot_against_observed(cells$value, observed_means(fit, cells), ...)
+}
+
+plot_against_observed <- function(observed, fitted, ...) {
+  table <- data.frame(observed, fitted)
   draw(graphics::plot, list(
     x = table$observed, y = table$fitted, pch = 16, cex = 0.6,
     col = grDevices::adjustcolor(accent, 0.4),

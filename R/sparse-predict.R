@@ -13,6 +13,9 @@
 #'   for one on a new Gaussian response.
 #' @param level A number between 0 and 1: the probability of the interval.
 #' @param ... Must be empty.
+#' @param estimator A string: the `"mean"` over all models; the `"mode"`, which is the mean within
+#'   the model that was drawn most often; or one `"draw"`, picked afresh at each call. Only the
+#'   first goes with an `interval`.
 #' @return A vector with a value for each row or, with an interval, a data frame with `fit`, `se`,
 #'   `lwr` and `upr`. `fitted()` and `residuals()` are on the scale of the response.
 #' @examples
@@ -20,7 +23,8 @@
 #' predict(fit, mtcars[1:3, ], interval = "prediction")
 #' @export
 predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response"),
-                              interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+                              interval = c("none", "credible", "prediction"), level = 0.95, ...,
+                              estimator = "mean") {
   check_no_dots(...)
   as_chance <- check_choice(type, "type") == "response" && is_binary_sparse(check_fit(object))
   interval <- check_choice(interval, "interval")
@@ -28,7 +32,8 @@ predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response
   if (interval == "prediction" && is_binary_sparse(object)) {
     abort('Two classes have no prediction interval. Use {.code type = "response"} for the chance.')
   }
-  x <- sparse_rows(check_fit(object), newdata)
+  object <- estimated_by(check_fit(object), estimator, interval == "none")
+  x <- sparse_rows(object, newdata)
   complete <- which(!is.na(Matrix::rowSums(x)))
   width <- sum(dim(object$posterior$draws))
   values <- by_blocks(length(complete), width, function(rows) {
@@ -56,6 +61,29 @@ fitted.qb_sparse <- function(object, ...) {
 #' @rdname predict.qb_sparse
 #' @export
 residuals.qb_sparse <- function(object, ...) check_fit(object)$y - stats::fitted(object, ...)
+
+# The fit with only the draws that the estimator averages.
+estimated_by <- function(fit, estimator, plain = TRUE) {
+  estimator <- check_matrix_estimator(fit, estimator, plain)
+  if (estimator == "mean") {
+    return(fit)
+  }
+  posterior <- fit$posterior
+  picked <- if (estimator == "draw") sample.int(ncol(posterior$draws), 1) else modal_draws(fit)
+  posterior$draws <- posterior$draws[, picked, drop = FALSE]
+  posterior$intercept <- posterior$intercept[picked]
+  posterior$link <- posterior$link[, picked, drop = FALSE]
+  posterior$mean <- Matrix::rowMeans(posterior$draws)
+  replace(fit, "posterior", list(posterior))
+}
+
+modal_draws <- function(fit) {
+  held <- held_variables(fit)
+  draw <- factor(rep(seq_len(ncol(held)), diff(held@p)), seq_len(ncol(held)))
+  models <- vapply(split(held@i, draw), toString, "")
+  first <- match(models, models)
+  which(first == which.max(tabulate(first)))
+}
 
 sparse_features <- function(fit, x) {
   posterior <- fit$posterior

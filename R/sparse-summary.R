@@ -13,6 +13,7 @@
 #'   that a set must reach.
 #' @param parm Names or positions of coefficients, or `NULL` for all.
 #' @param conf.int `TRUE` or `FALSE`: add credible intervals?
+#' @param estimator A string: `"mean"`, `"mode"` or `"draw"`, as for [predict.qb_sparse()].
 #' @param ... Must be empty, though `tidy()` ignores it.
 #' @return
 #' * `summary()`: a list of class `summary.qb_sparse`. Its `coefficients` are those of the variables
@@ -106,9 +107,9 @@ print.summary.qb_sparse <- function(x, ...) {
 
 #' @rdname summary.qb_sparse
 #' @export
-coef.qb_sparse <- function(object, ...) {
+coef.qb_sparse <- function(object, ..., estimator = "mean") {
   check_no_dots(...)
-  found <- sparse_coefficients(check_fit(object))
+  found <- sparse_coefficients(estimated_by(check_fit(object), estimator))
   stats::setNames(replace(double(length(found$names)), found$places, found$mean), found$names)
 }
 

@@ -47,6 +47,8 @@
 #' @param interval A string: `"none"`, `"credible"` for the cell's value without noise, or
 #'   `"prediction"` for a new observation of it.
 #' @param level A number between 0 and 1: the interval's probability.
+#' @param estimator A string: the posterior `"mean"`; the `"mode"` of a variational fit, which is
+#'   the same; or one `"draw"`, made afresh at each call. Only the mean goes with an `interval`.
 #' @param type A string, what to plot:
 #'   * `"strength"`: the root mean square that each component adds to a cell.
 #'   * `"components"`: the factors, with a panel for each mode and a colour for each component.
@@ -92,12 +94,15 @@ check_tensor <- function(fit) check_fit(fit, "qb_tensor", "qb_complete()")
 #' @rdname qb_tensor
 #' @export
 predict.qb_tensor <- function(object, newdata = NULL,
-                              interval = c("none", "credible", "prediction"), level = 0.95, ...) {
+                              interval = c("none", "credible", "prediction"), level = 0.95, ...,
+                              estimator = "mean") {
   for (arg in intersect(...names(), c("type", "at_least"))) refuse_for_tensor(arg)
   check_no_dots(...)
   data <- check_tensor(object)$data
   interval <- check_choice(interval, "interval")
   level <- check_probability(level, "level")
+  estimator <- check_matrix_estimator(object, estimator, interval == "none")
+  if (estimator == "draw") object$posterior <- one_tensor_draw(object)
   index <- if (is.null(newdata)) data$index else newdata_index(data, newdata)
   named <- do.call(stats::complete.cases, unname(index))
   if (!all(named)) note("{sum(!named)} row{?s} of {.arg newdata} lack{?s/} an ID, and get{?s/} NA.")

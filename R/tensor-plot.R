@@ -49,13 +49,5 @@ plot_mode <- function(axis, mode, lines, style, ...) {
 plot_tensor_fit <- function(fit, ...) {
   shown <- evenly(fit$nobs, 5000)
   means <- tensor_means(fit, tensor_slots(fit$data, index_at(fit$data$index, shown)))
-  table <- data.frame(observed = fit$data$value[shown])
-  table$fitted <- bounded(means, fit$settings$bounds)
-  draw(graphics::plot, list(
-    x = table$observed, y = table$fitted, pch = 16, cex = 0.6,
-    col = grDevices::adjustcolor(accent, 0.4),
-    xlab = "Observed", ylab = "Fitted", main = "Fitted against observed"
-  ), ...)
-  graphics::abline(0, 1, lty = 2)
-  table
+  plot_against_observed(fit$data$value[shown], bounded(means, fit$settings$bounds), ...)
 }

@@ -31,6 +31,29 @@ tensor_draws <- function(fit, slots) {
   posterior$centre + posterior$scale * values
 }
 
+# A posterior that holds a single draw from the fit's.
+one_tensor_draw <- function(fit) {
+  posterior <- fit$posterior
+  d <- posterior$columns
+  picked <- (sample.int(posterior$draws, 1) - 1) * d + seq_len(d)
+  posterior$slots <- lapply(posterior$slots, function(slots) {
+    if (is_sampled_tensor(fit) || d == 0) {
+      return(slots[picked, , drop = FALSE])
+    }
+    matrix(apply(slots, 2, draw_slice, d), d)
+  })
+  structure(replace(posterior, "draws", 1L), class = "qb_tensor_draws")
+}
+
+# A pinned entry has no variance, so the covariance has no Cholesky factor.
+draw_slice <- function(moments, d) {
+  mean <- moments[d * (d + 1) / 2 + seq_len(d)]
+  squares <- matrix(0, d, d)
+  squares[upper.tri(squares, diag = TRUE)] <- moments[seq_len(d * (d + 1) / 2)]
+  spread <- eigen(t(squares) - tcrossprod(mean), symmetric = TRUE)
+  mean + drop(spread$vectors %*% (sqrt(pmax(spread$values, 0)) * stats::rnorm(d)))
+}
+
 tensor_means <- function(fit, slots) {
   posterior <- fit$posterior
   d <- posterior$columns

@@ -12,7 +12,8 @@
   type = c("link", "response"),
   interval = c("none", "credible", "prediction"),
   level = 0.95,
-  ...
+  ...,
+  estimator = "mean"
 )
 
 \method{fitted}{qb_sparse}(object, ...)
@@ -35,6 +36,10 @@ for one on a new Gaussian response.}
 \item{level}{A number between 0 and 1: the probability of the interval.}
 
 \item{...}{Must be empty.}
+
+\item{estimator}{A string: the \code{"mean"} over all models; the \code{"mode"}, which is the mean within
+the model that was drawn most often; or one \code{"draw"}, picked afresh at each call. Only the
+first goes with an \code{interval}.}
 }
 \value{
 A vector with a value for each row or, with an interval, a data frame with \code{fit}, \code{se},

@@ -15,7 +15,8 @@
   newdata = NULL,
   interval = c("none", "credible", "prediction"),
   level = 0.95,
-  ...
+  ...,
+  estimator = "mean"
 )
 
 \method{fitted}{qb_tensor}(object, ...)
@@ -48,6 +49,9 @@ with an interval as wide as the slices of that mode vary.}
 \item{level}{A number between 0 and 1: the interval's probability.}
 
 \item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
+
+\item{estimator}{A string: the posterior \code{"mean"}; the \code{"mode"} of a variational fit, which is
+the same; or one \code{"draw"}, made afresh at each call. Only the mean goes with an \code{interval}.}
 
 \item{type}{A string, what to plot:
 \itemize{

@@ -10,7 +10,7 @@
 \usage{
 \method{summary}{qb_sparse}(object, level = 0.95, ...)
 
-\method{coef}{qb_sparse}(object, ...)
+\method{coef}{qb_sparse}(object, ..., estimator = "mean")
 
 \method{confint}{qb_sparse}(object, parm = NULL, level = 0.95, ...)
 
@@ -25,6 +25,8 @@ as_draws.qb_sparse(x, ...)
 that a set must reach.}
 
 \item{...}{Must be empty, though \code{tidy()} ignores it.}
+
+\item{estimator}{A string: \code{"mean"}, \code{"mode"} or \code{"draw"}, as for \code{\link[=predict.qb_sparse]{predict.qb_sparse()}}.}
 
 \item{parm}{Names or positions of coefficients, or \code{NULL} for all.}
 

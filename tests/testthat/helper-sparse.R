@@ -1,6 +1,6 @@
 # Slow references for sparse models, from the formulas in the help.
 
-standardised <- function(x) scale(x) * sqrt(nrow(x) / (nrow(x) - 1))
+unit_columns <- function(x) scale(x) * sqrt(nrow(x) / (nrow(x) - 1))
 
 # The evidence for the columns `z`, over that for none, with the slab integrated out on a grid.
 slab_evidence <- function(z, y, alpha = 1) {

@@ -1,6 +1,6 @@
 test_that("inclusion agrees with enumeration of twelve variables", {
   d <- weak_signals(40, 12)
-  z <- standardised(d$x)
+  z <- unit_columns(d$x)
   truth <- enumerated_inclusion(12, function(model) slab_evidence(z[, model, drop = FALSE], d$y))
   expect_inclusion(qb_sparse(d$x, d$y, control = long_chains()), truth)
 })
@@ -8,7 +8,7 @@ test_that("inclusion agrees with enumeration of twelve variables", {
 test_that("so it does when tempered, with a factor and a variable that is kept", {
   d <- weak_signals(60, 4, seed = 2)
   table <- data.frame(y = d$y, d$x, group = cut(d$x[, 4] + d$x[, 3], 4))
-  z <- standardised(stats::model.matrix(y ~ ., table)[, -1])
+  z <- unit_columns(stats::model.matrix(y ~ ., table)[, -1])
   columns <- list(1, 2, 4, 5:7)
   truth <- enumerated_inclusion(4, function(model) {
     slab_evidence(z[, c(3, unlist(columns[model])), drop = FALSE], d$y, alpha = 0.5)
@@ -22,7 +22,7 @@ test_that("so it does when tempered, with a factor and a variable that is kept",
 test_that("shortlists leave the sampler exact, with and without a Gram matrix", {
   for (size in list(c(p = 70, most = 2), c(p = 2101, most = 1))) {
     d <- weak_signals(41, size[["p"]], seed = 3)
-    z <- standardised(d$x)
+    z <- unit_columns(d$x)
     evidence <- function(model) slab_evidence(z[, model, drop = FALSE], d$y)
     truth <- enumerated_inclusion(ncol(z), evidence, size[["most"]])
     expect_warning(
@@ -39,7 +39,7 @@ test_that("a curve's terms are orthogonal, shrink as 1 / m, and start with the l
   x <- matrix(withr::with_seed(1, stats::runif(200, 5, 9)))
   terms <- cpp_curve_terms(list(trained = x, x = x, terms = 3L), qb_control())
   expect_equal(crossprod(cbind(1, terms)) / 200, diag(1 / c(1, 1:3)^2), tolerance = 0.01)
-  expect_equal(terms[, 1], c(standardised(x)))
+  expect_equal(terms[, 1], c(unit_columns(x)))
 })
 
 test_that("an additive fit agrees with enumeration of the variables and their terms", {
@@ -62,7 +62,7 @@ test_that("an additive fit agrees with enumeration of the variables and their te
 
 test_that("a single index agrees with a grid over its direction", {
   d <- weak_signals(30, 3, seed = 5)
-  z <- standardised(d$x)
+  z <- unit_columns(d$x)
   at_index <- function(index) {
     t <- index / sqrt(mean(index^2))
     waves <- sqrt(2) * t(cos(outer(3:10, acos(t / sqrt(t^2 + 4)))) / 3:10)
@@ -88,7 +88,7 @@ test_that("a single index agrees with a grid over its direction", {
 test_that("two classes agree with an average of the likelihood over the prior", {
   d <- weak_signals(24, 3, seed = 6)
   classes <- d$y > 0
-  z <- standardised(d$x)
+  z <- unit_columns(d$x)
   withr::local_seed(1)
   slabs <- 1 / stats::rgamma(1e5, 0.5, 1 / 8)
   slabs <- slabs[slabs <= 2.5]

@@ -95,3 +95,16 @@ test_that("bad input is refused by its cause", {
   wide <- data.frame(y = sin(1:300), id = factor(1:300))
   expect_error(qb_sparse(y ~ id, wide), "299 columns")
 })
+
+test_that("the mode is the likeliest model's fit, and draws spread as the posterior does", {
+  d <- curved(100, 20)
+  y <- d$x[, 1] - d$x[, 9] + d$noise
+  fit <- seeded_sparse(d$x, y)
+  mode <- coef(fit, estimator = "mode")
+  expect_close(mode[mode != 0], coef(stats::lm(y ~ d$x[, c(1, 9)])), 0.003, unit = 1)
+  withr::local_seed(1)
+  row <- d$x[1, , drop = FALSE]
+  draws <- replicate(150, predict(fit, row, estimator = "draw"))
+  expect_equal(stats::sd(draws), predict(fit, row, interval = "credible")$se, tolerance = 0.2)
+  expect_error(predict(fit, interval = "credible", estimator = "draw"), "whole posterior")
+})

@@ -284,3 +284,16 @@ test_that("bad cells are named, and a damaged fit is refused", {
     expect_error(predict(damaged), "damaged", class = "qb_error")
   }
 })
+
+test_that("single draws of a tensor spread as its posterior does", {
+  withr::local_seed(1)
+  y <- outer(outer(1:5, c(1, -1, 2, 3)), c(2, 1, -1)) + stats::rnorm(60)
+  cell <- cbind(2, 3, 1)
+  for (method in c("vb", "gibbs")) {
+    fit <- briefly(qb_complete(y, method, rank = 1, control = qb_control(seed = 1)))
+    whole <- predict(fit, cell, "credible")
+    draws <- replicate(200, predict(fit, cell, estimator = "draw"))
+    expect_close(c(mean(draws), stats::sd(draws)), c(whole$fit, whole$se), 0.2, unit = whole$se)
+  }
+  expect_error(predict(fit, estimator = "mode"), "holds no mode")
+})

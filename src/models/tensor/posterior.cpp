@@ -97,8 +97,7 @@ void Gibbs::keep(Index slot) {
       kept(i) = factors.col(mode).cwiseProduct(Eigen::Map<const Vector>(model_.mean(mode, i), d));
     const Vector centre =
         factors.col(mode).cwiseProduct(averages.col(mode).segment(packed_size(d), d));
-    const auto like =
-        std::min(static_cast<Index>(stream.uniform() * static_cast<double>(size)), size - 1);
+    const Index like = stream.below(size);
     kept(size) = centre + std::sqrt(novelty(size)) * (kept(like) - centre);
     Eigen::Map<Vector>(out_.log_noise[mode], size) +=
         model_.log_noise(mode) / static_cast<double>(out_.count);
