@@ -55,20 +55,23 @@ click_lines <- function(counts, norms = click_norms(counts)) {
 }
 
 # The usual count adds a confidence of 1, and each doubling of a large one adds 1 more.
+click_confidence <- function(counts, usual) log2(1 + counts / usual)
+
+click_units <- function(sizes) list(rows = sizes[1], cols = sizes[2], centre = 0, scale = 1)
+
 core_clicks <- function(data, usual, slots = cell_slots(data), sizes = used_sizes(data)) {
-  c(slots, list(
-    value = log2(1 + data$value / usual), rows = sizes[1], cols = sizes[2], centre = 0, scale = 1
-  ))
+  c(slots, list(value = click_confidence(data$value, usual)), click_units(sizes))
 }
 
-click_problem <- function(data, settings, start = NULL) {
+click_problem <- function(data, settings, start = NULL, control = NULL) {
   sizes <- used_sizes(data)
   usual_rank <- min(128, max(1, min(sizes) %/% 2))
   ceiling <- rank_ceiling(settings, data, function(rank) 8 * sum(sizes) * rank, usual_rank)
   model <- c(lapply(list(rows = 1, cols = 2), function(k) click_lines(data$axes[[k]]$counts)), list(
-    alpha = settings$alpha, ceiling = ceiling, fixed_rank = !is.null(settings$rank)
+    alpha = settings$alpha, ceiling = ceiling, fixed_rank = !is.null(settings$rank),
+    units = click_units(sizes)
   ))
-  if (!is.null(start) && factor_count(start$posterior) > 0) {
+  if (can_start_clicks(start, settings$rank)) {
     kept <- seq_len(min(ceiling, factor_count(start$posterior)))
     sides <- stats::setNames(earlier_sides(start, data), c("u", "v"))
     part <- function(name) lapply(sides, function(side) t(side[[name]][kept, , drop = FALSE]))
@@ -77,22 +80,40 @@ click_problem <- function(data, settings, start = NULL) {
       part("covariance"), noise = start$settings$alpha / start$posterior$new_rows$precision
     )
   }
-  usual <- stats::median(data$value[evenly(data$count, 1e5)])
-  list(maker = "cpp_click_job", input = core_clicks(data, usual), model = model, usual = usual)
+  usual <- stats::median(cell_sample(data)$value)
+  held <- !is.null(data$shards)
+  if (held) control$run$crew$ask("weigh_clicks", usual)
+  list(
+    maker = "click_job", input = if (!held) core_clicks(data, usual), held = held, model = model,
+    usual = usual, shards = row_shards(data[names(data) != "time"], "vb", control),
+    dealer = list(input = click_shard, model = click_shard_model, join = join_click_shards)
+  )
+}
+
+# A fit of clicks never adds a component.
+can_start_clicks <- function(start, rank) {
+  if (is.null(start)) {
+    return(FALSE)
+  }
+  count <- factor_count(start$posterior)
+  if (count < (rank %||% 0)) {
+    note("{.arg start} has {count} component{?s}, fewer than {.arg rank}, so it is not used.")
+  }
+  count >= (rank %||% 1)
 }
 
 # Lists settle long before the objective does.
 click_control <- function(control) resolve_control(control, iterations = 100, tolerance = 5e-4)
 
 fit_clicks <- function(data, settings, control, call, start = NULL) {
-  if (!is.null(control$run$crew)) abort("A fit of clicks takes no {.arg cluster}.")
-  data <- merged_clicks(data)
+  if (is.null(data$shards)) data <- merged_clicks(data)
   if (data$count == 0) abort("Every count is 0, so there is no click to fit.")
   control <- resume_run(control, completion_identity(data, "vb", settings, control, start))
   if (settings$alpha == "auto" && !is.null(start$path)) settings$alpha <- start$settings$alpha
   path <- if (settings$alpha == "auto") chosen(control, "path", click_path(data, settings, control))
   if (!is.null(path)) settings$alpha <- best_click_alpha(path)
-  problem <- click_problem(data, settings, start)
+  problem <- click_problem(data, settings, start, control)
+  data$sample <- NULL
   control <- click_control(control)
   optimum <- optimise_job(problem, control)
   posterior <- click_posterior(optimum, problem, data)

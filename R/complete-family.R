@@ -63,8 +63,7 @@ with_learnt_family <- function(settings, data, units) {
   if (is.null(learn)) {
     return(settings)
   }
-  values <- repeated_cells(data)$value
-  values <- level_numbers(values[evenly(length(values), 1e5)], data$levels)
+  values <- level_numbers(cell_sample(data, repeated_cells(data))$value, data$levels)
   settings$family$learnt <- learn(
     (values - units$centre) / units$scale, 0, rep(1, length(values)),
     list(levels = data$levels$labels)
@@ -145,7 +144,7 @@ threshold_names <- function(levels) {
 # A site that bounds the loss curves more than the loss does, so its covariances are too small by
 # the ratio of the two.
 site_excess <- function(fit, control) {
-  cells <- observed_cells(fit$data, 1e5)
+  cells <- cell_sample(fit$data)
   slots <- full_slots(fit$data, cells)
   units <- cell_units(fit$posterior, slots$col)
   moments <- cell_moments(fit$posterior, slots, control)

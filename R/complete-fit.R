@@ -35,6 +35,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   if (settings$scale) fit <- with_column_units(fit, units, result$watched)
   fit$posterior$new_rows$sizes <- if (!is.null(large$usual)) large[c("centre", "usual")]
   fit <- with_true_curvature(fit, control)
+  fit$data$sample <- NULL
   fit$path <- path
   fit$searched_at <- searched_at
   warn_heavy_weights(fit)

@@ -2,24 +2,43 @@
 
 # The row slots of each process, or NULL if one takes them all as they stand.
 row_shards <- function(data, method, control) {
-  workers <- worker_count(control)
-  counts <- data$axes[[1]]$counts
   if (method == "gibbs" || (method == "vb" && is.null(control$run$crew))) {
     return(NULL)
   }
+  workers <- worker_count(control)
   if (workers > 1 && !is.null(data$time)) {
     abort("A fit with {.arg time} is not dealt to a cluster. Leave out one of the two.")
   }
-  if (length(counts) < workers) {
-    abort("The data have {length(counts)} row{?s} for {workers} workers. Use a smaller cluster.")
-  }
-  # Dealt back and forth from the busiest row down, each worker gets about as many cells.
-  turns <- rep_len(c(seq_len(workers), rev(seq_len(workers))), length(counts))
-  shards <- data$shards %||% lapply(unname(split(order(-counts), turns)), sort)
+  shards <- data$shards %||% dealt_rows(data$axes[[1]]$counts, workers)
   if (method == "vb") {
     return(shards)
   }
   withr::with_seed(control$seed, lapply(shards, function(slots) slots[sample.int(length(slots))]))
+}
+
+# Dealt back and forth from the busiest row down, each worker gets about as many cells.
+dealt_rows <- function(counts, workers) {
+  if (length(counts) < workers) {
+    abort("The data have {length(counts)} row{?s} for {workers} workers. Use a smaller cluster.")
+  }
+  turns <- rep_len(c(seq_len(workers), rev(seq_len(workers))), length(counts))
+  lapply(unname(split(order(-counts), turns)), sort)
+}
+
+# About 100,000 of the `cells` of the data, or of those that the workers hold.
+cell_sample <- function(data, cells = own_fields(data)) {
+  data$sample %||% thinned_cells(cells, length(cells$value))
+}
+
+# A cell's row and column alone decide if it is kept, so the sample of all `count` cells is the same
+# however they are ordered or dealt. The multipliers spread pairs of integers evenly over 0 to 1.
+thinned_cells <- function(cells, count) {
+  if (count <= 1e5) {
+    return(cells)
+  }
+  lots <- 0.7548776662 * cells$row + 0.5698402910 * cells$col
+  lots <- lots - floor(lots)
+  cells_at(cells, which(lots <= max(1e5 / count, min(lots))))
 }
 
 shard_of <- function(cells, slots) {
@@ -43,14 +62,18 @@ shard_model <- function(model, slots) {
   model
 }
 
-# The job of one process, which numbers its rows by their place among its `slots`.
-completion_job <- function(cells, model, control) {
-  cells <- c(cells, model$units)
+# One process numbers its rows by their place among its `slots`.
+own_cells <- function(cells, model) {
+  cells[names(model$units)] <- model$units
   if (!is.null(model$slots)) {
     cells$row <- replace(integer(cells$rows), model$slots, seq_along(model$slots))[cells$row]
     cells$rows <- length(model$slots)
   }
-  cpp_completion_job(cells, model, control)
+  cells
+}
+
+completion_job <- function(cells, model, control) {
+  cpp_completion_job(own_cells(cells, model), model, control)
 }
 
 join_shards <- function(results, shards) {

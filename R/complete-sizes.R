@@ -9,7 +9,7 @@ large_line <- 4
 # A family that is not Gaussian has its own centre and scale, and its own way with large values.
 line_sizes <- function(data, settings) {
   if (!is.null(settings$family)) {
-    return(family_units(repeated_cells(data)$value, settings))
+    return(family_units(cell_sample(data, repeated_cells(data))$value, settings))
   }
   whole <- data$description
   if (!is.null(data$frequency)) {

@@ -27,7 +27,7 @@ weights.qb_completion <- function(object, type = c("robustness", "prior"), ...) 
 }
 
 outlier_sentence <- function(fit) {
-  weights <- robustness_weights(fit)
+  weights <- if (is.null(fit$data$shards)) robustness_weights(fit)
   if (!is.null(weights)) {
     paste0("Outliers, with a weight under 0.1 in weights(): ", count_text(sum(weights < 0.1)), ".")
   }

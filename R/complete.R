@@ -49,7 +49,7 @@
 #'   some people use the extremes more than others.
 #' * `"implicit"` takes clicks, plays or purchases, as the next section describes.
 #'
-#' All but the first have one level of noise, which is estimated, and do not read [qb_shards()]. The
+#' All but the first have one level of noise, which is estimated. The
 #' binomial and ordinal samplers are exact only if `alpha` times each weight is a whole number, and
 #' refuse anything else.
 #'

@@ -72,18 +72,22 @@ coded_table <- function(x, levels, names = NULL) {
   x
 }
 
-# Numbers are their own levels.
+# Numbers are their own levels. Workers check the values that they hold.
 with_found_levels <- function(data) {
   if (is.null(data$levels)) {
     return(data)
   }
   if (is.null(data$levels$values)) {
-    values <- sort(unique(data$value))
-    check_level_count(length(values), data$response %||% "x")
-    data$levels <- list(labels = make.unique(as.character(values)), values = values)
+    data$levels <- numbers_as_levels(data$value, data$response %||% "x")
   }
-  check_level_values(data)
+  if (is.null(data$shards)) check_level_values(data)
   data
+}
+
+numbers_as_levels <- function(values, name) {
+  values <- sort(unique(values))
+  check_level_count(length(values), name)
+  list(labels = make.unique(as.character(values)), values = values)
 }
 
 check_level_values <- function(data) {

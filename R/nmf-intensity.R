@@ -15,6 +15,9 @@ intensity_problem <- function(data, method, settings, known) {
   list(
     maker = "cpp_intensity_job", input = input, model = model, known = known, sizes = unname(sizes),
     join_chains = function(joined, results) joined, tolerance = model$settled,
+    dealer = list(
+      input = intensity_shard, model = function(model, slots) model, join = join_intensity_shards
+    ),
     finish = function(posterior, result) intensity_posterior(posterior, result, family)
   )
 }
@@ -75,6 +78,36 @@ intensity_sizes <- function(x, holes, scale, least) {
   seen <- function(lost) pmax(1 - as.vector(lost), 1e-6)
   shares <- proportions(totals[[2]] / seen(Matrix::crossprod(missing, proportions(totals[[1]]))))
   list(row_sizes = totals[[1]] / seen(missing %*% shares), col_sizes = shares)
+}
+
+# The rows in some `slots`, which rise, numbered by their place among them.
+intensity_shard <- function(input, slots) {
+  places <- replace(integer(input$rows), slots, seq_along(slots))
+  rows <- places[input$values$i + 1L]
+  kept <- rows > 0
+  holes <- lapply(input$holes, `[`, places[input$holes$row] > 0)
+  holes$row <- places[holes$row]
+  values <- list(
+    p = c(0L, cumsum(kept))[input$values$p + 1L], i = rows[kept] - 1L, x = input$values$x[kept]
+  )
+  own <- list(
+    rows = length(slots), row_sizes = input$row_sizes[slots], values = values, holes = holes
+  )
+  replace(input, names(own), own)
+}
+
+intensity_shards <- function(input, workers) {
+  dealt_rows(tabulate(input$values$i + 1L, input$rows), workers)
+}
+
+join_intensity_shards <- function(results, shards) {
+  joined <- results[[1]]
+  joined$posterior$rows <- join_tables(pluck(results, "posterior", "rows"), shards)
+  if (!is.null(joined$relative_variances)) {
+    variances <- pluck(results, "relative_variances", "rows")
+    joined$relative_variances$rows <- in_slot_order(variances, shards)
+  }
+  joined
 }
 
 # `marginal` has each entry's variance when the others of its line are free to make up for it.

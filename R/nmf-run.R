@@ -62,9 +62,15 @@ nmf_identity <- function(data, method, settings, known, control) {
   values <- if (is_sparse(x)) list(dim(x), x@i, x@p, x@x) else list(dim(x), x)
   c(list(
     model = "nmf", method = method, data = fingerprint(values), known = fingerprint(list(known)),
-    workers = worker_count(control),
+    workers = if (method == "gibbs") worker_count(control) else 1L,
     weights = if (!is.null(data$weights)) fingerprint(list(data$weights))
   ), settings[names(settings) != "family"])
+}
+
+check_nmf_cluster <- function(method, settings, control) {
+  if (method != "gibbs" && is.null(settings$variance) && !is.null(control$run$crew)) {
+    abort("Of the methods of Gaussian NMF, only {.val gibbs} runs on a {.arg cluster}.")
+  }
 }
 
 nmf_ceiling <- function(settings, data, known) {
@@ -120,6 +126,9 @@ with_own_parts <- function(wrapped, result, problem) {
 
 optimise_nmf <- function(problem, method, control) {
   control <- nmf_control(control, problem)
+  if (!is.null(control$run$crew)) {
+    problem$shards <- intensity_shards(problem$input, worker_count(control))
+  }
   result <- optimise_job(problem, control)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"
   wrapped <- optimised_lowrank(result, class, problem$input, problem$model, control)

@@ -131,9 +131,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   warn_high_alpha(settings$alpha, sigma)
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
   control <- open_run(control)
-  if (method != "gibbs" && !is.null(control$run$crew)) {
-    abort("Of the methods of {.fn qb_nmf}, only {.val gibbs} runs on a {.arg cluster}.")
-  }
+  check_nmf_cluster(method, settings, control)
   weighted <- weighted_matrix(x, weights)
   data <- grid_data(weighted$x, control, all_columns = !is.null(known))
   data$weights <- weighted$weights

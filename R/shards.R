@@ -7,12 +7,15 @@
 #'
 #' @details
 #' Split the table by its row ID, such as the user: all of a row's observations must be in one part.
-#' There must be at least as many parts as workers, and they are dealt out in turn.
+#' There must be at least as many parts as workers, and they are dealt out in turn. Every `family`
+#' reads shards, with no `weights` or `time`. If the values are labels, `read` should return them as
+#' a factor with the same levels in every part.
 #'
 #' On a cluster the observations stay on the workers, so the fit has none. [predict()] needs
 #' `newdata`; [fitted()], [residuals()], [simulate()], [qb_impute()], [qb_validate()] and plots of
 #' the data are refused; and [qb_recommend()] leaves out only what its `exclude` names. The sampler,
-#' `alpha = "auto"` and `scale = TRUE` need the data in one place.
+#' `alpha = "auto"` and `scale = TRUE` need the data in one place. For clicks `"auto"` is the
+#' default, so give `alpha`: a fit of one part shows a good value.
 #'
 #' @param sources A vector or a list with one entry for each part, such as the names of files.
 #' @param read A function that takes one entry of `sources` and returns a data frame. It runs on the
@@ -43,31 +46,39 @@ table_cells <- function(formula, data, method, settings, control, reading) {
   if (!inherits(data, "qb_shards")) {
     return(long_cells(formula, data, reading))
   }
-  if (family_name(settings) != "gaussian" || length(reading$extras) > 0) {
-    abort(
-      "Only the gaussian family reads {.fn qb_shards}, with no {.arg weights} or {.arg time}.",
-      "Give a data frame."
-    )
+  if (length(reading$extras) > 0) {
+    abort("{.fn qb_shards} is read with no {.arg weights} or {.arg time}.", "Give a data frame.")
   }
   formula_columns(formula)
-  if (!is.name(formula[[2]])) {
+  if (length(formula) == 3 && !is.name(formula[[2]])) {
     abort("With {.fn qb_shards} the response must be a plain column. Transform it in {.arg read}.")
   }
+  order <- list(
+    shards = data, formula = formula, family = settings$family, clicks = isTRUE(settings$implicit),
+    fingerprinted = !is.null(control$run$path)
+  )
   if (is.null(control$run$crew)) {
-    return(read_cells(data, formula, !is.null(control$run$path)))
+    return(read_cells(order))
   }
+  check_held_settings(method, settings)
+  held_cells(order, control$run$crew)
+}
+
+check_held_settings <- function(method, settings) {
   if (method == "gibbs" || settings$alpha == "auto" || settings$scale) {
     abort(
       'The sampler, {.code alpha = "auto"} and {.code scale = TRUE} need the data in one place.',
-      "Give a data frame, not {.fn qb_shards}."
+      "Give a data frame, not {.fn qb_shards}.",
+      if (isTRUE(settings$implicit)) "Or set {.arg alpha}, as a fit of one part chooses it."
     )
   }
-  held_cells(formula, data, control$run$crew, !is.null(control$run$path))
 }
 
 # The `fingerprint` is taken part by part, so that it is the same however they are dealt.
-read_cells <- function(shards, formula, fingerprinted) {
-  columns <- unique(c(formula_columns(formula), as.character(formula[[2]])))
+read_cells <- function(order) {
+  shards <- order$shards
+  formula <- order$formula
+  columns <- unique(c(formula_columns(formula), all.vars(formula)))
   parts <- lapply(seq_along(shards$sources), function(k) {
     part <- shards$read(shards$sources[[k]])
     check_columns(part, columns, "read()")
@@ -76,8 +87,8 @@ read_cells <- function(shards, formula, fingerprinted) {
   if (all(vapply(parts, nrow, 0) == 0)) {
     abort("The part {.val {format(shards$sources[1])}} has no rows. Leave it out.")
   }
-  data <- long_cells(formula, bind_parts(parts, formula))
-  if (fingerprinted) {
+  data <- long_cells(formula, bind_parts(parts, formula), list(family = order$family))
+  if (order$fingerprinted) {
     data$fingerprint <- vapply(parts, function(part) toString(fingerprint(part)), "")
   }
   data
@@ -99,47 +110,80 @@ join_alike <- function(vectors, convert) {
   do.call(c, unname(if (alike) vectors else lapply(vectors, convert)))
 }
 
-# Like long_cells(), but for the cells themselves, which the workers hold.
-held_cells <- function(formula, shards, crew, fingerprinted) {
-  if (length(shards$sources) < crew$size) {
-    abort(
-      "With {counted(length(shards$sources), 'part')} for {crew$size} workers, some have no data."
-    )
+# Like long_cells(), but for the cells themselves, which the workers hold. A family that is not
+# Gaussian gets their cell_sample().
+held_cells <- function(order, crew) {
+  sources <- order$shards$sources
+  if (length(sources) < crew$size) {
+    abort("With {counted(length(sources), 'part')} for {crew$size} workers, some have no data.")
   }
-  environment(formula) <- topenv(environment(formula))
-  turns <- rep_len(seq_len(crew$size), length(shards$sources))
+  environment(order$formula) <- topenv(environment(order$formula))
+  turns <- rep_len(seq_len(crew$size), length(sources))
   parts <- crew$deal("load_shard", function(k) {
-    shards$sources <- shards$sources[turns == k]
-    list(shards = shards, formula = formula, fingerprinted = fingerprinted)
+    order$shards$sources <- sources[turns == k]
+    order
   })
   data <- parts[[1]][c("source", "columns", "response", "formula")]
   axes <- lapply(1:2, function(k) {
     joined_axis(lapply(parts, function(part) part$axes[[k]]), data$columns[k], distinct = k == 1)
   })
-  crew$hand("place_shard", function(k) lapply(axes, function(axis) axis$slots[[k]]))
   counts <- vapply(parts, `[[`, 0, "count")
+  data$levels <- pooled_levels(parts, data$response)
+  sampled <- !is.null(order$family) || order$clicks
+  samples <- crew$hand("place_shard", function(k) {
+    list(
+      lines = lapply(axes, function(axis) axis$lines[[k]]), levels = data$levels,
+      count = if (sampled) sum(counts)
+    )
+  })
+  if (sampled) data$sample <- thinned_cells(do.call(Map, c(c, samples)), sum(counts))
   c(data, list(
-    count = sum(counts), axes = lapply(axes, `[[`, "axis"), shards = axes[[1]]$slots,
+    count = sum(counts), axes = lapply(axes, `[[`, "axis"),
+    shards = lapply(pluck(axes[[1]]$lines, "slots"), function(slots) slots[!is.na(slots)]),
     description = pooled_description(lapply(parts, `[[`, "description"), counts),
-    fingerprint = if (fingerprinted) unsplit(lapply(parts, `[[`, "fingerprint"), turns)
+    fingerprint = if (order$fingerprinted) unsplit(lapply(parts, `[[`, "fingerprint"), turns)
   ))
 }
 
+pooled_levels <- function(parts, name) {
+  levels <- unique(pluck(parts, "levels"))
+  if (length(levels) > 1) {
+    abort(
+      "The parts do not agree on the levels of {.field {name}}.",
+      "In {.arg read}, make it a factor with the same levels each time."
+    )
+  }
+  distinct <- unlist(pluck(parts, "distinct"))
+  if (is.null(distinct)) levels[[1]] else numbers_as_levels(distinct, name)
+}
+
 load_shard <- function(state, order) {
-  data <- read_cells(order$shards, order$formula, order$fingerprinted)
-  state$input <- data[c("row", "col", "value")]
+  data <- read_cells(order)
+  if (order$clicks) data <- merged_clicks(data)
+  if (data$count == 0) abort("Its parts have no click. Leave them out.")
+  state$data <- data[names(data) != "template"]
   data$description <- describe(data$value, qb_control(threads = 1))
+  if (!is.null(data$levels) && is.null(data$levels$values)) {
+    # Far more than a family takes are enough to have it refuse them.
+    data$distinct <- utils::head(unique(data$value), 1e4)
+  }
   data[setdiff(names(data), c("row", "col", "value", "template"))]
 }
 
-# Renumbers a worker's rows and columns as the slots of the whole.
-place_shard <- function(state, slots) {
-  state$input$row <- slots[[1]][state$input$row]
-  state$input$col <- slots[[2]][state$input$col]
-  NULL
+# Renumbers a worker's rows and columns as the slots of the whole. Returns its share of the sample.
+place_shard <- function(state, order) {
+  data <- state$data
+  state$data <- NULL
+  data$levels <- order$levels
+  check_level_values(data)
+  renumbered <- function(name) {
+    list(row = order$lines[[1]][[name]][data$row], col = order$lines[[2]][[name]][data$col])
+  }
+  state$input <- c(renumbered("slots"), list(value = level_numbers(data$value, order$levels)))
+  if (!is.null(order$count)) thinned_cells(c(renumbered("positions"), data["value"]), order$count)
 }
 
-# The `axis` of all the shards, and the `slots` of each one's lines on it.
+# The `axis` of all the shards, and for each one's `lines` their positions and slots on it.
 joined_axis <- function(axes, column, distinct) {
   encoded <- encode_ids(
     join_alike(pluck(axes, "ids"), function(ids) id_labels(ids, column)), column
@@ -152,9 +196,13 @@ joined_axis <- function(axes, column, distinct) {
     )
   }
   encoded <- drop_unused_ids(encoded)
-  counts <- c(rowsum(as.double(unlist(pluck(axes, "counts"))), encoded$code))
+  # A line whose counts of clicks are all 0 has a position, but no slot.
+  counts <- lapply(axes, function(axis) replace(double(axis$size), axis$used, axis$counts))
+  counts <- c(rowsum(unlist(counts), encoded$code))
+  used <- which(counts > 0)
+  positions <- unname(split(encoded$code, rep(seq_along(axes), unlist(pluck(axes, "size")))))
   list(
-    axis = c(long_axis(encoded, column), list(used = seq_along(counts), counts = counts)),
-    slots = unname(split(encoded$code, rep(seq_along(axes), unlist(pluck(axes, "size")))))
+    axis = c(long_axis(encoded, column), list(used = used, counts = counts[used])),
+    lines = lapply(positions, function(own) list(positions = own, slots = match(own, used)))
   )
 }

@@ -189,7 +189,7 @@ some people use the extremes more than others.
 \item \code{"implicit"} takes clicks, plays or purchases, as the next section describes.
 }
 
-All but the first have one level of noise, which is estimated, and do not read \code{\link[=qb_shards]{qb_shards()}}. The
+All but the first have one level of noise, which is estimated. The
 binomial and ordinal samplers are exact only if \code{alpha} times each weight is a whole number, and
 refuse anything else.
 }

@@ -23,12 +23,15 @@ none holds all the observations. Without a cluster the parts are read here, and 
 }
 \details{
 Split the table by its row ID, such as the user: all of a row's observations must be in one part.
-There must be at least as many parts as workers, and they are dealt out in turn.
+There must be at least as many parts as workers, and they are dealt out in turn. Every \code{family}
+reads shards, with no \code{weights} or \code{time}. If the values are labels, \code{read} should return them as
+a factor with the same levels in every part.
 
 On a cluster the observations stay on the workers, so the fit has none. \code{\link[=predict]{predict()}} needs
 \code{newdata}; \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=simulate]{simulate()}}, \code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_validate]{qb_validate()}} and plots of
 the data are refused; and \code{\link[=qb_recommend]{qb_recommend()}} leaves out only what its \code{exclude} names. The sampler,
-\code{alpha = "auto"} and \code{scale = TRUE} need the data in one place.
+\code{alpha = "auto"} and \code{scale = TRUE} need the data in one place. For clicks \code{"auto"} is the
+default, so give \code{alpha}: a fit of one part shows a good value.
 }
 \examples{
 files <- tempfile(c("odd", "even"), fileext = ".csv")

@@ -25,6 +25,7 @@ class ClickFitter : public Fitter {
         sides_{click_lines(spec, "rows", cells_.rows), click_lines(spec, "cols", cells_.cols)},
         alpha_(magnitude(spec, "alpha")),
         rank_(whole(spec, "ceiling", 0)),
+        fixed_rank_(field<bool>(spec, "fixed_rank")),
         start_(start_factors(spec, cells_.rows, cells_.cols, {0, rank_ + 1})) {
     if (!has(spec, "doubts")) return;
     const Rcpp::List doubts = sublist(spec, "doubts");
@@ -35,7 +36,7 @@ class ClickFitter : public Fitter {
   }
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
-    model_ = std::make_unique<clicks::Model>(cells_, sides_, alpha_, runtime);
+    model_ = std::make_unique<clicks::Model>(cells_, sides_, alpha_, fixed_rank_, runtime);
     if (resumed) return *model_;
     start_[0].rows() > 0 ? model_->start_from(std::move(start_)) : model_->start(rank_);
     if (noise_variance_ > 0) model_->inherit(std::move(variances_), noise_variance_);
@@ -59,6 +60,7 @@ class ClickFitter : public Fitter {
   std::array<clicks::Lines, 2> sides_;
   double alpha_;
   Index rank_;
+  bool fixed_rank_;
   std::array<Table, 2> start_;
   std::array<Table, 2> variances_;
   double noise_variance_ = 0;  // of the start, if that is known

@@ -64,10 +64,14 @@ class IntensityFitter : public Fitter {
     const auto cells = [&](const CellList& list) {
       return Cells({list, rows_, cols_, 0, 1}, runtime);
     };
-    data_ = std::make_unique<intensity::Data>(intensity::Data{
-        Cells(visited_.view(), runtime),
-        holes_.count > 0 ? std::optional(cells(holes_)) : std::nullopt, sizes_,
-        runtime.allows_floats(static_cast<double>(10 * visited_.view().entries()))});
+    // Processes that share the rows must decide alike.
+    const auto in_all = [&](Index count) { return runtime.merged(static_cast<double>(count)); };
+    data_ = std::make_unique<intensity::Data>(
+        intensity::Data{Cells(visited_.view(), runtime),
+                        in_all(holes_.count) > 0 ? std::optional(cells(holes_)) : std::nullopt,
+                        sizes_,
+                        {runtime.merged(sizes_[0].sum()), sizes_[1].sum()},
+                        runtime.allows_floats(10 * in_all(visited_.view().entries()))});
     model_ = std::make_unique<intensity::Model>(*data_, noise_, known_, alpha_, runtime);
     search_ = std::make_unique<intensity::Search>(*model_, options_);
     if (!resumed) begin();
@@ -76,6 +80,11 @@ class IntensityFitter : public Fitter {
 
   void set_alpha(double alpha) override { model_->set_alpha(alpha); }
 
+  void finish_sums() override {
+    if (!options_.variational) return;
+    for (const int axis : {0, 1}) variances_[axis] = intensity::relative_variances(*model_, axis);
+  }
+
   Rcpp::List describe_optimum() override {
     FactorShape kept = shape(1);
     if (options_.variational) kept.covariance = kept.rank;
@@ -83,9 +92,8 @@ class IntensityFitter : public Fitter {
     intensity::write_optimum(*model_, out.arrays);
     Rcpp::List result = described(out);
     if (!options_.variational) return result;
-    const auto variances = [&](int axis) {
-      return to_r(intensity::relative_variances(*model_, axis).view().transposed());
-    };
+    if (!model_->runtime().merges()) finish_sums();
+    const auto variances = [&](int axis) { return to_r(variances_[axis].view().transposed()); };
     result["relative_variances"] =
         Rcpp::List::create(Rcpp::Named("rows") = variances(0), Rcpp::Named("cols") = variances(1));
     return result;
@@ -144,6 +152,7 @@ class IntensityFitter : public Fitter {
   intensity::SearchOptions options_;
   std::vector<GivenPrior> priors_;  // of the rows and then the columns, if they are not learnt
   intensity::Values start_;
+  intensity::Values variances_;  // relative ones, at the optimum
   std::unique_ptr<intensity::Data> data_;
   std::unique_ptr<intensity::Model> model_;
   std::unique_ptr<intensity::Search> search_;

@@ -65,6 +65,7 @@ class Job {
         // Processes that share the rows must stop after the same sweep.
         if (runtime_.merged(std::chrono::steady_clock::now() >= end ? 1 : 0) > 0) break;
       }
+      if (loop().finished() && runtime_.merges()) fitter_->finish_sums();
     });
   }
 

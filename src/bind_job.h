@@ -23,6 +23,11 @@ class Fitter {
   virtual Optimisable& build(const Runtime& runtime, bool resumed) = 0;
 
   virtual void set_alpha(double alpha) = 0;
+
+  // After the last sweep of a fit whose rows are dealt: the sums that its description needs, since
+  // describe_optimum() cannot merge. It never calls R.
+  virtual void finish_sums() {}
+
   virtual Rcpp::List describe_optimum() = 0;
 
   // For chains that start from the optimum.

@@ -69,6 +69,9 @@ class Runtime {
   // For sums over the lines of an axis. Every process has all the columns, so theirs need no merge.
   Runtime over(int axis) const { return {options_, poll_, axis == 0 ? merge_ : Merge()}; }
 
+  // Do other processes hold some of the rows?
+  bool merges() const { return static_cast<bool>(merge_); }
+
   // Every process must make the same merges in the same order.
   void merge(const Share& share) const {
     if (merge_ && share.count > 0) merge_(share);

@@ -112,3 +112,14 @@ test_that("clicks with nothing but popularity are ranked by it", {
   fit <- quietly(qb_complete(x, family = "implicit", alpha = 0.01))
   expect_identical(quietly(qb_recommend(qb_project(fit, 1:30 == 30), n = 2))$column, 1:2)
 })
+
+test_that("a given rank is kept, and a ceiling is not", {
+  fit <- function(...) briefly(qb_complete(~ user + item, clicks, alpha = 0.3, ...))
+  found <- fit(max_rank = 12)
+  expect_lt(qb_rank(found), 12)
+  for (fixed in list(fit(rank = 12), fit(rank = 12, start = found))) {
+    expect_equal(qb_rank(fixed), 12)
+    expect_true(all(fixed$trace$columns == 12))
+    expect_true(all(is.finite(as.matrix(predict(fixed, clicks, "credible")))))
+  }
+})

@@ -7,6 +7,17 @@
 namespace qb::clicks {
 namespace {
 
+// The first two each end on sums over the lines' clicks, which processes may have to add up.
+enum class Stage { read, aim, move };
+
+// What all the lines of a side share.
+struct Common {
+  Table gram;
+  Vector diagonal;
+  double precision;
+  Isa isa;
+};
+
 // Updates a few lines, so that their products with the Gram matrix are one multiplication.
 template <class Number>
 class Block {
@@ -21,31 +32,36 @@ class Block {
         inverse_scales_(own.scales.cwiseInverse()),
         clicked_(lines.size(), 3 * stride_),
         directions_(lines.size(), rank_),
+        losses_(lines.size(), 3),
         fits_(cells.start[lines.end] - cells.start[lines.begin] + kDotOverrun),
         vector_(stride_),
         run_(3 * stride_),
-        squares_(Vector::Zero(rank_)) {}
+        sums_{0, 0, Vector::Zero(rank_)} {}
 
   template <Index W>
-  QB_INLINE static Sums run(const SparseView& cells, Range lines, Lines* own,
-                            const Clicked<Number>& other, const Table& gram, const Vector& diagonal,
-                            double precision, Isa isa) {
-    Block block(cells, lines, *own, other);
-    Sums sums{0, 0, {}};
-    Table products(lines.size(), gram.cols());
-    multiply_add(own->means.view().row_range(lines), gram, products, isa);
-    for (Index i = lines.begin; i < lines.end; ++i) {
-      block.read_clicks<W>(i);
-      sums.log_det += block.aim<W>(i, diagonal.data(), products.row(i - lines.begin), precision);
+  QB_INLINE static void run(Block* block, Stage stage, const Common& common) {
+    const Range lines = block->lines_;
+    if (stage == Stage::read) {
+      for (Index i = lines.begin; i < lines.end; ++i) block->read_clicks<W>(i);
+      return;
     }
-    products *= 0;
-    multiply_add(block.directions_.view(), gram, products, isa);
+    Table products(lines.size(), common.gram.cols());
+    multiply_add(
+        stage == Stage::aim ? block->own_.means.view().row_range(lines) : block->directions_.view(),
+        common.gram, products, common.isa);
     for (Index i = lines.begin; i < lines.end; ++i) {
-      sums.clicked_loss += block.move<W>(i, products.row(i - lines.begin), precision);
+      const double* product = products.row(i - lines.begin);
+      if (stage == Stage::move) {
+        block->sums_.clicked_loss += block->move<W>(i, product, common.precision);
+        continue;
+      }
+      block->sums_.log_det += block->aim<W>(i, common.diagonal.data(), product, common.precision);
+      std::copy_n(block->loss_along<W>(i).data(), 3, block->losses_.row(i - lines.begin));
     }
-    sums.squares = std::move(block.squares_);
-    return sums;
   }
+
+  Table& click_sums(Stage after) { return after == Stage::read ? clicked_ : losses_; }
+  const Sums& sums() const { return sums_; }
 
  private:
   static constexpr Index kTile = Clicked<Number>::kTile;
@@ -142,7 +158,7 @@ class Block {
   template <Index W>
   QB_INLINE double move(Index i, const double* product, double precision) {
     using Entries = Eigen::Map<const Vector>;
-    const std::array<double, 3> loss = loss_along<W>(i);
+    const double* loss = losses_.row(i - lines_.begin);
     const auto direction = row_of(directions_, i - lines_.begin);
     const double* clicked = clicked_.row(i - lines_.begin);
     const Entries squares(clicked + stride_, rank_);
@@ -155,7 +171,7 @@ class Block {
     auto mean = row_of(own_.means, i);
     const auto variance = row_of(own_.variances, i);
     mean += step * direction;
-    squares_ += (mean.cwiseAbs2() + variance) * (1 / own_.widths[i]);
+    sums_.squares += (mean.cwiseAbs2() + variance) * (1 / own_.widths[i]);
     return own_.weights[i] * (loss[0] + step * (loss[1] + step * loss[2]) +
                               (mean.cwiseAbs2() + variance).dot(doubts) + variance.dot(squares));
   }
@@ -169,23 +185,55 @@ class Block {
   Vector inverse_scales_;
   Table clicked_;  // for each line, the three sums of read_clicks(), a stride apart
   Table directions_;
+  Table losses_;         // from loss_along()
   Buffer<double> fits_;  // of each click, before the step
   std::vector<Number> vector_;
   std::vector<Number> run_;
-  Vector squares_;
+  Sums sums_;
 };
+
+// For lines whose clicks are spread over processes. Each splits them alike, to get the same digits.
+template <class Number>
+Sums update_together(const SparseView& cells, Lines& own, const Clicked<Number>& other,
+                     const Common& common, const Runtime& runtime) {
+  const Blocks ranges = split_evenly(cells.rows, kTaskWork / 32);
+  const auto count = static_cast<Index>(ranges.size());
+  std::vector<Block<Number>> blocks;
+  blocks.reserve(count);
+  for (const Range lines : ranges) blocks.emplace_back(cells, lines, own, other);
+  for (const Stage stage : {Stage::read, Stage::aim, Stage::move}) {
+    runtime.run(count,
+                [&](Index b) { dispatch<Block<Number>>(common.isa, &blocks[b], stage, common); });
+    if (stage == Stage::move) break;
+    Table whole(cells.rows, blocks[0].click_sums(stage).cols());
+    for (Index b = 0; b < count; ++b) {
+      std::copy_n(blocks[b].click_sums(stage).row(0), ranges[b].size() * whole.stride(),
+                  whole.row(ranges[b].begin));
+    }
+    merge(whole, runtime);
+    for (Index b = 0; b < count; ++b) {
+      blocks[b].click_sums(stage) = Table(whole.view().row_range(ranges[b]));
+    }
+  }
+  Sums total{0, 0, Vector::Zero(own.means.cols())};
+  for (const Block<Number>& block : blocks) total += block.sums();
+  return total;
+}
 
 template <class Number>
 Sums update_in(const SparseView& cells, Lines& own, const Given& given, const Runtime& runtime) {
   const Index rank = own.means.cols();
   const Clicked<Number> other(given.other, runtime);
-  const Vector diagonal = given.gram.diagonal();
-  const Table gram(view_of(given.gram));
+  const Common common{Table(view_of(given.gram)), given.gram.diagonal(), given.precision,
+                      runtime.isa()};
+  if (runtime.merges()) return update_together(cells, own, other, common, runtime);
   return runtime.sum(split_rows(cells, rank + 16, rank * rank / 4 + 16 * rank),
                      Sums{0, 0, Vector::Zero(rank)}, [&](Range lines) {
-                       return dispatch<Block<Number>>(runtime.isa(), cells, lines, &own, other,
-                                                      gram, diagonal, given.precision,
-                                                      runtime.isa());
+                       Block<Number> block(cells, lines, own, other);
+                       for (const Stage stage : {Stage::read, Stage::aim, Stage::move}) {
+                         dispatch<Block<Number>>(common.isa, &block, stage, common);
+                       }
+                       return block.sums();
                      });
 }
 
@@ -194,7 +242,7 @@ Sums update_in(const SparseView& cells, Lines& own, const Given& given, const Ru
 Matrix Lines::gram(const Runtime& runtime) const {
   const Index rank = means.cols();
   const Table zeros(rank, rank);
-  const Table sums =
+  Table sums =
       runtime.sum(split_evenly(means.rows(), rank * rank / 16 + 16), zeros, [&](Range lines) {
         Table part = zeros;
         Table weighted(lines.size(), rank);
@@ -205,6 +253,7 @@ Matrix Lines::gram(const Runtime& runtime) const {
         multiply_add(means.view().row_range(lines).transposed(), weighted, part, runtime.isa());
         return part;
       });
+  merge(sums, runtime);
   return to_matrix(sums.view());
 }
 

@@ -15,7 +15,7 @@ struct Lines {
   Table variances;
 
   // The sum over the lines of weight times E x x'. Through it every cell that was not clicked
-  // counts.
+  // counts. The runtime merges sums over these lines.
   Matrix gram(const Runtime& runtime) const;
 };
 
@@ -38,6 +38,7 @@ struct Sums {
 // Sets each variance to its optimum, and moves each mean to the best point along its preconditioned
 // gradient. The components are nearly orthogonal, so that is most of the way. A cell's value is the
 // confidence that its click adds.
+// The runtime merges sums over the other side's lines.
 Sums update(const SparseView& cells, Lines& own, const Given& given, const Runtime& runtime);
 
 }  // namespace qb::clicks

@@ -15,17 +15,11 @@ void weigh_lines(Table& table, const Vector& factors) {
   for (Index i = 0; i < table.rows(); ++i) row_of(table, i) *= factors[i];
 }
 
-Vector mean_squares(const Lines& lines, const Runtime& runtime) {
-  const Vector zeros = Vector::Zero(lines.means.cols());
-  const Index count = lines.means.rows();
-  return runtime.sum(split_evenly(count, 4 * zeros.size() + 4), zeros, [&](Range block) {
-    Vector sums = zeros;
-    for (Index i = block.begin; i < block.end; ++i) {
-      sums +=
-          row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i] / static_cast<double>(count));
-    }
-    return sums;
-  });
+void merge_sums(Sums& sums, const Runtime& runtime) {
+  Vector all(sums.squares.size() + 2);
+  all << sums.clicked_loss, sums.log_det, sums.squares;
+  merge(all, runtime);
+  sums = {all[0], all[1], all.tail(sums.squares.size())};
 }
 
 Table kept_columns(const MatrixView& values, const std::vector<Index>& kept) {
@@ -38,9 +32,28 @@ Table kept_columns(const MatrixView& values, const std::vector<Index>& kept) {
 
 }  // namespace
 
-Model::Model(const CellSource& source, std::array<Lines, 2> sides, double alpha,
+Model::Model(const CellSource& source, std::array<Lines, 2> sides, double alpha, bool fixed_rank,
              const Runtime& runtime)
-    : cells_(source, runtime), runtime_(runtime), sides_(std::move(sides)), alpha_(alpha) {}
+    : cells_(source, runtime),
+      runtime_(runtime),
+      sides_(std::move(sides)),
+      alpha_(alpha),
+      fixed_rank_(fixed_rank) {}
+
+Vector Model::mean_squares(int axis) const {
+  const Lines& lines = sides_[axis];
+  const Vector zeros = Vector::Zero(lines.means.cols());
+  const Blocks blocks = split_evenly(lines.means.rows(), 4 * zeros.size() + 4);
+  Vector total = runtime_.sum(blocks, zeros, [&](Range block) {
+    Vector sums = zeros;
+    for (Index i = block.begin; i < block.end; ++i) {
+      sums += row_of(lines.means, i).cwiseAbs2() * (1 / lines.widths[i] / cells_.lines(axis));
+    }
+    return sums;
+  });
+  merge(total, runtime_.over(axis));
+  return total;
+}
 
 void Model::start(Index rank) {
   const std::array<Vector, 2> roots{sides_[0].weights.cwiseSqrt(), sides_[1].weights.cwiseSqrt()};
@@ -69,9 +82,9 @@ void Model::start_from(std::array<Table, 2> means) {
     Lines& lines = sides_[axis];
     lines.means = std::move(means[axis]);
     lines.variances = Table(lines.means.rows(), lines.means.cols());
-    lines.scales = mean_squares(lines, runtime_).cwiseMax(kLeastVariance);
+    lines.scales = mean_squares(axis).cwiseMax(kLeastVariance);
   }
-  gram_ = sides_[1].gram(runtime_);
+  gram_ = sides_[1].gram(runtime_.over(1));
   // As if nothing were fitted.
   const SparseView clicks = cells_.along(0);
   double loss = 0;
@@ -80,33 +93,37 @@ void Model::start_from(std::array<Table, 2> means) {
       loss += sides_[0].weights[i] * sides_[1].weights[clicks.index[e]] * (1 + clicks.value[e]);
     }
   }
-  noise_variance_ = loss / all_cells();
+  noise_variance_ = runtime_.merged(loss) / all_cells();
 }
 
 void Model::inherit(std::array<Table, 2> variances, double noise_variance) {
   for (const int axis : {0, 1}) {
     Lines& lines = sides_[axis];
     lines.variances = std::move(variances[axis]);
+    Vector doubts = Vector::Zero(rank());
     for (Index i = 0; i < lines.variances.rows(); ++i) {
-      lines.scales += row_of(lines.variances, i) * (1 / lines.widths[i] / cells_.lines(axis));
+      doubts += row_of(lines.variances, i) * (1 / lines.widths[i] / cells_.lines(axis));
     }
+    merge(doubts, runtime_.over(axis));
+    lines.scales += doubts;
   }
-  gram_ = sides_[1].gram(runtime_);
+  gram_ = sides_[1].gram(runtime_.over(1));
   noise_variance_ = noise_variance;
 }
 
 double Model::sweep() {
-  drop_dead();
+  if (!fixed_rank_) drop_dead();
   double objective = 0;
   double loss = 0;
   for (const int axis : {0, 1}) {
     Lines& lines = sides_[axis];
     const Given given{sides_[1 - axis], gram_, alpha_ / noise_variance_,
                       runtime_.allows_floats(cells_.count())};
-    const Sums sums = update(cells_.along(axis), lines, given, runtime_);
+    Sums sums = update(cells_.along(axis), lines, given, runtime_.over(1 - axis));
+    merge_sums(sums, runtime_.over(axis));
     lines.scales = sums.squares / cells_.lines(axis);
     objective += (sums.log_det + cells_.lines(axis) * lines.scales.array().log().sum()) / 2;
-    const Matrix other = std::exchange(gram_, lines.gram(runtime_));
+    const Matrix other = std::exchange(gram_, lines.gram(runtime_.over(axis)));
     loss = gram_.cwiseProduct(other).sum() + sums.clicked_loss;
   }
   noise_variance_ =
@@ -115,10 +132,9 @@ double Model::sweep() {
 }
 
 void Model::drop_dead() {
-  const Vector shares =
-      mean_squares(sides_[0], runtime_)
-          .cwiseQuotient(sides_[0].scales)
-          .cwiseProduct(mean_squares(sides_[1], runtime_).cwiseQuotient(sides_[1].scales));
+  const Vector shares = mean_squares(0)
+                            .cwiseQuotient(sides_[0].scales)
+                            .cwiseProduct(mean_squares(1).cwiseQuotient(sides_[1].scales));
   std::vector<Index> kept;
   for (Index l = 0; l < rank(); ++l) {
     // The strongest ranks by popularity however weak it is.
@@ -131,7 +147,7 @@ void Model::drop_dead() {
     lines.means = kept_columns(lines.means.view(), kept);
     lines.variances = kept_columns(lines.variances.view(), kept);
   }
-  gram_ = sides_[1].gram(runtime_);
+  gram_ = sides_[1].gram(runtime_.over(1));
 }
 
 double Model::objective_unit() const { return alpha_ * all_cells() / 2; }
@@ -145,7 +161,8 @@ void Model::archive(Archive& archive) {
   for (const int axis : {0, 1}) {
     Archive members = archive.within("sides/" + std::to_string(axis + 1));
     members("scales", sides_[axis].scales);
-    members("means", sides_[axis].means)("variances", sides_[axis].variances);
+    members.lines("means", axis, sides_[axis].means);
+    members.lines("variances", axis, sides_[axis].variances);
   }
 }
 

@@ -12,8 +12,9 @@ namespace qb::clicks {
 
 class Model : public Optimisable, public Archivable {
  public:
-  // The sides need only their weights and widths.
-  Model(const CellSource& source, std::array<Lines, 2> sides, double alpha, const Runtime& runtime);
+  // The sides need only their weights and widths. A rank that is not fixed falls as components die.
+  Model(const CellSource& source, std::array<Lines, 2> sides, double alpha, bool fixed_rank,
+        const Runtime& runtime);
 
   // From the leading singular vectors of the weighted clicks.
   void start(Index rank);
@@ -34,12 +35,14 @@ class Model : public Optimisable, public Archivable {
  private:
   Index rank() const { return sides_[0].means.cols(); }
   double all_cells() const { return cells_.lines(0) * cells_.lines(1); }
+  Vector mean_squares(int axis) const;
   void drop_dead();
 
   Cells cells_;
   Runtime runtime_;
   std::array<Lines, 2> sides_;
   double alpha_;
+  bool fixed_rank_;
   double noise_variance_ = 1;
   Matrix gram_;  // of the columns
 };

@@ -30,10 +30,14 @@ struct SumCurvature {
   }
 };
 
-Matrix line_precision(const Model& model, int axis, Index i) {
-  const Side& side = model.side(axis);
+Table line_curvature(const Model& model, int axis, Index i) {
   Table sums(model.rank(), model.rank());
   dispatch<SumCurvature>(model.runtime().isa(), model, axis, i, &sums);
+  return sums;
+}
+
+Matrix line_precision(const Model& model, int axis, Index i, const MatrixView& sums) {
+  const Side& side = model.side(axis);
   const MatrixView means = side.means();
   Matrix precision(model.rank(), model.rank());
   for (Index k = 0; k < model.rank(); ++k) {
@@ -45,9 +49,44 @@ Matrix line_precision(const Model& model, int axis, Index i) {
   return precision;
 }
 
-Blocks precision_blocks(const Model& model, int axis) {
-  const Index square = (model.rank() + 4) * (model.rank() + 4);
-  return split_rows(model.data().visited.along(axis), square, square * (model.rank() + 20));
+// Adds up `use(line, its precision)` over the lines, on any thread.
+double sum_precisions(const Model& model, int axis,
+                      const std::function<double(Index, const Matrix&)>& use) {
+  const Runtime& runtime = model.runtime();
+  const Index rank = model.rank();
+  const Index square = (rank + 4) * (rank + 4);
+  const auto sum_lines = [&](const Blocks& blocks, const auto& precision) {
+    return runtime.sum(blocks, 0.0, [&](Range lines) {
+      double part = 0;
+      for (Index i = lines.begin; i < lines.end; ++i) part += use(i, precision(i));
+      return part;
+    });
+  };
+  if (axis == 0 || !runtime.merges()) {
+    const Blocks blocks =
+        split_rows(model.data().visited.along(axis), square, square * (rank + 20));
+    return runtime.merged(sum_lines(blocks, [&](Index i) {
+      return line_precision(model, axis, i, line_curvature(model, axis, i).view());
+    }));
+  }
+  // The columns' curvatures are merged a few megabytes at a time.
+  double total = 0;
+  for (const Range batch : split_evenly(model.side(axis).size(), square / 4)) {
+    const Blocks blocks = split_evenly(batch, square * (rank + 20));
+    Table sums(batch.size() * rank, rank);
+    runtime.for_each(blocks, [&](Range lines) {
+      for (Index i = lines.begin; i < lines.end; ++i) {
+        std::copy_n(line_curvature(model, axis, i).row(0), rank * sums.stride(),
+                    sums.row((i - batch.begin) * rank));
+      }
+    });
+    merge(sums, runtime);
+    total += sum_lines(blocks, [&](Index i) {
+      const Index first = (i - batch.begin) * rank;
+      return line_precision(model, axis, i, sums.view().row_range({first, first + rank}));
+    });
+  }
+  return total;
 }
 
 }  // namespace
@@ -57,30 +96,22 @@ double overstatement(const Model& model) {
   for (const int axis : {0, 1}) {
     const Index learnt = model.rank() - model.side(axis).known();
     if (learnt == 0) continue;
-    total += model.runtime().sum(precision_blocks(model, axis), 0.0, [&](Range lines) {
-      double part = 0;
-      for (Index i = lines.begin; i < lines.end; ++i) {
-        const Matrix precision = line_precision(model, axis, i);
-        part += precision.rowwise().sum().tail(learnt).array().log().sum() -
-                log_determinant(precision.bottomRightCorner(learnt, learnt));
-      }
-      return part / 2;
+    total += sum_precisions(model, axis, [&](Index /*line*/, const Matrix& precision) {
+      return precision.rowwise().sum().tail(learnt).array().log().sum() -
+             log_determinant(precision.bottomRightCorner(learnt, learnt));
     });
   }
-  return total;
+  return total / 2;
 }
 
 Table relative_variances(const Model& model, int axis) {
   Table variances(model.side(axis).size(), model.rank());
   const Index learnt = model.rank() - model.side(axis).known();
   if (learnt == 0) return variances;
-  model.runtime().for_each(precision_blocks(model, axis), [&](Range lines) {
-    for (Index i = lines.begin; i < lines.end; ++i) {
-      const InverseRoot inverse =
-          inverse_root(line_precision(model, axis, i).bottomRightCorner(learnt, learnt));
-      if (inverse.exists())
-        row_of(variances, i).tail(learnt) = inverse.root.rowwise().squaredNorm();
-    }
+  sum_precisions(model, axis, [&](Index i, const Matrix& precision) {
+    const InverseRoot inverse = inverse_root(precision.bottomRightCorner(learnt, learnt));
+    if (inverse.exists()) row_of(variances, i).tail(learnt) = inverse.root.rowwise().squaredNorm();
+    return 0.0;
   });
   return variances;
 }

@@ -55,7 +55,7 @@ class Model {
 
  private:
   Pass pass() const { return {*data_, noise_, {sides_[0].view(), sides_[1].view()}, *runtime_}; }
-  int shorter_axis() const { return sides_[1].size() < sides_[0].size() && known() < rank(); }
+  int shorter_axis() const { return sides_[1].lines() < sides_[0].lines() && known() < rank(); }
   double update(int axis);
   void rebalance();
 

@@ -29,13 +29,14 @@ std::vector<Index> sorted(Range items, const Less& less) {
 
 // Scales each column so that the mean of its squares, weighted by the side's entries, is 1. Returns
 // the weighted norms.
-Vector standardise(Table& directions, const Side& side) {
+Vector standardise(Table& directions, const Side& side, const Runtime& runtime) {
   const MatrixView means = side.means();
   Vector squares = Vector::Constant(means.cols, 1e-300);
   for (Index i = 0; i < means.rows; ++i) {
     for (Index k = 0; k < means.cols; ++k)
       squares[k] += means(i, k) * directions(i, k) * directions(i, k);
   }
+  merge(squares, runtime);
   Vector factors(means.cols);
   for (Index k = 0; k < means.cols; ++k) factors[k] = std::sqrt(side.total(k) / squares[k]);
   for (Index i = 0; i < means.rows; ++i) row_of(directions, i).array() *= factors.array();
@@ -49,7 +50,7 @@ Vector closest_cosines(const Model& model, int axis) {
   for (Index i = 0; i < profiles.rows(); ++i) {
     row_of(profiles, i) /= std::sqrt(model.data().sizes[axis][i]);
   }
-  const Matrix products = cross_product(profiles, profiles, model.runtime());
+  const Matrix products = cross_product(profiles, profiles, model.runtime().over(axis));
   const Vector inverse_norms = products.diagonal().cwiseSqrt().cwiseInverse();
   Matrix cosines = inverse_norms.asDiagonal() * products * inverse_norms.asDiagonal();
   cosines.diagonal().setZero();
@@ -104,7 +105,7 @@ Splits::Splits(const Model& model) {
       }
       return 0.0;
     });
-    promise = standardise(directions_[axis], model.side(axis));
+    promise = standardise(directions_[axis], model.side(axis), model.runtime().over(axis));
   }
   for (Index k = 0; k < rank; ++k) promise[k] /= std::sqrt(model.side(0).total(k));
   order_ = sorted({0, rank}, [&](Index a, Index b) { return promise[a] > promise[b]; });
@@ -159,7 +160,9 @@ Values without(const Values& values, const std::vector<Index>& dropped) {
 void restart(Model& model, Values values) {
   for (const int axis : {0, 1}) {
     const Vector& sizes = model.data().sizes[axis];
-    const Vector lifts = sum_rows(values[axis], {0, sizes.size()}) * (kLift / sizes.sum());
+    Vector lifts = sum_rows(values[axis], {0, sizes.size()});
+    merge(lifts, model.runtime().over(axis));
+    lifts *= kLift / model.data().total_sizes[axis];
     for (Index i = 0; i < sizes.size(); ++i) {
       row_of(values[axis], i) = (1 - kLift) * row_of(values[axis], i) + sizes[i] * lifts;
     }

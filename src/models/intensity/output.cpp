@@ -10,7 +10,7 @@ Vector component_sizes(const Table& profiles, Index known) {
 
 Table prior_means(const Model& model, int axis) {
   const Side& side = model.side(axis);
-  const double size = model.data().sizes[axis].mean();
+  const double size = model.data().total_sizes[axis] / side.lines();
   Table means(1, model.rank());
   for (Index k = side.known(); k < model.rank(); ++k) means(0, k) = size * side.level(k);
   return means;

@@ -209,13 +209,31 @@ double Pass::sum_lines(int axis, const View& summed, bool whitened,
                 sums};
   };
   const auto fill = (data_.floats ? summing<float> : summing<double>)(walk({}, nullptr));
-  return runtime_.sum(blocks(axis), 0.0, [&](Range lines) {
+  const auto own_sums = [&](Range lines) {
     LineSums sums{lines, Table(lines.size(), cols), Table(lines.size(), cols)};
     fill(walk(lines, &sums));
     for (Index i = 0; exposure && i < lines.size(); ++i) {
       exposure->write(lines.begin + i, sums.costs.row(i));
     }
-    return use(sums);
+    return sums;
+  };
+  if (axis == 0 || !runtime_.merges()) {
+    return runtime_.merged(
+        runtime_.sum(blocks(axis), 0.0, [&](Range lines) { return use(own_sums(lines)); }));
+  }
+  const Index count = data_.sizes[axis].size();
+  Table both(count, 2 * cols);
+  runtime_.for_each(blocks(axis), [&](Range lines) {
+    const LineSums sums = own_sums(lines);
+    for (Index i = 0; i < lines.size(); ++i) {
+      row_of(both, lines.begin + i) << row_of(sums.gains, i), row_of(sums.costs, i);
+    }
+  });
+  merge(both, runtime_);
+  // Every process splits the columns alike, to get the same digits.
+  return runtime_.sum(split_evenly(count, 30 * cols), 0.0, [&](Range lines) {
+    const MatrixView part = both.view().row_range(lines);
+    return use({lines, Table(part.col_range({0, cols})), Table(part.col_range({cols, 2 * cols}))});
   });
 }
 
@@ -223,7 +241,7 @@ Misfit Pass::misfit(int axis) const {
   const Table& own = sides_[axis].mean->table();
   std::optional<Exposure> exposure;
   if (noise_.is_poisson()) exposure.emplace(data_, axis, sides_[1 - axis].mean->table(), runtime_);
-  return runtime_.sum(blocks(axis), Misfit{}, [&](Range lines) {
+  const Misfit sums = runtime_.sum(blocks(axis), Misfit{}, [&](Range lines) {
     Misfit part = take_walk({data_.visited.along(axis),
                              lines,
                              sides_[axis],
@@ -241,6 +259,9 @@ Misfit Pass::misfit(int axis) const {
     }
     return part;
   });
+  std::array<double, 3> total{sums.loss, sums.slope, sums.curvature};
+  runtime_.merge({total.data(), 3, false});
+  return {total[0], total[1], total[2]};
 }
 
 }  // namespace qb::intensity

@@ -9,12 +9,14 @@
 
 namespace qb::intensity {
 
+// On a cluster each process has some of the rows.
 struct Data {
   Cells visited;  // the non-zeros under Poisson noise, and otherwise all that are observed
   std::optional<Cells> holes;  // only under Poisson noise
 
   // Of each line, up to a constant: what the prior expects of its entries.
   std::array<Vector, 2> sizes;
+  std::array<double, 2> total_sizes;  // over all the processes
   bool floats;
 };
 
@@ -64,7 +66,8 @@ class Pass {
        const Runtime& runtime)
       : data_(data), noise_(noise), sides_(sides), runtime_(runtime) {}
 
-  // Gives `use` the sums of the `summed` tables, on any thread, and adds up what it returns.
+  // Gives `use` the sums of the `summed` tables, on any thread, and adds up what it returns. Both
+  // cover the rows of all the processes.
   double sum_lines(int axis, const View& summed, bool whitened,
                    const std::function<double(const LineSums&)>& use) const;
 

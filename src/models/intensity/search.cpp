@@ -30,9 +30,9 @@ void Grower::grow() {
 double Grower::sweep() { return model_.sweep(); }
 
 double Grower::objective_unit() const {
-  const Index unknowns = model_.side(0).size() * model_.rank() +
-                         model_.side(1).size() * (model_.rank() - model_.known());
-  return static_cast<double>(std::max<Index>(unknowns, 1));
+  const double unknowns = model_.side(0).lines() * static_cast<double>(rank()) +
+                          model_.side(1).lines() * static_cast<double>(rank() - model_.known());
+  return std::max(unknowns, 1.0);
 }
 
 Monitored Grower::monitored() const {

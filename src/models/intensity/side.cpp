@@ -159,14 +159,15 @@ void Side::look_ahead(double momentum) {
   geometric_.reshape(mode_ ? 0 : size(), width(), data_->floats);
   learnt_ = Vector::Zero(width());
   learnt_.segment(known(), rank_ - known()).setOnes();
-  const Table sums = runtime_->sum(blocks(), Table(2, width()), [&](Range lines) {
+  Table sums = runtime_->sum(blocks(), Table(2, width()), [&](Range lines) {
     Table part = dispatch<LookAhead>(runtime_->isa(), this, lines, momentum);
     mean_.publish(lines, runtime_->isa());
     if (!mode_) geometric_.publish(lines, runtime_->isa());
     return part;
   });
+  merge(sums, runtime_->over(axis_));
   totals_ = row_of(sums, 0);
-  relative_ = row_of(sums, 1) / static_cast<double>(size());
+  relative_ = row_of(sums, 1) / lines();
   if (!held_levels_) levels_ = relative_.cwiseMax(kLeastLevel);
 }
 
@@ -175,17 +176,17 @@ double Side::update(const LineSums& sums, double alpha) {
 }
 
 double Side::penalty() {
-  const Table sums = runtime_->sum(blocks(), Table(2, width()), [&](Range lines) {
+  Table sums = runtime_->sum(blocks(), Table(2, width()), [&](Range lines) {
     return dispatch<SumLogs>(runtime_->isa(), this, lines);
   });
-  const auto lines = static_cast<double>(size());
-  log_relative_ = row_of(sums, 0) / lines;
+  merge(sums, runtime_->over(axis_));
+  log_relative_ = row_of(sums, 0) / lines();
   double total = 0;
   for (Index k = known(); k < rank_; ++k) {
     const double shape = prior_shapes_[k];
     const double rate = shape / levels_[k];
-    total += sums(1, k) + lines * (log_gamma(shape) + rate * relative_[k] -
-                                   shape * (std::log(rate) + log_relative_[k]));
+    total += sums(1, k) + lines() * (log_gamma(shape) + rate * relative_[k] -
+                                     shape * (std::log(rate) + log_relative_[k]));
   }
   return total;
 }
@@ -207,7 +208,9 @@ void Side::rescale(const Vector& factors) {
 
 void Side::archive(Archive& archive) {
   archive("rank", rank_)("mode", mode_)("held_levels", held_levels_);
-  archive("now", now_)("before", before_)("prior_shapes", prior_shapes_)("levels", levels_);
+  now_.archive(archive.within("now"), axis_);
+  before_.archive(archive.within("before"), axis_);
+  archive("prior_shapes", prior_shapes_)("levels", levels_);
   if (!archive.loading()) return;
   bool whole = rank_ >= known() && rank_ <= width() && width() > 0 && width() % kMaxLanes == 0 &&
                prior_shapes_.size() == width() && levels_.size() == width();

@@ -39,6 +39,7 @@ class Side {
   void archive(Archive& archive);
 
   Index size() const { return data_->sizes[axis_].size(); }
+  double lines() const { return data_->visited.lines(axis_); }  // in all the processes
   Index rank() const { return rank_; }
   Index known() const { return known_->cols(); }
   View view() const { return {mode_ ? &mean_ : &geometric_, &mean_}; }
@@ -57,7 +58,11 @@ class Side {
   struct Gammas {
     Table shapes;
     Table rates;
-    void archive(Archive& archive) { archive("shapes", shapes)("rates", rates); }
+
+    void archive(Archive archive, int axis) {
+      archive.lines("shapes", axis, shapes);
+      archive.lines("rates", axis, rates);
+    }
   };
 
   Index width() const { return now_.shapes.cols(); }
