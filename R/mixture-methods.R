@@ -19,7 +19,7 @@
 #'   column for each cluster. The latest batch is not kept, so without `newdata` the probabilities
 #'   are a vector, each for the row's own cluster. `fitted()` gives that batch's labels.
 #' * `summary()`: a list with the table `clusters`, of sizes and centres, and the probabilities
-#'   `count`.
+#'   `count`. `tidy()` gives that table.
 #' * `plot()`: one of those two, invisibly.
 #' @examples
 #' fit <- qb_mixture(faithful)
@@ -71,6 +71,12 @@ summary.qb_mixture <- function(object, ...) {
   ))
 }
 
+#' @rdname predict.qb_mixture
+#' @exportS3Method generics::tidy qb_mixture
+tidy.qb_mixture <- function(x, ...) { # nolint: object_name_linter.
+  cbind(cluster = seq_len(qb_rank(x)), summary(x)$clusters)
+}
+
 #' @export
 print.summary.qb_mixture <- function(x, ...) {
   say_plain(sprintf(
@@ -95,8 +101,9 @@ print.qb_mixture <- function(x, ...) {
 plot.qb_mixture <- function(x, type = c("clusters", "count"), ..., columns = NULL) {
   found <- summary(x)
   if (check_choice(type, "type") == "clusters") {
-    names <- mixture_columns(x)
-    plot_clusters(x, utils::head(chosen_places(names, columns, 2, "columns"), 2), ...)
+    places <- unique(chosen_places(mixture_columns(x), columns, 2, "columns"))
+    if (length(places) > 2) abort("{.arg columns} must pick one or two columns.")
+    plot_clusters(x, places, ...)
     return(invisible(found$clusters))
   }
   counts <- as.integer(names(found$count))

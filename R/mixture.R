@@ -57,7 +57,7 @@ qb_mixture <- function(x, max_clusters = NULL, start = NULL, ..., control = qb_c
   control <- resolve_control(control, if (sum(start$nobs, nrow(batch)) > 5000) 32 else 100)
   settings <- list(
     max_clusters = cluster_ceiling(max_clusters, start),
-    rounding = rounding_variances(batch, start$settings$rounding)
+    rounding = rounding_variances(batch, start)
   )
   state <- start$state %||% empty_sketch(ncol(x))
   found <- run_core(
@@ -71,10 +71,19 @@ qb_mixture <- function(x, max_clusters = NULL, start = NULL, ..., control = qb_c
     posterior = found$posterior, seed = control$seed, control = control
   )
   fit$labels <- cluster_chances(fit, x, briefly = TRUE)
-  if (qb_rank(fit) == settings$max_clusters && is.null(max_clusters)) {
+  warn_of_count(fit, default_ceiling = is.null(max_clusters))
+  fit
+}
+
+warn_of_count <- function(fit, default_ceiling) {
+  if (fit$nobs >= 10 && qb_rank(fit) > fit$nobs / 2) {
+    warn(
+      "Most clusters hold one row, since the rows are too few for the columns.",
+      "Add rows, or cluster the first principal components, from {.fn prcomp}."
+    )
+  } else if (qb_rank(fit) == fit$settings$max_clusters && default_ceiling) {
     warn("The count has reached its ceiling of {qb_rank(fit)}. Raise {.arg max_clusters}.")
   }
-  fit
 }
 
 most_mixture_columns <- 50
@@ -84,6 +93,7 @@ point_matrix <- function(x, arg, axis = NULL) {
     if (isTRUE(axis$size > 1)) {
       abort("{.arg {arg}} must be a table. To pick one row, use {.code drop = FALSE}.")
     }
+    if (is.factor(x)) refuse_argument(x, arg, "numbers")
     x <- as.matrix(x)
   }
   if (is.null(axis) && NCOL(x) > most_mixture_columns) {
@@ -117,20 +127,23 @@ cluster_ceiling <- function(max_clusters, start) {
 }
 
 # A column with ties has been rounded, to no more than the smallest gap that it has shown.
-rounding_variances <- function(x, before) {
+rounding_variances <- function(x, start) {
   x <- x[evenly(nrow(x), 2000), , drop = FALSE]
-  before <- before %||% double(ncol(x))
+  if (!is.null(start)) x <- rbind(x, t(start$state$means[, start$state$counts == 1, drop = FALSE]))
+  before <- start$settings$rounding %||% double(ncol(x))
   vapply(seq_len(ncol(x)), function(j) {
     gaps <- diff(sort(x[, j]))
     tied <- gaps <= 1e-12 * max(abs(x[, j]))
-    known <- c(if (any(tied) && !all(tied)) min(gaps[!tied])^2 / 12, if (before[j] > 0) before[j])
-    if (is.null(known)) 0 else min(known)
+    variances <- c(gaps[!tied]^2 / 12, if (before[j] > 0) before[j])
+    if (length(variances) > 0 && (any(tied) || before[j] > 0)) min(variances) else 0
   }, 0)
 }
 
+# The prior starts as one round cluster. From a tighter one, wide data would scatter at once.
 empty_sketch <- function(columns) {
   list(
     counts = double(), clusters = integer(), means = matrix(0, columns, 0),
-    scatters = matrix(0, columns * (columns + 1) / 2, 0), hyper = c(rep(-1, columns), -3)
+    scatters = matrix(0, columns * (columns + 1) / 2, 0),
+    hyper = c(double(columns), -3, 1 + log(columns))
   )
 }

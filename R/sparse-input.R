@@ -3,13 +3,16 @@
 
 sparse_matrix_input <- function(x, y) {
   x <- design_matrix(x, "x")
+  if (is.data.frame(y) && length(y) == 1) y <- y[[1]]
   if (NROW(y) != nrow(x)) {
     abort("{.arg y} has {counted(NROW(y), 'value')}, but {.arg x} has {counted(nrow(x), 'row')}.")
   }
   if (anyNA(y)) {
     abort("{.arg y} is missing at row {which(is.na(y))[1]}. Drop that row from {.arg x} too.")
   }
-  labels <- make.unique(colnames(x) %||% sprintf("x%d", seq_len(ncol(x))))
+  labels <- colnames(x) %||% character(ncol(x))
+  blank <- which(is.na(labels) | labels == "")
+  labels <- make.unique(replace(labels, blank, sprintf("x%d", blank)))
   response <- list2DF(list(y = true_values(drop(y))))
   list(
     x = x, columns = labels, variable = seq_along(labels), variables = labels, response = response,
@@ -22,15 +25,20 @@ design_matrix <- function(x, arg) {
   if (is_sparse(x)) {
     return(methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix"))
   }
-  if (is.matrix(x) && is.double(x) && !is.object(x)) x else dense_matrix(x, arg)
+  dense_matrix(x, arg)
 }
 
 # R's formulas take time that grows as the square of their terms. So in `y ~ .` only the columns
 # that need coding go through one, and the `plain` numbers are bound beside them.
 sparse_formula_input <- function(formula, data) {
+  removed <- removed_from_dot(formula[[length(formula)]])
   plain <- character()
-  if (identical(formula[[length(formula)]], quote(.))) {
-    check_columns(data, names(data), "data")
+  if (!is.null(removed)) {
+    if (!all(nzchar(names(data)))) abort("Column {match('', names(data))} of the data has no name.")
+    check_columns(data, c(removed, names(data)), "data")
+    formula[[length(formula)]] <- quote(.)
+    data <- as.data.frame(data, optional = TRUE)
+    data <- data[setdiff(names(data), setdiff(removed, all.vars(formula)))]
     plain <- setdiff(names(Filter(function(x) is.vector(x, "numeric"), data)), all.vars(formula))
     if (isTRUE(names(data)[1] %in% plain)) note_id_column(data, "data")
   }
@@ -45,15 +53,27 @@ sparse_formula_input <- function(formula, data) {
   coding <- new_linear_fit(NULL, call, NULL, NULL, NULL, frame, coded, others)
   rows <- setdiff(seq_len(nrow(data)), attr(frame, "na.action"))
   x <- cbind(plain_columns(data, plain, "data")[rows, , drop = FALSE], coded[, -1, drop = FALSE])
-  variables <- c(plain, labels(terms))
+  variables <- c(plain, unquoted(labels(terms)))
   variable <- c(seq_along(plain), length(plain) + attr(coded, "assign")[-1])
   complete <- rows_without_gaps(x)
   list(
-    x = x[complete, , drop = FALSE], columns = colnames(x), variable = variable,
+    x = x[complete, , drop = FALSE], columns = unquoted(colnames(x)), variable = variable,
     variables = variables, response = frame[complete, 1, drop = FALSE],
     coding = list(plain = plain, formula = formula, linear = unclass(coding))
   )
 }
+
+# The names taken from `.` by `. - a - b`, or NULL if the terms have another form.
+removed_from_dot <- function(terms) {
+  if (identical(terms, quote(.))) {
+    return(character())
+  }
+  subtracts <- length(terms) == 3 && identical(terms[[1]], quote(`-`)) && is.name(terms[[3]])
+  earlier <- if (subtracts) removed_from_dot(terms[[2]])
+  if (!is.null(earlier)) c(earlier, as.character(terms[[3]]))
+}
+
+unquoted <- function(labels) gsub("`", "", labels, fixed = TRUE)
 
 plain_columns <- function(table, names, arg) {
   check_columns(table, names, arg)
@@ -82,6 +102,9 @@ rows_without_gaps <- function(x) {
 sparse_response <- function(response, family) {
   name <- names(response)
   locate <- row_locator(rownames(response))
+  if (family$family == "gaussian" && is_text(response[[1]]) && !is_mostly_numbers(response[[1]])) {
+    abort("{.field {name}} holds labels. For two classes use {.code family = binomial()}.")
+  }
   read <- glm_response(response, find_family(family))
   y <- check_finite(read$y, name, locate)
   if (family$family == "binomial") {

@@ -48,7 +48,7 @@ predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response
     arm <- object$sigma * stats::qt((1 + level) / 2, object$settings$alpha * object$nobs - 1)
     values <- add_noise(values, list(sd = object$sigma, arm = arm))
   }
-  `rownames<-`(values, if (!is.null(rownames(x))) make.unique(rownames(x)))
+  `rownames<-`(values, if (!is.null(rownames(x))) make.unique(paste(rownames(x))))
 }
 
 #' @rdname predict.qb_sparse

@@ -122,7 +122,13 @@ confint.qb_sparse <- function(object, parm = NULL, level = 0.95, ...) {
 }
 
 #' @export
-formula.qb_sparse <- function(x, ...) check_fit(x)$coding$formula %||% NextMethod()
+formula.qb_sparse <- function(x, ...) {
+  coding <- check_fit(x)$coding
+  formula <- coding$formula %||% NextMethod()
+  terms <- c(lapply(coding$plain, as.name), lapply(labels(coding$linear$terms), str2lang))
+  formula[[3]] <- Reduce(function(sum, term) call("+", sum, term), terms)
+  formula
+}
 
 # nolint start: object_name_linter.
 #' @rdname summary.qb_sparse
@@ -141,8 +147,8 @@ tidy.qb_sparse <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
 as_draws.qb_sparse <- function(x, ...) {
   check_no_dots(...)
   found <- sparse_coefficients(check_fit(x))
-  values <- cbind(t(found$draws), sampled_sizes(x), x$posterior$sigma)
-  names <- c(found$names[found$places], "size", if (!is.null(x$sigma)) "sigma")
+  values <- cbind(sampled_sizes(x), x$posterior$sigma, t(found$draws))
+  names <- c("size", if (!is.null(x$sigma)) "sigma", found$names[found$places])
   draws_array(values, names, x$control$chains)
 }
 # nolint end

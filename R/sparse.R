@@ -41,8 +41,8 @@
 #' @param x A numeric matrix, dense or from the Matrix package, or a data frame of numbers. It has a
 #'   row for each observation and a column for each variable, and no missing values.
 #' @param y A vector with a value for each row of `x`: numbers, or two classes as for [qb_glm()].
-#' @param formula A formula with an intercept, and no offset. `y ~ .` is quick for any number of
-#'   numeric columns.
+#' @param formula A formula with an intercept, and no offset. `y ~ .` and `y ~ . - id` are
+#'   quick for any number of numeric columns.
 #' @param data A data frame.
 #' @param family `gaussian()`, or `binomial("probit")` for two classes. `binomial()` is also fitted
 #'   with the probit link.

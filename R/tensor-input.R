@@ -72,6 +72,8 @@ newdata_index <- function(data, newdata) {
   if (ncol(newdata) < length(modes)) {
     abort("{.arg newdata} needs {length(modes)} columns: each cell's place in each mode.")
   }
+  # Places are used only if no column is named for a mode, or a misspelt name would swap two.
+  if (any(modes %in% names(newdata))) check_columns(newdata, modes, "newdata")
   ids <- as.list(newdata)[if (all(modes %in% names(newdata))) modes else seq_along(modes)]
   Map(axis_positions, data$axes, ids, names(ids), by_label = long)
 }

@@ -4,6 +4,7 @@
 \alias{predict.qb_mixture}
 \alias{fitted.qb_mixture}
 \alias{summary.qb_mixture}
+\alias{tidy.qb_mixture}
 \alias{plot.qb_mixture}
 \title{Labels, a summary and plots of a mixture}
 \usage{
@@ -12,6 +13,8 @@
 \method{fitted}{qb_mixture}(object, ...)
 
 \method{summary}{qb_mixture}(object, ...)
+
+\method{tidy}{qb_mixture}(x, ...)
 
 \method{plot}{qb_mixture}(x, type = c("clusters", "count"), ..., columns = NULL)
 }
@@ -35,7 +38,7 @@ the posterior of their number.}
 column for each cluster. The latest batch is not kept, so without \code{newdata} the probabilities
 are a vector, each for the row's own cluster. \code{fitted()} gives that batch's labels.
 \item \code{summary()}: a list with the table \code{clusters}, of sizes and centres, and the probabilities
-\code{count}.
+\code{count}. \code{tidy()} gives that table.
 \item \code{plot()}: one of those two, invisibly.
 }
 }

@@ -55,8 +55,8 @@ half as many as there are rows, up to 200. A warning says if this ceiling binds.
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
-\item{formula}{A formula with an intercept, and no offset. \code{y ~ .} is quick for any number of
-numeric columns.}
+\item{formula}{A formula with an intercept, and no offset. \code{y ~ .} and \code{y ~ . - id} are
+quick for any number of numeric columns.}
 
 \item{data}{A data frame.}
 }

@@ -95,7 +95,7 @@ Rcpp::List cpp_stream_read(const Rcpp::List& state, SEXP batch, const Rcpp::List
   const qb::MatrixView x = bind::view(batch);
   const qb::Index most = bind::whole(settings, "max_clusters", 1, qb::stream::kMostBlobs / 3);
   const qb::Runtime runtime = bind::runtime(control);
-  const qb::Vector hyper = bind::column_vector(state, "hyper", x.cols + 1);
+  const qb::Vector hyper = bind::column_vector(state, "hyper", x.cols + 2);
   bind::require(x.rows > 0 && (hyper.array().abs() < 50).all(), "hyper");
   qb::stream::Clustering clustering(
       bind::stream_sketch(state, x.cols, most), hyper,

@@ -10,27 +10,31 @@ round_groups <- function(n, centres, seed = 1) {
 test_that("the posterior of the count agrees with a sum over every partition", {
   x <- c(-3.1, -2.7, -2.4, 1.1, 1.9, 2.7)
   z <- (x - mean(x)) / sqrt(mean((x - mean(x))^2))
-  grid <- expand.grid(within = seq(-14, 5, by = 0.2), ratio = seq(-15.9, -2.5, by = 0.2) - 0.1)
-  prior <- with(grid, stats::dnorm(within, -1, 2) * stats::dnorm(ratio, within))
+  grid <- expand.grid(
+    within = seq(-12, 4, by = 0.4), ratio = seq(-13.9, -2.7, by = 0.4), worth = seq(0.1, 2.1, 0.2)
+  )
+  prior <- with(grid, dnorm(within, -1, 2) * dnorm(ratio, within) * dnorm(worth, log(2), 8^-0.5))
   # A cluster's points have a multivariate t law, built here one point at a time.
   cluster <- function(points) {
-    law <- list(count = exp(grid$ratio), centre = 0, spread = 2 * exp(grid$within), density = 1)
+    count <- exp(grid$ratio)
+    spread <- exp(grid$worth + grid$within)
+    centre <- 0
+    density <- factorial(length(points))
     for (k in seq_along(points)) {
-      law <- with(law, {
-        scale <- sqrt(spread / (k + 1) * (count + 1) / count)
-        gap <- points[k] - centre
-        list(
-          count = count + 1, centre = centre + gap / (count + 1),
-          spread = spread + gap^2 * count / (count + 1),
-          density = density * stats::dt(gap / scale, k + 1) / scale
-        )
-      })
+      freedom <- exp(grid$worth) + k - 1
+      scale <- sqrt(spread / freedom * (count + 1) / count)
+      gap <- points[k] - centre
+      density <- density * stats::dt(gap / scale, freedom) / scale
+      spread <- spread + gap^2 * count / (count + 1)
+      count <- count + 1
+      centre <- centre + gap / count
     }
-    law$density * factorial(length(points))
+    density
   }
+  subsets <- lapply(1:63, function(bits) cluster(z[bitwAnd(bits, 2^(0:5)) > 0]))
   labels <- as.matrix(expand.grid(lapply(1:6, seq_len)))
   labels <- labels[apply(labels, 1, function(l) all(match(l, unique(l)) == l)), ]
-  mass <- apply(labels, 1, function(l) sum(prior * Reduce(`*`, lapply(split(z, l), cluster))))
+  mass <- apply(labels, 1, function(l) sum(prior * Reduce(`*`, subsets[c(rowsum(2^(0:5), l))])))
   by_count <- c(tapply(mass, apply(labels, 1, max), sum)) * sapply(1:6, function(k) {
     all <- k:50
     sum(all^-6 * exp(lfactorial(all) - lfactorial(all - k) + lgamma(all) - lgamma(all + 6)))
@@ -43,14 +47,17 @@ test_that("the posterior of the count agrees with a sum over every partition", {
 test_that("a long stream gets its clusters, its exact moments and a memory that does not grow", {
   centres <- 9 * as.matrix(expand.grid(0:2, 0:1))
   fit <- NULL
+  squares <- 0
   for (batch in 1:3) {
     # The last cluster comes late.
     d <- round_groups(4000, centres[seq_len(5 + (batch == 3)), ], batch)
     fit <- seeded_mixture(d$x, start = fit)
     expect_equal(qb_rank(fit), 5 + (batch == 3))
+    squares <- squares + sum(d$x[, 1]^2)
     expect_lte(length(fit$state$counts), 600)
   }
   expect_equal(nobs(fit), 12000)
+  expect_equal(with(fit$state, sum(scatters[1, ] + counts * means[1, ]^2)), squares)
   expect_equal(unique(fitted(fit)[d$label == 6]), 6)
   expect_equal(unlist(summary(fit)$clusters[6, -1]), colMeans(d$x[d$label == 6, ]))
   ring <- cluster_outline(6, fit$posterior, 1:2)
@@ -91,4 +98,15 @@ test_that("one row, constants, ties and gaps come out right", {
   expect_error(qb_mixture(flowers[1:3], start = fit), "no column")
   expect_error(qb_mixture(flowers[3:9, ], 2, start = fit), "at least 3")
   expect_error(qb_mixture(matrix(0, 2, 51)), "up to 50")
+})
+
+test_that("noise in many columns is one cluster, and two groups there are two", {
+  expect_equal(qb_rank(seeded_mixture(round_groups(100, matrix(0, 1, 20))$x)), 1)
+  expect_equal(qb_rank(seeded_mixture(round_groups(100, matrix(c(0, 2), 2, 20))$x)), 2)
+  expect_warning(seeded_mixture(round_groups(12, matrix(0, 1, 30))$x), "too few for the columns")
+})
+
+test_that("a tie among the first few points does not coarsen the rest", {
+  fit <- seeded_mixture(round_groups(300, cbind(c(0, 10)))$x, start = seeded_mixture(c(0, 0, 10)))
+  expect_equal(generics::tidy(fit)$x1, c(0, 10), tolerance = 0.05)
 })

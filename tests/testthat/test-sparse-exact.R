@@ -15,7 +15,7 @@ test_that("so it does when tempered, with a factor and a variable that is kept",
   })
   fit <- qb_sparse(y ~ ., table, alpha = 0.5, keep = "X3", control = long_chains())
   expect_inclusion(fit, append(truth, 1, after = 2))
-  levels <- posterior::as_draws_matrix(fit)[, 6:8] != 0
+  levels <- posterior::as_draws_matrix(fit)[, 8:10] != 0
   expect_setequal(rowSums(levels), c(0, 3))
 })
 

@@ -108,3 +108,16 @@ test_that("the mode is the likeliest model's fit, and draws spread as the poster
   expect_equal(stats::sd(draws), predict(fit, row, interval = "credible")$se, tolerance = 0.2)
   expect_error(predict(fit, interval = "credible", estimator = "draw"), "whole posterior")
 })
+
+test_that("removed columns and odd names are handled as a user means them", {
+  d <- weak_signals(50, 2)
+  table <- data.frame(y = d$y, d$x, g = c("u", "v"), id = paste("row", 1:50))
+  names(table)[2:4] <- c("my a", "size", "my g")
+  fit <- qb_sparse(y ~ . - id, table, keep = c("my a", "my g"), control = qb_control(seed = 1))
+  expect_named(qb_inclusion(fit), c("my a", "size", "my g"))
+  expect_equal(predict(fit, table[2:4]), fitted(fit))
+  expect_named(qb_inclusion(update(fit, . ~ . - size)), c("my a", "my g"))
+  expect_equal(c(posterior::as_draws_matrix(fit)[, "size"]), sampled_sizes(fit))
+  unnamed <- seeded_sparse(cbind(d$x[, 1], b = d$x[, 2]), table["y"])
+  expect_named(qb_inclusion(unnamed), c("x1", "b"))
+})

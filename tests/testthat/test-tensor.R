@@ -297,3 +297,9 @@ test_that("single draws of a tensor spread as its posterior does", {
   }
   expect_error(predict(fit, estimator = "mode"), "holds no mode")
 })
+
+test_that("a misspelt mode is refused, and not matched by its place", {
+  y <- array(sin(1:27), c(3, 3, 3), list(shop = NULL, week = NULL, year = NULL))
+  cell <- data.frame(week = 1, Shop = 2, year = 3)
+  expect_error(predict(quietly(qb_complete(y)), cell), "no column shop")
+})

@@ -58,23 +58,27 @@ Sums Clustering::standardised(const Blob& blob) const {
 }
 
 Hyper Clustering::varying_hyper() const {
-  Hyper known(frame_.centres.size() + 1);
-  for (Index j = 0; j + 1 < known.size(); ++j) known[j] = hyper_[frame_.columns[j]];
-  known.tail(1) = hyper_.tail(1);
+  Hyper known(frame_.centres.size() + 2);
+  for (Index j = 0; j + 2 < known.size(); ++j) known[j] = hyper_[frame_.columns[j]];
+  known.tail(2) = hyper_.tail(2);
   return known;
 }
 
-// One chain goes on from the present clusters. The other starts from many small ones, since merges
-// are easier to find than splits. A chain that never comes near the other's scores is left out.
+// One chain goes on from the present clusters, or from one. The other starts from many small ones,
+// since merges are easier to find than splits. A chain that never comes near the other's scores is
+// left out.
 std::vector<PartitionDraw> Clustering::sample(const std::vector<Sums>& blobs,
                                               const Conjugate& model, Index sweeps,
                                               Index warmup) const {
   const Index d = model.columns();
   std::vector<Index> labels;
   for (const Blob& blob : sketch_) labels.push_back(blob.cluster);
+  if (labels.front() < 0) std::fill(labels.begin(), labels.end(), 0);
+  Hyper fine = Hyper::Constant(d + 2, -4);
+  fine[d + 1] = 2;
   std::array<Partition, 2> chains{
       Partition(blobs, model, labels, varying_hyper()),
-      Partition(blobs, model, std::vector<Index>(blobs.size(), -1), Hyper::Constant(d + 1, -4))};
+      Partition(blobs, model, std::vector<Index>(blobs.size(), -1), fine)};
   std::array<std::vector<PartitionDraw>, 2> draws;
   const auto seen = static_cast<std::uint64_t>(points());
   runtime_.with_threads_ready([&] {
@@ -106,7 +110,7 @@ void Clustering::refit(Index sweeps, Index warmup) {
   std::vector<Sums> blobs;
   for (const Blob& blob : sketch_) blobs.push_back(standardised(blob));
   Conjugate model(d, points(), options_.most_clusters);
-  std::vector<PartitionDraw> draws{{std::vector<Index>(blobs.size()), 1, hyper_.tail(1), 0}};
+  std::vector<PartitionDraw> draws{{std::vector<Index>(blobs.size()), 1, hyper_.tail(2), 0}};
   if (d > 0) draws = sample(blobs, model, sweeps, warmup);
   counts_.setZero(options_.most_clusters);
   for (const PartitionDraw& draw : draws) ++counts_[draw.clusters - 1];
@@ -118,7 +122,7 @@ void Clustering::refit(Index sweeps, Index warmup) {
         return std::pair(a.clusters == count, a.score) < std::pair(b.clusters == count, b.score);
       });
   for (Index j = 0; j < d; ++j) hyper_[frame_.columns[j]] = best.hyper[j];
-  hyper_[hyper_.size() - 1] = best.hyper[d];
+  hyper_.tail(2) = best.hyper.tail(2);
   for (std::size_t b = 0; b < blobs.size(); ++b) sketch_[b].cluster = best.labels[b];
   describe_clusters();
 }
@@ -140,7 +144,7 @@ void Clustering::describe_clusters() {
 }
 
 Vector Clustering::column_weights() const {
-  Vector weights = Vector::Zero(hyper_.size() - 1);
+  Vector weights = Vector::Zero(hyper_.size() - 2);
   for (Index j = 0; j < frame_.scales.size(); ++j) {
     const Index column = frame_.columns[j];
     weights[column] = std::exp(-hyper_[column]) / frame_.scales[j] / frame_.scales[j];

@@ -9,7 +9,8 @@ namespace qb::stream {
 using Sums = Vector;
 
 // What is learnt of the clusters in general, as logarithms: the typical variance of each column
-// within a cluster, and last the ratio of that to the variance between centres.
+// within a cluster; the ratio of that to the variance between centres; and how many points the
+// typical variances are worth beside a cluster's own.
 using Hyper = Vector;
 
 // Student's t, with its share of the points.
@@ -39,13 +40,14 @@ class Conjugate {
 
  private:
   double freedom() const;
-  double log_gammas(double count) const;
+  double log_gammas(double count);
   void fill_spread(const Sums& sums);
 
   Index columns_;
   std::vector<double> log_count_weights_;
   std::vector<double> small_log_gammas_;
   Vector prior_spread_;
+  double prior_points_ = 0;
   double prior_count_ = 1;
   double log_prior_volume_ = 0;
   Sums joined_;

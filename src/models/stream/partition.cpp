@@ -112,9 +112,11 @@ void Partition::move_hyper(Stream& stream) {
     };
     hyper_ += slice_sample(log_density, 0, 1, stream) * direction;
   };
-  move_along(Vector::Ones(hyper_.size()));
-  for (Index k = 0; k < std::min<Index>(hyper_.size(), 12); ++k) {
-    move_along(Vector::Unit(hyper_.size(), stream.below(hyper_.size())));
+  const Vector last = Vector::Unit(hyper_.size(), hyper_.size() - 1);
+  move_along(last);
+  move_along(Vector::Ones(hyper_.size()) - last);
+  for (Index k = 0; k < std::min<Index>(hyper_.size() - 1, 12); ++k) {
+    move_along(Vector::Unit(hyper_.size(), stream.below(hyper_.size() - 1)));
   }
 }
 
