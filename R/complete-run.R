@@ -116,7 +116,8 @@ run_completion_vb <- function(problem, data, control) {
 }
 
 run_completion_gibbs <- function(problem, data, control) {
-  control <- resolve_control(control, iterations = 800)
+  control <- seeded(control)
+  problem$model$relaxation <- chain_relaxation(problem$model, control)
   result <- sample_completion(problem, data, control, chosen(control, "columns", problem$columns))
   result$components <- completion_components(result$posterior, problem, data, control)
   used <- factor_count(result$posterior)
@@ -124,7 +125,7 @@ run_completion_gibbs <- function(problem, data, control) {
     return(result)
   }
   problem$columns <- 2 * used
-  if (!is.null(control$run)) control$run$choices$columns <- problem$columns
+  if (!is.null(control$run)) control$run$choices[c("columns", "round")] <- list(problem$columns, 1)
   run_completion_gibbs(problem, data, control)
 }
 
@@ -132,16 +133,19 @@ run_completion_gibbs <- function(problem, data, control) {
 sample_completion <- function(problem, data, control, columns) {
   force(columns)
   watched <- watched_cells(data)
+  rounds <- chain_rounds(problem$model, control)
+  longest <- rounds[[length(rounds)]]
   plan <- function(start_columns) {
     columns <- min(columns %||% (start_columns + 3), problem$model$ceiling)
     doubles <- (sum(used_sizes(data)) + 2) * (columns + 1)
     list(
-      watched = cell_slots(data, watched), columns = columns, kept = draws_to_keep(control, doubles)
+      watched = cell_slots(data, watched), columns = columns,
+      kept = draws_to_keep(longest, doubles), relaxation = problem$model$relaxation
     )
   }
-  result <- with_line_weights(
-    sample_job(problem, control, vb_control(inner_control(control)), plan), problem
-  )
+  result <- sample_job(problem, longest, vb_control(inner_control(control)), plan, rounds)
+  result <- with_line_weights(result, problem)
+  control <- result$control
   is_own <- colnames(result$trace) == "own"
   own_trace <- unname(result$trace[, is_own, drop = FALSE])
   result$trace <- result$trace[, !is_own, drop = FALSE]

@@ -80,6 +80,17 @@ sampler_convergence <- function(trace, variables, control, must_vary, others = N
   list(converged = converged, sweeps = control$iterations, diagnostics = diagnostics)
 }
 
+# Good enough to stop early, which asks more than to escape the warning. The `trace` is the core's,
+# chain after chain, and a constant column has no diagnostics.
+has_settled <- function(trace, control) {
+  settled <- function(values) {
+    chains <- matrix(values, ncol = control$chains)
+    chains <- chains[seq_len(nrow(chains)) > control$warmup, , drop = FALSE]
+    posterior::rhat(chains) <= 1.05 && suppressWarnings(posterior::ess_bulk(chains)) >= 100
+  }
+  all(apply(trace, 2, settled), na.rm = TRUE)
+}
+
 convergence_sentence <- function(convergence, control, projected = FALSE) {
   verdict <- paste(
     if (projected) "The original fit" else "The fit",

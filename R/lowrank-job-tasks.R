@@ -31,3 +31,5 @@ begin_chains <- function(state, plan, control, processes) {
 }
 
 describe_job <- function(state) cpp_job_result(state$job)
+
+trace_job <- function(state) cpp_job_result(state$job)$trace

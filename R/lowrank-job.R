@@ -92,17 +92,37 @@ job_optimum <- function(job) {
 
 # Chains from the optimum that `start` controls. `plan(columns)` is told the optimum's columns, and
 # gives the `watched` cells, the draws `kept` from each chain, and what else the model needs.
-sample_job <- function(problem, control, start, plan) {
+# `rounds` are controls that double in length up to `control`. The chains stop after the first in
+# which they settle, and keep only the draws of that round. The result has its `control`.
+sample_job <- function(problem, control, start, plan, rounds = list(control)) {
   check_memory(
     40 * as.double(control$iterations) * control$chains, "The trace",
     "Lower `iterations` or `chains`"
   )
   job <- open_job(problem, `$<-`(start, "run", control$run), sampling = TRUE)
   columns <- finish_job(job, replace(start, "progress", FALSE))[["columns"]]
-  job$crew$ask("begin_chains", plan(columns), without_run(control), job$crew$size)
-  finish_job(job, control, sampling = TRUE)
-  join_chains(job$crew$ask("describe_job"), problem$join_chains)
+  plan <- plan(columns)
+  rounds <- Filter(function(round) round$iterations - round$warmup >= plan$kept, rounds)
+  if (length(rounds) > 1) plan$turn <- rounds[[1]]$iterations
+  control <- run_rounds(job, plan, rounds)
+  c(join_chains(job$crew$ask("describe_job"), problem$join_chains), list(control = control))
 }
+
+run_rounds <- function(job, plan, rounds) {
+  run <- rounds[[1]]$run
+  for (round in seq(run$choices$round %||% 1, length(rounds))) {
+    control <- rounds[[round]]
+    if (round > 1 && !is.null(run)) run$choices$round <- round
+    unkept <- max(control$warmup, if (round > 1) rounds[[round - 1]]$iterations)
+    keeping <- replace(without_run(control), "warmup", unkept)
+    job$crew$ask("begin_chains", plan, keeping, job$crew$size)
+    finish_job(job, control, sampling = TRUE)
+    if (round == length(rounds) || has_settled(job_trace(job), control)) break
+  }
+  control
+}
+
+job_trace <- function(job) do.call(rbind, Filter(length, job$crew$ask("trace_job")))
 
 pluck <- function(items, ...) lapply(items, `[[`, c(...))
 

@@ -84,6 +84,11 @@ class CompletionFitter : public Fitter {
 
   Draws prepare_draws(const List& plan, const SampleOptions& options) override {
     Rcpp::NumericMatrix sigmas = zeros(options.kept, options.chains);
+    if (has(plan, "relaxation")) {
+      const auto correlation = field<double>(plan, "relaxation");
+      require(std::abs(correlation) < 1, "relaxation");
+      model().over_relax(correlation);
+    }
     completion::add_spare_components(model(), whole(plan, "columns", 0));
     Kept kept = allocate_output(options.chains * options.kept, false);
     kept.output.first_draw = options.first_chain * options.kept;

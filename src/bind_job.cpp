@@ -123,6 +123,9 @@ class Job {
   void sample(const List& plan, const List& control) {
     inputs_.push_back(plan);
     SampleOptions options = sample_options(control, whole(plan, "kept", 1));
+    if (sampling_) return sampling_->go_on(options.iterations, options.warmup);
+    if (has(plan, "turn")) options.turn = whole(plan, "turn", 1);
+    options.odd_gaps = has(plan, "relaxation");
     options.first_chain = whole(plan, "first_chain", 0);
     options.chains = whole(plan, "chains", 0);
     const Draws draws = fitter_->prepare_draws(plan, options);
@@ -132,7 +135,7 @@ class Job {
 
   List result() {
     List out = sampling_ ? List(Rf_shallow_duplicate(draws_)) : fitter_->describe_optimum();
-    out["trace"] = to_r(loop().trace());
+    out["trace"] = to_r(sampling_ ? sampling_->chain_after_chain() : loop().trace());
     if (!sampling_) out["converged"] = optimisation_->converged();
     return out;
   }
@@ -216,7 +219,7 @@ void cpp_job_resume(SEXP job, const Rcpp::List& state) { qb::bind::job_at(job).r
 // [[Rcpp::export(rng = false)]]
 void cpp_job_cool(SEXP job, double alpha) { qb::bind::job_at(job).cool(alpha); }
 
-// Goes on from the optimum by sampling.
+// Goes on from the optimum by sampling or, called again, lengthens the chains.
 // [[Rcpp::export(rng = false)]]
 void cpp_job_sample(SEXP job, const Rcpp::List& plan, const Rcpp::List& control) {
   qb::bind::job_at(job).sample(plan, control);

@@ -36,6 +36,14 @@ void Sampling::extend(Index sweeps) {
   options_.iterations += sweeps;
 }
 
+void Sampling::go_on(Index iterations, Index warmup) {
+  if (options_.turn == 0 || warmup < options_.iterations || iterations - warmup < options_.kept) {
+    throw std::logic_error("these chains cannot go on");
+  }
+  options_.iterations = iterations;
+  options_.warmup = warmup;
+}
+
 Trace Sampling::chain_after_chain() const {
   Trace sorted{trace_.names, {}};
   for (Index chain = 0; chain < options_.chains; ++chain) {
@@ -48,7 +56,12 @@ Trace Sampling::chain_after_chain() const {
 
 Index Sampling::kept_by(Index done) const {
   const Index eligible = std::max<Index>(done - options_.warmup, 0);
-  return eligible * options_.kept / (options_.iterations - options_.warmup);
+  const Index all = options_.iterations - options_.warmup;
+  Index count = eligible * options_.kept / all;
+  // Each draw is kept up to two sweeps early, so that an even number of sweeps have been skipped.
+  const auto place = [&](Index k) { return k + k * (all - options_.kept) / options_.kept / 2 * 2; };
+  while (options_.odd_gaps && count < options_.kept && place(count + 1) <= eligible) ++count;
+  return count;
 }
 
 void Sampling::archive(Archive& archive) {

@@ -29,6 +29,7 @@ struct SampleOptions {
   Index first_chain = 0;  // where other processes run the chains before it
   Index turn =
       0;  // sweeps that a chain makes before the next; 0 runs each to its end, then frees it
+  bool odd_gaps = false;  // between kept draws: over-relaxed draws an even gap apart are alike
 };
 
 using ChainMaker = std::function<std::unique_ptr<Chain>()>;
@@ -48,6 +49,10 @@ class Sampling : public Loop {
 
   // For chains that take turns, and whose trace holds all that is kept.
   void extend(Index sweeps);
+
+  // For chains that take turns and have finished. They go on to `iterations`, and replace their
+  // kept draws with ones made after `warmup`.
+  void go_on(Index iterations, Index warmup);
 
   Trace chain_after_chain() const;
 

@@ -64,6 +64,12 @@ class LaneMatrix {
   Table storage_;
 };
 
+// A draw is mixed with the previous one, if there is one.
+struct Mixing {
+  const Table* previous = nullptr;
+  double share = 0;
+};
+
 // W ridge posteriors. Rows 0 to d - 1 of `a` hold the precision and row d the linear term, both
 // divided by the weight.
 template <Index W>
@@ -75,13 +81,14 @@ class RidgeLanes {
       : prior_(prior), d_(prior.dimension), a_(d_ + 1, d_ + 1), work_(3, d_ + 1) {}
 
   QB_INLINE void solve(Table& table, Index first, Index last, const double* normals,
-                       double& log_det) {
+                       const Mixing& mixing, double& log_det) {
     a_.load(table, first, last, d_ + 1);
     factorise();
     const Index used = std::min<Index>(W, last - first + 1);
     if (normals == nullptr) add_log_det(used, log_det);
     if (normals != nullptr) perturb(normals, used);
     back_substitute();
+    if (mixing.previous) mix(mixing, first, last);
     if (normals == nullptr) invert();
     form_moments(normals == nullptr ? 1 / prior_.weight : 0);
     a_.store(table, first, last, d_ + 1);
@@ -140,6 +147,18 @@ class RidgeLanes {
     }
   }
 
+  QB_INLINE void mix(const Mixing& mixing, Index first, Index last) {
+    const double* source[W];
+    QB_UNROLL for (int w = 0; w < W; ++w) {
+      source[w] = mixing.previous->row(std::min(first + w, last));
+    }
+    for (Index j = 0; j < d_; ++j) {
+      Vec before = {};
+      QB_UNROLL for (int w = 0; w < W; ++w) before[w] = source[w][j];
+      a_[d_][j] += (before - a_[d_][j]) * mixing.share;
+    }
+  }
+
   // Takahashi's recursion: the inverse grows from the last corner, over the columns of L.
   QB_INLINE void invert() {
     Vec* column = scratch();
@@ -178,12 +197,12 @@ class RidgeLanes {
 struct SolveRidges {
   template <Index W>
   QB_INLINE static double run(Table* table, Range rows, const RidgePrior& prior,
-                              const double* normals) {
+                              const double* normals, const Mixing& mixing) {
     RidgeLanes<W> lanes(prior);
     double log_det = 0;
     for (Index i = rows.begin; i < rows.end; i += W) {
       const double* own = normals ? normals + (i - rows.begin) * prior.dimension : nullptr;
-      lanes.solve(*table, i, rows.end - 1, own, log_det);
+      lanes.solve(*table, i, rows.end - 1, own, mixing, log_det);
     }
     return log_det;
   }
@@ -230,7 +249,16 @@ struct TransformPacked {
 
 double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
                     Isa isa) {
-  return dispatch<SolveRidges>(isa, &table, rows, prior, normals);
+  return dispatch<SolveRidges>(isa, &table, rows, prior, normals, Mixing{});
+}
+
+void relax_ridges(Table& table, Range rows, const RidgePrior& prior, double* normals,
+                  const Table& previous, double correlation, Isa isa) {
+  // Mixing multiplies the noise by 1 - correlation, and its variance must be 1 - correlation^2.
+  const double widening = std::sqrt((1 + correlation) / (1 - correlation));
+  for (Index k = 0; k < rows.size() * prior.dimension; ++k) normals[k] *= widening;
+  dispatch<SolveRidges>(isa, &table, rows, prior, static_cast<const double*>(normals),
+                        Mixing{&previous, correlation});
 }
 
 void transform_packed(Table& table, const Matrix& map, const Runtime& runtime) {

@@ -20,6 +20,11 @@ struct RidgePrior {
 double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
                     Isa isa);
 
+// The same for Adler's (1981) over-relaxed draw. A row's distance from its posterior mean has the
+// given `correlation` with that of its row of `previous`, which leaves the posterior invariant.
+void relax_ridges(Table& table, Range rows, const RidgePrior& prior, double* normals,
+                  const Table& previous, double correlation, Isa isa);
+
 // Replaces each row's packed symmetric S by map S map'.
 void transform_packed(Table& table, const Matrix& map, const Runtime& runtime);
 

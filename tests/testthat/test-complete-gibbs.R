@@ -83,6 +83,15 @@ test_that("it passes with the default noise, at an alpha below 1, and with a ver
   }
 })
 
+test_that("it passes with over-relaxed draws", {
+  withr::local_seed(1)
+  relaxed <- list(relaxation = relaxed_correlation)
+  for (case in list(list(extras = TRUE), list(both = TRUE, pulls = c(0.01, rep(1, 5))))) {
+    run <- do.call(completion_calibration, c(list(relaxed), case))
+    expect_gt(min(calibration_p_values(run, 300)), 5e-4)
+  }
+})
+
 test_that("calibration fails when a conditional is broken", {
   withr::local_seed(1)
   broken <- list(

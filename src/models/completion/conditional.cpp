@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "math/gaussian_batch.h"
+#include "math/ziggurat.h"
 
 namespace qb::completion {
 namespace {
@@ -21,7 +22,11 @@ std::vector<double> deviates(const Updating& how, Range rows, Index dimension) {
   // One spare keeps data() from being null, which would ask for moments in place of a draw.
   std::vector<double> normals(rows.size() * dimension + 1);
   const Take take = how.take.within(how.axis, rows.begin);
-  for (double& normal : normals) normal = take.normal();
+  if (how.previous) {
+    fill_with_normals(normals, take.stream());
+  } else {
+    for (double& normal : normals) normal = take.normal();
+  }
   for (Index k = 0; k < rows.size() * dimension && how.pulls.size() > 0; ++k) {
     normals[k] /= std::sqrt(how.pulls[rows.begin + k / dimension]);
   }
@@ -74,9 +79,15 @@ Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const 
       if (prior.shifts.rows() == 0) continue;
       row_of(sums, i).segment(packed_size(d), d) += stiffness.cwiseProduct(row_of(prior.shifts, i));
     }
-    const std::vector<double> normals = drawn ? deviates(how, rows, d) : std::vector<double>();
+    std::vector<double> normals = drawn ? deviates(how, rows, d) : std::vector<double>();
     Updated part = no_update(d);
-    part.log_det = solve_ridges(sums, rows, ridge, drawn ? normals.data() : nullptr, runtime.isa());
+    if (how.previous) {
+      relax_ridges(sums, rows, ridge, normals.data(), *how.previous, how.correlation,
+                   runtime.isa());
+    } else {
+      part.log_det =
+          solve_ridges(sums, rows, ridge, drawn ? normals.data() : nullptr, runtime.isa());
+    }
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double pull = weight_of(how.pulls, i);
       if (pull != 1 && !drawn) widen(sums.row(i), d, pull);

@@ -35,6 +35,8 @@ struct Updating {
   const Vector& pulls;        // on the prior, as in Side
   Take take;
   int axis;
+  const Table* previous = nullptr;  // the rows' last draws, if the new ones are over-relaxed
+  double correlation = 0;           // with those
 };
 
 // Turns accumulate()'s sums into the moments of each row's conditional, or of a draw from it.

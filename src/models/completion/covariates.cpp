@@ -58,6 +58,18 @@ Matrix Covariates::coefficients(const Vector& precision, const Take& take) const
   return product(spread_.root, whitened);
 }
 
+Matrix Covariates::from_deviates(const Matrix& deviates, const Vector& precision) const {
+  return coefficients(precision, Take::moments()) +
+         product(spread_.root, deviates * precision.cwiseSqrt().cwiseInverse().asDiagonal());
+}
+
+Matrix Covariates::deviates(const Matrix& coefficients, const Vector& precision) const {
+  Matrix excess = product(gram_, coefficients) - cross_.leftCols(precision.size());
+  for (Index f = 0; f < count(); ++f)
+    excess.row(f) += relevance_[f].precision() * coefficients.row(f);
+  return product(spread_.root.transpose(), excess) * precision.cwiseSqrt().asDiagonal();
+}
+
 Matrix Covariates::as_given(const Matrix& coefficients) const {
   Matrix given(count() + 1, coefficients.cols());
   given.topRows(count()) = scales_.cwiseInverse().asDiagonal() * coefficients;

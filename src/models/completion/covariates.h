@@ -25,6 +25,10 @@ class Covariates {
   // B's mean, or a draw of it. `precision` is the block's prior precision.
   Matrix coefficients(const Vector& precision, const Take& take) const;
 
+  // A draw of B is its mean plus a linear map of standard normals, its deviates.
+  Matrix from_deviates(const Matrix& deviates, const Vector& precision) const;
+  Matrix deviates(const Matrix& coefficients, const Vector& precision) const;
+
   Table prior_means(const Matrix& coefficients, const Runtime& runtime) const {
     return times(features_, coefficients, runtime);
   }

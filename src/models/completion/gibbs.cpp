@@ -17,8 +17,10 @@ void add_spare_components(Model& model, Index columns) {
   const Index spare = columns - factors.rank();
   if (spare <= 0) return;
   const Table zeros(factors.side(model.last_axis()).size(), spare);
-  factors.add_components(model.last_axis(), zeros,
-                         Vector::Constant(spare, model.least_visible() / 4));
+  // On large, sparse data the spare components come to be used, and they shrink faster than they
+  // grow.
+  const double variance = model.least_visible() * (model.is_relaxed() ? 4 : 0.25);
+  factors.add_components(model.last_axis(), zeros, Vector::Constant(spare, variance));
 }
 
 void Gibbs::sweep(const SweepKey& key) {
@@ -49,6 +51,10 @@ Monitored Gibbs::monitored() const {
 }
 
 void Gibbs::keep(Index slot) {
+  // The weights are sums over the draws, and chains that go on replace their draws.
+  for (int axis = 0; axis < 2 && slot == 0; ++axis) {
+    std::fill_n(out_.weights[axis], model_.factors().mode(axis).side.size(), 0.0);
+  }
   write(model_, slot, Take::draw({seed_, 0, 0}), out_);
   sigma_[slot] = model_.noise().shared().sd();
 }

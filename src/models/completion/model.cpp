@@ -78,7 +78,8 @@ void Model::draw(const SweepKey& key) {
   Updated updated;
   for (const int axis : {first_axis_, last_axis()}) {
     const Take own = take.within(kLineBlock + axis);
-    updated = update_mode(axis, own);
+    const bool relaxed = is_relaxed() && factors_.side(axis).is_draw();
+    updated = relaxed ? relax_mode(axis, own) : update_mode(axis, own);
     term_products_ = unpack(updated.terms.data(), factors_.dimension() + 1);
     // New weights outdate the term products, so the last side makes each in turn.
     if (!noise_.lines(axis).uneven() || (axis == last_axis() && key.sweep % 2 == 1)) continue;
@@ -92,10 +93,27 @@ void Model::draw(const SweepKey& key) {
 }
 
 Updated Model::update_mode(int axis, const Take& take) {
-  const BlockPrior prior = factors_.line_prior(axis, take);
+  return update_lines(axis, factors_.line_prior(axis, take), take, nullptr);
+}
+
+Updated Model::relax_mode(int axis, const Take& take) {
+  const Mode& mode = factors_.mode(axis);
+  const Table previous = factors_.side(axis).means(mode.runtime);
+  BlockPrior prior = factors_.block_prior(axis);
+  if (mode.covariates.count() == 0) return update_lines(axis, prior, take, &previous);
+  const Matrix coefficients =
+      coefficients_[axis].draw(mode.covariates, prior.precision, relaxation_, take.stream());
+  prior.shifts = mode.covariates.prior_means(coefficients, mode.runtime);
+  Updated updated = update_lines(axis, prior, take, &previous);
+  coefficients_[axis].hold(mode.covariates, coefficients, prior.precision);
+  return updated;
+}
+
+Updated Model::update_lines(int axis, const BlockPrior& prior, const Take& take,
+                            const Table* previous) {
   const Range lines{0, factors_.side(axis).size()};
   accumulate(axis, lines, {0, factors_.side(1 - axis).size()}, factors_.side(axis).begin_update());
-  Updated updated = update(axis, lines, prior, take);
+  Updated updated = update(axis, lines, prior, take, previous);
   factors_.finish_update(axis, updated, take);
   return updated;
 }
@@ -116,12 +134,13 @@ void Model::accumulate(int axis, Range lines, Range others, Table& sums) {
   merge(sums, runtime, how.floats);
 }
 
-Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take& take) {
+Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take& take,
+                      const Table* previous) {
   Side& side = factors_.side(axis);
-  Updated updated = completion::update(
-      side.begin_update(), prior,
-      {lines, noise_.weight(), noise_.lines(axis).weights(), side.pulls(), take, axis},
-      factors_.mode(axis).runtime);
+  Updated updated = completion::update(side.begin_update(), prior,
+                                       {lines, noise_.weight(), noise_.lines(axis).weights(),
+                                        side.pulls(), take, axis, previous, relaxation_},
+                                       factors_.mode(axis).runtime);
   if (!observations_.sittings()) return updated;
   Vector doubts = working_.line_doubts(*cells_, axis, lines, noise_.lines(1 - axis).weights());
   merge(doubts, factors_.mode(1 - axis).runtime);
@@ -131,9 +150,10 @@ Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take
 
 void Model::archive(Archive archive, bool sweeps_next) {
   factors_.archive(archive.within("factors"),
-                   sweeps_next && observations_.are_plain() ? first_axis_ : -1);
+                   sweeps_next && observations_.are_plain() && !is_relaxed() ? first_axis_ : -1);
   observations_.archive(archive);
   archive("noise", noise_)("term_products", term_products_);
+  if (is_relaxed()) archive.each("coefficients", coefficients_);
 }
 
 }  // namespace qb::completion

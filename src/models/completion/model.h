@@ -1,11 +1,13 @@
 // Matrix completion: y = u_i'v_j + r_i + c_j + noise, with a variance for each component.
 #pragma once
 
+#include <array>
 #include <optional>
 
 #include "models/completion/factorisation.h"
 #include "models/completion/noise.h"
 #include "models/completion/observations.h"
+#include "models/completion/relaxation.h"
 #include "models/factors.h"
 
 namespace qb::completion {
@@ -47,6 +49,10 @@ class Model {
   // A sweep of the Gibbs sampler.
   void draw(const SweepKey& key);
 
+  // Later draws of the lines have this `correlation` with the last, about their conditional mean.
+  void over_relax(double correlation) { relaxation_ = correlation; }
+  bool is_relaxed() const { return relaxation_ != 0; }
+
   Factorisation& factors() { return factors_; }
   const Factorisation& factors() const { return factors_; }
   Noise& noise() { return noise_; }
@@ -63,7 +69,7 @@ class Model {
   double least_visible() const { return detection_ / std::sqrt(noise_.weight()); }
 
   // A model that is to sweep next need not keep the table that the sweep overwrites first,
-  // unless its observations read it.
+  // unless its observations or an over-relaxed draw read it.
   void archive(Archive archive, bool sweeps_next);
 
  private:
@@ -73,7 +79,10 @@ class Model {
   Predictors cell_predictors(bool drawn);
   void begin_sweep(const Take& take);
   void accumulate(int axis, Range lines, Range others, Table& sums);
-  Updated update(int axis, Range lines, const BlockPrior& prior, const Take& take);
+  Updated update(int axis, Range lines, const BlockPrior& prior, const Take& take,
+                 const Table* previous = nullptr);
+  Updated update_lines(int axis, const BlockPrior& prior, const Take& take, const Table* previous);
+  Updated relax_mode(int axis, const Take& take);
   Updated update_mode(int axis, const Take& take);
   double finish_sweep(const Vector& last_errors);
   bool floats_suffice() const;
@@ -87,6 +96,8 @@ class Model {
   Observations observations_;
   Working working_;       // empty between sweeps
   Matrix term_products_;  // empty unless the last sweep was a draw whose weights still stand
+  double relaxation_ = 0;
+  std::array<RelaxedCoefficients, 2> coefficients_;
 };
 
 }  // namespace qb::completion
