@@ -95,6 +95,9 @@ intensity_sentence <- function(fit) {
 
 # Says so if the residuals of a sample of cells show that the family is the wrong one.
 note_misfit <- function(fit) {
+  if (!is.null(fit$data$shards)) {
+    return(invisible())
+  }
   cells <- observed_cells(fit$data, 1e4)
   counts <- all(cells$value >= 0 & cells$value == round(cells$value) & cells$value < 2^53)
   if (identical(fit$settings$variance, "poisson")) {

@@ -1,8 +1,9 @@
 # Preparing NMF of counts or powers for the core (src/models/intensity), and reading its result.
 
-intensity_problem <- function(data, method, settings, known) {
+intensity_problem <- function(data, method, settings, known, crew = NULL) {
   family <- nmf_family(settings)
-  input <- intensity_input(data, family)
+  held <- !is.null(data$shards)
+  input <- if (held) held_intensity_input(data, family, crew) else intensity_input(data, family)
   sizes <- colSums(known)
   blank <- data$description$highest == 0 && is.null(settings$rank)
   model <- c(family[c("linear", "quadratic")], list(
@@ -15,7 +16,7 @@ intensity_problem <- function(data, method, settings, known) {
   list(
     maker = "cpp_intensity_job", input = input, model = model, known = known, sizes = unname(sizes),
     join_chains = function(joined, results) joined, tolerance = model$settled,
-    dealer = list(
+    held = held, shards = data$shards, dealer = list(
       input = intensity_shard, model = function(model, slots) model, join = join_intensity_shards
     ),
     finish = function(posterior, result) intensity_posterior(posterior, result, family)
@@ -24,20 +25,31 @@ intensity_problem <- function(data, method, settings, known) {
 
 # A small fit must be compared to within a nat or so. In a large one a component is worth thousands.
 intensity_tolerance <- function(input) {
-  1e-4 * sqrt(max(1, length(input$values$x) / 2e4))
+  1e-4 * sqrt(max(1, input$stored / 2e4))
 }
 
-intensity_input <- function(data, family) {
-  # Powers have no unit of their own.
-  scale <- if (family$linear == 0) positive_scale(data$description$mean) else 1
+# Powers have no unit of their own.
+intensity_scale <- function(data, family) {
+  if (family$linear == 0) positive_scale(data$description$mean) else 1
+}
+
+# The lines' sizes are the margins of a fit of rank 1, with the holes filled: the rows' totals and
+# the columns' `shares`. A process that has only some of the rows is given the last two arguments.
+intensity_input <- function(data, family, scale = intensity_scale(data, family), shares = NULL) {
   x <- used_part(data)
   holes <- used_holes(data)
-  input <- c(
-    list(rows = nrow(x), cols = ncol(x), centre = 0, scale = scale),
-    intensity_sizes(x, holes, scale, least = if (family$linear == 0) least_power else 0.5)
-  )
+  margins <- intensity_margins(x, holes, family, scale)
+  shares <- shares %||% column_shares(list(margins), family)
+  cells <- intensity_cells(x, holes, family, scale)
+  c(cells, list(
+    rows = nrow(x), cols = ncol(x), centre = 0, scale = scale, stored = length(cells$values$x),
+    row_sizes = margins$rows / seen_share(margins$missing %*% shares), col_sizes = shares
+  ))
+}
+
+intensity_cells <- function(x, holes, family, scale) {
   if (family$quadratic == 0) {
-    return(c(input, list(values = nonzero_cells(x), holes = holes)))
+    return(list(values = nonzero_cells(x), holes = holes))
   }
   check_memory(
     8 * prod(dim(x)), paste("The", family$title, "family, which visits every cell,"),
@@ -46,7 +58,7 @@ intensity_input <- function(data, family) {
   x <- Matrix::as.matrix(x)
   values <- column_slots(x, !is.na(x))
   if (family$linear == 0) values$x <- pmax(values$x / scale, least_power)
-  c(input, list(values = values, holes = lapply(holes, `[`, 0)))
+  list(values = values, holes = lapply(holes, `[`, 0))
 }
 
 # Over the mean power: 120 decibels down. A power of exactly 0 would have an infinite likelihood.
@@ -69,15 +81,24 @@ nonzero_cells <- function(x) {
   list(p = x@p, i = x@i, x = x@x)
 }
 
-# The margins of a fit of rank 1: the rows' totals and the columns' shares, with the holes filled.
-intensity_sizes <- function(x, holes, scale, least) {
-  totals <- lapply(list(Matrix::rowSums, Matrix::colSums), function(sums) {
-    unname(sums(x, na.rm = TRUE)) / scale + least
-  })
+least_total <- function(family) if (family$linear == 0) least_power else 0.5
+
+seen_share <- function(lost) pmax(1 - as.vector(lost), 1e-6)
+
+# A column has `lost` the totals of the rows in which it has holes.
+intensity_margins <- function(x, holes, family, scale) {
+  rows <- unname(Matrix::rowSums(x, na.rm = TRUE)) / scale + least_total(family)
   missing <- Matrix::sparseMatrix(holes$row, holes$col, x = 1, dims = dim(x))
-  seen <- function(lost) pmax(1 - as.vector(lost), 1e-6)
-  shares <- proportions(totals[[2]] / seen(Matrix::crossprod(missing, proportions(totals[[1]]))))
-  list(row_sizes = totals[[1]] / seen(missing %*% shares), col_sizes = shares)
+  list(
+    rows = rows, missing = missing, cols = unname(Matrix::colSums(x, na.rm = TRUE)) / scale,
+    lost = as.vector(Matrix::crossprod(missing, rows)), total = sum(rows)
+  )
+}
+
+# From the `margins` of each process.
+column_shares <- function(margins, family) {
+  total <- function(name) Reduce(`+`, pluck(margins, name))
+  proportions((total("cols") + least_total(family)) / seen_share(total("lost") / total("total")))
 }
 
 # The rows in some `slots`, which rise, numbered by their place among them.

@@ -7,7 +7,7 @@ nmf_problem <- function(data, method, settings, known, control) {
   if (is.null(settings$variance)) {
     gaussian_problem(data, method, settings, known, control)
   } else {
-    intensity_problem(data, method, settings, known)
+    intensity_problem(data, method, settings, known, control$run$crew)
   }
 }
 
@@ -58,10 +58,9 @@ join_nmf_chains <- function(joined, results) {
 
 # All that decides the fit, for its checkpoint.
 nmf_identity <- function(data, method, settings, known, control) {
-  x <- data$matrix
-  values <- if (is_sparse(x)) list(dim(x), x@i, x@p, x@x) else list(dim(x), x)
   c(list(
-    model = "nmf", method = method, data = fingerprint(values), known = fingerprint(list(known)),
+    model = "nmf", method = method, data = data$fingerprint %||% matrix_fingerprint(data$matrix),
+    known = fingerprint(list(known)),
     workers = if (method == "gibbs") worker_count(control) else 1L,
     weights = if (!is.null(data$weights)) fingerprint(list(data$weights))
   ), settings[names(settings) != "family"])
@@ -90,7 +89,7 @@ nmf_ceiling <- function(settings, data, known) {
 fit_nmf <- function(problem, data, method, settings, control, call) {
   note_empty_lines(data)
   # The copies in single precision take as much memory as a dense matrix itself.
-  too_large <- !is_sparse(data$matrix) && 8 * prod(used_sizes(data)) > memory_limit()
+  too_large <- is.matrix(data$matrix) && 8 * prod(used_sizes(data)) > memory_limit()
   # Floats cannot hold the range of a spectrogram, or the noise of very large counts.
   too_wide <- !is.null(settings$variance) &&
     (problem$model$linear == 0 || data$description$highest > 1e6)
@@ -127,7 +126,7 @@ with_own_parts <- function(wrapped, result, problem) {
 optimise_nmf <- function(problem, method, control) {
   control <- nmf_control(control, problem)
   if (!is.null(control$run$crew)) {
-    problem$shards <- intensity_shards(problem$input, worker_count(control))
+    problem$shards <- problem$shards %||% intensity_shards(problem$input, worker_count(control))
   }
   result <- optimise_job(problem, control)
   class <- if (method == "vb") c("qb_entrywise", "qb_variational") else "qb_point"

@@ -62,7 +62,7 @@
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
 #'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
-#'   visits all cells makes it dense. Gaussian noise may make some values negative.
+#'   visits all cells makes it dense. Gaussian noise may make some values negative. Or [qb_shards()].
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior; the
@@ -132,10 +132,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
   control <- open_run(control)
   check_nmf_cluster(method, settings, control)
-  weighted <- weighted_matrix(x, weights)
-  data <- grid_data(weighted$x, control, all_columns = !is.null(known))
-  data$weights <- weighted$weights
-  check_signs(data, settings)
+  data <- nmf_data(x, weights, method, settings, control, all_columns = !is.null(known))
   known <- known_components(known, data)
   control <- resume_run(control, nmf_identity(data, method, settings, known, control))
   settings <- with_noise_levels(settings, data, method, known, control)

@@ -11,6 +11,10 @@
 #' reads shards, with no `weights` or `time`. If the values are labels, `read` should return them as
 #' a factor with the same levels in every part.
 #'
+#' [qb_nmf()] takes shards as its `x`. Each part is then a matrix, dense or sparse, with some of the
+#' rows and all the columns, and the parts are stacked in order. On a cluster it needs a `family`
+#' other than the Gaussian.
+#'
 #' On a cluster the observations stay on the workers, so the fit has none. [predict()] needs
 #' `newdata`; [fitted()], [residuals()], [simulate()], [qb_impute()], [qb_validate()] and plots of
 #' the data are refused; and [qb_recommend()] leaves out only what its `exclude` names. The sampler,
@@ -18,8 +22,9 @@
 #' default, so give `alpha`: a fit of one part shows a good value.
 #'
 #' @param sources A vector or a list with one entry for each part, such as the names of files.
-#' @param read A function that takes one entry of `sources` and returns a data frame. It runs on the
-#'   workers, which do not see your workspace. An interrupt waits for it to return.
+#' @param read A function that takes one entry of `sources` and returns a data frame, or for
+#'   [qb_nmf()] a matrix. It runs on the workers, which do not see your workspace. An interrupt
+#'   waits for it to return.
 #' @return A list of class `qb_shards`.
 #' @examples
 #' files <- tempfile(c("odd", "even"), fileext = ".csv")
@@ -110,19 +115,28 @@ join_alike <- function(vectors, convert) {
   do.call(c, unname(if (alike) vectors else lapply(vectors, convert)))
 }
 
+# The worker that reads each part.
+part_turns <- function(shards, crew) {
+  count <- length(shards$sources)
+  if (count < crew$size) {
+    abort("With {counted(count, 'part')} for {crew$size} workers, some have no data.")
+  }
+  rep_len(seq_len(crew$size), count)
+}
+
+deal_parts <- function(crew, task, order, turns) {
+  crew$deal(task, function(k) {
+    order$shards$sources <- order$shards$sources[turns == k]
+    order
+  })
+}
+
 # Like long_cells(), but for the cells themselves, which the workers hold. A family that is not
 # Gaussian gets their cell_sample().
 held_cells <- function(order, crew) {
-  sources <- order$shards$sources
-  if (length(sources) < crew$size) {
-    abort("With {counted(length(sources), 'part')} for {crew$size} workers, some have no data.")
-  }
   environment(order$formula) <- topenv(environment(order$formula))
-  turns <- rep_len(seq_len(crew$size), length(sources))
-  parts <- crew$deal("load_shard", function(k) {
-    order$shards$sources <- sources[turns == k]
-    order
-  })
+  turns <- part_turns(order$shards, crew)
+  parts <- deal_parts(crew, "load_shard", order, turns)
   data <- parts[[1]][c("source", "columns", "response", "formula")]
   axes <- lapply(1:2, function(k) {
     joined_axis(lapply(parts, function(part) part$axes[[k]]), data$columns[k], distinct = k == 1)

@@ -123,6 +123,51 @@ test_that("count NMF is the same on workers, and resumed", {
   }
 })
 
+in_blocks <- function(x, read = identity) {
+  blocks <- split(seq_len(nrow(x)), cut(seq_len(nrow(x))^2, 3))
+  qb_shards(lapply(blocks, function(rows) x[rows, , drop = FALSE]), read)
+}
+
+test_that("count NMF of shards is that of the stacked matrix", {
+  y <- count_data(24, 30, size = 20)$y
+  dimnames(y) <- list(paste0("r", 24:1), paste0("c", 1:30))
+  # A row and a column with no observation, and a column that only one worker sees.
+  y[5, ] <- y[, 4] <- y[-(14:19), 9] <- NA
+  forms <- list(
+    poisson = Matrix::Matrix(y, sparse = TRUE), negative_binomial = unname(y), itakura_saito = y + 1
+  )
+  for (family in names(forms)) {
+    run <- function(x, control) briefly(qb_nmf(x, family = family, rank = 1, control = control))
+    kept <- function(fit) list(fit$posterior, fit$trace, qb_factors(fit), nobs(fit))
+    x <- forms[[family]]
+    alone <- kept(run(x, few_sweeps(NULL, 4)))
+    expect_equal(kept(run(in_blocks(x), few_sweeps(NULL, 4))), alone)
+    held <- run(in_blocks(x), few_sweeps(cluster, 4))
+    expect_equal(kept(held), alone, tolerance = 1e-8)
+  }
+  for (resumed in resumed_fits(function(control) run(in_blocks(x), control), 4)) {
+    expect_equal(kept(resumed), alone, tolerance = 1e-8)
+  }
+  expect_output(print(summary(held)), "24")
+  projected <- function(fit) fitted(quietly(qb_project(fit, x[1:2, ])))
+  expect_equal(projected(held), projected(resumed), tolerance = 1e-6)
+  for (use in list(fitted, residuals, predict, qb_impute, qb_validate, simulate)) {
+    expect_error(use(held), "stayed on the workers")
+  }
+})
+
+test_that("shards that NMF cannot take are refused", {
+  y <- count_data(24, 30)$y
+  run <- function(x, ...) fit_counts(x, ..., control = few_sweeps(cluster))
+  expect_error(run(qb_shards(list(y, y[, -1]), identity)), "different columns")
+  expect_error(run(qb_shards(list(y, y, y[, -1]), identity)), "Worker 1.*different columns")
+  expect_error(run(in_blocks(-y)), "at least 0")
+  expect_error(run(in_blocks(y, sum)), "matrix")
+  expect_error(run(in_blocks(y), "gibbs"), "in one place")
+  expect_error(run(in_blocks(y), alpha = "auto"), "in one place")
+  expect_error(run(in_blocks(y), family = "gaussian"), "Gaussian NMF")
+})
+
 test_that("no family's traffic grows with the observations", {
   bytes <- 0
   local_spy("cpp_add_shares", "shares", function(shares) bytes <<- bytes + sum(lengths(shares)))
