@@ -62,7 +62,8 @@
 #'
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
 #'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
-#'   visits all cells makes it dense. Gaussian noise may make some values negative. Or [qb_shards()].
+#'   visits all cells makes it dense. Gaussian noise may make some values negative. Or a matrix in
+#'   parts, from [qb_shards()].
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior; the

@@ -13,7 +13,7 @@
 #'
 #' [qb_nmf()] takes shards as its `x`. Each part is then a matrix, dense or sparse, with some of the
 #' rows and all the columns, and the parts are stacked in order. On a cluster it needs a `family`
-#' other than the Gaussian.
+#' other than the Gaussian, and [fitted()] still gives the whole matrix.
 #'
 #' On a cluster the observations stay on the workers, so the fit has none. [predict()] needs
 #' `newdata`; [fitted()], [residuals()], [simulate()], [qb_impute()], [qb_validate()] and plots of

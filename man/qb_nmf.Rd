@@ -24,7 +24,8 @@ qb_nmf(
 \arguments{
 \item{x}{A numeric matrix, perhaps with \code{NA}, any matrix from the Matrix package, or a data
 frame. Cells that a sparse matrix does not store are zeros, and only \code{weights} or a family that
-visits all cells makes it dense. Gaussian noise may make some values negative.}
+visits all cells makes it dense. Gaussian noise may make some values negative. Or a matrix in
+parts, from \code{\link[=qb_shards]{qb_shards()}}.}
 
 \item{method}{A string: \code{"vb"}, \code{"gibbs"} or \code{"map"}.}
 

@@ -9,8 +9,9 @@ qb_shards(sources, read)
 \arguments{
 \item{sources}{A vector or a list with one entry for each part, such as the names of files.}
 
-\item{read}{A function that takes one entry of \code{sources} and returns a data frame. It runs on the
-workers, which do not see your workspace. An interrupt waits for it to return.}
+\item{read}{A function that takes one entry of \code{sources} and returns a data frame, or for
+\code{\link[=qb_nmf]{qb_nmf()}} a matrix. It runs on the workers, which do not see your workspace. An interrupt
+waits for it to return.}
 }
 \value{
 A list of class \code{qb_shards}.
@@ -26,6 +27,10 @@ Split the table by its row ID, such as the user: all of a row's observations mus
 There must be at least as many parts as workers, and they are dealt out in turn. Every \code{family}
 reads shards, with no \code{weights} or \code{time}. If the values are labels, \code{read} should return them as
 a factor with the same levels in every part.
+
+\code{\link[=qb_nmf]{qb_nmf()}} takes shards as its \code{x}. Each part is then a matrix, dense or sparse, with some of the
+rows and all the columns, and the parts are stacked in order. On a cluster it needs a \code{family}
+other than the Gaussian.
 
 On a cluster the observations stay on the workers, so the fit has none. \code{\link[=predict]{predict()}} needs
 \code{newdata}; \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=simulate]{simulate()}}, \code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_validate]{qb_validate()}} and plots of

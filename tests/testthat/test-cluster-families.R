@@ -151,7 +151,8 @@ test_that("count NMF of shards is that of the stacked matrix", {
   expect_output(print(summary(held)), "24")
   projected <- function(fit) fitted(quietly(qb_project(fit, x[1:2, ])))
   expect_equal(projected(held), projected(resumed), tolerance = 1e-6)
-  for (use in list(fitted, residuals, predict, qb_impute, qb_validate, simulate)) {
+  expect_equal(fitted(held), fitted(resumed), tolerance = 1e-6)
+  for (use in list(residuals, predict, qb_validate, simulate)) {
     expect_error(use(held), "stayed on the workers")
   }
 })
