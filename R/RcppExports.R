@@ -89,8 +89,8 @@ cpp_likelihood_names <- function() {
     .Call(`_quasibayes_cpp_likelihood_names`)
 }
 
-cpp_link_groups <- function(cells, unknowns) {
-    .Call(`_quasibayes_cpp_link_groups`, cells, unknowns)
+cpp_link_groups <- function(cells, unknowns, control) {
+    .Call(`_quasibayes_cpp_link_groups`, cells, unknowns, control)
 }
 
 cpp_weighted_sums <- function(cells, weights, axis) {
@@ -109,8 +109,8 @@ cpp_truncated_normal <- function(normals, control) {
     .Call(`_quasibayes_cpp_truncated_normal`, normals, control)
 }
 
-cpp_has_avx2 <- function() {
-    .Call(`_quasibayes_cpp_has_avx2`)
+cpp_best_kernels <- function() {
+    .Call(`_quasibayes_cpp_best_kernels`)
 }
 
 cpp_nmf_job <- function(data, model, control) {

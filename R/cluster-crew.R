@@ -29,9 +29,9 @@ cluster_crew <- function(cluster, frame) {
   }
   deal <- function(task, part) exchange(roster, function(k) list(task, list(part(k)), k))
   hand <- function(task, part) exchange(roster, function(k) list(task, list(part(k))), TRUE)
-  avx2 <- unlist(deal("join_crew", function(k) getNamespaceVersion("quasibayes")))
+  kernels <- unlist(deal("join_crew", function(k) getNamespaceVersion("quasibayes")))
   list(
-    size = size, mixed = any(avx2) && !all(avx2), ask = ask, hand = hand, deal = deal,
+    size = size, mixed = any(kernels != kernels[1]), ask = ask, hand = hand, deal = deal,
     advance = function(seconds) advance_workers(ask, seconds)
   )
 }

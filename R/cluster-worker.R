@@ -37,7 +37,7 @@ serve <- function(tag, task, arguments, place = worker_state$place, to = NULL) {
 join_crew <- function(state, version) {
   own <- getNamespaceVersion("quasibayes")
   if (own != version) abort("It has quasibayes {own}, not {version}. Install the same on each.")
-  cpp_has_avx2()
+  cpp_best_kernels()
 }
 
 leave_crew <- function(state) {

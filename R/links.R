@@ -11,7 +11,7 @@ with_groups <- function(fit) {
     return(fit)
   }
   cells <- c(cell_slots(data, observed_cells(data)), rows = sizes[1], cols = sizes[2])
-  groups <- cpp_link_groups(cells, qb_rank(fit) + 1L)
+  groups <- cpp_link_groups(cells, qb_rank(fit) + 1L, fit$control)
   if (max(groups) < 2) {
     return(fit)
   }

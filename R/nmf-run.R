@@ -93,7 +93,7 @@ fit_nmf <- function(problem, data, method, settings, control, call) {
   # Floats cannot hold the range of a spectrogram, or the noise of very large counts.
   too_wide <- !is.null(settings$variance) &&
     (problem$model$linear == 0 || data$description$highest > 1e6)
-  if ((too_large || too_wide) && control$kernels == "auto") control$kernels <- "double"
+  if ((too_large || too_wide) && control$kernels != "portable") control$kernels <- "double"
   result <- if (method == "gibbs") {
     sample_nmf(problem, data, control)
   } else {

@@ -30,7 +30,7 @@ a factor with the same levels in every part.
 
 \code{\link[=qb_nmf]{qb_nmf()}} takes shards as its \code{x}. Each part is then a matrix, dense or sparse, with some of the
 rows and all the columns, and the parts are stacked in order. On a cluster it needs a \code{family}
-other than the Gaussian.
+other than the Gaussian, and \code{\link[=fitted]{fitted()}} still gives the whole matrix.
 
 On a cluster the observations stay on the workers, so the fit has none. \code{\link[=predict]{predict()}} needs
 \code{newdata}; \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=simulate]{simulate()}}, \code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_validate]{qb_validate()}} and plots of

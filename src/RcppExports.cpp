@@ -264,13 +264,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_link_groups
-std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns);
-RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP unknownsSEXP) {
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP unknownsSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
     Rcpp::traits::input_parameter< int >::type unknowns(unknownsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_link_groups(cells, unknowns));
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_link_groups(cells, unknowns, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -319,12 +320,12 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_has_avx2
-bool cpp_has_avx2();
-RcppExport SEXP _quasibayes_cpp_has_avx2() {
+// cpp_best_kernels
+int cpp_best_kernels();
+RcppExport SEXP _quasibayes_cpp_best_kernels() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_has_avx2());
+    rcpp_result_gen = Rcpp::wrap(cpp_best_kernels());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -591,12 +592,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_job_release", (DL_FUNC) &_quasibayes_cpp_job_release, 1},
     {"_quasibayes_cpp_expected_losses", (DL_FUNC) &_quasibayes_cpp_expected_losses, 4},
     {"_quasibayes_cpp_likelihood_names", (DL_FUNC) &_quasibayes_cpp_likelihood_names, 0},
-    {"_quasibayes_cpp_link_groups", (DL_FUNC) &_quasibayes_cpp_link_groups, 2},
+    {"_quasibayes_cpp_link_groups", (DL_FUNC) &_quasibayes_cpp_link_groups, 3},
     {"_quasibayes_cpp_weighted_sums", (DL_FUNC) &_quasibayes_cpp_weighted_sums, 3},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
-    {"_quasibayes_cpp_has_avx2", (DL_FUNC) &_quasibayes_cpp_has_avx2, 0},
+    {"_quasibayes_cpp_best_kernels", (DL_FUNC) &_quasibayes_cpp_best_kernels, 0},
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_ep", (DL_FUNC) &_quasibayes_cpp_regression_ep, 4},

@@ -28,8 +28,11 @@ class Throttle {
 
 RuntimeOptions runtime_options(const Rcpp::List& control) {
   const auto kernels = field<std::string>(control, "kernels");
-  return {whole(control, "threads", 1), kernels == "portable" ? Isa::portable : best_isa(),
-          kernels == "auto"};
+  const Isa most = kernels == "portable" ? Isa::portable
+                   : kernels == "avx2"   ? Isa::avx2
+                                         : Isa::avx512;
+  return {whole(control, "threads", 1), std::min(most, best_isa()),
+          kernels == "auto" || kernels == "avx2"};
 }
 
 Runtime runtime(const Rcpp::List& control) {

@@ -3,10 +3,11 @@
 
 // `cells` also has the numbers of `rows` and `cols`. Returns a group for each row, then column.
 // [[Rcpp::export(rng = false)]]
-std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns) {
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns, const Rcpp::List& control) {
   const qb::Index rows = qb::bind::whole(cells, "rows", 1);
   const qb::Index cols = qb::bind::whole(cells, "cols", 1);
-  return qb::link_groups(qb::bind::cell_list(cells, rows, cols), rows, cols, unknowns);
+  return qb::link_groups(qb::bind::cell_list(cells, rows, cols), rows, cols, unknowns,
+                         qb::bind::runtime(control));
 }
 
 // `weights` has `rows` and `cols`. Returns a column of two sums for each line of the axis, 1 or 2.

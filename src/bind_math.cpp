@@ -44,4 +44,4 @@ Rcpp::NumericMatrix cpp_truncated_normal(const Rcpp::NumericMatrix& normals,
 }
 
 // [[Rcpp::export(rng = false)]]
-bool cpp_has_avx2() { return qb::best_isa() == qb::Isa::avx2; }
+int cpp_best_kernels() { return static_cast<int>(qb::best_isa()); }

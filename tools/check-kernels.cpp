@@ -94,9 +94,12 @@ double truncation_error(qb::Isa isa) {
   return worst;
 }
 
+// The most that Windows has.
+qb::Isa up_to_avx2() { return std::min(qb::best_isa(), qb::Isa::avx2); }
+
 // The least of several runs of the main kernels, on one thread.
 double kernel_seconds() {
-  const qb::Runtime runtime({1, qb::best_isa(), false}, [] {});
+  const qb::Runtime runtime({1, up_to_avx2(), false}, [] {});
   qb::Stream stream({2, 0, 0}, 0);
   const Table a = random_table(1000, 500, stream);
   const Table x = random_table(500, 21, stream);
@@ -128,7 +131,7 @@ double kernel_seconds() {
 
 int main() {
   double worst = 0;
-  for (const qb::Isa isa : {qb::Isa::portable, qb::best_isa()}) {
+  for (const qb::Isa isa : {qb::Isa::portable, up_to_avx2(), qb::best_isa()}) {
     const qb::Runtime runtime({2, isa, false}, [] {});
     qb::Stream stream({1, 0, 0}, 0);
     for (const Index width : {1, 2, 3, 7, 8, 13, 33}) {

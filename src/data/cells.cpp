@@ -6,6 +6,8 @@
 namespace qb {
 namespace {
 
+constexpr Index kAhead = 16;
+
 // A stable counting sort of `count` entries by keys[e] - base. `visit(range, put)` calls
 // put(e, index, value) for each entry e of the range, in order.
 template <class Visit>
@@ -27,8 +29,13 @@ Compressed group(const std::int32_t* keys, std::int32_t base, Index count, Index
     out.start[g + 1] = next;
   }
   runtime.run(parts, [&](Index p) {
+    std::int64_t* cursor = cursors[p].data();
     visit(part(p), [&](Index e, Index index, double value) {
-      const std::int64_t slot = cursors[p][keys[e] - base]++;
+      // The writes are scattered, and each would wait for its cache line in turn.
+      const std::int64_t later = cursor[keys[std::min(e + kAhead, count - 1)] - base];
+      __builtin_prefetch(out.index.data() + later, 1);
+      __builtin_prefetch(out.value.data() + later, 1);
+      const std::int64_t slot = cursor[keys[e] - base]++;
       out.index[slot] = static_cast<std::int32_t>(index);
       out.value[slot] = value;
     });

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "math/linear.h"
+
 namespace qb {
 namespace {
 
@@ -18,8 +20,26 @@ struct Graph {
   Index nodes;
 
   template <class Visit>
+  void each_edge(Range edges, const Visit& visit) const {
+    for (Index e = edges.begin; e < edges.end; ++e)
+      visit(cells.row[e] - 1, rows + cells.col[e] - 1);
+  }
+
+  template <class Visit>
   void each_edge(const Visit& visit) const {
-    for (Index e = 0; e < cells.count; ++e) visit(cells.row[e] - 1, rows + cells.col[e] - 1);
+    each_edge({0, cells.count}, visit);
+  }
+
+  // Each edge calls add(a, b, sums). A part of the edges has sums of its own, so parts are few.
+  template <class Add>
+  Vector sum_edges(const Runtime& runtime, const Add& add) const {
+    const Vector zeros = Vector::Zero(nodes);
+    const Index least = std::max(16 * nodes, cells.count / 8);
+    return runtime.sum(split_evenly(cells.count, kTaskWork, least), zeros, [&](Range edges) {
+      Vector sums = zeros;
+      each_edge(edges, [&](Index a, Index b) { add(a, b, sums); });
+      return sums;
+    });
   }
 };
 
@@ -40,18 +60,18 @@ std::vector<Index> components(const Graph& graph) {
 }
 
 // Scattered values, averaged again and again over each node's neighbours.
-std::vector<double> smoothed(const Graph& graph) {
-  std::vector<double> degree(graph.nodes, 1e-300);
-  graph.each_edge([&](Index a, Index b) { ++degree[a], ++degree[b]; });
-  std::vector<double> x(graph.nodes);
+Vector smoothed(const Graph& graph, const Runtime& runtime) {
+  const Vector degree =
+      graph.sum_edges(runtime, [](Index a, Index b, Vector& sums) { ++sums[a], ++sums[b]; })
+          .cwiseMax(1);
+  Vector x = Vector::Zero(graph.nodes);
   for (Index i = 0; i < graph.rows; ++i) x[i] = std::sin(std::pow(static_cast<double>(i), 2) + 1);
-  for (int pass = 0; pass < 2 * kSmoothings; ++pass) {
-    const bool to_rows = pass % 2 == 1;
-    const Range to = to_rows ? Range{0, graph.rows} : Range{graph.rows, graph.nodes};
-    std::fill(x.begin() + to.begin, x.begin() + to.end, 0.0);
-    if (to_rows) graph.each_edge([&](Index a, Index b) { x[a] += x[b]; });
-    if (!to_rows) graph.each_edge([&](Index a, Index b) { x[b] += x[a]; });
-    for (Index node = to.begin; node < to.end; ++node) x[node] /= degree[node];
+  const auto to_columns = [&](Index a, Index b, Vector& sums) { sums[b] += x[a]; };
+  const auto to_rows = [&](Index a, Index b, Vector& sums) { sums[a] += x[b]; };
+  const Index cols = graph.nodes - graph.rows;
+  for (int pass = 0; pass < kSmoothings; ++pass) {
+    x.tail(cols) = graph.sum_edges(runtime, to_columns).cwiseQuotient(degree).tail(cols);
+    x.head(graph.rows) = graph.sum_edges(runtime, to_rows).cwiseQuotient(degree).head(graph.rows);
   }
   return x;
 }
@@ -59,7 +79,7 @@ std::vector<double> smoothed(const Graph& graph) {
 // The nodes in an order that keeps linked ones together, and the cuts of that order.
 class Cuts {
  public:
-  Cuts(const Graph& graph, Index unknowns)
+  Cuts(const Graph& graph, Index unknowns, const Runtime& runtime)
       : graph_(graph),
         unknowns_(unknowns),
         component_(components(graph)),
@@ -67,7 +87,7 @@ class Cuts {
         place_(graph.nodes),
         begun_(graph.nodes + 1),
         ended_(graph.nodes + 1) {
-    const std::vector<double> x = smoothed(graph);
+    const Vector x = smoothed(graph, runtime);
     std::iota(order_.begin(), order_.end(), 0);
     std::sort(order_.begin(), order_.end(), [&](Index a, Index b) {
       return std::tie(component_[a], x[a], a) < std::tie(component_[b], x[b], b);
@@ -149,10 +169,10 @@ class Cuts {
 
 }  // namespace
 
-std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index cols,
-                                      Index unknowns) {
+std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index cols, Index unknowns,
+                                      const Runtime& runtime) {
   const Graph graph{cells, rows, rows + cols};
-  return Cuts(graph, unknowns).groups();
+  return Cuts(graph, unknowns, runtime).groups();
 }
 
 void weighted_sums(const CellList& cells, int axis, const double* weights, double* sums) {

@@ -37,7 +37,11 @@ struct DenseProduct {
       tile<W, Rows, 3>(a, b + j, out + j, stride);
     }
     for (; stride - j >= 2 * W; j += 2 * W) tile<W, Rows, 2>(a, b + j, out + j, stride);
-    if (j < stride) tile<W, Rows, 1>(a, b + j, out + j, stride);
+    if (stride - j >= W) tile<W, Rows, 1>(a, b + j, out + j, stride);
+    if constexpr (W > kMaxLanes) {
+      j = stride - kMaxLanes;
+      if (stride % W > 0) tile<kMaxLanes, Rows, 1>(a, b + j, out + j, stride);
+    }
   }
 
   template <Index W>
@@ -81,13 +85,13 @@ void multiply(const MatrixView& a, const Table& b, Table& out, const Runtime& ru
   const Blocks blocks = split_evenly(a.rows, a.cols * work_per_entry(b), a.col_step == 1 ? 4 : 512);
   runtime.for_each(blocks, [&](Range rows) {
     std::fill(out.row(rows.begin), out.row(rows.end), 0.0);
-    dispatch<DenseProduct>(runtime.isa(), a.row_range(rows), b.row(0), out.row(rows.begin),
-                           b.stride());
+    dispatch_widest<DenseProduct>(runtime.isa(), a.row_range(rows), b.row(0), out.row(rows.begin),
+                                  b.stride());
   });
 }
 
 void multiply_add(const MatrixView& a, const Table& b, Table& out, Isa isa, Index first) {
-  dispatch<DenseProduct>(isa, a, b.row(first), out.row(0), b.stride());
+  dispatch_widest<DenseProduct>(isa, a, b.row(first), out.row(0), b.stride());
 }
 
 }  // namespace qb

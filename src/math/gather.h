@@ -8,6 +8,8 @@ namespace qb {
 // Floats are added up over this many entries at most, and those sums in doubles.
 constexpr Index kFloatRun = 512;
 
+constexpr Index kCacheLineBytes = 64;
+
 // The `lines` of a table as the kernels read them. Each row is padded with zeros to whole vectors,
 // and one more row is all zeros.
 template <class Number>
@@ -20,9 +22,13 @@ class Gathered {
     cols_ = cols;
     stride_ = (cols + multiple - 1) / multiple * multiple;
     // A vector that starts within the last row may run past it.
+    values_.clear();
     values_.resize((lines.size() + 2) * stride_);
     std::fill(row(lines.end), row(lines.end + 2), Number{0});
   }
+
+  // Each of the lines becomes that row of `from` times its factor. No factors stand for ones.
+  void fill(const Table& from, const double* factors, const Runtime& runtime);
 
   void set_row(Index j, const double* values, double factor) {
     Number* out = row(j);
@@ -46,7 +52,7 @@ class Gathered {
 
 // For each of a's `rows`, sets that row of out to the packed sum of x x' over its entries, where x
 // is the entry's row of b. If a has values, b's last column is not part of x: its product with the
-// entry's value is added to the column before it.
+// entry's value is added to the column before it. Its rows must fill whole cache lines.
 template <class Number>
 void sum_outer_products(const SparseView& a, Range rows, const Gathered<Number>& b, Table& out,
                         const Runtime& runtime);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "math/transpose.h"
+
 namespace qb {
 namespace {
 
@@ -12,33 +14,27 @@ class LaneMatrix {
  public:
   using Vec = typename Simd<W>::Vec;
 
-  LaneMatrix(Index rows, Index cols) : cols_(cols), storage_(1, rows * cols * W) {}
-  QB_INLINE Vec* operator[](Index i) { return Simd<W>::at(storage_.row(0)) + i * cols_; }
-
-  // Unpacks W table rows from `first` into the lower triangle; spare lanes repeat the last row.
-  QB_INLINE void load(const Table& table, Index first, Index last, Index order) {
-    const double* source[W];
-    QB_UNROLL for (int w = 0; w < W; ++w) source[w] = table.row(std::min(first + w, last));
-    for (Index i = 0, k = 0; i < order; ++i) {
-      Vec* row = (*this)[i];
-      for (Index j = 0; j <= i; ++j, ++k) {
-        Vec entry = {};
-        QB_UNROLL for (int w = 0; w < W; ++w) entry[w] = source[w][k];
-        row[j] = entry;
-      }
+  // The lower triangle of `order` rows is what is loaded and stored.
+  LaneMatrix(Index rows, Index cols, Index order = 0) : cols_(cols), storage_(1, rows * cols * W) {
+    places_.reserve(packed_size(order));
+    for (Index i = 0; i < order; ++i) {
+      for (Index j = 0; j <= i; ++j) places_.push_back((i * cols + j) * W);
     }
   }
 
-  QB_INLINE void store(Table& table, Index first, Index last, Index order) {
+  QB_INLINE Vec* operator[](Index i) { return Simd<W>::at(storage_.row(0)) + i * cols_; }
+
+  // Unpacks W table rows from `first`; spare lanes repeat the last row.
+  QB_INLINE void load(const Table& table, Index first, Index last) {
+    const double* source[W];
+    QB_UNROLL for (int w = 0; w < W; ++w) source[w] = table.row(std::min(first + w, last));
+    RowLanes<W>::load(source, places_.data(), static_cast<Index>(places_.size()), storage_.row(0));
+  }
+
+  QB_INLINE void store(Table& table, Index first, Index last) {
     double* target[W];
     QB_UNROLL for (int w = 0; w < W; ++w) target[w] = table.row(std::min(first + w, last));
-    for (Index i = 0, k = 0; i < order; ++i) {
-      const Vec* row = (*this)[i];
-      for (Index j = 0; j <= i; ++j, ++k) {
-        const Vec entry = row[j];
-        QB_UNROLL for (int w = 0; w < W; ++w) target[w][k] = entry[w];
-      }
-    }
+    RowLanes<W>::store(storage_.row(0), places_.data(), static_cast<Index>(places_.size()), target);
   }
 
   // (i, target) -= sum over k in `cols` of (i, k) x[k], for each i in `rows`.
@@ -62,6 +58,7 @@ class LaneMatrix {
 
   Index cols_;
   Table storage_;
+  std::vector<Index> places_;
 };
 
 // A draw is mixed with the previous one, if there is one.
@@ -78,11 +75,11 @@ class RidgeLanes {
   using Vec = typename Simd<W>::Vec;
 
   explicit RidgeLanes(const RidgePrior& prior)
-      : prior_(prior), d_(prior.dimension), a_(d_ + 1, d_ + 1), work_(3, d_ + 1) {}
+      : prior_(prior), d_(prior.dimension), a_(d_ + 1, d_ + 1, d_ + 1), work_(3, d_ + 1) {}
 
   QB_INLINE void solve(Table& table, Index first, Index last, const double* normals,
                        const Mixing& mixing, double& log_det) {
-    a_.load(table, first, last, d_ + 1);
+    a_.load(table, first, last);
     factorise();
     const Index used = std::min<Index>(W, last - first + 1);
     if (normals == nullptr) add_log_det(used, log_det);
@@ -91,7 +88,7 @@ class RidgeLanes {
     if (mixing.previous) mix(mixing, first, last);
     if (normals == nullptr) invert();
     form_moments(normals == nullptr ? 1 / prior_.weight : 0);
-    a_.store(table, first, last, d_ + 1);
+    a_.store(table, first, last);
   }
 
  private:
@@ -230,17 +227,17 @@ struct TransformPacked {
   QB_INLINE static void run(const Table& from, Range rows, const Table& map, Index order,
                             Table* to) {
     const Index old_order = map.rows();
-    LaneMatrix<W> source(old_order, old_order);
+    LaneMatrix<W> source(old_order, old_order, old_order);
     LaneMatrix<W> half(map.cols(), old_order);
-    LaneMatrix<W> result(order, map.cols());
+    LaneMatrix<W> result(order, map.cols(), order);
     for (Index first = rows.begin; first < rows.end; first += W) {
-      source.load(from, first, rows.end - 1, old_order);
+      source.load(from, first, rows.end - 1);
       for (Index i = 0; i < old_order; ++i) {
         for (Index j = i + 1; j < old_order; ++j) source[i][j] = source[j][i];
         apply<W>(map, order, source[i], half[0] + i, old_order);
       }
       for (Index i = 0; i < order; ++i) apply<W>(map, i + 1, half[i], result[i], 1);
-      result.store(*to, first, rows.end - 1, order);
+      result.store(*to, first, rows.end - 1);
     }
   }
 };
@@ -249,7 +246,7 @@ struct TransformPacked {
 
 double solve_ridges(Table& table, Range rows, const RidgePrior& prior, const double* normals,
                     Isa isa) {
-  return dispatch<SolveRidges>(isa, &table, rows, prior, normals, Mixing{});
+  return dispatch_widest<SolveRidges>(isa, &table, rows, prior, normals, Mixing{});
 }
 
 void relax_ridges(Table& table, Range rows, const RidgePrior& prior, double* normals,
@@ -257,8 +254,8 @@ void relax_ridges(Table& table, Range rows, const RidgePrior& prior, double* nor
   // Mixing multiplies the noise by 1 - correlation, and its variance must be 1 - correlation^2.
   const double widening = std::sqrt((1 + correlation) / (1 - correlation));
   for (Index k = 0; k < rows.size() * prior.dimension; ++k) normals[k] *= widening;
-  dispatch<SolveRidges>(isa, &table, rows, prior, static_cast<const double*>(normals),
-                        Mixing{&previous, correlation});
+  dispatch_widest<SolveRidges>(isa, &table, rows, prior, static_cast<const double*>(normals),
+                               Mixing{&previous, correlation});
 }
 
 void transform_packed(Table& table, const Matrix& map, const Runtime& runtime) {
@@ -270,8 +267,8 @@ void transform_packed(Table& table, const Matrix& map, const Runtime& runtime) {
   const bool in_place = order == map.cols();
   Table resized(in_place ? 0 : table.rows(), packed_size(order));
   runtime.for_each(split_evenly(table.rows(), order * map.size(), 8 * kMaxLanes), [&](Range rows) {
-    dispatch<TransformPacked>(runtime.isa(), table, rows, padded, order,
-                              in_place ? &table : &resized);
+    dispatch_widest<TransformPacked>(runtime.isa(), table, rows, padded, order,
+                                     in_place ? &table : &resized);
   });
   if (!in_place) table = std::move(resized);
 }

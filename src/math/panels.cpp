@@ -3,10 +3,10 @@
 namespace qb {
 namespace {
 
-constexpr Index kHeight = 16;
+constexpr Index kHeight = 32;
 
 // A slab of a panel stays in the first cache while every group of b's columns reads it.
-constexpr Index kSlab = 256;
+constexpr Index kSlab = 128;
 
 Index panels_for(Index rows) { return (rows + kHeight - 1) / kHeight; }
 
@@ -32,6 +32,7 @@ struct PanelProduct {
       const float* b = slab.b + first;
       for (Index k = 0; k < slab.length; ++k, a += kHeight, b += slab.width) {
         __builtin_prefetch(a + slab.ahead);
+        if (W == 8) __builtin_prefetch(a + slab.ahead + P::kCount);
         QB_UNROLL for (int c = 0; c < Cols; ++c) {
           sum[c][0] += P::at(a)[0] * b[c];
           sum[c][1] += P::at(a)[1] * b[c];
@@ -49,7 +50,9 @@ struct PanelProduct {
   template <Index W>
   QB_INLINE static void run(const Slab& whole, Range rows, Table* out) {
     const Index width = whole.width;
-    const Index groups = (width + 5) / 6;
+    // As many sums as leave the operands room in the registers.
+    constexpr int kCols = W == 8 ? 13 : 6;
+    const Index groups = (width + kCols - 1) / kCols;
     Buffer<double> sums(width * kHeight, 0);
     for (Index k = 0; k < whole.length; k += kSlab) {
       Slab slab{whole.panel + k * kHeight, whole.b + k * width, std::min(kSlab, whole.length - k),
@@ -58,7 +61,7 @@ struct PanelProduct {
         // Each group fetches part of the next slab, so that memory is never idle.
         slab.ahead = (g + 1) * slab.length / groups * kHeight;
         const Index first = g * width / groups;
-        tile<W, 6>(slab, first, (g + 1) * width / groups - first, sums.data());
+        tile<W, kCols>(slab, first, (g + 1) * width / groups - first, sums.data());
       }
     }
     for (Index r = 0; r < rows.size(); ++r) {
@@ -97,7 +100,7 @@ struct FillPanels {
 
 Panels::Panels(const MatrixView& a, double factor, const Runtime& runtime)
     : rows_(a.rows), cols_(a.cols), values_(panels_for(rows_) * kHeight * cols_ + kSlab * kHeight) {
-  runtime.for_each(split_evenly(panels_for(rows_), kTaskWork + 1, a.row_step == 1 ? 8 : 1),
+  runtime.for_each(split_evenly(panels_for(rows_), kTaskWork + 1, a.row_step == 1 ? 4 : 1),
                    [&](Range panels) {
                      dispatch<FillPanels>(runtime.isa(), a, panels, factor, values_.data());
                    });
@@ -116,8 +119,8 @@ void Panels::multiply(const Table& b, Table& out, const Runtime& runtime) const 
     for (Index p = panels.begin; p < panels.end; ++p) {
       const PanelProduct::Slab whole{values_.data() + p * kHeight * cols_, floats.data(), cols_,
                                      width};
-      dispatch<PanelProduct>(runtime.isa(), whole,
-                             Range{p * kHeight, std::min((p + 1) * kHeight, rows_)}, &out);
+      dispatch_widest<PanelProduct>(runtime.isa(), whole,
+                                    Range{p * kHeight, std::min((p + 1) * kHeight, rows_)}, &out);
     }
   });
 }

@@ -37,7 +37,7 @@ inline Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_p
   return split_rows(a, {0, a.rows}, work_per_entry, work_per_row);
 }
 
-// Splits a's `columns` so that their rows of a table fit in the last cache. There is at least one.
+// Splits a's `columns` so that their rows of a table fit a core's own cache. There is at least one.
 std::vector<Range> cache_tiles(const SparseView& a, Range columns, Index bytes_per_column);
 
 // out = a b

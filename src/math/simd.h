@@ -1,4 +1,4 @@
-// One kernel template, built for AVX2 with FMA and for any processor, and chosen at run time.
+// One kernel template, built for AVX-512, for AVX2 and for any processor, and chosen at run time.
 //
 // A kernel is a struct with `template <Index W> QB_INLINE static ... run(...)`, W being the doubles
 // in a vector. All that it calls on vectors must be QB_INLINE too, so that it is compiled inside
@@ -16,7 +16,7 @@
 
 namespace qb {
 
-// Doubles in the widest vector. Table rows are padded to a multiple of it.
+// Doubles in the widest vector that dispatch() uses. Table rows are padded to a multiple of it.
 constexpr Index kMaxLanes = 4;
 constexpr Index kVectorBytes = kMaxLanes * Index{sizeof(double)};
 
@@ -38,6 +38,20 @@ struct VectorTypes<4> {
   typedef std::uint64_t Bits __attribute__((vector_size(32), aligned(8)));
   typedef float Floats __attribute__((vector_size(32), aligned(4), may_alias));
   typedef float HalfFloats __attribute__((vector_size(16), aligned(4), may_alias));
+};
+
+template <>
+struct VectorTypes<8> {
+  typedef double Vec __attribute__((vector_size(64), aligned(8), may_alias));
+  typedef std::uint64_t Bits __attribute__((vector_size(64), aligned(8)));
+  typedef float Floats __attribute__((vector_size(64), aligned(4), may_alias));
+  typedef float HalfFloats __attribute__((vector_size(32), aligned(4), may_alias));
+};
+
+// W floats.
+template <Index W>
+struct HalfOf {
+  using Vec = typename VectorTypes<W>::HalfFloats;
 };
 
 template <Index W>
@@ -99,9 +113,25 @@ __attribute__((target("avx2,fma"))) auto run_avx2(const Args&... args) {
 template <class Kernel, class... Args>
 auto dispatch([[maybe_unused]] Isa isa, const Args&... args) {
 #if QB_HAS_AVX2_BUILD
-  if (isa == Isa::avx2) return run_avx2<Kernel>(args...);
+  if (isa >= Isa::avx2) return run_avx2<Kernel>(args...);
 #endif
   return Kernel::template run<2>(args...);
+}
+
+#if QB_HAS_AVX512_BUILD
+template <class Kernel, class... Args>
+__attribute__((target("avx512vl,avx512dq,fma"))) auto run_avx512(const Args&... args) {
+  return Kernel::template run<8>(args...);
+}
+#endif
+
+// For a kernel that also takes W = 8, which is twice what a table's rows are padded for.
+template <class Kernel, class... Args>
+auto dispatch_widest(Isa isa, const Args&... args) {
+#if QB_HAS_AVX512_BUILD
+  if (isa == Isa::avx512) return run_avx512<Kernel>(args...);
+#endif
+  return dispatch<Kernel>(isa, args...);
 }
 
 }  // namespace qb

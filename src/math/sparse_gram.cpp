@@ -5,28 +5,32 @@
 namespace qb {
 namespace {
 
-// The sums are made in a square, four rows at a time, and only up to the diagonal.
+// The sums are made in a square, a few rows at a time, and only up to the diagonal.
 template <class Number>
 struct SparseGram {
   // A chunk of gathered rows stays in the first cache while every tile reads it.
   static constexpr Index kChunk = 64;
 
+  // Rows of the square in a tile. AVX-512 has twice the registers.
+  template <Index W>
+  static constexpr Index kRows = W == 8 ? 8 : 4;
+
   template <Index W, int Vectors>
   QB_INLINE static void tile(const Number* x, Index count, Index stride, Index top, Index left,
                              Number* square) {
     using L = Pack<W, Number>;
-    typename L::Vec sum[4][Vectors];
-    QB_UNROLL for (int r = 0; r < 4; ++r) {
+    typename L::Vec sum[kRows<W>][Vectors];
+    QB_UNROLL for (int r = 0; r < kRows<W>; ++r) {
       QB_UNROLL for (int v = 0; v < Vectors; ++v) {
         sum[r][v] = L::at(square + (top + r) * stride + left)[v];
       }
     }
     for (Index e = 0; e < count; ++e, x += stride) {
-      QB_UNROLL for (int r = 0; r < 4; ++r) {
+      QB_UNROLL for (int r = 0; r < kRows<W>; ++r) {
         QB_UNROLL for (int v = 0; v < Vectors; ++v) sum[r][v] += L::at(x + left)[v] * x[top + r];
       }
     }
-    QB_UNROLL for (int r = 0; r < 4; ++r) {
+    QB_UNROLL for (int r = 0; r < kRows<W>; ++r) {
       QB_UNROLL for (int v = 0; v < Vectors; ++v) {
         L::at(square + (top + r) * stride + left)[v] = sum[r][v];
       }
@@ -37,8 +41,8 @@ struct SparseGram {
   QB_INLINE static void add(const Number* x, Index count, Index stride, Index order,
                             Number* square) {
     constexpr Index kLanes = Pack<W, Number>::kCount;
-    for (Index top = 0; top < order; top += 4) {
-      Index vectors = (top + 4 + kLanes - 1) / kLanes;
+    for (Index top = 0; top < order; top += kRows<W>) {
+      Index vectors = (top + kRows<W> + kLanes - 1) / kLanes;
       Index left = 0;
       for (; vectors >= 3; vectors -= 3, left += 3 * kLanes) {
         tile<W, 3>(x, count, stride, top, left, square);
@@ -93,7 +97,7 @@ void sum_outer_products(const SparseView& a, Range rows, const Gathered<Number>&
                         const Runtime& runtime) {
   out.reshape(a.rows, packed_size(b.cols() - (a.value ? 1 : 0)));
   runtime.for_each(split_rows(a, rows, out.stride() / 4 + 1, 2 * out.stride()), [&](Range some) {
-    dispatch<SparseGram<Number>>(runtime.isa(), a, some, b, &out);
+    dispatch_widest<SparseGram<Number>>(runtime.isa(), a, some, b, &out);
   });
 }
 
@@ -104,10 +108,8 @@ template void sum_outer_products(const SparseView&, Range, const Gathered<double
 
 void sum_outer_products(const SparseView& a, const Table& b, Table& out, const Runtime& runtime) {
   Gathered<double> copy;
-  copy.reshape({0, b.rows()}, b.cols(), kVectorBytes);
-  runtime.for_each(split_evenly(b.rows(), 8 * b.stride()), [&](Range rows) {
-    for (Index j = rows.begin; j < rows.end; ++j) copy.set_row(j, b.row(j), 1);
-  });
+  copy.reshape({0, b.rows()}, b.cols(), kCacheLineBytes);
+  copy.fill(b, nullptr, runtime);
   sum_outer_products(a.pattern(), {0, a.rows}, copy, out, runtime);
 }
 

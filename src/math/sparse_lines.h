@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "math/gather.h"
+#include "math/transpose.h"
 
 namespace qb {
 
@@ -86,24 +87,12 @@ class LineKernels {
   using Vec = typename P::Vec;
   static constexpr Index kLanes = P::kCount;
 
-  // Lanes without the bit `Span` get the sum of a pair of a's lanes, and the others of b's.
-  template <Index Span, std::size_t... L>
-  QB_INLINE static void fold(Vec* a, const Vec* b, std::index_sequence<L...> /*lanes*/) {
-#ifdef __clang__
-    *a = __builtin_shufflevector(*a, *b, (L + (L & Span ? kLanes : 0))...) +
-         __builtin_shufflevector(*a, *b, ((L ^ Span) + (L & Span ? kLanes : 0))...);
-#else
-    using Mask = decltype(*a < *b);
-    *a = __builtin_shuffle(*a, *b, Mask{(L + (L & Span ? kLanes : 0))...}) +
-         __builtin_shuffle(*a, *b, Mask{((L ^ Span) + (L & Span ? kLanes : 0))...});
-#endif
-  }
-
   // Leaves the sum of each vector in its own lane of the first.
   template <Index Span>
   QB_INLINE static void sum_each(Vec* sums) {
     QB_UNROLL for (Index c = 0; c < kLanes; c += 2 * Span) {
-      fold<Span>(sums + c, sums + c + Span, std::make_index_sequence<kLanes>());
+      trade_lanes<Span>(sums + c, sums + c + Span, std::make_index_sequence<kLanes>());
+      sums[c] += sums[c + Span];
     }
     if constexpr (2 * Span < kLanes) sum_each<2 * Span>(sums);
   }

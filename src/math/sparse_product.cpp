@@ -5,7 +5,7 @@
 namespace qb {
 namespace {
 
-constexpr Index kTileBytes = 12 << 20;
+constexpr Index kTileBytes = 1 << 20;
 constexpr Index kChunk = 16;
 
 // For each row in `rows`, adds to out the rows of b that its entries in `tile` select.

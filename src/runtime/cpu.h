@@ -8,6 +8,13 @@
 #define QB_HAS_AVX2_BUILD 0
 #endif
 
+// Older releases of MinGW cannot describe its extra registers to Windows (GCC bug 65782).
+#if QB_HAS_AVX2_BUILD && !defined(_WIN32)
+#define QB_HAS_AVX512_BUILD 1
+#else
+#define QB_HAS_AVX512_BUILD 0
+#endif
+
 // MinGW spills vectors with moves that need more alignment than it gives the stack (GCC bug 54412).
 // So the assembler is told to read those as unaligned moves, which are as fast.
 #if QB_HAS_AVX2_BUILD && defined(_WIN32)
@@ -29,9 +36,13 @@ asm(R"(
 
 namespace qb {
 
-enum class Isa { portable, avx2 };
+// Each has all the instructions of the one before.
+enum class Isa { portable, avx2, avx512 };
 
 inline Isa best_isa() {
+#if QB_HAS_AVX512_BUILD
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) return Isa::avx512;
+#endif
 #if QB_HAS_AVX2_BUILD
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Isa::avx2;
 #endif

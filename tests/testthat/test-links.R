@@ -43,7 +43,8 @@ test_that("the groups are those planted, in any order of the cells", {
     planted <- lapply(c(240, 120), function(size) sample(rep_len(seq_len(groups), size)))
     cells <- which(outer(planted[[1]], planted[[2]], `==`) & runif(240 * 120) < 0.5, TRUE)
     cells <- cells[sample(nrow(cells)), ]
-    found <- cpp_link_groups(list(row = cells[, 1], col = cells[, 2], rows = 240, cols = 120), 3)
+    cells <- list(row = cells[, 1], col = cells[, 2], rows = 240, cols = 120)
+    found <- cpp_link_groups(cells, 3, qb_control())
     expect_identical(match(found, found), match(unlist(planted), unlist(planted)))
   }
 })

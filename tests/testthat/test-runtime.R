@@ -6,7 +6,9 @@ for (name in names(runtime_cases)) {
   })
 
   test_that(paste(name, "agrees between the kernels"), {
-    expect_equal(fitted(fit_with(kernels = "portable")), fitted(fit_with()), tolerance = 1e-6)
+    widest <- fitted(fit_with())
+    expect_equal(fitted(fit_with(kernels = "portable")), widest, tolerance = 1e-6)
+    expect_equal(fitted(fit_with(kernels = "avx2")), widest, tolerance = 1e-6)
   })
 
   test_that(paste(name, "survives saving, and repeats on the other thread backend"), {

@@ -7,8 +7,6 @@
 namespace qb::completion {
 namespace {
 
-constexpr Index kLineBytes = 64;
-
 // `sums` adds the other side's moments of (v, c, 1), and `weighted` adds y (v, c, 1). The
 // regressors are (v, 1) and the target is y - c, so the last two packed rows trade places.
 template <class Number>
@@ -51,91 +49,111 @@ QB_INLINE Range next_entries(const SparseView& cells, Index i, Range tile, const
   return {begin, end};
 }
 
-// Adds up packed moments. It is bound by the cache's bandwidth, so it reads each row once.
-// Without weights, the compiler drops the multiplications by 1.
-template <class Number, bool kWeighted>
+// Within a tile, a line's few entries and its sums are far from the last line's.
+QB_INLINE void prefetch_line(const SparseView& cells, Index i, const Pass& pass) {
+  constexpr Index kDoubles = kCacheLineBytes / Index{sizeof(double)};
+  const Index begin = pass.first_tile ? cells.start[i] : pass.cursors[i];
+  for (Index e = begin; e < std::min<Index>(begin + 4 * kDoubles, cells.start[i + 1]);
+       e += kDoubles) {
+    __builtin_prefetch(cells.index + e);
+    __builtin_prefetch(cells.value + e);
+  }
+  for (Index k = 0; k < pass.sums->cols(); k += kDoubles) __builtin_prefetch(pass.sums->row(i) + k);
+}
+
+// Adds up packed moments, a strip of each row at a time, with the strip's sums in registers.
+template <class Number>
 class MomentSums {
  public:
   MomentSums(const Gathered<Number>& moments, Index dimension)
       : moments_(moments),
         dimension_(dimension),
-        sums_(moments.stride(), 0),
-        weighted_(moments.stride(), 0) {}
+        sums_(moments.stride()),
+        weighted_(moments.stride()) {}
 
   template <Index W>
   QB_INLINE static void run(const SparseView& cells, Range lines, const Gathered<Number>& moments,
                             const Pass& pass) {
     MomentSums sums(moments, pass.dimension);
     for (Index i = lines.begin; i < lines.end; ++i) {
+      if (i + 1 < lines.end) prefetch_line(cells, i + 1, pass);
       const Range entries = next_entries(cells, i, moments.lines(), pass);
       double* out = pass.sums->row(i);
       if (pass.first_tile) std::fill_n(out, moments.cols(), 0.0);
-      for (Index e = entries.begin; e < entries.end; e += kGroup) {
-        sums.add_group<W>(cells, pass.cell_weights, {e, entries.end});
-        const Index done = e + kGroup - entries.begin;
-        if (done >= entries.size() || done % kFloatRun == 0) sums.empty_into<W>(out, pass.offsets);
+      for (Index e = entries.begin; e < entries.end; e += kFloatRun) {
+        const double squares =
+            sums.take(cells, pass.cell_weights, {e, std::min(e + kFloatRun, entries.end)});
+        sums.add_to<W>(out, pass.offsets);
+        out[moments.cols() - 1] += squares;
       }
     }
   }
 
  private:
-  static constexpr int kGroup = 4;
-  static constexpr Index kAhead = 8;
+  struct Entry {
+    const Number* row;
+    Number weight;
+    Number weighted_value;
+  };
 
-  // Adds the first few of the entries, and asks the cache for some later ones.
-  template <Index W>
-  QB_INLINE void add_group(const SparseView& cells, const double* cell_weights, Range entries) {
-    using L = Pack<W, Number>;
-    constexpr Index kPerLine = kLineBytes / Index{sizeof(Number)};
-    const Number* x[kGroup];
-    const Number* later[kGroup];
-    Number y[kGroup];
-    Number w[kGroup];
-    const Index width = moments_.cols();
+  // Returns the entries' weighted sum of squares, which needs double precision.
+  QB_INLINE double take(const SparseView& cells, const double* cell_weights, Range run) {
+    const Index last = moments_.cols() - 1;
+    count_ = run.size();
     double squares = 0;
-    QB_UNROLL for (int r = 0; r < kGroup; ++r) {
-      const Index e = std::min(entries.begin + r, entries.end - 1);
-      x[r] = r < entries.size() ? moments_.row(cells.index[e]) : moments_.zeros();
-      later[r] = moments_.row(cells.index[std::min(e + kAhead, entries.end - 1)]);
-      const double weight = kWeighted ? cell_weights[e] : 1;
-      w[r] = static_cast<Number>(weight);
-      y[r] = static_cast<Number>(weight * cells.value[e]);
-      squares += weight * cells.value[e] * cells.value[e] * x[r][width - 1];
+    for (Index e = run.begin; e < run.end; ++e) {
+      const Number* row = moments_.row(cells.index[e]);
+      const double weight = cell_weights ? cell_weights[e] : 1;
+      const double value = weight * cells.value[e];
+      entries_[e - run.begin] = {row, static_cast<Number>(weight), static_cast<Number>(value)};
+      squares += value * cells.value[e] * row[last];
     }
-    squares_ += squares;
-    Number* sums = sums_.data();
-    for (Index line = 0; line < width; line += kPerLine) {
-      QB_UNROLL for (int r = 0; r < kGroup; ++r) __builtin_prefetch(later[r] + line);
-      QB_UNROLL for (Index v = 0; v < kPerLine / L::kCount; ++v) {
-        L::at(sums + line)[v] += (L::at(x[0] + line)[v] * w[0] + L::at(x[1] + line)[v] * w[1]) +
-                                 (L::at(x[2] + line)[v] * w[2] + L::at(x[3] + line)[v] * w[3]);
+    return squares;
+  }
+
+  // Covers the `places` with strips of N vectors, and then with narrower ones.
+  template <Index W, int N, bool kByValue>
+  QB_INLINE void add_strips(Range places) {
+    using L = Pack<W, Number>;
+    for (; places.size() > (N - 1) * L::kCount; places.begin += N * L::kCount) {
+      typename L::Vec sum[N] = {};
+      typename L::Vec weighted[N] = {};
+      for (const Entry* entry = entries_; entry < entries_ + count_; ++entry) {
+        const auto* x = L::at(entry->row + places.begin);
+        QB_UNROLL for (int v = 0; v < N; ++v) {
+          sum[v] += x[v] * entry->weight;
+          if (kByValue) weighted[v] += x[v] * entry->weighted_value;
+        }
+      }
+      QB_UNROLL for (int v = 0; v < N; ++v) {
+        L::at(sums_.data() + places.begin)[v] = sum[v];
+        if (kByValue) L::at(weighted_.data() + places.begin)[v] = weighted[v];
       }
     }
-    Number* weighted = weighted_.data();
-    for (Index k = packed_size(dimension_); k < width; k += L::kCount, weighted += L::kCount) {
-      *L::at(weighted) += (*L::at(x[0] + k) * y[0] + *L::at(x[1] + k) * y[1]) +
-                          (*L::at(x[2] + k) * y[2] + *L::at(x[3] + k) * y[3]);
-    }
+    if constexpr (N > 1) add_strips<W, N / 2, kByValue>(places);
   }
 
   template <Index W>
-  QB_INLINE void empty_into(double* out, bool offsets) {
+  QB_INLINE void add_to(double* out, bool offsets) {
+    constexpr Index kLanes = Pack<W, Number>::kCount;
+    const Index means = packed_size(dimension_);
+    const Index split = means / kLanes * kLanes;
+    add_strips<W, 8, false>({0, split});
+    add_strips<W, 4, true>({split, moments_.cols()});
     if (offsets) {
-      fold_with_offsets(sums_.data(), weighted_.data(), dimension_ - 1);
+      fold_with_offsets(sums_.data(), weighted_.data() + means, dimension_ - 1);
     } else {
-      fold_without_offsets(sums_.data(), weighted_.data(), dimension_);
+      fold_without_offsets(sums_.data(), weighted_.data() + means, dimension_);
     }
     add_to_doubles<W>(sums_.data(), moments_.cols(), out);
-    out[moments_.cols() - 1] += std::exchange(squares_, 0);
-    std::fill(sums_.begin(), sums_.end(), Number{0});
-    std::fill_n(weighted_.begin(), dimension_ + 1, Number{0});
   }
 
   const Gathered<Number>& moments_;
   Index dimension_;
   Buffer<Number> sums_;
   Buffer<Number> weighted_;
-  double squares_ = 0;
+  Index count_ = 0;
+  Entry entries_[kFloatRun];
 };
 
 template <class Number>
@@ -153,16 +171,10 @@ void sum_moments(const SparseView& cells, Side& other, const Vector& weights, co
   Pass pass{other.dimension(), how.offsets, true, cursors.data(), &sums, how.cell_weights};
   Gathered<Number> gathered;
   for (const Range tile : tiles) {
-    gathered.reshape(tile, moments.cols(), kLineBytes);
-    runtime.for_each(split_evenly(tile, 4 * moments.cols()), [&](Range lines) {
-      for (Index j = lines.begin; j < lines.end; ++j) {
-        gathered.set_row(j, moments.row(j), weight_of(weights, j));
-      }
-    });
+    gathered.reshape(tile, moments.cols(), kCacheLineBytes);
+    gathered.fill(moments, weights.size() > 0 ? weights.data() : nullptr, runtime);
     runtime.for_each(blocks, [&](Range lines) {
-      if (how.cell_weights)
-        return dispatch<MomentSums<Number, true>>(runtime.isa(), cells, lines, gathered, pass);
-      dispatch<MomentSums<Number, false>>(runtime.isa(), cells, lines, gathered, pass);
+      dispatch_widest<MomentSums<Number>>(runtime.isa(), cells, lines, gathered, pass);
     });
     pass.first_tile = false;
   }
@@ -175,7 +187,7 @@ void sum_draws(const SparseView& cells, Side& other, const Vector& weights, cons
   const Table means = other.means(runtime);
   const Index d = other.dimension();
   Gathered<Number> gathered;
-  gathered.reshape(how.others, d + 2, kVectorBytes);
+  gathered.reshape(how.others, d + 2, kCacheLineBytes);
   runtime.for_each(split_evenly(how.others, 16 * d + 64), [&](Range lines) {
     // The regressors, the target where y is 0, and what y is multiplied by.
     Vector terms = Vector::Zero(d + 2);

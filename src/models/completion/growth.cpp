@@ -5,6 +5,10 @@
 namespace qb::completion {
 namespace {
 
+// Ratios of singular values: the most within the noise, and the least from it to the signal.
+constexpr double kFlat = 1.2;
+constexpr double kCliff = 1.5;
+
 // Each row's weight in the SVD. Without it, the leading vectors would sit on the busiest rows.
 // The mean count keeps rows with few cells from dominating in their turn.
 std::vector<double> row_weights(const Model& model, int axis) {
@@ -80,11 +84,25 @@ Directions residual_directions(Model& model, Index count) {
   return Directions{svd.values, std::move(vectors)};
 }
 
+// Values that fall off a cliff onto a flat run have shown the rank, and the rest are noise. Two of
+// those are kept as spares: if they live, the search adds more.
+void drop_noise(Directions& found) {
+  const Vector& values = found.values;
+  Index signal = values.size() - 1;
+  while (signal > 0 && values[signal - 1] < kFlat * values[values.size() - 1]) --signal;
+  if (signal == 0 || signal + 4 > values.size() || values[signal - 1] < kCliff * values[signal]) {
+    return;
+  }
+  found.values.conservativeResize(signal + 2);
+  found.vectors = Table(found.vectors.view().col_range({0, signal + 2}));
+}
+
 }  // namespace
 
-void grow(Model& model, Index count) {
+void grow(Model& model, Index count, bool at_most) {
   if (count == 0) return;
   Directions found = residual_directions(model, count);
+  if (at_most) drop_noise(found);
   const Cells& cells = model.cells();
   // A component with prior variance g has singular value g sqrt(m p), times the share observed.
   const double to_variance = std::sqrt(cells.lines(0) * cells.lines(1)) / cells.count();

@@ -6,7 +6,8 @@
 
 namespace qb::completion {
 
-// Adds `count` components along the leading singular vectors of the residuals.
-void grow(Model& model, Index count);
+// Adds `count` components along the leading singular vectors of the residuals. With `at_most` it
+// adds fewer, if the residuals plainly have fewer.
+void grow(Model& model, Index count, bool at_most);
 
 }  // namespace qb::completion

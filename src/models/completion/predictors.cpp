@@ -48,9 +48,7 @@ void dot_cells(const SparseView& cells, const Table& rows, const Table& columns,
                const Layout& layout, double* out, const Runtime& runtime) {
   Gathered<Number> gathered;
   gathered.reshape({0, columns.rows()}, columns.cols(), kVectorBytes);
-  runtime.for_each(split_evenly(columns.rows(), 4 * columns.cols()), [&](Range lines) {
-    for (Index j = lines.begin; j < lines.end; ++j) gathered.set_row(j, columns.row(j), 1);
-  });
+  gathered.fill(columns, nullptr, runtime);
   runtime.for_each(split_rows(cells, rows.cols() / 2 + 8, 4 * rows.cols()), [&](Range lines) {
     dispatch<CellDots<Number>>(runtime.isa(), cells, lines, rows, gathered, layout, out);
   });

@@ -32,6 +32,9 @@ constexpr double kElongated = 60;
 // With fewer observations than this for each unknown, a start from singular vectors can be poor.
 constexpr double kScarce = 20;
 
+// From this many observations, spare components cost more time than a later growth would.
+constexpr double kCostlySpares = 5e5;
+
 constexpr Index kLeastGrowth = 4;
 
 std::vector<Index> descending(const Vector& values) {
@@ -63,7 +66,8 @@ void Variational::fit_offsets() {
 
 void Variational::start() {
   fit_offsets();
-  add_components(options_.fixed.value_or(options_.start));
+  add_components(options_.fixed.value_or(options_.start),
+                 !options_.fixed && model().cells().count() >= kCostlySpares);
 }
 
 void Variational::start_from(const WarmStart& earlier) {
@@ -125,9 +129,9 @@ bool Variational::grow_if_needed(const Vector& strengths) {
   return true;
 }
 
-void Variational::add_components(Index count) {
+void Variational::add_components(Index count, bool at_most) {
   state_.precision_at_growth = precision();
-  grow(model(), count);
+  grow(model(), count, at_most);
   state_.rank_after_growth = rank();
 }
 

@@ -59,7 +59,7 @@ class Variational : public Searchable {
 
   double precision() const { return state_.model.noise().shared().precision(); }
   void fit_offsets();
-  void add_components(Index count);
+  void add_components(Index count, bool at_most = false);
   bool drop_dead(const std::vector<Index>& alive, const Standing& standing);
   bool grow_if_needed(const Vector& strengths);
   void return_to_fixed_rank(const Vector& strengths);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "math/elementary.h"
+#include "math/transpose.h"
 #include "math/truncated_normal.h"
 
 namespace qb::nmf {
@@ -33,6 +34,7 @@ class RowBatch {
         has_rates_(how.law->has_rates()),
         take_(how.take.within(how.block, first_row)) {
     std::fill_n(nonzero_, kBatchRows, 1.0);
+    for (Index l = 0; l < std::max(rank_, lost_.rows()); ++l) places_.push_back(l * kBatchRows);
   }
 
   QB_INLINE void update(Side& side, Range rows, BatchTotals& totals) {
@@ -52,24 +54,25 @@ class RowBatch {
 
  private:
   // Spare lanes repeat the last row.
-  QB_INLINE static void load(const Table& from, Range rows, Table& to) {
+  QB_INLINE void load(const Table& from, Range rows, Table& to) const {
     for (Index r = 0; r < kBatchRows && to.rows() > 0; r += W) {
       const double* source[W];
       QB_UNROLL for (Index w = 0; w < W; ++w) {
         source[w] = from.row(std::min(rows.begin + r + w, rows.end - 1));
       }
-      for (Index l = 0; l < to.rows(); ++l) {
-        Vec entry = {};
-        QB_UNROLL for (Index w = 0; w < W; ++w) entry[w] = source[w][l];
-        *Simd<W>::at(to.row(l) + r) = entry;
-      }
+      RowLanes<W>::load(source, places_.data(), to.rows(), to.row(0) + r);
     }
   }
 
   QB_INLINE void store(const Table& from, Range rows, Table& to) const {
-    for (Index r = 0; r < rows.size(); ++r) {
-      double* target = to.row(rows.begin + r);
-      for (Index l = how_.first; l < rank_; ++l) target[l] = from.row(0)[l * kBatchRows + r];
+    // Spare lanes may hold other draws than the last row's, so they go nowhere.
+    std::vector<double> spare(rows.size() % W > 0 ? rank_ : 0);
+    for (Index r = 0; r < rows.size(); r += W) {
+      double* target[W];
+      QB_UNROLL for (Index w = 0; w < W; ++w) {
+        target[w] = r + w < rows.size() ? to.row(rows.begin + r + w) + how_.first : spare.data();
+      }
+      RowLanes<W>::store(from.row(how_.first) + r, places_.data(), rank_ - how_.first, target);
     }
   }
 
@@ -204,6 +207,7 @@ class RowBatch {
   Table variances_;
   Table linear_;
   Table lost_;
+  std::vector<Index> places_;  // of those tables' rows
   bool has_rates_;
   Take take_;
   double used_[kBatchRows] = {};
@@ -232,7 +236,7 @@ struct UpdateRows {
 
 BatchTotals update_rows(Side& side, Range rows, const Statistics& statistics, const Update& how,
                         Isa isa) {
-  return dispatch<UpdateRows>(isa, &side, rows, statistics, how, isa);
+  return dispatch_widest<UpdateRows>(isa, &side, rows, statistics, how, isa);
 }
 
 }  // namespace qb::nmf
