@@ -42,8 +42,8 @@ rating_sources <- list(
   jester = function() long_table(cran_data("recommenderlab", "Jester5k")$Jester5k)
 )
 
-# Distinct cells of a rank-10 matrix with signal variance 1, on a skewed pattern.
-simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7) {
+# Distinct cells of a low-rank matrix with signal variance 1, on a skewed pattern.
+simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7, rank = 10) {
   set.seed(1)
   row_weights <- sample((seq_len(rows) + 200)^-0.7)
   col_weights <- sample((seq_len(cols) + 50)^-0.9)
@@ -56,15 +56,18 @@ simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7) {
   keys <- keys[seq_len(cells)]
   ratings <- data.frame(user = as.integer(keys %% rows + 1), item = as.integer(keys %/% rows + 1))
   ratings$rating <- stats::rnorm(cells, sd = 0.8)
-  for (component in 1:10) {
+  for (component in seq_len(rank)) {
     ratings$rating <- ratings$rating +
-      stats::rnorm(rows)[ratings$user] * stats::rnorm(cols)[ratings$item] / sqrt(10)
+      stats::rnorm(rows)[ratings$user] * stats::rnorm(cols)[ratings$item] / sqrt(rank)
   }
   ratings
 }
 
 rating_split <- function(name, seed = 1) {
-  simulated <- list(large = simulate_large, huge = function() simulate_large(480000, 18000, 1e8))
+  simulated <- list(
+    million = function() simulate_large(6000, 4000, 1e6, rank = 16), large = simulate_large,
+    huge = function() simulate_large(480000, 18000, 1e8)
+  )
   ratings <- cached(name, c(rating_sources, simulated)[[name]])
   set.seed(seed)
   held_out <- sample(nrow(ratings), round(0.1 * nrow(ratings)))

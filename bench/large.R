@@ -1,4 +1,4 @@
-# Completion of 10 million cells, beside cmfrec.
+# Completion of 10 million cells, beside cmfrec. The argument `whole` times only the whole fit.
 
 source(file.path("bench", "tools.R"))
 split <- rating_split("large")
@@ -12,19 +12,34 @@ cmfrec <- function(iterations, use_cg) {
   )
 }
 
-memory <- c(added_memory(function() ours(max_rank = 20)), added_memory(function() cmfrec(10, TRUE)))
-seconds <- race(
-  ours = function() fit <<- ours(max_rank = 20), cmfrec = function() peer <<- cmfrec(10, TRUE),
-  runs = 3
-)
+# The seconds and megabytes of the first call in a new process.
+first_call <- function() {
+  callr::r(function() {
+    source(file.path("bench", "tools.R"))
+    train <- rating_split("large")$train
+    fit <- function() qb_complete(rating ~ user + item, train)
+    memory <- added_memory(function() seconds <<- system.time(fit())[["elapsed"]])
+    c(seconds, memory)
+  })
+}
+
+peer_call <- function() {
+  memory <- added_memory(function() seconds <<- system.time(peer <<- cmfrec(10, TRUE))[["elapsed"]])
+  c(seconds, memory)
+}
+
+costs <- apply(replicate(3, cbind(first_call(), peer_call())), 1:2, stats::median)
+fit <- ours()
 report("A whole fit", list(data.frame(
   method = c("quasibayes, vb", "cmfrec, 10 iterations of conjugate gradients"),
-  rank = c(qb_rank(fit), 20L), seconds = seconds, "MB added" = memory, check.names = FALSE,
+  rank = c(qb_rank(fit), 20L), seconds = costs[1, ], "MB added" = costs[2, ], check.names = FALSE,
   RMSE = c(
     test_rmse(predict(fit, split$test), split),
     test_rmse(predict(peer, user = split$test$user, item = split$test$item), split)
   )
 )))
+
+if (!wanted("parts")) quit()
 
 # A sweep is the difference between a long run and a short one.
 sweeps <- function(method, count) {

@@ -15,6 +15,7 @@ limits <- sapply(1:2, function(threads) {
   flops <- peak_flops(threads)
   c(
     "doubles, GFLOPS" = flops, "floats, GFLOPS" = 2 * flops,
+    "own cache (0.5 MB), GB/s" = peak_bandwidth(5e5, threads),
     "last cache (10 MB), GB/s" = peak_bandwidth(1e7, threads),
     "memory (1 GB), GB/s" = peak_bandwidth(1e9, threads)
   ) / 1e9
@@ -25,20 +26,22 @@ report("Limits", list(data.frame(
 )))
 
 # Only useful work counts: 253 packed numbers for each entry, and 21^3 for a solve and an inverse.
-kernels <- data.frame(
-  kernel = c(
-    "VB's moment sums", "Gibbs's outer products", "row solves", "sparse product", "dense product"
-  ),
-  work = c(entries * 253 * 4, entries * 253 * 2, 7e4 * 21^3, entries * 20 * 8, 4 * 1e7 * 20),
-  limit = c(3, 2, 1, 3, 1)
+# Columns are the limits. Memory gives each entry's index and value, and the large tables.
+work <- rbind(
+  "VB's moment sums" = c(0, entries * 253 * 2, entries * 253 * 4, 0, entries * 12 + 16e4 * 253 * 8),
+  "Gibbs's outer products" = c(0, entries * 253 * 2, entries * 22 * 4, 0, entries * 12),
+  "row solves" = c(7e4 * 21^3, 0, 0, 0, 2 * 7e4 * 253 * 8),
+  "sparse product" = c(entries * 20 * 2, 0, entries * 20 * 8, 0, entries * 12),
+  "dense product" = c(4 * 1e7 * 20, 0, 0, 0, 2 * 1e7 * 8)
 )
 seconds <- sapply(1:2, function(threads) {
   kernel_seconds(ratings$user, ratings$item, ratings$rating, 70000, 10000, threads)
 })
-rate <- kernels$work / seconds[, 2] / 1e9
+# The limit that binds is the one that alone would take longest.
+shares <- t(t(work) / limits[, 2]) / seconds[, 2] / 1e9
 report("Kernels on two threads", list(data.frame(
-  kernel = kernels$kernel, seconds = seconds[, 2], limit = rownames(limits)[kernels$limit],
-  rate = rate, share = rate / limits[kernels$limit, 2],
+  kernel = rownames(work), seconds = seconds[, 2], limit = rownames(limits)[max.col(shares)],
+  share = apply(shares, 1, max), "share of the arithmetic" = rowSums(shares[, 1:2]),
   "over one thread" = seconds[, 1] / seconds[, 2],
   check.names = FALSE
 )))

@@ -70,7 +70,7 @@ double seconds_for_each(int threads, const std::function<double()>& work) {
 double peak_flops(int threads) {
   constexpr Index kCount = 100000000;
   return 2 * kCount / seconds_for_each(threads, [&] {
-           return qb::dispatch<MultiplyAdd>(qb::best_isa(), kCount, 0.5);
+           return qb::dispatch_widest<MultiplyAdd>(qb::best_isa(), kCount, 0.5);
          });
 }
 
@@ -82,8 +82,14 @@ double peak_bandwidth(double bytes, int threads) {
   std::atomic<Index> turn{0};
   constexpr Index kParts = 5;
   const Index part = count / kParts;
-  return 8 * static_cast<double>(part) / seconds_for_each(threads, [&] {
-           return qb::dispatch<Read>(qb::best_isa(), values.data() + turn++ % kParts * part, part);
+  const Index passes = 1 + 4000000 / part;
+  return 8 * static_cast<double>(part * passes) / seconds_for_each(threads, [&] {
+           double total = 0;
+           for (Index pass = 0; pass < passes; ++pass) {
+             total += qb::dispatch_widest<Read>(qb::best_isa(),
+                                                values.data() + turn++ % kParts * part, part);
+           }
+           return total;
          });
 }
 
@@ -95,7 +101,7 @@ Rcpp::NumericVector kernel_seconds(const Rcpp::IntegerVector& row, const Rcpp::I
   const qb::Runtime runtime = runtime_with(threads);
   const qb::Cells cells({{row.size(), row.begin(), col.begin(), value.begin()}, rows, cols, 0, 1},
                         runtime);
-  std::array<qb::completion::Side, 2> sides{{{rows, 21, 0}, {cols, 21, 0}}};
+  std::array<qb::completion::Side, 2> sides{{{rows, 21}, {cols, 21}}};
   std::array<qb::Table, 2> out;
   const auto both_axes = [&](const std::function<void(int)>& pass) {
     return seconds_of([&] { pass(0), pass(1); });

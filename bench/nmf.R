@@ -10,17 +10,18 @@ relative_error <- function(x, u, v) {
 }
 
 # RcppML starts at random, so its error is a median over seeds, like its time.
-compare <- function(name, x, rank, runs = 9) {
+compare <- function(name, x, rank, runs = 5) {
   peers <- list()
   peer <- function() {
     fit <- RcppML::nmf(x, rank, verbose = FALSE, seed = length(peers) + 1)
     peers[[length(peers) + 1]] <<- fit
   }
-  seconds <- race(ours = function() qb_nmf(x, "map", rank = rank), peer = peer, runs = runs)
-  ours <- qb_factors(qb_nmf(x, "map", rank = rank))
+  fit <- function(...) qb_nmf(x, "map", rank = rank, noise = "shared", ...)
+  seconds <- race(ours = fit, peer = peer, runs = runs)
+  ours <- qb_factors(silently(fit()))
   errors <- vapply(peers, function(fit) relative_error(x, fit$w, t(fit$d * fit$h)), 0)
   # The default runs on past the peer's error, so the fewest sweeps that come near it are timed too.
-  stopped <- function(sweeps) qb_nmf(x, "map", rank = rank, control = exactly(sweeps))
+  stopped <- function(sweeps) silently(fit(control = exactly(sweeps)))
   near <- function(sweeps) {
     factors <- qb_factors(stopped(sweeps))
     relative_error(x, factors$u, factors$v) <= 1.003 * stats::median(errors)

@@ -1,10 +1,9 @@
-# Accuracy and time of completion on the three rating sets, beside the peers.
+# Accuracy and time of completion on the three rating sets, beside the peers. The argument
+# `speed` leaves out all of them but default cmfrec.
 
 source(file.path("bench", "tools.R"))
 
-ours <- function(train, method = "vb") {
-  qb_complete(rating ~ user + item, train, method, control = qb_control(seed = 1))
-}
+ours <- function(train) qb_complete(rating ~ user + item, train, control = qb_control(seed = 1))
 
 # Each peer takes the training table and returns a function that predicts a table.
 cmfrec_fit <- function(train, ...) cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
@@ -68,12 +67,12 @@ peers <- list(
   "softImpute, tuned" = tuned(soft_impute_model, c(0.15, 0.25, 0.35, 0.5, 0.65))
 )
 
-our_row <- function(method, split, seconds = NULL) {
-  once <- system.time(fit <- silently(ours(split$train, method)))[["elapsed"]]
+our_row <- function(split, seconds) {
+  fit <- silently(ours(split$train))
   intervals <- silently(predict(fit, split$test, "prediction", level = 0.9))
   list(
-    method = paste("quasibayes,", method), RMSE = test_rmse(intervals$fit, split),
-    seconds = if (is.null(seconds)) once else seconds, rank = qb_rank(fit),
+    method = "quasibayes, vb", RMSE = test_rmse(intervals$fit, split),
+    seconds = seconds, rank = qb_rank(fit),
     "90% coverage" = coverage(intervals, split$test$rating)
   )
 }
@@ -88,11 +87,11 @@ peer_row <- function(name, split, seconds) {
 }
 
 options(knitr.kable.NA = "")
-for (name in names(rating_sources)) {
+for (name in c(names(rating_sources), "million")) {
   split <- rating_split(name)
   seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_fit(split$train))
+  others <- if (name != "million" && wanted("peers")) names(peers) else "cmfrec, default"
   report(name, c(
-    list(our_row("vb", split, seconds[["vb"]]), our_row("gibbs", split)),
-    lapply(names(peers), peer_row, split, seconds[["cmfrec"]])
+    list(our_row(split, seconds[["vb"]])), lapply(others, peer_row, split, seconds[["cmfrec"]])
   ))
 }
