@@ -12,9 +12,9 @@ with_completion_family <- function(settings, family, given) {
   if (!is.null(entry$has_noise)) {
     return(settings)
   }
-  if (is.null(entry$levels)) ask(
-    entry, "units", paste("form for completion with the", entry$link, "link")
-  )
+  if (is.null(entry$levels)) {
+    ask(entry, "units", paste("form for completion with the", entry$link, "link"))
+  }
   refuse_settings(entry$family, c(
     "a given sigma" = !is.null(settings$sigma),
     "a noise that is not shared" = !identical(given$noise %||% "shared", "shared"),
@@ -119,9 +119,9 @@ with_family_noise <- function(result, data, settings) {
   result$posterior$new_rows$site_sigma <- posterior$noise$sigma
   result$posterior$noise <- c(
     if (is.null(data$levels)) natural(t(posterior$own$mean))["sigma"],
-    if (sampled) list(
-      draws = natural(t(result$observations$own))$sigma %||% double(posterior$draws)
-    ),
+    if (sampled) {
+      list(draws = natural(t(result$observations$own))$sigma %||% double(posterior$draws))
+    },
     list()
   )
   result$trace$sigma <- NULL

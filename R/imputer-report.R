@@ -49,9 +49,7 @@ plot.qb_imputer <- function(x, type = c("error", "values"), ..., columns = NULL)
 plot_errors <- function(report, ...) {
   ratios <- rev(report$error / report$baseline)
   names <- rev(cli::ansi_strtrim(report$column, 26))
-  margins <- graphics::par("mai")
-  margins[2] <- min(max(graphics::strwidth(names, "inches")) + 0.4, graphics::par("fin")[1] / 2)
-  withr::local_par(mai = margins)
+  local_margin(2, max(graphics::strwidth(names, "inches")) + 0.4)
   ratios[!is.finite(ratios)] <- NA
   draw(graphics::barplot, list(
     height = ratios, names.arg = names, horiz = TRUE, las = 1, col = pale_accent, border = NA,

@@ -86,10 +86,7 @@ plot_leaders <- function(table, title, ...) {
   lowest <- if (min(table$estimate) < 0) 7 else 0
   table <- table[c(utils::head(sorted, lowest), utils::tail(sorted, 14 - lowest)), ]
   names <- cli::ansi_strtrim(as.character(table$column), 26)
-  margins <- graphics::par("mai")
-  widest <- max(graphics::strwidth(names, "inches", cex = 0.8))
-  margins[2] <- min(widest + 0.25, 0.65 * graphics::par("fin")[1])
-  withr::local_par(mai = margins)
+  local_margin(2, max(graphics::strwidth(names, "inches", cex = 0.8)) + 0.25, 0.65)
   middles <- draw(graphics::barplot, list(
     height = table$estimate, horiz = TRUE, col = pale_accent, border = NA, xlab = "Value",
     xlim = range(0, table$estimate, table$lwr, table$upr), main = title

@@ -67,10 +67,7 @@ plot_proportions <- function(shares, ...) {
   colours <- rep_len(list(...)$col %||% hues, ncol(shares))
   names <- sub("^component_", "", colnames(shares))
   key <- utils::head(seq_along(names), 15)
-  margins <- graphics::par("mai")
-  widest <- max(graphics::strwidth(names[key], "inches"))
-  margins[4] <- min(widest + 0.6, graphics::par("fin")[1] / 3)
-  withr::local_par(mai = margins)
+  local_margin(4, max(graphics::strwidth(names[key], "inches")) + 0.6, 1 / 3)
   named <- nrow(shares) <= 40
   room <- local_label_room(if (named) rownames(shares) else "1", "Rows, by leading component")
   draw(graphics::barplot, list(

@@ -40,11 +40,7 @@ plot_intervals <- function(fit, places, level, ...) {
   table <- coefficient_table(fit, level)[places, ]
   half <- coefficient_table(fit, 0.5)[places, ]
   heights <- rev(seq_along(places))
-  margins <- graphics::par("mai")
-  margins[2] <- min(
-    max(graphics::strwidth(rownames(table), "inches")) + 0.4, graphics::par("fin")[1] / 2
-  )
-  withr::local_par(mai = margins)
+  local_margin(2, max(graphics::strwidth(rownames(table), "inches")) + 0.4)
   draw(graphics::plot, list(
     x = table$mean, y = heights, type = "n", xlim = range(table$lwr, table$upr),
     ylim = range(heights) + c(-0.5, 0.5), yaxt = "n", ylab = "",

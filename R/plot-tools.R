@@ -15,6 +15,12 @@ local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4
   }
 }
 
+# Gives one side's margin so many inches, or `most` of the figure, until the caller returns.
+local_margin <- function(side, inches, most = 0.5, frame = parent.frame()) {
+  inches <- min(inches, most * graphics::par("fin")[1 + side %% 2])
+  withr::local_par(mai = replace(graphics::par("mai"), side, inches), .local_envir = frame)
+}
+
 # axis() drops labels that would overlap, which only numbers can afford. If names are too wide to
 # lie side by side, this makes room to stand them up until the calling function returns. It gives
 # the plotting arguments for that axis.
@@ -24,9 +30,7 @@ local_label_room <- function(labels, title, share = 1, frame = parent.frame()) {
   if (fits || !anyNA(suppressWarnings(as.double(labels)))) {
     return(list(xlab = title, las = graphics::par("las")))
   }
-  margins <- graphics::par("mai")
-  margins[1] <- min(widest + 0.2, graphics::par("fin")[2] / 2)
-  withr::local_par(mai = margins, .local_envir = frame)
+  local_margin(1, widest + 0.2, frame = frame)
   list(xlab = "", las = 3)
 }
 

@@ -46,11 +46,6 @@ qb_prior_normal <- function(mean = 0, sd = NULL) {
   )
 }
 
-# Whether each of `mean` and `sd` is named or is one number, so that the names say what is covered.
-is_matched_by_name <- function(prior) {
-  all(vapply(prior[c("mean", "sd")], function(x) length(x) == 1 || !is.null(names(x)), NA))
-}
-
 # A mean and an sd for each of the `names`. The sd is NA for those left to the default.
 given_prior <- function(prior, names) {
   expand <- function(arg) {

@@ -1,6 +1,7 @@
 # How long each method takes to stop after an interrupt, at several moments of a large fit.
 
 source(file.path("bench", "tools.R"))
+set.seed(1)
 ratings <- rating_split("large")$train
 dense <- matrix(rexp(3e7), 3e4)
 table <- data.frame(y = runif(3e5) < 0.5, matrix(rnorm(9e6), 3e5))
@@ -16,6 +17,19 @@ fits <- c(
   each("qb_nmf", c("vb", "map", "gibbs"), function(method) {
     qb_nmf(dense, method, rank = 20, control = endless)
   }),
+  each("qb_complete", c("student", "implicit"), function(family) {
+    qb_complete(abs(rating) ~ user + item, ratings, family = family, control = endless)
+  }),
+  each("a tensor", c("vb", "gibbs"), function(method) {
+    qb_complete(array(dense, c(300, 100, 50)), method, rank = 10, control = endless)
+  }),
+  each("qb_nmf", "poisson", function(family) qb_nmf(round(dense[1:5000, ]), family = family)),
+  each("qb_sparse", c("linear", "index"), function(shape) {
+    qb_sparse(dense, dense[, 1] + dense[, 2]^2, shape = shape, control = endless)
+  }),
+  each("qb_mixture", "", function(nothing) qb_mixture(table[-1])),
+  each("qb_impute", "", function(nothing) qb_impute(replace(table, table > 2, NA))),
+  each("qb_glm", c("ep", "smc"), function(method) qb_glm(y ~ ., table, binomial(), method)),
   each("qb_glm", c("vb", "svb", "mcmc"), function(method) {
     qb_glm(y ~ ., table, binomial(), method, control = endless)
   }),

@@ -91,7 +91,7 @@ class LineKernels {
   template <Index Span>
   QB_INLINE static void sum_each(Vec* sums) {
     QB_UNROLL for (Index c = 0; c < kLanes; c += 2 * Span) {
-      trade_lanes<Span>(sums + c, sums + c + Span, std::make_index_sequence<kLanes>());
+      trade_lanes<P, Span>(sums + c, sums + c + Span, std::make_index_sequence<kLanes>());
       sums[c] += sums[c + Span];
     }
     if constexpr (2 * Span < kLanes) sum_each<2 * Span>(sums);

@@ -8,8 +8,10 @@
 namespace qb {
 
 // Lanes of a with the bit `Span` trade places with the lanes of b that lack it.
-template <Index Span, class Vec, std::size_t... L>
-QB_INLINE void trade_lanes(Vec* a, Vec* b, std::index_sequence<L...> /*lanes*/) {
+template <class P, Index Span, std::size_t... L>
+QB_INLINE void trade_lanes(typename P::Vec* a, typename P::Vec* b,
+                           std::index_sequence<L...> /*lanes*/) {
+  using Vec = typename P::Vec;
   constexpr std::size_t kLanes = sizeof...(L);
 #ifdef __clang__
   const Vec low = __builtin_shufflevector(*a, *b, (L & Span ? kLanes + L - Span : L)...);
@@ -61,7 +63,7 @@ class RowLanes {
   QB_INLINE static void transpose(Vec* block) {
     QB_UNROLL for (Index w = 0; w < W; ++w) {
       if ((w & Span) == 0) {
-        trade_lanes<Span>(block + w, block + w + Span, std::make_index_sequence<W>());
+        trade_lanes<Simd<W>, Span>(block + w, block + w + Span, std::make_index_sequence<W>());
       }
     }
     if constexpr (2 * Span < W) transpose<2 * Span>(block);

@@ -119,7 +119,7 @@ class MomentSums {
       typename L::Vec sum[N] = {};
       typename L::Vec weighted[N] = {};
       for (const Entry* entry = entries_; entry < entries_ + count_; ++entry) {
-        const auto* x = L::at(entry->row + places.begin);
+        const typename L::Vec* x = L::at(entry->row + places.begin);
         QB_UNROLL for (int v = 0; v < N; ++v) {
           sum[v] += x[v] * entry->weight;
           if (kByValue) weighted[v] += x[v] * entry->weighted_value;

@@ -21,11 +21,12 @@ Table error_signs(Index dimension) {
 struct KeepAndWeigh {
   template <Index W>
   QB_INLINE static void run(Table* sums, Range rows, const Updating& how, Table* before) {
+    using Vec = typename Simd<W>::Vec;
     const Index stride = sums->stride();
     for (Index i = rows.begin; i < rows.end; ++i) {
       const double weight = weight_of(how.row_weights, i) / weight_of(how.pulls, i);
-      auto* own = Simd<W>::at(sums->row(i));
-      auto* kept = Simd<W>::at(before->row(i - rows.begin));
+      Vec* own = Simd<W>::at(sums->row(i));
+      Vec* kept = Simd<W>::at(before->row(i - rows.begin));
       for (Index v = 0; v < stride / W; ++v) {
         kept[v] = own[v];
         own[v] *= weight;

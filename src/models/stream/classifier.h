@@ -23,7 +23,7 @@ class Classifier {
   void each(const MatrixView& x, Range rows, const Use& use) const {
     Vector point(frame_.centres.size());
     Vector gap(point.size());
-    Vector weights(count());
+    Vector weights = Vector::Zero(count());
     for (Index i = rows.begin; i < rows.end; ++i) {
       for (Index j = 0; j < point.size(); ++j) {
         point[j] = (x(i, frame_.columns[j]) - frame_.centres[j]) / frame_.scales[j];
