@@ -103,18 +103,19 @@ fresh_memory <- function(run) {
 
 set.seed(1)
 made <- list()
-report("Ten times the data", Map(function(name, case) {
+for (name in names(cases)) {
+  case <- cases[[name]]
   if (!identical(made$make, case$make)) {
-    made <<- list(make = case$make, data = lapply(c(1, 10), case$make))
+    made <- list(make = case$make, data = lapply(c(1, 10), case$make))
   }
   memory <- vapply(made$data, function(data) fresh_memory(runner(case, data)), 0)
   seconds <- c(
     seconds_a_sweep(case, made$data[[1]], 2, longer = 5),
     seconds_a_sweep(case, made$data[[2]], 2), seconds_a_sweep(case, made$data[[2]], 1)
   )
-  list(
+  report("Ten times the data", list(list(
     fit = name, "seconds a sweep" = seconds[2], "over a tenth" = seconds[2] / seconds[1],
     MB = memory[2], "MB over a tenth" = memory[2] / memory[1],
     "two threads over one" = seconds[3] / seconds[2]
-  )
-}, names(cases), cases))
+  )))
+}
