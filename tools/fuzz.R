@@ -2,7 +2,9 @@
 #   Rscript tools/fuzz.R 10000 [first seed]
 # Each seed is one case, so `Rscript tools/fuzz.R 1 <seed>` repeats a fault.
 
+# As in the tests, the helpers see the package's internals.
 library(quasibayes)
+list2env(as.list(asNamespace("quasibayes")), globalenv()) |> invisible()
 for (path in Sys.glob(file.path("tests", "testthat", "helper-properties*.R"))) source(path)
 options(quasibayes.threads = 1)
 
