@@ -15,8 +15,8 @@ chain_relaxation <- function(model, control) {
 
 relaxed_lengths <- c(200, 400, 800)
 
-# A control for each length at which the chains may stop. Chains that may go on are all held at once,
-# each with a table of second moments.
+# A control for each length at which the chains may stop. Chains that may go on are all held at
+# once, each with a table of second moments.
 chain_rounds <- function(model, control) {
   held <- 4 * (model$units$rows + model$units$cols) * (model$start_rank + 5)^2 * control$chains
   flexible <- !is.null(model$relaxation) && is.null(control$iterations) &&

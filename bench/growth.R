@@ -56,7 +56,9 @@ cases <- list(
   "completion, gibbs" = case(ratings, complete("gibbs"), 6),
   "completion, binomial" = case(likes, complete("vb", family = "binomial"), 4),
   "clicks" = case(clicks, complete("vb", family = "implicit", alpha = 0.35), 5),
-  "tensor" = case(cube, \(x, control) qb_complete(y ~ i + j + k, x, rank = 5, control = control), 12),
+  "tensor" = case(
+    cube, \(x, control) qb_complete(y ~ i + j + k, x, rank = 5, control = control), 12
+  ),
   "NMF, Poisson" = case(counts, factorise("vb", family = "poisson"), 8),
   "NMF, map" = case(parts, factorise("map", noise = "shared"), 60),
   "NMF, vb" = case(parts, factorise("vb", noise = "shared"), 40),

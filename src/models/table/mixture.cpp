@@ -19,8 +19,7 @@ std::vector<Index> clusters(const Table& filled, Index count, Stream& stream, Is
   const Vector weights = Vector::NullaryExpr(filled.cols(), [&] { return stream.gamma(1); });
   Matrix centres(filled.cols(), count);
   for (Index g = 0; g < count; ++g) {
-    centres.col(g) =
-        row_of(filled, stream.below(rows));
+    centres.col(g) = row_of(filled, stream.below(rows));
   }
   std::vector<Index> nearest(rows);
   for (int step = 0; step < kLloydSteps; ++step) {
