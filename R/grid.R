@@ -94,8 +94,18 @@ grid_cells <- function(data, most) {
   places <- (if (most < size) evenly(size, most) else seq_len(size)) - 1
   row <- as.integer(places %% nrow(x) + 1)
   col <- as.integer(places %/% nrow(x) + 1)
-  value <- x[cbind(row, col)]
+  value <- if (is_sparse(x)) sparse_values(x, row, col) else x[cbind(row, col)]
   lapply(list(row = row, col = col, value = value), `[`, !is.na(value))
+}
+
+# By bisection within each cell's column. Matrix's own indexing would list every stored cell.
+sparse_values <- function(x, row, col) {
+  before <- as.double(x@p[col])
+  end <- x@p[col + 1]
+  for (step in 2^(floor(log2(nrow(x))):0)) {
+    before <- before + step * (before + step <= end & x@i[before + step] < row - 1)
+  }
+  ifelse(before < end & x@i[before + 1] == row - 1, x@x[before + 1], 0)
 }
 
 # Matrix's own code trusts the slots of a sparse matrix, and a fit may have been changed.

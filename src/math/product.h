@@ -26,6 +26,15 @@ struct SparseView {
     return {first - index, last - index};
   }
 
+  // The same for tiles of columns that are taken in order: `begin` is where the row's entries in
+  // the last tile ended. It reads what a kernel will read next, where a search would miss the
+  // cache.
+  Range entries_from(Index begin, Index row, Index end_column) const {
+    Index end = end_column == cols ? start[row + 1] : begin;
+    while (end < start[row + 1] && index[end] < end_column) ++end;
+    return {begin, end};
+  }
+
   SparseView with_values(const double* values) const { return {rows, cols, start, index, values}; }
   SparseView pattern() const { return with_values(nullptr); }
 };

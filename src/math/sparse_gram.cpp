@@ -52,6 +52,13 @@ struct SparseGram {
     }
   }
 
+  // The next chunk's rows arrive while this one's are multiplied.
+  QB_INLINE static void prefetch(const Gathered<Number>& b, Index line) {
+    if (line < b.lines().begin || line >= b.lines().end) return;
+    constexpr Index kStep = kCacheLineBytes / Index{sizeof(Number)};
+    for (Index k = 0; k < b.stride(); k += kStep) __builtin_prefetch(b.row(line) + k);
+  }
+
   template <Index W>
   QB_INLINE static void gather(const SparseView& a, Range entries, const Gathered<Number>& b,
                                Number* x) {
@@ -60,6 +67,7 @@ struct SparseGram {
     const Index last = b.cols() - 1;
     for (Index e = entries.begin; e < entries.end; ++e, x += stride) {
       const Number* source = b.row(a.index[e]);
+      if (e + kChunk < a.entries()) prefetch(b, a.index[e + kChunk]);
       for (Index k = 0; k < stride; k += L::kCount) *L::at(x + k) = *L::at(source + k);
       if (a.value) x[last - 1] = source[last - 1] + static_cast<Number>(a.value[e]) * source[last];
     }

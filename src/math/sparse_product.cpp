@@ -41,12 +41,13 @@ struct SparseProduct {
 
   template <Index W>
   QB_INLINE static void run(const SparseView& a, Range rows, Range tile, const Table& b,
-                            Table* out) {
+                            Index* cursors, Table* out) {
     // A chunk of entries is finished across all strips while its rows of b are streaming in.
     const Index chunk = b.stride() > 12 * W ? kChunk : a.entries();
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (tile.begin == 0) std::fill(out->row(i), out->row(i + 1), 0.0);
-      const Range entries = a.entries_within(i, tile);
+      const Range entries = a.entries_from(cursors[i], i, tile.end);
+      cursors[i] = entries.end;
       for (Index e = entries.begin; e < entries.end; e += chunk) {
         strips<W>(a, {e, std::min(e + chunk, entries.end)}, b.row(0), b.stride(), out->row(i),
                   b.stride());
@@ -90,12 +91,13 @@ void multiply(const SparseView& a, const Table& b, Table& out, const Runtime& ru
   const std::vector<Range> tiles = cache_tiles(a, {0, a.cols}, b.stride() * Index{sizeof(double)});
   const Blocks blocks =
       split_rows(a, b.stride() / static_cast<Index>(tiles.size()) + 1, b.stride());
+  std::vector<Index> cursors(a.start, a.start + a.rows);
   for (const Range tile : tiles) {
     runtime.for_each(blocks, [&](Range rows) {
       if (a.value != nullptr) {
-        dispatch<SparseProduct<true>>(runtime.isa(), a, rows, tile, b, &out);
+        dispatch<SparseProduct<true>>(runtime.isa(), a, rows, tile, b, cursors.data(), &out);
       } else {
-        dispatch<SparseProduct<false>>(runtime.isa(), a, rows, tile, b, &out);
+        dispatch<SparseProduct<false>>(runtime.isa(), a, rows, tile, b, cursors.data(), &out);
       }
     });
   }

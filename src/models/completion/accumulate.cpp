@@ -39,14 +39,12 @@ struct Pass {
   const double* cell_weights;
 };
 
-// The scan reads what the sums will read next, where a search would miss the cache at each step.
 QB_INLINE Range next_entries(const SparseView& cells, Index i, Range tile, const Pass& pass) {
   const Index begin =
       pass.first_tile ? cells.entries_within(i, {tile.begin, cells.cols}).begin : pass.cursors[i];
-  Index end = tile.end == cells.cols ? cells.start[i + 1] : begin;
-  while (end < cells.start[i + 1] && cells.index[end] < tile.end) ++end;
-  pass.cursors[i] = end;
-  return {begin, end};
+  const Range entries = cells.entries_from(begin, i, tile.end);
+  pass.cursors[i] = entries.end;
+  return entries;
 }
 
 // Within a tile, a line's few entries and its sums are far from the last line's.
