@@ -24,7 +24,7 @@ bool RankSearch::restructure(double gain, bool ending) {
     if (!on_trial()) move_ = 0;
     return true;
   }
-  if (!settled) return false;
+  if (!settled && !hopeless(gain)) return false;
   bool restored = false;
   if (on_trial()) {
     const bool last = proposal_ + 1 >= moves_[move_].proposals;
@@ -52,7 +52,14 @@ RankSearch::Candidate RankSearch::present() {
 
 bool RankSearch::leads() const {
   const double margin = kTie * tolerance_ * objective_unit();
-  return model_.score(objective_) < (best_.state ? best_ : start_).score - margin;
+  return model_.score(objective_) < rival().score - margin;
+}
+
+// The objective is looked at first, since a score can cost more than a sweep.
+bool RankSearch::hopeless(double gain) const {
+  if (!on_trial()) return false;
+  const double reach = moves_[move_].patience * gain * objective_unit();
+  return objective_ - reach > rival().objective && model_.score(objective_) - reach > rival().score;
 }
 
 void RankSearch::restore(const Candidate& candidate) {
@@ -77,7 +84,7 @@ bool RankSearch::next_proposal() {
 
 // Returns true if it went back to an earlier fit.
 bool RankSearch::end_trial(bool keep_present) {
-  if (!keep_present) restore(best_.state ? best_ : start_);
+  if (!keep_present) restore(rival());
   start_ = {};
   best_ = {};
   return !keep_present;

@@ -4,6 +4,7 @@
 // It decides from scores and sweeps alone, so all the workers of a cluster decide alike.
 #pragma once
 
+#include <limits>
 #include <memory>
 
 #include "inference/optimise.h"
@@ -39,6 +40,9 @@ struct Move {
 
   // Spares the copy of a fit for which there is plainly nothing to propose.
   std::function<bool()> applies = [] { return true; };
+
+  // A proposal is given up if at its last sweep's pace it would need more sweeps than this to lead.
+  double patience = std::numeric_limits<double>::infinity();
 };
 
 // Where a fit stands after a sweep.
@@ -93,7 +97,9 @@ class RankSearch : public Optimisable, public Archivable {
 
   bool on_trial() const { return start_.state != nullptr; }
   Candidate present();
+  const Candidate& rival() const { return best_.state ? best_ : start_; }
   bool leads() const;
+  bool hopeless(double gain) const;
   void restore(const Candidate& candidate);
   bool propose();
   bool next_proposal();

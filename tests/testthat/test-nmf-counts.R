@@ -146,3 +146,11 @@ for (method in c("vb", "map", "gibbs")) {
     }
   })
 }
+
+test_that("the search gives up on a trial that is far behind", {
+  fit <- fit_counts(count_data(100, 60, 4, level = 200)$y)
+  expect_identical(qb_rank(fit), 4L)
+  after_growth <- fit$trace$columns[-seq_len(match(4, fit$trace$columns))]
+  expect_setequal(after_growth, 3:6)
+  expect_lt(sum(after_growth != 4), 40)
+})

@@ -13,6 +13,18 @@ test_that("dense, sparse and table forms agree, with NA too", {
   }
 })
 
+test_that("each cell of a sparse matrix is found, in empty and full columns too", {
+  withr::local_seed(1)
+  for (rows in c(1, 2, 7, 8, 9, 33)) {
+    shares <- rep(c(0, 1, 0.2, 0, 0.7, 0), each = rows)
+    dense <- matrix(rbinom(6 * rows, 1, shares) * seq_len(6 * rows), rows)
+    for (x in list(dense, dense[, 1:2, drop = FALSE], 0 * dense)) {
+      sparse <- grid_matrix(Matrix::Matrix(x, sparse = TRUE), "x")
+      expect_equal(sparse_values(sparse, c(row(x)), c(col(x))), c(x))
+    }
+  }
+})
+
 test_that("a sparse matrix is never made dense", {
   x <- Matrix::sparseMatrix(rep(1:3, 3), rep(1:3, each = 3), x = 5, dims = c(1e5, 1e5))
   fit <- qb_nmf(x, "map", rank = 1)

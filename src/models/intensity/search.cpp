@@ -18,6 +18,10 @@ constexpr int kWarmSweeps = 3;
 // component. So the search makes one proposal of each kind, and drops only what looks spare.
 constexpr double kManyCells = 1e5;
 
+// A trial that is this many sweeps behind has lost a real component, or holds a spare one that
+// would take tens of sweeps to die.
+constexpr double kPatience = 10;
+
 }  // namespace
 
 void Grower::grow() {
@@ -82,12 +86,11 @@ std::vector<Move> Grower::moves() {
     return count > 1 && split({0, count});
   };
   const Index tries = is_large() ? 1 : 3;
-  return {{many},
-          {[this](Index place) {
-             return split({place, place + 1});
-           },
-           tries},
-          {[this](Index place) { return drop(place); }, tries}};
+  const auto one = [this](Index place) { return split({place, place + 1}); };
+  std::vector<Move> moves{
+      {many}, {one, tries}, {[this](Index place) { return drop(place); }, tries}};
+  for (Move& move : moves) move.patience = kPatience;
+  return moves;
 }
 
 std::unique_ptr<Snapshot> Grower::snapshot() { return std::make_unique<SnapshotOf<Model>>(model_); }

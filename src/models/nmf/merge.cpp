@@ -9,24 +9,26 @@ Matrix mean_gram(const Model& model, int axis) {
   return cross_product(model.side(axis).means, model.side(axis).means, model.runtime());
 }
 
-// Non-negative least squares of column l on the columns from `first`, by coordinate descent.
-Vector stand_ins(const Matrix& gram, Index l, Index first) {
+struct StandIns {
+  Vector weights;
+  double unexplained;  // the squares that they leave
+};
+
+// Non-negative least squares of column l on the columns from `first`, by coordinate descent. Most
+// weights stay at 0, and cost nothing while they do.
+StandIns stand_ins(const Matrix& gram, Index l, Index first) {
   Vector weights = Vector::Zero(gram.rows());
+  Vector slopes = gram.col(l);
   for (int pass = 0; pass < 30; ++pass) {
     for (Index k = first; k < gram.rows(); ++k) {
-      if (k == l || gram(k, k) == 0) continue;
-      weights[k] = std::max(weights[k] + (gram(k, l) - gram.col(k).dot(weights)) / gram(k, k), 0.0);
+      if (k == l || gram(k, k) == 0 || (weights[k] == 0 && slopes[k] <= 0)) continue;
+      const double step = std::max(slopes[k] / gram(k, k), -weights[k]);
+      weights[k] += step;
+      slopes -= step * gram.col(k);
     }
   }
-  return weights;
-}
-
-double unexplained(const Matrix& gram, Index l, const Vector& weights) {
-  double squares = gram(l, l);
-  for (Index k = 0; k < gram.rows(); ++k) {
-    squares += weights[k] * (gram.col(k).dot(weights) - 2 * gram(k, l));
-  }
-  return squares;
+  const double unexplained = slopes[l] - weights.dot(slopes);
+  return {std::move(weights), unexplained};
 }
 
 struct Merge {
@@ -88,9 +90,9 @@ bool merge_weakest(Model& model) {
   for (Index l = model.known(); l < model.rank(); ++l) {
     for (const int axis : {0, 1}) {
       // Known columns of V cannot take on another's.
-      const Vector weights = stand_ins(grams[1 - axis], l, axis == 1 ? model.known() : 0);
-      const double loss = grams[axis](l, l) * unexplained(grams[1 - axis], l, weights);
-      if (loss < best.loss) best = {loss, l, axis, weights};
+      const StandIns others = stand_ins(grams[1 - axis], l, axis == 1 ? model.known() : 0);
+      const double loss = grams[axis](l, l) * others.unexplained;
+      if (loss < best.loss) best = {loss, l, axis, others.weights};
     }
   }
   return hand_over(model, best);
