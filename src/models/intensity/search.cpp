@@ -15,7 +15,8 @@ constexpr double kModeShape = 1e-3;
 constexpr int kWarmSweeps = 3;
 
 // Past this many cells a trial is slow, and trials differ more by their local optima than by a
-// component. So the search makes one proposal of each kind, and drops only what looks spare.
+// component. So the search makes one proposal of each kind, sees it through, and drops only what
+// looks spare.
 constexpr double kManyCells = 1e5;
 
 // A trial that is this many sweeps behind has lost a real component, or holds a spare one that
@@ -89,6 +90,7 @@ std::vector<Move> Grower::moves() {
   const auto one = [this](Index place) { return split({place, place + 1}); };
   std::vector<Move> moves{
       {many}, {one, tries}, {[this](Index place) { return drop(place); }, tries}};
+  if (is_large()) return moves;
   for (Move& move : moves) move.patience = kPatience;
   return moves;
 }
