@@ -31,6 +31,7 @@ struct SparseView {
   // cache.
   Range entries_from(Index begin, Index row, Index end_column) const {
     Index end = end_column == cols ? start[row + 1] : begin;
+    while (end + 8 < start[row + 1] && index[end + 8] < end_column) end += 8;
     while (end < start[row + 1] && index[end] < end_column) ++end;
     return {begin, end};
   }
@@ -46,7 +47,7 @@ inline Blocks split_rows(const SparseView& a, Index work_per_entry, Index work_p
   return split_rows(a, {0, a.rows}, work_per_entry, work_per_row);
 }
 
-// Splits a's `columns` so that their rows of a table fit a core's own cache. There is at least one.
+// Splits a's `columns` so that their rows of a table fit the fast cache. There is at least one.
 std::vector<Range> cache_tiles(const SparseView& a, Range columns, Index bytes_per_column);
 
 // out = a b

@@ -5,7 +5,6 @@
 namespace qb {
 namespace {
 
-constexpr Index kTileBytes = 1 << 20;
 constexpr Index kChunk = 16;
 
 // For each row in `rows`, adds to out the rows of b that its entries in `tile` select.
@@ -61,7 +60,7 @@ struct SparseProduct {
 // Each tile costs a pass over the output, so there are no more than leaves a row several entries in
 // each.
 std::vector<Range> cache_tiles(const SparseView& a, Range columns, Index bytes_per_column) {
-  const Index to_fit = columns.size() * bytes_per_column / kTileBytes;
+  const Index to_fit = columns.size() * bytes_per_column / fast_cache_bytes();
   const Index per_row = a.entries() / std::max<Index>(a.rows, 1);
   const Index count =
       std::min(to_fit, per_row * columns.size() / std::max<Index>(a.cols, 1) / 24) + 1;

@@ -49,4 +49,13 @@ inline Isa best_isa() {
   return Isa::portable;
 }
 
+// How much of a table a kernel can read at random and keep its speed. AMD's shared cache is nearly
+// as fast as a core's own.
+inline int fast_cache_bytes() {
+#if QB_HAS_AVX2_BUILD
+  if (__builtin_cpu_is("amd")) return 4 << 20;
+#endif
+  return 1 << 20;
+}
+
 }  // namespace qb
