@@ -187,6 +187,8 @@ damage_report <- function(cases, helper, pattern = "", patience = 60) {
       library(quasibayes)
       options(quasibayes.threads = 1)
       mem.maxVSize(2000)
+      # A vector in `||` is an error from R 4.3. R 4.2's CRAN check would abort the process instead.
+      Sys.setenv("_R_CHECK_LENGTH_1_LOGIC2_" = "true")
       source(helper)
       run_damage_cases(...)
     }, list(helper, cases, log, pattern), stdout = NULL, stderr = NULL)
