@@ -94,11 +94,12 @@ grid_cells <- function(data, most) {
   places <- (if (most < size) evenly(size, most) else seq_len(size)) - 1
   row <- as.integer(places %% nrow(x) + 1)
   col <- as.integer(places %/% nrow(x) + 1)
-  value <- if (is_sparse(x)) sparse_values(x, row, col) else x[cbind(row, col)]
+  value <- if (is_sparse(x) && most < size) sparse_values(x, row, col) else x[cbind(row, col)]
   lapply(list(row = row, col = col, value = value), `[`, !is.na(value))
 }
 
-# By bisection within each cell's column. Matrix's own indexing would list every stored cell.
+# By bisection within each cell's column. Matrix's own indexing lists every stored cell, which pays
+# only when all the cells are wanted.
 sparse_values <- function(x, row, col) {
   before <- as.double(x@p[col])
   end <- x@p[col + 1]
