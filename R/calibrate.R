@@ -80,7 +80,7 @@ calibration_path <- function(problem, fit, place, level, resamples) {
   wanted <- stats::qnorm((1 + level) / 2)
   path <- NULL
   for (pass in 1:15) {
-    errors <- withr::with_seed(fit$seed, bootstrap_errors(problem, fit, place, resamples))
+    errors <- with_own_seed(fit$seed, bootstrap_errors(problem, fit, place, resamples))
     path <- rbind(
       path, data.frame(temperature = problem$temperature, coverage = mean(errors <= wanted))
     )

@@ -79,7 +79,7 @@ counted_losses <- function(fit, stated) {
 certified_rows <- function(complete, held_out, needs_cap, dependence) {
   unseen <- held_out %||% complete
   n <- length(unseen)
-  order <- if (is.null(dependence)) withr::with_seed(1, sample.int(n)) else seq_len(n)
+  order <- if (is.null(dependence)) with_own_seed(1, sample.int(n)) else seq_len(n)
   trial <- if (needs_cap) unseen[order[seq_len(ceiling(n / 10))]]
   earlier <- Filter(length, list(setdiff(complete, unseen), trial))
   later <- setdiff(unseen, trial)

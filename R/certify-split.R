@@ -3,7 +3,7 @@
 # Shuffles the rows that the rule learns from. Either some others are `held_out`, or half of these
 # may be set `aside`. The rows that a certificate counts then give the frame's terms no constant.
 split_rows <- function(frame, data, settings, seed) {
-  shuffled <- withr::with_seed(seed, sample.int(nrow(frame)))
+  shuffled <- with_own_seed(seed, sample.int(nrow(frame)))
   held_out <- held_out_rows(if (settings$series) sort(shuffled) else shuffled, settings$holdout)
   split <- list(frame = frame, shuffled = setdiff(shuffled, held_out), held_out = held_out)
   if (is.null(held_out) && settings$certify && is_share(settings$loss)) {

@@ -9,7 +9,7 @@ usual_click_alpha <- 0.35
 
 # Up to a fifth of the clicks of each of up to 5,000 rows.
 held_out_clicks <- function(data, seed) {
-  withr::with_seed(seed, {
+  with_own_seed(seed, {
     slots <- cell_slots(data)$row
     counts <- data$axes[[1]]$counts
     busy <- which(counts >= 3)

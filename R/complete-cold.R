@@ -52,7 +52,7 @@ cold_law <- function(posterior, name, axis, seed) {
   law$slopes <- ridge_slopes(x, blocks, weights)
   residuals <- list(prior = blocks, described = blocks - tcrossprod(law$slopes, x))
   law$spread <- if (is.null(side$covariance)) {
-    withr::with_seed(
+    with_own_seed(
       seed, lapply(residuals, resampled_residual, weights, posterior$draws, law$factor_rows)
     )
   } else if (inherits(posterior, "qb_independent")) {

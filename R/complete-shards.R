@@ -13,7 +13,7 @@ row_shards <- function(data, method, control) {
   if (method == "vb") {
     return(shards)
   }
-  withr::with_seed(control$seed, lapply(shards, function(slots) slots[sample.int(length(slots))]))
+  with_own_seed(control$seed, lapply(shards, function(slots) slots[sample.int(length(slots))]))
 }
 
 # Dealt back and forth from the busiest row down, each worker gets about as many cells.

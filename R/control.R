@@ -139,6 +139,12 @@ seeded <- function(control) {
   control
 }
 
+# Runs `code` on a stream of its own, which is the same under every RNGkind() and leaves the user's
+# stream where it was.
+with_own_seed <- function(seed, code) {
+  withr::with_seed(seed, code, "Mersenne-Twister", "Inversion", "Rejection")
+}
+
 # Fills in what the user left to the method. Samplers have no tolerance.
 resolve_control <- function(control, iterations, tolerance = NULL) {
   control <- seeded(control)

@@ -5,7 +5,7 @@ predictor_draws <- function(x, offset, drawn) unname(tcrossprod(x, drawn$draws) 
 
 # Stacks `f(eta, par)` over blocks of the rows, with the same draws at every call.
 over_draws <- function(fit, x, offset, f) {
-  withr::with_seed(fit$seed, {
+  with_own_seed(fit$seed, {
     drawn <- parameter_draws(fit$posterior, NULL)
     width <- nrow(drawn$draws) * (1 + length(fit$posterior$own$mean))
     by_blocks(nrow(x), width, function(rows) {

@@ -92,7 +92,7 @@ pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
 row_draws <- function(fit, newdata, ndraws, f) {
   rows <- new_rows(check_fit(fit), newdata)
   drawn <- if (is.null(ndraws)) {
-    withr::with_seed(fit$seed, parameter_draws(fit$posterior, NULL))
+    with_own_seed(fit$seed, parameter_draws(fit$posterior, NULL))
   } else {
     parameter_draws(fit$posterior, check_count(ndraws, "ndraws"))
   }

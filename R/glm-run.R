@@ -137,7 +137,7 @@ sampled_noise <- function(noise, result) {
     return(noise)
   }
   rates <- exp(result$losses / noise$shape)
-  draws <- withr::with_seed(
+  draws <- with_own_seed(
     result$control$seed, sqrt(rates / stats::rgamma(length(rates), noise$shape))
   )
   list(sigma = 1 / sqrt(mean(noise$shape / rates)), draws = draws)

@@ -3,8 +3,8 @@
 # A tenth of the observed cells in the rows that are fitted, but never a column's last few.
 held_table_cells <- function(codes, seed) {
   # The seed's own stream may have made these very holes, so it only picks another.
-  seed <- withr::with_seed(seed, sample.int(.Machine$integer.max, 1))
-  held <- !is.na(codes) & withr::with_seed(seed, stats::runif(length(codes)) < 0.1)
+  seed <- with_own_seed(seed, sample.int(.Machine$integer.max, 1))
+  held <- !is.na(codes) & with_own_seed(seed, stats::runif(length(codes)) < 0.1)
   held[, colSums(!is.na(codes) & !held) < 3] <- FALSE
   held
 }

@@ -32,7 +32,7 @@ linear_energy <- function(problem, control) {
 importance_ratios <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
-  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, count))
+  drawn <- with_own_seed(fit$seed, parameter_draws(fit$posterior, count))
   -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
 }
 

@@ -154,7 +154,7 @@ check_covariance <- function(covariance, method) {
 with_estimate <- function(fit, mode) {
   values <- switch(fit$settings$estimator %||% "mean",
     mode = mode(),
-    draw = unlist(withr::with_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "own")])
+    draw = unlist(with_own_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "own")])
   )
   if (!is.null(values)) {
     is_own <- seq_along(values) > length(fit$posterior$mean)

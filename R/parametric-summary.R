@@ -74,7 +74,7 @@ family_table <- function(fit, level) {
   if (is.null(fit$posterior$own)) {
     return(NULL)
   }
-  drawn <- withr::with_seed(fit$seed, parameter_draws(fit$posterior, NULL))
+  drawn <- with_own_seed(fit$seed, parameter_draws(fit$posterior, NULL))
   values <- do.call(rbind, family_parameters(fit, drawn))
   table <- stats::setNames(draw_intervals(values, level), c("mean", "sd", "lwr", "upr"))
   `rownames<-`(table, rownames(values))

@@ -51,7 +51,7 @@ qb_renyi <- function(fit, truth, divergence = c("renyi", "kl", "hellinger"), ...
   if (alpha > 1) abort("The order {.arg alpha} must be at most 1, not {alpha}.")
   sigma <- check_optional(sigma, check_positive, "sigma")
   ndraws <- check_count(ndraws, "ndraws")
-  values <- withr::with_seed(fit$seed, if (inherits(fit, "qb_model")) {
+  values <- with_own_seed(fit$seed, if (inherits(fit, "qb_model")) {
     if (!is.null(sigma) || design == "fixed") {
       abort("A model of your own has no {.arg sigma}, and no fixed {.arg design}.")
     }

@@ -27,7 +27,7 @@ best_held_out_alpha <- function(path) max(path$alpha[path$loss <= 1.01 * min(pat
 safe_bayes_path <- function(problem, control) {
   n <- nrow(problem$design$x)
   if (n < 10) abort("{.code alpha = \"auto\"} needs at least 10 rows.")
-  rows <- withr::with_seed(control$seed, sample.int(n))
+  rows <- with_own_seed(control$seed, sample.int(n))
   # The first tenth is not scored: the prior's width would swamp the sum.
   ends <- unique(ceiling(n * 1.25^(-10:0)))
   alphas <- 2^-(0:7)
@@ -64,7 +64,7 @@ posterior_log_loss <- function(problem, q, noise, control) {
 # Which of `count` cells a matrix model holds out.
 held_out_places <- function(count, seed) {
   if (count < 20) abort("{.code alpha = \"auto\"} needs at least 20 observed cells.")
-  withr::with_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
+  with_own_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
 }
 
 # Cools a fit of `train` step by step, until its loss on the `test` cells rises. That is their

@@ -30,6 +30,7 @@
 #' generics::glance(fit)
 #' head(generics::augment(fit, interval = "prediction"))
 #' @name tidy.qb_parametric
+#' @order 1
 NULL
 
 # The names are those of the generics package.
@@ -108,30 +109,6 @@ augment.qb_glm <- function(x, newdata = NULL, type = "response", ..., data = NUL
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
-augment.qb_lowrank <- function(x, newdata = NULL, ..., data = NULL) {
-  if (any(c("type", "at_least") %in% ...names())) {
-    abort("{.fn augment} gives expected values. Use {.fn predict} for another {.arg type}.")
-  }
-  if (is.null(newdata) && !is.null(data)) {
-    table <- augment.qb_lowrank(x, data, ...)
-    if (x$data$source == "long") {
-      cells <- response_cells(x$data$formula, data, x$data$columns, x$data$levels)
-      table$.resid <- pmin(cells$value, if (inherits(x, "qb_clicks")) 1 else Inf) - table$.fitted
-    }
-    return(table)
-  }
-  table <- with_predictions(
-    newdata %||% observed_table(check_lowrank(x)$data), stats::predict(x, newdata, ...)
-  )
-  if (is.null(newdata)) {
-    table$.resid <- observed_values(x, list(value = table[[3]])) - table$.fitted
-    table$.weight <- robustness_weights(x)
-  }
-  table
-}
-
-#' @rdname tidy.qb_parametric
-#' @exportS3Method generics::augment
 augment.qb_aggregate <- function(x, newdata = NULL, ...) {
   predictions <- stats::predict(x, newdata, ...)
   if (is.atomic(newdata) && is.vector(newdata)) newdata <- t(newdata)
@@ -163,12 +140,4 @@ with_predictions <- function(table, predictions) {
   names <- c(".fitted", ".se.fit", ".lower", ".upper")
   for (k in seq_along(predictions)) table[[names[k]]] <- unname(predictions[[k]])
   table
-}
-
-# The observed cells, under the IDs that they came with.
-observed_table <- function(data) {
-  cells <- observed_cells(data)
-  ids <- Map(axis_ids, data$axes, cells[1:2])
-  names <- c(data$columns %||% c("row", "column"), data$response %||% "value")
-  stats::setNames(data.frame(ids[[1]], ids[[2]], cells$value), names)
 }

@@ -5,7 +5,7 @@ best_laplace <- function(evaluate, prior, start, count) {
   first <- laplace_start(evaluate, prior, start)
   reach <- pmin(prior$sd, 2 * pmax(abs(start), abs(first$mean), 1))
   others <- lapply(seq_len(count - 1), function(k) {
-    shift <- withr::with_seed(ceiling(k / 2), stats::runif(length(start), -1, 1))
+    shift <- with_own_seed(ceiling(k / 2), stats::runif(length(start), -1, 1))
     shift <- shift + sign(shift) / 2
     # The user's functions need not work so far from their start.
     tryCatch(

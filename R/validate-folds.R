@@ -7,7 +7,7 @@ held_folds <- function(fit, folds, by = "cells") {
     if (!by %in% c("cells", "rows")) refuse_for_tensor(sprintf('by = "%s"', by))
     data$row <- data$index[[1]]
   }
-  fold <- withr::with_seed(fit$seed, switch(by,
+  fold <- with_own_seed(fit$seed, switch(by,
     cells = dealt(data$count, folds),
     rows = dealt(sum(data$axes[[1]]$counts > 0), folds)[axis_slots(data$axes[[1]], data$row)],
     blocks = block_folds(data, folds),
@@ -49,7 +49,7 @@ covers_block_means <- function(refit, cells, level) {
   slots <- full_slots(refit$data, cells)
   units <- refit$posterior$cols$scales[slots$col] %||% 1
   totals <- function(values) rowsum(values / units, cells$row)
-  draws <- withr::with_seed(refit$seed, predictive_draws(refit, slots, 200, totals))
+  draws <- with_own_seed(refit$seed, predictive_draws(refit, slots, 200, totals))
   intervals <- draw_intervals(do.call(cbind, draws), level)
   observed <- c(totals(cells$value))
   intervals$lwr <= observed & observed <= intervals$upr

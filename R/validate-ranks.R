@@ -70,7 +70,7 @@ nmf_fold_paths <- function(fit, ranks, folds, level) {
   # A hole costs as much as a stored cell, so a sparse matrix hides only some of its cells.
   size <- prod(dim(x))
   count <- min(size, folds * max(1e5, 2 * if (is_sparse(x)) length(x@x) else size))
-  places <- withr::with_seed(fit$seed, sample(size, count))
+  places <- with_own_seed(fit$seed, sample(size, count))
   stored <- order(fit$components$order)[seq_len(sum(fit$components$known))]
   known <- fit$components$v[, stored, drop = FALSE]
   settings <- refit_settings(fit)
