@@ -1,4 +1,5 @@
-# Turning a column of values into doubles, or saying why it cannot be done.
+# One column's values as doubles or labels, or why they cannot be. R/columns.R says how a verb
+# uses these.
 
 is_text <- function(x) is.character(x) || is.factor(x)
 
@@ -10,16 +11,23 @@ parse_numbers <- function(text) {
   suppressWarnings(as.double(text))
 }
 
-# The entries of a text column, NA where they are blank.
+trimmed_text <- function(x) trim_spaces(enc2utf8(as.character(x)))
+
+# The entries of a text column, NA where they are blank. "NA" is a label, as for North America,
+# except among numbers.
 text_entries <- function(x) {
-  text <- trim_spaces(enc2utf8(as.character(x)))
-  replace(text, text %in% c("", "NA"), NA)
+  x <- as.character(x)
+  distinct <- unique(x)
+  text <- trimmed_text(distinct)
+  holes <- c("", if ("NA" %in% text && is_mostly_numbers(text)) "NA")
+  replace(text, text %in% holes, NA)[match(x, distinct)]
 }
 
+# In any format, and by the different entries.
 is_mostly_numbers <- function(x) {
-  text <- stats::na.omit(text_entries(x))
-  numbers <- parse_numbers(gsub(",", ".", text, fixed = TRUE, useBytes = TRUE))
-  length(text) > 0 && mean(!is.na(numbers)) >= 0.5
+  forms <- text_forms(judged_entries(x))
+  forms <- forms[forms != "gap"]
+  length(forms) > 0 && mean(forms %in% number_forms) >= 0.5
 }
 
 row_text <- function(k) paste("row", k)
@@ -34,32 +42,70 @@ as_numbers <- function(x, name, locate = row_text) {
     return(as.double(x))
   }
   if (!is_text(x)) abort("{.field {name}} must hold numbers, not {.cls {class(x)[1]}}.")
-  text <- text_entries(x)
+  text <- trimmed_text(x)
   numbers <- parse_numbers(text)
-  bad <- which(is.na(numbers) & !is.na(text))[1]
-  if (!is.na(bad)) {
-    abort(
-      "{.field {name}} was read as text: {locate(bad)} holds {.val {as.character(x[bad])}}.",
-      "Read the file with {.code dec = \",\"} for decimal commas, {.code na.strings =} for gaps,",
-      "or {.code skip =} for title rows."
-    )
-  }
+  bad <- which(is.na(numbers) & !text %in% c(NA, "", "NA"))[1]
+  if (!is.na(bad)) refuse_text(as.character(x[bad]), name, locate(bad))
   numbers
 }
 
-# Text in a predictor or a covariate. Whole numbers are taken for labels, as glm() takes them, but
-# fractions were misread.
+# `or_labels` says that the column could also have been meant as labels.
+refuse_text <- function(entry, name, place, or_labels = FALSE) {
+  form <- text_forms(trimmed_text(entry))
+  comma <- has_pattern("^[-+]?\\d*,\\d+$", trimmed_text(entry))
+  dated <- form %in% c("date", "period")
+  abort(
+    "{.field {name}} was read as text: {place} holds {.val {entry}}.",
+    if (dated) "Convert dates with {.fn as.Date} or {.fn as.POSIXct}, giving their {.arg format}.",
+    if (form %in% c("formatted", "bound", "measured")) {
+      "Remove any thousands separators, signs and units, and convert it with {.fn as.numeric}."
+    },
+    if (comma || !dated && !form %in% c("formatted", "bound")) c(
+      "Read the file with {.code dec = \",\"} for decimal commas, {.code na.strings =} for gaps,",
+      "or {.code skip =} for title rows."
+    ),
+    if (or_labels) labels_hint
+  )
+}
+
+labels_hint <- "If these are labels, mark the column with {.fn I}."
+
+# Text that will be used as labels must not be misread numbers or dates. A formula's own factor() is
+# the user's word that it is not.
 check_labels <- function(values, name, locate = row_text) {
-  labels <- unique(stats::na.omit(text_entries(unique(values))))
-  if (!is.character(values) || !is_mostly_numbers(labels)) {
+  if (!is_text(values) || has_pattern("^(as[.])?factor[(].*[)]$", name)) {
     return(invisible())
   }
-  if (any(grepl("[0-9][.,][0-9]", labels, useBytes = TRUE))) {
-    refuse_text_numbers(values, name, locate, "make it a factor")
+  kind <- text_kind(values)
+  if (kind != "labels") refuse_misread(values, kind, name, locate)
+  if (is.character(values) && !is.object(values)) note_stray_word(values, name)
+}
+
+refuse_misread <- function(values, kind, name, locate = row_text) {
+  entries <- judged_entries(values)
+  forms <- text_forms(entries)
+  odd <- if (kind == "misread dates") {
+    forms %in% c("date", "period")
+  } else {
+    !forms %in% c("padded", "whole", "fraction")
   }
-  if (length(labels) > 12) as_numbers(values, name, locate)
-  words <- labels[is.na(parse_numbers(labels))]
-  if (length(words) > 0) {
+  if (!any(odd)) refuse_plain_numbers(entries[which.max(forms == "fraction")], name)
+  first <- which(trimmed_text(values) %in% entries[odd])[1]
+  refuse_text(as.character(values[first]), name, locate(first), or_labels = TRUE)
+}
+
+refuse_plain_numbers <- function(entry, name) {
+  abort(
+    "{.field {name}} holds numbers as text, such as {.val {entry}}.",
+    "Read the file with the right {.code dec =}, or use {.code as.numeric(as.character())}.",
+    labels_hint
+  )
+}
+
+note_stray_word <- function(values, name) {
+  entries <- judged_entries(values)
+  words <- if (any(has_pattern("^\\d", entries))) entries[text_forms(entries) %in% c("word", "gap")]
+  if (length(words) > 0 && is_mostly_numbers(entries)) {
     note(
       "{.field {name}} mixes numbers with {.val {words[1]}}, so all its values count as labels.",
       "If that marks a gap, read the file with {.code na.strings =}."
