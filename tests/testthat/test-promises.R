@@ -1,3 +1,18 @@
+# Runs `fit_with(path)` on a checkpoint's bytes. Its first step must start from `sweeps` sweeps.
+expect_resumes <- function(bytes, sweeps, fit_with) {
+  path <- withr::local_tempfile()
+  writeBin(bytes, path)
+  done <- NULL
+  note_done <- function(job) done <<- c(done, cpp_job_state(job)$shared$trace[1])
+  package <- asNamespace("quasibayes")
+  hook <- as.call(list(note_done, quote(state$job)))
+  suppressMessages(trace("resume_job", exit = hook, where = package, print = FALSE))
+  withr::defer(suppressMessages(untrace("resume_job", where = package)))
+  fit <- fit_with(path)
+  expect_equal(done, sweeps)
+  fit
+}
+
 for (format in seq_len(max(fit_format, checkpoint_format))) {
   saved <- readRDS(test_path("fixtures", sprintf("format-%d.rds", format)))
 
@@ -10,9 +25,9 @@ for (format in seq_len(max(fit_format, checkpoint_format))) {
 
   test_that(paste("checkpoints of format", format, "resume to the fits that they led to"), {
     for (checkpoint in saved$checkpoints) {
-      path <- withr::local_tempfile()
-      writeBin(checkpoint$bytes, path)
-      resumed <- checkpointed_fixture(checkpoint$case, path)
+      resumed <- expect_resumes(checkpoint$bytes, 5, function(path) {
+        checkpointed_fixture(checkpoint$case, path)
+      })
       expect_equal(fixture_answers(resumed)[-2], checkpoint$answers[-2], tolerance = 1e-6)
     }
   })
@@ -20,9 +35,9 @@ for (format in seq_len(max(fit_format, checkpoint_format))) {
   # The search may have improved since, so the fits need only agree within their uncertainty.
   test_that(paste("default fits of format", format, "resume from a search, a trial or a chain"), {
     for (stopped in readRDS(test_path("fixtures", sprintf("stopped-%d.rds", format)))) {
-      path <- withr::local_tempfile()
-      writeBin(stopped$bytes, path)
-      answers <- fixture_answers(default_fixture(stopped$case, checkpoint = path))
+      answers <- fixture_answers(expect_resumes(stopped$bytes, stopped$case[[4]], function(path) {
+        default_fixture(stopped$case, checkpoint = path)
+      }))
       centre <- function(answers) as.data.frame(answers[[1]])[[1]]
       expect_lt(rmse(centre(answers), centre(stopped$answers)), 1.5)
       expect_equal(answers[[3]] / stopped$answers[[3]], 1, tolerance = 0.25)
@@ -30,8 +45,31 @@ for (format in seq_len(max(fit_format, checkpoint_format))) {
   })
 }
 
+for (name in list.files(test_path("fixtures"), "^families-")) {
+  families <- readRDS(test_path("fixtures", name))
+
+  test_that(paste("the fits in", name, "open, and give the answers that they gave"), {
+    fits <- c(pluck(families$runs, "fit"), families$fits)
+    answers <- c(pluck(families$runs, "answers"), families$answers)
+    expect_equal(quietly(lapply(fits, family_answers)), answers, tolerance = 1e-9)
+    for (fit in fits) expect_output(print(suppressWarnings(summary(fit))))
+    filled <- qb_impute(fits[[1]])
+    expect_identical(filled[-3], fixture_ratings()[-3])
+    expect_false(anyNA(filled))
+  })
+
+  test_that(paste("the checkpoints in", name, "resume with the defaults that they began with"), {
+    for (run in families$runs) {
+      resumed <- expect_resumes(run$bytes, run$sweeps, function(path) {
+        family_fixture(run$name, run$method, checkpoint = path)
+      })
+      expect_equal(family_answers(resumed)$cells, run$answers$cells, tolerance = 1e-6)
+    }
+  })
+}
+
 test_that("a fit from a newer format is refused", {
-  for (fit in saved$fits) {
+  for (fit in readRDS(test_path("fixtures", "format-1.rds"))$fits) {
     fit$format <- fit_format + 1L
     expect_error(print(fit), "Update the package")
     expect_error(summary(fit), "Update the package")
