@@ -3,7 +3,7 @@
 # each process, the named fields of src/inference/archive.h.
 
 # Raised when the state's layout changes; docs/architecture.md lists the versions.
-checkpoint_format <- 3L
+checkpoint_format <- 4L
 
 checkpoint_signature <- charToRaw("quasibayes checkpoint\n")
 
@@ -14,12 +14,20 @@ fingerprint <- function(vectors) {
   unname(vapply(vectors, function(values) digest::digest(c(unname(values)), "spookyhash"), ""))
 }
 
-# Ties the run to a fit, given as a named list of all that decides it, and reads its checkpoint if
-# there is one. Returns the control with its seed.
+# The run's checkpoint, if there is one. Its choices come first, since they may decide the settings.
+load_checkpoint <- function(run) {
+  if (!is.null(run$path) && file.exists(run$path)) {
+    run$saved <- read_checkpoint(run$path)
+    run$choices <- run$saved$choices
+  }
+}
+
+# Ties the run to a fit, given as a named list of all that decides it, and takes up the state of its
+# checkpoint. Returns the control with its seed.
 resume_run <- function(control, fit) {
   run <- control$run
   if (is.null(run$path)) {
-    return(seeded(control))
+    return(seeded(control, fit$method))
   }
   # An optimiser can be given more sweeps, but a chain's length decides which draws it keeps.
   decisive <- c(
@@ -27,27 +35,29 @@ resume_run <- function(control, fit) {
     "warmup", "chains", "draw_memory", "batch_size", "kernels"
   )
   run$fit <- c(fit, control[decisive])
-  if (file.exists(run$path)) {
-    saved <- read_checkpoint(run$path)
+  saved <- run$saved
+  if (!is.null(saved)) {
     control$seed <- control$seed %||% saved$seed
-    check_same_fit(c(saved$fit, seed = saved$seed), c(run$fit, seed = control$seed), run$path)
-    list2env(saved[c("choices", "state")], run)
+    present <- c(run$fit[setdiff(names(run$fit), saved$unrecorded)], seed = control$seed)
+    check_same_fit(c(saved$fit, seed = saved$seed), present, run$path)
+    list2env(list(state = saved$state, saved = NULL), run)
     note("Resuming from {.file {run$path}}.")
   }
-  control <- seeded(control)
+  control <- seeded(control, fit$method)
   run$seed <- control$seed
   run$written <- clock()
   control
 }
 
 check_same_fit <- function(saved, present, path) {
-  differs <- Find(function(name) !identical(saved[[name]], present[[name]]), names(present))
+  settings <- union(names(present), names(saved))
+  differs <- Find(function(name) !identical(saved[[name]], present[[name]]), settings)
   if (is.null(differs)) {
     return(invisible())
   }
   abort(
     "The checkpoint {.file {path}} belongs to a fit that differs in its {.field {differs}}.",
-    if (is.numeric(saved[[differs]])) "That fit had {.val {saved[[differs]]}}.",
+    if (is.numeric(saved[[differs]]) || differs == "family") "That fit had {.val {saved[[differs]] %||% 'gaussian'}}.",
     "Repeat the call that wrote it. To start afresh, delete it or name another file."
   )
 }
@@ -79,7 +89,15 @@ read_checkpoint <- function(path) {
     )
   }
   if (saved$format == 1) saved <- from_format_1(saved)
-  if (saved$format <= 2) from_format_2(saved) else with_rows_apart(saved)
+  if (saved$format == 3) saved <- with_rows_apart(saved)
+  if (saved$format <= 2) saved <- from_format_2(saved)
+  if (saved$format <= 3) from_format_3(saved) else saved
+}
+
+# Its fit took the units of a matrix and of its weights as they came.
+from_format_3 <- function(saved) {
+  saved$choices[c("mixed_units", "weight_unit")] <- list(FALSE, 1)
+  c(saved, list(unrecorded = "layout"))
 }
 
 # Format 3 first kept the rows of clicks and of count NMF with the shared fields, each as its two

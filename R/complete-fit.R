@@ -9,7 +9,6 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   control <- resume_run(control, completion_identity(data, method, settings, control, start))
   if (is.null(data$shards)) data$description <- describe_cells(data, control)
   check_within_bounds(data, settings$bounds)
-  note_mixed_units(data, settings)
   note_one_value(data)
   units <- if (settings$scale) column_units(data, settings, control)
   scaled <- if (settings$scale) scaled_cells(data, units, control) else data
@@ -62,6 +61,7 @@ completion_identity <- function(data, method, settings, control, start) {
   c(list(
     model = "completion", method = method,
     data = data$fingerprint %||% fingerprint(own_fields(data)),
+    layout = list(intersect(c("frequency", "time"), names(data)), data$levels$values),
     covariates = fingerprint(covariates), start = fingerprint(start$posterior$cols),
     workers = if (method != "vb") worker_count(control)
   ), settings)

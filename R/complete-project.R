@@ -95,6 +95,7 @@ projected_cells <- function(parent, newdata) {
       col = axis_positions(columns, newdata[[parent$columns[2]]], parent$columns[2], TRUE)
     ), response_cells(parent$formula, newdata, parent$columns, parent$levels))
     cells <- with_extras(cells, new_extras(parent, newdata))
+    if (!is.null(cells$frequency)) cells$frequency <- cells$frequency / (parent$weight_unit %||% 1)
     axis <- long_axis(rows, parent$columns[1])
   } else if (is_sparse(newdata)) {
     cells <- matched_stored_cells(newdata, columns, "newdata")
@@ -111,13 +112,21 @@ projected_cells <- function(parent, newdata) {
     note("Left out {sum(lost)} observation{?s} with no ID, or in a column that the fit lacks.")
   }
   ignored <- lapply(cells, `[`, lost)
-  if (parent$source == "long") ignored$col_id <- newdata[[parent$columns[2]]][lost]
+  template <- own_copy(newdata)
+  if (parent$source == "long") {
+    # Lists must still leave out a column that the row has seen and the fit has not.
+    lost <- lost & !is.na(cells$row)
+    ignored <- lapply(cells[c("row", "col")], `[`, lost)
+    ignored$col_id <- without_unused_levels(newdata[[parent$columns[2]]][lost])
+    known <- usable | is.na(cells$value) & !is.na(cells$row) & cells$col %in% columns$used
+    template <- long_template(newdata, parent$formula, parent$extras, known)
+  }
   cells <- without_weightless(cells_at(cells, usable), function(k) row_text(which(usable)[k]))
-  kept <- parent[intersect(c("columns", "response", "formula", "levels", "extras"), names(parent))]
-  c(cells, kept, list(
+  inherited <- c("columns", "response", "formula", "levels", "extras", "weight_unit")
+  c(cells, parent[intersect(inherited, names(parent))], list(
     count = length(cells$value), axes = list(mark_used(axis, cells$row, cells$frequency), columns),
     source = if (parent$source == "long") "long" else if (is_sparse(newdata)) "sparse" else "dense",
-    template = own_copy(newdata), ignored = ignored
+    template = template, ignored = ignored
   ))
 }
 

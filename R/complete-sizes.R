@@ -63,24 +63,3 @@ line_gaps <- function(slots, gaps, lines = max(slots)) {
 }
 
 size_pulls <- function(sizes, usual) ifelse(sizes > large_line * usual, (usual / sizes)^2, 1)
-
-# Columns in different units have different noise too, which no prior on the factors mends.
-note_mixed_units <- function(data, settings) {
-  shared_units <- data$source == "long" || !is.null(data$levels)
-  if (settings$scale || shared_units || used_sizes(data)[2] > 1000) {
-    return(invisible())
-  }
-  cells <- observed_cells(data, 1e5)
-  values <- cells$value / positive_scale(data$description$rms)
-  sums <- rowsum(cbind(1, values, values^2), cells$col)
-  sums <- sums[sums[, 1] >= 10, , drop = FALSE]
-  spreads <- sqrt(pmax(sums[, 3] / sums[, 1] - (sums[, 2] / sums[, 1])^2, 0))
-  spreads <- spreads[spreads > 1e-7 * abs(sums[, 2] / sums[, 1])]
-  ratio <- if (length(spreads) > 1) max(spreads) / stats::quantile(spreads, 0.1, type = 1) else 1
-  if (ratio > 30) {
-    note(
-      "Some columns vary {count_text(signif(ratio, 2))} times as much as others, and drown them.",
-      "If they are in different units, use {.code scale = TRUE}."
-    )
-  }
-}

@@ -70,7 +70,8 @@
 #' Covariates serve the IDs that have no clicks, and `time` serves only [qb_validate()].
 #'
 #' @section Input:
-#' * IDs may be text, factors or numbers, and are matched by label.
+#' * IDs may be text, factors or numbers, and are matched by label. A number also matches the text
+#'   that was read as it, such as 7 and `"007"`. Numbers that look like measurements are refused.
 #' * In a sparse matrix the stored cells are observed, stored zeros too, and the rest are missing.
 #' * A cell given twice counts as two observations.
 #' * Rows of a long table with a missing value or ID are dropped, with a count.
@@ -110,8 +111,10 @@
 #'   predicts ratings best. `NULL` means `"shared"` if `sigma` is given, `"columns"` if they are
 #'   scaled, and otherwise `"both"`. A [tensor][qb_tensor] has other choices.
 #' @param scale `TRUE` or `FALSE`: give each column its own centre and scale? [sigma()] and the
-#'   components are then in those units. `NULL` does so for a wide data frame, unless `sigma` or the
-#'   prior's rate is given.
+#'   components are then in those units. `NULL` follows `start`, and is `FALSE` if `sigma` or the
+#'   prior's rate is given. Otherwise it is `TRUE` for a wide data frame, and for other data whose
+#'   columns prove to be in different units: their spreads differ over 10 times (30 in a long table
+#'   or a sparse matrix), and a trial on some of the rows favours scaling.
 #' @param start An earlier fit by `qb_complete()` to start from, or `NULL`. The data may have gained
 #'   or lost observations, rows and columns, which are matched by ID or else by position. New
 #'   components are sought once the data have grown by a fifth, or if the earlier fit had other
@@ -119,10 +122,13 @@
 #' @param prior A prior made by [qb_prior_lowrank()].
 #' @param control Settings made by [qb_control()].
 #' @param family A string: `"gaussian"`, `"student"`, `"binomial"`, `"ordinal"` or `"implicit"`.
-#' @param weights Numbers, at least 0, or `NULL`: an observation of weight 3 counts as three
-#'   that agree exactly, so weights of mere importance should have a mean of 1. With a
-#'   formula, a column of `data`, quoted or not, or a vector. Otherwise a matrix of the size of `x`.
-#' @param time Dates, date-times or numbers of seconds, given as `weights` are, or `NULL`. A row's
+#' @param weights Numbers, at least 0, or `NULL`. With a formula, a column of `data`, quoted or not,
+#'   or a vector. Otherwise a matrix of the size of `x`. Whole weights with a mean of at most 4
+#'   count repeats: an observation of weight 3 is three that agree exactly. So do the trials behind
+#'   binomial shares, and any weights if `sigma` is given. All others say which observations matter
+#'   more, and are divided by their mean.
+#' @param time Dates, date-times, durations or numbers of seconds, given as `weights` are, or `NULL`.
+#'   Small numbers that span under a day could be years or days, and are refused. A row's
 #'   observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
 #'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is
 #'   no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
@@ -131,9 +137,9 @@
 #'   and draws are clipped to them, and an observation outside them is an error.
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],
 #'   [plot.qb_lowrank()], [qb_factors()] and [as_draws.qb_lowrank()]. [qb_recommend()],
-#'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit keeps
-#'   the data whole, so drop any columns that you would not share. A tensor's fit has the class
-#'   [qb_tensor].
+#'   [qb_impute()], [qb_project()] and [qb_validate()] put it to work. The fit holds the
+#'   observations that it used and their IDs, or the whole of a wide table. A tensor's fit has the
+#'   class [qb_tensor].
 #' @references Alquier and Ridgway (2020). Concentration of tempered posteriors and of their
 #'   variational approximations. *Annals of Statistics* 48(3), 1475-1497. \doi{10.1214/19-AOS1855}
 #' @examples
@@ -179,8 +185,9 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   if (is_tensor(x)) {
     return(complete_tensor(array_cells(x), environment(), match.call(), list(weights = weights)))
   }
+  scaled <- scale %||% if (inherits(start, "qb_completion")) start$settings$scale
   settings <- completion_settings(
-    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale, is.data.frame(x)
+    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scaled, is.data.frame(x)
   )
   settings$bounds <- check_optional(bounds, check_bounds)
   settings <- with_completion_family(
@@ -190,6 +197,8 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   control <- open_run(control)
   data <- with_found_levels(matrix_cells(x, settings$family, weights))
   data <- described_cells(data, row_covariates, col_covariates)
+  data <- with_counted_weights(data, settings, control)
+  settings <- with_found_scale(settings, data, list(scale = scaled, noise = noise), control)
   fit_completion(data, method, settings, control, match.call(), start)
 }
 
@@ -208,8 +217,9 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
   if (length(formula_columns(formula)) > 2) {
     return(complete_tensor(long_tensor_cells(formula, data), environment(), match.call(), extras))
   }
+  scaled <- scale %||% if (inherits(start, "qb_completion")) start$settings$scale
   settings <- completion_settings(
-    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scale
+    max_rank, rank, alpha, sigma, offsets, prior, pattern, noise, scaled
   )
   settings$bounds <- check_optional(bounds, check_bounds)
   settings <- with_completion_family(
@@ -221,6 +231,8 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
   reading <- list(family = settings$family, extras = extras, frame = parent.frame())
   data <- with_found_levels(table_cells(formula, data, method, settings, control, reading))
   data <- described_cells(data, row_covariates, col_covariates)
+  data <- with_counted_weights(data, settings, control)
+  settings <- with_found_scale(settings, data, list(scale = scaled, noise = noise), control)
   fit_completion(data, method, settings, control, match.call(), start)
 }
 

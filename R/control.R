@@ -14,6 +14,8 @@
 #'   default is `getOption("quasibayes.threads", 2)`. Work on a finished fit, such as `predict()` or
 #'   [qb_validate()], takes the smaller of the fit's number and the default at that time.
 #' @param seed A whole number, or `NULL` to draw one from R's generator, so that [set.seed()] works.
+#'   A matrix, a tensor or a regression fitted by `"vb"`, `"map"` or `"ep"` needs no random numbers,
+#'   and leaves the generator alone: there `NULL` means 1, and the seed only deals held-out data.
 #' @param iterations A whole number: the most sweeps that an optimiser runs, or the sweeps of each
 #'   chain of a sampler, warm-up included. `NULL` takes the method's default.
 #' @param tolerance A number. An optimiser stops when a sweep improves its objective by less than
@@ -128,14 +130,19 @@ check_projected <- function(projected) {
   Map(check_positive, projected, names(projected))
 }
 
+# These draw no random numbers. What is dealt at random beside them, such as held-out cells, takes a
+# fixed seed, so that they neither depend on R's stream nor move it.
+steady_methods <- c("vb", "map", "ep")
+
 # Draws the seed, for work that comes before the method's own.
-seeded <- function(control) {
+seeded <- function(control, method = "random") {
   check_made_by(control, "control", "qb_control")
   # The verbs that can use these have taken them out by now.
   if (!is.null(control$checkpoint) || !is.null(control$cluster)) {
     abort("Only {.fn qb_complete} and {.fn qb_nmf} take a {.arg checkpoint} or a {.arg cluster}.")
   }
-  control$seed <- control$seed %||% sample.int(.Machine$integer.max, 1)
+  control$seed <- control$seed %||%
+    if (method %in% steady_methods) 1L else sample.int(.Machine$integer.max, 1)
   control
 }
 

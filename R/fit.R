@@ -5,7 +5,9 @@ fit_format <- 1L
 
 new_fit <- function(class, ...) {
   version <- unname(getNamespaceVersion("quasibayes"))
-  structure(list(format = fit_format, version = version, ...), class = c(class, "qb_fit"))
+  fit <- list(format = fit_format, version = version, ...)
+  fit$call <- kept_call(fit$call)
+  structure(fit, class = c(class, "qb_fit"))
 }
 
 check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting function") {
@@ -23,12 +25,6 @@ check_fit <- function(fit, class = "qb_fit", maker = "a quasibayes fitting funct
 factor_classes <- c("qb_lowrank", "qb_tensor")
 
 check_factored <- function(fit) check_fit(fit, factor_classes, "qb_complete() or qb_nmf()")
-
-# The call as update() needs it: under the verb's own name, not its method's.
-verb_call <- function(call, verb) {
-  call[[1]] <- call("::", quote(quasibayes), as.name(verb))
-  call
-}
 
 method_names <- c(
   vb = "variational Bayes", gibbs = "Gibbs sampling", map = "the posterior mode",

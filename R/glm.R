@@ -95,7 +95,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   }
   check_made_by(prior, "prior", "qb_prior_normal")
   prior$coded <- NULL
-  control <- seeded(control)
+  control <- seeded(control, method)
   call <- verb_call(match.call(), "qb_glm")
   data <- if (!missing(data)) data
   if (is.function(data) || inherits(data, c("family", "character"))) refuse_glm_order()

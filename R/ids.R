@@ -79,6 +79,23 @@ encode_ids <- function(x, column) {
   )
 }
 
+# The places of `labels` among the `known` ones, or 0. A number has lost the zeros that its
+# file may have had, so if either side is `numeric`, 7 is "007", unless two IDs could be that one.
+label_places <- function(labels, known, numeric) {
+  places <- match(labels, known, nomatch = 0L)
+  lost <- which(places == 0)
+  if (length(lost) > 0 && numeric) {
+    known <- without_leading_zeros(known)
+    places[lost] <- match(without_leading_zeros(labels[lost]), known, 0L, known[duplicated(known)])
+  }
+  places
+}
+
+without_leading_zeros <- function(labels) {
+  padded <- grep("^0[0-9]+$", labels, perl = TRUE, useBytes = TRUE)
+  replace(labels, padded, sub("^0+(?=[0-9])", "", labels[padded], perl = TRUE))
+}
+
 label_order <- function(labels) {
   numbers <- !any(grepl("[^0-9]", labels, perl = TRUE, useBytes = TRUE))
   order(numbers * nchar(labels, "bytes"), labels, method = "radix")

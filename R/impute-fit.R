@@ -1,13 +1,14 @@
 # Filling the holes of a table by the completion that was fitted to it.
 
-impute_completion <- function(fit, times) {
-  data <- check_observations(check_completion(fit)$data)
+impute_completion <- function(fit, times, newdata) {
+  data <- check_completion(fit)$data
   refuse_scores(fit, "holes to fill")
-  cells <- if (data$source == "long") nrow(data$template) else prod(axis_sizes(data))
+  table <- table_to_fill(data, newdata)
+  cells <- if (data$source == "long") nrow(table) else prod(axis_sizes(data))
   # However small a table is, R needs room for its header and attributes.
   doubles <- (2 + (times %||% 1)) * (cells + 50)
   check_memory(doubles, "Imputing", "Use predict() on the cells that you need")
-  holes <- if (data$source == "long") long_holes(data) else wide_holes(data)
+  holes <- if (data$source == "long") long_holes(data, table) else wide_holes(data)
   slots <- named_slots(data, holes)
   fillings <- if (all(is_plain_table(fit), length(holes$row) > 0)) table_fillings(fit, holes, times)
   if (!is.null(fillings)) {
@@ -21,6 +22,24 @@ impute_completion <- function(fit, times) {
   }
   if (all(data$source == "dense", !has_levels(fit))) note_low_rank_draws()
   predictive_draws(fit, slots, times, holes$fill)
+}
+
+table_to_fill <- function(data, newdata) {
+  if (is.null(newdata)) check_observations(data)
+  if (data$source != "long") {
+    if (is.null(newdata)) {
+      return(data$template)
+    }
+    abort(
+      "New rows are filled from a {.fn qb_imputer}, or as {.code qb_impute(qb_project(fit, rows))}."
+    )
+  }
+  if (length(data$formula) == 2 || !is.name(data$formula[[2]])) {
+    abort("The formula's response must be a plain column to be filled.")
+  }
+  table <- newdata %||% kept_table(data)
+  check_columns(table, all.vars(data$formula), "newdata")
+  table
 }
 
 is_plain_table <- function(fit) {
@@ -71,11 +90,7 @@ typical_fill <- function(fit, slots) {
 
 # Each gives the holes' `row` and `col`, and a function that will `fill` the table with their
 # values.
-long_holes <- function(data) {
-  table <- data$template
-  if (!is.name(data$formula[[2]])) {
-    abort("The formula's response must be a plain column to be filled.")
-  }
+long_holes <- function(data, table) {
   name <- as.character(data$formula[[2]])
   values <- level_values(table[[name]], name, data$levels)
   cells <- newdata_cells(data, table)

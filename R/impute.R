@@ -33,7 +33,8 @@
 #' columns, and a note says so.
 #'
 #' @section A fit made by qb_complete():
-#' Give such a fit in place of a table to fill its own data by that model.
+#' Give such a fit in place of a table to fill its own data by that model. The fit of a long table
+#' keeps only the columns of its formula, so use `qb_impute(fit, newdata = data)` to have them all.
 #'
 #' Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
 #' they are. An integer column with holes becomes double, and keeps attributes such as a label. A
@@ -52,7 +53,7 @@
 #'   fit made by [qb_complete()], or by [qb_project()] from one.
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
-#'   `NULL`. For the best guess no new row affects another.
+#'   `NULL`. For the fit of a long table, any such table. For the best guess no new row affects another.
 #' @return The filled table or, with `times`, a list of that many.
 #' @examples
 #' head(qb_impute(airquality))
@@ -72,12 +73,7 @@ qb_impute <- function(fit, times = NULL, newdata = NULL) {
   if (!inherits(fit, "qb_completion")) {
     refuse_argument(fit, "fit", "a table, or a fit made by qb_imputer() or qb_complete()")
   }
-  if (!is.null(newdata)) {
-    abort(
-      "New rows are filled from a {.fn qb_imputer}, or as {.code qb_impute(qb_project(fit, rows))}."
-    )
-  }
-  impute_completion(fit, times)
+  impute_completion(fit, times, newdata)
 }
 
 # A data.table's indices, and perhaps its key, speak of the values that it had.

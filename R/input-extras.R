@@ -75,6 +75,27 @@ as_seconds <- function(values) {
   values
 }
 
+# Years, days since some date or the numbers of waves would all fall in one sitting, and 20200131
+# is no count of seconds either.
+check_time_unit <- function(expression, table, frame) {
+  values <- extra_column(expression, "time", table, frame)
+  if (inherits(values, c("Date", "POSIXt", "difftime"))) {
+    return(invisible())
+  }
+  values <- stats::na.omit(as_numbers(values, "time"))
+  if (length(values) == 0 || min(values) > 1e8) {
+    return(invisible())
+  }
+  spelt <- min(values) > 1e7 && max(values) < 1e8 && all(values %% 100 %in% 1:31)
+  if (spelt || diff(range(values)) < 86400) {
+    abort(
+      "{.arg time} runs from {min(values)} to {max(values)}: are those years, days or seconds?",
+      "Give dates, such as {.code as.Date(ISOdate(year, 1, 1))}, or say the unit with",
+      "{.code as.difftime(x, units = \"secs\")}."
+    )
+  }
+}
+
 # `weights` has the shape of the matrix, less any columns of a data frame that are not numeric.
 matrix_frequencies <- function(weights, cells, values) {
   if (!is_sparse(weights)) weights <- suppressMessages(dense_matrix(weights, "weights"))
@@ -122,19 +143,6 @@ describe_cells <- function(data, control) {
   description$mean <- description$mean + unit * shift
   description$sd <- unit * sqrt(sum(shares * (gaps - shift)^2))
   replace(description, "rms", hypotenuse(description$mean, description$sd))
-}
-
-# Copies of a value agree exactly, so a fit that has room to follow them takes the noise for signal.
-warn_heavy_weights <- function(fit) {
-  data <- fit$data
-  usual <- total_weight(data) / data$count
-  crowded <- qb_rank(fit) * sum(used_sizes(data)) > data$count / 2
-  if (usual * fit$settings$alpha > 1.2 && usual > 1 && crowded && !isTRUE(data$levels$shares)) {
-    warn(
-      "The weights average {number_text(usual)} and count as repeats, so the fit may follow noise.",
-      "If they only say which observations matter more, divide them by their mean."
-    )
-  }
 }
 
 check_bounds <- function(bounds) {

@@ -82,18 +82,41 @@ long_cells <- function(formula, data, reading = list()) {
     ),
     table_extras(reading$extras, data, reading$frame)
   )
+  if (!is.null(cells$time)) check_time_unit(reading$extras$time, data, reading$frame)
+  whole <- cells
   cells <- usable_cells(cells)
   for (k in 1:2) {
     sides[[k]] <- drop_unused_ids(replace(sides[[k]], "code", cells[k]))
     cells[[k]] <- sides[[k]]$code
   }
+  refuse_measured_modes(sides, columns)
   extras <- kept_extras(reading$extras, data, reading$frame)
   new_cells(
     cells, Map(long_axis, sides, columns), "long",
     columns = columns, response = response_name(formula), levels = levels,
     extras = if (length(extras) > 0) extras,
-    formula = `environment<-`(formula, topenv(environment(formula))), template = own_copy(data)
+    formula = kept_formula(formula, data, extras, reading$frame),
+    template = long_template(data, formula, extras, fitted_or_holes(whole, length(cells$value)))
   )
+}
+
+# With the constants that it and the `extras` use, which the latter found in `frame`.
+kept_formula <- function(formula, table, extras = list(), frame = NULL) {
+  formula <- detached_formula(formula, names(table), nrow(table))
+  for (extra in extras) {
+    own <- detached_formula(stats::as.formula(call("~", call("I", extra)), frame), names(table))
+    list2env(as.list(environment(own), all.names = TRUE), environment(formula))
+  }
+  formula
+}
+
+# Which rows are among the `count` that were fitted, or name a cell of the fit and have no value?
+fitted_or_holes <- function(cells, count) {
+  if (count == length(cells$value)) {
+    return(TRUE)
+  }
+  fitted <- !is.na(cells$row + cells$col + cells$value) & (cells$frequency %||% 1) > 0
+  fitted | is.na(cells$value) & cells$row %in% cells$row[fitted] & cells$col %in% cells$col[fitted]
 }
 
 # The rows in which none of the `columns` is NA, or NULL if that is all of them.
@@ -115,5 +138,6 @@ usable_cells <- function(cells) {
 
 long_axis <- function(encoded, column) {
   if (is_text(encoded$ids)) warn_twin_labels(encoded$labels, column)
-  list(size = length(encoded$labels), labels = encoded$labels, ids = encoded$ids)
+  ids <- unname(without_unused_levels(encoded$ids))
+  list(size = length(encoded$labels), labels = encoded$labels, ids = ids)
 }

@@ -11,6 +11,7 @@ open_run <- function(control, frame = parent.frame()) {
   check_made_by(control, "control", "qb_control")
   run <- new.env()
   run$path <- control$checkpoint
+  load_checkpoint(run)
   if (!is.null(control$cluster)) run$crew <- cluster_crew(control$cluster, frame)
   replace(control, c("cluster", "checkpoint", "run"), list(NULL, NULL, run))
 }

@@ -6,7 +6,8 @@
 #' @param object A fit made by [qb_complete()] or [qb_nmf()].
 #' @param ... Must be empty.
 #' @return A list of class `summary.qb_lowrank`. Among its entries are:
-#' * `rank`, and `sigma`, the noise's standard deviation.
+#' * `rank`, and `sigma`, the noise's standard deviation. Under a fixed rank the prior may shrink
+#'   some components away, and `alive` counts the rest.
 #' * `components`, a data frame. A component's `strength` is the root mean square that it adds to a
 #'   cell; a completion weighs each row and column by its observations. Its `share` is its part of
 #'   the sum of squares that all components explain. For [qb_nmf()], `top` names the columns that
@@ -23,10 +24,11 @@ summary.qb_lowrank <- function(object, ...) {
   summary <- list(
     heading = lowrank_heading(check_lowrank(object)),
     rank = qb_rank(object),
+    alive = living_components(object),
     components = component_table(object),
     sigma = object$sigma,
     family = family_sentence(object),
-    observations = c(outlier_sentence(object), sitting_sentence(object)),
+    observations = c(weight_sentence(object), outlier_sentence(object), sitting_sentence(object)),
     data_sd = object$data$description$sd,
     settings = object$settings,
     convergence = object$convergence,
@@ -37,6 +39,18 @@ summary.qb_lowrank <- function(object, ...) {
   )
   if (inherits(object, "qb_nmf")) summary <- with_reading(summary, object)
   structure(summary, class = "summary.qb_lowrank")
+}
+
+# Those that are stronger than noise could make them or, with no level of noise, than a trace.
+living_components <- function(fit) {
+  if (is.null(fit$settings$rank)) {
+    return(qb_rank(fit))
+  }
+  strength <- fit$components$strength
+  sizes <- used_sizes(fit$data)
+  judged <- !is.null(fit$sigma) && length(sizes) == 2 && !is_projected_completion(fit)
+  noise <- if (judged) fit$sigma * 2 / sum(sizes^-0.5) / sqrt(fit$nobs * fit$settings$alpha)
+  sum(strength > (noise %||% (1e-3 * max(strength, 0))))
 }
 
 component_table <- function(fit) {
@@ -87,7 +101,7 @@ print.summary.qb_lowrank <- function(x, ...) {
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
     if (length(x$uneven) > 0) "That is its typical level, which differs between {x$uneven}.",
-    if (isTRUE(x$settings$scale)) "Both are in the columns' own standard deviations.",
+    if (isTRUE(x$settings$scale)) "Each column has its own scale, and both are in those units.",
     if (length(x$observations) > 0) "{paste(x$observations, collapse = ' ')}",
     if (isTRUE(x$patterned)) "Which cells are observed also informs the fit.",
     temperature_sentence(x$settings),
@@ -104,7 +118,9 @@ print.summary.qb_lowrank <- function(x, ...) {
 
 # A template, filled in from the summary `x`.
 rank_sentence <- function(x) {
-  if (!is.null(x$settings$rank)) {
+  if (x$alive < x$rank) {
+    "Of the {x$rank} components asked for, only {x$alive} {?is/are} alive: the data hold no more."
+  } else if (!is.null(x$settings$rank)) {
     "The rank was fixed at {x$rank}."
   } else if (isTRUE(x$settings$implicit)) {
     "It uses {x$rank} component{?s}. That number follows the temperature, and is no finding."

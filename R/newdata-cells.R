@@ -43,7 +43,7 @@ axis_positions <- function(axis, ids, column, by_label) {
   if (length(twice) > 0) {
     abort("The matrix has the name {.val {twice[1]}} twice. Give {.field {column}} as indices.")
   }
-  positions <- match(encoded$labels, known, nomatch = 0L)
+  positions <- label_places(encoded$labels, known, is.numeric(ids) || is.numeric(axis$ids))
   if (any(positions == 0)) warn_twin_labels(encoded$labels[positions == 0], column, known)
   positions[encoded$code]
 }

@@ -31,8 +31,8 @@ qb_project <- function(fit, newdata, method = NULL, ..., row_covariates = NULL,
                        control = qb_control()) {
   check_no_dots(...)
   check_lowrank(fit)
-  control <- seeded(control)
-  call <- verb_call(match.call(), "qb_project")
+  control <- seeded(control, if ("gibbs" %in% c(method, fit$method)) "gibbs" else "vb")
+  call <- kept_call(verb_call(match.call(), "qb_project"))
   if (inherits(fit, "qb_completion")) {
     check_choice(method %||% fit$method, "method", fit$method)
     return(project_completion(fit, newdata, row_covariates, control, call))

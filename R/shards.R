@@ -105,9 +105,26 @@ bind_parts <- function(parts, formula) {
     return(parts[[1]])
   }
   list2DF(lapply(stats::setNames(nm = names(parts[[1]])), function(name) {
-    as_alike <- if (name %in% formula_columns(formula)) id_labels else as_numbers
-    join_alike(lapply(parts, `[[`, name), function(values) as_alike(values, name))
+    columns <- lapply(parts, `[[`, name)
+    if (name %in% formula_columns(formula)) {
+      return(joined_ids(columns, name))
+    }
+    join_alike(columns, function(values) as_numbers(values, name))
   }))
+}
+
+# A part that was read as numbers has lost whatever zeros its IDs began with.
+joined_ids <- function(parts, column) {
+  text <- vapply(parts, is_text, NA)
+  labels <- if (!all(text)) unlist(lapply(parts[text], function(ids) text_labels(unique(ids))))
+  padded <- setdiff(labels, without_leading_zeros(labels))
+  if (length(padded) > 0) {
+    abort(
+      "{.field {column}} is text such as {.val {padded[1]}} in one part, and numbers in another.",
+      "Numbers lose their leading zeros. Have {.arg read} keep it as text, by {.code colClasses}."
+    )
+  }
+  join_alike(parts, function(ids) id_labels(ids, column))
 }
 
 join_alike <- function(vectors, convert) {
@@ -134,7 +151,7 @@ deal_parts <- function(crew, task, order, turns) {
 # Like long_cells(), but for the cells themselves, which the workers hold. A family that is not
 # Gaussian gets their cell_sample().
 held_cells <- function(order, crew) {
-  environment(order$formula) <- topenv(environment(order$formula))
+  order$formula <- detached_formula(order$formula, all.vars(order$formula))
   turns <- part_turns(order$shards, crew)
   parts <- deal_parts(crew, "load_shard", order, turns)
   data <- parts[[1]][c("source", "columns", "response", "formula")]
@@ -199,9 +216,7 @@ place_shard <- function(state, order) {
 
 # The `axis` of all the shards, and for each one's `lines` their positions and slots on it.
 joined_axis <- function(axes, column, distinct) {
-  encoded <- encode_ids(
-    join_alike(pluck(axes, "ids"), function(ids) id_labels(ids, column)), column
-  )
+  encoded <- encode_ids(joined_ids(pluck(axes, "ids"), column), column)
   twice <- if (distinct) anyDuplicated(encoded$code) else 0
   if (twice > 0) {
     abort(

@@ -44,10 +44,10 @@ long_tensor_cells <- function(formula, data) {
     modes <- lapply(modes, function(mode) replace(mode, "code", list(mode$code[kept])))
   }
   modes <- lapply(modes, drop_unused_ids)
+  refuse_measured_modes(modes, columns)
   new_tensor_cells(
     pluck(modes, "code"), value, Map(long_axis, modes, columns), "long",
-    response = response_name(formula),
-    formula = `environment<-`(formula, topenv(environment(formula)))
+    response = response_name(formula), formula = kept_formula(formula, data)
   )
 }
 

@@ -244,7 +244,8 @@ summary.qb_tensor <- function(object, ...) {
   modes[c("least_noise", "most_noise")] <- t(vapply(slice_noise(object), range, c(0, 0)))
   uneven <- paste0("the slices of ", toString(names(which(object$settings$noise))))
   summary <- list(
-    heading = tensor_heading(object), rank = qb_rank(object), components = component_table(object),
+    heading = tensor_heading(object), rank = qb_rank(object), alive = living_components(object),
+    components = component_table(object),
     modes = modes, sigma = object$sigma, uneven = if (any(object$settings$noise)) uneven,
     data_sd = data$description$sd, settings = object$settings, convergence = object$convergence,
     projected = FALSE, control = object$control, draws = object$posterior$draws

@@ -59,6 +59,7 @@ check_tensor_bounds <- function(data, bounds) {
 
 fit_tensor <- function(data, method, settings, control, call) {
   sampled <- method == "gibbs"
+  control <- seeded(control, method)
   control <- if (sampled) resolve_control(control, iterations = 800) else tensor_control(control)
   data$description <- describe(data$value, control)
   centre <- if (settings$offsets) data$description$mean else 0

@@ -113,6 +113,53 @@ test_that("a checkpoint of another fit is refused by what differs, and left alon
   expect_message(qb_complete(holed, control = every_sweep(path, threads = 1)), "Resuming")
 })
 
+# Every setting of the fit, in each direction: a checkpoint may have one that the call lacks.
+expect_refuses_changes <- function(verb, base, changes) {
+  fit_with <- function(change, path) {
+    control <- utils::modifyList(list(path = path, iterations = 3), as.list(change$control))
+    args <- utils::modifyList(base, replace(change, "control", list(NULL)))
+    briefly(do.call(verb, c(args, list(control = do.call(every_sweep, control)))))
+  }
+  for (k in seq_along(changes)) {
+    for (pair in list(list(list(), changes[k]), list(changes[k], list()))) {
+      path <- withr::local_tempfile()
+      fit_with(pair[[1]], path)
+      expect_error(fit_with(pair[[2]], path), "differs in", info = names(changes)[k])
+    }
+  }
+}
+
+test_that("each setting of a completion is held against its checkpoint", {
+  stars <- transform(star_ratings(), day = 1e9 + 1e5 * (item %% 3))
+  base <- list(formula = rating ~ user + item, data = stars, noise = "shared")
+  expect_refuses_changes(qb_complete, base, list(
+    formula = rating ~ item + user, method = "svb", method = "gibbs", max_rank = 2, rank = 2,
+    alpha = 0.5, alpha = "auto", sigma = 1, offsets = FALSE, pattern = TRUE, noise = "rows",
+    row_covariates = data.frame(user = 1:80, age = sin(1:80)), scale = TRUE, bounds = c(1, 5),
+    col_covariates = data.frame(item = 1:40, age = sin(1:40)), start = complete_long(stars),
+    prior = qb_prior_lowrank(shape = 2), family = "student", family = "ordinal",
+    weights = quote(day), time = quote(day), control = list(kernels = "portable"),
+    control = list(batch_size = 5)
+  ))
+  expect_refuses_changes(qb_complete, base[1:2], list(family = "implicit"))
+  unused <- transform(stars, rating = ordered(rating, 1:6))
+  expect_refuses_changes(
+    qb_complete, list(formula = base$formula, data = droplevels(unused), family = "ordinal"),
+    list(data = unused)
+  )
+})
+
+test_that("each setting of an NMF is held against its checkpoint", {
+  expect_refuses_changes(qb_nmf, list(x = counts + 1), list(
+    x = counts + 2, method = "map", method = "gibbs", max_rank = 2, rank = 2, alpha = 0.5, sigma = 1,
+    lambda = 1, known = cbind(1:20), prior = qb_prior_nmf("uniform"), family = "poisson",
+    noise = "shared", weights = row(counts)
+  ))
+  expect_refuses_changes(qb_nmf, list(x = counts + 1, family = "poisson"), list(
+    family = "negative_binomial", family = "itakura_saito"
+  ))
+})
+
 test_that("an optimiser resumes with more sweeps or fewer, and a sampler with its own", {
   for (verb in c(qb_complete, qb_nmf)) {
     path <- withr::local_tempfile()

@@ -1,0 +1,40 @@
+# Telling an ID from a measurement that a formula lists beside it, such as a price.
+
+# `modes` has the encoded IDs of each column of the formula.
+refuse_measured_modes <- function(modes, columns) {
+  for (k in seq_along(modes)) {
+    if (is_measurement(modes[[k]], modes[-k])) {
+      abort(
+        paste(
+          "{.field {columns[k]}} looks like a measurement, not an ID: it has",
+          "{length(modes[[k]]$ids)} distinct numbers, such as {.val {modes[[k]]$ids[1:2]}}."
+        ),
+        "Leave it out of the formula or, if it is an ID, make it a factor."
+      )
+    }
+  }
+}
+
+is_measurement <- function(mode, others) {
+  size <- length(mode$ids)
+  if (!is.numeric(mode$ids) || size <= 20) {
+    return(FALSE)
+  }
+  count <- length(mode$code)
+  fractions <- is.double(mode$ids) && !is.object(mode$ids) && any(mode$ids %% 1 != 0)
+  if (length(others) == 1) {
+    return(fractions && size > 0.9 * count)
+  }
+  sizes <- as.double(lengths(pluck(others, "ids")))
+  # In a thinly filled table the other IDs tell the rows apart by chance.
+  crowded <- count > prod(sizes) / 2 && size > min(sizes)
+  (fractions || crowded || size > count / 2) && distinct_cells(others) > 0.95 * count
+}
+
+distinct_cells <- function(modes) {
+  join <- function(keys, mode) {
+    keys <- keys + (mode$code - 1) * as.double(length(keys))
+    match(keys, keys)
+  }
+  length(unique(Reduce(join, modes, rep(1, length(modes[[1]]$code)))))
+}
