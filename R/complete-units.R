@@ -70,7 +70,9 @@ scaling_serves <- function(data, settings, control) {
   loss <- errors[[2]] - errors[[1]]
   worse <- mean(loss) > 2 * stats::sd(loss) / sqrt(length(loss)) &&
     mean(errors[[2]]) > 1.25 * mean(errors[[1]])
-  objective_in_data_units(trials[[2]]) < objective_in_data_units(trials[[1]]) && !worse
+  gain <- objective_in_data_units(trials[[1]]) - objective_in_data_units(trials[[2]])
+  # Each column's centre and scale were fitted, and pay as in the BIC.
+  gain > sum(log(data$axes[[2]]$counts)) && !worse
 }
 
 scaling_trial <- function(scale, data, settings, control) {

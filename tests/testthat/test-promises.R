@@ -1,19 +1,22 @@
-# Runs `fit_with(path)` on a checkpoint's bytes. Its first step must start from `sweeps` sweeps.
+# Runs `fit_with(path)`, which goes a sweep at a time, on a checkpoint of so many `sweeps`. Its next
+# step must end one sweep on.
 expect_resumes <- function(bytes, sweeps, fit_with) {
   path <- withr::local_tempfile()
   writeBin(bytes, path)
-  done <- NULL
-  note_done <- function(job) done <<- c(done, cpp_job_state(job)$shared$trace[1])
+  steps <- NULL
   package <- asNamespace("quasibayes")
-  hook <- as.call(list(note_done, quote(state$job)))
-  suppressMessages(trace("resume_job", exit = hook, where = package, print = FALSE))
-  withr::defer(suppressMessages(untrace("resume_job", where = package)))
+  watch <- function(name, action) {
+    suppressMessages(trace(name, exit = as.call(list(action)), where = package, print = FALSE))
+    withr::defer_parent(suppressMessages(untrace(name, where = package)))
+  }
+  watch("resume_job", function() steps <<- double())
+  watch("cpp_job_advance", function() if (!is.null(steps)) steps <<- c(steps, returnValue()$sweeps))
   fit <- fit_with(path)
-  expect_equal(done, sweeps)
+  expect_equal(steps[1], sweeps + 1)
   fit
 }
 
-for (format in seq_len(max(fit_format, checkpoint_format))) {
+for (format in 1:3) {
   saved <- readRDS(test_path("fixtures", sprintf("format-%d.rds", format)))
 
   test_that(paste("fits of format", format, "open, and give the answers that they gave"), {
@@ -36,7 +39,7 @@ for (format in seq_len(max(fit_format, checkpoint_format))) {
   test_that(paste("default fits of format", format, "resume from a search, a trial or a chain"), {
     for (stopped in readRDS(test_path("fixtures", sprintf("stopped-%d.rds", format)))) {
       answers <- fixture_answers(expect_resumes(stopped$bytes, stopped$case[[4]], function(path) {
-        default_fixture(stopped$case, checkpoint = path)
+        default_fixture(stopped$case, checkpoint = path, checkpoint_seconds = 0)
       }))
       centre <- function(answers) as.data.frame(answers[[1]])[[1]]
       expect_lt(rmse(centre(answers), centre(stopped$answers)), 1.5)
@@ -61,7 +64,7 @@ for (name in list.files(test_path("fixtures"), "^families-")) {
   test_that(paste("the checkpoints in", name, "resume with the defaults that they began with"), {
     for (run in families$runs) {
       resumed <- expect_resumes(run$bytes, run$sweeps, function(path) {
-        family_fixture(run$name, run$method, checkpoint = path)
+        family_fixture(run$name, run$method, checkpoint = path, checkpoint_seconds = 0)
       })
       expect_equal(family_answers(resumed)$cells, run$answers$cells, tolerance = 1e-6)
     }
