@@ -1,18 +1,15 @@
-# Runs `fit_with(path)`, which goes a sweep at a time, on a checkpoint of so many `sweeps`. Its next
-# step must end one sweep on.
+# Runs `fit_with(path)` on a checkpoint of so many `sweeps`. One step must take it one sweep on.
 expect_resumes <- function(bytes, sweeps, fit_with) {
   path <- withr::local_tempfile()
   writeBin(bytes, path)
-  steps <- NULL
+  reached <- NULL
+  step <- function(job) reached <<- c(reached, cpp_job_advance(job, 0)$sweeps)
   package <- asNamespace("quasibayes")
-  watch <- function(name, action) {
-    suppressMessages(trace(name, exit = as.call(list(action)), where = package, print = FALSE))
-    withr::defer_parent(suppressMessages(untrace(name, where = package)))
-  }
-  watch("resume_job", function() steps <<- double())
-  watch("cpp_job_advance", function() if (!is.null(steps)) steps <<- c(steps, returnValue()$sweeps))
+  hook <- as.call(list(step, quote(state$job)))
+  suppressMessages(trace("resume_job", exit = hook, where = package, print = FALSE))
+  withr::defer(suppressMessages(untrace("resume_job", where = package)))
   fit <- fit_with(path)
-  expect_equal(steps[1], sweeps + 1)
+  expect_equal(reached, sweeps + 1)
   fit
 }
 
@@ -39,7 +36,7 @@ for (format in 1:3) {
   test_that(paste("default fits of format", format, "resume from a search, a trial or a chain"), {
     for (stopped in readRDS(test_path("fixtures", sprintf("stopped-%d.rds", format)))) {
       answers <- fixture_answers(expect_resumes(stopped$bytes, stopped$case[[4]], function(path) {
-        default_fixture(stopped$case, checkpoint = path, checkpoint_seconds = 0)
+        default_fixture(stopped$case, checkpoint = path)
       }))
       centre <- function(answers) as.data.frame(answers[[1]])[[1]]
       expect_lt(rmse(centre(answers), centre(stopped$answers)), 1.5)
@@ -64,7 +61,7 @@ for (name in list.files(test_path("fixtures"), "^families-")) {
   test_that(paste("the checkpoints in", name, "resume with the defaults that they began with"), {
     for (run in families$runs) {
       resumed <- expect_resumes(run$bytes, run$sweeps, function(path) {
-        family_fixture(run$name, run$method, checkpoint = path, checkpoint_seconds = 0)
+        family_fixture(run$name, run$method, checkpoint = path)
       })
       expect_equal(family_answers(resumed)$cells, run$answers$cells, tolerance = 1e-6)
     }
