@@ -4,6 +4,8 @@ from_format_1 <- function(saved) {
   # What format 1 never chose.
   saved$choices[c("line_sizes", "few_rows")] <- list(list(), FALSE)
   if (!is.null(saved$state)) saved$state <- lapply(saved$state, named_state, saved$fit)
+  # It also tied an optimiser to its length.
+  if (saved$fit$method != "gibbs") saved$fit[c("iterations", "tolerance")] <- NULL
   saved
 }
 

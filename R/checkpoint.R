@@ -55,9 +55,10 @@ check_same_fit <- function(saved, present, path) {
   if (is.null(differs)) {
     return(invisible())
   }
+  had <- saved[[differs]]
   abort(
     "The checkpoint {.file {path}} belongs to a fit that differs in its {.field {differs}}.",
-    if (is.numeric(saved[[differs]]) || differs == "family") "That fit had {.val {saved[[differs]] %||% 'gaussian'}}.",
+    if (is.numeric(had) || differs == "family") "That fit had {.val {had %||% 'gaussian'}}.",
     "Repeat the call that wrote it. To start afresh, delete it or name another file."
   )
 }

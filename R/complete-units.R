@@ -76,7 +76,10 @@ scaling_serves <- function(data, settings, control) {
 }
 
 scaling_trial <- function(scale, data, settings, control) {
-  trial <- completion_settings(10, NULL, 1, NULL, settings$offsets, settings$prior, FALSE, NULL, scale)
+  trial <- completion_settings(
+    max_rank = 10, rank = NULL, alpha = 1, sigma = NULL, settings$offsets, settings$prior,
+    pattern = FALSE, scale = scale
+  )
   if (!is.null(settings$family)) trial[c("family", "noise")] <- settings[c("family", "noise")]
   control <- inner_control(control, iterations = 50, progress = FALSE)
   suppressWarnings(suppressMessages(fit_completion(data, "vb", trial, control, quote(trial()))))

@@ -47,7 +47,7 @@ robustness_weights <- function(fit, cells = observed_cells(fit$data)) {
 
 # The data with weights that count observations. Small whole ones do so as they come, and so do
 # trials, clicks and any under a known `sigma`. The rest only say which observations matter more:
-# taken for repeats, weights of 1,000 would make the noise pass for signal, and of 0.001 the reverse.
+# taken for repeats, weights of 1,000 would make noise pass for signal, and of 0.001 the reverse.
 with_counted_weights <- function(data, settings, control) {
   if (is.null(data$frequency) || !is.null(settings$sigma) || isTRUE(settings$implicit)) {
     return(data)

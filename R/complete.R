@@ -127,7 +127,7 @@
 #'   count repeats: an observation of weight 3 is three that agree exactly. So do the trials behind
 #'   binomial shares, and any weights if `sigma` is given. All others say which observations matter
 #'   more, and are divided by their mean.
-#' @param time Dates, date-times, durations or numbers of seconds, given as `weights` are, or `NULL`.
+#' @param time Dates, date-times, durations or seconds, given as `weights` are, or `NULL`.
 #'   Small numbers that span under a day could be years or days, and are refused. A row's
 #'   observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
 #'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is

@@ -20,7 +20,9 @@ kept_call <- function(call, arg = "") {
   as.call(Map(kept_call, as.list(call), args))
 }
 
-row_arguments <- c("x", "y", "data", "newdata", "predictions", "weights", "time", "offset", "subset")
+row_arguments <- c(
+  "x", "y", "data", "newdata", "predictions", "weights", "time", "offset", "subset"
+)
 
 holds_data <- function(value, arg) {
   if (is.language(value)) {

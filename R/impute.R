@@ -53,7 +53,8 @@
 #'   fit made by [qb_complete()], or by [qb_project()] from one.
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
-#'   `NULL`. For the fit of a long table, any such table. For the best guess no new row affects another.
+#'   `NULL`. For the fit of a long table, any such table. For the best guess no new row affects
+#'   another.
 #' @return The filled table or, with `times`, a list of that many.
 #' @examples
 #' head(qb_impute(airquality))

@@ -92,8 +92,10 @@ predicts ratings best. \code{NULL} means \code{"shared"} if \code{sigma} is give
 scaled, and otherwise \code{"both"}. A \link[=qb_tensor]{tensor} has other choices.}
 
 \item{scale}{\code{TRUE} or \code{FALSE}: give each column its own centre and scale? \code{\link[=sigma]{sigma()}} and the
-components are then in those units. \code{NULL} does so for a wide data frame, unless \code{sigma} or the
-prior's rate is given.}
+components are then in those units. \code{NULL} follows \code{start}, and is \code{FALSE} if \code{sigma} or the
+prior's rate is given. Otherwise it is \code{TRUE} for a wide data frame, and for other data whose
+columns prove to be in different units: their spreads differ over 10 times (30 in a long table
+or a sparse matrix), and a trial on some of the rows favours scaling.}
 
 \item{start}{An earlier fit by \code{qb_complete()} to start from, or \code{NULL}. The data may have gained
 or lost observations, rows and columns, which are matched by ID or else by position. New
@@ -106,9 +108,11 @@ settings, did not converge, or fits the new data badly. \code{offsets} and \code
 
 \item{family}{A string: \code{"gaussian"}, \code{"student"}, \code{"binomial"}, \code{"ordinal"} or \code{"implicit"}.}
 
-\item{weights}{Numbers, at least 0, or \code{NULL}: an observation of weight 3 counts as three
-that agree exactly, so weights of mere importance should have a mean of 1. With a
-formula, a column of \code{data}, quoted or not, or a vector. Otherwise a matrix of the size of \code{x}.}
+\item{weights}{Numbers, at least 0, or \code{NULL}. With a formula, a column of \code{data}, quoted or not,
+or a vector. Otherwise a matrix of the size of \code{x}. Whole weights with a mean of at most 4
+count repeats: an observation of weight 3 is three that agree exactly. So do the trials behind
+binomial shares, and any weights if \code{sigma} is given. All others say which observations matter
+more, and are divided by their mean.}
 
 \item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals
 and draws are clipped to them, and an observation outside them is an error.}
@@ -118,7 +122,8 @@ more IDs for a tensor.}
 
 \item{data}{A \emph{long} data frame, with one row for each observation, or \code{\link[=qb_shards]{qb_shards()}}.}
 
-\item{time}{Dates, date-times or numbers of seconds, given as \code{weights} are, or \code{NULL}. A row's
+\item{time}{Dates, date-times, durations or seconds, given as \code{weights} are, or \code{NULL}.
+Small numbers that span under a day could be years or days, and are refused. A row's
 observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
 in, since people rate in sittings. Predictions use it if \code{newdata} has the same column. It is
 no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
@@ -127,9 +132,9 @@ cluster.}
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
 \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}, \code{\link[=qb_factors]{qb_factors()}} and \code{\link[=as_draws.qb_lowrank]{as_draws.qb_lowrank()}}. \code{\link[=qb_recommend]{qb_recommend()}},
-\code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work. The fit keeps
-the data whole, so drop any columns that you would not share. A tensor's fit has the class
-\link{qb_tensor}.
+\code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_project]{qb_project()}} and \code{\link[=qb_validate]{qb_validate()}} put it to work. The fit holds the
+observations that it used and their IDs, or the whole of a wide table. A tensor's fit has the
+class \link{qb_tensor}.
 }
 \description{
 Give a matrix with \code{NA} in its missing cells, or a long table and a formula such as
@@ -215,7 +220,8 @@ Covariates serve the IDs that have no clicks, and \code{time} serves only \code{
 \section{Input}{
 
 \itemize{
-\item IDs may be text, factors or numbers, and are matched by label.
+\item IDs may be text, factors or numbers, and are matched by label. A number also matches the text
+that was read as it, such as 7 and \code{"007"}. Numbers that look like measurements are refused.
 \item In a sparse matrix the stored cells are observed, stored zeros too, and the rest are missing.
 \item A cell given twice counts as two observations.
 \item Rows of a long table with a missing value or ID are dropped, with a count.

@@ -27,7 +27,9 @@ qb_control(
 default is \code{getOption("quasibayes.threads", 2)}. Work on a finished fit, such as \code{predict()} or
 \code{\link[=qb_validate]{qb_validate()}}, takes the smaller of the fit's number and the default at that time.}
 
-\item{seed}{A whole number, or \code{NULL} to draw one from R's generator, so that \code{\link[=set.seed]{set.seed()}} works.}
+\item{seed}{A whole number, or \code{NULL} to draw one from R's generator, so that \code{\link[=set.seed]{set.seed()}} works.
+A matrix, a tensor or a regression fitted by \code{"vb"}, \code{"map"} or \code{"ep"} needs no random numbers,
+and leaves the generator alone: there \code{NULL} means 1, and the seed only deals held-out data.}
 
 \item{iterations}{A whole number: the most sweeps that an optimiser runs, or the sweeps of each
 chain of a sampler, warm-up included. \code{NULL} takes the method's default.}

@@ -14,7 +14,8 @@
 \value{
 A list of class \code{summary.qb_lowrank}. Among its entries are:
 \itemize{
-\item \code{rank}, and \code{sigma}, the noise's standard deviation.
+\item \code{rank}, and \code{sigma}, the noise's standard deviation. Under a fixed rank the prior may shrink
+some components away, and \code{alive} counts the rest.
 \item \code{components}, a data frame. A component's \code{strength} is the root mean square that it adds to a
 cell; a completion weighs each row and column by its observations. Its \code{share} is its part of
 the sum of squares that all components explain. For \code{\link[=qb_nmf]{qb_nmf()}}, \code{top} names the columns that

@@ -18,7 +18,9 @@ fixture_units <- function() replace(datasets::state.x77, seq(2, 400, 7), NA)
 # Each takes a method and a control.
 family_fixtures <- local({
   long <- function(formula, ...) {
-    function(method, control) qb_complete(formula, fixture_ratings(), method, control = control, ...)
+    function(method, control) {
+      qb_complete(formula, fixture_ratings(), method, control = control, ...)
+    }
   }
   list(
     student = long(score ~ user + item, family = "student"),
@@ -57,7 +59,7 @@ family_answers <- function(fit) {
   )
 }
 
-fixture_table <- function() transform(datasets::airquality[1:70, ], Month = factor(month.abb[Month]))
+fixture_table <- function() transform(airquality[1:70, ], Month = factor(month.abb[Month]))
 
 # The checkpoint that `fit_with(path)` has written after so many sweeps.
 stopped_bytes <- function(fit_with, sweeps) {

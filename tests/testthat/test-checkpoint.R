@@ -151,9 +151,9 @@ test_that("each setting of a completion is held against its checkpoint", {
 
 test_that("each setting of an NMF is held against its checkpoint", {
   expect_refuses_changes(qb_nmf, list(x = counts + 1), list(
-    x = counts + 2, method = "map", method = "gibbs", max_rank = 2, rank = 2, alpha = 0.5, sigma = 1,
-    lambda = 1, known = cbind(1:20), prior = qb_prior_nmf("uniform"), family = "poisson",
-    noise = "shared", weights = row(counts)
+    x = counts + 2, method = "map", method = "gibbs", max_rank = 2, rank = 2, alpha = 0.5,
+    sigma = 1, lambda = 1, known = cbind(1:20), prior = qb_prior_nmf("heavy_tail"),
+    family = "poisson", noise = "shared", weights = row(counts)
   ))
   expect_refuses_changes(qb_nmf, list(x = counts + 1, family = "poisson"), list(
     family = "negative_binomial", family = "itakura_saito"

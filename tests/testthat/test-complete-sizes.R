@@ -61,8 +61,8 @@ test_that("a large new row is projected, and a lone outlier makes no line large"
   expect_identical(line_sizes(cells, list(offsets = TRUE, scale = FALSE)), list())
 })
 
-test_that("a matrix in mixed units is pointed to `scale`", {
-  expect_match(capture_messages(qb_complete(state.x77)), "scale = TRUE", all = FALSE)
+test_that("a matrix in mixed units is told from one that is not", {
+  expect_match(capture_messages(qb_complete(state.x77)), "different units", all = FALSE)
   expect_no_match(c("", capture_messages(qb_complete(state.x77, scale = TRUE))), "units")
 })
 

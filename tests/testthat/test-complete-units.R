@@ -22,26 +22,29 @@ test_that("weights of importance give one fit in any unit", {
   table <- as_long(low_rank_data()$y)
   importance <- withr::with_seed(1, rlnorm(nrow(table), 0, 0.3))
   for (family in c("gaussian", "student")) {
-    weigh <- function(w) qb_complete(rating ~ user + item, cbind(table, w), weights = w, family = family)
+    weigh <- function(w) complete_long(cbind(table, w), weights = w, family = family)
     expected <- weigh(importance / mean(importance))
     for (unit in c(1e-6, 1e3)) {
       fit <- weigh(importance * unit)
       expect_equal(fitted(fit), fitted(expected), tolerance = 1e-6)
     }
-    expect_equal(fitted(weigh(1000)), fitted(complete_long(table, family = family)), tolerance = 1e-4)
+    plain <- complete_long(table, family = family)
+    expect_equal(fitted(weigh(1000)), fitted(plain), tolerance = 1e-4)
   }
   expect_equal(weights(fit, "prior"), importance * 1e3)
   expect_output(print(summary(fit)), "divided by their mean")
   rows <- table$user == 1
   new <- function(fit, w) fitted(qb_project(fit, cbind(table, w)[rows, ]))
-  expect_equal(new(fit, importance * 1e3), new(expected, importance / mean(importance)), tolerance = 1e-6)
+  expect_close(new(fit, importance * 1e3), new(expected, importance / mean(importance)), 1e-6)
 })
 
 test_that("a table of frequencies and a count of trials stay counts", {
   cells <- expand.grid(user = 1:12, item = 1:8)
   cells$yes <- withr::with_seed(1, rbinom(96, 50, plogis(sin(cells$user) * cos(cells$item))))
   tally <- rbind(transform(cells, y = 1, n = yes), transform(cells, y = 0, n = 50 - yes))
-  widths <- function(...) predict(quietly(qb_complete(..., family = "binomial")), cells, "credible")$se
+  widths <- function(...) {
+    predict(quietly(qb_complete(..., family = "binomial")), cells, "credible")$se
+  }
   expected <- widths(cbind(yes, 50 - yes) ~ user + item, cells)
   expect_lt(mean(expected), sqrt(0.25 / 50))
   expect_close(widths(y ~ user + item, tally, weights = n), expected, 0.1)
@@ -49,7 +52,7 @@ test_that("a table of frequencies and a count of trials stay counts", {
 })
 
 test_that("numbers that need not be seconds are refused as a time", {
-  table <- star_ratings()
+  table <- star_ratings()[1:3]
   timed <- function(time) qb_complete(rating ~ user + item, cbind(table, time), time = time)
   step <- table$item %% 12
   for (time in list(2000 + step, step, 18000 + 30 * step, 20000131 + 1e4 * step)) {

@@ -19,16 +19,15 @@ test_that("the fit of a long table holds nothing that its model did not use", {
     qb_complete(rating ~ user + item, table), qb_complete(I(rating / k) ~ user + item, table),
     qb_complete(rating ~ user + item, table, family = "ordinal"),
     qb_complete(rating > 3 ~ user + item, table, family = binomial("logit")),
-    qb_complete(rating ~ user + item, table, weights = k + wave), qb_complete(~ user + item, table[
-      !is.na(table$rating),
-    ]),
+    qb_complete(rating ~ user + item, table, weights = k + wave),
+    qb_complete(~ user + item, table[!is.na(table$rating), ]),
     qb_complete(rating ~ user + item + wave, table),
     qb_complete(rating ~ user + item, qb_shards(1, function(part) table)),
     do.call(qb_complete, list(rating ~ user + item, table, family = gaussian())),
     do.call(qb_nmf, list(data.frame(volcano, keeper = secret), rank = 1))
   ))
-  new <- table[table$user %in% "u1" | is.na(table$rating), ]
-  fits <- c(fits, quietly(list(qb_project(fits[[1]], new), do.call(qb_project, list(fits[[1]], new)))))
+  new <- list(fits[[1]], table[table$user %in% "u1", ])
+  fits <- c(fits, list(qb_project(new[[1]], new[[2]]), do.call(qb_project, new)))
   expect_true(saved_holds(table, secret))
   expect_identical(which(vapply(fits, saved_holds, NA, secret)), integer())
   expect_error(update(fits[[9]], rank = 1), "Give `data` again")

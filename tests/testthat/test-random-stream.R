@@ -1,7 +1,9 @@
+stars <- star_ratings()
+
 steady_fits <- function() {
   y <- fixture_matrix()
   briefly(list(
-    qb_complete(y), qb_complete(y, alpha = "auto"), qb_complete(~ user + item, star_ratings()),
+    qb_complete(y), qb_complete(y, alpha = "auto"), qb_complete(~ user + item, stars),
     qb_complete(array(y, c(7, 6, 3))), qb_project(qb_complete(y), y[1:2, ]), qb_nmf(y),
     qb_nmf(y, "map"), qb_nmf(round(abs(y)), family = "poisson"), qb_glm(mpg ~ wt, mtcars),
     qb_glm(am ~ wt, mtcars, binomial(), "ep"), qb_validate(qb_complete(y))
