@@ -59,15 +59,17 @@ family_units <- function(values, settings) {
 }
 
 with_learnt_family <- function(settings, data, units) {
-  learn <- if (!is.null(settings$family)) find_family(settings$family)$learnt
-  if (is.null(learn)) {
+  entry <- if (!is.null(settings$family)) find_family(settings$family)
+  if (is.null(entry[["learnt"]])) {
     return(settings)
   }
-  values <- level_numbers(cell_sample(data, repeated_cells(data))$value, data$levels)
-  settings$family$learnt <- learn(
-    (values - units$centre) / units$scale, 0, rep(1, length(values)),
-    list(levels = data$levels$labels)
-  )
+  cells <- cell_sample(data, repeated_cells(data))
+  values <- (level_numbers(cells$value, data$levels) - units$centre) / units$scale
+  settings$family$learnt <- if (is.null(entry$learnt_by_cells)) {
+    entry$learnt(values, 0, rep(1, length(values)), list(levels = data$levels$labels))
+  } else {
+    entry$learnt_by_cells(values, if (settings$scale) cells$col)
+  }
   settings
 }
 

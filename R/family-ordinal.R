@@ -1,29 +1,67 @@
 # The response is the number of a level, and the parameters are the thresholds between the levels.
 
 read_levels <- function(y, name, weights, locate) {
-  if (is.character(y) && !is_mostly_numbers(y)) {
-    abort(
-      "{.field {name}} holds labels with no order.",
-      "Give them one: {.code factor(x, levels = c(\"low\", \"high\"), ordered = TRUE)}."
-    )
-  }
+  if (is.character(y) && !is_mostly_numbers(y)) refuse_unordered(name, "labels with no order")
   if (!is.factor(y)) y <- as.ordered(response_numbers(y, name, locate))
   check_level_count(nlevels(y), name)
-  if (!is.ordered(y)) note("{.field {name}} is taken in the order {listed(levels(y))}.")
-  list(y = as.integer(y), weights = weights, levels = levels(y))
+  levels <- level_order(y, name)
+  list(y = match(levels(y), levels)[as.integer(y)], weights = weights, levels = levels)
 }
 
+# A factor's levels from the lowest up. factor() sorts labels as text unless it is told otherwise,
+# so that order is no sign of what was meant.
+level_order <- function(y, name) {
+  labels <- levels(y)
+  numbers <- parse_numbers(labels)
+  sorted <- is_alphabetical(attr(y, "declared") %||% labels)
+  if (!anyNA(numbers) && (sorted || !is.ordered(y))) {
+    return(labels[order(numbers)])
+  }
+  if (is.ordered(y)) {
+    return(labels)
+  }
+  if (sorted && !is_rising(leading_numbers(labels))) {
+    refuse_unordered(name, paste("levels whose order is only alphabetical:", listed(labels)))
+  }
+  note("{.field {name}} is taken in the order {listed(labels)}.")
+  labels
+}
+
+refuse_unordered <- function(name, what) {
+  abort(
+    "{.field {name}} holds {what}.",
+    "Give their order: {.code factor(x, levels = c(\"low\", \"high\"), ordered = TRUE)}."
+  )
+}
+
+# The factor may have been made in another locale.
+is_alphabetical <- function(labels) {
+  labels <- utf8::utf8_encode(labels[!is.na(labels)], utf8 = TRUE)
+  by_bytes <- function(text) !is.unsorted(order(text, method = "radix"))
+  !is.unsorted(labels) || by_bytes(labels) || by_bytes(tolower(labels))
+}
+
+# The first number in each label, as in "2 - fair", "stage 3" and "(-Inf,0]".
+leading_numbers <- function(labels) {
+  pattern <- "^.*?((?<![[:alnum:]])-)?(Inf\\b|[0-9]+(\\.[0-9]+)?).*$"
+  parse_numbers(sub(pattern, "\\1\\2", labels, perl = TRUE, useBytes = TRUE))
+}
+
+is_rising <- function(numbers) isFALSE(is.unsorted(numbers, strictly = TRUE))
+
 # Labels that are rising numbers are their own values.
+label_values <- function(labels) {
+  numbers <- parse_numbers(labels)
+  if (is_rising(numbers) && all(is.finite(numbers))) numbers else as.double(seq_along(labels))
+}
+
 ordered_levels <- function(labels, name) {
   if (is.null(labels)) {
     return(list(labels = NULL))
   }
-  numbers <- parse_numbers(as.character(labels))
-  if (!anyNA(numbers) && !is.ordered(labels)) labels <- ordered(labels, labels[order(numbers)])
+  if (!anyNA(parse_numbers(as.character(labels)))) labels <- as.factor(labels)
   labels <- read_levels(labels, name, NULL, row_text)$levels
-  numbers <- parse_numbers(labels)
-  rising <- isFALSE(is.unsorted(numbers, strictly = TRUE))
-  list(labels = labels, values = if (rising) numbers else as.double(seq_along(labels)))
+  list(labels = labels, values = label_values(labels))
 }
 
 check_level_count <- function(count, name) {
@@ -58,11 +96,21 @@ log_ordinal_density <- function(y, eta, par) {
 # A level's number is 1, and a `step` for each threshold that it passes.
 level_number <- function(par, step) Reduce(function(total, at) total + step(at), par, 1)
 
+# What differs when the levels stand for these `values`.
+valued_ordinal <- function(values) {
+  list(
+    values = values,
+    draw = function(eta, par, response) values[families$ordinal$draw(eta, par)],
+    mean = function(eta, par) value_at(eta, par, list(values = values))
+  )
+}
+
 families$ordinal <- c(finite_divergences(log_level_chances), list(
   family = "ordinal", link = "logit", core = "ordinal", title = "Ordinal",
   absorbs_intercept = TRUE,
   read = read_levels,
   levels = ordered_levels,
+  given = function(learnt) valued_ordinal(label_values(learnt$levels)),
   typical = function(y, offset, weights, ...) {
     centre <- -marginal_thresholds(y, weights)[1] - sum(weights * offset) / sum(weights)
     list(centre = centre, spread = 1, cases = sum(weights))
@@ -80,6 +128,11 @@ families$ordinal <- c(finite_divergences(log_level_chances), list(
     thresholds <- matrixStats::rowCumsums(cbind(-own[, 1], exp(own[, -1, drop = FALSE])))
     names <- paste(utils::head(learnt$levels, -1), learnt$levels[-1], sep = "|")
     stats::setNames(lapply(seq_along(names), function(k) thresholds[, k]), names)
+  },
+  own_from_thresholds = function(thresholds) c(-thresholds[1], log(diff(thresholds))),
+  # The derivative of each threshold, by row, in each of the learnt parameters.
+  threshold_slopes = function(own) {
+    outer(seq_along(own), seq_along(own), `>=`) * rep(c(-1, exp(own[-1])), each = length(own))
   },
   log_density = function(y, eta, par, response) {
     (response$weights %||% 1) * log_ordinal_density(y, eta, par)

@@ -23,6 +23,62 @@ student_average <- function(eta, truth, par, f) {
   distance
 }
 
+# Outliers make several modes. A fit that is first held near 1 degree of freedom ignores them, and
+# one held at 30 is near least squares.
+student_learnt <- function(values, least, resolution = 0) {
+  spread <- robust_spread(values)
+  list(
+    parameters = list(least = max(1e-6 * spread, least), resolution = resolution),
+    prior = list(mean = c(log_scale = log(spread), log_df = log(5)), sd = c(5, 1.5)),
+    starts = list(c(log(spread), log(29)), c(log(spread), -3)), held = 2
+  )
+}
+
+# A completion's sites need the plain t. At a scale under half a step, two neighbouring values can
+# give it a mode at each, which draws the fit onto the steps. `groups` have their own units.
+student_learnt_by_cells <- function(values, groups = NULL) {
+  parts <- if (is.null(groups)) list(values) else split(values, groups)
+  parts <- parts[evenly(length(parts), 200)]
+  resolutions <- vapply(parts, value_resolution, 0)
+  spiked <- mapply(function(part, step) is_spiked(part, 1 + 0 * part, step), parts, resolutions)
+  if (sum(lengths(parts)[spiked]) > sum(lengths(parts)) / 2) refuse_spike()
+  student_learnt(values, middle_value(resolutions, lengths(parts)) / 2)
+}
+
+refuse_spike <- function() {
+  abort(
+    "Over half of the values are the same, and rounding does not explain it.",
+    "Student's t would take all the others for outliers, and its scale would fall to 0.",
+    "Use the Gaussian family, or fit which values differ by the binomial, and then those alone."
+  )
+}
+
+# What differs for a response that was rounded to steps of `resolution`. Its density is the chance
+# of its step over the step's width, which is the density of the t plus a uniform error.
+rounded_student <- function(resolution) {
+  log_density <- function(error, par) {
+    # The lower tail keeps a small chance accurate.
+    end <- function(side) {
+      stats::pt((side * resolution / 2 - abs(error)) / par$sigma, par$df, log.p = TRUE)
+    }
+    upper <- end(1)
+    exact <- upper + log(-expm1(end(-1) - upper) / resolution)
+    # Across a step this narrow the density is flat, and the difference would lose its digits.
+    flat <- resolution < 1e-5 * pmax(abs(error), par$sigma)
+    ifelse(flat, families$student$log_density(error, 0, par, list()), exact)
+  }
+  list(
+    log_density = function(y, eta, par, response) {
+      (response$weights %||% 1) * log_density(y - eta, par)
+    },
+    draw = function(eta, par, response) {
+      families$student$draw(eta, par) + resolution * (stats::runif(length(eta)) - 0.5)
+    },
+    variance = function(mu, par) families$student$variance(mu, par) + resolution^2 / 12,
+    deviance = function(y, mu, eta, par) 2 * (log_density(0, par) - log_density(y - mu, par))
+  )
+}
+
 families$student <- list(
   family = "student", link = "identity", core = "student", title = "Student-t",
   typical = function(y, offset, weights, intercept, control) {
@@ -31,16 +87,20 @@ families$student <- list(
     usual <- hypotenuse(robust_spread(y - offset), if (intercept) 0 else typical$centre)
     replace(typical, "spread", min(typical$spread, 10 * usual))
   },
-  units = function(values) list(centre = stats::median(values), scale = robust_spread(values)),
-  # Outliers make several modes. A fit that is first held near 1 degree of freedom ignores them, and
-  # one held at 30 is near least squares.
+  units = function(values) {
+    values <- untied(values)
+    list(centre = stats::median(values), scale = robust_spread(values))
+  },
+  # The core averages a rounded value's density over its step, which it can do down to a scale of a
+  # tenth of the step.
   learnt = function(y, offset, weights, response) {
-    spread <- robust_spread(y - offset)
-    list(
-      parameters = list(least = 1e-6 * spread),
-      prior = list(mean = c(log_scale = log(spread), log_df = log(5)), sd = c(5, 1.5)),
-      starts = list(c(log(spread), log(29)), c(log(spread), -3)), held = 2
-    )
+    resolution <- value_resolution(y)
+    if (is_spiked(y - offset, weights, resolution)) refuse_spike()
+    student_learnt(y - offset, resolution / 10, resolution)
+  },
+  learnt_by_cells = student_learnt_by_cells,
+  given = function(learnt) {
+    if (isTRUE(learnt$parameters$resolution > 0)) rounded_student(learnt$parameters$resolution)
   },
   natural = function(own, learnt) {
     list(sigma = learnt$parameters$least + exp(own[, 1]), df = 1 + exp(own[, 2]))

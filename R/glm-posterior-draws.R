@@ -15,9 +15,9 @@
 #' @return A matrix with a row for each draw and a column for each row of the data, and for
 #'   `pp_check()` a ggplot.
 #' * `posterior_linpred()` has the linear predictor, and `posterior_epred()` the response's mean.
-#' * `posterior_predict()` has new responses: counts of successes for a binomial, and the numbers of
-#'   the levels for an ordinal response. A new row has a weight of 1 and, unless it holds the two
-#'   columns of a binomial response, one trial.
+#' * `posterior_predict()` has new responses: counts of successes for a binomial, and for an ordinal
+#'   response its values, with labels counted as 1, 2, and so on. A new row has a weight of 1 and,
+#'   unless it holds the two columns of a binomial response, one trial.
 #' * `log_lik()` has the log likelihood, untempered.
 #' @examplesIf requireNamespace("rstantools", quietly = TRUE)
 #' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, "negative_binomial")
@@ -79,7 +79,7 @@ pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
   types <- sub("^ppc_", "", grep("^ppc_", getNamespaceExports("bayesplot"), value = TRUE))
   type <- check_choice(type, "type", sort(types))
   ndraws <- ndraws %||% if (grepl("overlay", type)) 50 else if (grepl("hist|box", type)) 8 else 500
-  y <- check_fit(object)$response$y
+  y <- response_values(check_fit(object))
   if (!is.null(object$response$trials)) y <- round(y * object$response$trials)
   plot <- getExportedValue("bayesplot", paste0("ppc_", type))
   plot(y, posterior_predict.qb_glm(object, ndraws = ndraws), ...)
@@ -119,7 +119,8 @@ new_response <- function(fit, newdata) {
     levels(as.factor(trained))
   }
   if (!is.null(levels)) {
-    frame[[1]] <- ordered(coded_variable(frame[[1]], names(frame)[1], levels), levels)
+    numbers <- as.integer(coded_variable(frame[[1]], names(frame)[1], levels))
+    frame[[1]] <- ordered(numbers, seq_along(levels))
   }
   if (anyNA(frame[[1]])) abort("{.field {names(frame)[1]}} is missing in some of the new rows.")
   glm_response(frame, family_of(fit))

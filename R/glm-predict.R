@@ -16,9 +16,9 @@
 #' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
 #'   factor level that training did not have is an error.
 #' @param type A string. For `predict()`, `"link"` or `"response"`. A prediction interval is on the
-#'   response scale, and asking for it on another is an error. An ordinal response's scale is the
-#'   numbers of its levels; `"probability"` gives a matrix with a column for each level, and
-#'   `"class"` the likeliest.
+#'   response scale, and asking for it on another is an error. An ordinal response keeps its
+#'   values if its levels are rising numbers, and otherwise they count as 1, 2, and so on.
+#'   `"probability"` gives a matrix with a column for each level, and `"class"` the likeliest.
 #'   For `residuals()`, `"deviance"`, `"pearson"` or `"response"`.
 #' @param se.fit `TRUE` or `FALSE`: add the posterior standard deviation of each row's mean?
 #' @inheritParams predict.qb_lowrank
@@ -28,8 +28,8 @@
 #'   as in [stats::predict.glm()].
 #' * `fitted()` and `residuals()`: a numeric vector, padded as `na.action` says.
 #' * `simulate()`: a data frame with a column for each draw from the posterior predictive
-#'   distribution, padded likewise. A binomial response comes as a proportion. The attribute `seed`
-#'   is as in [stats::simulate()].
+#'   distribution, padded likewise. A binomial response comes as a proportion, and an ordinal one as
+#'   a factor if it was one. The attribute `seed` is as in [stats::simulate()].
 #' @examples
 #' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, poisson())
 #' predict(fit, data.frame(wool = "A", tension = c("L", "H")), interval = "prediction")
@@ -96,7 +96,9 @@ predict_levels <- function(fit, newdata, rows, type) {
     return(stats::predict(fit, newdata, "response"))
   }
   table <- predict_rows(fit, newdata, rows = rows, function(x, offset) {
-    means <- function(eta, par) as.data.frame(lapply(probabilities(eta, par), rowMeans))
+    means <- function(eta, par) {
+      list2DF(stats::setNames(lapply(probabilities(eta, par), rowMeans), seq_along(levels)))
+    }
     if (is.null(fit$estimate)) {
       return(over_draws(fit, x, offset, means))
     }
@@ -106,7 +108,7 @@ predict_levels <- function(fit, newdata, rows, type) {
   if (type == "probability") {
     return(table)
   }
-  stats::setNames(as_response(max.col(table, "first"), fit), rownames(table))
+  stats::setNames(as_level(max.col(table, "first"), fit), rownames(table))
 }
 
 # Far from the data, or under a wide prior, the exponential of a log mean can overflow.
@@ -138,7 +140,7 @@ predict_rows <- function(fit, newdata, f, rows = new_rows(check_fit(fit), newdat
 }
 
 glm_predictive <- function(fit, x, offset, level) {
-  entry <- family_of(fit)
+  entry <- glm_law(fit)
   credible <- glm_credible(fit, x, offset, level)
   par <- family_parameters(fit)
   if (!is.null(entry$has_noise)) {
@@ -167,8 +169,8 @@ fitted.qb_glm <- function(object, ...) {
 residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response"), ...) {
   check_no_dots(...)
   type <- check_choice(type, "type")
-  entry <- family_of(check_fit(object))
-  y <- object$response$y
+  entry <- glm_law(check_fit(object))
+  y <- response_values(object)
   weights <- object$response$weights %||% 1
   complete <- replace(object, "na.action", list(NULL))
   mu <- stats::fitted(complete)
@@ -179,8 +181,9 @@ residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response")
   stats::naresid(object$na.action, switch(type,
     response = y - mu,
     pearson = (y - mu) * sqrt(weights / ask(entry, "variance", "Pearson residuals")(inside, par)),
-    deviance = sign(y - mu) *
-      sqrt(pmax(weights * entry$deviance(y, inside, stats::predict(complete), par), 0))
+    deviance = sign(y - mu) * sqrt(pmax(
+      weights * entry$deviance(object$response$y, inside, stats::predict(complete), par), 0
+    ))
   ))
 }
 

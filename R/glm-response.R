@@ -1,7 +1,8 @@
 # The response of a regression, as its family codes it.
 
 # `y`, each row's `weights` in the loss, and whatever else the family keeps.
-glm_response <- function(frame, entry) {
+# The frame has dropped unused levels, but those in the `data` may show that an order was meant.
+glm_response <- function(frame, entry, data = NULL) {
   name <- names(frame)[1]
   locate <- row_locator(rownames(frame))
   weights <- stats::model.weights(frame)
@@ -10,7 +11,8 @@ glm_response <- function(frame, entry) {
     check_values(weights, "weights", locate)(weights >= 0, "at least 0")
   }
   response <- list(y = frame[[1]], weights = weights)
-  if (!is.null(entry$read)) response <- entry$read(frame[[1]], name, weights, locate)
+  if (is.factor(response$y)) attr(response$y, "declared") <- levels(as.list(data)[[name]])
+  if (!is.null(entry$read)) response <- entry$read(response$y, name, weights, locate)
   response$y <- response_numbers(response$y, name, locate)
   if (!is.null(entry$code)) {
     response <- utils::modifyList(

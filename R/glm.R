@@ -27,8 +27,15 @@
 #' coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
 #'
 #' The ordinal family is `MASS::polr()`'s: `P(y <= level) = plogis(threshold - x %*% coef)`, with no
-#' intercept. Its response is an ordered factor, or numbers, with at most 100 levels. Student's t is
-#' fitted from a start near least squares and from one that ignores outliers, and keeps the better.
+#' intercept. Its response is numbers or a factor, with at most 100 levels. A factor that is not
+#' [ordered()] is refused if its levels are merely in alphabetical order, unless numbers in the
+#' labels bear that order out.
+#'
+#' Student's t is fitted from a start near least squares and from one that ignores outliers, and
+#' keeps the better. If the response lies on steps, such as whole numbers, each value is taken as
+#' rounded: its likelihood is the chance of its whole step. The coefficients and `sigma` then
+#' describe the values before rounding, and `sigma` is at least a tenth of a step. A response that
+#' is mostly one value for another reason, such as amounts that are mostly 0, is refused.
 #'
 #' A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
 #'
@@ -102,7 +109,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   frame <- model_frame(call, formula, data, parent.frame())
   x <- model_matrix(frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, data)
-  fit$response <- glm_response(frame, family_of(fit))
+  fit$response <- glm_response(frame, family_of(fit), data)
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)
   fit$settings$family$learnt <- learnt_parameters(fit)
   problem <- glm_problem(fit, control, x)

@@ -44,9 +44,9 @@ A matrix with a row for each draw and a column for each row of the data, and for
 \code{pp_check()} a ggplot.
 \itemize{
 \item \code{posterior_linpred()} has the linear predictor, and \code{posterior_epred()} the response's mean.
-\item \code{posterior_predict()} has new responses: counts of successes for a binomial, and the numbers of
-the levels for an ordinal response. A new row has a weight of 1 and, unless it holds the two
-columns of a binomial response, one trial.
+\item \code{posterior_predict()} has new responses: counts of successes for a binomial, and for an ordinal
+response its values, with labels counted as 1, 2, and so on. A new row has a weight of 1 and,
+unless it holds the two columns of a binomial response, one trial.
 \item \code{log_lik()} has the log likelihood, untempered.
 }
 }

@@ -30,9 +30,9 @@
 factor level that training did not have is an error.}
 
 \item{type}{A string. For \code{predict()}, \code{"link"} or \code{"response"}. A prediction interval is on the
-response scale, and asking for it on another is an error. An ordinal response's scale is the
-numbers of its levels; \code{"probability"} gives a matrix with a column for each level, and
-\code{"class"} the likeliest.
+response scale, and asking for it on another is an error. An ordinal response keeps its
+values if its levels are rising numbers, and otherwise they count as 1, 2, and so on.
+\code{"probability"} gives a matrix with a column for each level, and \code{"class"} the likeliest.
 For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}.}
 
 \item{interval}{A string: \code{"none"}, \code{"credible"} or \code{"prediction"}.}
@@ -54,8 +54,8 @@ For \code{residuals()}, \code{"deviance"}, \code{"pearson"} or \code{"response"}
 as in \code{\link[stats:predict.glm]{stats::predict.glm()}}.
 \item \code{fitted()} and \code{residuals()}: a numeric vector, padded as \code{na.action} says.
 \item \code{simulate()}: a data frame with a column for each draw from the posterior predictive
-distribution, padded likewise. A binomial response comes as a proportion. The attribute \code{seed}
-is as in \code{\link[stats:simulate]{stats::simulate()}}.
+distribution, padded likewise. A binomial response comes as a proportion, and an ordinal one as
+a factor if it was one. The attribute \code{seed} is as in \code{\link[stats:simulate]{stats::simulate()}}.
 }
 }
 \description{

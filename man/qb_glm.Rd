@@ -98,8 +98,15 @@ model with no covariates.
 coefficients allow for it. A Poisson or binomial fit notes data that vary more than it allows.
 
 The ordinal family is \code{MASS::polr()}'s: \code{P(y <= level) = plogis(threshold - x \%*\% coef)}, with no
-intercept. Its response is an ordered factor, or numbers, with at most 100 levels. Student's t is
-fitted from a start near least squares and from one that ignores outliers, and keeps the better.
+intercept. Its response is numbers or a factor, with at most 100 levels. A factor that is not
+\code{\link[=ordered]{ordered()}} is refused if its levels are merely in alphabetical order, unless numbers in the
+labels bear that order out.
+
+Student's t is fitted from a start near least squares and from one that ignores outliers, and
+keeps the better. If the response lies on steps, such as whole numbers, each value is taken as
+rounded: its likelihood is the chance of its whole step. The coefficients and \code{sigma} then
+describe the values before rounding, and \code{sigma} is at least a tenth of a step. A response that
+is mostly one value for another reason, such as amounts that are mostly 0, is refused.
 
 A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
 }

@@ -1,6 +1,8 @@
 // Student's t about the predictor. It learns log(scale - least) and log(df - 1). The least scale
-// keeps the density finite when most values are fitted exactly.
+// keeps the density finite when most values are fitted exactly. Given a `resolution`, the response
+// was rounded to steps of that size.
 #include "likelihoods/formula.h"
+#include "likelihoods/rounded.h"
 #include "math/special.h"
 
 namespace qb {
@@ -41,12 +43,15 @@ struct StudentFormula {
 
 class Student : public Likelihood {
  public:
-  explicit Student(const Parameters& given) : least_(given.number("least")) {}
+  explicit Student(const Parameters& given)
+      : least_(given.number("least")),
+        resolution_(given.count("resolution") > 0 ? given.number("resolution") : 0) {}
 
   Index unknowns() const override { return 2; }
 
   // The t is a normal whose precision is gamma.
   void augment(Terms& terms, double alpha, Stream& stream) const override {
+    if (resolution_ > 0) return Likelihood::augment(terms, alpha, stream);
     const StudentFormula formula(terms.own(), least_, true);
     const double width = formula.df * formula.scale * formula.scale;
     for (Index i = 0; i < terms.count(); ++i) {
@@ -65,15 +70,26 @@ class Student : public Likelihood {
   }
 
   void expect(Terms& terms, Isa isa) const override {
-    average_formula(StudentFormula(terms.own(), least_, false), sharpness(terms.own()), terms, isa);
+    const StudentFormula formula(terms.own(), least_, false);
+    const double bend = sharpness(terms.own());
+    if (resolution_ > 0) return average_formula(rounded(formula), bend, terms, isa);
+    average_formula(formula, bend, terms, isa);
   }
 
   // The true curvature is negative at an outlier.
   void bound(Terms& terms, Isa isa) const override {
-    apply_formula(StudentFormula(terms.own(), least_, true), terms, isa);
+    const StudentFormula formula(terms.own(), least_, true);
+    if (resolution_ > 0) return apply_formula(rounded(formula), terms, isa);
+    apply_formula(formula, terms, isa);
   }
 
-  double least_;
+  // With many degrees of freedom the poles are far, and the normal's own width limits the rule.
+  Rounded<StudentFormula> rounded(const StudentFormula& formula) const {
+    const double reach = formula.scale * std::sqrt(std::min(formula.df, 3.0)) / resolution_;
+    return {formula, resolution_, rounding_rule(reach), formula.bounds};
+  }
+
+  double least_, resolution_;
 };
 
 [[maybe_unused]] const bool kStudent = Registry<Likelihood>::add<Student>("student");
