@@ -33,3 +33,17 @@ as_draws_matrix.qb_fit <- draws_method("as_draws_matrix")
 #' @exportS3Method posterior::as_draws_rvars
 as_draws_rvars.qb_fit <- draws_method("as_draws_rvars")
 # nolint end
+
+# Without this, posterior's default would call the methods above, and they it, for ever.
+#' @exportS3Method posterior::as_draws
+as_draws.qb_fit <- function(x, ...) { # nolint: object_name_linter.
+  instead <- c(
+    qb_mixture = "Use {.fn summary} for its clusters, and {.fn predict} for each point's chances.",
+    qb_aggregate = "Its posterior is the candidates' weights, which {.fn coef} gives.",
+    qb_imputer = "For random tables use {.code qb_impute(fit, times = 20)}."
+  )
+  abort(
+    "A {.cls {class(x)[1]}} fit has no draws of parameters.",
+    unname(instead[names(instead) %in% class(x)])
+  )
+}

@@ -2,8 +2,17 @@
 #'
 #' Give a fit made by [qb_glm()] to `emmeans::emmeans()` for the mean at each level of a factor, or
 #' to the marginaleffects package for slopes and contrasts. Both treat the posterior as normal, with
-#' its mean and covariance, and linearise any transformation (the delta method). For an ordinal
-#' response emmeans works on the linear predictor, and marginaleffects on each level's probability.
+#' its mean and covariance, and linearise any transformation (the delta method). As for
+#' [stats::glm()], the interval of one prediction is found on the link's scale and transformed, so
+#' that of a probability stays between 0 and 1.
+#'
+#' To use another covariance, give a matrix, or a function of the fit that returns one, as emmeans'
+#' `vcov.` or marginaleffects' `vcov`. It covers the coefficients and then, for an ordinal response,
+#' the thresholds. The names of sandwich estimators, such as `"HC3"`, are refused.
+#'
+#' An ordinal fit is treated as one by `MASS::polr()`. emmeans takes its `mode` and `rescale`, and
+#' `mode = "mean.class"` gives the mean of the response's values if they are numbers.
+#' marginaleffects works on each level's probability.
 #'
 #' @examplesIf requireNamespace("emmeans", quietly = TRUE)
 #' fit <- qb_glm(breaks ~ wool + tension, warpbreaks, "negative_binomial")
@@ -11,73 +20,41 @@
 #' @name qb_effects
 NULL
 
-# nolint start: object_name_linter.
-
-#' @exportS3Method emmeans::recover_data
-recover_data.qb_glm <- function(object, ...) {
-  emmeans::recover_data(
-    object$call, stats::delete.response(object$terms), object$na.action, frame = object$frame,
-    pwts = object$response$weights, ...
-  )
+# What the mean depends on: the coefficients, and any thresholds.
+effect_parameters <- function(fit) {
+  c(fit$posterior$mean, if (has_thresholds(fit)) unlist(family_parameters(fit)))
 }
 
-#' @exportS3Method emmeans::emm_basis
-emm_basis.qb_glm <- function(object, trms, xlev, grid, ...) {
-  frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
-  x <- stats::model.matrix(trms, frame, object$contrasts)
-  if (!is.null(family_of(object)$absorbs_intercept)) x <- x[, -1, drop = FALSE]
-  link <- if (is.null(family_of(object)$mean)) {
-    emmeans::.std.link.labels(object$settings$family, list())
+has_thresholds <- function(fit) !is.null(family_of(fit)$own_from_thresholds)
+
+# Theirs in the posterior, unless one is `given` as the argument `arg`.
+effect_covariance <- function(fit, given, arg) {
+  names <- names(effect_parameters(fit))
+  if (!is.null(given)) {
+    return(check_given_covariance(if (is.function(given)) given(fit) else given, names, arg))
   }
-  list(
-    X = x, bhat = unname(object$posterior$mean), nbasis = matrix(NA), V = stats::vcov(object),
-    dffun = function(k, dfargs) Inf, dfargs = list(), misc = as.list(link)
-  )
-}
-
-#' @exportS3Method marginaleffects::get_coef
-get_coef.qb_glm <- function(model, ...) c(model$posterior$mean, model$posterior$own$mean)
-
-#' @exportS3Method marginaleffects::set_coef
-set_coef.qb_glm <- function(model, coefs, ...) {
-  is_own <- seq_along(coefs) > length(model$posterior$mean)
-  model$posterior$mean[] <- coefs[!is_own]
-  if (any(is_own)) model$posterior$own$mean[] <- coefs[is_own]
-  model
-}
-
-#' @exportS3Method marginaleffects::get_vcov
-get_vcov.qb_glm <- function(model, ...) {
-  joint <- model$posterior
-  joint$root <- rbind(joint$root, joint$own$root)
-  joint$draws <- cbind(joint$draws, joint$own$draws)
-  `dimnames<-`(posterior_covariance(joint), rep(list(names(get_coef.qb_glm(model))), 2))
-}
-
-# At the posterior's mean, which is what the delta method moves.
-#' @exportS3Method marginaleffects::get_predict
-get_predict.qb_glm <- function(model, newdata = NULL, type = "response", ...) {
-  rows <- new_rows(model, newdata)
-  eta <- unname(drop(rows$x %*% model$posterior$mean)) + rows$offset
-  ids <- newdata[["rowid"]] %||% seq_along(eta)
-  levels <- model$response$levels
-  par <- family_parameters(model)
-  if (check_choice(type %||% "response", "type", c("response", "link")) == "link") {
-    return(data.frame(rowid = ids, estimate = eta))
+  if (!has_thresholds(fit)) {
+    return(stats::vcov(fit))
   }
-  if (is.null(levels)) {
-    return(data.frame(rowid = ids, estimate = glm_means(model, eta, par)))
-  }
-  data.frame(
-    rowid = ids, group = rep(factor(levels, levels), each = length(eta)),
-    estimate = unlist(family_of(model)$probabilities(eta, par), use.names = FALSE)
-  )
+  joint <- fit$posterior
+  slopes <- family_of(fit)$threshold_slopes(joint$own$mean)
+  if (!is.null(joint$root)) joint$root <- rbind(joint$root, slopes %*% joint$own$root)
+  if (!is.null(joint$draws)) joint$draws <- cbind(joint$draws, tcrossprod(joint$own$draws, slopes))
+  `dimnames<-`(posterior_covariance(joint), list(names, names))
 }
 
-# nolint end
-
-# marginaleffects refuses a class that this option does not list.
-announce_to_marginaleffects <- function() {
-  known <- getOption("marginaleffects_model_classes")
-  options(marginaleffects_model_classes = union(known, "qb_glm"))
+check_given_covariance <- function(given, names, arg) {
+  if (inherits(given, "Matrix")) given <- as.matrix(given)
+  if (!is.numeric(given) || !identical(dim(given), rep(length(names), 2)) || anyNA(given)) {
+    abort(
+      "{.arg {arg}} must be a covariance matrix of {listed(names)}, or a function that gives one.",
+      "For intervals that allow for a wrong model, see {.fn qb_calibrate}."
+    )
+  }
+  if (is.null(colnames(given)) || identical(colnames(given), names)) {
+    return(`dimnames<-`(given, list(names, names)))
+  }
+  places <- match(names, colnames(given))
+  if (anyNA(places)) abort("{.arg {arg}} has no column for {listed(names[is.na(places)])}.")
+  `dimnames<-`(given[places, places, drop = FALSE], list(names, names))
 }

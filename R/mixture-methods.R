@@ -74,6 +74,7 @@ summary.qb_mixture <- function(object, ...) {
 #' @rdname predict.qb_mixture
 #' @exportS3Method generics::tidy qb_mixture
 tidy.qb_mixture <- function(x, ...) { # nolint: object_name_linter.
+  check_tidy_dots(...)
   cbind(cluster = seq_len(qb_rank(x)), summary(x)$clusters)
 }
 

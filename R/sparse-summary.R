@@ -13,6 +13,7 @@
 #'   that a set must reach.
 #' @param parm Names or positions of coefficients, or `NULL` for all.
 #' @param conf.int `TRUE` or `FALSE`: add credible intervals?
+#' @param exponentiate `TRUE` or `FALSE`: exponentiate the estimates and the intervals' ends?
 #' @param estimator A string: `"mean"`, `"mode"` or `"draw"`, as for [predict.qb_sparse()].
 #' @param ... Must be empty, though `tidy()` ignores it.
 #' @return
@@ -133,13 +134,14 @@ formula.qb_sparse <- function(x, ...) {
 # nolint start: object_name_linter.
 #' @rdname summary.qb_sparse
 #' @exportS3Method generics::tidy qb_sparse
-tidy.qb_sparse <- function(x, conf.int = TRUE, conf.level = 0.95, ...) {
+tidy.qb_sparse <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
+  check_tidy_dots(...)
   table <- sparse_table(check_fit(x), check_probability(conf.level, "conf.level"))
   tidy <- data.frame(
     term = rownames(table), estimate = table$mean, std.error = table$sd, inclusion = table$inclusion
   )
   if (check_flag(conf.int, "conf.int")) tidy[c("conf.low", "conf.high")] <- table[c("lwr", "upr")]
-  tidy
+  exponentiated(tidy, exponentiate)
 }
 
 #' @rdname summary.qb_sparse

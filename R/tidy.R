@@ -13,9 +13,10 @@
 #' @param factor A string, `"v"` or `"u"`: the side of a matrix fit to list.
 #' @param newdata A data frame as `predict()` takes it, or `NULL` for the training data.
 #' @param data The data frame that the fit was made from, whose other columns are then kept, or
-#'   `NULL`. A row that the fit left out gets `NA`.
+#'   `NULL`. Its rows may be in any order, and one that the fit left out gets `NA`.
 #' @param ... For `augment()`, passed to `predict()`: `type`, `interval` and `level`. Otherwise
-#'   ignored, as the generics ask.
+#'   ignored, as the generics ask, but `tidy()` refuses an `exponentiate` or a `conf.int` that it
+#'   cannot honour.
 #' @return A data frame.
 #' * `tidy()` has a row for each parameter, or for each entry of a factor. Only non-negative factors
 #'   have intervals, since a rotation changes those of a completion.
@@ -39,21 +40,19 @@ NULL
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::tidy qb_parametric
 tidy.qb_parametric <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
+  check_tidy_dots(...)
   table <- coefficient_table(check_fit(x), check_probability(conf.level, "conf.level"))
   tidy <- data.frame(
     term = names(stats::coef(x)), estimate = unname(stats::coef(x)), std.error = table$sd
   )
   if (check_flag(conf.int, "conf.int")) tidy[c("conf.low", "conf.high")] <- table[c("lwr", "upr")]
-  if (check_flag(exponentiate, "exponentiate")) {
-    columns <- setdiff(names(tidy), c("term", "std.error"))
-    tidy[columns] <- exp(tidy[columns])
-  }
-  tidy
+  exponentiated(tidy, exponentiate)
 }
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::tidy qb_lowrank
 tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.level = 0.95, ...) {
+  check_tidy_dots(...)
   factor <- check_choice(factor, "factor")
   if (check_flag(conf.int, "conf.int") && !inherits(x, "qb_nmf")) {
     abort(
@@ -71,7 +70,10 @@ tidy.qb_lowrank <- function(x, factor = c("v", "u"), conf.int = FALSE, conf.leve
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::tidy qb_aggregate
-tidy.qb_aggregate <- function(x, ...) `rownames<-`(summary(x)$candidates, NULL)
+tidy.qb_aggregate <- function(x, ...) {
+  check_tidy_dots(...)
+  `rownames<-`(summary(x)$candidates, NULL)
+}
 
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::glance
@@ -89,16 +91,18 @@ glance.qb_fit <- function(x, ...) {
 #' @rdname tidy.qb_parametric
 #' @exportS3Method generics::augment
 augment.qb_linear <- function(x, newdata = NULL, ..., data = NULL) {
-  table <- newdata %||% training_table(check_fit(x), data)
+  fit <- check_fit(x)
   x["na.action"] <- list(NULL)
   predictions <- stats::predict(x, newdata, ...)
   if (!is.null(newdata)) {
-    return(with_predictions(table, predictions))
+    return(with_predictions(newdata, predictions))
   }
-  places <- attr(table, "places")
-  table <- with_predictions(table, lapply(as.data.frame(predictions), `[`, places))
-  if (is.null(x$classes)) table$.resid <- unname(stats::residuals(x))[places]
-  structure(table, terms = NULL, places = NULL)
+  results <- with_predictions(fit$frame[0], predictions)
+  if (is.null(x$classes)) results$.resid <- unname(stats::residuals(x))
+  places <- if (is.null(data)) seq_len(nrow(results)) else training_places(fit, data, results)
+  table <- data %||% structure(fit$frame, terms = NULL)
+  for (name in names(results)) table[[name]] <- results[[name]][places]
+  table
 }
 
 #' @rdname tidy.qb_parametric
@@ -121,17 +125,19 @@ augment.qb_aggregate <- function(x, newdata = NULL, ...) {
 
 # nolint end
 
-# The training rows, with the `places` that each has in the model frame: NA if the fit left it out.
-training_table <- function(fit, data) {
-  table <- data %||% fit$frame
-  if (!is.data.frame(table)) refuse_argument(table, "data", "a data frame")
-  if (nrow(table) == nrow(fit$frame)) {
-    return(structure(table, places = seq_len(nrow(table))))
+exponentiated <- function(tidy, exponentiate) {
+  columns <- intersect(c("estimate", "conf.low", "conf.high"), names(tidy))
+  if (check_flag(exponentiate, "exponentiate")) tidy[columns] <- exp(tidy[columns])
+  tidy
+}
+
+# Callers pass tidy() many arguments that it may ignore, but these would change the numbers.
+check_tidy_dots <- function(...) {
+  dots <- list(...)
+  for (arg in intersect(c("exponentiate", "conf.int"), names(dots))) {
+    if (!isFALSE(dots[[arg]])) abort("{.fn tidy} does not take {.arg {arg}} for this kind of fit.")
   }
-  if (!all(rownames(fit$frame) %in% rownames(table))) {
-    abort("{.arg data} must hold the training rows. Give other rows as {.arg newdata}.")
-  }
-  structure(table, places = match(rownames(table), rownames(fit$frame)))
+  if ("level" %in% names(dots)) abort("{.fn tidy} takes an interval's level as {.arg conf.level}.")
 }
 
 with_predictions <- function(table, predictions) {

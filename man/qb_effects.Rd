@@ -6,8 +6,18 @@
 \description{
 Give a fit made by \code{\link[=qb_glm]{qb_glm()}} to \code{emmeans::emmeans()} for the mean at each level of a factor, or
 to the marginaleffects package for slopes and contrasts. Both treat the posterior as normal, with
-its mean and covariance, and linearise any transformation (the delta method). For an ordinal
-response emmeans works on the linear predictor, and marginaleffects on each level's probability.
+its mean and covariance, and linearise any transformation (the delta method). As for
+\code{\link[stats:glm]{stats::glm()}}, the interval of one prediction is found on the link's scale and transformed, so
+that of a probability stays between 0 and 1.
+}
+\details{
+To use another covariance, give a matrix, or a function of the fit that returns one, as emmeans'
+\code{vcov.} or marginaleffects' \code{vcov}. It covers the coefficients and then, for an ordinal response,
+the thresholds. The names of sandwich estimators, such as \code{"HC3"}, are refused.
+
+An ordinal fit is treated as one by \code{MASS::polr()}. emmeans takes its \code{mode} and \code{rescale}, and
+\code{mode = "mean.class"} gives the mean of the response's values if they are numbers.
+marginaleffects works on each level's probability.
 }
 \examples{
 \dontshow{if (requireNamespace("emmeans", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

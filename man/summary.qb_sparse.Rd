@@ -14,7 +14,7 @@
 
 \method{confint}{qb_sparse}(object, parm = NULL, level = 0.95, ...)
 
-\method{tidy}{qb_sparse}(x, conf.int = TRUE, conf.level = 0.95, ...)
+\method{tidy}{qb_sparse}(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...)
 
 as_draws.qb_sparse(x, ...)
 }
@@ -31,6 +31,8 @@ that a set must reach.}
 \item{parm}{Names or positions of coefficients, or \code{NULL} for all.}
 
 \item{conf.int}{\code{TRUE} or \code{FALSE}: add credible intervals?}
+
+\item{exponentiate}{\code{TRUE} or \code{FALSE}: exponentiate the estimates and the intervals' ends?}
 }
 \value{
 \itemize{

@@ -33,10 +33,11 @@ augment.qb_aggregate(x, newdata = NULL, ...)
 \item{newdata}{A data frame as \code{predict()} takes it, or \code{NULL} for the training data.}
 
 \item{...}{For \code{augment()}, passed to \code{predict()}: \code{type}, \code{interval} and \code{level}. Otherwise
-ignored, as the generics ask.}
+ignored, as the generics ask, but \code{tidy()} refuses an \code{exponentiate} or a \code{conf.int} that it
+cannot honour.}
 
 \item{data}{The data frame that the fit was made from, whose other columns are then kept, or
-\code{NULL}. A row that the fit left out gets \code{NA}.}
+\code{NULL}. Its rows may be in any order, and one that the fit left out gets \code{NA}.}
 
 \item{conf.int}{\code{TRUE} or \code{FALSE}: add credible intervals?}
 

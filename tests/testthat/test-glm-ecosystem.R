@@ -20,7 +20,7 @@ test_that("new responses are coded as the training ones were", {
   skip_if_not_installed("rstantools")
   d <- transform(mtcars, box = c("auto", "manual")[am + 1], trials = 10 * carb)
   fits <- list(
-    qb_glm(box ~ wt, d, binomial()), qb_glm(gear ~ wt, d, "ordinal"),
+    quietly(qb_glm(box ~ wt, d, binomial())), qb_glm(gear ~ wt, d, "ordinal"),
     quietly(qb_glm(cbind(cyl, trials) ~ wt, d, binomial()))
   )
   for (fit in fits) {
@@ -44,7 +44,7 @@ test_that("emmeans and marginaleffects give what they give for glm()", {
   skip_if_not_installed("emmeans")
   means <- function(fit) as.data.frame(emmeans::emmeans(fit, "education", type = "response"))
   expect_equal(means(fit)[c("prob", "SE")], means(peer)[c("prob", "SE")], tolerance = 0.1)
-  skip_if_not_installed("marginaleffects")
+  local_marginaleffects()
   slopes <- function(fit) {
     table <- as.data.frame(marginaleffects::avg_slopes(fit, variables = "spontaneous"))
     c(table$estimate, table$std.error)
