@@ -2,7 +2,7 @@
 
 # A stored family, with values of its own parameters and responses that it accepts.
 family_case <- function(entry) {
-  y <- if (!is.null(entry$absorbs_intercept)) 1:4 else c(1, 3, 70, 0, 0.4)
+  y <- if (!is.null(entry$absorbs_intercept)) 1:4 else c(1, 3, 70, 0, exp(-1))
   refused <- function(value) {
     check <- function(valid, wanted) stopifnot(valid)
     inherits(try(if (!is.null(entry$code)) entry$code(value, check), silent = TRUE), "try-error")
