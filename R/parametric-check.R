@@ -28,27 +28,59 @@ linear_energy <- function(problem, control) {
   list(at = at, cost = as.double(length(problem$design$response)) * (ncol(problem$design$x) + 40))
 }
 
-# The log of the posterior's density over the approximation's, at draws from that, up to a constant.
-importance_ratios <- function(fit) {
+# The `draws` from the approximation, and the log `ratios` of the posterior's density to its own, up
+# to a constant.
+importance_draws <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
   drawn <- with_own_seed(fit$seed, parameter_draws(fit$posterior, count))
-  -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
+  ratios <- -energy$at(cbind(drawn$draws, drawn$own)) - drawn$log_density
+  list(draws = drawn$draws, ratios = ratios)
 }
 
 importance_check <- function(fit) {
-  ratios <- importance_ratios(fit)
+  drawn <- importance_draws(fit)
   # A draw that the posterior rules out has no weight.
-  ratios <- pmax(ratios - max(ratios), -700)
+  ratios <- pmax(drawn$ratios - max(drawn$ratios), -700)
   if (anyNA(ratios)) {
     return(list(pareto_k = Inf, efficiency = 0))
   }
   exact <- stats::sd(ratios) < 1e-4
   k <- if (exact) -Inf else loo::pareto_k_values(suppressWarnings(loo::psis(ratios, r_eff = 1)))
-  list(pareto_k = k, efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios)))
+  check <- list(pareto_k = k, efficiency = mean(exp(ratios))^2 / mean(exp(2 * ratios)))
+  if (inherits(fit, "qb_model")) check$doubt <- model_doubt(fit, drawn$draws, exp(ratios))
+  check
+}
+
+# Why a user's model cannot pass, whatever the weights' tail. They see only where the draws go, and
+# a light tail still allows a mean to be off.
+model_doubt <- function(fit, draws, weights) {
+  names <- names(fit$posterior$mean)
+  if (isTRUE(fit$survey$modes > 0)) {
+    return(list(reason = "it describes one of several modes", method = "smc"))
+  }
+  if (length(fit$survey$scales) > 0) {
+    reason <- paste("no Gaussian has the shape of the funnel in", listed(names[fit$survey$scales]))
+    return(list(reason = reason, method = "mcmc"))
+  }
+  weights <- proportions(weights)
+  scores <- scale(draws, fit$posterior$mean, sqrt(rowSums(fit$posterior$root^2)))
+  shifts <- abs(colSums(weights * scores))
+  worst <- which.max(shifts)
+  if (shifts[worst] > 0.2 + 3 * sqrt(sum(weights^2))) {
+    reason <- sprintf(
+      "the mean of %s is off by about %.1f standard deviations", listed(names[worst]), shifts[worst]
+    )
+    list(reason = reason, method = "mcmc")
+  }
 }
 
 pareto_sentence <- function(x) {
+  if (!is.null(x$doubt)) {
+    return(sprintf(
+      'The approximation is rough: %s. Check it with method = "%s".', x$doubt$reason, x$doubt$method
+    ))
+  }
   if (x$pareto_k == -Inf) {
     return("The approximation is exact.")
   }

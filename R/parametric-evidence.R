@@ -21,7 +21,10 @@
 #' @section The prior matters:
 #' Widening the prior of a coefficient tenfold lowers the log evidence by about 2.3, even where the
 #' posterior hardly changes. The default prior takes its scales from the data, so for a formal
-#' Bayes factor give your own, by [qb_prior_normal()]. The nearly flat prior of an unknown Gaussian
+#' Bayes factor give your own, by [qb_prior_normal()]. Under the default of [qb_model()] the log
+#' evidence is about the highest log likelihood less 3.4 for each parameter, much like BIC.
+#'
+#' The nearly flat prior of an unknown Gaussian
 #' noise costs every such model several units: that cancels between them, but not against another
 #' family or a given `sigma`. [loo()][loo.qb_glm] compares predictions, and depends little on the
 #' prior.
@@ -50,6 +53,7 @@ qb_evidence <- function(fit, ...) {
     kind = if (bounded) "bound" else "estimate", method = fit$method,
     converged = fit$convergence$converged
   ))
+  if (any(fit$survey$default)) evidence$default_prior <- TRUE
   structure(evidence, class = "qb_evidence")
 }
 
@@ -67,7 +71,10 @@ print.qb_evidence <- function(x, ...) {
       "This is ", if (is_bound) "a lower bound" else "an estimate", ", by ",
       method_names[[x$method]], "."
     ),
-    if (!is_bound && !x$converged) "The fit did not converge, so do not rely on it."
+    if (!is_bound && !x$converged) "The fit did not converge, so do not rely on it.",
+    if (isTRUE(x$default_prior)) {
+      "The default prior was fitted to these data. For a Bayes factor, give a prior of your own."
+    }
   )
   invisible(x)
 }
@@ -84,7 +91,7 @@ evidence_bound <- function(fit) {
   if (fit$method == "vb" && is.null(fit$posterior$own)) {
     return(list(log_evidence = constant - fit$trace$objective[nrow(fit$trace)], se = 0))
   }
-  ratios <- importance_ratios(fit)
+  ratios <- importance_draws(fit)$ratios
   widths <- c(diag(fit$prior$coded$root), fit$settings$family$learnt$prior$sd)
   volume <- log_determinant(rbind(fit$posterior$root, fit$posterior$own$root)) - sum(log(widths))
   list(

@@ -29,12 +29,35 @@ approximated <- function(result, control) {
   )
 }
 
+# Refuses what a method could not hold for `d` parameters, so that no work comes first. `learnt`
+# counts the noise and the family's own parameters, which EP integrates out.
+check_method_memory <- function(method, d, control, learnt = 0, particles = 2000) {
+  if (method == "smc") particle_control(control, d, particles)
+  if (method == "mcmc") chain_control(control, d)
+  if (method == "ep" && learnt > 0) {
+    check_memory(80 * (d + learnt)^2, "Expectation propagation", 'Use `method = "vb"`')
+  }
+}
+
+# The lengths that `control` leaves open, filled in without drawing a seed.
+with_lengths <- function(control, iterations) {
+  resolved <- resolve_control(replace(control, "seed", 0L), iterations)
+  replace(resolved, "seed", list(control$seed))
+}
+
+chain_doubles <- function(control, d) 6 * as.double(control$iterations) * control$chains * (d + 2)
+
+chain_control <- function(control, d) {
+  control <- with_lengths(control, iterations = 1000)
+  check_memory(chain_doubles(control, d), "Keeping the draws", "Lower `iterations`")
+  control
+}
+
 # Chains of the default length that have not mixed go on, to at most four times that length.
 sample_target <- function(run, start, control) {
   extendable <- is.null(control$iterations)
-  control <- resolve_control(control, iterations = 1000)
-  doubles <- 6 * as.double(control$iterations) * control$chains * (length(start$mean) + 2)
-  check_memory(doubles, "Keeping the draws", "Lower `iterations`")
+  control <- chain_control(seeded(control), length(start$mean))
+  doubles <- chain_doubles(control, length(start$mean))
   more <- function(trace) {
     sweeps <- nrow(trace) / control$chains
     room <- extendable && sweeps < 4 * control$iterations && 32 * doubles <= memory_limit()

@@ -3,18 +3,8 @@
 # `run(job, control, report)` calls the core. `guide(share)` lists any Gaussians that are close to
 # the posterior at that share of its temperature.
 temper_target <- function(run, d, control, guide = function(share) list(), particles = 2000) {
-  control$warmup <- 0L
-  control <- resolve_control(control, iterations = max(particles, 40 * d))
-  if (control$chains < 2 || control$iterations < 100) {
-    abort(
-      "Sequential Monte Carlo needs at least 2 {.arg chains}, its independent runs.",
-      "It also needs at least 100 {.arg iterations}, the particles in each."
-    )
-  }
+  control <- particle_control(seeded(control), d, particles)
   count <- as.double(control$iterations)
-  check_memory(
-    10 * count * (control$chains + 2) * (d + 2), "Keeping the particles", "Lower `iterations`"
-  )
   chains <- round(sqrt(5 * count))
   job <- list(
     method = "smc", chains = chains, length = ceiling(count / chains),
@@ -32,6 +22,22 @@ temper_target <- function(run, d, control, guide = function(share) list(), parti
     chains = found$draws, kept = TRUE, losses = found$losses, control = control,
     evidence = evidence, tempering = path
   )
+}
+
+particle_control <- function(control, d, particles) {
+  control$warmup <- 0L
+  control <- with_lengths(control, iterations = max(particles, 40 * d))
+  if (control$chains < 2 || control$iterations < 100) {
+    abort(
+      "Sequential Monte Carlo needs at least 2 {.arg chains}, its independent runs.",
+      "It also needs at least 100 {.arg iterations}, the particles in each."
+    )
+  }
+  count <- as.double(control$iterations)
+  check_memory(
+    10 * count * (control$chains + 2) * (d + 2), "Keeping the particles", "Lower `iterations`"
+  )
+  control
 }
 
 with_inverse <- function(q) {

@@ -23,6 +23,10 @@
 #' direction, though means may still be good. The check uses up to 4,000 draws, fewer on large data,
 #' and the fit's own seed. Where the efficiency overrules k, only the efficiency is printed.
 #'
+#' A fit by [qb_model()] also fails if the weights move a mean by over 0.2 standard deviations, or
+#' if its search met a funnel or a second mode, which the draws would not reach. The check takes the
+#' prior as it is, so a separate sentence names the parameters that the prior decides.
+#'
 #' @param object,x A fit made by [qb_glm()], [qb_model()] or [qb_learn()].
 #' @param level A number between 0 and 1: the probability of each equal-tailed credible interval.
 #' @param parm Names or positions of parameters, or `NULL` for all.
@@ -97,6 +101,7 @@ parametric_sentences <- function(fit) {
       )
     },
     temperature_sentence(settings),
+    if (inherits(fit, "qb_model")) model_prior_sentences(fit),
     if (!is.null(settings$lambda)) paste0("lambda is ", number_text(settings$lambda), "."),
     if (!is.null(fit$estimate)) paste0(
       if (inherits(fit, "qb_model")) "It reports" else "It predicts with", " the estimator \"",

@@ -11,14 +11,23 @@ local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4
                          frame = parent.frame()) {
   if (count > 1) {
     grid <- c(ceiling(count / columns), columns)
-    withr::local_par(mfrow = grid, mar = margins, mgp = c(2.4, 0.8, 0), .local_envir = frame)
+    local_layout(frame)
+    graphics::par(mfrow = grid, mar = margins, mgp = c(2.4, 0.8, 0))
   }
+}
+
+# Setting a grid resets the sizes of text and margin lines, so those are put back after it. Setting
+# a margin in inches, or a region, would stop it from following the text's size and the device's.
+local_layout <- function(frame) {
+  before <- graphics::par(c("mfrow", "cex", "mex", "mar", "mgp"))
+  withr::defer(graphics::par(before), envir = frame)
 }
 
 # Gives one side's margin so many inches, or `most` of the figure, until the caller returns.
 local_margin <- function(side, inches, most = 0.5, frame = parent.frame()) {
   inches <- min(inches, most * graphics::par("fin")[1 + side %% 2])
-  withr::local_par(mai = replace(graphics::par("mai"), side, inches), .local_envir = frame)
+  lines <- inches / (graphics::par("csi") * graphics::par("mex"))
+  withr::local_par(mar = replace(graphics::par("mar"), side, lines), .local_envir = frame)
 }
 
 # axis() drops labels that would overlap, which only numbers can afford. If names are too wide to

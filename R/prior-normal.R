@@ -29,8 +29,8 @@
 #' [tcrossprod()] is the covariance.
 #'
 #' @param mean,sd Numbers: one for all coefficients, or one for each. Named ones are matched to the
-#'   coefficients by name, and may leave some out. Those take the default, which in [qb_model()] has
-#'   mean 0 and `sd` 10. `sd` is positive, or `NULL`.
+#'   coefficients by name, and may leave some out. Those take the default; [qb_model()] describes
+#'   its own. `sd` is positive, or `NULL`.
 #' @return A list of class `qb_prior_normal`, for the `prior` of [qb_glm()], [qb_model()] or
 #'   [qb_learn()].
 #' @examples
@@ -70,13 +70,6 @@ given_prior <- function(prior, names) {
   if (length(lacking) > 0) abort("The prior gives {.val {lacking[1]}} a mean. Give its sd too.")
   if (is.null(names(prior$sd)) && length(prior$sd) == 1) given$sd[is.na(given$mean)] <- NA
   given$mean[is.na(given$mean) | is.na(given$sd)] <- 0
-  given
-}
-
-# The same for a model with no design to adapt to.
-expand_prior <- function(prior, names) {
-  given <- given_prior(prior, names)
-  given$sd[is.na(given$sd)] <- 10
   given
 }
 

@@ -8,10 +8,20 @@ refuse_at <- function(x, name, problem) {
   stop(errorCondition(message, parameters = x, class = "qb_error"))
 }
 
+# The user's function, of the parameters alone.
+user_function <- function(model, name) {
+  f <- model[[name]]
+  data <- model$data
+  names <- model$names
+  function(x) {
+    names(x) <- names
+    if (is.null(data)) f(x) else f(x, data)
+  }
+}
+
 call_user <- function(model, name, x) {
-  names(x) <- model$names
   values <- withCallingHandlers(
-    if (is.null(model$data)) model[[name]](x) else model[[name]](x, model$data),
+    user_function(model, name)(x),
     error = function(error) refuse_at(x, name, paste("failed:", conditionMessage(error)))
   )
   if (anyNA(values)) refuse_at(x, name, "returned NaN or NA.")
@@ -25,23 +35,31 @@ user_log_lik <- function(model, x) {
   values
 }
 
-# Central differences, or one-sided ones beside an edge.
-numerical_gradient <- function(model, x) {
-  total <- function(x) sum(user_log_lik(model, x))
-  vapply(seq_along(x), function(k) {
-    ends <- x[k] + c(-1, 1) * 1e-6 * max(abs(x[k]), 1e-2)
-    values <- vapply(ends, function(end) total(replace(x, k, end)), 0)
-    beyond <- values == -Inf
-    if (all(beyond)) refuse_at(x, "log_lik", "is -Inf on both sides, so it has no gradient.")
-    if (any(beyond)) values[beyond] <- total(x)
-    diff(values) / diff(replace(ends, beyond, x[k]))
-  }, 0)
+# A function that gives the gradient at `x`, where the log likelihood is `value`. It takes forward
+# differences, or backward ones beside an edge, along the directions of the posterior's `frame`. The
+# error is then the same small share of a standard deviation in every direction.
+numerical_gradient <- function(frame) {
+  size <- sqrt(rounding_noise(frame))
+  steps <- lapply(seq_along(frame$x), function(k) size * frame$root[, k])
+  inverse <- in_frame(frame, diag(length(steps))) / size
+  function(model, x, value) {
+    log_lik <- user_function(model, "log_lik")
+    at <- x
+    rises <- withCallingHandlers(
+      vapply(steps, function(step) sum(log_lik(at <<- x + step)), 0) - value,
+      error = function(error) refuse_at(at, "log_lik", paste("failed:", conditionMessage(error)))
+    )
+    for (k in which(!is.finite(rises))) {
+      # This refuses anything but -Inf.
+      user_log_lik(model, x + steps[[k]])
+      rises[k] <- value - sum(user_log_lik(model, x - steps[[k]]))
+      if (rises[k] == Inf) refuse_at(x, "log_lik", "is -Inf on both sides, so it has no gradient.")
+    }
+    drop(rises %*% inverse)
+  }
 }
 
 user_gradient <- function(model, x) {
-  if (is.null(model$gradient)) {
-    return(numerical_gradient(model, x))
-  }
   values <- call_user(model, "gradient", x)
   if (length(values) != length(x)) {
     refuse_at(
@@ -54,25 +72,26 @@ user_gradient <- function(model, x) {
 
 # A start of zeros can hide a missing term, so a point beside it is checked as well.
 check_gradient <- function(model, start) {
-  total <- function(x) sum(user_log_lik(model, x))
-  beside <- start + 0.01 * cos(seq_along(start)) * pmax(abs(start), 0.1)
-  for (x in list(start, beside)) {
-    if (total(x) == -Inf) next
+  surface <- model_surface(model, 1, list(mean = 0, sd = NA))
+  widths <- axis_frame(surface, start)$widths
+  for (x in list(start, start + 0.1 * cos(seq_along(start)) * widths)) {
+    if (surface$energy(x) == Inf) next
     claimed <- user_gradient(model, x)
-    for (k in seq_along(x)) check_derivative(total, x, k, claimed[k])
+    for (k in seq_along(x)) check_derivative(surface$energy, x, k, claimed[k], widths[k])
   }
 }
 
-# No one step suits every scale, so it is enough that one of several agrees.
-check_derivative <- function(total, x, k, claimed) {
-  steps <- max(abs(x[k]), 0.1) * 10^-c(5, 3, 7, 9)
+# No one step suits every shape, so it is enough that one of several agrees.
+check_derivative <- function(energy, x, k, claimed, width) {
+  steps <- width * 10^-c(3, 1, 5, 7)
   found <- NULL
   for (step in steps) {
-    ends <- c(total(replace(x, k, x[k] + step)), total(replace(x, k, x[k] - step)))
-    slope <- (ends[1] - ends[2]) / (2 * step)
+    places <- x[k] + c(-step, step)
+    ends <- c(energy(replace(x, k, places[1])), energy(replace(x, k, places[2])))
+    slope <- -diff(ends) / diff(places)
     found <- found %||% slope
-    rounding <- 1e-15 * max(abs(ends)) / max(step, steps[1])
-    if (!is.finite(slope) || abs(slope - claimed) <= 1e-4 * abs(claimed) + 10 * rounding + 1e-8) {
+    rounding <- 1e-14 * max(abs(ends)) / max(step, steps[1]) + 1e-6 / width
+    if (!is.finite(slope) || abs(slope - claimed) <= 1e-4 * abs(claimed) + rounding) {
       return(invisible())
     }
   }

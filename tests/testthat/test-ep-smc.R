@@ -132,8 +132,11 @@ test_that("a user's model needs no gradient, and may have several modes and an e
   expect_close(mean(fit$posterior$draws > 0), sum(truth$weights[truth$points > 0]), 0.06, unit = 1)
   expect_close(coef(fit), -3 * 16 / 16.09, 1e-3)
   expect_error(
-    qb_model(function(x) if (x == 0) 0 else -Inf, start = 0, method = "smc"), "infinite loss",
-    class = "qb_error"
+    qb_model(
+      function(x) if (x == 0) 0 else -Inf, start = 0, method = "smc",
+      prior = qb_prior_normal(sd = 10), control = seeded_control()
+    ),
+    "infinite loss", class = "qb_error"
   )
 })
 
@@ -150,7 +153,8 @@ test_that("EP says when it has not converged, and names another method", {
 test_that("SMC says when its runs disagree", {
   needles <- function(x) -1e3 * sum(abs(sin(20 * x)))
   seen <- capture_warnings(qb_model(
-    needles, start = double(3), method = "smc", control = seeded_control(iterations = 100)
+    needles, start = double(3), method = "smc", prior = qb_prior_normal(sd = 10),
+    control = seeded_control(iterations = 100)
   ))
   expect_match(seen, "runs disagree|not converged")
 })
