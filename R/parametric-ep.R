@@ -79,7 +79,7 @@ outer_noise <- function(problem, noise) {
 # The nodes are moved until they sit on the posterior that they find.
 integrate_outer <- function(outer, start, control) {
   places <- length(start$mean) + seq_along(outer$mean)
-  check_memory(80 * max(places)^2, "Expectation propagation", 'Use `method = "vb"`')
+  check_method_memory("ep", length(start$mean), control, outer = length(places))
   for (pass in 1:8) {
     outer$root <- aligned_root(outer$root)
     joint <- outer_quadrature(outer, start, control)

@@ -29,13 +29,31 @@ approximated <- function(result, control) {
   )
 }
 
-# Refuses what a method could not hold for `d` parameters, so that no work comes first. `learnt`
-# counts the noise and the family's own parameters, which EP integrates out.
-check_method_memory <- function(method, d, control, learnt = 0, particles = 2000) {
+# Refuses what a method could not hold for `d` parameters, so that no work comes first. `outer`
+# counts the noise or the family's own parameters, which EP integrates out.
+check_method_memory <- function(method, d, control, outer = 0, particles = 2000) {
   if (method == "smc") particle_control(control, d, particles)
   if (method == "mcmc") chain_control(control, d)
-  if (method == "ep" && learnt > 0) {
-    check_memory(80 * (d + learnt)^2, "Expectation propagation", 'Use `method = "vb"`')
+  if (method == "ep" && outer > 0) {
+    check_memory(80 * (d + outer)^2, "Expectation propagation", 'Use `method = "vb"`')
+  }
+}
+
+# The same from a linear model's frame, before its matrix is made. A family's own parameters are not
+# yet known, and count as one.
+check_frame_method <- function(frame, method, control, settings = NULL) {
+  entry <- if (!is.null(settings)) find_family(settings$family)
+  learns <- !is.null(entry$learnt) || !is.null(entry$has_noise) && is.null(settings$sigma)
+  columns <- coded_columns(frame) - 1 + attr(attr(frame, "terms"), "intercept")
+  check_method_memory(method, columns, control, outer = learns)
+}
+
+check_glm_method <- function(fit, x, control) {
+  own <- length(fit$settings$family$learnt$prior$mean)
+  if (fit$method == "ep") {
+    check_method_memory("ep", ncol(x), control, outer = own)
+  } else {
+    check_method_memory(fit$method, ncol(x) + own, control)
   }
 }
 

@@ -11,16 +11,11 @@ local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4
                          frame = parent.frame()) {
   if (count > 1) {
     grid <- c(ceiling(count / columns), columns)
-    local_layout(frame)
+    # Setting a grid resets the sizes of text and of margin lines, so those are put back after it.
+    before <- graphics::par(c("mfrow", "cex", "mex", "mar", "mgp"))
+    withr::defer(graphics::par(before), envir = frame)
     graphics::par(mfrow = grid, mar = margins, mgp = c(2.4, 0.8, 0))
   }
-}
-
-# Setting a grid resets the sizes of text and margin lines, so those are put back after it. Setting
-# a margin in inches, or a region, would stop it from following the text's size and the device's.
-local_layout <- function(frame) {
-  before <- graphics::par(c("mfrow", "cex", "mex", "mar", "mgp"))
-  withr::defer(graphics::par(before), envir = frame)
 }
 
 # Gives one side's margin so many inches, or `most` of the figure, until the caller returns.
