@@ -89,8 +89,8 @@ cpp_likelihood_names <- function() {
     .Call(`_quasibayes_cpp_likelihood_names`)
 }
 
-cpp_link_groups <- function(cells, unknowns, control) {
-    .Call(`_quasibayes_cpp_link_groups`, cells, unknowns, control)
+cpp_link_groups <- function(cells, thick, control) {
+    .Call(`_quasibayes_cpp_link_groups`, cells, thick, control)
 }
 
 cpp_weighted_sums <- function(cells, weights, axis) {

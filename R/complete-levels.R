@@ -24,10 +24,20 @@ chance_draws <- 400
 
 # The chance of passing each threshold, with a row for each cell.
 level_tails <- function(posterior, slots, control) {
-  thresholds <- cell_thresholds(posterior, slots)
-  if (posterior$draws > 1 && is.null(posterior$sittings)) {
-    return(sampled_tails(posterior, slots, thresholds, control))
+  if (posterior$draws == 1 || !is.null(posterior$sittings)) {
+    return(normal_tails(posterior, slots, control))
   }
+  thresholds <- cell_thresholds(posterior, slots)
+  tails <- sampled_tails(without_links(posterior), slots, thresholds, control)
+  linked <- linked_places(posterior, slots)
+  if (length(linked) > 0) {
+    tails[linked, ] <- normal_tails(posterior, lapply(slots[c("row", "col")], `[`, linked), control)
+  }
+  tails
+}
+
+normal_tails <- function(posterior, slots, control) {
+  thresholds <- cell_thresholds(posterior, slots)
   moments <- cell_moments(posterior, slots, control)
   logit <- list(name = "logit", parameters = list(), own = double())
   # Against a response of 0, the slope of the expected loss is the expected chance.

@@ -39,7 +39,7 @@ project_completion <- function(fit, newdata, row_covariates, control, call) {
   data$description <- fit$data$description
   if (!inherits(fit, "qb_clicks")) data$parent <- parent_pattern(fit$data)
   fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
-  with_parent_groups(fit)
+  with_parent_groups(fit, posterior)
 }
 
 # Such a fit keeps its parent's trace and convergence.

@@ -79,8 +79,8 @@
 #'   and ordinal families, the columns that share the commonest set of labels count as values.
 #' * A row or column with neither observations nor covariates is predicted to be like those that
 #'   have the fewest observations.
-#' * Groups that share few or no rows and columns do not determine the cells between them. The fit
-#'   warns of that, and so does a prediction of such a cell.
+#' * Groups that share few or no rows and columns say little of the cells between them, which get
+#'   wide intervals and a warning. See [predict.qb_lowrank()].
 #'
 #' @param x A numeric matrix or array with `NA` for missing cells, any matrix from the Matrix
 #'   package, or a *wide* data frame: one that is laid out as the matrix is.

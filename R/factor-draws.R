@@ -18,9 +18,10 @@ each_draw_block <- function(posterior, slots, picked, control, use) {
   }
   units <- cell_units(posterior, slots$col)
   lines <- ncol(posterior$rows$factors) + ncol(posterior$cols$factors)
+  with_links <- link_drawer(posterior, slots, control)
   each_block(length(picked), length(slots$row) + (factor_count(posterior) + 1) * lines, \(block) {
     drawn <- draw_factors(posterior, picked[block], control)
-    cells <- t(cpp_draw_cells(drawn, slots, control))
+    cells <- with_links(t(cpp_draw_cells(drawn, slots, control)))
     if (!is.null(posterior$sittings)) {
       cells <- cells + sitting_draws(posterior$sittings, whole, length(block))
     }

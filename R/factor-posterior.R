@@ -39,16 +39,22 @@ cell_parameters <- function(fit, sigma) {
   utils::modifyList(family_parameters(fit), list(sigma = sigma))
 }
 
+# A column of the cells' means and, if `outputs` is 2, one of their standard deviations. They are on
+# the inner scale, without the sittings.
+summarise_cells <- function(posterior, slots, outputs, control) {
+  linked_summary(cpp_summarise_cells(posterior, slots, outputs, 0, control), posterior, slots)
+}
+
 cell_means <- function(posterior, slots, control) {
   units <- cell_units(posterior, slots$col)
-  inner <- drop(cpp_summarise_cells(posterior, slots, 1, 0, control))
+  inner <- drop(summarise_cells(posterior, slots, 1, control))
   if (!is.null(posterior$sittings)) inner <- inner + sitting_moments(posterior$sittings, slots)[, 1]
   units$centre + units$scale * inner
 }
 
 # Each cell's mean and variance, on the inner scale.
 cell_moments <- function(posterior, slots, control) {
-  moments <- cpp_summarise_cells(posterior, slots, 2, 0, control)
+  moments <- summarise_cells(posterior, slots, 2, control)
   moments[, 2] <- moments[, 2]^2
   if (is.null(posterior$sittings)) moments else moments + sitting_moments(posterior$sittings, slots)
 }
@@ -79,9 +85,10 @@ cell_intervals.qb_draws <- function(posterior, slots, level, control) {
   interval_frame(cells[, 1], cells[, 2], cells[, 3], cells[, 4])
 }
 
-# The same with the sittings.
+# The same with the links between groups, and the sittings.
 link_intervals <- function(posterior, slots, level, control) {
   inner <- cell_intervals(posterior, slots, level, control)
+  inner <- linked_intervals(inner, posterior, slots, level)
   if (is.null(posterior$sittings)) {
     return(inner)
   }
@@ -132,7 +139,7 @@ mean_matrix <- function(posterior, rows, cols, control) {
 }
 
 slot_means <- function(posterior, control) {
-  means <- cpp_mean_cells(posterior, control)
+  means <- linked_matrix(cpp_mean_cells(posterior, control), posterior)
   by_column <- function(values) if (length(values) > 1) rep(values, each = nrow(means)) else values
   units <- lapply(cell_units(posterior, seq_len(ncol(means))), by_column)
   units$centre + units$scale * means

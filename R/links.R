@@ -1,8 +1,20 @@
-# Groups of rows and columns that the observations do not tie together.
+# Groups of rows and columns that the observations tie together thinly, or not at all.
 #
-# Each group's factors could be rotated without changing its fit, so the cells between two groups
-# are not determined. A variational fit or a short chain sees one rotation, and is sure of it. An
-# axis has `groups`, one for each used slot, only if there are two or more; 0 stands for none.
+# Each group's factors can be rotated, rescaled and shifted without changing its own fit. A
+# variational fit or a short chain sees one such map between two groups, and is sure of it. So the
+# cells between groups have a model of their own, which is fitted afterwards:
+#
+#   cell = row's offset + column's offset + x' N y
+#
+# `x` and `y` are the lines' scores within their own groups (R/link-lines.R), and the map `N` has a
+# normal posterior for each pair of groups (R/link-maps.R), given the cells that cross
+# (R/link-bridges.R). R/link-cells.R predicts and draws from it. The posterior then has `links`, and
+# each side a table, `link`. An axis has `groups` if some maps stay mostly unknown, for the
+# warnings: one for each used slot, where 0 stands for none.
+
+# A link is thin until its cells are a `share` of those within the smaller group, or as many as
+# those of some `lines`. By then the map adds about an eighth to a cell's variance.
+thick_link <- function(rank) list(unknowns = rank + 1L, share = 0.4, lines = 4L * (rank + 1L))
 
 with_groups <- function(fit) {
   data <- fit$data
@@ -10,57 +22,86 @@ with_groups <- function(fit) {
   if (!is.null(data$shards) || !is.null(data$matrix) && data$count > 0.95 * prod(sizes)) {
     return(fit)
   }
-  cells <- c(cell_slots(data, observed_cells(data)), rows = sizes[1], cols = sizes[2])
-  groups <- cpp_link_groups(cells, qb_rank(fit) + 1L, fit$control)
+  cells <- observed_cells(data)
+  slots <- cell_slots(data, cells)
+  thick <- thick_link(qb_rank(fit))
+  groups <- cpp_link_groups(c(slots, rows = sizes[1], cols = sizes[2]), thick, fit$control)
   if (max(groups) < 2) {
     return(fit)
   }
-  groups <- split(groups, rep(1:2, sizes))
-  for (k in 1:2) fit$data$axes[[k]]$groups <- groups[[k]]
+  groups <- unname(split(groups, rep(1:2, sizes)))
+  network <- link_network(slots, groups, thick)
+  fit$posterior <- with_link_lines(fit, groups, most_link_scores(network))
+  if (length(network$crossing) > 0) {
+    fit$posterior <- with_unbent_lines(fit, cells, network$crossing)
+    fit$posterior$links <- learnt_links(fit, cells_at(cells, network$crossing), network)
+  }
+  with_open_groups(fit, groups)
+}
+
+# Joins the groups whose maps are known, and warns of the rest.
+with_open_groups <- function(fit, groups) {
+  joined <- known_together(fit$posterior$links)
+  if (max(joined) < 2) {
+    return(fit)
+  }
+  for (k in 1:2) fit$data$axes[[k]]$groups <- c(0L, joined)[groups[[k]] + 1L]
+  fit$data$axes[[2]]$widened <- TRUE
   warn(
-    "The data fall into {max(groups[[1]])} groups that share few or no rows and columns.",
+    "The data fall into {max(joined)} groups that share few or no rows and columns.",
     "For example, rows {.val {unlinked_pair(fit$data$axes[[1]])}} are in different groups.",
-    unlinked_advice,
+    unlinked_advice(fit$data),
     class = "qb_unlinked"
   )
   fit
 }
 
-unlinked_advice <- c(
-  "The data do not determine the cells between groups, and their intervals are too narrow.",
-  "Observe some of those cells, or fit each group by itself."
-)
+unlinked_advice <- function(data) {
+  if (is.null(data$axes[[2]]$widened)) {
+    return("This fit's intervals between groups are too narrow. Fit it again to widen them.")
+  }
+  c(
+    "The data say little of the cells between groups, so their intervals are wide.",
+    "To narrow them, observe some of those cells, in many different rows and columns."
+  )
+}
 
 # A new row belongs to a group if all its columns do.
-with_parent_groups <- function(fit) {
+with_parent_groups <- function(fit, parent) {
   data <- fit$data
-  if (is.null(data$axes[[2]]$groups) || data$count == 0) {
+  if (is.null(data$axes[[2]]$groups) && is.null(parent$links)) {
     return(fit)
   }
   slots <- cell_slots(data, observed_cells(data))
-  groups <- split(data$axes[[2]]$groups[slots$col], slots$row)
-  only <- function(groups) if (length(unique(groups)) == 1) groups[1] else 0L
-  fit$data$axes[[1]]$groups <- unname(vapply(groups, only, 0L))
+  rows <- factor(slots$row, seq_len(used_sizes(data)[1]))
+  shared <- function(groups) {
+    only <- function(groups) if (length(unique(groups)) == 1) as.integer(groups[1]) else 0L
+    unname(vapply(split(groups[slots$col], rows), only, 0L))
+  }
+  if (!is.null(data$axes[[2]]$groups)) fit$data$axes[[1]]$groups <- shared(data$axes[[2]]$groups)
+  if (!is.null(parent$links)) {
+    fit$posterior <- with_new_link_rows(fit, parent, shared(parent$cols$link["group", ]))
+  }
   fit
 }
 
 warn_unlinked <- function(data, slots) {
   rows <- data$axes[[1]]$groups[slots$row]
   cols <- data$axes[[2]]$groups[slots$col]
-  warn_unlinked_count(sum(rows > 0 & cols > 0 & rows != cols, na.rm = TRUE))
+  warn_unlinked_count(data, sum(rows > 0 & cols > 0 & rows != cols, na.rm = TRUE))
 }
 
 warn_unlinked_matrix <- function(data) {
   groups <- lapply(data$axes, function(axis) as.integer(axis$groups))
   sizes <- lapply(lapply(groups, tabulate, max(1, groups[[2]])), as.double)
-  warn_unlinked_count(sum(sizes[[1]]) * sum(sizes[[2]]) - sum(sizes[[1]] * sizes[[2]]))
+  warn_unlinked_count(data, sum(sizes[[1]]) * sum(sizes[[2]]) - sum(sizes[[1]] * sizes[[2]]))
 }
 
-warn_unlinked_count <- function(count) {
+warn_unlinked_count <- function(data, count) {
   if (count > 0) {
     warn(
       "Found {counted(count, 'cell')} between groups that share few or no rows and columns.",
-      unlinked_advice,
+      unlinked_advice(data),
       class = "qb_unlinked"
     )
   }

@@ -132,7 +132,7 @@ plot_against_observed <- function(observed, fitted, ...) {
 plot_matrix <- function(fit, ...) {
   shown <- lapply(axis_sizes(fit$data), function(size) as.integer(evenly(size, 200)))
   slots <- cell_slots(fit$data, expand.grid(row = shown[[1]], col = shown[[2]]))
-  moments <- cpp_summarise_cells(fit$posterior, slots, 2, 0, present_control(fit))
+  moments <- summarise_cells(fit$posterior, slots, 2, present_control(fit))
   units <- cell_units(fit$posterior, slots$col)
   if (has_levels(fit)) moments <- as.matrix(slot_intervals(fit, slots, "credible", 0.5))
   as_panel <- function(values) matrix(values, length(shown[[1]]), length(shown[[2]]))

@@ -58,7 +58,7 @@ project_nmf <- function(fit, newdata, method, control, call) {
     fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma)
   )
   problem <- projection_problem(fit, data, method, control)
-  with_parent_groups(fit_nmf(problem, data, method, settings, control, call))
+  with_parent_groups(fit_nmf(problem, data, method, settings, control, call), fit$posterior)
 }
 
 # Every component is known, on the parent's inner scale.

@@ -92,6 +92,25 @@ so on, or as 0 and 1. A prediction interval runs from one level to another, so i
 what it states. The thresholds between the levels are held at their posterior means.
 }
 
+\section{Groups that share few rows and columns}{
+
+Say that two surveys have different people and different questions. Each one's factors can be
+rotated, rescaled and shifted with no change to its own fit, so the data do not determine the
+cells between them. The fit looks for such groups, and for those that only a few cells, rows or
+columns join. It then learns the map between each two from the cells that cross, and from any
+chain of other groups.
+
+With no such cells, a prediction between groups is about the sum of the row's and the column's
+offsets, and its interval is as wide as the values vary. Both sharpen as cells are added: at rank
+\code{r}, it takes well over \code{(r + 1)^2} of them, in more than \code{r} rows and columns. Draws carry the
+same uncertainty, and cells within a group are not affected. While a map is mostly unknown, the
+fit and its predictions give a warning of class \code{qb_unlinked}.
+
+The groups are assumed to be of one kind. If one group's rows are all higher by the amount that
+its columns are lower, nothing shows it until a cell crosses. A fit whose observations stay on a
+cluster's workers is not searched for groups.
+}
+
 \section{The mean, the mode or a draw}{
 
 \code{estimator} says how the posterior is reduced to one matrix.

@@ -229,8 +229,8 @@ that was read as it, such as 7 and \code{"007"}. Numbers that look like measurem
 and ordinal families, the columns that share the commonest set of labels count as values.
 \item A row or column with neither observations nor covariates is predicted to be like those that
 have the fewest observations.
-\item Groups that share few or no rows and columns do not determine the cells between them. The fit
-warns of that, and so does a prediction of such a cell.
+\item Groups that share few or no rows and columns say little of the cells between them, which get
+wide intervals and a warning. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}.
 }
 }
 

@@ -264,14 +264,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_link_groups
-std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns, const Rcpp::List& control);
-RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP unknownsSEXP, SEXP controlSEXP) {
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, const Rcpp::List& thick, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_link_groups(SEXP cellsSEXP, SEXP thickSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
-    Rcpp::traits::input_parameter< int >::type unknowns(unknownsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type thick(thickSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_link_groups(cells, unknowns, control));
+    rcpp_result_gen = Rcpp::wrap(cpp_link_groups(cells, thick, control));
     return rcpp_result_gen;
 END_RCPP
 }

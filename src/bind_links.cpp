@@ -3,10 +3,14 @@
 
 // `cells` also has the numbers of `rows` and `cols`. Returns a group for each row, then column.
 // [[Rcpp::export(rng = false)]]
-std::vector<int> cpp_link_groups(const Rcpp::List& cells, int unknowns, const Rcpp::List& control) {
+std::vector<int> cpp_link_groups(const Rcpp::List& cells, const Rcpp::List& thick,
+                                 const Rcpp::List& control) {
   const qb::Index rows = qb::bind::whole(cells, "rows", 1);
   const qb::Index cols = qb::bind::whole(cells, "cols", 1);
-  return qb::link_groups(qb::bind::cell_list(cells, rows, cols), rows, cols, unknowns,
+  const qb::ThickLink limit{qb::bind::whole(thick, "unknowns", 1),
+                            qb::bind::field<double>(thick, "share"),
+                            qb::bind::whole(thick, "lines", 1)};
+  return qb::link_groups(qb::bind::cell_list(cells, rows, cols), rows, cols, limit,
                          qb::bind::runtime(control));
 }
 

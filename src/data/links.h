@@ -5,11 +5,18 @@
 
 namespace qb {
 
-// Splits the lines into groups that too few cells join for the cells between them to be known.
-// `unknowns` is the number of parameters that a line has. Returns a group for each row and then for
+// A link between two groups is thick if it meets `share` or `lines`.
+struct ThickLink {
+  Index unknowns;  // of one line. A thick link has cells in at least as many rows and columns.
+  double share;    // its cells are this share of those within the smaller group
+  Index lines;     // it has the cells of this many typical lines, in as many rows and columns
+};
+
+// Splits the lines into groups that too few cells join for the map between them to be well known.
+// Returns a group for each row and then for
 // each column: from 1, or 0 for a line with too few cells to be sure of anything.
-std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index cols, Index unknowns,
-                                      const Runtime& runtime);
+std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index cols,
+                                      ThickLink thick, const Runtime& runtime);
 
 // For each line of `axis`, the sum of its cells' weights and of their weighted values, in turn. A
 // cell takes the weight of its line on the other axis.

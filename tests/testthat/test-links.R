@@ -44,7 +44,7 @@ test_that("the groups are those planted, in any order of the cells", {
     cells <- which(outer(planted[[1]], planted[[2]], `==`) & runif(240 * 120) < 0.5, TRUE)
     cells <- cells[sample(nrow(cells)), ]
     cells <- list(row = cells[, 1], col = cells[, 2], rows = 240, cols = 120)
-    found <- cpp_link_groups(cells, 3, qb_control())
+    found <- cpp_link_groups(cells, thick_link(2L), qb_control())
     expect_identical(match(found, found), match(unlist(planted), unlist(planted)))
   }
 })
@@ -54,4 +54,32 @@ test_that("a lone observation is no group", {
   y[1, ] <- y[, 1] <- NA
   y[1, 1] <- 0.5
   expect_null(quietly(qb_complete(y))$data$axes[[1]]$groups)
+})
+
+test_that("sparse groups are told apart in a chain, and a random pattern is one group", {
+  withr::local_seed(1)
+  planted <- rep(1:6, each = 60)
+  seen <- outer(planted, planted, `==`) & runif(360^2) < 0.25
+  seen[cbind(60 * 1:5, 60 * 1:5 + 1)] <- TRUE
+  found <- function(seen) {
+    cells <- list(row = row(seen)[seen], col = col(seen)[seen], rows = 360, cols = 360)
+    groups <- cpp_link_groups(cells, thick_link(2L), qb_control())
+    match(groups, groups)
+  }
+  expect_identical(found(seen), rep(match(planted, planted), 2))
+  expect_identical(found(matrix(sample(seen), 360)), rep(1L, 720))
+})
+
+test_that("one shared column is a thin link, however many cells it has", {
+  data <- linked_blocks(c(50, 50))
+  y <- data$y[, c(1:3, 51:53)]
+  y[, 1] <- data$noisy[, 1]
+  unlinked(qb_complete(y, rank = 2))
+})
+
+test_that("a saved fit with groups but no maps says that its intervals are too narrow", {
+  fit <- hushed(qb_complete(two_blocks()$y))
+  expect_warning(predict(fit, cbind(1, 60)), "are wide")
+  fit$posterior$links <- fit$data$axes[[2]]$widened <- NULL
+  expect_warning(predict(fit, cbind(1, 60)), "Fit it again")
 })
