@@ -1,7 +1,7 @@
 # What a fit keeps of a user's model: no more than it takes to evaluate it again.
 
 # The values of the model's functions at `x`, or NULL if they fail. They may draw random numbers.
-model_values <- function(model, x) {
+user_values <- function(model, x) {
   names <- c("log_lik", if (!is.null(model$gradient)) "gradient")
   evaluate <- function(name) as.double(user_function(model, name)(x))
   tryCatch(
@@ -12,7 +12,7 @@ model_values <- function(model, x) {
 
 # A variable that is reached only through a computed name is not kept, and the fit would be wrong.
 check_detachable <- function(model, start) {
-  if (!identical(model_values(detached_value(model), start), model_values(model, start))) {
+  if (!identical(user_values(detached_value(model), start), user_values(model, start))) {
     abort(
       "{.arg log_lik} or {.arg gradient} uses a variable that its code does not name.",
       "A fit keeps only those that are named. Name it, or pass it in {.arg data}."
@@ -37,10 +37,10 @@ kept_model <- function(model, start, fit) {
 # no value at the `points` changes. If others are counted from it, it stays as a blank.
 used_data <- function(model, points) {
   points <- lapply(points, as.double)
-  values <- lapply(points, model_values, model = model)
+  values <- lapply(points, user_values, model = model)
   serves <- function(data) {
     trial <- replace(model, "data", list(data))
-    changes <- function(k) !identical(model_values(trial, points[[k]]), values[[k]])
+    changes <- function(k) !identical(user_values(trial, points[[k]]), values[[k]])
     is.na(Position(changes, seq_along(points)))
   }
   data <- model$data
