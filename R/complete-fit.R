@@ -6,6 +6,7 @@ fit_completion <- function(data, method, settings, control, call, start = NULL) 
   }
   note_empty_lines(data)
   if (method == "gibbs") check_exact_sampler(data, settings)
+  if (method == "gibbs") check_sampler_memory(control, sum(used_sizes(data)), settings$rank)
   control <- resume_run(control, completion_identity(data, method, settings, control, start))
   if (is.null(data$shards)) data$description <- describe_cells(data, control)
   check_within_bounds(data, settings$bounds)

@@ -106,14 +106,17 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   call <- verb_call(match.call(), "qb_glm")
   data <- if (!missing(data)) data
   if (is.function(data) || inherits(data, c("family", "character"))) refuse_glm_order()
+  check_linear_method(dot_columns(formula, data), method, settings, control)
   frame <- model_frame(call, formula, data, parent.frame())
-  check_frame_method(frame, method, control, settings)
+  response <- glm_response(frame, find_family(settings$family), data)
+  settings$family$learnt <- learnt_parameters(
+    list(settings = settings, frame = frame, terms = attr(frame, "terms"), response = response)
+  )
+  check_linear_method(frame_columns(frame), method, settings, control)
   x <- model_matrix(frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_glm", call, method, settings, prior, frame, x, data)
-  fit$response <- glm_response(frame, family_of(fit), data)
+  fit$response <- response
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)
-  fit$settings$family$learnt <- learnt_parameters(fit)
-  check_glm_method(fit, x, control)
   problem <- glm_problem(fit, control, x)
   if (settings$alpha == "auto") {
     fit$path <- safe_bayes_path(problem, control)

@@ -102,9 +102,10 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   prior$coded <- NULL
   control <- seeded(control)
   call <- verb_call(match.call(), "qb_learn")
+  check_linear_method(dot_columns(formula, data), method, settings, control)
   frame <- model_frame(call, formula, data, parent.frame())
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
-  check_frame_method(frame, method, control)
+  check_linear_method(frame_columns(frame), method, settings, control)
   split <- split_rows(frame, data, settings, control$seed)
   x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_learner", call, method, settings, prior, split$frame, x, data)

@@ -96,10 +96,7 @@ job_optimum <- function(job) {
 # `rounds` are controls that double in length up to `control`. The chains stop after the first in
 # which they settle, and keep only the draws of that round. The result has its `control`.
 sample_job <- function(problem, control, start, plan, rounds = list(control)) {
-  check_memory(
-    40 * as.double(control$iterations) * control$chains, "The trace",
-    "Lower `iterations` or `chains`"
-  )
+  check_sampler_memory(control)
   job <- open_job(problem, `$<-`(start, "run", control$run), sampling = TRUE)
   columns <- finish_job(job, replace(start, "progress", FALSE))[["columns"]]
   plan <- plan(columns)

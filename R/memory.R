@@ -28,6 +28,15 @@ check_memory <- function(doubles, what, alternative) {
   )
 }
 
+# A sampler of factors keeps a trace of every sweep, and at least two draws from each chain. This
+# needs only what the user asked for, so it can come before the fit that starts the chains.
+check_sampler_memory <- function(control, lines = 0, rank = NULL) {
+  sweeps <- max(control$iterations %||% (2 * control$warmup), 1)
+  check_memory(40 * sweeps * control$chains, "The trace", "Lower `iterations` or `chains`")
+  least <- replace(control, c("iterations", "warmup"), list(2, 0))
+  invisible(draws_to_keep(least, max(lines * rank, 1)))
+}
+
 # Calls `f(block)` on runs of the numbers up to `count`, each of which takes `width` doubles. R lets
 # garbage grow with the memory in use, so beside a large result it is collected as it is made.
 each_block <- function(count, width, f) {

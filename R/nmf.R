@@ -134,6 +134,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   control <- open_run(control)
   check_nmf_cluster(method, settings, control)
   data <- nmf_data(x, weights, method, settings, control, all_columns = !is.null(known))
+  if (method == "gibbs") check_sampler_memory(control, sum(used_sizes(data)), settings$rank)
   known <- known_components(known, data)
   control <- resume_run(control, nmf_identity(data, method, settings, known, control))
   settings <- with_noise_levels(settings, data, method, known, control)

@@ -29,34 +29,6 @@ approximated <- function(result, control) {
   )
 }
 
-# Refuses what a method could not hold for `d` parameters, so that no work comes first. `outer`
-# counts the noise or the family's own parameters, which EP integrates out.
-check_method_memory <- function(method, d, control, outer = 0, particles = 2000) {
-  if (method == "smc") particle_control(control, d, particles)
-  if (method == "mcmc") chain_control(control, d)
-  if (method == "ep" && outer > 0) {
-    check_memory(80 * (d + outer)^2, "Expectation propagation", 'Use `method = "vb"`')
-  }
-}
-
-# The same from a linear model's frame, before its matrix is made. A family's own parameters are not
-# yet known, and count as one.
-check_frame_method <- function(frame, method, control, settings = NULL) {
-  entry <- if (!is.null(settings)) find_family(settings$family)
-  learns <- !is.null(entry$learnt) || !is.null(entry$has_noise) && is.null(settings$sigma)
-  columns <- coded_columns(frame) - 1 + attr(attr(frame, "terms"), "intercept")
-  check_method_memory(method, columns, control, outer = learns)
-}
-
-check_glm_method <- function(fit, x, control) {
-  own <- length(fit$settings$family$learnt$prior$mean)
-  if (fit$method == "ep") {
-    check_method_memory("ep", ncol(x), control, outer = own)
-  } else {
-    check_method_memory(fit$method, ncol(x) + own, control)
-  }
-}
-
 # The lengths that `control` leaves open, filled in without drawing a seed.
 with_lengths <- function(control, iterations) {
   resolved <- resolve_control(replace(control, "seed", 0L), iterations)
@@ -110,12 +82,7 @@ project_target <- function(run, d, family, control, facts) {
   control <- resolve_control(control, iterations = 10000, tolerance = 0)
   control$tolerance <- 0
   job <- c(control$projected, method = "projected")
-  if (family$kind != "full") {
-    abort("The projected algorithm has a full covariance.")
-  }
-  if (job$floor * sqrt(d) >= job$radius) {
-    abort("{.arg floor} times sqrt({d}) must be below {.arg radius}.")
-  }
+  check_projection(job, family$kind, d)
   job$lipschitz <- job$lipschitz %||% facts$lipschitz(job$radius, job$floor) %||%
     abort("Give {.arg lipschitz} in {.arg projected}: it is known only for logistic regression.")
   # The start has the least diagonal and is otherwise 0, so no feasible point is beyond the radius.

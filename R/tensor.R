@@ -61,6 +61,7 @@ fit_tensor <- function(data, method, settings, control, call) {
   sampled <- method == "gibbs"
   control <- seeded(control, method)
   control <- if (sampled) resolve_control(control, iterations = 800) else tensor_control(control)
+  if (sampled) check_sampler_memory(control)
   data$description <- describe(data$value, control)
   centre <- if (settings$offsets) data$description$mean else 0
   scale <- positive_scale(if (settings$offsets) data$description$sd, data$description$rms)

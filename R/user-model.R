@@ -96,7 +96,6 @@ qb_model <- function(log_lik, gradient = NULL, start, data = NULL, method = c("s
     gradient = check_optional(gradient, check_function, "gradient"), data = data,
     names = names(check_numbers(start, "start"))
   )
-  check_posterior_memory(length(start))
   batched <- !is.null(check_made_by(control, "control", "qb_control")$batch_size)
   if (batched && length(dim(data)) != 2) {
     abort("Minibatches need {.arg data} to be a data frame or matrix.")
