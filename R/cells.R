@@ -107,9 +107,11 @@ observed_block <- function(data, rows, cols) {
 evenly <- function(size, most) unique(round(seq(1, size, length.out = min(size, most))))
 
 note_empty_lines <- function(data) {
-  empty <- vapply(
-    data$axes, function(axis) as.integer(axis$size - length(union(axis$used, axis$described))), 0L
-  )
+  note_blank_rows(length(unrecorded_rows(data)))
+  empty <- vapply(data$axes, function(axis) {
+    known <- c(axis$used, axis$described, axis$blank, axis$constant$places)
+    as.integer(axis$size - length(unique(known)))
+  }, 0L)
   if (all(empty == 0)) {
     return(invisible())
   }

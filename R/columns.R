@@ -64,6 +64,10 @@ is_blank_row <- function(table) {
   replace(logical(nrow(table)), open[!has_row_name(table, open)], TRUE)
 }
 
+note_blank_rows <- function(count) {
+  if (count > 0) note("Left out {count} blank row{?s}, as no record{?s}.")
+}
+
 table_column <- function(table, k) if (is.list(table)) table[[k]] else table[, k]
 
 # A data frame's rows are numbered, or named "NA", when it is indexed or bound.
@@ -79,12 +83,14 @@ has_row_name <- function(table, rows) {
 id_columns <- function(table) {
   names <- (if (is.list(table)) names(table) else colnames(table)) %||% character()
   found <- logical(if (is.list(table)) length(table) else ncol(table))
-  words <- name_words(names)
+  # Among very many columns, an ID comes first or says what it is.
+  asked <- which(seq_along(names) <= 100 | has_pattern("id", names))
   # Among states or countries, ID is Idaho or Indonesia.
-  if (isTRUE(mean(grepl("^[A-Z]{2}$", names, useBytes = TRUE)) > 0.8)) words[names == "ID"] <- "x"
-  # A matrix may have very many columns, and a count in one of them is no sign.
-  asked <- if (is.list(table)) seq_along(names) else which(grepl(id_name, words))
-  found[asked] <- vapply(asked, function(k) is_id(table_column(table, k), words[k], k == 1), NA)
+  if (isTRUE(mean(has_pattern("^(?-i)[A-Z]{2}$", names[asked])) > 0.8)) names[names == "ID"] <- "x"
+  words <- name_words(names[asked])
+  found[asked] <- vapply(seq_along(asked), function(k) {
+    is_id(table_column(table, asked[k]), words[k], asked[k] == 1)
+  }, NA)
   replace(found, if (has_row_numbers(table)) 1, TRUE)
 }
 
@@ -94,7 +100,10 @@ name_words <- function(names) {
   trimws(tolower(gsub("[^A-Za-z0-9]+", " ", words, useBytes = TRUE)))
 }
 
-id_name <- "(^| )(id|identifier)$|^id |^(row|user|subject|patient|case|record|sample|customer)id$"
+id_name <- paste0(
+  "(^| )(id|identifier)$|^id [a-z]+$|",
+  "^(row|user|subject|patient|case|record|sample|customer)id$"
+)
 
 # These may also name a measurement, so the values must be in order or leave no number out.
 record_name <- paste0(
@@ -109,8 +118,8 @@ stepped_name <- paste0(
 )
 
 is_id <- function(column, words, first) {
-  named <- grepl(id_name, words)
-  recorded <- grepl(record_name, words)
+  named <- has_pattern(id_name, words)
+  recorded <- has_pattern(record_name, words)
   # Most columns are settled by their first two values.
   values <- if (any(named, recorded, may_count_up(column))) whole_values(column)
   if (length(values) < 3) {
@@ -124,7 +133,7 @@ is_id <- function(column, words, first) {
 }
 
 may_count_up <- function(column) {
-  is.numeric(column) && !isTRUE(as.double(column[2]) - as.double(column[1]) != 1)
+  is.numeric(column) && !isTRUE(diff(as.double(true_values(column[1:2]))) != 1)
 }
 
 # Those that are not missing, or NULL unless all are plain whole numbers. I() marks a measurement.
@@ -162,6 +171,36 @@ has_row_numbers <- function(table) {
   }
   coordinate <- all(names[1] == "X", "Y" %in% names)
   !coordinate || all(length(names) > 2, counts_up(values, TRUE))
+}
+
+# The `table` less its IDs, but for those named in `keep`. One that tells the rows apart names them.
+without_ids <- function(table, arg, keep = NULL) {
+  if (!is.data.frame(table) && !(is.matrix(table) && is.numeric(table))) {
+    return(table)
+  }
+  ids <- id_columns(table) & !(colnames(table) %||% "") %in% keep
+  if (!any(ids)) {
+    return(table)
+  }
+  note_id_columns(colnames(table)[ids], arg)
+  if (is.data.frame(table)) table <- as.data.frame(table)
+  labels <- row_labels(table, ids)
+  kept <- table[, !ids, drop = FALSE]
+  colnames(kept) <- colnames(table)[!ids]
+  if (is.null(labels)) kept else `rownames<-`(kept, labels)
+}
+
+# NULL if the rows have names already, or no ID tells them apart.
+row_labels <- function(table, ids) {
+  named <- is.character(if (is.matrix(table)) rownames(table) else attr(table, "row.names"))
+  if (has_row_numbers(table)) ids[1] <- FALSE
+  for (k in which(ids & !named)) {
+    labels <- sprintf("%.0f", as_numbers(table_column(table, k), ""))
+    labels[labels == "NA"] <- paste0("NA.", which(labels == "NA"))
+    if (!anyDuplicated(labels)) {
+      return(labels)
+    }
+  }
 }
 
 note_id_columns <- function(names, arg) {

@@ -101,19 +101,24 @@ projected_cells <- function(parent, newdata) {
     cells <- matched_stored_cells(newdata, columns, "newdata")
     axis <- matrix_axis(newdata, 1)
   } else {
-    coded <- coded_table(newdata, parent$levels, columns$labels)
+    measured <- without_ids(newdata, "newdata", columns$labels)
+    coded <- coded_table(measured, parent$levels, columns$labels)
     x <- matched_columns(dense_values(coded, "newdata"), columns, "newdata")
     cells <- dense_cells(x)
     axis <- matrix_axis(x, 1)
+    axis$blank <- blank_lines(newdata)
   }
-  usable <- !is.na(cells$row) & !is.na(cells$value) & cells$col %in% columns$used
+  varying <- setdiff(columns$used, columns$constant$places)
+  usable <- !is.na(cells$row) & !is.na(cells$value) & cells$col %in% varying
   lost <- !usable & !is.na(cells$value)
-  if (any(lost)) {
-    note("Left out {sum(lost)} observation{?s} with no ID, or in a column that the fit lacks.")
+  unknown <- sum(lost & !cells$col %in% columns$constant$places)
+  if (unknown > 0) {
+    note("Left out {unknown} observation{?s} with no ID, or in a column that the fit lacks.")
   }
   ignored <- lapply(cells, `[`, lost)
-  template <- own_copy(newdata)
-  if (parent$source == "long") {
+  if (parent$source != "long") {
+    template <- projected_table(newdata, columns)
+  } else {
     # Lists must still leave out a column that the row has seen and the fit has not.
     lost <- lost & !is.na(cells$row)
     ignored <- lapply(cells[c("row", "col")], `[`, lost)
@@ -128,6 +133,17 @@ projected_cells <- function(parent, newdata) {
     source = if (parent$source == "long") "long" else if (is_sparse(newdata)) "sparse" else "dense",
     template = template, ignored = ignored
   ))
+}
+
+# The new rows' IDs and their values in the fit's `columns`, which is all that a projection keeps.
+projected_table <- function(table, columns) {
+  used <- if (is.null(columns$labels) || is.null(colnames(table))) {
+    if (is.data.frame(table)) !vapply(table, is_text, NA) | ncol(table) == columns$size else TRUE
+  } else {
+    colnames(table) %in% c(columns$labels, make.names(columns$labels, TRUE))
+  }
+  if (!all(used) && !isS4(table)) used <- used | id_columns(table)
+  own_copy(if (all(used)) table else table[, used, drop = FALSE])
 }
 
 # The new `rows`' slots, and their `sittings`.

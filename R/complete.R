@@ -77,6 +77,7 @@
 #' * Rows of a long table with a missing value or ID are dropped, with a count.
 #' * Columns of a wide data frame that are not numeric are left out, with a note. Under the binomial
 #'   and ordinal families, the columns that share the commonest set of labels count as values.
+#' * [qb_columns] says what becomes of IDs, constant columns and blank rows in a wide table.
 #' * A row or column with neither observations nor covariates is predicted to be like those that
 #'   have the fewest observations.
 #' * Groups that share few or no rows and columns say little of the cells between them, which get
@@ -197,9 +198,11 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   control <- open_run(control)
   data <- with_found_levels(matrix_cells(x, settings$family, weights))
   data <- described_cells(data, row_covariates, col_covariates)
-  data <- with_counted_weights(data, settings, control)
-  settings <- with_found_scale(settings, data, list(scale = scaled, noise = noise), control)
-  fit_completion(data, method, settings, control, match.call(), start)
+  call <- match.call()
+  complete_varying(with_counted_weights(data, settings, control), settings, function(data) {
+    settings <- with_found_scale(settings, data, list(scale = scaled, noise = noise), control)
+    fit_completion(data, method, settings, control, call, start)
+  })
 }
 
 #' @rdname qb_complete

@@ -8,23 +8,21 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
   }
   if (is.matrix(table)) table <- as.data.frame(true_values(table))
   table <- true_columns(table)
-  if (is.null(id) && is.data.frame(table)) table <- keyed_by_names(table, axis, arg, coding)
   check_covariate_memory(axis$size, 1)
   places <- rep(NA_integer_, axis$size)
   if (!is.null(table)) {
     check_columns(table, c(id, names(coding) %||% names(table)), arg)
-    if (is.null(coding) && !identical(id, names(table)[1])) note_id_column(table, arg)
     if (!is.null(id)) {
       encoded <- encode_ids(table[[id]], id)
       axis <- with_new_ids(axis, encoded, id, arg)
       table <- without_unnamed(table, encoded$code, arg)
     } else {
       warn_unsplit(table, arg)
+      table <- keyed_by_names(table, axis, arg, coding)
     }
     places <- covariate_places(axis, table, id, arg)
-    table <- as.list(table)[setdiff(names(table), id)]
   }
-  axis$coding <- coding %||% Filter(Negate(is.null), Map(covariate_coding, table, names(table)))
+  axis$coding <- coding %||% covariate_codings(table, unique(sort(places)), id, arg)
   check_covariate_memory(axis$size, sum(vapply(axis$coding, coded_width, 0)))
   columns <- Map(
     function(spec, name) code_covariate((table[[name]] %||% NA)[places], spec, name), axis$coding,
@@ -53,21 +51,34 @@ without_unnamed <- function(table, code, arg) {
 # A column of distinct labels is the key to a matrix's names. Without such names it could only be
 # matched by position, which its order may belie.
 keyed_by_names <- function(table, axis, arg, coding) {
-  keys <- which(vapply(table, is_key, NA) & !names(table) %in% names(coding))
-  if (length(keys) == 0 || nrow(table) <= 2 || .row_names_info(table) > 0) {
+  if (nrow(table) <= 2 || .row_names_info(table) > 0) {
     return(table)
   }
-  key <- Find(function(k) any(table[[k]] %in% axis$labels), keys)
-  if (is.null(key)) {
+  records <- as.data.frame(table)[!is_blank_row(table), , drop = FALSE]
+  free <- !names(table) %in% names(coding)
+  keys <- which(vapply(records, is_key, NA) & free)
+  key <- Find(function(k) any(records[[k]] %in% axis$labels), keys) %||%
+    Find(function(k) is_number_key(records[[k]], axis), rev(which(id_columns(records) & free)))
+  if (!is.null(key)) {
+    return(`rownames<-`(records[-key], id_labels(records[[key]], names(table)[key])))
+  }
+  for (k in keys) check_labels(table[[k]], names(table)[k])
+  if (length(keys) > 0) {
     abort(
       "{.field {names(table)[keys[1]]}} in {.arg {arg}} holds IDs that the data lack.",
       "Make the IDs the data's row or column names, or leave it out to match by position."
     )
   }
-  `rownames<-`(as.data.frame(table)[-key], as.character(table[[key]]))
+  table
 }
 
-is_key <- function(values) is_text(values) && !anyDuplicated(values)
+# A few numbers may be among the names by chance.
+is_number_key <- function(values, axis) {
+  !anyNA(values) && !anyDuplicated(values) &&
+    isTRUE(mean(axis$labels %in% id_labels(values, "An ID")) >= 0.5)
+}
+
+is_key <- function(values) is_text(values) && !anyDuplicated(values) && !any(is_hole(values))
 
 # An ID with covariates and no observations joins the axis.
 with_new_ids <- function(axis, encoded, id, arg) {
@@ -94,13 +105,7 @@ with_new_ids <- function(axis, encoded, id, arg) {
 # The table's row for each position on the axis.
 covariate_places <- function(axis, table, id, arg) {
   if (is.null(id) && (is.null(axis$labels) || .row_names_info(table) < 0)) {
-    if (nrow(table) != axis$size) {
-      abort(
-        "{.arg {arg}} needs {axis$size} row{?s}, or row names that match the data's names.",
-        "It has {nrow(table)}. If it came from a file, check for blank rows and title rows."
-      )
-    }
-    return(seq_len(axis$size))
+    return(places_by_position(axis, table, arg))
   }
   labels <- if (is.null(id)) rownames(table) else id_labels(table[[id]], id)
   twice <- labels[duplicated(labels, NA)]
@@ -110,21 +115,58 @@ covariate_places <- function(axis, table, id, arg) {
   places
 }
 
-covariate_coding <- function(values, name) {
-  if (all(is.na(values))) {
-    note("Left out the covariate {.field {name}}: it is empty.")
+# Either table may have blank rows that the other lacks.
+places_by_position <- function(axis, table, arg) {
+  records <- which(!is_blank_row(table))
+  if (nrow(table) >= axis$size && all(records <= axis$size)) {
+    return(replace(seq_len(axis$size), intersect(axis$blank, which(is_blank_row(table))), NA))
+  }
+  lines <- setdiff(seq_len(axis$size), axis$blank)
+  if (nrow(table) == length(lines)) records <- seq_along(lines)
+  if (length(records) != length(lines)) {
+    abort(
+      "{.arg {arg}} needs {length(lines)} row{?s}, or row names that match the data's names.",
+      "It has {nrow(table)}. If it came from a file, check for blank rows and title rows."
+    )
+  }
+  replace(rep(NA_integer_, axis$size), lines, records)
+}
+
+# Only the `rows` that describe a line are read, so the fit holds nothing of the others.
+covariate_codings <- function(table, rows, id, arg) {
+  ids <- id_columns(table)
+  # An ID that repeats numbers some groups.
+  groups <- ids & vapply(table, function(values) anyDuplicated(values, NA) > 0, NA)
+  read <- !names(table) %in% id
+  note_id_columns(names(table)[read & ids & !groups], arg)
+  read <- read & (!ids | groups)
+  codings <- Map(
+    covariate_coding, lapply(as.list(table)[read], `[`, rows), names(table)[read], groups[read],
+    list(row_locator(rows))
+  )
+  Filter(Negate(is.null), codings)
+}
+
+covariate_coding <- function(values, name, numbers_groups, locate) {
+  holes <- is_hole(values)
+  if (all(holes) || !any(holes) && length(values) > 1 && length(unique(values)) == 1) {
+    note("Left out the covariate {.field {name}}: it is {if (all(holes)) 'empty' else 'constant'}.")
     return(NULL)
   }
-  if (!is_text(values)) {
-    description <- describe(covariate_numbers(values, name), qb_control())
-    return(list(
-      centre = description$mean, scale = positive_scale(description$sd), gaps = anyNA(values),
-      measure = measure_of(values) %||% double()
-    ))
+  if (is_text(values) || numbers_groups) {
+    return(label_coding(values, name, locate))
   }
+  description <- describe(covariate_numbers(values, name), qb_control())
+  list(
+    centre = description$mean, scale = positive_scale(description$sd), gaps = anyNA(values),
+    measure = measure_of(values) %||% double()
+  )
+}
+
+label_coding <- function(values, name, locate) {
   levels <- unique(stats::na.omit(text_entries(values)))
-  check_labels(values, name)
-  if (is.character(values) && length(levels) > 12) refuse_text_numbers(values, name)
+  check_labels(values, name, locate)
+  if (is.character(values) && length(levels) > few_labels) refuse_text_numbers(values, name)
   if (length(levels) <= 100 && length(levels) < length(values)) {
     return(list(levels = levels))
   }

@@ -2,7 +2,8 @@
 # or sparse, with the axes of R/cells.R.
 
 grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
-  x <- grid_matrix(x, arg)
+  blank <- blank_lines(x)
+  x <- grid_matrix(x, arg, keep = if (arg == "newdata") colnames(x))
   description <- describe_grid(x, control)
   if (description$infinite) {
     # Either one stops, and names the cell.
@@ -21,6 +22,7 @@ grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
     empty <- tabulate(holes[, k], dim(x)[k]) == dim(x)[3 - k] & !(k == 2 && all_columns)
     c(matrix_axis(x, k), list(used = which(!empty)))
   })
+  axes[[1]]$blank <- blank
   list(
     matrix = x, holes = list(row = holes[, 1], col = holes[, 2]), axes = axes, count = count,
     source = "dense", description = description
@@ -32,9 +34,10 @@ describe_grid <- function(x, control) {
   describe(if (sparse) x@x else x, control, zeros = if (sparse) prod(dim(x)) - length(x@x))
 }
 
-grid_matrix <- function(x, arg) {
+# `keep` names the columns of a fit, which are no IDs.
+grid_matrix <- function(x, arg, keep = NULL) {
   if (!is_sparse(x)) {
-    return(dense_matrix(x, arg))
+    return(dense_matrix(without_ids(x, arg, keep), arg))
   }
   check_memory(4 * sum(dim(x)), "A matrix with so many rows and columns", "Drop the empty ones")
   methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix")

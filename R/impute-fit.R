@@ -8,7 +8,7 @@ impute_completion <- function(fit, times, newdata) {
   # However small a table is, R needs room for its header and attributes.
   doubles <- (2 + (times %||% 1)) * (cells + 50)
   check_memory(doubles, "Imputing", "Use predict() on the cells that you need")
-  holes <- if (data$source == "long") long_holes(data, table) else wide_holes(data)
+  holes <- if (data$source == "long") long_holes(data, table) else wide_holes(data, table)
   slots <- named_slots(data, holes)
   fillings <- if (all(is_plain_table(fit), length(holes$row) > 0)) table_fillings(fit, holes, times)
   if (!is.null(fillings)) {
@@ -30,6 +30,9 @@ table_to_fill <- function(data, newdata) {
     if (is.null(newdata)) {
       return(data$template)
     }
+    if (!is.null(data$ignored) && has_same_cells(data, newdata)) {
+      return(newdata)
+    }
     abort(
       "New rows are filled from a {.fn qb_imputer}, or as {.code qb_impute(qb_project(fit, rows))}."
     )
@@ -40,6 +43,13 @@ table_to_fill <- function(data, newdata) {
   table <- newdata %||% kept_table(data)
   check_columns(table, all.vars(data$formula), "newdata")
   table
+}
+
+# Is this the table that was projected?
+has_same_cells <- function(data, table) {
+  cells <- suppressMessages(projected_cells(data, table))
+  fields <- c("row", "col", "value", "ignored")
+  nrow(table) == data$axes[[1]]$size && identical(cells[fields], data[fields])
 }
 
 is_plain_table <- function(fit) {
@@ -55,7 +65,8 @@ table_fillings <- function(fit, holes, times) {
   template <- fit$data$template
   others <- if (is.data.frame(template)) as.list(template)[!numeric_columns(template)]
   others <- Filter(function(column) is_text(column) || !is.null(measure_of(column)), others)
-  others <- others[lengths(Map(describe_column, others, names(others), list(NULL))) > 0]
+  described <- Map(describe_column, others, names(others), list(NULL))
+  others <- others[lengths(described) > 0 & label_counts(described) != 1]
   if (is.null(times) && length(others) == 0) {
     return(NULL)
   }
@@ -65,6 +76,8 @@ table_fillings <- function(fit, holes, times) {
   table <- stats::setNames(
     list2DF(c(lapply(asplit(numbers, 2), c), others)), seq_len(length(used) + length(others))
   )
+  # With a name, a row that has no values is filled too.
+  rownames(table) <- paste("row", seq_len(sizes[1]))
   if (is.null(times)) {
     note("Filled by {.fn qb_imputer}, so that {.field {names(others)}} inform{?s/} the numbers.")
     tables <- list(suppressMessages(qb_impute(table)))
@@ -102,8 +115,7 @@ long_holes <- function(data, table) {
   c(cells_at(cells, holes), fill = fill)
 }
 
-wide_holes <- function(data) {
-  table <- data$template
+wide_holes <- function(data, table) {
   values <- observed_block(data, seq_len(data$axes[[1]]$size), seq_len(data$axes[[2]]$size))
   if (length(data$ignored$row) > 0) {
     values[cbind(data$ignored$row, data$ignored$col)] <- data$ignored$value
@@ -118,7 +130,8 @@ wide_holes <- function(data) {
     holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]
   }
   note_unfilled(data$axes[[2]], values)
-  holes <- holes[holes[, 2] %in% data$axes[[2]]$used, , drop = FALSE]
+  fillable <- holes[, 2] %in% data$axes[[2]]$used & !holes[, 1] %in% unrecorded_rows(data)
+  holes <- holes[fillable, , drop = FALSE]
   fill <- function(filling) {
     values[holes] <- filling
     holed <- unique(holes[, 2])

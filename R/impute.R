@@ -5,7 +5,7 @@
 #' standard errors or tests from it, give `times` and read the next section.
 #'
 #' `vignette("imputing")` is a guide. [qb_imputer()] says how each type of column is filled, and
-#' how good the guesses are.
+#' how good the guesses are. IDs and wholly blank rows come back as they are: see [qb_columns].
 #'
 #' @section Inference:
 #' One table of best guesses understates the uncertainty in whatever is computed from it. For
@@ -34,7 +34,8 @@
 #'
 #' @section A fit made by qb_complete():
 #' Give such a fit in place of a table to fill its own data by that model. The fit of a long table
-#' keeps only the columns of its formula, so use `qb_impute(fit, newdata = data)` to have them all.
+#' keeps only the columns of its formula, and a projection only those of its fit and any IDs, so use
+#' `qb_impute(fit, newdata = data)` to have them all.
 #'
 #' Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
 #' they are. An integer column with holes becomes double, and keeps attributes such as a label. A
@@ -53,8 +54,8 @@
 #'   fit made by [qb_complete()], or by [qb_project()] from one.
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
-#'   `NULL`. For the fit of a long table, any such table. For the best guess no new row affects
-#'   another.
+#'   `NULL`. For the fit of a long table, any such table; for a projection, the table that was
+#'   projected. For the best guess no new row affects another.
 #' @return The filled table or, with `times`, a list of that many.
 #' @examples
 #' head(qb_impute(airquality))

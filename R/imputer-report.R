@@ -5,7 +5,7 @@
 summary.qb_imputer <- function(object, ...) {
   check_no_dots(...)
   columns <- check_fit(object)$columns
-  table <- as.data.frame(object$table)
+  table <- as.data.frame(object$table)[record_rows(object$table), , drop = FALSE]
   units <- vapply(columns, function(column) column$scale %||% 1, 0)
   data.frame(
     column = unlist(pluck(columns, "name")),
@@ -63,7 +63,7 @@ plot_errors <- function(report, ...) {
 # The shares of each column's observed and imputed values, by label or in bins.
 plot_fillings <- function(imputer, shown, ...) {
   table <- as.data.frame(imputer$table)
-  codes <- table_codes(table, imputer$columns)
+  codes <- table_codes(table, imputer$columns)[record_rows(imputer$table), , drop = FALSE]
   filled <- replace(codes, is.na(codes), best_fillings(imputer, codes))
   local_panels(length(shown))
   shares <- lapply(shown, function(k) {

@@ -7,12 +7,12 @@
 #' @section Columns:
 #' Numbers, dates, times and durations are filled with values within the column's observed range,
 #' and with whole ones if all its values are whole. Factors, logical values, text, and numbers that
-#' have only two values are filled with one of their labels. Blank text is a hole. All of them
-#' inform each other.
+#' have only two values are filled with one of their labels. All of them inform each other. A
+#' constant column is filled with its value, and is no part of the model or its summary.
 #'
 #' Lists, empty columns, IDs, and text or factors with over 50 labels or few repeats are left as
-#' they are, with a note. An ID is a column of distinct whole numbers that counts up by 1, or whose
-#' name ends in the word "id".
+#' they are, with a note. So are wholly blank rows, unless the table is a time series or has one
+#' column. [qb_columns] says what counts as a hole, an ID and a blank row.
 #'
 #' A few values that lie ten times as far from the median as all the others are outliers. They are
 #' listed and stay in the table, but the model takes them for holes.
@@ -62,8 +62,9 @@ qb_imputer <- function(table, model = NULL, bounds = NULL, ..., control = qb_con
   control <- seeded(replace(control, "seed", control$seed %||% 1L))
   control <- inner_control(control, progress = FALSE, seed = control$seed)
   frame <- checked_table(table, "table")
-  columns <- describe_columns(frame, check_column_bounds(bounds, frame))
-  codes <- table_codes(frame, columns)
+  read <- read_table(frame, check_column_bounds(bounds, frame))
+  columns <- read$columns
+  codes <- informative_rows(table_codes(frame, columns))
   layout <- value_layout(columns, codes)
   models <- model %||% suitable_models(nrow(codes), length(layout$column))
   width <- as.double(length(layout$column))
@@ -75,10 +76,9 @@ qb_imputer <- function(table, model = NULL, bounds = NULL, ..., control = qb_con
     function(report) fitted_imputer(models, codes, layout, control), control, FALSE
   )
   call <- verb_call(match.call(), "qb_imputer")
-  imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", imputer, list(
-    call = call,
-    table = own_copy(table), columns = columns, layout = layout, model = model, control = control,
-    method = "em", nobs = nrow(codes), outliers = table_outliers(frame, columns, codes)
+  imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", imputer, read, list(
+    call = call, table = own_copy(table), layout = layout, model = model, control = control,
+    method = "em", nobs = length(record_rows(table))
   )))
   note_outliers(imputer$outliers)
   imputer
@@ -91,10 +91,24 @@ predict.qb_imputer <- function(object, ...) {
 
 # All that random imputations need.
 unfitted_imputer <- function(table) {
-  frame <- checked_table(table, "fit")
-  columns <- describe_columns(frame, NULL)
-  note_outliers(table_outliers(frame, columns, table_codes(frame, columns)))
-  new_fit("qb_imputer", table = table, columns = columns, control = qb_control(progress = FALSE))
+  read <- read_table(checked_table(table, "fit"), NULL)
+  note_outliers(read$outliers)
+  new_fit(
+    "qb_imputer", table = table, columns = read$columns, constants = read$constants,
+    control = qb_control(progress = FALSE)
+  )
+}
+
+read_table <- function(frame, bounds) {
+  read <- split_columns(frame, bounds)
+  c(read, list(outliers = table_outliers(frame, read$columns, table_codes(frame, read$columns))))
+}
+
+informative_rows <- function(codes) codes[!matrixStats::rowAlls(is.na(codes)), , drop = FALSE]
+
+# In a table of one column, a blank row is a hole.
+record_rows <- function(table) {
+  if (ncol(table) == 1) seq_len(nrow(table)) else which(!is_blank_row(table))
 }
 
 fitted_imputer <- function(models, codes, layout, control) {
@@ -148,23 +162,30 @@ note_outliers <- function(outliers) {
 }
 
 # The `columns` with their places in new rows, which are found by name if both tables have names.
-columns_in <- function(newdata, imputer) {
-  names <- unlist(pluck(imputer$columns, "name"))
+columns_in <- function(newdata, imputer, columns) {
+  names <- unlist(pluck(columns, "name"))
   if (identical(names(newdata), names(as.data.frame(imputer$table[0, , drop = FALSE])))) {
-    return(imputer$columns)
+    return(columns)
   }
   check_columns(newdata, names, "newdata")
-  Map(replace, imputer$columns, "place", match(names, names(newdata)))
+  Map(replace, columns, "place", match(names, names(newdata)))
 }
 
 impute_table <- function(imputer, times, newdata) {
   given <- newdata %||% imputer$table
   table <- checked_table(given, "newdata")
-  columns <- if (is.null(newdata)) imputer$columns else columns_in(table, imputer)
-  codes <- table_codes(table, columns)
-  if (!is.null(newdata)) table <- with_trained_types(table, columns, imputer, codes)
+  described <- c(imputer$columns, imputer$constants)
+  if (!is.null(newdata)) {
+    table <- with_trained_types(table, columns_in(table, imputer, described), described, imputer)
+    described <- columns_in(table, imputer, described)
+  }
+  columns <- described[seq_along(imputer$columns)]
+  rows <- record_rows(given)
+  note_blank_rows(nrow(table) - length(rows))
+  codes <- table_codes(table, columns)[rows, , drop = FALSE]
   check_memory((times %||% 1) * 2 * (length(codes) + 50), "Imputing", "Ask for fewer tables")
-  filler <- table_filler(table, columns, codes)
+  table <- with_constants_filled(table, described[-seq_along(columns)], rows)
+  filler <- table_filler(table, columns, codes, rows)
   fill <- function(fillings) {
     filled <- filler(fillings)
     if (is.matrix(given)) `attributes<-`(as.matrix(filled), attributes(given)) else filled
@@ -174,7 +195,7 @@ impute_table <- function(imputer, times, newdata) {
   }
   # New rows are drawn together with the training rows, which is what ties them to the model.
   trained <- if (!is.null(newdata)) table_codes(as.data.frame(imputer$table), imputer$columns)
-  all <- rbind(codes, trained)
+  all <- rbind(codes, if (!is.null(trained)) informative_rows(trained))
   draws <- drawn_fillings(columns, all, times, imputer$model, present_control(imputer))
   own <- row(all)[is.na(all)] <= nrow(codes)
   lapply(seq_len(times), function(k) fill(draws[own, k]))
@@ -182,13 +203,14 @@ impute_table <- function(imputer, times, newdata) {
 
 # A column of new rows with no values is read as logical, and takes the type that it had in
 # training.
-with_trained_types <- function(table, columns, imputer, codes) {
+with_trained_types <- function(table, columns, described, imputer) {
+  codes <- table_codes(table, columns)
   trained <- as.data.frame(imputer$table[0, , drop = FALSE])
   for (k in seq_along(columns)) {
     column <- table[[columns[[k]]$place]]
     if (is_blank_column(column)) {
       blank <- rep(NA_integer_, nrow(table))
-      table[[columns[[k]]$place]] <- trained[[imputer$columns[[k]]$place]][blank]
+      table[[columns[[k]]$place]] <- trained[[described[[k]]$place]][blank]
     } else if (any(is.na(codes[, k]) & !is.na(column_values(column)))) {
       note(
         "{.field {columns[[k]]$name}} has new labels or outliers. They stay, and inform nothing."

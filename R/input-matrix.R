@@ -39,48 +39,50 @@ numeric_columns <- function(x) {
 frame_matrix <- function(x, arg) {
   columns <- as.list(x)
   numeric <- numeric_columns(columns)
-  for (k in which(!numeric & !vapply(columns, is_coded_factor, NA))) {
-    refuse_text_numbers(columns[[k]], names(x)[k])
-  }
+  for (k in which(!numeric)) refuse_text_numbers(columns[[k]], names(x)[k])
   if (!any(numeric)) {
     abort("{.arg {arg}} has no numeric column.", file_hint)
   }
   warn_unsplit(x, arg)
-  if (arg == "x") note_odd_columns(x)
+  if (arg == "x") note_empty_end(x)
   if (!all(numeric)) {
     note(
       "Left out {sum(!numeric)} column{?s} that {?is/are} not numeric: {.val {names(x)[!numeric]}}."
     )
   }
   values <- unlist(Map(as_numbers, columns[numeric], names(x)[numeric]), use.names = FALSE)
-  row_labels <- if (.row_names_info(x) > 0) rownames(x)
-  matrix(values, nrow(x), sum(numeric), dimnames = list(row_labels, names(x)[numeric]))
+  labels <- if (.row_names_info(x) > 0) rownames(x)
+  matrix(values, nrow(x), sum(numeric), dimnames = list(labels, names(x)[numeric]))
 }
 
-# New data need no such notes: their columns are matched to the fit's, and may well be blank.
-note_odd_columns <- function(x) {
-  note_id_column(x, "x")
+# New data need no such note: their columns are matched to the fit's, and may well be blank.
+note_empty_end <- function(x) {
   last <- length(x)
   if (is_blank_column(x[[last]])) {
     note("The last column of {.arg x}, {.field {names(x)[last]}}, is empty.", file_hint)
   }
 }
 
-# A file read wrongly gives fractions or stray words. A factor of whole numbers was made on purpose.
-is_coded_factor <- function(column) {
-  is.factor(column) && all(grepl("^-?[0-9]+$", levels(column), useBytes = TRUE))
-}
-
-# Such a column could be measurements that were misread or numeric labels, so the user must say.
-refuse_text_numbers <- function(column, name, locate = row_text, remedy = "leave it out") {
-  if (!is_text(column) || !is_mostly_numbers(column)) {
+# For a column that would be left out as labels, but may be a measurement.
+refuse_text_numbers <- function(column, name) {
+  if (!is_text(column)) {
     return(invisible())
   }
-  as_numbers(column, name, locate)
-  abort(
-    "{.field {name}} holds numbers as text, as when a file is read with the wrong {.code dec =}.",
-    "Convert it with {.code as.numeric(as.character())}, or {remedy} if it holds labels."
-  )
+  if (text_kind(column) == "misread numbers") refuse_misread(column, "misread numbers", name)
+  entries <- judged_entries(column)
+  if (!inherits(column, c("AsIs", "ordered")) && may_be_measured(entries, is.factor(column))) {
+    refuse_plain_numbers(entries[1], name)
+  }
+}
+
+# Postcodes and their like have one width, and a factor of whole numbers was made on purpose.
+may_be_measured <- function(entries, is_factor) {
+  if (length(entries) == 0 || anyNA(parse_numbers(entries))) {
+    return(FALSE)
+  }
+  forms <- text_forms(entries)
+  coded <- any(forms == "padded") || all(nchar(entries) == max(5, nchar(entries)))
+  any(forms == "fraction") || !is_factor && !coded
 }
 
 # The stored cells, one by one: a triplet matrix may hold a cell twice.
@@ -109,14 +111,29 @@ matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
 
 # The observed cells of any matrix-like input.
 matrix_cells <- function(x, family = NULL, weights = NULL) {
-  levels <- labelled_levels(table_columns(x), family, "x")
-  values <- if (is_sparse(x)) x else dense_values(coded_table(x, levels))
+  measured <- without_ids(x, "x")
+  levels <- labelled_levels(table_columns(measured), family, "x")
+  values <- if (is_sparse(x)) x else dense_values(coded_table(measured, levels))
   cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
   if (!is.null(weights)) cells <- matrix_frequencies(weights, cells, values)
   if (is.null(levels)) note_totals(values)
   source <- if (is_sparse(x)) "sparse" else "dense"
-  new_cells(cells, matrix_axes(values), source, template = own_copy(x), levels = levels)
+  axes <- matrix_axes(values)
+  axes[[1]]$blank <- blank_lines(x)
+  axes[[2]]$constant <- if (is.null(levels)) {
+    if (is_sparse(x)) constant_stored_columns(cells, dim(x)) else constant_columns(values)
+  }
+  new_cells(cells, axes, source, template = own_copy(x), levels = levels)
 }
+
+# A matrix's rows are known by their places, but a data frame's blank rows are no records.
+blank_lines <- function(x) {
+  blank <- if (is.data.frame(x) && ncol(x) > 1) which(is_blank_row(x))
+  if (length(blank) > 0) blank
+}
+
+# Those that no covariates describe get no values.
+unrecorded_rows <- function(data) setdiff(data$axes[[1]]$blank, data$axes[[1]]$described)
 
 dense_cells <- function(x) {
   observed <- which(!is.na(x), useNames = FALSE) - 1L

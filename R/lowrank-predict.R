@@ -156,6 +156,7 @@ fitted.qb_lowrank <- function(object, ..., estimator = c("mean", "mode", "draw")
     mean_matrix(object$posterior, slots[[1]], slots[[2]], present_control(object))
   }
   dimnames(means) <- axis_labels(data)
+  means[unrecorded_rows(data), ] <- NA
   bounded(means, object$settings$bounds)
 }
 

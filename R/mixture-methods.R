@@ -17,7 +17,8 @@
 #' @return
 #' * `predict()`: the number of each row's likeliest cluster, or a matrix of probabilities with a
 #'   column for each cluster. The latest batch is not kept, so without `newdata` the probabilities
-#'   are a vector, each for the row's own cluster. `fitted()` gives that batch's labels.
+#'   are a vector, each for the row's own cluster. `fitted()` gives that batch's labels, in
+#'   order and without the rows' names.
 #' * `summary()`: a list with the table `clusters`, of sizes and centres, and the probabilities
 #'   `count`. `tidy()` gives that table.
 #' * `plot()`: one of those two, invisibly.

@@ -26,8 +26,18 @@
 #' depends on the data's units, and keeps rising on a fixed mixture, since more centres always lower
 #' the loss. This fit avoids all three, and has no regret bound.
 #'
+#' @section What a fit holds:
+#' It holds its blobs and the latest batch's cluster numbers, but no row's name or ID, and no column
+#' that it left out. **Up to 600 rows the blobs are the rows' own values**, which later batches need
+#' in order to undo an early mistake. To pass on the clusters alone, share `summary(fit)`.
+#'
+#' Beyond 600 rows each blob pools three rows or more, unless its cluster has fewer. After a batch
+#' of under 30 rows, up to 29 rows may still wait to be pooled. Pooling keeps the rows' values out
+#' of the fit, but is no formal guarantee of privacy.
+#'
 #' @param x A numeric matrix or data frame with a row for each point and up to 50 columns, or a
-#'   numeric vector for one column. A row with a missing value is left out, with a note.
+#'   numeric vector for one column. A row with a missing value is left out, with a note, and so are
+#'   [IDs][qb_columns] and columns that are empty or not numeric.
 #' @param max_clusters A whole number up to 200: a ceiling on the count. `NULL` takes that of
 #'   `start`, or else 50.
 #' @param start A fit made by `qb_mixture()` on the earlier rows, or `NULL`. Columns are matched by
@@ -51,8 +61,9 @@
 qb_mixture <- function(x, max_clusters = NULL, start = NULL, ..., control = qb_control()) {
   check_no_dots(...)
   if (!is.null(start)) check_fit(check_made_by(start, "start", "qb_mixture"))
+  blank <- if (length(dim(x)) == 2 && !isS4(x) && anyNA(x)) is_blank_row(x)
   x <- point_matrix(x, "x", start$axis)
-  batch <- complete_points(x)
+  batch <- complete_points(x, blank)
   # Blobs of many points seldom change their cluster, so more sweeps would add little.
   control <- resolve_control(control, if (sum(start$nobs, nrow(batch)) > 5000) 32 else 100)
   settings <- list(
@@ -70,7 +81,7 @@ qb_mixture <- function(x, max_clusters = NULL, start = NULL, ..., control = qb_c
     nobs = sum(found$state$counts), axis = start$axis %||% column_axis(x), state = found$state,
     posterior = found$posterior, seed = control$seed, control = control
   )
-  fit$labels <- cluster_chances(fit, x, briefly = TRUE)
+  fit$labels <- unname(cluster_chances(fit, x, briefly = TRUE))
   warn_of_count(fit, default_ceiling = is.null(max_clusters))
   fit
 }
@@ -96,6 +107,7 @@ point_matrix <- function(x, arg, axis = NULL) {
     if (is.factor(x)) refuse_argument(x, arg, "numbers")
     x <- as.matrix(x)
   }
+  x <- without_ids(x, arg, axis$labels)
   if (is.null(axis) && NCOL(x) > most_mixture_columns) {
     abort(
       "{.arg {arg}} has {ncol(x)} columns, and a mixture takes up to {most_mixture_columns}.",
@@ -103,10 +115,20 @@ point_matrix <- function(x, arg, axis = NULL) {
     )
   }
   x <- dense_values(x, arg)
-  if (is.null(axis)) x else matched_columns(x, axis, arg)
+  if (is.null(axis)) without_empty_columns(x) else matched_columns(x, axis, arg)
 }
 
-complete_points <- function(x) {
+# One would leave no row complete. Without names, later batches could not be matched.
+without_empty_columns <- function(x) {
+  empty <- if (anyNA(x) && !is.null(colnames(x))) matrixStats::colAlls(is.na(x))
+  if (!any(empty) || all(empty)) {
+    return(x)
+  }
+  note("Left out, as empty: {.field {colnames(x)[empty]}}.")
+  x[, !empty, drop = FALSE]
+}
+
+complete_points <- function(x, blank) {
   gaps <- if (anyNA(x)) which(matrixStats::rowAnyNAs(x))
   if (length(gaps) == nrow(x) || ncol(x) == 0) {
     abort("{.arg x} has no complete row, so there is nothing to cluster.")
@@ -114,7 +136,11 @@ complete_points <- function(x) {
   if (length(gaps) == 0) {
     return(x)
   }
-  note("Left out {length(gaps)} row{?s} with a missing value, from row {gaps[1]} on.")
+  note_blank_rows(sum(blank))
+  holed <- setdiff(gaps, which(blank %||% FALSE))
+  if (length(holed) > 0) {
+    note("Left out {length(holed)} row{?s} with a missing value, from row {holed[1]} on.")
+  }
   x[-gaps, , drop = FALSE]
 }
 

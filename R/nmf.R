@@ -63,7 +63,7 @@
 #' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
 #'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
 #'   visits all cells makes it dense. Gaussian noise may make some values negative. Or a matrix in
-#'   parts, from [qb_shards()].
+#'   parts, from [qb_shards()]. [qb_columns] says what becomes of IDs and constant columns.
 #' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
 #' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
 #' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior; the
@@ -135,6 +135,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   check_nmf_cluster(method, settings, control)
   data <- nmf_data(x, weights, method, settings, control, all_columns = !is.null(known))
   if (method == "gibbs") check_sampler_memory(control, sum(used_sizes(data)), settings$rank)
+  data <- varying_grid(data, settings, known, control)
   known <- known_components(known, data)
   control <- resume_run(control, nmf_identity(data, method, settings, known, control))
   settings <- with_noise_levels(settings, data, method, known, control)
@@ -151,7 +152,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   }
   note_misfit(fit)
   note_unused(fit)
-  fit
+  with_whole_grid(fit)
 }
 
 nmf_default_ceiling <- 100

@@ -46,19 +46,26 @@ project_nmf <- function(fit, newdata, method, control, call) {
   method <- method %||% if (fit$method == "map") "vb" else fit$method
   method <- check_choice(method, "method", eval(formals(qb_nmf)$method))
   columns <- fit$data$axes[[2]]
-  x <- matched_columns(grid_matrix(newdata, "newdata"), columns, "newdata")
+  x <- matched_columns(grid_matrix(newdata, "newdata", columns$labels), columns, "newdata")
   if (length(columns$used) < columns$size) {
     note("Columns that the fit never observed are ignored in {.arg newdata}.")
     x[, -columns$used] <- NA
   }
   data <- grid_data(x, control, all_columns = TRUE, arg = "newdata")
+  data$axes[[1]]$blank <- blank_lines(newdata)
   data$axes[[2]] <- columns
+  if (!is.null(columns$constant)) {
+    fit <- without_constant_columns(fit)
+    data <- grid_without_constants(data, control, all_columns = TRUE)
+    data$axes[[2]] <- fit$data$axes[[2]]
+  }
   check_signs(data, fit$settings, "newdata")
   settings <- utils::modifyList(
     fit$settings, list(max_rank = NULL, rank = qb_rank(fit), sigma = fit$sigma)
   )
   problem <- projection_problem(fit, data, method, control)
-  with_parent_groups(fit_nmf(problem, data, method, settings, control, call), fit$posterior)
+  projected <- fit_nmf(problem, data, method, settings, control, call)
+  with_whole_grid(with_parent_groups(projected, fit$posterior))
 }
 
 # Every component is known, on the parent's inner scale.

@@ -19,8 +19,7 @@ column_values <- function(column) {
   if (is.factor(column)) {
     return(level_entries(column)[as.integer(column)])
   }
-  distinct <- unique(c(column))
-  text_entries(distinct)[match(column, distinct)]
+  text_entries(column)
 }
 
 # A level that addNA() made is a label like any other.
@@ -28,33 +27,22 @@ level_entries <- function(column) {
   replace(text_entries(levels(column)), is.na(levels(column)), "<NA>")
 }
 
-is_identifier <- function(values, distinct, name) {
-  if (is.character(values)) {
-    return(length(distinct) > min(most_labels, max(sum(!is.na(values)) / 2, 4)))
-  }
-  if (length(distinct) < max(sum(!is.na(values)), 5) || any(distinct %% 1 != 0)) {
-    return(FALSE)
-  }
-  named <- grepl("(^|[._ ])(id|ID|Id)$|[a-z]I[dD]$", name, useBytes = TRUE)
-  named || !anyNA(values) && all(diff(values) == 1)
+has_many_labels <- function(values, distinct) {
+  length(distinct) > min(most_labels, max(sum(!is.na(values)) / 2, 4))
 }
 
-passes_through <- function(column, values, distinct, name) {
-  length(distinct) == 0 || is.null(measure_of(column)) && is_identifier(values, distinct, name)
-}
-
-# NULL for a column that passes through.
-describe_column <- function(column, name, bounds) {
+# NULL for a column that passes through. An `id` that repeats numbers groups, and so is labels.
+describe_column <- function(column, name, bounds, id = FALSE) {
+  check_labels(column, name)
   values <- column_values(column)
   distinct <- unique(values[!is.na(values)])
-  if (is.character(column)) {
-    check_labels(distinct, name, function(k) row_text(match(distinct[k], values)))
-  }
-  if (passes_through(column, values, distinct, name)) {
+  labelled <- is.character(values) || id
+  unique_id <- id && !anyDuplicated(values, NA)
+  if (any(length(distinct) == 0, unique_id, labelled && has_many_labels(values, distinct))) {
     return(NULL)
   }
   if (is.numeric(values)) check_finite(values, name)
-  if (is.character(values) || is.null(bounds) && is_coded(column, distinct)) {
+  if (labelled || is.null(bounds) && is_coded(column, distinct)) {
     if (!is.null(bounds)) abort("{.field {name}} holds labels, so it takes no {.arg bounds}.")
     return(list(name = name, labels = sorted_values(distinct)))
   }
@@ -100,7 +88,8 @@ outlier_reach <- function(distances) {
 
 describe_columns <- function(table, bounds) {
   names <- names(table) %||% as.character(seq_along(table))
-  columns <- Map(describe_column, table, names, lapply(names, function(name) bounds[[name]]))
+  bounds <- lapply(names, function(name) bounds[[name]])
+  columns <- Map(describe_column, table, names, bounds, id_columns(table) & lengths(bounds) == 0)
   used <- lengths(columns) > 0
   if (!any(used)) abort("The table has no column of numbers, dates or labels to fill.", file_hint)
   if (!all(used)) {
@@ -109,6 +98,14 @@ describe_columns <- function(table, bounds) {
     )
   }
   unname(Map(c, columns[used], place = which(used)))
+}
+
+# The `columns` to model, and the `constants`, which say nothing of the others and fill themselves.
+split_columns <- function(table, bounds) {
+  columns <- describe_columns(table, bounds)
+  constant <- label_counts(columns) == 1
+  if (all(constant)) constant[] <- FALSE
+  list(columns = columns[!constant], constants = columns[constant])
 }
 
 # An outlier is coded as a hole, and so is a label that training never saw.
@@ -177,10 +174,20 @@ filled_text <- function(column, holes, labels) {
   replace(column, holes, spellings[match(labels, text_entries(spellings))])
 }
 
-# A function that fills the `table`, given the codes of all that its `codes` lack, column by column.
-# Only true holes are filled: outliers stay.
-table_filler <- function(table, columns, codes) {
-  lacking <- lapply(seq_along(columns), function(k) which(is.na(codes[, k])))
+with_constants_filled <- function(table, constants, rows) {
+  for (constant in constants) {
+    column <- table[[constant$place]]
+    holes <- rows[is.na(column_values(column)[rows])]
+    values <- rep(constant$labels, length(holes))
+    table[[constant$place]] <- filled_column(column, holes, values, constant)
+  }
+  table
+}
+
+# A function that fills the `table`, given the codes of all that the `codes` of some of its `rows`
+# lack, column by column. Only true holes are filled: outliers stay.
+table_filler <- function(table, columns, codes, rows) {
+  lacking <- lapply(seq_along(columns), function(k) rows[is.na(codes[, k])])
   starts <- cumsum(c(0, lengths(lacking)))
   empty <- Map(function(column, rows) {
     which(is.na(column_values(table[[column$place]])[rows]))

@@ -79,6 +79,7 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
   check_no_dots(...)
   check_observations(check_factored(fit)$data)
   if (is_projected_completion(fit)) abort("This fit is a projection. Validate the original one.")
+  fit <- without_constant_columns(fit)
   level <- check_probability(level, "level")
   by <- check_choice(by, "by")
   if (check_count(folds, "folds", min = 2) > fit$nobs) {

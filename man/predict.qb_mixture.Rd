@@ -36,7 +36,8 @@ the posterior of their number.}
 \itemize{
 \item \code{predict()}: the number of each row's likeliest cluster, or a matrix of probabilities with a
 column for each cluster. The latest batch is not kept, so without \code{newdata} the probabilities
-are a vector, each for the row's own cluster. \code{fitted()} gives that batch's labels.
+are a vector, each for the row's own cluster. \code{fitted()} gives that batch's labels, in
+order and without the rows' names.
 \item \code{summary()}: a list with the table \code{clusters}, of sizes and centres, and the probabilities
 \code{count}. \code{tidy()} gives that table.
 \item \code{plot()}: one of those two, invisibly.

@@ -227,6 +227,7 @@ that was read as it, such as 7 and \code{"007"}. Numbers that look like measurem
 \item Rows of a long table with a missing value or ID are dropped, with a count.
 \item Columns of a wide data frame that are not numeric are left out, with a note. Under the binomial
 and ordinal families, the columns that share the commonest set of labels count as values.
+\item \link{qb_columns} says what becomes of IDs, constant columns and blank rows in a wide table.
 \item A row or column with neither observations nor covariates is predicted to be like those that
 have the fewest observations.
 \item Groups that share few or no rows and columns say little of the cells between them, which get

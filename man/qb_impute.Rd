@@ -13,8 +13,8 @@ fit made by \code{\link[=qb_complete]{qb_complete()}}, or by \code{\link[=qb_pro
 \item{times}{A whole number of random imputations, or \code{NULL} for the best guess.}
 
 \item{newdata}{New rows to fill in place of the imputer's own table, with the same columns; or
-\code{NULL}. For the fit of a long table, any such table. For the best guess no new row affects
-another.}
+\code{NULL}. For the fit of a long table, any such table; for a projection, the table that was
+projected. For the best guess no new row affects another.}
 }
 \value{
 The filled table or, with \code{times}, a list of that many.
@@ -26,7 +26,7 @@ standard errors or tests from it, give \code{times} and read the next section.
 }
 \details{
 \code{vignette("imputing")} is a guide. \code{\link[=qb_imputer]{qb_imputer()}} says how each type of column is filled, and
-how good the guesses are.
+how good the guesses are. IDs and wholly blank rows come back as they are: see \link{qb_columns}.
 }
 \section{Inference}{
 
@@ -57,7 +57,8 @@ columns, and a note says so.
 \section{A fit made by qb_complete()}{
 
 Give such a fit in place of a table to fill its own data by that model. The fit of a long table
-keeps only the columns of its formula, so use \code{qb_impute(fit, newdata = data)} to have them all.
+keeps only the columns of its formula, and a projection only those of its fit and any IDs, so use
+\code{qb_impute(fit, newdata = data)} to have them all.
 
 Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
 they are. An integer column with holes becomes double, and keeps attributes such as a label. A

@@ -52,12 +52,12 @@ and fill new rows in the same way with \code{qb_impute(imputer, newdata = )}.
 
 Numbers, dates, times and durations are filled with values within the column's observed range,
 and with whole ones if all its values are whole. Factors, logical values, text, and numbers that
-have only two values are filled with one of their labels. Blank text is a hole. All of them
-inform each other.
+have only two values are filled with one of their labels. All of them inform each other. A
+constant column is filled with its value, and is no part of the model or its summary.
 
 Lists, empty columns, IDs, and text or factors with over 50 labels or few repeats are left as
-they are, with a note. An ID is a column of distinct whole numbers that counts up by 1, or whose
-name ends in the word "id".
+they are, with a note. So are wholly blank rows, unless the table is a time series or has one
+column. \link{qb_columns} says what counts as a hole, an ID and a blank row.
 
 A few values that lie ten times as far from the median as all the others are outliers. They are
 listed and stay in the table, but the model takes them for holes.

@@ -8,7 +8,8 @@ qb_mixture(x, max_clusters = NULL, start = NULL, ..., control = qb_control())
 }
 \arguments{
 \item{x}{A numeric matrix or data frame with a row for each point and up to 50 columns, or a
-numeric vector for one column. A row with a missing value is left out, with a note.}
+numeric vector for one column. A row with a missing value is left out, with a note, and so are
+\link[=qb_columns]{IDs} and columns that are empty or not numeric.}
 
 \item{max_clusters}{A whole number up to 200: a ceiling on the count. \code{NULL} takes that of
 \code{start}, or else 50.}
@@ -52,6 +53,17 @@ Li, Guedj and Loustau (2018) instead draw centres from a quasi-posterior of the 
 and prove a bound on the regret. That method rereads every past point for each new one. Its count
 depends on the data's units, and keeps rising on a fixed mixture, since more centres always lower
 the loss. This fit avoids all three, and has no regret bound.
+}
+
+\section{What a fit holds}{
+
+It holds its blobs and the latest batch's cluster numbers, but no row's name or ID, and no column
+that it left out. \strong{Up to 600 rows the blobs are the rows' own values}, which later batches need
+in order to undo an early mistake. To pass on the clusters alone, share \code{summary(fit)}.
+
+Beyond 600 rows each blob pools three rows or more, unless its cluster has fewer. After a batch
+of under 30 rows, up to 29 rows may still wait to be pooled. Pooling keeps the rows' values out
+of the fit, but is no formal guarantee of privacy.
 }
 
 \examples{

@@ -25,7 +25,7 @@ qb_nmf(
 \item{x}{A numeric matrix, perhaps with \code{NA}, any matrix from the Matrix package, or a data
 frame. Cells that a sparse matrix does not store are zeros, and only \code{weights} or a family that
 visits all cells makes it dense. Gaussian noise may make some values negative. Or a matrix in
-parts, from \code{\link[=qb_shards]{qb_shards()}}.}
+parts, from \code{\link[=qb_shards]{qb_shards()}}. \link{qb_columns} says what becomes of IDs and constant columns.}
 
 \item{method}{A string: \code{"vb"}, \code{"gibbs"} or \code{"map"}.}
 

@@ -191,7 +191,7 @@ check_lowrank_uses <- function(fit, cells) {
   must_print(summary(fit))
   must_be_finite(qb_factors(fit))
   must_be_finite(generics::augment(fit))
-  must_be_finite(fitted(fit))
+  must_be_finite(if (is.null(fit$data$axes[[1]]$blank)) fitted(fit) else predict(fit))
   must_be_finite(simulate(fit, 2))
   must_be_finite(predict(fit, cells))
   if (fit$method == "map") {
@@ -201,9 +201,10 @@ check_lowrank_uses <- function(fit, cells) {
   must_be_finite(unclass(posterior::as_draws(fit, ndraws = 3)))
 }
 
-# The imputed table, less as many blank columns as the fit never saw, which it leaves alone.
+# The imputed table, less its blank rows and as many blank columns as the fit never saw.
 filled_columns <- function(fit) {
   table <- if (chance(0.2)) qb_impute(fit, 2)[[2]] else qb_impute(fit)
+  table <- table[setdiff(seq_len(nrow(table)), unrecorded_rows(fit$data)), , drop = FALSE]
   columns <- if (is.data.frame(table)) as.list(table) else split(c(table), col(table))
   columns <- Filter(is.numeric, columns)
   blank <- which(vapply(columns, function(column) all(is.na(column)), NA))

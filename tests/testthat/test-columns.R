@@ -69,7 +69,7 @@ test_that("IDs are found, and measurements are not taken for them", {
   )
   for (k in seq_along(ids)) expect_true(do.call(found, ids[k]), label = names(ids)[k])
   for (k in seq_along(others)) expect_false(do.call(found, others[k]), label = names(others)[k])
-  tables <- list(women, longley, mtcars, as.data.frame(matrix(1:90, 30)), cbind(IA = 1:9, ID = 1:9))
+  tables <- list(women, longley, mtcars, as.data.frame(matrix(1:90, 30)), cbind(IA = 9:1, ID = 9:1))
   for (table in tables) expect_false(any(id_columns(table)))
 })
 

@@ -124,7 +124,7 @@ test_that("a title row is named", {
 test_that("blank rows are dropped or named", {
   expect_clean_or_told(
     function(x) read_back(c(append(table_lines(x), commas(x), 4), "", commas(x))),
-    c(told("blank rows", "by_place"), told("No observations in 2 of the rows", c("wide", "nmf")))
+    told("2 blank rows", c("wide", "nmf"))
   )
 })
 
@@ -156,7 +156,7 @@ test_that("a gap written as n/a is named, however few the numbers", {
 })
 
 test_that("a column of IDs or row numbers is ignored or named", {
-  causes <- told("row.names = 1", c("by_id", "by_place", "wide", "nmf", "dot"))
+  causes <- told("\\bID\\b", "dot")
   numbered <- function(x) read_back(capture.output(write.csv(`rownames<-`(x, NULL))))
   expect_clean_or_told(numbered, causes)
   with_ids <- function(x) read_back(table_lines(cbind(ID = seq_len(nrow(x))^2, x)))

@@ -11,6 +11,16 @@ namespace {
 // Of each chain, in a fit on the way through a batch.
 constexpr Index kBriefSweeps = 16;
 
+// The first points of a new cluster must not be pooled with an old one, so those of short batches
+// wait until there are this many.
+constexpr double kMostWaiting = 30;
+
+double loose_points(const Sketch& sketch) {
+  double points = 0;
+  for (const Blob& blob : sketch) points += blob.count < kFewestPoints ? blob.count : 0;
+  return points;
+}
+
 bool scores_less(const PartitionDraw& a, const PartitionDraw& b) { return a.score < b.score; }
 
 }  // namespace
@@ -215,6 +225,11 @@ void Clustering::read(const MatrixView& x) {
     }
   }
   refit(options_.sampling.iterations, options_.sampling.warmup);
+  // Among fewer points, pooled ones would span clusters that only later points tell apart.
+  if (seen > static_cast<double>(kMostBlobs) &&
+      std::max(static_cast<double>(x.rows), loose_points(sketch_)) >= kMostWaiting) {
+    pool_small_blobs(sketch_, column_weights());
+  }
 }
 
 }  // namespace qb::stream

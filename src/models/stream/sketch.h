@@ -31,4 +31,10 @@ Blob whole(const Sketch& sketch);
 // `size` are left. Only blobs of one cluster are joined.
 void compress(Sketch& sketch, Index size, const Vector& weights);
 
+// One or two points can be read back from their mean and scatter.
+constexpr double kFewestPoints = 3;
+
+// Joins each blob with fewer points to the nearest of its cluster, by the same measure.
+void pool_small_blobs(Sketch& sketch, const Vector& weights);
+
 }  // namespace qb::stream
