@@ -38,7 +38,8 @@ with_link_lines <- function(fit, groups, most) {
     keys = double(), maps = list()
   )
   links$level_doubt <- level_doubt(links$level)
-  links$rests <- rest_shares(links, mean(numbers("error")))
+  total <- mean(link_sizes(links, seq_along(blocks), seq_along(blocks))$total)
+  links$rests <- rest_grid(mean(numbers("error")), total)
   posterior$links <- c(links, rest = mean(links$rests))
   posterior
 }

@@ -7,10 +7,8 @@
 difference_shares <- 4^(-3:0)
 
 # A rest that is far under the `error` of the cells within groups would pass for none.
-rest_shares <- function(links, error) {
-  groups <- seq_along(links$level)
-  least <- error / 4 / max(mean(link_sizes(links, groups, groups)$total), error, 1e-300)
-  exp(seq(log(max(least, 1e-8)), 0, length.out = 32))
+rest_grid <- function(error, total) {
+  exp(seq(log(max(error / 4 / max(total, error, 1e-300), 1e-8)), 0, length.out = 32))
 }
 
 # A group's level is its rows' plus its columns', and only the sum is seen. What is hidden varies as

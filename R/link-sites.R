@@ -40,17 +40,20 @@ level_sites <- function(fit, slots, values, mean, variance) {
 
 # A fit that has the wrong map bends the lines that hold bridges. This returns the posterior with
 # their scores moved to suit the `cells` within their own groups alone.
-with_unbent_lines <- function(fit, cells, crossing) {
+with_unbent_lines <- function(fit, cells, crossing, axes = 1:2) {
   posterior <- fit$posterior
+  if (length(crossing) == 0) {
+    return(posterior)
+  }
   slots <- cell_slots(fit$data, cells)
   bent <- lapply(slots, function(lines) lines %in% lines[crossing])
   group <- unname(posterior$rows$link["group", ])[slots$row]
   within <- group > 0 & group == unname(posterior$cols$link["group", ])[slots$col]
-  used <- which(within & (bent$row | bent$col))
+  used <- which(within & Reduce(`|`, bent[axes]))
   slots <- full_slots(fit$data, cells_at(cells, used))
   sites <- cell_sites(fit, slots, cells$value[used])
   errors <- sites$value - drop(summarise_cells(posterior, slots, 1, fit$control))
-  for (k in 1:2) {
+  for (k in axes) {
     own <- posterior[[c("rows", "cols")[k]]]$link
     other <- posterior[[c("cols", "rows")[k]]]$link
     places <- which(bent[[k]][used])

@@ -32,8 +32,8 @@ with_groups <- function(fit) {
   groups <- unname(split(groups, rep(1:2, sizes)))
   network <- link_network(slots, groups, thick)
   fit$posterior <- with_link_lines(fit, groups, most_link_scores(network))
+  fit$posterior <- with_unbent_lines(fit, cells, network$crossing)
   if (length(network$crossing) > 0) {
-    fit$posterior <- with_unbent_lines(fit, cells, network$crossing)
     fit$posterior$links <- learnt_links(fit, cells_at(cells, network$crossing), network)
   }
   with_open_groups(fit, groups)
@@ -66,21 +66,23 @@ unlinked_advice <- function(data) {
   )
 }
 
-# A new row belongs to a group if all its columns do.
+# A new row belongs to a group if most of its columns do.
 with_parent_groups <- function(fit, parent) {
   data <- fit$data
   if (is.null(data$axes[[2]]$groups) && is.null(parent$links)) {
     return(fit)
   }
-  slots <- cell_slots(data, observed_cells(data))
+  cells <- observed_cells(data)
+  slots <- cell_slots(data, cells)
   rows <- factor(slots$row, seq_len(used_sizes(data)[1]))
   shared <- function(groups) {
-    only <- function(groups) if (length(unique(groups)) == 1) as.integer(groups[1]) else 0L
-    unname(vapply(split(groups[slots$col], rows), only, 0L))
+    most <- function(groups) if (any(groups > 0)) which.max(tabulate(groups)) else 0L
+    unname(vapply(split(groups[slots$col], rows), most, 0L))
   }
   if (!is.null(data$axes[[2]]$groups)) fit$data$axes[[1]]$groups <- shared(data$axes[[2]]$groups)
   if (!is.null(parent$links)) {
     fit$posterior <- with_new_link_rows(fit, parent, shared(parent$cols$link["group", ]))
+    fit$posterior <- with_unbent_lines(fit, cells, linked_places(fit$posterior, slots), axes = 1)
   }
   fit
 }

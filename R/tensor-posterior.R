@@ -26,6 +26,10 @@ combine_slots <- function(fit, slots, coefficients, first = 0, runs = 1) {
 
 # A row for each cell, and a column for each draw.
 tensor_draws <- function(fit, slots) {
+  linked_tensor_draws(factor_tensor_draws(fit, slots), fit$posterior, slots)
+}
+
+factor_tensor_draws <- function(fit, slots) {
   posterior <- fit$posterior
   values <- combine_slots(fit, slots, rep(1, posterior$columns), runs = posterior$draws)
   posterior$centre + posterior$scale * values
@@ -42,7 +46,7 @@ one_tensor_draw <- function(fit) {
     }
     matrix(apply(slots, 2, draw_slice, d), d)
   })
-  structure(replace(posterior, "draws", 1L), class = "qb_tensor_draws")
+  structure(replace(posterior, c("draws", "drawn"), list(1L, TRUE)), class = "qb_tensor_draws")
 }
 
 # A pinned entry has no variance, so the covariance has no Cholesky factor.
@@ -55,6 +59,13 @@ draw_slice <- function(moments, d) {
 }
 
 tensor_means <- function(fit, slots) {
+  if (isTRUE(fit$posterior$drawn)) {
+    return(c(tensor_draws(fit, slots)))
+  }
+  factor_tensor_means(fit, slots) + tensor_link_moments(fit$posterior, slots)$mean
+}
+
+factor_tensor_means <- function(fit, slots) {
   posterior <- fit$posterior
   d <- posterior$columns
   means <- if (is_sampled_tensor(fit)) {
@@ -66,15 +77,29 @@ tensor_means <- function(fit, slots) {
 }
 
 tensor_credible <- function(fit, slots, level) {
+  credible <- factor_tensor_credible(fit, slots, level)
+  if (is.null(fit$posterior$links)) {
+    return(credible)
+  }
+  added <- tensor_link_moments(fit$posterior, slots)
+  at <- which(added$variance > 0)
+  sd <- sqrt(added$variance[at])
+  wider <- add_noise(credible[at, ], list(sd = sd, arm = stats::qnorm((1 + level) / 2) * sd))
+  wider[-2] <- lapply(wider[-2], `+`, added$mean[at])
+  credible[at, ] <- wider
+  credible
+}
+
+factor_tensor_credible <- function(fit, slots, level) {
   posterior <- fit$posterior
   if (is_sampled_tensor(fit)) {
     return(by_blocks(length(slots[[1]]), 3 * posterior$draws, function(cells) {
-      draw_intervals(tensor_draws(fit, index_at(slots, cells)), level)
+      draw_intervals(factor_tensor_draws(fit, index_at(slots, cells)), level)
     }))
   }
   d <- seq_len(posterior$columns)
   squares <- c(combine_slots(fit, slots, ifelse(sequence(d) == rep(d, d), 1, 2)))
-  means <- tensor_means(fit, slots)
+  means <- factor_tensor_means(fit, slots)
   variances <- squares - ((means - posterior$centre) / posterior$scale)^2
   normal_interval(means, posterior$scale * sqrt(pmax(variances, 0)), level)
 }

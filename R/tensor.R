@@ -92,7 +92,7 @@ fit_tensor <- function(data, method, settings, control, call) {
   )
   fit$components <- tensor_components(fit)
   note_tensor_rank(fit, model$ceiling)
-  fit
+  with_tensor_links(fit)
 }
 
 tensor_tolerance <- 5e-4

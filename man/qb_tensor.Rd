@@ -107,6 +107,10 @@ observed cells, not with the size of the array.
 
 A rank of 0 can mean too few cells. In a large, very sparse tensor a component is found only if
 the cells number several times the square root of the array's size.
+
+If two modes fall into groups that share few or no cells, as when two chains of shops sell
+different products, the data say little of the cells between groups. Their predictions are shrunk
+towards the offsets and their intervals widened, by less and less as more such cells are seen.
 }
 
 \section{Arguments of qb_complete()}{

@@ -119,6 +119,16 @@ test_that("a projected row is predicted across groups as its twin in the fit is"
   }
 })
 
+test_that("one cell in the other group does not make a projected row sure of that group", {
+  data <- linked_blocks(draw = stats::rexp)
+  new <- replace(data$y, cbind(1:20, 41:60), data$noisy[cbind(1:20, 41:60)])[1:20, ]
+  for (verb in verbs) {
+    projected <- hushed(qb_project(hushed(verb$fit(data$y)), new))
+    band <- band_across(projected, list(across = is.na(new)))
+    expect_gt(share_covered(band, data$truth[1:20, ][is.na(new)]), 0.85)
+  }
+})
+
 test_that("a map's update is the normal regression's, and its composition has the drawn moments", {
   withr::local_seed(1)
   law <- function(sd) list(mean = matrix(rnorm(9), 3), root = matrix(rnorm(81, 0, sd), 9))
