@@ -16,7 +16,7 @@ best_columns <- function(fit, request, n, by, level = 0.8, liked = NULL, chosen 
   if (by == "likely") {
     return(likely_columns(fit, request, n, liked, chosen))
   }
-  search <- column_search(fit$posterior, request, by, level, present_control(fit))
+  search <- linked_search(fit$posterior, request, by, level, present_control(fit))
   if (!has_levels(fit)) {
     best <- search(seq_along(request$slots$row), n)
     return(replace(best, "scores", list(bounded(best$scores, fit$settings$bounds))))

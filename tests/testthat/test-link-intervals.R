@@ -129,6 +129,25 @@ test_that("one cell in the other group does not make a projected row sure of tha
   }
 })
 
+test_that("recommendations rank the cells between groups as predict() does", {
+  withr::local_seed(1)
+  y <- linked_blocks(cells = 6)$y
+  y[runif(length(y)) < 0.2] <- NA
+  y[5, ] <- NA
+  fit <- hushed(qb_complete(y))
+  ends <- c(mean = "fit", lower = "lwr", upper = "upr")
+  for (by in names(ends)) for (n in c(1, 7, 80)) {
+    found <- hushed(qb_recommend(fit, c(70, 2, 5), n, by = by, level = 0.9))
+    for (row in c(70, 2, 5)) {
+      open <- which(is.na(y[row, ]))
+      scores <- hushed(predict(fit, cbind(row, open), "credible", 0.9))[[ends[[by]]]]
+      expect_equal(found$column[found$row == row], head(open[order(-scores)], n))
+      expect_equal(found$score[found$row == row], head(sort(scores, TRUE), n))
+    }
+  }
+  expect_identical(nrow(hushed(qb_recommend(fit, n = 3, by = "draw"))), 240L)
+})
+
 test_that("a map's update is the normal regression's, and its composition has the drawn moments", {
   withr::local_seed(1)
   law <- function(sd) list(mean = matrix(rnorm(9), 3), root = matrix(rnorm(81, 0, sd), 9))
