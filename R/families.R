@@ -12,7 +12,12 @@ check_family <- function(family) {
       "Give its name as a string, or as {.fn glm} takes it: {.code binomial(\"probit\")}."
     )
   }
-  family
+  standard <- family_object(find_family(family))
+  points <- c(0.25, 0.5, 2)
+  if (!isTRUE(all.equal(as_input_error(family$linkinv(points)), standard$linkinv(points)))) {
+    abort("The link of {.arg family} is named {.val {family$link}}, but is another function.")
+  }
+  standard
 }
 
 family_list <- function() {
@@ -22,11 +27,16 @@ family_list <- function() {
 # The first entry of that name has its usual link.
 named_family <- function(name) {
   entry <- Find(function(entry) identical(tolower(entry$family), tolower(name)), families)
-  if (is.null(entry)) {
-    return(NULL)
-  }
-  if (!is.null(entry$make)) {
-    return(entry$make(entry$link))
+  if (!is.null(entry)) family_object(entry)
+}
+
+# The closures of stats' families hold the frame that they were called from, so a user's own object
+# is never kept, and ours is made from a frame that holds nothing.
+family_object <- function(entry) {
+  make <- entry$make
+  if (!is.null(make)) {
+    environment(make) <- baseenv()
+    return(do.call(make, list(entry$link), envir = baseenv()))
   }
   link <- stats::make.link(entry$link)[c("linkfun", "linkinv", "mu.eta", "valideta")]
   structure(c(entry[c("family", "link")], link), class = "family")
