@@ -102,13 +102,19 @@ problem_rows <- function(problem, rows) {
 }
 
 # Separation leaves a mean that the prior holds back; collinearity a direction that only it sets.
+# Both are judged for the coefficients as coded, since each of the core's mixes several of those.
 note_prior_decides <- function(problem, vb) {
   prior <- problem$prior
   spectrum <- eigen(vb$precision * tcrossprod(prior$sd), symmetric = TRUE)
-  inverse <- spectrum$vectors %*% (t(spectrum$vectors) / pmax(spectrum$values, 1))
-  pull <- abs(inverse %*% ((vb$mean - prior$mean) / prior$sd)) / sqrt(diag(inverse))
-  unseen <- rowSums(spectrum$vectors[, spectrum$values < 1.001, drop = FALSE]^2)
-  decided <- colnames(problem$design$x)[pull > 0.5 | unseen > 1e-3]
+  variances <- 1 / pmax(spectrum$values, 1)
+  loadings <- problem$map %*% (prior$sd * spectrum$vectors)
+  moved <- crossprod(spectrum$vectors, (vb$mean - prior$mean) / prior$sd)
+  variance <- loadings^2 %*% variances
+  pull <- abs(loadings %*% (variances * moved)) / sqrt(variance)
+  unseen <- loadings^2 %*% (spectrum$values < 1.001) / variance
+  names <- colnames(problem$design$x)
+  if (problem$own_count > length(problem$start$own)) names[1] <- "(Thresholds)"
+  decided <- names[pull > 0.5 | unseen > 0.25]
   if (length(decided) > 0) {
     note(
       "The prior decides much of {.val {cli::cli_vec(decided, list(`vec-trunc` = 6))}}.",
