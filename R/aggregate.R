@@ -22,9 +22,11 @@
 #'
 #' @param predictions,newdata A matrix, data frame or list with a column for each candidate. For the
 #'   log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
-#'   `newdata` is matched to `predictions` by name, if both have names.
+#'   `newdata` is matched to `predictions` by name, if both have names. A named column that is
+#'   empty or an ID is left out.
 #' @param y A vector: numbers or, for the log and 0-1 losses, two classes. Rows with `NA` in it or
-#'   in `predictions` are dropped, with a count.
+#'   in `predictions` are dropped, with a count. The fit keeps nothing of them, so to predict them
+#'   give them as `newdata`.
 #' @param loss A string: `"squared"`, `"absolute"`, `"log"` (minus the log of the probability
 #'   given to the true class) or `"zero_one"` (1 for a wrong class).
 #' @param lambda A positive number, or `NULL` for the default.
@@ -71,15 +73,19 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
     abort("Only the squared loss has a {.arg sigma}.")
   }
   if (!is.atomic(y)) refuse_argument(y, "y", "a vector")
+  y <- read_labels(true_values(y))
   classes <- if (settings$loss %in% c("log", "zero_one")) outcome_classes(y)
-  columns <- candidate_columns(predictions, "predictions")
+  columns <- measured_candidates(candidate_columns(predictions, "predictions"))
   labelled <- vapply(columns, holds_labels, NA, classes)
   values <- candidate_matrix(columns, labelled, classes)
   y <- if (is.null(classes)) as_numbers(y, "y") else match(y, classes) - 1
   if (length(y) != nrow(values)) {
     abort("{.arg y} has {length(y)} value{?s} for {nrow(values)} row{?s}.")
   }
-  rows <- aggregate_rows(stats::complete.cases(values, check_finite(y, "y")), settings)
+  complete <- stats::complete.cases(values, check_finite(y, "y"))
+  rows <- aggregate_rows(complete, settings)
+  # A dropped row keeps its place and nothing else.
+  values[!complete, ] <- y[!complete] <- NA
   seen <- rows$seen
   risks <- colMeans(candidate_losses(values[seen, , drop = FALSE], y[seen], settings$loss))
   prior <- candidate_prior(prior, values)
@@ -138,7 +144,14 @@ candidate_columns <- function(x, arg) {
   if (length(unique(lengths(columns))) != 1) {
     abort("{.arg {arg}} needs candidates, all of one length.")
   }
-  columns
+  lapply(true_columns(columns), read_labels)
+}
+
+# Candidates without names are matched by position, so none of them can be left out.
+measured_candidates <- function(columns) {
+  kept <- if (is.null(names(columns))) TRUE else is_measured(columns, NULL, "predictions")
+  if (!any(kept)) abort("{.arg predictions} has no candidate left.")
+  columns[kept]
 }
 
 # This is settled once, in training: in new data a 1 alone could be a label or a probability.
@@ -155,9 +168,10 @@ candidate_matrix <- function(columns, labelled, classes) {
 
 candidate_values <- function(column, name, labelled, classes) {
   if (labelled) {
-    unknown <- setdiff(as.character(column), c(as.character(classes), NA))
+    places <- level_places(column, as.character(classes))
+    unknown <- as.character(column)[places %in% 0]
     if (length(unknown) > 0) abort("{.field {name}} holds {.val {unknown[1]}}, which is no class.")
-    return(match(as.character(column), as.character(classes)) - 1)
+    return(places - 1)
   }
   values <- check_finite(as_numbers(column, name), name)
   bad <- if (!is.null(classes)) which(values < 0 | values > 1)

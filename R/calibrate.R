@@ -40,9 +40,9 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   place <- chosen_parameters(fit, parm)
   level <- check_probability(level, "level")
   fit$control <- present_control(fit)
-  problem <- fit_problem(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
   check_memory(3 * resamples, "Resampling", "Lower `resamples`")
+  problem <- fit_problem(fit)
   core_place <- reported_order(problem)[place]
   refuse_few_rows(problem, core_place)
   path <- calibration_path(problem, fit, core_place, level, resamples)

@@ -21,8 +21,7 @@ scaling_rows <- function(fit) {
 # The `frame` with its terms' constants from the rows `aside`. `leak` names a variable that cannot
 # do without the others.
 with_constants_from <- function(aside, frame, data) {
-  dropped <- attr(frame, "na.action")
-  data <- as.data.frame(data)[setdiff(seq_len(nrow(data)), dropped), , drop = FALSE]
+  data <- true_columns(as.data.frame(data))[attr(frame, "origin")$rows, , drop = FALSE]
   terms <- `attr<-`(attr(frame, "terms"), "predvars", NULL)
   part <- tryCatch(
     stats::model.frame(terms, data[aside, , drop = FALSE]), error = function(error) NULL

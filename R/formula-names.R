@@ -11,7 +11,7 @@ outer_uses <- function(code, bound = character()) {
   if (!is.call(code)) {
     return(NULL)
   }
-  parts <- unname(as.list(code))
+  parts <- if (is_sum(code)) c(code[[1]], summands(code)$parts) else unname(as.list(code))
   if (!is.name(parts[[1]])) {
     return(uses_of_all(parts, bound))
   }

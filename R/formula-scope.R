@@ -23,6 +23,9 @@ detached_function <- function(f) detached_value(f)
 
 # Any value, with each function, formula and environment in it detached.
 detached_value <- function(value, copies = new_copies()) {
+  if (is.name(value)) {
+    return(value)
+  }
   if (is.function(value)) {
     return(detached_closure(value, copies))
   }
@@ -62,6 +65,9 @@ formula_parts <- function(formula) {
 
 # Data have a value for each row. A term with none such, as `x[-1]`, has its longest for data.
 term_uses <- function(term, scope, data_names, rows) {
+  if (is.null(term) || is.name(term) && as.character(term) %in% data_names) {
+    return(NULL)
+  }
   uses <- outer_uses(term)
   column <- !vapply(uses, is_called, NA) & use_names(uses) %in% c(data_names, ".")
   uses <- uses[!column]
@@ -109,7 +115,7 @@ belongs_to_package <- function(scope) {
 }
 
 with_scope <- function(formula, uses, copies) {
-  scope <- filled_scope(environment(formula) %||% globalenv(), uses, copies)
+  scope <- filled_scope(environment(formula) %||% globalenv(), as.list(uses), copies)
   environment(formula) <- NULL
   formula <- detached_code(formula, copies)
   environment(formula) <- scope
@@ -140,6 +146,9 @@ detached_code <- function(code, copies) {
   if (is.name(code) || is.null(code)) {
     return(code)
   }
+  if (is_sum(code)) {
+    return(detached_sum(code, copies))
+  }
   kept <- attributes(code)
   parts <- as.list(unclass(code))
   if (is.call(code) && identical(parts[[1]], quote(`function`))) parts <- parts[1:3]
@@ -147,15 +156,29 @@ detached_code <- function(code, copies) {
     if (is.pairlist(part)) detached_code(part, copies) else detached_value(part, copies)
   })
   code <- if (is.call(code)) as.call(parts) else as.vector(parts, typeof(code))
-  for (name in setdiff(names(kept), "names")) attr(code, name) <- kept[[name]]
+  for (name in names(kept)[names(kept) != "names"]) attr(code, name) <- kept[[name]]
   with_detached_attributes(code, copies)
 }
 
+# A formula with many terms is too deep for recursion.
+is_sum <- function(code) length(code) == 3 && operator_of(code) %in% c("+", "-")
+
+detached_sum <- function(code, copies) {
+  sum <- summands(code)
+  parts <- lapply(sum$parts, detached_value, copies)
+  code <- parts[[1]]
+  for (k in seq_along(parts)[-1]) code <- call(if (sum$added[k]) "+" else "-", code, parts[[k]])
+  code
+}
+
 with_detached_attributes <- function(value, copies) {
-  for (name in names(Filter(Negate(is.atomic), attributes(value)))) {
-    attr(value, name) <- if (!name %in% source_attributes) detached_value(attr(value, name), copies)
+  for (name in names(attributes(value))) {
+    if (name %in% source_attributes) {
+      attr(value, name) <- NULL
+    } else if (!is.atomic(attr(value, name)) && !name %in% c("dimnames", "names")) {
+      attr(value, name) <- detached_value(attr(value, name), copies)
+    }
   }
-  for (name in intersect(names(attributes(value)), source_attributes)) attr(value, name) <- NULL
   value
 }
 

@@ -4,6 +4,9 @@
 #' it predicts the rows that the fit was given, held-out ones included. It uses the coefficients
 #' that `coef()` gives.
 #'
+#' A row with a level that training did not have is predicted as the average of the known levels.
+#' Its interval is Student's for one more level like those, so it is wide if they are few or differ.
+#'
 #' @param object A fit made by [qb_learn()].
 #' @param type A string: `"class"`, in the labels that the response had, or `"score"`, the linear
 #'   predictor. `NULL` gives classes if the rule has them and no interval is asked for.
@@ -22,7 +25,12 @@ predict.qb_learner <- function(object, newdata = NULL, type = NULL,
   level <- check_probability(level, "level")
   types <- c(if (is_classifier(check_fit(object)) && interval == "none") "class", "score")
   type <- check_choice(type %||% types, "type", types)
-  predict_rows(object, newdata, function(x, offset) {
+  rows <- rows_as_coded(object, newdata)
+  if (meets_new_levels(object, rows)) {
+    again <- function(fit) stats::predict(fit, newdata, type, interval, level)
+    return(predict_new_levels(object, rows, level, again))
+  }
+  predict_rows(object, newdata, rows = rows, function(x, offset) {
     scores <- drop(x %*% stats::coef(object))
     if (interval == "credible") {
       return(replace(linear_intervals(object$posterior, x, 0, level), "fit", list(scores)))

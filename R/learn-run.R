@@ -65,8 +65,7 @@ learner_problem <- function(fit, x, rows) {
 # is thus an average of means of independent terms, which is what a certificate needs.
 class_pairs <- function(positive, negative) {
   sizes <- range(length(positive), length(negative))
-  shifts <- if (sizes[1] > 0) evenly(sizes[2], ceiling(20 * sizes[2] / sizes[1]))
-  check_memory(12 * as.double(sizes[1]) * length(shifts), "Pairing the classes", "Use fewer rows")
+  shifts <- if (sizes[1] > 0) evenly(sizes[2], shift_count(sizes))
   few <- rep(seq_len(sizes[1]), length(shifts))
   many <- (few + rep(shifts, each = sizes[1])) %% sizes[2] + 1
   swapped <- length(positive) > length(negative)
@@ -74,6 +73,13 @@ class_pairs <- function(positive, negative) {
     plus = positive[if (swapped) many else few], minus = negative[if (swapped) few else many],
     response = rep(1, length(few))
   )
+}
+
+shift_count <- function(sizes) min(sizes[2], ceiling(20 * sizes[2] / max(sizes[1], 1)))
+
+check_pairs_memory <- function(positive) {
+  sizes <- as.double(range(sum(positive), sum(!positive)))
+  check_memory(12 * sizes[1] * shift_count(sizes), "Pairing the classes", "Use fewer rows")
 }
 
 candidate_rates <- 2^(-1:4)

@@ -43,7 +43,7 @@
 #' @param formula A formula, as for [stats::lm()] but with no offset or random effect. A
 #'   classifier's response has two distinct values, of any type; the later in sorted order counts as
 #'   positive.
-#' @param data A data frame.
+#' @param data A data frame. See [formula.qb_linear()] for how its columns are read.
 #' @param loss A string: `"zero_one"`, `"hinge"`, `"auc"`, `"quantile"` or `"squared"`.
 #' @param lambda A positive number: the temperature. `NULL` chooses it from the data.
 #' @param certify `TRUE` or `FALSE`: whether to prepare for [qb_certify()]. A classifier with no
@@ -107,12 +107,14 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   if (!is.null(stats::model.offset(frame))) abort("{.fn qb_learn} takes no offset.")
   check_linear_method(frame_columns(frame), method, settings, control)
   split <- split_rows(frame, data, settings, control$seed)
+  response <- learner_response(split$frame, settings$loss)
+  if (settings$loss == "auc") check_pairs_memory(response[[1]][split$shuffled] > 0)
   x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_learner", call, method, settings, prior, split$frame, x, data)
   kept <- c("shuffled", "aside", "held_out", "leak")
   fit[kept] <- split[kept]
   fit[c("nobs", "control")] <- list(length(split$shuffled), control)
-  fit[c("response", "classes")] <- learner_response(split$frame, settings$loss)
+  fit[c("response", "classes")] <- response
   refuse_unseen_class(fit)
   fit_learner(fit)
 }

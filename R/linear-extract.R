@@ -3,6 +3,18 @@
 #' Use these to get back what a fit was made from: its formula, rows, coded columns, weights or
 #' family. They work as they do on a [stats::glm()], which is what other packages expect.
 #'
+#' A fit keeps only the rows and columns that it used, and the constants and functions that its
+#' formula names. So it has nothing of a row that a missing value, `subset` or a weight of 0 left
+#' out, apart from the row's name under [stats::na.exclude()]. A row of weight 0 keeps its place in
+#' `fitted()` and `residuals()`, as `NA`; give it to `predict()` as `newdata`.
+#'
+#' @section How the columns are read:
+#' The rules of [qb_columns] hold, and in a formula these too:
+#' * Labels lose the spaces round them, and a row with a blank one is dropped.
+#' * `.` leaves out empty columns and IDs. It refuses text that differs in every row. A column that
+#'   the formula names is used.
+#' * A factor with one level is left out.
+#'
 #' @param x,formula,object A fit made by [qb_glm()] or [qb_learn()].
 #' @param data A data frame to code as the training rows were, or `NULL` for those rows. Rows with a
 #'   missing value are dropped, as in fitting.
@@ -21,7 +33,9 @@ model.frame.qb_linear <- function(formula, data = NULL, ...) {
   if (is.null(data)) {
     return(check_fit(formula)$frame)
   }
-  stats::na.omit(new_frame(check_fit(formula), data, formula$terms, "data"))
+  frame <- new_frame(check_fit(formula), data, formula$terms, "data")
+  note_new_levels(attr(frame, "unseen"), "is dropped")
+  stats::na.omit(structure(frame, unseen = NULL))
 }
 
 #' @rdname formula.qb_linear
@@ -38,7 +52,8 @@ model.matrix.qb_linear <- function(object, data = NULL, ...) {
 #' @export
 weights.qb_glm <- function(object, ...) {
   weights <- check_fit(object)$response$weights %||% rep(1, nrow(object$frame))
-  stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
+  weights <- stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
+  replace(weights, attr(object$na.action, "weightless"), 0)
 }
 
 #' @rdname formula.qb_linear

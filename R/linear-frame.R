@@ -1,35 +1,32 @@
 # From a formula and data to a model matrix, for fitting.
 
-# Evaluates the model frame of a fitting `call`, as glm() does.
+# The model frame of a fitting `call`, as glm() would make it, but with only what the model uses.
 model_frame <- function(call, formula, data, frame) {
-  refuse_random_effects(formula)
-  arguments <- match(
-    c("formula", "data", "subset", "weights", "na.action", "offset"), names(call), 0
-  )
-  call <- call[c(1, arguments)]
-  call[[1]] <- quote(stats::model.frame)
-  call$drop.unused.levels <- TRUE
-  # The data are already evaluated, and doing so twice could give other data.
-  if (!is.null(call$data)) call$data <- quote(.data)
-  values <- tryCatch(
-    eval(call, list(.data = true_columns(data)), frame),
-    error = function(error) refuse_frame(error, formula, data)
-  )
-  if (is.data.frame(data)) explain_columns(data, formula, values)
-  check_frame(values)
+  if (is.null(call$subset) && is.null(call$weights)) check_dot_memory(formula, data)
+  terms <- used_terms(formula, data)
+  if (attr(terms, "response") == 0) abort("The formula needs a response: {.code y ~ x}.")
+  whole <- whole_frame(terms, data, as.list(call)[intersect(c("weights", "offset"), names(call))])
+  subset <- as_input_error(eval(call$subset, true_columns(data), environment(formula)))
+  na_action <- getOption("na.action", stats::na.fail)
+  if ("na.action" %in% names(call)) na_action <- as_input_error(eval(call$na.action, frame))
+  values <- used_rows(whole, subset, na_action)
+  if (nrow(values) == 0) refuse_no_rows(whole)
+  check_design_memory(values)
+  without_lone_labels(checked_variables(values))
 }
 
-# model.frame() would take `(1 | group)` for a logical "or".
-refuse_random_effects <- function(formula) {
-  terms <- as_input_error(stats::terms(formula, allowDotAsName = TRUE))
-  variables <- as.list(attr(terms, "variables"))[-seq_len(1 + attr(terms, "response"))]
-  bar <- Find(function(term) is.call(term) && deparse1(term[[1]]) %in% c("|", "||"), variables)
-  if (!is.null(bar)) {
-    abort(
-      "{.code {deparse1(bar)}} is a random effect, which this model does not have.",
-      "Add the group as a factor, or use lme4 or brms. For a logical or, write {.code I(a | b)}."
-    )
-  }
+# Every row, gaps and all. `extras` has the expressions for weights and an offset.
+whole_frame <- function(terms, data, extras = list()) {
+  call <- as.call(c(
+    quote(stats::model.frame), quote(terms), quote(data), extras, na.action = quote(stats::na.pass)
+  ))
+  frame <- tryCatch(
+    eval(call, list(terms = terms, data = true_columns(data))),
+    error = function(error) refuse_frame(error, terms, data)
+  )
+  # complete.cases() would take a negative integer64 for a gap.
+  for (k in which(vapply(frame, inherits, NA, "integer64"))) frame[[k]] <- as.double(frame[[k]])
+  with_read_labels(frame)
 }
 
 # The formula's variables may come from elsewhere, so only a failure shows that one is absent.
@@ -41,14 +38,10 @@ refuse_frame <- function(error, formula, data) {
   )
 }
 
-explain_columns <- function(data, formula, frame) {
-  terms <- attr(frame, "terms")
-  if (nrow(frame) == 0) {
-    blank <- names(Filter(is_blank_column, as.list(data)[intersect(all.vars(terms), names(data))]))
-    if (length(blank) > 0) abort("{.field {blank[1]}} is empty, so no row is complete.", file_hint)
-  }
-  by_dot <- setdiff(labels(terms), all.vars(formula))
-  if (isTRUE(names(data)[1] %in% by_dot)) note_id_column(data, "data")
+refuse_no_rows <- function(columns) {
+  empty <- names(Filter(is_empty_column, as.list(columns)))
+  if (length(empty) > 0) abort("{.field {empty[1]}} is empty, so no row is complete.", file_hint)
+  abort("The data have no complete row, so there is nothing to fit.")
 }
 
 # R's modelling functions explain their errors well; this only gives them the package's class.
@@ -56,37 +49,50 @@ as_input_error <- function(code) {
   tryCatch(code, error = function(error) abort("{conditionMessage(error)}"))
 }
 
-check_frame <- function(frame) {
-  if (attr(attr(frame, "terms"), "response") == 0) {
-    abort("The formula needs a response: {.code y ~ x}.")
-  }
-  dropped <- attr(frame, "na.action")
-  if (length(dropped) > 0) {
-    note("Dropped {length(dropped)} row{?s} with a missing value, from row {names(dropped)[1]} on.")
-  }
-  if (nrow(frame) == 0) abort("The data have no complete row, so there is nothing to fit.")
-  for (k in seq_along(frame)) frame[[k]] <- checked_variable(frame[[k]], names(frame)[k], frame)
-  single <- vapply(frame[-1], function(values) is_text(values) && length(unique(values)) == 1, NA)
-  if (any(single)) abort("{.field {names(which(single))[1]}} has only one level. Leave it out.")
-  check_model_matrix_memory(frame)
-  check_posterior_memory(coded_columns(frame))
+checked_variables <- function(frame) {
+  exempt <- c(names(frame)[attr(attr(frame, "terms"), "response")], "(weights)")
+  locate <- function(k) row_locator(rownames(frame))(k)
+  columns <- Map(checked_variable, frame, names(frame), !names(frame) %in% exempt, list(locate))
+  frame[] <- columns
   frame
 }
 
-check_model_matrix_memory <- function(frame) {
-  check_memory(nrow(frame) * coded_columns(frame), "The model matrix", "Use fewer terms or levels")
+# Numbers that were read as text have many levels, and that is the cause to name.
+check_design_memory <- function(frame) {
+  columns <- coded_columns(frame)
+  withCallingHandlers(
+    {
+      check_model_matrix_memory(frame, columns)
+      check_posterior_memory(columns)
+    },
+    qb_error = function(error) check_widest_labels(frame)
+  )
+}
+
+check_widest_labels <- function(frame) {
+  widest <- which.max(vapply(frame, variable_widths, double(2))[2, ])
+  locate <- function(k) row_locator(rownames(frame))(k)
+  check_labels(utils::head(frame[[widest]], 5000), names(frame)[widest], locate)
+}
+
+check_model_matrix_memory <- function(frame, columns = coded_columns(frame)) {
+  check_memory(nrow(frame) * columns, "The model matrix", "Use fewer terms or levels")
 }
 
 # Counts the model matrix's columns, to within one. Even one row of it would need each factor's
 # contrasts, a square matrix of its levels.
-coded_columns <- function(frame) {
+coded_columns <- function(frame) 1 + sum(term_widths(frame))
+
+term_widths <- function(frame) {
   codes <- attr(attr(frame, "terms"), "factors")
   if (length(codes) == 0) {
-    return(1)
+    return(double())
   }
-  widths <- vapply(seq_len(nrow(codes)), function(k) variable_widths(frame[[k]]), double(2))
-  term_width <- function(code) prod(widths[cbind(code, seq_along(code))[code > 0, , drop = FALSE]])
-  1 + sum(apply(codes, 2, term_width))
+  widths <- vapply(as.list(frame)[seq_len(nrow(codes))], variable_widths, double(2))
+  vapply(seq_len(ncol(codes)), function(term) {
+    places <- which(codes[, term] > 0)
+    prod(widths[cbind(codes[places, term], places)])
+  }, 0)
 }
 
 # A variable's columns when coded by contrasts, and when coded in full.
@@ -98,43 +104,17 @@ variable_widths <- function(values) {
   c(ncol(attr(values, "contrasts")) %||% (levels - 1), levels)
 }
 
-checked_variable <- function(values, name, frame) {
-  locate <- row_locator(rownames(frame))
+checked_variable <- function(values, name, is_predictor, locate) {
   values <- true_values(values)
   if (anyNA(values)) abort("{.field {name}} is missing at {locate(which(is.na(values))[1])}.")
-  if (inherits(values, "integer64")) values <- as_numbers(values, name)
   if (is.double(values)) check_finite(unclass(values), name, locate)
   if (is_text(values)) {
     labels <- unique(as.character(values))
     warn_wrong_encoding(labels, name)
     warn_twin_labels(labels, name)
-    if ("" %in% labels) {
-      note("{.field {name}} has blanks, taken as a label. For gaps use {.code na.strings =}.")
-    }
-    if (!name %in% c(names(frame)[1], "(weights)")) check_labels(values, name, locate)
+    if (is_predictor) check_labels(values, name, locate)
   }
   values
-}
-
-new_linear_fit <- function(class, call, method, settings, prior, frame, x, data) {
-  fit <- new_fit(
-    c(class, "qb_linear", "qb_parametric"),
-    call = call, method = method, settings = settings, prior = prior, frame = frame,
-    na.action = attr(frame, "na.action"), nobs = nrow(frame)
-  )
-  fit[c("terms", "xlevels", "contrasts")] <- linear_coding(frame, x)
-  fit$variables <- intersect(
-    c(all.vars(stats::delete.response(fit$terms)), all.vars(call$offset)), names(data)
-  )
-  fit$fingerprint <- fingerprint(true_columns(as.list(data)[fit$variables]))
-  fit$measures <- lapply(as.list(data)[fit$variables], measure_of)
-  fit
-}
-
-# What a fit keeps in order to code data again.
-linear_coding <- function(frame, x) {
-  terms <- attr(frame, "terms")
-  list(terms = terms, xlevels = stats::.getXlevels(terms, frame), contrasts = attr(x, "contrasts"))
 }
 
 # model.matrix() would only warn of these mistakes, and use the default coding.

@@ -1,23 +1,58 @@
 # A sparse model's data: a matrix `x` with its `columns` named, the `variable` that each column
 # belongs to, the response `y`, and the `coding` that turns new rows into such a matrix.
 
-sparse_matrix_input <- function(x, y) {
-  x <- design_matrix(x, "x")
+sparse_matrix_input <- function(x, y, settings) {
+  if (length(dim(x)) != 2) refuse_argument(x, "x", "a matrix, a sparse Matrix or a data frame")
   if (is.data.frame(y) && length(y) == 1) y <- y[[1]]
   if (NROW(y) != nrow(x)) {
     abort("{.arg y} has {counted(NROW(y), 'value')}, but {.arg x} has {counted(nrow(x), 'row')}.")
   }
-  if (anyNA(y)) {
-    abort("{.arg y} is missing at row {which(is.na(y))[1]}. Drop that row from {.arg x} too.")
-  }
+  y <- read_labels(true_values(drop(y)))
+  blank <- blank_records(x, y)
+  if (length(blank) > 0) y <- y[-blank]
+  if (nrow(x) == length(blank)) abort("{.arg x} is empty, so there is nothing to fit.")
+  y <- sparse_response(list2DF(list(y = y)), settings$family)
+  check_curves_memory(y, ncol(x), settings)
+  x <- measured_matrix(x, settings$keep)
+  if (length(blank) > 0) x <- x[-blank, , drop = FALSE]
   labels <- colnames(x) %||% character(ncol(x))
-  blank <- which(is.na(labels) | labels == "")
-  labels <- make.unique(replace(labels, blank, sprintf("x%d", blank)))
-  response <- list2DF(list(y = true_values(drop(y))))
+  unnamed <- which(is.na(labels) | labels == "")
+  labels <- make.unique(replace(labels, unnamed, sprintf("x%d", unnamed)))
   list(
-    x = x, columns = labels, variable = seq_along(labels), variables = labels, response = response,
+    x = x, columns = labels, variable = seq_along(labels), variables = labels, y = y,
     coding = list(axis = column_axis(x))
   )
+}
+
+# Without the columns that are IDs, unless they are `kept`.
+measured_matrix <- function(x, kept) {
+  if (is.data.frame(x)) {
+    x <- as.data.frame(x, optional = TRUE)
+    measured <- is_measured(x, kept, "x")
+    return(design_matrix(if (all(measured)) x else x[measured], "x"))
+  }
+  x <- design_matrix(x, "x")
+  ids <- if (!is.null(colnames(x))) id_columns(x) & !colnames(x) %in% kept
+  note_id_columns(colnames(x)[ids], "x")
+  if (any(ids)) x[, !ids, drop = FALSE] else x
+}
+
+# The rows with no value at all. No other may lack its response.
+blank_records <- function(x, y) {
+  rows <- which(!stats::complete.cases(y))
+  if (length(rows) == 0) {
+    return(rows)
+  }
+  holes <- if (is.data.frame(x)) {
+    is_blank_row(as.data.frame(x))[rows]
+  } else {
+    Matrix::rowSums(is.na(x[rows, , drop = FALSE])) == ncol(x)
+  }
+  if (!all(holes)) {
+    abort("{.arg y} is missing at row {rows[!holes][1]}. Drop that row from {.arg x} too.")
+  }
+  note_dropped_rows(rows)
+  rows
 }
 
 # A matrix of doubles is passed on as it is, since a copy might not fit in memory.
@@ -26,77 +61,6 @@ design_matrix <- function(x, arg) {
     return(methods::as(methods::as(methods::as(x, "dMatrix"), "generalMatrix"), "CsparseMatrix"))
   }
   dense_matrix(x, arg)
-}
-
-# R's formulas take time that grows as the square of their terms. So in `y ~ .` only the columns
-# that need coding go through one, and the `plain` numbers are bound beside them.
-sparse_formula_input <- function(formula, data) {
-  removed <- removed_from_dot(formula[[length(formula)]])
-  plain <- character()
-  if (!is.null(removed)) {
-    if (!all(nzchar(names(data)))) abort("Column {match('', names(data))} of the data has no name.")
-    check_columns(data, c(removed, names(data)), "data")
-    formula[[length(formula)]] <- quote(.)
-    data <- as.data.frame(data, optional = TRUE)
-    data <- data[setdiff(names(data), setdiff(removed, all.vars(formula)))]
-    plain <- setdiff(names(Filter(function(x) is.vector(x, "numeric"), data)), all.vars(formula))
-    if (isTRUE(names(data)[1] %in% plain)) note_id_column(data, "data")
-  }
-  others <- as.data.frame(data, optional = TRUE)[setdiff(names(data), plain)]
-  call <- as.call(list(quote(qb_sparse), formula = formula, data = quote(data)))
-  frame <- model_frame(call, formula, others, environment(formula))
-  terms <- attr(frame, "terms")
-  if (!is.null(stats::model.offset(frame)) || attr(terms, "intercept") == 0) {
-    abort("A sparse model has an intercept, and no offset.")
-  }
-  coded <- model_matrix(frame)
-  coding <- new_linear_fit(NULL, call, NULL, NULL, NULL, frame, coded, others)
-  rows <- setdiff(seq_len(nrow(data)), attr(frame, "na.action"))
-  x <- cbind(plain_columns(data, plain, "data")[rows, , drop = FALSE], coded[, -1, drop = FALSE])
-  variables <- c(plain, unquoted(labels(terms)))
-  variable <- c(seq_along(plain), length(plain) + attr(coded, "assign")[-1])
-  complete <- rows_without_gaps(x)
-  list(
-    x = x[complete, , drop = FALSE], columns = unquoted(colnames(x)), variable = variable,
-    variables = variables, response = frame[complete, 1, drop = FALSE],
-    coding = list(plain = plain, formula = formula, linear = unclass(coding))
-  )
-}
-
-# The names taken from `.` by `. - a - b`, or NULL if the terms have another form.
-removed_from_dot <- function(terms) {
-  if (identical(terms, quote(.))) {
-    return(character())
-  }
-  subtracts <- length(terms) == 3 && identical(terms[[1]], quote(`-`)) && is.name(terms[[3]])
-  earlier <- if (subtracts) removed_from_dot(terms[[2]])
-  if (!is.null(earlier)) c(earlier, as.character(terms[[3]]))
-}
-
-unquoted <- function(labels) gsub("`", "", labels, fixed = TRUE)
-
-plain_columns <- function(table, names, arg) {
-  check_columns(table, names, arg)
-  check_memory(3 * as.double(nrow(table)) * length(names), "The model matrix", "Give a matrix")
-  numbers <- Map(as_numbers, as.list(table)[names], names)
-  x <- matrix(
-    as.double(unlist(numbers, use.names = FALSE)), nrow(table), length(names),
-    dimnames = list(rownames(table), names)
-  )
-  check_finite(x, arg, cell_locator(x))
-}
-
-rows_without_gaps <- function(x) {
-  if (ncol(x) == 0) abort("The formula has no terms, so there is nothing to choose among.")
-  complete <- !matrixStats::rowAnyNAs(x)
-  if (!any(complete)) {
-    abort("The data have no complete row. Drop the emptiest columns, or use {.fn qb_impute}.")
-  }
-  if (!all(complete)) {
-    gaps <- rownames(x)[!complete] # nolint: object_usage_linter.
-    note("Dropped {length(gaps)} row{?s} with a missing value, from row {gaps[1]} on.")
-  }
-  complete
 }
 
 sparse_response <- function(response, family) {
@@ -115,21 +79,20 @@ sparse_response <- function(response, family) {
   y
 }
 
-# The columns of new rows that some draw uses.
-sparse_rows <- function(fit, newdata) {
+# The columns `x` of new rows that some draw uses. Where a row has a level that training lacked,
+# they are the average level's, and its `spread` is that of the levels' effects.
+sparse_rows <- function(fit, newdata, level) {
   if (is.null(newdata)) {
-    return(fit$x)
+    return(list(x = fit$x))
   }
-  coding <- fit$coding
-  x <- if (is.null(coding$formula)) {
-    matched_columns(design_matrix(newdata, "newdata"), coding$axis, "newdata")
+  rows <- if (is.null(fit$coding$formula)) {
+    list(x = matched_columns(design_matrix(newdata, "newdata"), fit$coding$axis, "newdata"))
   } else {
-    plain <- plain_columns(newdata, coding$plain, "newdata")
-    cbind(plain, coded_rows(coding$linear, newdata)$x[, -1, drop = FALSE])
+    sparse_formula_rows(fit, newdata, level)
   }
-  x <- x[, fit$posterior$used, drop = FALSE]
+  x <- rows$x[, fit$posterior$used, drop = FALSE]
   check_finite(if (is_sparse(x)) x@x else x, "newdata", function(k) "one of its cells")
-  x
+  list(x = x, spread = rows$spread)
 }
 
 core_columns <- function(x) {

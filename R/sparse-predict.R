@@ -6,7 +6,8 @@
 #' @param object A fit made by [qb_sparse()].
 #' @param newdata New rows in the form of the training data, a data frame or a matrix; or `NULL` for
 #'   the training rows. Columns are matched by name. A row with a gap in a variable that some model
-#'   uses gets `NA`.
+#'   uses gets `NA`. One with a level that training did not have is predicted as the average
+#'   level, with an interval that allows for how much the levels differ.
 #' @param type A string. For two classes, `"link"` gives a score on the probit scale, and
 #'   `"response"` the chance of success. Both rank the rows. For a Gaussian they are the same.
 #' @param interval A string: `"none"`, `"credible"` for an interval on the mean, or `"prediction"`
@@ -33,12 +34,14 @@ predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response
     abort('Two classes have no prediction interval. Use {.code type = "response"} for the chance.')
   }
   object <- estimated_by(check_fit(object), estimator, interval == "none")
-  x <- sparse_rows(object, newdata)
+  new <- sparse_rows(object, newdata, level)
+  x <- new$x
   complete <- which(!is.na(Matrix::rowSums(x)))
   width <- sum(dim(object$posterior$draws))
   values <- by_blocks(length(complete), width, function(rows) {
     features <- sparse_features(object, x[complete[rows], , drop = FALSE])
-    sparse_predictions(object, features, as_chance, if (interval != "none") level)
+    spread <- new$spread[complete[rows]]
+    sparse_predictions(object, features, as_chance, if (interval != "none") level, spread)
   })
   values <- values[match(seq_len(nrow(x)), complete), , drop = FALSE]
   if (interval == "none") {
@@ -95,8 +98,8 @@ sparse_features <- function(fit, x) {
 
 inverse_scales <- function(posterior) ifelse(posterior$scales > 0, 1 / posterior$scales, 0)
 
-# An interval_frame(), or with no `level` just its `fit`.
-sparse_predictions <- function(fit, features, as_chance, level) {
+# An interval_frame(), or with no `level` just its `fit`. A row's `spread` widens only its interval.
+sparse_predictions <- function(fit, features, as_chance, level, spread = NULL) {
   posterior <- fit$posterior
   is_linear <- !as_chance && is.null(posterior$link)
   if (is_linear) {
@@ -105,14 +108,19 @@ sparse_predictions <- function(fit, features, as_chance, level) {
       return(data.frame(fit = unname(centre)))
     }
   }
-  values <- through_link(unname(as.matrix(features %*% posterior$draws)), fit)
-  if (as_chance) values[] <- stats::pnorm(values)
-  if (is.null(level)) {
-    return(data.frame(fit = rowMeans(values)))
+  drawn <- function(sums) {
+    values <- through_link(sums, fit)
+    if (as_chance) values[] <- stats::pnorm(values)
+    values
   }
-  intervals <- draw_intervals(values, level)
-  if (is_linear) intervals$fit <- unname(centre)
-  intervals
+  sums <- unname(as.matrix(features %*% posterior$draws))
+  values <- drawn(sums)
+  if (!is_linear) centre <- rowMeans(values)
+  if (is.null(level)) {
+    return(data.frame(fit = centre))
+  }
+  if (any(spread > 0)) values <- drawn(sums + outer(spread, normal_scores(ncol(sums))))
+  replace(draw_intervals(values, level), "fit", list(unname(centre)))
 }
 
 # `sums` has a column for each draw.

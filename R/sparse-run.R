@@ -7,7 +7,7 @@ most_curve_terms <- 20L
 most_variable_columns <- 200L
 
 fit_sparse <- function(input, settings, control, call) {
-  y <- sparse_response(input$response, settings$family)
+  y <- input$y
   if (settings$alpha * length(y) < 3) {
     abort("{.arg alpha} times the number of rows must be at least 3, to tell noise from signal.")
   }
@@ -40,13 +40,24 @@ curve_terms <- function(x, varies, fit) {
   if (fit$settings$shape != "additive") {
     return(terms)
   }
-  supported <- if (is_binary_sparse(fit)) min(table(fit$y)) %/% 15L else fit$nobs %/% 4L
-  most <- min(max(supported, 3L), most_curve_terms)
-  check_memory(as.double(most + 1) * prod(dim(x)), "The curves' terms", "Use fewer columns")
+  most <- most_terms(fit$y, fit$settings)
   alone <- which(varies & tabulate(fit$variable)[fit$variable] == 1)
   x <- as.matrix(x)
   terms[alone] <- vapply(alone, function(j) min(length(unique(x[, j])) - 1L, most), 0L)
   terms
+}
+
+most_terms <- function(y, settings) {
+  binary <- settings$family$family == "binomial"
+  supported <- if (binary) min(table(y)) %/% 15L else length(y) %/% 4L
+  min(max(supported, 3L), most_curve_terms)
+}
+
+check_curves_memory <- function(y, columns, settings) {
+  if (settings$shape == "additive") {
+    doubles <- (most_terms(y, settings) + 1) * as.double(length(y)) * columns
+    check_memory(doubles, "The curves' terms", "Use fewer columns")
+  }
 }
 
 sparse_model <- function(fit, x, layout, control) {
@@ -92,12 +103,6 @@ candidate_variables <- function(fit, layout) {
   }
   count <- length(fit$variables)
   columns <- tabulate(fit$variable, count)
-  if (any(columns > most_variable_columns)) {
-    abort(
-      "{.field {fit$variables[which.max(columns)]}} has {max(columns)} columns.",
-      "A variable may have up to {most_variable_columns}. Merge its rare levels, or leave it out."
-    )
-  }
   varies <- tabulate(fit$variable[layout$scales > 0], count) > 0
   if (!any(varies)) abort("Every variable is constant, so there is nothing to choose among.")
   if (!all(varies)) note("Left out, as they are constant: {listed(fit$variables[!varies])}.")
@@ -108,13 +113,25 @@ candidate_variables <- function(fit, layout) {
   ), `[`, varies)
 }
 
+usual_sweeps <- 400
+
 # Chains of the default length that disagree go on, to at most eight times that length.
-sample_sparse <- function(model, control) {
+longest_chain <- function(control) {
   stretch <- if (is.null(control$iterations)) 8 else 1
-  control <- resolve_control(control, iterations = 400)
-  longest <- stretch * control$iterations
-  typical <- min(model$ceiling, 20) + sum(model$width[model$kept == 1])
-  check_memory(longest * control$chains * (80 + 8 * typical), "The draws", "Lower `iterations`")
+  stretch * resolve_control(control, iterations = usual_sweeps)$iterations
+}
+
+# `typical` counts the features of a model.
+check_draws_memory <- function(control, typical) {
+  chains <- resolve_control(control, iterations = usual_sweeps)$chains
+  doubles <- longest_chain(control) * chains * (80 + 8 * typical)
+  check_memory(doubles, "The draws", "Lower `iterations`")
+}
+
+sample_sparse <- function(model, control) {
+  check_draws_memory(control, min(model$ceiling, 20) + sum(model$width[model$kept == 1]))
+  longest <- longest_chain(control)
+  control <- resolve_control(control, iterations = usual_sweeps)
   more <- function(trace) {
     sweeps <- nrow(trace) / control$chains
     if (sweeps >= longest) {

@@ -126,8 +126,9 @@ confint.qb_sparse <- function(object, parm = NULL, level = 0.95, ...) {
 formula.qb_sparse <- function(x, ...) {
   coding <- check_fit(x)$coding
   formula <- coding$formula %||% NextMethod()
-  terms <- c(lapply(coding$plain, as.name), lapply(labels(coding$linear$terms), str2lang))
-  formula[[3]] <- Reduce(function(sum, term) call("+", sum, term), terms)
+  coded <- unlist(lapply(coded_parts(coding), function(part) labels(part$terms)))
+  terms <- c(lapply(coding$plain, as.name), lapply(coded, str2lang))
+  formula[[3]] <- joined(terms[coding$variable_order %||% TRUE], "+")
   formula
 }
 
@@ -154,3 +155,10 @@ as_draws.qb_sparse <- function(x, ...) {
   draws_array(values, names, x$control$chains)
 }
 # nolint end
+
+#' @export
+update.qb_sparse <- function(object, ...) {
+  formula <- check_fit(object)$coding$formula
+  if (!is.null(formula)) object$coding$formula <- reattached_formula(formula, parent.frame())
+  update_from(object, match.call(), parent.frame())
+}

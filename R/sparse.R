@@ -40,9 +40,10 @@
 #'
 #' @param x A numeric matrix, dense or from the Matrix package, or a data frame of numbers. It has a
 #'   row for each observation and a column for each variable, and no missing values.
+#'   Blank rows are left out, and so are columns of IDs that `keep` does not name.
 #' @param y A vector with a value for each row of `x`: numbers, or two classes as for [qb_glm()].
-#' @param formula A formula with an intercept, and no offset. `y ~ .` and `y ~ . - id` are
-#'   quick for any number of numeric columns.
+#' @param formula A formula with an intercept, and no offset. It may add up any number of
+#'   terms, as `y ~ .` does. See [formula.qb_linear()] for how the columns are read.
 #' @param data A data frame.
 #' @param family `gaussian()`, or `binomial("probit")` for two classes. `binomial()` is also fitted
 #'   with the probit link.
@@ -87,7 +88,8 @@ qb_sparse.default <- function(x, y, family = stats::gaussian(),
   if (inherits(y, "formula")) abort("Give the formula first: {.code qb_sparse(y ~ ., data)}.")
   settings <- sparse_settings(family, check_choice(shape, "shape"), alpha, keep, max_size)
   control <- seeded(control)
-  fit_sparse(sparse_matrix_input(x, y), settings, control, match.call())
+  check_draws_memory(control, 0)
+  fit_sparse(sparse_matrix_input(x, y, settings), settings, control, match.call())
 }
 
 #' @rdname qb_sparse
@@ -99,7 +101,8 @@ qb_sparse.formula <- function(formula, data, family = stats::gaussian(),
   if (missing(data) || !is.data.frame(data)) abort("{.arg data} must be a data frame.")
   settings <- sparse_settings(family, check_choice(shape, "shape"), alpha, keep, max_size)
   control <- seeded(control)
-  fit_sparse(sparse_formula_input(formula, data), settings, control, match.call())
+  check_draws_memory(control, 0)
+  fit_sparse(sparse_formula_input(formula, data, settings), settings, control, match.call())
 }
 
 sparse_settings <- function(family, shape, alpha, keep, max_size) {
@@ -113,7 +116,7 @@ sparse_settings <- function(family, shape, alpha, keep, max_size) {
   }
   if (family$link == "logit") {
     note('The link is the probit, not the logit. {.code binomial("probit")} silences this note.')
-    family <- stats::binomial("probit")
+    family <- family_object(families$probit)
   }
   if (!is.null(keep) && !is.character(keep)) refuse_argument(keep, "keep", "names of variables")
   list(

@@ -34,6 +34,23 @@ binomial response includes its number of trials; or the family.
 Use these to get back what a fit was made from: its formula, rows, coded columns, weights or
 family. They work as they do on a \code{\link[stats:glm]{stats::glm()}}, which is what other packages expect.
 }
+\details{
+A fit keeps only the rows and columns that it used, and the constants and functions that its
+formula names. So it has nothing of a row that a missing value, \code{subset} or a weight of 0 left
+out, apart from the row's name under \code{\link[stats:na.fail]{stats::na.exclude()}}. A row of weight 0 keeps its place in
+\code{fitted()} and \code{residuals()}, as \code{NA}; give it to \code{predict()} as \code{newdata}.
+}
+\section{How the columns are read}{
+
+The rules of \link{qb_columns} hold, and in a formula these too:
+\itemize{
+\item Labels lose the spaces round them, and a row with a blank one is dropped.
+\item \code{.} leaves out empty columns and IDs. It refuses text that differs in every row. A column that
+the formula names is used.
+\item A factor with one level is left out.
+}
+}
+
 \examples{
 fit <- qb_glm(mpg ~ wt + factor(cyl), mtcars)
 model.matrix(fit, data = mtcars[1:2, ])

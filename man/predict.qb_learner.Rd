@@ -43,6 +43,10 @@ Give new rows, and get a classifier's labels or the predicted quantile or mean. 
 it predicts the rows that the fit was given, held-out ones included. It uses the coefficients
 that \code{coef()} gives.
 }
+\details{
+A row with a level that training did not have is predicted as the average of the known levels.
+Its interval is Student's for one more level like those, so it is wide if they are few or differ.
+}
 \examples{
 fit <- qb_learn(dist ~ speed, cars, "quantile")
 predict(fit, data.frame(speed = c(10, 20)), interval = "credible")

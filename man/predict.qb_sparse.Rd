@@ -25,7 +25,8 @@
 
 \item{newdata}{New rows in the form of the training data, a data frame or a matrix; or \code{NULL} for
 the training rows. Columns are matched by name. A row with a gap in a variable that some model
-uses gets \code{NA}.}
+uses gets \code{NA}. One with a level that training did not have is predicted as the average
+level, with an interval that allows for how much the levels differ.}
 
 \item{type}{A string. For two classes, \code{"link"} gives a score on the probit scale, and
 \code{"response"} the chance of success. Both rank the rows. For a Gaussian they are the same.}

@@ -28,10 +28,12 @@ qb_aggregate(
 \arguments{
 \item{predictions, newdata}{A matrix, data frame or list with a column for each candidate. For the
 log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
-\code{newdata} is matched to \code{predictions} by name, if both have names.}
+\code{newdata} is matched to \code{predictions} by name, if both have names. A named column that is
+empty or an ID is left out.}
 
 \item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or
-in \code{predictions} are dropped, with a count.}
+in \code{predictions} are dropped, with a count. The fit keeps nothing of them, so to predict them
+give them as \code{newdata}.}
 
 \item{loss}{A string: \code{"squared"}, \code{"absolute"}, \code{"log"} (minus the log of the probability
 given to the true class) or \code{"zero_one"} (1 for a wrong class).}

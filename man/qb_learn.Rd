@@ -27,7 +27,7 @@ qb_learn(
 classifier's response has two distinct values, of any type; the later in sorted order counts as
 positive.}
 
-\item{data}{A data frame.}
+\item{data}{A data frame. See \code{\link[=formula.qb_linear]{formula.qb_linear()}} for how its columns are read.}
 
 \item{loss}{A string: \code{"zero_one"}, \code{"hinge"}, \code{"auc"}, \code{"quantile"} or \code{"squared"}.}
 

@@ -34,7 +34,8 @@ qb_sparse(x, ...)
 }
 \arguments{
 \item{x}{A numeric matrix, dense or from the Matrix package, or a data frame of numbers. It has a
-row for each observation and a column for each variable, and no missing values.}
+row for each observation and a column for each variable, and no missing values.
+Blank rows are left out, and so are columns of IDs that \code{keep} does not name.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
@@ -55,8 +56,8 @@ half as many as there are rows, up to 200. A warning says if this ceiling binds.
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
-\item{formula}{A formula with an intercept, and no offset. \code{y ~ .} and \code{y ~ . - id} are
-quick for any number of numeric columns.}
+\item{formula}{A formula with an intercept, and no offset. It may add up any number of
+terms, as \code{y ~ .} does. See \code{\link[=formula.qb_linear]{formula.qb_linear()}} for how the columns are read.}
 
 \item{data}{A data frame.}
 }

@@ -60,10 +60,9 @@ test_that("a probability of 1 is not mistaken for the label 1", {
 test_that("augment() adds the aggregate's predictions to the candidates'", {
   fit <- quietly(qb_aggregate(probabilities, replace(y, 2, NA)))
   means <- drop(probabilities %*% coef(fit))
-  expect_equal(
-    generics::augment(fit),
-    data.frame(probabilities, .fitted = means, .resid = replace(y - means, 2, NA))
-  )
+  expected <- data.frame(probabilities, .fitted = means, .resid = y - means)
+  expected[2, ] <- NA
+  expect_equal(generics::augment(fit), expected)
   expect_equal(
     generics::augment(fit, probabilities[3, 3:1]),
     data.frame(t(probabilities[3, 3:1]), .fitted = means[3])

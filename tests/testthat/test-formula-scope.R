@@ -1,10 +1,3 @@
-saved_bytes_hold <- function(object, text) {
-  length(grepRaw(text, serialize(object, NULL), fixed = TRUE)) > 0
-}
-
-# Built at run time, so that no function's code spells it.
-hidden_word <- function() paste0("swordfish", 4711)
-
 test_that("a detached formula keeps its constants and functions, and nothing else", {
   make <- function(k, unused) {
     secret <- hidden_word()

@@ -59,11 +59,23 @@ test_that("separation, collinearity and wide data are finite, with a note", {
   expect_silent(qb_glm(hit ~ a * g, data, binomial()))
 })
 
+test_that("the note on the prior names only the coefficients that it decides", {
+  named <- function(...) {
+    said <- grep("prior decides", capture_messages(qb_glm(...)), value = TRUE)
+    gsub('"', "", unlist(regmatches(said, gregexpr('"[^"]+"', said))))
+  }
+  zeros <- transform(data, count = count * (g != "w"), one = 5)
+  for (family in c("poisson", "negative_binomial")) {
+    expect_identical(named(count ~ a + g, zeros, family), "gw")
+  }
+  expect_identical(named(hit & g != "v" ~ a + g, data, binomial()), "gv")
+  expect_identical(named(y ~ a + I(2 * a) + b + g, data), c("a", "I(2 * a)"))
+  expect_identical(named(y ~ a + one + g, zeros), c("(Intercept)", "one"))
+})
+
 test_that("bad data are explained", {
   fit <- qb_glm(y ~ a + g, data)
-  expect_error(
-    predict(fit, data.frame(a = 1, g = "{zebra}")), 'g has the level "{zebra}"', fixed = TRUE
-  )
+  expect_message(predict(fit, data.frame(a = 1, g = "{zebra}")), 'lacked: "{zebra}"', fixed = TRUE)
   expect_error(predict(fit, data.frame(g = "u")), "no column a")
   expect_error(qb_glm(y ~ a, replace(data, cbind(4, 1), Inf)), "a holds Inf at row 4")
   expect_error(qb_glm(y ~ a, transform(data, a = sub(".", ",", a, fixed = TRUE))), "dec =")
@@ -131,7 +143,7 @@ test_that("tidy, glance and augment agree with the fit", {
 
 test_that("a lone level is named, never guessed", {
   expect_error(qb_glm(g ~ a, data, binomial(), subset = g == "v"), 'always "v"')
-  expect_error(qb_glm(y ~ g, data, subset = g == "v"), "g has only one level")
+  expect_message(qb_glm(y ~ g, data, subset = g == "v"), "only one level: g")
   expect_error(qb_glm(g ~ a, data), "binomial")
 })
 

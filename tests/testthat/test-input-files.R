@@ -131,7 +131,7 @@ test_that("blank rows are dropped or named", {
 test_that("separators at the ends of lines are harmless or named", {
   expect_clean_or_told(
     function(x) read_back(paste0(table_lines(x), ",")),
-    told("ends of lines", c("wide", "nmf", "dot"))
+    told("ends of lines", c("wide", "nmf"))
   )
   # With none after the header, read.csv() moves every column one place to the left.
   shifted <- function(x) read_back(paste0(table_lines(x), rep(c("", ","), c(1, nrow(x)))))
@@ -142,7 +142,7 @@ test_that("separators at the ends of lines are harmless or named", {
 test_that("stray spaces are harmless or named", {
   expect_clean_or_told(
     function(x) read_back(table_lines(x, " , ")),
-    told("surrounding spaces", c("long", "new_cells", "by_id", "new_rows"))
+    told("surrounding spaces", c("long", "new_cells", "by_id"))
   )
 })
 
@@ -156,12 +156,11 @@ test_that("a gap written as n/a is named, however few the numbers", {
 })
 
 test_that("a column of IDs or row numbers is ignored or named", {
-  causes <- told("\\bID\\b", "dot")
   numbered <- function(x) read_back(capture.output(write.csv(`rownames<-`(x, NULL))))
-  expect_clean_or_told(numbered, causes)
+  expect_clean_or_told(numbered)
   with_ids <- function(x) read_back(table_lines(cbind(ID = seq_len(nrow(x))^2, x)))
-  expect_clean_or_told(with_ids, causes)
-  expect_false(grepl("row.names", attempt(qb_glm(y ~ . - X, numbered(cases)))$said))
+  expect_clean_or_told(with_ids)
+  expect_false(grepl("an ID", attempt(qb_glm(y ~ . - X, numbered(cases)))$said))
 })
 
 test_that("classes with accents are learnt and aggregated as they were read", {

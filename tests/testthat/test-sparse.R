@@ -68,7 +68,7 @@ test_that("copies of a variable share its inclusion, and form a set", {
 test_that("gaps, constants, noise and exact data come out right", {
   table <- transform(datasets::airquality, Month = month.abb[Month], Site = 1)
   notes <- capture_messages(fit <- seeded_sparse(Ozone ~ ., table, shape = "additive"))
-  expect_length(grep("Dropped|constant", notes), 3)
+  expect_length(grep("Dropped|constant", notes), 2)
   expect_equal(nobs(fit), sum(stats::complete.cases(table)))
   expect_equal(qb_inclusion(fit)[["Site"]], 0)
   predictions <- predict(fit, table[6:7, ], interval = "credible")
