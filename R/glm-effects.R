@@ -10,6 +10,9 @@
 #' `vcov.` or marginaleffects' `vcov`. It covers the coefficients and then, for an ordinal response,
 #' the thresholds. The names of sandwich estimators, such as `"HC3"`, are refused.
 #'
+#' Both see the columns that the model used. To group by another, give the table to marginaleffects
+#' as `newdata`.
+#'
 #' An ordinal fit is treated as one by `MASS::polr()`. emmeans takes its `mode` and `rescale`, and
 #' `mode = "mean.class"` gives the mean of the response's values if they are numbers.
 #' marginaleffects works on each level's probability.
@@ -19,6 +22,13 @@
 #' emmeans::emmeans(fit, "tension", type = "response")
 #' @name qb_effects
 NULL
+
+# The training rows. NULL if the fit lacks one of their columns, and the call must find them.
+effect_data <- function(fit) {
+  table <- training_columns(fit)
+  needed <- c(fit$variables, vapply(fit$outside, `[`, "", 1))
+  if (all(needed %in% names(table))) table
+}
 
 # What the mean depends on: the coefficients, and any thresholds.
 effect_parameters <- function(fit) {

@@ -3,9 +3,13 @@
 # nolint start: object_name_linter.
 
 #' @exportS3Method emmeans::recover_data
-recover_data.qb_glm <- function(object, ...) {
+recover_data.qb_glm <- function(object, data = NULL, params = "pi", ...) {
+  terms <- stats::delete.response(object$terms)
+  kept <- effect_data(check_fit(object))
+  constants <- if (!is.null(kept)) setdiff(all.vars(terms), names(kept))
   emmeans::recover_data(
-    object$call, stats::delete.response(object$terms), object$na.action, frame = object$frame,
+    object$call, terms, object$na.action,
+    data = data %||% kept, params = union(params, constants), frame = object$frame,
     pwts = object$response$weights, ...
   )
 }

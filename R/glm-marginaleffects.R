@@ -50,6 +50,9 @@ sanitize_model_specific.qb_glm <- function(model, calling_function = NULL, ...) 
   model
 }
 
+#' @exportS3Method insight::get_data
+get_data.qb_glm <- function(x, ...) effect_data(x) %||% NextMethod()
+
 #' @exportS3Method insight::link_inverse
 link_inverse.qb_glm <- function(x, ...) x$settings$family$linkinv
 

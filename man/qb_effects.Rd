@@ -15,6 +15,9 @@ To use another covariance, give a matrix, or a function of the fit that returns 
 \code{vcov.} or marginaleffects' \code{vcov}. It covers the coefficients and then, for an ordinal response,
 the thresholds. The names of sandwich estimators, such as \code{"HC3"}, are refused.
 
+Both see the columns that the model used. To group by another, give the table to marginaleffects
+as \code{newdata}.
+
 An ordinal fit is treated as one by \code{MASS::polr()}. emmeans takes its \code{mode} and \code{rescale}, and
 \code{mode = "mean.class"} gives the mean of the response's values if they are numbers.
 marginaleffects works on each level's probability.

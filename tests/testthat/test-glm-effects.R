@@ -96,3 +96,21 @@ test_that("predictions() keeps its intervals within the range of the mean", {
   expect_gt(average$std.error, 0)
   expect_equal(marginaleffects::predictions(fit, type = "link")$estimate, unname(predict(fit)))
 })
+
+test_that("effects need neither the frame that a fit was made in, nor its table", {
+  skip_if_not_installed("emmeans")
+  local_marginaleffects()
+  made_by <- function(verb) {
+    cars <- transform(mtcars, hp = replace(hp, 2, NA))
+    unit <- 100
+    quietly(verb(mpg ~ log(hp / unit) + factor(vs), data = cars, subset = gear < 5))
+  }
+  fit <- made_by(qb_glm)
+  used <- subset(mtcars[-2, ], gear < 5)
+  peer <- lm(mpg ~ log(hp / 100) + factor(vs), used)
+  means <- summary(emmeans::emmeans(fit, "vs"))$emmean
+  expect_close(means, predict(peer, data.frame(hp = mean(used$hp), vs = 0:1)), 0.005)
+  expect_close(marginaleffects::predictions(fit)$estimate, fitted(peer), 0.005)
+  slope <- marginaleffects::avg_slopes(fit, variables = "hp")$estimate
+  expect_close(slope, coef(peer)[[2]] * mean(1 / used$hp), 0.01)
+})
