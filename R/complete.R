@@ -43,7 +43,8 @@
 #'
 #' * `"gaussian"` suits measurements, and predicts the mean of a rating well.
 #' * `"student"` learns how heavy the tails of the noise are, and all but ignores outliers, which
-#'   [weights()][weights.qb_completion] flags. [sigma()] is then the scale of Student's t.
+#'   [weights()][weights.qb_completion] flags. [sigma()] is then the scale of Student's t, and for
+#'   rounded values at least half their step. Values that are mostly the same are refused.
 #' * `"binomial"` takes 0 and 1, logical values or two labels, with the logit link. For several
 #'   trials give `cbind(successes, failures)` in the formula, or shares with the trials as
 #'   `weights`.

@@ -28,7 +28,9 @@ is_measurement <- function(mode, others) {
   sizes <- as.double(lengths(pluck(others, "ids")))
   # In a thinly filled table the other IDs tell the rows apart by chance.
   crowded <- count > prod(sizes) / 2 && size > min(sizes)
-  (fractions || crowded || size > count / 2) && distinct_cells(others) > 0.95 * count
+  # Time stamps seldom repeat and leave gaps, where the numbers of rare IDs run on.
+  stamps <- size > count / 2 && diff(as.double(range(mode$ids))) > 10 * size
+  (fractions || crowded || stamps) && distinct_cells(others) > 0.95 * count
 }
 
 distinct_cells <- function(modes) {
