@@ -22,8 +22,9 @@
 \arguments{
 \item{object}{A fit made by \code{\link[=qb_learn]{qb_learn()}}.}
 
-\item{newdata}{A data frame, or \code{NULL} for the training rows. A row with \code{NA} gets \code{NA}, and a
-factor level that training did not have is an error.}
+\item{newdata}{A data frame, or \code{NULL} for the training rows. A row with \code{NA} gets \code{NA}. One
+with a level that training did not have is predicted as the average of the known levels, and
+its interval is Student's for one more level like those.}
 
 \item{type}{A string: \code{"class"}, in the labels that the response had, or \code{"score"}, the linear
 predictor. \code{NULL} gives classes if the rule has them and no interval is asked for.}

@@ -96,3 +96,11 @@ test_that("a link that only has a known link's name is refused", {
   link <- replace(make.link("cloglog"), "name", "logit")
   expect_error(qb_glm(am ~ wt, mtcars, binomial(link)), "another function")
 })
+
+test_that("marginaleffects needs no table from the frame in which the fit was made", {
+  local_marginaleffects()
+  fit <- beside_secret(qb_glm(y ~ I(x^2) + I(z / k), d))
+  slopes <- marginaleffects::avg_slopes(fit, variables = c("x", "z"))$estimate
+  expected <- unname(coef(fit)[-1]) * c(2 * mean(survey()$x, na.rm = TRUE), 1 / 4)
+  expect_equal(slopes, expected, tolerance = 1e-4)
+})
