@@ -1,8 +1,10 @@
 # The local shape of a user's model, measured from its own values so that no unit is assumed.
 #
-# A `surface` has an `energy(x)`, which is Inf wherever the model fails, and perhaps its
-# `gradient(x)`. A frame is a point `x`, its `energy`, and a `root` whose columns are steps over
-# which the energy bends by one `level`. At a mode they are a root of the covariance.
+# A `surface` has an `energy(x)`, which is Inf wherever the model fails, perhaps its
+# `gradient(x)`, and the `prior` that is part of them.
+#
+# A frame is a point `x`, its `energy`, and a `root` whose columns are steps over which the energy
+# bends by one `level`. At a mode they are a root of the covariance.
 
 # One unit of log density, unless rounding would hide that.
 energy_level <- function(energy) max(1, 1e-10 * abs(energy))
@@ -20,15 +22,21 @@ step_of_size <- function(size, slack = 2, most = 1e80) {
   step <- 1
   for (stride in pmin(2^(1:60), 2^16)) {
     found <- size(step)
-    if (found >= 1 / slack && found <= slack) {
+    if (abs(log(max(found, 0))) <= log(slack)) {
       return(step / sqrt(found))
     }
     ends[1 + (found > 1)] <- step
-    if (ends[2] < ends[1] * slack^0.1 || ends[1] > most || ends[2] < 1e-80) break
-    step <- if (ends[1] == 0) step / stride else step * stride
-    if (ends[1] > 0 && ends[2] < Inf) step <- sqrt(ends[1] * ends[2])
+    if (any(ends[2] < ends[1] * slack^0.1, ends[1] > most, ends[2] < 1e-80)) break
+    step <- step_between(ends, stride)
   }
   if (ends[1] == 0) 0 else ends[2]
+}
+
+step_between <- function(ends, stride) {
+  if (ends[1] == 0) {
+    return(ends[2] / stride)
+  }
+  if (ends[2] == Inf) ends[1] * stride else sqrt(prod(ends))
 }
 
 # The multiple of `direction` over which the energy bends by a level: beside an edge, on the side

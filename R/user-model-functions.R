@@ -72,7 +72,7 @@ user_gradient <- function(model, x) {
 
 # A start of zeros can hide a missing term, so a point beside it is checked as well.
 check_gradient <- function(model, start) {
-  surface <- model_surface(model, 1, list(mean = 0, sd = NA))
+  surface <- model_surface(model, 1, list(mean = 0 * start, sd = NA * start))
   widths <- axis_frame(surface, start)$widths
   for (x in list(start, start + 0.1 * cos(seq_along(start)) * widths)) {
     if (surface$energy(x) == Inf) next

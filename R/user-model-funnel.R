@@ -11,12 +11,13 @@ find_neck <- function(surface, frame) {
     return(NULL)
   }
   oddness <- vapply(seq_len(d), function(k) {
-    places <- frame$x[k] + c(-3, -1, 1, 3) * frame$widths[k]
-    rises <- vapply(places, function(place) surface$energy(replace(frame$x, k, place)), 0) -
-      frame$energy
-    # Both vanish for a parabola of this width, wherever its lowest point is.
-    sum(abs(c(sum(rises * c(-1, 3, -3, 1)), rises[1] + rises[4] - 9 * sum(rises[2:3])))) +
-      9 * (sum(rises[2:3]) < frame$level / 4)
+    rises <- vapply(c(-3, -1, 1, 3) * frame$widths[k], likelihood_rise(surface, frame, k), 0)
+    straight <- sum(rises[2:3]) < frame$level / 4
+    # The first two vanish for a parabola, wherever its lowest point is.
+    sum(abs(c(
+      sum(rises * c(-1, 3, -3, 1)), rises[1] + rises[4] - 9 * sum(rises[2:3]),
+      straight * (rises[4] - rises[1])
+    )))
   }, 0)
   for (k in utils::head(order(oddness, decreasing = TRUE, na.last = FALSE), 5)) {
     neck <- neck_along(surface, frame, k) %||% neck_ahead(surface, frame, k)
@@ -49,14 +50,30 @@ neck_ahead <- function(surface, frame, k) {
   NULL
 }
 
+prior_rise <- function(surface, frame, k, step) {
+  step * (frame$x[k] - surface$prior$mean[k] + step / 2) * surface$prior$precision[k]^2
+}
+
+# A function of a step in parameter `k`. A funnel is the likelihood's, and a prior would hide it.
+likelihood_rise <- function(surface, frame, k) {
+  function(step) {
+    surface$energy(replace(frame$x, k, frame$x[k] + step)) - frame$energy -
+      prior_rise(surface, frame, k, step)
+  }
+}
+
 neck_along <- function(surface, frame, k) {
-  rise <- function(step) surface$energy(replace(frame$x, k, frame$x[k] + step)) - frame$energy
+  rise <- likelihood_rise(surface, frame, k)
   # A noise level widens the others too, but over so long a step they cannot keep up with its cost.
   cost <- length(frame$x) + 6
   for (way in c(1, -1) * frame$widths[k]) {
     step <- way * step_of_size(function(t) max(rise(t * way), 0) / cost, slack = 1.3)
-    if (!is.finite(step) || abs(rise(step) / cost - 1) > 0.5 || rise(step / 4) < 0) next
-    if (mass_change(surface, frame, k)(step) > -1) {
+    if (!is.finite(step) || abs(rise(step) / cost - 1) > 0.5) next
+    # The way out is a steady climb. A parabola has made only a quarter of it halfway.
+    if (rise(step / 2) < 0.29 * rise(step)) next
+    # A tight prior on the scale leaves no funnel.
+    if (abs(step) * surface$prior$precision[k] > 5) next
+    if (mass_change(surface, frame, k)(step) + prior_rise(surface, frame, k, step) > -1) {
       return(list(frame = frame, place = k, step = step))
     }
   }

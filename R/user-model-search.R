@@ -102,6 +102,7 @@ held_surface <- function(surface, x, free) {
     energy = function(part) surface$energy(replace(x, free, part)),
     gradient = if (!is.null(surface$gradient)) {
       function(part) surface$gradient(replace(x, free, part))[free]
-    }
+    },
+    prior = lapply(surface$prior, `[`, free)
   )
 }

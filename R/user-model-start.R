@@ -12,7 +12,10 @@ model_surface <- function(model, alpha, prior) {
     if (is.finite(value)) value else Inf
   }
   gradient <- function(x) (x - prior$mean) * precision^2 - alpha * c(attempt(slopes, x))
-  list(energy = energy, gradient = if (!is.null(model$gradient)) gradient)
+  list(
+    energy = energy, gradient = if (!is.null(model$gradient)) gradient,
+    prior = list(mean = prior$mean, precision = precision)
+  )
 }
 
 # The frame at the best mode, with the places of its `rivals`. The other starts are scattered about

@@ -39,7 +39,10 @@ runs an \code{se} is itself rough, so allow three of them. \code{"mcmc"} gives n
 
 Widening the prior of a coefficient tenfold lowers the log evidence by about 2.3, even where the
 posterior hardly changes. The default prior takes its scales from the data, so for a formal
-Bayes factor give your own, by \code{\link[=qb_prior_normal]{qb_prior_normal()}}. The nearly flat prior of an unknown Gaussian
+Bayes factor give your own, by \code{\link[=qb_prior_normal]{qb_prior_normal()}}. Under the default of \code{\link[=qb_model]{qb_model()}} the log
+evidence is about the highest log likelihood less 3.4 for each parameter, much like BIC.
+
+The nearly flat prior of an unknown Gaussian
 noise costs every such model several units: that cancels between them, but not against another
 family or a given \code{sigma}. \link[=loo.qb_glm]{loo()} compares predictions, and depends little on the
 prior.

@@ -13,7 +13,7 @@ qb_model(
   ...,
   covariance = c("full", "diagonal", "isotropic"),
   alpha = 1,
-  prior = qb_prior_normal(sd = 10),
+  prior = qb_prior_normal(),
   control = qb_control(),
   starts = 5,
   estimator = c("mean", "mode", "draw")
@@ -41,7 +41,8 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 
 \item{alpha}{A positive number: the power on the likelihood.}
 
-\item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}, with its \code{sd} given.}
+\item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}. Parameters that it gives no \code{sd} take the
+default, which is described below.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
 
@@ -49,7 +50,7 @@ and \code{"isotropic"} understate the uncertainty when columns are correlated or
 scattered about it.}
 
 \item{estimator}{A string: what \code{coef()} gives. It is the posterior \code{"mean"}, its \code{"mode"}, or
-one \code{"draw"} made with the fit's seed.}
+one \code{"draw"} made with the fit's seed. A funnel's \code{"mode"} is the centre of its mass.}
 }
 \value{
 A list of class \code{qb_model}. See \code{\link[=summary.qb_parametric]{summary.qb_parametric()}}, \code{\link[=plot.qb_parametric]{plot.qb_parametric()}} and
@@ -66,13 +67,46 @@ error or a \code{NaN} in either function stops the fit, and the error's \code{pa
 that caused it. Return \code{-Inf} for a value that is impossible.
 
 \code{"svb"} and \code{"mcmc"} need a smooth function. A given gradient is first checked by finite
-differences. They start from the highest mode that \code{\link[stats:nlminb]{stats::nlminb()}} finds from several starts,
-and warn if those end at different modes.
+differences. They start from the highest mode that is found from several starts, and warn if
+those end at different modes. Every step of the search and of the differences is measured in the
+likelihood's own widths, so the parameters may be in any units.
 
 \code{"smc"} uses no gradient, so it suits a loss with steps, and it can weigh several modes. It
-starts from draws of the prior, so \code{log_lik} must work wherever the prior reaches, and \code{start}
-only names the parameters. It calls \code{log_lik} about 100,000 times, or more with many parameters.
+starts from draws of the prior, so \code{log_lik} must work wherever the prior reaches. It calls
+\code{log_lik} about 100,000 times, or more with many parameters.
 }
+\section{The default prior}{
+
+Each parameter has a normal prior that is centred on the highest point of \code{likelihood^alpha}, and
+is 30 times as wide as its standard error there. The posterior is then all but that of a flat
+prior, in any units and by any method. The prior is widened to cover any other mode that the
+starts find and, for a loss with steps, to cover \code{start} and zero. The fit prints it, and keeps
+it in \code{fit$prior$coded}. To compare models by a Bayes factor, give a prior of your own.
+
+The data may not bound a parameter, as under separation or when only a sum is identified. Its
+prior is then centred where the likelihood levels off, or nearest to \code{start}, and is 5 times as
+wide as the likelihood's shoulder or the parameter's own size. A note says that the prior decides
+it. A likelihood that rises for ever, as for a noise level on exact data, is refused.
+}
+
+\section{Random effects}{
+
+You may add the log density of random effects to \code{log_lik}, with their spread as a parameter.
+That makes a \emph{funnel}: the density rises without bound as the spread shrinks, and has no mode.
+The search finds such a spread, and sets it where the other parameters have the most mass. Its
+default prior is 5 standard errors wide. \code{"svb"} gives good means if the data show some spread,
+but understates the doubt about it. Samplers move better if you write each effect as the spread
+times a parameter, and give those parameters \code{qb_prior_normal(sd = 1)} by name.
+}
+
+\section{What a fit keeps}{
+
+A fit keeps \code{data} and copies of your functions, for \code{\link[=summary]{summary()}} and \code{\link[loo:loo]{loo::loo()}}. The copies
+hold by value only the variables and helper functions that their code names, so a saved fit works
+in a new session, once any packages that they use are attached. From a data frame or list, a fit
+drops the columns and row names that the code does not name and that change no value.
+}
+
 \examples{
 # The location and the log scale of a Student's t
 log_lik <- function(theta, y) dt((y - theta[1]) / exp(theta[2]), 4, log = TRUE) - theta[2]
@@ -82,7 +116,7 @@ gradient <- function(theta, y) {
   c(sum(pull) / exp(theta[2]), sum(pull * z - 1))
 }
 start <- c(location = 30, log_scale = 2)
-summary(qb_model(log_lik, gradient, start, precip, prior = qb_prior_normal(sd = 100)))
+summary(qb_model(log_lik, gradient, start, precip))
 
 # A loss with steps: the errors made by a cut-off on weight
 minus_errors <- function(cut, cars) -sum((cars$wt < cut) != cars$am)

@@ -8,8 +8,8 @@ qb_prior_normal(mean = 0, sd = NULL)
 }
 \arguments{
 \item{mean, sd}{Numbers: one for all coefficients, or one for each. Named ones are matched to the
-coefficients by name, and may leave some out. Those take the default, which in \code{\link[=qb_model]{qb_model()}} has
-mean 0 and \code{sd} 10. \code{sd} is positive, or \code{NULL}.}
+coefficients by name, and may leave some out. Those take the default; \code{\link[=qb_model]{qb_model()}} describes
+its own. \code{sd} is positive, or \code{NULL}.}
 }
 \value{
 A list of class \code{qb_prior_normal}, for the \code{prior} of \code{\link[=qb_glm]{qb_glm()}}, \code{\link[=qb_model]{qb_model()}} or

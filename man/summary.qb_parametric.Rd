@@ -68,6 +68,10 @@ passes below 0.7, or 0.5 without a full covariance.
 A fit that fails has missed some of the posterior's mass, so intervals are too narrow in some
 direction, though means may still be good. The check uses up to 4,000 draws, fewer on large data,
 and the fit's own seed. Where the efficiency overrules k, only the efficiency is printed.
+
+A fit by \code{\link[=qb_model]{qb_model()}} also fails if the weights move a mean by over 0.2 standard deviations, or
+if its search met a funnel or a second mode, which the draws would not reach. The check takes the
+prior as it is, so a separate sentence names the parameters that the prior decides.
 }
 
 \examples{

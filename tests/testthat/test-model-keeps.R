@@ -29,11 +29,10 @@ test_that("a fit holds nothing that its functions do not use, and works in a new
   fits <- lapply(c("by_name, data = table", "by_place, data = table", "enclosed"), function(given) {
     fit_from_script(paste0("qb_model(", given, ", start = c(0, 0), control = control)"))
   })
+  secrets <- c("COMMENT", "PASSWORD", "SHADOWED", "TOKEN", "PATIENT", "patient", "wage", "ROW ")
   for (fit in fits) {
     expect_close(unname(coef(fit)), unname(coef(lm(mpg ~ wt, mtcars))), 1e-3)
-    for (text in c("COMMENT", "PASSWORD", "SHADOWED", "TOKEN", "PATIENT", "patient", "wage", "ROW ")) {
-      expect_false(has_bytes(fit, text), label = text)
-    }
+    for (text in secrets) expect_false(has_bytes(fit, text), label = text)
   }
   skip_if_not_installed("callr")
   bounds <- function(fits) vapply(fits, function(fit) quasibayes::qb_evidence(fit)$log_evidence, 0)

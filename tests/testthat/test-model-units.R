@@ -158,6 +158,10 @@ test_that("the search leaves a funnel, however it is written and in any units", 
 test_that("every method gets through a funnel, with a given prior too", {
   fit <- function(...) qb_model(funnel(1, FALSE), start = double(7), ...)
   expect_funnel(fit(prior = qb_prior_normal(sd = 1000), control = seeded_control()), 1)
+  for (sd in c(2, 10)) {
+    given <- qb_prior_normal(sd = c(1000, sd, rep(1000, 5)))
+    expect_funnel(fit(prior = given, control = seeded_control()), 1)
+  }
   expect_funnel(fit(method = "mcmc", control = seeded_control(iterations = 300, chains = 2)), 1)
   particles <- fit(method = "smc", estimator = "mode", control = seeded_control(iterations = 280))
   expect_close(coef(particles)[[2]], log(sd(group_means)), 0.2, unit = 1)

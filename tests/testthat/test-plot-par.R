@@ -9,23 +9,26 @@ plotted_fits <- function() {
   completed <- qb_complete(holed)
   list(
     completed, qb_complete(holed, "gibbs", control = brief(iterations = 40)),
-    qb_complete(holed, alpha = "auto"), qb_nmf(named, rank = 3),
+    qb_complete(holed, alpha = "auto"), qb_nmf(named, rank = 3, alpha = "auto"),
     qb_nmf(named, "gibbs", rank = 2, control = brief(iterations = 40)),
-    qb_complete(HairEyeColor + 0), line, qb_calibrate(update(line, alpha = 1), "wt", resamples = 80),
+    qb_complete(HairEyeColor + 0), line,
+    qb_calibrate(qb_glm(mag ~ depth, quakes), "depth", resamples = 80),
     qb_glm(mpg ~ wt, mtcars, method = "mcmc", control = brief(iterations = 40)),
     qb_glm(mpg ~ wt, mtcars, method = "smc", control = brief(iterations = 100)),
     qb_model(function(p) -sum(p^2), start = c(0, 0)), qb_learn(am ~ wt, mtcars),
     qb_sparse(x, y, control = brief(iterations = 100)),
-    qb_sparse(x, y, model = "additive", control = brief(iterations = 100)),
+    qb_sparse(x, y, shape = "additive", control = brief(iterations = 100)),
     qb_imputer(airquality[1:60, 1:4]), qb_mixture(faithful), qb_aggregate(x, y),
     qb_validate(completed), qb_validate(completed, ranks = 1:2),
-    qb_rate_study(rnorm, function(z) mean(z)^2, c(10, 20, 40), runs = 3)
+    qb_rate_study(rnorm, mean, c(10, 20, 40), runs = 3, risk = function(sim, fit) fit^2)
   )
 }
 
 plot_method <- function(fit) Find(function(class) class %in% plotted_classes(), class(fit))
 
-plotted_classes <- function() sub("^plot[.]", "", ls(asNamespace("quasibayes"), pattern = "^plot[.]"))
+plotted_classes <- function() {
+  sub("^plot[.]", "", ls(asNamespace("quasibayes"), pattern = "^plot[.]"))
+}
 
 plot_types <- function(fit) {
   types <- eval(formals(getS3method("plot", plot_method(fit)))$type)
