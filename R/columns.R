@@ -114,7 +114,8 @@ record_name <- paste0(
 # What is often set, and not measured, in steps of one; and the names that R gives to a matrix.
 stepped_name <- paste0(
   "(^| )(year|yr|quarter|month|week|day|date|hour|minute|second|time|period|trend|age|dose|",
-  "size|height|depth|length|distance|temp|temperature|wavelength|count|rank)s?( |$)|^[a-z]?[0-9]*$"
+  "size|height|depth|length|distance|temp|temperature|wavelength|count|rank|score|point)s?( |$)|",
+  "^[a-z]?[0-9]*$"
 )
 
 is_id <- function(column, words, first) {

@@ -27,22 +27,6 @@ warn_unsplit <- function(table, arg) {
   }
 }
 
-# For a table of which every column is used. write.csv() puts the row numbers first.
-note_id_column <- function(table, arg) {
-  first <- if (length(table) > 1) table[[1]]
-  if (!is.vector(first, "numeric") || length(first) < 5) {
-    return(invisible())
-  }
-  first <- first[!is.na(first)]
-  named <- grepl("(^|[._ ])id$", names(table)[1], ignore.case = TRUE, useBytes = TRUE)
-  if (named || length(first) >= 5 && isTRUE(all(first == first[1] - 1 + seq_along(first)))) {
-    note(
-      "{.field {names(table)[1]}} in {.arg {arg}} looks like an ID, but is used as a measurement.",
-      "If it is an ID, leave it out, or read the file with {.code row.names = 1}."
-    )
-  }
-}
-
 # read.csv() makes such a column, of type logical, from a separator at the end of each line.
 is_blank_column <- function(column) is.logical(column) && length(column) > 0 && all(is.na(column))
 

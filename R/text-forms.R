@@ -123,7 +123,9 @@ are_numbers <- function(entries, forms) {
 # Whole numbers alone stay text only if the user asked, as for postcodes. So it takes a gap's mark,
 # or a stray word among many, to show that they were misread.
 are_spoilt_counts <- function(forms, count) {
-  if (any(forms == "padded") || mean(forms %in% c("code", "measured", "range")) >= 0.05) {
+  # One or two codes among many numbers may be slips of the hand.
+  codes <- sum(forms %in% c("code", "measured", "range"))
+  if (any(forms == "padded") || codes >= min(3, length(forms) / 20)) {
     return(FALSE)
   }
   if (count > few_labels) any(forms != "whole") else setequal(forms, c("whole", "gap"))

@@ -29,7 +29,7 @@ test_that("true labels stay labels", {
   )
   made <- list(
     factor(c(0.5, 1, 2, 10)), factor(rep(1:30 / 2, 9)), cut(1:9 / 2, 3), interaction(1:20, 1:2),
-    ordered(c("10%", "20%"))
+    ordered(c("10%", "20%")), attenu$station
   )
   for (column in c(labels, lapply(labels, factor), made)) {
     expect_identical(column_kind(rep(column, 3)), "labels", label = toString(head(column)))
@@ -65,7 +65,8 @@ test_that("IDs are found, and measurements are not taken for them", {
   )
   others <- list(
     income = sample(1e4, 30), year = 1991:2020, Jahr = 1991:2020, age = 20:49, x = 1:30,
-    paid = 30:1, has_id = rep(0:1, 15), id = I(1:30), id = rnorm(30), NO = sample(1e3, 30)
+    paid = 30:1, has_id = rep(0:1, 15), id = I(1:30), id = rnorm(30), score = 0:29,
+    NO = sample(1e3, 30)
   )
   for (k in seq_along(ids)) expect_true(do.call(found, ids[k]), label = names(ids)[k])
   for (k in seq_along(others)) expect_false(do.call(found, others[k]), label = names(others)[k])
