@@ -84,21 +84,3 @@ update.qb_linear <- function(object, ...) {
   object$terms <- reattached_formula(check_fit(object)$terms, parent.frame())
   update_from(object, match.call(), parent.frame())
 }
-
-# marginaleffects asks insight for the data. That would take any table with the call's name, or else
-# guess the columns from the frame, so that `I(x^2)` passes for `x`.
-#' @exportS3Method insight::get_data
-get_data.qb_glm <- function(x, ...) { # nolint: object_name_linter.
-  table <- training_columns(x)
-  whole <- !is.null(x$rows) && length(x$outside) == 0 && all(x$variables %in% names(table))
-  if (!whole || sees_training_table(x)) {
-    return(NextMethod())
-  }
-  table[names(table) %in% c(all.vars(x$terms), x$variables)]
-}
-
-sees_training_table <- function(fit) {
-  table <- if (is.name(fit$call$data)) get0(as.character(fit$call$data), environment(fit$terms))
-  is.data.frame(table) && all(fit$variables %in% names(table)) &&
-    has_fingerprint(true_columns(table), fit)
-}

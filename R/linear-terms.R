@@ -4,17 +4,18 @@ used_terms <- function(formula, data) {
   # R takes time and memory that grow as the square of the terms, so they are counted first.
   check_posterior_memory(least_terms(right_side(formula), max(length(names(data)) - 1, 1)))
   dotted <- "." %in% all.vars(formula) && is.data.frame(data)
+  if (dotted) check_removed_columns(formula, data)
   table <- if (dotted) list2DF(as.list(data)[dotted_columns(data, all.vars(formula))]) else data
   terms <- as_input_error(stats::terms(formula, data = if (is.list(table)) table))
   refuse_random_effects(terms)
   unused <- which(!is_used_variable(terms))
-  if (length(unused) == 0) {
-    return(terms)
-  }
-  # A misspelt `. - site` would leave the column in.
-  removed <- as.character(Filter(is.name, term_variables(terms)[unused]))
-  if (dotted) check_columns(data, removed, "data")
-  terms_without(terms, unused)
+  if (length(unused) == 0) terms else terms_without(terms, unused)
+}
+
+# A misspelt `. - site` would leave the column in.
+check_removed_columns <- function(formula, data) {
+  sum <- summands(right_side(formula))
+  check_columns(data, vapply(Filter(is.name, sum$parts[!sum$added]), as.character, ""), "data")
 }
 
 # Thousands of factors would take seconds to reach their exact count. If no row will be dropped, the
