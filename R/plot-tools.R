@@ -21,7 +21,7 @@ local_panels <- function(count, columns = ceiling(sqrt(count)), margins = c(4, 4
 # Gives one side's margin so many inches, or `most` of the figure, until the caller returns.
 local_margin <- function(side, inches, most = 0.5, frame = parent.frame()) {
   inches <- min(inches, most * graphics::par("fin")[1 + side %% 2])
-  lines <- inches / (graphics::par("csi") * graphics::par("mex"))
+  lines <- inches / (graphics::par("cin")[2] * graphics::par("cex") * graphics::par("mex"))
   withr::local_par(mar = replace(graphics::par("mar"), side, lines), .local_envir = frame)
 }
 
