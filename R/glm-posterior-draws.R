@@ -90,7 +90,12 @@ pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
 # `f(eta, drawn, rows)` gives the values of a block of rows, in the shape of `eta`. The natural
 # number of draws is the same draws at every call, so that the matrices line up.
 row_draws <- function(fit, newdata, ndraws, f) {
-  rows <- new_rows(check_fit(fit), newdata)
+  rows <- rows_as_coded(check_fit(fit), newdata)
+  if (meets_new_levels(fit, rows)) {
+    note_new_levels(rows$unseen, "is drawn as one more of the levels")
+    fit <- widened_fit(fit, 0.95)
+    rows <- rows_as_coded(fit, newdata)
+  }
   drawn <- if (is.null(ndraws)) {
     with_own_seed(fit$seed, parameter_draws(fit$posterior, NULL))
   } else {

@@ -13,8 +13,9 @@
 #' parameters. Its interval still comes from the whole posterior.
 #'
 #' @param object A fit made by [qb_glm()].
-#' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`, and a
-#'   factor level that training did not have is an error.
+#' @param newdata A data frame, or `NULL` for the training rows. A row with `NA` gets `NA`. One
+#'   with a level that training did not have is predicted as the average of the known levels, and
+#'   its interval is Student's for one more level like those.
 #' @param type A string. For `predict()`, `"link"` or `"response"`. A prediction interval is on the
 #'   response scale, and asking for it on another is an error. An ordinal response keeps its
 #'   values if its levels are rising numbers, and otherwise they count as 1, 2, and so on.
@@ -40,21 +41,33 @@ predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
                            se.fit = FALSE) { # nolint: object_name_linter.
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
-  linked <- check_fit(object)$settings$family$link != "identity"
-  if (linked) check_interval_scale(type, interval)
+  if (check_fit(object)$settings$family$link != "identity") check_interval_scale(type, interval)
   type <- check_choice(type, "type", also = c("probability", "class"))
   level <- check_probability(level, "level")
-  rows <- new_rows(object, newdata)
+  rows <- rows_as_coded(object, newdata)
+  if (meets_new_levels(object, rows)) {
+    again <- function(fit) {
+      predict_coded(fit, newdata, rows_as_coded(fit, newdata), type, interval, level, se.fit)
+    }
+    return(predict_new_levels(object, rows, level, again))
+  }
+  predict_coded(object, newdata, rows, type, interval, level, se.fit)
+}
+
+predict_coded <- function(object, newdata, rows, type, interval, level, with_se) {
   if (type %in% c("probability", "class")) {
-    if (interval != "none" || !isFALSE(se.fit)) abort("A {type} has no interval or standard error.")
+    if (interval != "none" || !isFALSE(with_se)) {
+      abort("A {type} has no interval or standard error.")
+    }
     return(predict_levels(object, newdata, rows, type))
   }
+  linked <- object$settings$family$link != "identity"
   on_link <- type == "link" && interval != "prediction" || !linked
   credible <- function(x, offset) glm_credible(object, x, offset, level, on_link)
   values <- flag_overflow(predict_rows(object, newdata, rows = rows, function(x, offset) {
     glm_predictions(object, x, offset, interval, level, on_link)
   }))
-  if (!check_flag(se.fit, "se.fit")) {
+  if (!check_flag(with_se, "se.fit")) {
     return(values)
   }
   se <- predict_rows(object, newdata, function(x, offset) credible(x, offset)$se, rows)

@@ -26,8 +26,9 @@
 \arguments{
 \item{object}{A fit made by \code{\link[=qb_glm]{qb_glm()}}.}
 
-\item{newdata}{A data frame, or \code{NULL} for the training rows. A row with \code{NA} gets \code{NA}, and a
-factor level that training did not have is an error.}
+\item{newdata}{A data frame, or \code{NULL} for the training rows. A row with \code{NA} gets \code{NA}. One
+with a level that training did not have is predicted as the average of the known levels, and
+its interval is Student's for one more level like those.}
 
 \item{type}{A string. For \code{predict()}, \code{"link"} or \code{"response"}. A prediction interval is on the
 response scale, and asking for it on another is an error. An ordinal response keeps its
