@@ -187,7 +187,8 @@ The \code{family} says what kind of value a cell holds.
 \itemize{
 \item \code{"gaussian"} suits measurements, and predicts the mean of a rating well.
 \item \code{"student"} learns how heavy the tails of the noise are, and all but ignores outliers, which
-\link[=weights.qb_completion]{weights()} flags. \code{\link[=sigma]{sigma()}} is then the scale of Student's t.
+\link[=weights.qb_completion]{weights()} flags. \code{\link[=sigma]{sigma()}} is then the scale of Student's t, and for
+rounded values at least half their step. Values that are mostly the same are refused.
 \item \code{"binomial"} takes 0 and 1, logical values or two labels, with the logit link. For several
 trials give \code{cbind(successes, failures)} in the formula, or shares with the trials as
 \code{weights}.
