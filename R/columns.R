@@ -45,7 +45,7 @@ is_hole <- function(column) {
   if (is.factor(column)) {
     # A level that addNA() made is a label like any other.
     blank <- is.na(text_entries(levels(column))) & !is.na(levels(column))
-    return(is.na(column) | blank[as.integer(column)])
+    return(if (any(blank)) is.na(column) | blank[as.integer(column)] else is.na(column))
   }
   c(is.na(if (is.character(column)) text_entries(column) else column))
 }

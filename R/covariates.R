@@ -22,7 +22,7 @@ with_covariates <- function(axis, table, id, arg, coding = NULL) {
     }
     places <- covariate_places(axis, table, id, arg)
   }
-  axis$coding <- coding %||% covariate_codings(table, unique(sort(places)), id, arg)
+  axis$coding <- coding %||% covariate_codings(table, places, id, arg)
   check_covariate_memory(axis$size, sum(vapply(axis$coding, coded_width, 0)))
   columns <- Map(
     function(spec, name) code_covariate((table[[name]] %||% NA)[places], spec, name), axis$coding,
@@ -54,7 +54,9 @@ keyed_by_names <- function(table, axis, arg, coding) {
   if (nrow(table) <= 2 || .row_names_info(table) > 0) {
     return(table)
   }
-  records <- as.data.frame(table)[!is_blank_row(table), , drop = FALSE]
+  blank <- is_blank_row(table)
+  records <- as.data.frame(table)
+  if (any(blank)) records <- records[!blank, , drop = FALSE]
   free <- !names(table) %in% names(coding)
   keys <- which(vapply(records, is_key, NA) & free)
   key <- Find(function(k) any(records[[k]] %in% axis$labels), keys) %||%
@@ -132,20 +134,32 @@ places_by_position <- function(axis, table, arg) {
   replace(rep(NA_integer_, axis$size), lines, records)
 }
 
-# Only the `rows` that describe a line are read, so the fit holds nothing of the others.
-covariate_codings <- function(table, rows, id, arg) {
+# Only the rows that describe a line are read, so the fit holds nothing of the others.
+covariate_codings <- function(table, places, id, arg) {
+  rows <- which(tabulate(places, nrow(table)) > 0)
   ids <- id_columns(table)
   # An ID that repeats numbers some groups.
-  groups <- ids & vapply(table, function(values) anyDuplicated(values, NA) > 0, NA)
+  groups <- replace(ids, ids, vapply(as.list(table)[ids], anyDuplicated, 0, NA) > 0)
   read <- !names(table) %in% id
   note_id_columns(names(table)[read & ids & !groups], arg)
   read <- read & (!ids | groups)
-  codings <- Map(
-    covariate_coding, lapply(as.list(table)[read], `[`, rows), names(table)[read], groups[read],
-    list(row_locator(rows))
-  )
+  columns <- lapply(as.list(table)[read], `[`, rows)
+  check_covariate_memory(length(places), sum(vapply(columns, least_width, 0)))
+  codings <- Map(covariate_coding, columns, names(columns), groups[read], list(row_locator(rows)))
   Filter(Negate(is.null), codings)
 }
+
+# No more columns than the coding will have, and quick to find, so that a refusal comes at once.
+least_width <- function(values) {
+  if (!is_text(values)) {
+    return(is.numeric(values) && any(values != values[1], na.rm = TRUE))
+  }
+  present <- if (is.factor(values)) levels(values)[unique(as.integer(values))] else unique(values)
+  count <- sum(!is.na(unique(text_entries(present))))
+  if (count > 1 && are_few_levels(count, values)) count else 0
+}
+
+are_few_levels <- function(count, values) count <= 100 && count < length(values)
 
 covariate_coding <- function(values, name, numbers_groups, locate) {
   holes <- is_hole(values)
@@ -167,7 +181,7 @@ label_coding <- function(values, name, locate) {
   levels <- unique(stats::na.omit(text_entries(values)))
   check_labels(values, name, locate)
   if (is.character(values) && length(levels) > few_labels) refuse_text_numbers(values, name)
-  if (length(levels) <= 100 && length(levels) < length(values)) {
+  if (are_few_levels(length(levels), values)) {
     return(list(levels = levels))
   }
   note("Left out the covariate {.field {name}}: it has {length(levels)} different labels.")
