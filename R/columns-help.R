@@ -18,7 +18,8 @@
 #' `dec =` or `na.strings =`.
 #'
 #' Postcodes, codes such as `"1a"`, classes such as `"18-24"`, ordered factors, and factors that you
-#' made of numbers are labels. To have any other text taken as labels, mark it with [I()]:
+#' made of numbers are labels. So is a factor with a few repeated levels that you put in another
+#' order than the alphabet's. To have any other text taken as labels, mark it with [I()]:
 #' `table$dose <- I(table$dose)`.
 #'
 #' @section IDs:

@@ -27,7 +27,17 @@ NULL
 effect_data <- function(fit) {
   table <- training_columns(fit)
   needed <- c(fit$variables, vapply(fit$outside, `[`, "", 1))
-  if (all(needed %in% names(table))) table
+  if (all(needed %in% names(table))) without_matrix_terms(table, needed)
+}
+
+# marginaleffects takes no matrix for a column. A term such as poly() is made again from its inputs,
+# and a response of successes and failures gives the columns that it was bound from.
+without_matrix_terms <- function(table, needed) {
+  wide <- vapply(table, is.matrix, NA) & !names(table) %in% needed
+  counts <- if (wide[1]) table[[1]]
+  table <- table[!wide]
+  for (name in setdiff(colnames(counts), c("", names(table)))) table[[name]] <- counts[, name]
+  table
 }
 
 # What the mean depends on: the coefficients, and any thresholds.

@@ -18,8 +18,10 @@
 #' @param x,formula,object A fit made by [qb_glm()] or [qb_learn()].
 #' @param data A data frame to code as the training rows were, or `NULL` for those rows. Rows with a
 #'   missing value are dropped, as in fitting.
+#' @param type A string: `"prior"` for the weights that the fit was given, or `"working"` for those
+#'   of iteratively reweighted least squares, at the fit's coefficients.
 #' @param ... Ignored, since callers pass arguments that the fit already holds, such as `xlev`.
-#' @return The formula; the model frame; the model matrix; each row's prior weight, which for a
+#' @return The formula; the model frame; the model matrix; each row's weight, which for a
 #'   binomial response includes its number of trials; or the family.
 #' @examples
 #' fit <- qb_glm(mpg ~ wt + factor(cyl), mtcars)
@@ -50,10 +52,22 @@ model.matrix.qb_linear <- function(object, data = NULL, ...) {
 #' @rdname formula.qb_linear
 #' @importFrom stats weights
 #' @export
-weights.qb_glm <- function(object, ...) {
+weights.qb_glm <- function(object, type = c("prior", "working"), ...) {
   weights <- check_fit(object)$response$weights %||% rep(1, nrow(object$frame))
+  if (check_choice(type, "type") == "working") weights <- weights * working_factors(object)
   weights <- stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
   replace(weights, attr(object$na.action, "weightless"), 0)
+}
+
+working_factors <- function(fit) {
+  variance <- ask(glm_law(fit), "variance", "working weights")
+  link <- fit$settings$family
+  eta <- unname(stats::predict(replace(fit, "na.action", list(NULL))))
+  mu <- link$linkinv(eta)
+  # A family of glm() leaves its dispersion out of them.
+  par <- estimated_parameters(fit)
+  spread <- if (is.null(link$variance)) variance(mu, par) else link$variance(mu)
+  link$mu.eta(eta)^2 / spread
 }
 
 #' @rdname formula.qb_linear

@@ -2,8 +2,18 @@
 
 #' @rdname summary.qb_parametric
 #' @export
-coef.qb_parametric <- function(object, ...) {
-  check_fit(object)$estimate %||% object$posterior$mean
+coef.qb_parametric <- function(object, ..., estimator = NULL, complete = TRUE) {
+  check_no_dots(...)
+  check_flag(complete, "complete")
+  own <- check_fit(object)$settings$estimator %||% "mean"
+  estimator <- check_choice(estimator %||% own, "estimator", c("mean", "mode", "draw"))
+  if (!estimator %in% c("mean", own)) {
+    abort(
+      "This fit did not keep the {.arg estimator} {.val {estimator}}.",
+      "Fit it again with {.code estimator = \"{estimator}\"}."
+    )
+  }
+  (if (estimator == own) object$estimate) %||% object$posterior$mean
 }
 
 #' @rdname summary.qb_parametric

@@ -32,6 +32,10 @@
 #' @param parm Names or positions of parameters, or `NULL` for all.
 #' @param ndraws A whole number of draws. `NULL` gives a sampler's draws in their chains, or 4,000
 #'   draws from a Gaussian approximation.
+#' @param estimator A string: `"mean"`, or the `estimator` that the fit was made with, which is
+#'   what `NULL` gives.
+#' @param complete `TRUE` or `FALSE`, as other packages pass it to [stats::coef()]. No coefficient
+#'   is ever aliased, so both give them all.
 #' @param ... Must be empty.
 #' @return
 #' * `summary()`: a list of class `summary.qb_parametric`, with the table `coefficients` and, for a

@@ -85,13 +85,23 @@ text_kind <- function(x) {
     return("labels")
   }
   forms <- text_forms(entries)
-  told <- forms[forms != "gap"]
-  if (mean(told == "date") >= 0.5 || length(told) > few_labels && all(told == "period")) {
+  if (is_arranged_factor(x, entries, forms)) {
+    return("labels")
+  }
+  if (are_dates(forms)) {
     return("misread dates")
   }
   plain <- is.factor(x) && all(forms %in% c("padded", "whole", "fraction"))
   misread <- if (plain) is_factor_of_text(x, entries, forms) else are_numbers(entries, forms)
   if (misread) "misread numbers" else "labels"
+}
+
+# A file's levels are sorted as text, so a few that repeat and stand in another order, as do "0%",
+# "5%" and "10%", were arranged by the user.
+is_arranged_factor <- function(x, entries, forms) {
+  few <- sum(forms != "word") <= few_labels && length(entries) <= length(x) / 3
+  is.factor(x) && few && !any(forms == "gap") && is.unsorted(levels(x), na.rm = TRUE) &&
+    is.unsorted(order(enc2utf8(levels(x)), method = "radix"))
 }
 
 # factor() of numbers has them in order and as R spells them. A file's text is sorted as text. Where
@@ -103,6 +113,11 @@ is_factor_of_text <- function(x, entries, forms) {
   numbers <- as.double(entries)
   as_text <- !is.unsorted(entries) && (is.unsorted(numbers) || any(entries != numbers))
   length(entries) > few_labels && (as_text || length(entries) > length(x) / 2)
+}
+
+are_dates <- function(forms) {
+  told <- forms[forms != "gap"]
+  mean(told == "date") >= 0.5 || length(told) > few_labels && all(told == "period")
 }
 
 are_numbers <- function(entries, forms) {

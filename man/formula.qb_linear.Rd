@@ -14,7 +14,7 @@
 
 \method{model.matrix}{qb_linear}(object, data = NULL, ...)
 
-\method{weights}{qb_glm}(object, ...)
+\method{weights}{qb_glm}(object, type = c("prior", "working"), ...)
 
 \method{family}{qb_glm}(object, ...)
 }
@@ -25,9 +25,12 @@
 
 \item{data}{A data frame to code as the training rows were, or \code{NULL} for those rows. Rows with a
 missing value are dropped, as in fitting.}
+
+\item{type}{A string: \code{"prior"} for the weights that the fit was given, or \code{"working"} for those
+of iteratively reweighted least squares, at the fit's coefficients.}
 }
 \value{
-The formula; the model frame; the model matrix; each row's prior weight, which for a
+The formula; the model frame; the model matrix; each row's weight, which for a
 binomial response includes its number of trials; or the family.
 }
 \description{

@@ -25,7 +25,8 @@ unless the function would have left dates out. Convert the column, or read the f
 \verb{dec =} or \verb{na.strings =}.
 
 Postcodes, codes such as \code{"1a"}, classes such as \code{"18-24"}, ordered factors, and factors that you
-made of numbers are labels. To have any other text taken as labels, mark it with \code{\link[=I]{I()}}:
+made of numbers are labels. So is a factor with a few repeated levels that you put in another
+order than the alphabet's. To have any other text taken as labels, mark it with \code{\link[=I]{I()}}:
 \code{table$dose <- I(table$dose)}.
 }
 

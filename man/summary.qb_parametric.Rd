@@ -10,7 +10,7 @@
 \usage{
 \method{summary}{qb_parametric}(object, level = 0.95, ...)
 
-\method{coef}{qb_parametric}(object, ...)
+\method{coef}{qb_parametric}(object, ..., estimator = NULL, complete = TRUE)
 
 \method{vcov}{qb_parametric}(object, ...)
 
@@ -24,6 +24,12 @@ as_draws.qb_parametric(x, ndraws = NULL, ...)
 \item{level}{A number between 0 and 1: the probability of each equal-tailed credible interval.}
 
 \item{...}{Must be empty.}
+
+\item{estimator}{A string: \code{"mean"}, or the \code{estimator} that the fit was made with, which is
+what \code{NULL} gives.}
+
+\item{complete}{\code{TRUE} or \code{FALSE}, as other packages pass it to \code{\link[stats:coef]{stats::coef()}}. No coefficient
+is ever aliased, so both give them all.}
 
 \item{parm}{Names or positions of parameters, or \code{NULL} for all.}
 
