@@ -90,7 +90,6 @@ read_checkpoint <- function(path) {
     )
   }
   if (saved$format == 1) saved <- from_format_1(saved)
-  if (saved$format == 3) saved <- with_rows_apart(saved)
   if (saved$format <= 2) saved <- from_format_2(saved)
   if (saved$format <= 3) from_format_3(saved) else saved
 }
@@ -99,19 +98,6 @@ read_checkpoint <- function(path) {
 from_format_3 <- function(saved) {
   saved$choices[c("mixed_units", "weight_unit")] <- list(FALSE, 1)
   c(saved, list(unrecorded = "layout"))
-}
-
-# Format 3 first kept the rows of clicks and of count NMF with the shared fields, each as its two
-# sizes and then its values.
-with_rows_apart <- function(saved) {
-  own <- if (isTRUE(saved$fit$implicit)) "means|variances" else "(now|before)/(shapes|rates)"
-  for (k in seq_along(saved$state)) {
-    fields <- saved$state[[k]]$shared
-    moved <- grepl(paste0("sides/1/(", own, ")$"), names(fields))
-    tables <- lapply(fields[moved], function(field) matrix(field[-(1:2)], field[2], field[1]))
-    saved$state[[k]] <- list(shared = fields[!moved], by_row = c(saved$state[[k]]$by_row, tables))
-  }
-  saved
 }
 
 # Its NMF had one noise level, no exact zeros and no shears.

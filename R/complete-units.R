@@ -26,7 +26,8 @@ with_found_scale <- function(settings, data, given, control) {
 suspect_spreads <- c(dense = 10, sparse = 30, long = 30)
 
 has_mixed_units <- function(data, settings, control) {
-  if (used_sizes(data)[2] > 5000) {
+  # Ratings take a few values, and end here.
+  if (used_sizes(data)[2] > 5000 || length(unique(data$value[evenly(data$count, 2000)])) <= 12) {
     return(FALSE)
   }
   spreads <- column_spreads(thinned_cells(data[c("row", "col", "value")], data$count))
@@ -53,35 +54,35 @@ pilot_cells <- function(data) {
   )
 }
 
-# One strong component spreads the columns unevenly too, though they share their noise. So scaling
-# must raise the evidence, and must not be plainly worse on held-out cells.
+# One strong component spreads the columns unevenly too, and so do the sizes of a panel's countries.
+# So scaling must raise the evidence, and predict held-out cells better in each column's own units.
+# A small table holds out several tenths in turn.
 scaling_serves <- function(data, settings, control) {
   if (data$count < 20) {
     return(TRUE)
   }
-  held <- held_out_places(data$count, 1)
-  trials <- lapply(c(FALSE, TRUE), scaling_trial, without_cells(data, held), settings, control)
-  test <- cells_at(data, held)
-  slots <- cell_slots(trials[[2]]$data, test)
-  errors <- lapply(trials, function(fit) {
-    abs(cell_means(fit$posterior, slots, fit$control) - test$value) /
-      cell_units(trials[[2]]$posterior, slots$col)$scale
-  })
-  loss <- errors[[2]] - errors[[1]]
-  worse <- mean(loss) > 2 * stats::sd(loss) / sqrt(length(loss)) &&
-    mean(errors[[2]]) > 1.25 * mean(errors[[1]])
-  gain <- objective_in_data_units(trials[[1]]) - objective_in_data_units(trials[[2]])
+  folds <- with_own_seed(1, split(seq_len(data$count), dealt(data$count, 10)))
+  gains <- vapply(folds[seq_len(min(4, ceiling(1500 / data$count)))], function(held) {
+    fits <- lapply(c(FALSE, TRUE), scaling_trial, without_cells(data, held), settings, control)
+    slots <- cell_slots(fits[[2]]$data, cells_at(data, held))
+    units <- cell_units(fits[[2]]$posterior, slots$col)$scale
+    costs <- vapply(fits, function(fit) {
+      errors <- (cell_means(fit$posterior, slots, fit$control) - data$value[held]) / units
+      c(objective_in_data_units(fit), sum(errors^2))
+    }, c(evidence = 0, error = 0))
+    costs[, 1] - costs[, 2]
+  }, c(evidence = 0, error = 0))
   # Each column's centre and scale were fitted, and pay as in the BIC.
-  gain > sum(log(data$axes[[2]]$counts)) && !worse
+  mean(gains["evidence", ]) > sum(log(data$axes[[2]]$counts)) && sum(gains["error", ]) > 0
 }
 
 scaling_trial <- function(scale, data, settings, control) {
   trial <- completion_settings(
-    max_rank = 10, rank = NULL, alpha = 1, sigma = NULL, settings$offsets, settings$prior,
+    max_rank = 30, rank = NULL, alpha = 1, sigma = NULL, settings$offsets, settings$prior,
     pattern = FALSE, scale = scale
   )
   if (!is.null(settings$family)) trial[c("family", "noise")] <- settings[c("family", "noise")]
-  control <- inner_control(control, iterations = 50, progress = FALSE)
+  control <- inner_control(control, iterations = 200, progress = FALSE)
   suppressWarnings(suppressMessages(fit_completion(data, "vb", trial, control, quote(trial()))))
 }
 

@@ -152,13 +152,14 @@ thickest_tree <- function(thickness) {
 }
 
 # A label for each group, which it shares with those to which the maps both ways are mostly known.
-known_together <- function(links) {
+# So is one whose error is small beside the variance of the `noise`.
+known_together <- function(links, noise) {
   count <- length(links$level)
   g <- (links$keys - 1) %/% count + 1
   h <- (links$keys - 1) %% count + 1
   known <- vapply(seq_along(g), function(k) {
     map <- links$maps[[k]]
-    map$weight < 1 || sum(map$root^2) < sum(prior_map(links, g[k], h[k])$root^2) / 4
+    map$weight < 1 || sum(map$root^2) < max(sum(prior_map(links, g[k], h[k])$root^2), noise) / 4
   }, TRUE)
   labels <- seq_len(count)
   for (k in which(known & known[match(pair_keys(h, g, count), links$keys)])) {

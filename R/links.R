@@ -41,7 +41,7 @@ with_groups <- function(fit) {
 
 # Joins the groups whose maps are known, and warns of the rest.
 with_open_groups <- function(fit, groups) {
-  joined <- known_together(fit$posterior$links)
+  joined <- known_together(fit$posterior$links, (fit$posterior$noise$sigma %||% 0)^2)
   if (max(joined) < 2) {
     return(fit)
   }

@@ -17,7 +17,7 @@ damage_subjects <- function() {
   }
   ratings <- function(...) quasibayes::qb_complete(y ~ user + item, long, ...)
   timed <- function(formula, family) {
-    long$time <- 400 * (seq_len(nrow(long)) %% 5)
+    long$time <- 1.6e9 + 400 * (seq_len(nrow(long)) %% 5)
     fit <- function(...) quasibayes::qb_complete(formula, long, ..., family = family, time = "time")
     list(fit = fit(control = brief()), new = long[1:9, ], cells = long[1:9, ], again = fit)
   }

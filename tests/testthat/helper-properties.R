@@ -202,8 +202,9 @@ check_lowrank_uses <- function(fit, cells) {
 }
 
 # The imputed table, less its blank rows and as many blank columns as the fit never saw.
-filled_columns <- function(fit) {
-  table <- if (chance(0.2)) qb_impute(fit, 2)[[2]] else qb_impute(fit)
+filled_columns <- function(fit, x) {
+  x <- if (fit$data$source == "long") x
+  table <- if (chance(0.2)) qb_impute(fit, 2, x)[[2]] else qb_impute(fit, newdata = x)
   table <- table[setdiff(seq_len(nrow(table)), unrecorded_rows(fit$data)), , drop = FALSE]
   columns <- if (is.data.frame(table)) as.list(table) else split(c(table), col(table))
   columns <- Filter(is.numeric, columns)
@@ -215,7 +216,7 @@ filled_columns <- function(fit) {
 check_completion_uses <- function(fit, cells, x) {
   check_lowrank_uses(fit, cells)
   must_be_finite(qb_recommend(fit, n = 2, by = pick("mean", "lower", "upper", "draw")))
-  must_be_finite(filled_columns(fit))
+  must_be_finite(filled_columns(fit, x))
   must_be_intervals(predict(qb_project(fit, x, control = fit$control), cells, "prediction"))
 }
 
@@ -300,7 +301,10 @@ any_glm <- function(method) {
   rows <- head(stats::na.omit(table), 5)
   must_be_intervals(predict(fit, rows, interval = "credible"))
   must_be_intervals(predict(fit, rows, interval = "prediction"))
-  must_be_finite(list(fitted(fit), residuals(fit), generics::augment(fit), simulate(fit, 2)))
+  # A row of weight 0 is not kept.
+  used <- which(weights(fit) %||% rep(1, length(fitted(fit))) > 0)
+  must_be_finite(list(fitted(fit)[used], residuals(fit)[used], simulate(fit, 2)[used, ]))
+  must_be_finite(generics::augment(fit))
 }
 
 any_learner <- function(loss) {

@@ -189,23 +189,3 @@ test_that("no family's traffic grows with the observations", {
     expect_close(sent(family, 1000), few, 0.01)
   }
 })
-
-test_that("a checkpoint that kept its rows with the shared fields still resumes", {
-  runs <- list(
-    function(control) qb_complete(~ user + item, grouped_clicks(), alpha = 0.5, control = control),
-    function(control) qb_nmf(count_data()$y, family = "poisson", control = control)
-  )
-  for (run in runs) {
-    path <- withr::local_tempfile()
-    fit <- function(count) {
-      briefly(run(few_sweeps(NULL, count, checkpoint = path, checkpoint_seconds = 0)))$posterior
-    }
-    unbroken <- fit(6)
-    saved <- read_checkpoint(path)
-    tables <- lapply(saved$state[[1]]$by_row, function(table) c(rev(dim(table)), table))
-    expect_gte(length(tables), 2)
-    saved$state <- list(list(shared = c(saved$state[[1]]$shared, tables), by_row = list()))
-    replace_file(path, serialize(saved, NULL))
-    expect_identical(fit(6), unbroken)
-  }
-})

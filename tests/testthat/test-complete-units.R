@@ -96,3 +96,14 @@ test_that("a summary counts the components of a fixed rank that are alive", {
   }
   expect_output(print(summary(qb_nmf(x, rank = 1))), "fixed at 1")
 })
+
+test_that("a smooth panel whose columns differ in size keeps its shared unit", {
+  trends <- outer(1:50 / 50, 1:3, `^`) %*% matrix(runif(240), 3)
+  panel <- (1 + trends) * rep(exp(rnorm(80, 10, 2)), each = 50)
+  hidden <- runif(4000) < 0.15
+  error <- function(...) {
+    filled <- fitted(quietly(qb_complete(replace(panel, hidden, NA), ...)))
+    rmse((filled / panel)[hidden], 1)
+  }
+  expect_lt(error(), 1.01 * min(error(scale = FALSE), error(scale = TRUE)))
+})
