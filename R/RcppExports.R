@@ -185,8 +185,8 @@ cpp_model_run <- function(evaluate, model, job, control, report) {
     .Call(`_quasibayes_cpp_model_run`, evaluate, model, job, control, report)
 }
 
-cpp_tensor_fit <- function(data, model, control, report) {
-    .Call(`_quasibayes_cpp_tensor_fit`, data, model, control, report)
+cpp_tensor_job <- function(data, model, control) {
+    .Call(`_quasibayes_cpp_tensor_job`, data, model, control)
 }
 
 cpp_tensor_cells <- function(slots, index, reading, control) {

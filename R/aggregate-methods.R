@@ -22,8 +22,7 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
 }
 
 aggregate_scores <- function(fit, values) {
-  if (fit$settings$loss == "zero_one") values <- values > 0.5
-  drop(values %*% fit$weights)
+  drop(loss_of(fit)$vote(values) %*% fit$weights)
 }
 
 #' @export
@@ -52,7 +51,7 @@ summary.qb_aggregate <- function(object, ...) {
   )
   prices <- -log(object$prior) / settings$lambda
   best <- which.min(object$risks + prices)
-  applies <- settings$loss == "squared" && settings$lambda <= default_lambda(
+  applies <- loss_of(object)$has_oracle_bound && settings$lambda <= default_lambda(
     object$risks, object$nobs, settings
   )
   summary <- list(

@@ -69,12 +69,12 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
     loss = check_choice(loss, "loss"), sigma = check_optional(sigma, check_positive, "sigma"),
     series = check_flag(series, "series"), holdout = check_holdout(holdout, series)
   )
-  if (!is.null(sigma) && settings$loss != "squared") {
+  if (!is.null(sigma) && !losses[[settings$loss]]$has_oracle_bound) {
     abort("Only the squared loss has a {.arg sigma}.")
   }
   if (!is.atomic(y)) refuse_argument(y, "y", "a vector")
   y <- read_labels(true_values(y))
-  classes <- if (settings$loss %in% c("log", "zero_one")) outcome_classes(y)
+  classes <- if (losses[[settings$loss]]$of_classes) outcome_classes(y)
   columns <- measured_candidates(candidate_columns(predictions, "predictions"))
   labelled <- vapply(columns, holds_labels, NA, classes)
   values <- candidate_matrix(columns, labelled, classes)
@@ -87,7 +87,7 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   # A dropped row keeps its place and nothing else.
   values[!complete, ] <- y[!complete] <- NA
   seen <- rows$seen
-  risks <- colMeans(candidate_losses(values[seen, , drop = FALSE], y[seen], settings$loss))
+  risks <- colMeans(losses[[settings$loss]]$of_values(values[seen, , drop = FALSE], y[seen]))
   prior <- candidate_prior(prior, values)
   if (!any(is.finite(risks[prior > 0]))) {
     abort("Every candidate's loss is infinite, so none can be weighted.")
@@ -181,16 +181,6 @@ candidate_values <- function(column, name, labelled, classes) {
   values
 }
 
-candidate_losses <- function(values, y, loss, quantile = NULL) {
-  switch(loss,
-    squared = (values - y)^2,
-    absolute = abs(values - y),
-    log = -log(y * values + (1 - y) * (1 - values)),
-    quantile = (y - values) * (quantile - (y < values)),
-    zero_one = , hinge = (values > 0.5) != y
-  )
-}
-
 candidate_prior <- function(prior, values) {
   prior <- check_numbers(prior %||% rep(1, ncol(values)), "prior")
   if (any(prior < 0) || sum(prior) == 0) {
@@ -201,11 +191,6 @@ candidate_prior <- function(prior, values) {
 }
 
 default_lambda <- function(risks, n, settings) {
-  lambda <- switch(settings$loss,
-    squared = n / (4 * (if (is.null(settings$sigma)) min(risks) else settings$sigma^2)),
-    absolute = n / (2 * min(risks)),
-    log = n,
-    zero_one = sqrt(8 * n * log(max(length(risks), 2)))
-  )
+  lambda <- losses[[settings$loss]]$lambda(risks, n, settings$sigma)
   min(lambda, .Machine$double.xmax)
 }

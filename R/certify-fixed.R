@@ -3,7 +3,7 @@
 
 fixed_rule_certificate <- function(fit, confidence, stated) {
   loss <- fit$settings$loss
-  table <- if (loss == "auc") held_out_ranking(fit) else counted_losses(fit, stated)
+  table <- if (loss_of(fit)$of_pairs) held_out_ranking(fit) else counted_losses(fit, stated)
   stated["cap"] <- list(table$cap)
   method <- limit_method(loss, stated)
   # Each rule takes its prior's share of the chance of being wrong, so all the limits hold at once.
@@ -54,10 +54,10 @@ certified_rules <- function(fit) {
 counted_losses <- function(fit, stated) {
   settings <- fit$settings
   rules <- certified_rules(fit)
-  loss_of <- function(values, rows) {
-    candidate_losses(values, rules$y[rows], settings$loss, settings$quantile)
+  row_losses <- function(values, rows) {
+    loss_of(fit)$of_values(values, rules$y[rows], settings$quantile)
   }
-  losses_on <- function(rows) loss_of(rules$values[rows, , drop = FALSE], rows)
+  losses_on <- function(rows) row_losses(rules$values[rows, , drop = FALSE], rows)
   needs_cap <- !is_share(settings$loss) && is.null(c(stated$kurtosis, stated$cap))
   rows <- certified_rows(
     which(stats::complete.cases(rules$values, rules$y)), fit$held_out, needs_cap, stated$dependence
@@ -65,11 +65,11 @@ counted_losses <- function(fit, stated) {
   cap <- if (needs_cap) default_cap(lapply(rows$earlier, losses_on)) else stated$cap
   used <- rules$weights > 0
   losses <- pmin(losses_on(rows$counted)[, used, drop = FALSE], cap %||% Inf)
-  constant <- best_constant(rules$y[rows$counted], settings)
+  constant <- loss_of(fit)$best_constant(rules$y[rows$counted], settings$quantile)
   list(
     risks = unname(colMeans(losses)), weights = rules$weights[used], prior = rules$prior[used],
     n = nrow(losses), cap = cap, skipped = rows$skipped,
-    baseline = mean(pmin(loss_of(constant, rows$counted), cap %||% Inf)),
+    baseline = mean(pmin(row_losses(constant, rows$counted), cap %||% Inf)),
     seen = seen_moments(losses[, which.max(rules$weights[used])])
   )
 }
@@ -99,14 +99,6 @@ default_cap <- function(sets) {
   caps <- do.call(pmax, lapply(sets, matrixStats::colQuantiles, probs = 0.99, type = 1L))
   caps <- caps[caps > 0 & is.finite(caps)]
   if (length(caps) > 0) signif(min(caps), 2) else 1
-}
-
-best_constant <- function(y, settings) {
-  switch(settings$loss,
-    absolute = stats::median(y),
-    quantile = stats::quantile(y, settings$quantile, names = FALSE, type = 1),
-    mean(y)
-  )
 }
 
 # These only ever cast doubt on what the user stated. No bound uses them.

@@ -10,8 +10,6 @@ print.qb_certificate <- function(x, ...) {
   invisible(x)
 }
 
-is_share <- function(loss) loss %in% c("zero_one", "hinge", "auc")
-
 risk_text <- function(risk, loss) {
   if (is_share(loss)) {
     return(paste0(ceiling(1000 * risk - 1e-9) / 10, "%"))
@@ -22,15 +20,12 @@ risk_text <- function(risk, loss) {
 
 claim_text <- function(x) {
   bound <- risk_text(x$bound, x$loss)
-  if (x$loss == "auc") {
-    return(paste("misranks at most", bound, "of new pairs, one from each class"))
+  loss <- losses[[x$loss]]
+  if (loss$is_share) {
+    return(sprintf(loss$claim, bound))
   }
-  if (is_share(x$loss)) {
-    return(paste("is wrong on at most", bound, "of new cases"))
-  }
-  measure <- switch(x$loss, squared = , absolute = paste(x$loss, "error"), paste(x$loss, "loss"))
   paste0(
-    "has a mean ", measure, " of at most ", bound, " on new cases",
+    "has a mean ", loss$measure, " of at most ", bound, " on new cases",
     if (!is.null(x[["cap"]])) paste(", when each loss is capped at", format(x$cap))
   )
 }
@@ -72,7 +67,7 @@ fixed_rule_sentences <- function(x) {
       )
     },
     paste0(
-      "It counts ", counted(x$n, if (x$loss == "auc") "independent pair" else "row"),
+      "It counts ", counted(x$n, losses[[x$loss]]$unit),
       ", on which the figure was ", risk_text(x$empirical_risk, x$loss), "."
     ),
     source_sentence(x),
@@ -86,11 +81,7 @@ fixed_rule_sentences <- function(x) {
 
 assumption_text <- function(x) {
   whose <- if (x$held_out) "its" else "each candidate's"
-  tails <- if (x$loss == "squared") {
-    paste(whose, "errors have a kurtosis of at most", format(x$kurtosis))
-  } else {
-    paste(whose, "loss has a mean square of at most", format(x$kurtosis), "times its squared mean")
-  }
+  tails <- paste(whose, sprintf(losses[[x$loss]]$kurtosis, format(x$kurtosis)))
   rows <- if (is.null(x$dependence)) {
     "all rows are independent draws from one source"
   } else {

@@ -28,7 +28,7 @@ limit_method <- function(loss, stated) {
   if (!is.null(stated$dependence)) {
     return("cantelli")
   }
-  if (loss %in% c("zero_one", "hinge")) "binomial" else "hoeffding"
+  losses[[loss]]$tails
 }
 
 risk_limit <- function(risk, chance, n, method, stated) {
@@ -54,7 +54,7 @@ bounded_limit <- function(risk, chance, n, method, dependence) {
   if (method == "hoeffding") {
     return(kl_limit(risk, -log(chance) / n))
   }
-  if (method == "binomial") {
+  if (method == "binomial") { # family: none; this names an inequality
     errors <- round(n * risk)
     return(stats::qbeta(chance, errors + 1, n - errors, lower.tail = FALSE))
   }

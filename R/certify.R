@@ -145,7 +145,7 @@ refuse_dependence <- function(fit, dependence) {
     if (series) abort("A time series has no certificate unless you state its {.arg dependence}.")
     return(invisible())
   }
-  if (fit$settings$loss == "auc") abort("The AUC has a certificate only for independent rows.")
+  if (loss_of(fit)$of_pairs) abort("The AUC has a certificate only for independent rows.")
   if (!series && (inherits(fit, "qb_learner") || !is.null(fit$held_out))) {
     abort(
       "In a time series the counted rows must come after those that the rule learnt from.",
@@ -172,7 +172,7 @@ randomised_certificate <- function(fit, confidence, method) {
     bound = bound, mean_rule_bound = min(1, 2 * bound), empirical_risk = facts$risk, kl = facts$kl,
     n = facts$n, confidence = confidence, method = method, loss = fit$settings$loss,
     estimator = fit$settings$estimator, rule = "randomised",
-    baseline = if (fit$settings$loss == "auc") 0.5 else min(positive, 1 - positive)
+    baseline = loss_of(fit)$baseline(positive)
   )
 }
 

@@ -1,153 +1,109 @@
-# Draws from the posterior of a matrix model.
-
-variational_draws <- 1000L
-
-natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws else variational_draws
-
-# Makes joint draws of the noise level and of the cells, a few at a time, so that a large request
-# needs little more memory than its result. Calls `use(block, sigma, cells)` with the draws'
-# numbers among the `picked`, and a column of `cells` for each.
-each_draw_block <- function(posterior, slots, picked, control, use) {
-  force(picked)
-  whole <- slots
-  for (axis in c("row", "col")) {
-    side <- paste0(axis, "s")
-    needed <- unique(slots[[axis]])
-    posterior[[side]] <- select_slots(posterior[[side]], needed)
-    slots[[axis]] <- match(slots[[axis]], needed)
+#' Posterior draws from a matrix fit
+#'
+#' Use draws to get an interval for any function of several cells, such as a difference or a total,
+#' or to pass a fit to the posterior and bayesplot packages. Name the cells in `newdata`; each draw
+#' has a value for all of them, and for the noise level.
+#'
+#' The values have no noise added, and are on the scale of [predict()][predict.qb_lowrank], so a
+#' binomial fit gives probabilities. A completion has no draws of its factors, because many
+#' different factors give the same cells.
+#'
+#' @param x A fit made by [qb_complete()] or [qb_nmf()].
+#' @param newdata The cells to draw, as for [predict.qb_lowrank()]. `NULL` takes a few that are
+#'   spread over the matrix.
+#' @param ndraws A whole number of draws. `NULL` gives a sampler's kept draws in their chains, or
+#'   1,000 draws from a variational posterior.
+#' @param ... Must be empty.
+#' @param factors `TRUE` or `FALSE`: for [qb_nmf()], draw the entries `u[row,component]` and
+#'   `v[column,component]` of [qb_factors()] in place of cells? Every draw has its components in
+#'   the same order.
+#' @return A [posterior::draws_array] with the variables `sigma`, if the noise has one, and
+#'   `cell[row,column]`.
+#'   [posterior::as_draws_df()] and its kin take the same arguments, and give the other formats.
+#'   [posterior::as_draws_rvars()] gives `cell` as a matrix, in which a numeric ID is a position.
+#'   If that would take over 10,000 cells, the matrix has only the rows and columns that were asked
+#'   for, with their IDs as its names.
+#' @examples
+#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
+#' draws <- posterior::as_draws(fit, data.frame(Chick = c(8, 44), Time = 21))
+#' posterior::summarise_draws(draws, "mean", "sd")
+#' @exportS3Method posterior::as_draws
+as_draws.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., factors = FALSE) { # nolint
+  check_no_dots(...)
+  x <- check_factored(x)
+  if (check_flag(factors, "factors")) {
+    if (!is.null(newdata)) abort("Give {.arg newdata} or {.code factors = TRUE}, not both.")
+    draws <- factor_draws(x, check_optional(ndraws, check_count, "ndraws"))
+    return(draws_array(draws, colnames(draws), draw_chains(x, ndraws)))
   }
-  units <- cell_units(posterior, slots$col)
-  lines <- ncol(posterior$rows$factors) + ncol(posterior$cols$factors)
-  with_links <- link_drawer(posterior, slots, control)
-  each_block(length(picked), length(slots$row) + (factor_count(posterior) + 1) * lines, \(block) {
-    drawn <- draw_factors(posterior, picked[block], control)
-    cells <- with_links(t(cpp_draw_cells(drawn, slots, control)))
-    if (!is.null(posterior$sittings)) {
-      cells <- cells + sitting_draws(posterior$sittings, whole, length(block))
-    }
-    use(block, drawn$scale * drawn$noise$draws, units$centre + units$scale * cells)
-  })
+  cells <- cells_to_draw(x, newdata)
+  named_draws(x, cells, ndraws, cell_variables(cells$labels))
 }
 
-# `count = NULL` asks for the natural draws, in order.
-picked_draws <- function(posterior, count) {
-  if (is.null(count) || posterior$draws == 1) {
-    return(seq_len(count %||% natural_draws(posterior)))
+# posterior reads numeric IDs as positions, and fills an array as large as the largest.
+#' @rdname as_draws.qb_lowrank
+#' @exportS3Method posterior::as_draws_rvars
+as_draws_rvars.qb_lowrank <- function(x, newdata = NULL, ndraws = NULL, ..., # nolint: object_name.
+                                      factors = FALSE) {
+  check_no_dots(...)
+  if (check_flag(factors, "factors")) {
+    return(posterior::as_draws_rvars(posterior::as_draws(x, newdata, ndraws, factors = TRUE)))
   }
-  sample.int(posterior$draws, count, replace = count > posterior$draws)
-}
-
-# A row for each draw: the noise level if there is one, then the cells.
-cell_draws <- function(posterior, slots, count, control) {
-  shape <- c(count %||% natural_draws(posterior), has_sigma(posterior) + length(slots$row))
-  check_memory(prod(shape), "Drawing the cells", "Ask for fewer")
-  draws <- matrix(0, shape[1], shape[2])
-  picked <- picked_draws(posterior, count)
-  each_draw_block(posterior, slots, picked, control, function(block, sigma, cells) {
-    draws[block, ] <<- cbind(if (has_sigma(posterior)) sigma, t(cells))
-  })
-  draws
-}
-
-# What the family's functions take for a mean.
-family_predictors <- function(fit, means) {
-  if (is.null(fit$settings$variance)) means else log(pmax(means, .Machine$double.xmin))
-}
-
-# A list of `count` new observations of the cells, each as `keep()` returns it.
-predictive_draws <- function(fit, slots, count, keep = identity) {
-  refuse_scores(fit, "new observations to draw")
-  posterior <- fit$posterior
-  factors <- noise_factors(posterior, slots) * (posterior$cols$scales[slots$col] %||% 1)
-  thresholds <- if (has_levels(fit)) cell_thresholds(posterior, slots)
-  observe <- function(eta, sigma) {
-    if (has_levels(fit)) {
-      return(drawn_levels(fit, eta, slots, thresholds))
-    }
-    family_of(fit)$draw(family_predictors(fit, eta), cell_parameters(fit, sigma * factors), list())
+  x <- check_factored(x)
+  cells <- cells_to_draw(x, newdata)
+  if (length(cells$index) > 2) {
+    return(listed_rvars(x, cells, ndraws))
   }
-  kept <- vector("list", count)
-  picked <- picked_draws(posterior, count)
-  each_draw_block(posterior, slots, picked, present_control(fit), function(block, sigma, cells) {
-    kept[block] <<- lapply(seq_along(block), function(k) {
-      keep(bounded(observe(cells[, k], sigma[k]), fit$settings$bounds))
-    })
-  })
-  kept
-}
-
-# As cell_draws(), on the scale of predict().
-response_draws <- function(fit, slots, count) {
-  draws <- cell_draws(fit$posterior, slots, count, present_control(fit))
-  if (has_levels(fit)) {
-    thresholds <- cell_thresholds(fit$posterior, slots)
-    draws[] <- t(value_at(t(draws), thresholds, fit$data$levels))
+  lines <- lapply(cells$labels, unique)
+  spans <- vapply(lines, function(labels) {
+    if (all(grepl("^[1-9][0-9]*$", labels, useBytes = TRUE))) max(as.double(labels)) else NA
+  }, 0)
+  if (prod(ifelse(is.na(spans), lengths(lines), spans)) <= 1e4) {
+    return(posterior::as_draws_rvars(posterior::as_draws(x, newdata, ndraws)))
   }
-  if (!is.null(fit$settings$bounds)) {
-    cells <- has_sigma(fit$posterior) + seq_along(slots$row)
-    draws[, cells] <- bounded(draws[, cells], fit$settings$bounds)
+  check_memory(
+    prod(lengths(lines), ndraws %||% natural_draws(x$posterior)),
+    "An array of these rows by these columns", "Use as_draws_df()"
+  )
+  names <- do.call(sprintf, c("cell[%d,%d]", Map(match, cells$labels, lines)))
+  draws <- named_draws(x, cells, ndraws, names)
+  rvars <- posterior::as_draws_rvars(
+    draws[, , c(if (has_sigma(x$posterior)) TRUE, !duplicated(names))]
+  )
+  dimnames(rvars$cell) <- lines
+  rvars
+}
+
+# A tensor's cells are a named vector, since their array could be vast.
+listed_rvars <- function(fit, cells, ndraws) {
+  draws <- named_draws(fit, cells, ndraws, sprintf("cell[%d]", seq_len(cell_count(cells))))
+  rvars <- posterior::as_draws_rvars(draws)
+  names(rvars$cell) <- make.unique(cell_variables(cells$labels))
+  rvars
+}
+
+cells_to_draw <- function(fit, newdata) {
+  data <- fit$data
+  if (inherits(fit$posterior, "qb_point")) refuse_point()
+  cells <- if (is.null(newdata)) watched_cells(data) else newdata_cells(data, newdata)
+  unnamed <- which(!is_placed(cells))
+  if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg newdata} lacks an ID. Remove it.")
+  cells$labels <- if (is.null(newdata)) {
+    cell_labels(data, cells)
+  } else {
+    unname(Map(id_labels, cells$ids, names(cells$ids)))
   }
-  draws
+  cells
 }
 
-# A `qb_draws` with the `picked` draws. A posterior that stores none makes as many new ones.
-draw_factors <- function(posterior, picked, control) UseMethod("draw_factors")
-
-#' @export
-draw_factors.qb_draws <- function(posterior, picked, control) {
-  rank <- factor_count(posterior)
-  for (side in c("rows", "cols")) {
-    values <- posterior[[side]]
-    values$factors <- values$factors[outer(seq_len(rank), (picked - 1) * rank, `+`), , drop = FALSE]
-    values["offsets"] <- list(values$offsets[picked, , drop = FALSE])
-    posterior[[side]] <- values
-  }
-  posterior$draws <- length(picked)
-  posterior$noise$draws <- posterior$noise$draws[picked]
-  posterior
-}
-
-#' @export
-draw_factors.qb_variational <- function(posterior, picked, control) {
-  count <- length(picked)
-  sides <- lapply(c(rows = 1, cols = 2), function(k) {
-    side <- draw_side(posterior, k, count, control)
-    side$unseen <- posterior[[c("rows", "cols")[k]]]$unseen
-    side
-  })
-  arrays <- c(list(draws = count), sides)
-  noise <- list(draws = draw_sigma(posterior$noise, count))
-  new_factor_posterior(arrays, "qb_draws", posterior$centre, posterior$scale, noise)
-}
-
-# Under VB the noise precision is gamma; `shape` is NULL when the noise is known.
-draw_sigma <- function(noise, count) {
-  if (is.null(noise$shape)) {
-    return(rep(noise$sigma %||% 0, count))
-  }
-  noise$sigma / sqrt(stats::rgamma(count, noise$shape, noise$shape))
-}
-
-draw_side <- function(posterior, axis, count, control) UseMethod("draw_side")
-
-#' @export
-draw_side.qb_variational <- function(posterior, axis, count, control) {
-  draws <- cpp_draw_side(posterior, axis, count, control)
-  has_offsets <- !is.null(posterior$rows$offsets)
-  is_factor <- rep(rep(c(TRUE, FALSE), c(factor_count(posterior), has_offsets)), count)
-  list(
-    factors = draws[is_factor, , drop = FALSE],
-    offsets = if (has_offsets) draws[!is_factor, , drop = FALSE],
-    covariance = NULL
+named_draws <- function(fit, cells, ndraws, names) {
+  ndraws <- check_optional(ndraws, check_count, "ndraws")
+  draws_array(
+    response_draws(fit, named_slots(fit$data, cells), ndraws),
+    c(if (has_sigma(fit$posterior)) "sigma", names), draw_chains(fit, ndraws)
   )
 }
 
-# Its `covariance` has only the diagonal.
-#' @export
-draw_side.qb_independent <- function(posterior, axis, count, control) {
-  side <- posterior[[c("rows", "cols")[axis]]]
-  entries <- rep(seq_len(nrow(side$factors)), count)
-  spread <- sqrt(side$covariance[entries, , drop = FALSE])
-  factors <- side$factors[entries, , drop = FALSE] + spread * stats::rnorm(length(spread))
-  list(factors = factors, offsets = NULL, covariance = NULL)
+draw_chains <- function(fit, ndraws) {
+  if (inherits(fit$posterior, "qb_draws") && is.null(ndraws)) fit$control$chains
 }

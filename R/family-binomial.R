@@ -73,8 +73,24 @@ two_levels <- function(labels, name) {
   list(labels = as.character(labels %||% 0:1), values = c(0, 1), shares = TRUE)
 }
 
+binomial_law <- function() {
+  level_law(
+    observer = function(fit, slots) {
+      function(eta, sigma) families$logit$draw(eta, list(), list(trials = slots$weights))
+    },
+    chances = function(fit, slots) level_tails(fit$posterior, slots, present_control(fit))[, 1],
+    sentence = function(fit) {
+      paste0("The binomial family gives the chance of ", listed(fit$data$outcomes$labels[2]), ".")
+    }
+  )
+}
+
 families$logit <- c(
-  binomial_family("logit", "Logistic", stats::plogis), list(lipschitz = 1, levels = two_levels)
+  binomial_family("logit", "Logistic", stats::plogis),
+  list(lipschitz = 1, levels = two_levels, law = binomial_law),
+  list(sparse = list(classes = TRUE, instead = "probit"))
 )
 
-families$probit <- binomial_family("probit", "Probit", stats::pnorm)
+families$probit <- c(
+  binomial_family("probit", "Probit", stats::pnorm), list(sparse = list(classes = TRUE))
+)

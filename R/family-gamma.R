@@ -13,7 +13,7 @@ families$gamma <- list(
   learnt = function(y, offset, weights, response) {
     list(prior = list(mean = c(log_shape = 1), sd = 3), starts = list(0))
   },
-  natural = function(own, learnt) list(shape = exp(own[, 1])),
+  natural = function(nuisance, learnt) list(shape = exp(nuisance[, 1])),
   log_density = function(y, eta, par, response) {
     ratios <- stats::dgamma(y * exp(-eta), par$shape, par$shape, log = TRUE)
     (response$weights %||% 1) * (ratios - eta)

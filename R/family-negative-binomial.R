@@ -7,7 +7,7 @@ families$negative_binomial <- list(
   learnt = function(y, offset, weights, response) {
     list(prior = list(mean = c(log_size = 1), sd = 3), starts = list(0))
   },
-  natural = function(own, learnt) list(size = exp(own[, 1])),
+  natural = function(nuisance, learnt) list(size = exp(nuisance[, 1])),
   log_density = function(y, eta, par, response) {
     odds <- eta - log(par$size)
     chances <- y * stats::plogis(odds, log.p = TRUE) + par$size * stats::plogis(-odds, log.p = TRUE)
@@ -30,5 +30,16 @@ families$negative_binomial <- list(
   kl = function(eta, truth, par) {
     gap <- log1p((exp(eta) - exp(truth)) / (exp(truth) + par$size))
     exp(eta) * (eta - truth) - (exp(eta) + par$size) * gap
+  },
+  law = function() {
+    log_count_law(
+      function(fit, mean) 1 / family_parameters(fit)$size, sentence = parameter_sentence
+    )
   }
+)
+
+# Its size starts low, since components that noise has made are hard to undo.
+families$negative_binomial_identity <- intensity_family(
+  "negative_binomial", "negative binomial", families$negative_binomial, count_tail, quadratic = 1,
+  takes = "gibbs", learnt = TRUE, nuisance = function(quadratic) -log(quadratic)
 )

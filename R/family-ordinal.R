@@ -105,11 +105,33 @@ valued_ordinal <- function(values) {
   )
 }
 
+ordinal_law <- function() {
+  level_law(
+    observer = function(fit, slots) {
+      thresholds <- cell_thresholds(fit$posterior, slots)
+      function(eta, sigma) fit$data$outcomes$values[families$ordinal$draw(eta, thresholds)]
+    },
+    chances = function(fit, slots) {
+      tails <- level_tails(fit$posterior, slots, present_control(fit))
+      `colnames<-`(level_chances(tails), fit$data$outcomes$labels)
+    },
+    traced = function(nuisance, family, outcomes) {
+      gaps <- sprintf("log_gap[%d]", seq_len(length(outcomes$values) - 2))
+      stats::setNames(as.list(as.data.frame(nuisance)), c(gaps, "spread_variance", "gap_variance"))
+    },
+    sentence = function(fit) {
+      labels <- fit$data$outcomes$labels
+      paste0("The ordinal family has ", length(labels), " levels: ", listed(labels), ".")
+    }
+  )
+}
+
 families$ordinal <- c(finite_divergences(log_level_chances), list(
   family = "ordinal", link = "logit", core = "ordinal", title = "Ordinal",
   absorbs_intercept = TRUE,
   read = read_levels,
   levels = ordered_levels,
+  law = ordinal_law,
   given = function(learnt) valued_ordinal(label_values(learnt$levels)),
   typical = function(y, offset, weights, ...) {
     centre <- -marginal_thresholds(y, weights)[1] - sum(weights * offset) / sum(weights)
@@ -124,15 +146,16 @@ families$ordinal <- c(finite_divergences(log_level_chances), list(
       prior = list(mean = gaps, sd = rep(2, length(gaps))), starts = list(gaps)
     )
   },
-  natural = function(own, learnt) {
-    thresholds <- matrixStats::rowCumsums(cbind(-own[, 1], exp(own[, -1, drop = FALSE])))
+  natural = function(nuisance, learnt) {
+    thresholds <- matrixStats::rowCumsums(cbind(-nuisance[, 1], exp(nuisance[, -1, drop = FALSE])))
     names <- paste(utils::head(learnt$levels, -1), learnt$levels[-1], sep = "|")
     stats::setNames(lapply(seq_along(names), function(k) thresholds[, k]), names)
   },
-  own_from_thresholds = function(thresholds) c(-thresholds[1], log(diff(thresholds))),
+  nuisance_from_thresholds = function(thresholds) c(-thresholds[1], log(diff(thresholds))),
   # The derivative of each threshold, by row, in each of the learnt parameters.
-  threshold_slopes = function(own) {
-    outer(seq_along(own), seq_along(own), `>=`) * rep(c(-1, exp(own[-1])), each = length(own))
+  threshold_slopes = function(nuisance) {
+    outer(seq_along(nuisance), seq_along(nuisance), `>=`) *
+      rep(c(-1, exp(nuisance[-1])), each = length(nuisance))
   },
   log_density = function(y, eta, par, response) {
     (response$weights %||% 1) * log_ordinal_density(y, eta, par)

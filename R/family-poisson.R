@@ -16,5 +16,46 @@ families$poisson <- list(
     exp(truth) * (expm1(alpha * (eta - truth)) - alpha * expm1(eta - truth))
   },
   kl = function(eta, truth, par) exp(eta) * (eta - truth + expm1(truth - eta)),
-  overdispersed = function(dispersion) 'Use `family = "negative_binomial"`.'
+  overdispersed = function(dispersion) 'Use `family = "negative_binomial"`.',
+  law = function() quasi_poisson_law()
 )
+
+# Held to Poisson noise, a low-rank fit of overdispersed counts would follow that noise with ever
+# more components. So it learns a dispersion, which stays near 1 for counts that are truly Poisson.
+quasi_poisson_law <- function() {
+  excess <- function(fit) exp(fit$posterior$nuisance$mean)
+  log_count_law(
+    function(fit, mean) excess(fit) / pmax(mean, .Machine$double.xmin),
+    core = "quasipoisson", parameters = function(fit, slots) list(),
+    # Real counts have bursts, which pass for components. Fewer cells than these could not show
+    # that.
+    finds_alpha = function(count) count >= 300,
+    # It starts with all the variation taken for noise.
+    learnt = function(values, groups) {
+      spread <- mean((values - mean(values))^2) / positive_scale(mean(values))
+      list(prior = list(mean = c(log_excess = 0), sd = 5), starts = list(log(max(spread - 1, 1))))
+    },
+    sentence = function(fit) {
+      paste0(
+        "The counts vary ", signif(1 + excess(fit), 3), " times as much as Poisson noise would."
+      )
+    }
+  )
+}
+
+families$poisson_identity <- intensity_family(
+  "poisson", "Poisson", families$poisson, count_tail, quadratic = 0, takes = "gibbs",
+  note_misfit = function(values, means) note_overdispersed(values, means)
+)
+
+# Pearson's statistic says little where the mean is small. Its standard error is then about
+# sqrt(3 / n), and fitting only lowers it.
+note_overdispersed <- function(values, means) {
+  ratios <- ((values - means)^2 / means)[means >= 1]
+  if (length(ratios) > 0 && mean(ratios) > 1.1 + 4 * sqrt(3 / length(ratios))) {
+    note(
+      "The counts vary {number_text(mean(ratios))} times as much as Poisson noise allows.",
+      "Such overdispersion adds false components. Use {.code family = \"negative_binomial\"}."
+    )
+  }
+}

@@ -10,8 +10,8 @@ student_average <- function(eta, truth, par, f) {
   distance <- abs(eta - truth) / par$sigma
   average <- function(shift) {
     integrand <- function(z) {
-      own <- stats::dt(z, par$df, log = TRUE)
-      exp(own) * f(stats::dt(z - shift, par$df, log = TRUE) - own)
+      here <- stats::dt(z, par$df, log = TRUE)
+      exp(here) * f(stats::dt(z - shift, par$df, log = TRUE) - here)
     }
     piece <- function(from, to) stats::integrate(integrand, from, to, stop.on.error = FALSE)$value
     sum(mapply(piece, c(-Inf, 0, shift / 2, shift), c(0, shift / 2, shift, Inf)))
@@ -30,7 +30,7 @@ student_learnt <- function(values, least, resolution = 0) {
   list(
     parameters = list(least = max(1e-6 * spread, least), resolution = resolution),
     prior = list(mean = c(log_scale = log(spread), log_df = log(5)), sd = c(5, 1.5)),
-    starts = list(c(log(spread), log(29)), c(log(spread), -3)), held = 2
+    starts = list(c(log(spread), log(29)), c(log(spread), -3)), fixed_first = 2
   )
 }
 
@@ -87,9 +87,18 @@ families$student <- list(
     usual <- hypotenuse(robust_spread(y - offset), if (intercept) 0 else typical$centre)
     replace(typical, "spread", min(typical$spread, 10 * usual))
   },
-  units = function(values) {
-    values <- untied(values)
-    list(centre = stats::median(values), scale = robust_spread(values))
+  law = function() {
+    additive_law(
+      takes = c("gibbs", "scale"), learnt = student_learnt_by_cells,
+      units = function(values) {
+        values <- untied(values)
+        list(centre = stats::median(values), scale = robust_spread(values))
+      },
+      loss = function(fit, slots, values) abs(mean_errors(fit, slots, values)),
+      traced = function(nuisance, family, outcomes) {
+        families$student$natural(nuisance, family$learnt)
+      }
+    )
   },
   # The core averages a rounded value's density over its step, which it can do down to a scale of a
   # tenth of the step.
@@ -98,12 +107,11 @@ families$student <- list(
     if (is_spiked(y - offset, weights, resolution)) refuse_spike()
     student_learnt(y - offset, resolution / 10, resolution)
   },
-  learnt_by_cells = student_learnt_by_cells,
   given = function(learnt) {
     if (isTRUE(learnt$parameters$resolution > 0)) rounded_student(learnt$parameters$resolution)
   },
-  natural = function(own, learnt) {
-    list(sigma = learnt$parameters$least + exp(own[, 1]), df = 1 + exp(own[, 2]))
+  natural = function(nuisance, learnt) {
+    list(sigma = learnt$parameters$least + exp(nuisance[, 1]), df = 1 + exp(nuisance[, 2]))
   },
   log_density = function(y, eta, par, response) {
     standard <- stats::dt((y - eta) / par$sigma, par$df, log = TRUE)

@@ -7,7 +7,7 @@ predictor_draws <- function(x, offset, drawn) unname(tcrossprod(x, drawn$draws) 
 over_draws <- function(fit, x, offset, f) {
   with_own_seed(fit$seed, {
     drawn <- parameter_draws(fit$posterior, NULL)
-    width <- nrow(drawn$draws) * (1 + length(fit$posterior$own$mean))
+    width <- nrow(drawn$draws) * (1 + length(fit$posterior$nuisance$mean))
     by_blocks(nrow(x), width, function(rows) {
       eta <- predictor_draws(x[rows, , drop = FALSE], offset[rows], drawn)
       f(eta, parameters_for(eta, fit, drawn))

@@ -45,7 +45,7 @@ effect_parameters <- function(fit) {
   c(fit$posterior$mean, if (has_thresholds(fit)) unlist(family_parameters(fit)))
 }
 
-has_thresholds <- function(fit) !is.null(family_of(fit)$own_from_thresholds)
+has_thresholds <- function(fit) !is.null(family_of(fit)$nuisance_from_thresholds)
 
 # Theirs in the posterior, unless one is `given` as the argument `arg`.
 effect_covariance <- function(fit, given, arg) {
@@ -57,9 +57,11 @@ effect_covariance <- function(fit, given, arg) {
     return(stats::vcov(fit))
   }
   joint <- fit$posterior
-  slopes <- family_of(fit)$threshold_slopes(joint$own$mean)
-  if (!is.null(joint$root)) joint$root <- rbind(joint$root, slopes %*% joint$own$root)
-  if (!is.null(joint$draws)) joint$draws <- cbind(joint$draws, tcrossprod(joint$own$draws, slopes))
+  slopes <- family_of(fit)$threshold_slopes(joint$nuisance$mean)
+  if (!is.null(joint$root)) joint$root <- rbind(joint$root, slopes %*% joint$nuisance$root)
+  if (!is.null(joint$draws)) {
+    joint$draws <- cbind(joint$draws, tcrossprod(joint$nuisance$draws, slopes))
+  }
   `dimnames<-`(posterior_covariance(joint), list(names, names))
 }
 

@@ -4,8 +4,9 @@
 
 #' @exportS3Method emmeans::recover_data
 recover_data.qb_glm <- function(object, data = NULL, params = "pi", ...) {
+  object <- check_fit(object)
   terms <- stats::delete.response(object$terms)
-  kept <- effect_data(check_fit(object))
+  kept <- effect_data(object)
   constants <- if (!is.null(kept)) setdiff(all.vars(terms), names(kept))
   emmeans::recover_data(
     object$call, terms, object$na.action,
@@ -16,13 +17,15 @@ recover_data.qb_glm <- function(object, data = NULL, params = "pi", ...) {
 
 #' @exportS3Method emmeans::emm_basis
 emm_basis.qb_glm <- function(object, trms, xlev, grid, vcov. = NULL, ...) {
-  covariance <- effect_covariance(check_fit(object), vcov., "vcov.")
+  object <- check_fit(object)
+  covariance <- effect_covariance(object, vcov., "vcov.")
   if (has_thresholds(object)) {
     return(ordinal_basis(object, trms, xlev, grid, covariance, ...))
   }
   frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
   family <- object$settings$family
   # emmeans would take any family with "binomial" in its name for one of probabilities.
+  # family: emmeans heads any family whose name holds "binomial" as a probability.
   if (family$family != "binomial") family$family <- sub("binomial", "", family$family)
   list(
     X = stats::model.matrix(trms, frame, object$contrasts), bhat = unname(object$posterior$mean),

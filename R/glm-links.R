@@ -10,7 +10,7 @@ inverse_link <- function(fit) {
     if (link == "log") {
       return(list(mean = exp(mean + sd^2 / 2), sd = exp(mean + sd^2 / 2) * sqrt(expm1(sd^2))))
     }
-    if (link == "probit") {
+    if (link == "probit") { # family: only this link has a closed form
       return(probit_moments(mean, sd))
     }
     # At a response of 0 the logistic loss has slope p and curvature p (1 - p).

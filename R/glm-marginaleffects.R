@@ -9,18 +9,22 @@ get_coef.qb_glm <- function(model, ...) effect_parameters(model)
 set_coef.qb_glm <- function(model, coefs, ...) {
   is_own <- seq_along(coefs) > length(model$posterior$mean)
   model$posterior$mean[] <- coefs[!is_own]
-  if (any(is_own)) model$posterior$own$mean[] <- family_of(model)$own_from_thresholds(coefs[is_own])
+  if (any(is_own)) {
+    model$posterior$nuisance$mean[] <- family_of(model)$nuisance_from_thresholds(coefs[is_own])
+  }
   model
 }
 
 #' @exportS3Method marginaleffects::get_vcov
 get_vcov.qb_glm <- function(model, vcov = NULL, ...) {
+  model <- check_fit(model)
   if (!isFALSE(vcov)) effect_covariance(model, if (!isTRUE(vcov)) vcov, "vcov")
 }
 
 # At the posterior's mean, which is what the delta method moves.
 #' @exportS3Method marginaleffects::get_predict
 get_predict.qb_glm <- function(model, newdata = NULL, type = "response", ...) {
+  model <- check_fit(model)
   rows <- new_rows(model, newdata)
   eta <- unname(drop(rows$x %*% model$posterior$mean)) + rows$offset
   ids <- newdata[["rowid"]] %||% seq_along(eta)
@@ -43,7 +47,8 @@ get_predict.qb_glm <- function(model, newdata = NULL, type = "response", ...) {
 # list. "Gam" is on that list and has no methods in marginaleffects, so those above still serve.
 #' @exportS3Method marginaleffects::sanitize_model_specific
 sanitize_model_specific.qb_glm <- function(model, calling_function = NULL, ...) {
-  linked <- check_fit(model)$settings$family$link != "identity" && !has_thresholds(model)
+  model <- check_fit(model)
+  linked <- model$settings$family$link != "identity" && !has_thresholds(model)
   if (linked && identical(calling_function, "predictions")) {
     class(model) <- union("Gam", class(model))
   }

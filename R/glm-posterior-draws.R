@@ -31,8 +31,9 @@ NULL
 #' @rdname posterior_predict.qb_glm
 #' @exportS3Method rstantools::posterior_predict
 posterior_predict.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
-  counted <- is.matrix(check_fit(object)$frame[[1]]) &&
+  counted <- is.matrix(object$frame[[1]]) &&
     all(all.vars(object$terms[[2]]) %in% names(newdata))
   response <- if (is.null(newdata) || counted) new_response(object, newdata)
   sizes <- response[intersect(c("weights", "trials"), names(response))]
@@ -46,6 +47,7 @@ posterior_predict.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...)
 #' @rdname posterior_predict.qb_glm
 #' @exportS3Method rstantools::posterior_epred
 posterior_epred.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
   row_draws(object, newdata, ndraws, function(eta, drawn, rows) {
     glm_means(object, eta, parameters_for(eta, object, drawn))
@@ -56,6 +58,7 @@ posterior_epred.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...) {
 #' @exportS3Method rstantools::posterior_linpred
 posterior_linpred.qb_glm <- function(object, transform = FALSE, newdata = NULL, ndraws = NULL,
                                      ...) {
+  object <- check_fit(object)
   check_no_dots(...)
   if (check_flag(transform, "transform")) {
     return(posterior_epred.qb_glm(object, newdata, ndraws))
@@ -66,8 +69,9 @@ posterior_linpred.qb_glm <- function(object, transform = FALSE, newdata = NULL, 
 #' @rdname posterior_predict.qb_glm
 #' @exportS3Method rstantools::log_lik
 log_lik.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
-  response <- new_response(check_fit(object), newdata)
+  response <- new_response(object, newdata)
   row_draws(object, newdata, ndraws, function(eta, drawn, rows) {
     glm_log_lik(object, eta, drawn, lapply(response, `[`, rows))
   })
@@ -76,10 +80,11 @@ log_lik.qb_glm <- function(object, newdata = NULL, ndraws = NULL, ...) {
 #' @rdname posterior_predict.qb_glm
 #' @exportS3Method bayesplot::pp_check
 pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
+  object <- check_fit(object)
   types <- sub("^ppc_", "", grep("^ppc_", getNamespaceExports("bayesplot"), value = TRUE))
   type <- check_choice(type, "type", sort(types))
   ndraws <- ndraws %||% if (grepl("overlay", type)) 50 else if (grepl("hist|box", type)) 8 else 500
-  y <- response_values(check_fit(object))
+  y <- response_values(object)
   if (!is.null(object$response$trials)) y <- round(y * object$response$trials)
   plot <- getExportedValue("bayesplot", paste0("ppc_", type))
   plot(y, posterior_predict.qb_glm(object, ndraws = ndraws), ...)
@@ -90,7 +95,8 @@ pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
 # `f(eta, drawn, rows)` gives the values of a block of rows, in the shape of `eta`. The natural
 # number of draws is the same draws at every call, so that the matrices line up.
 row_draws <- function(fit, newdata, ndraws, f) {
-  rows <- rows_as_coded(check_fit(fit), newdata)
+  fit <- check_fit(fit)
+  rows <- rows_as_coded(fit, newdata)
   if (meets_new_levels(fit, rows)) {
     note_new_levels(rows$unseen, "is drawn as one more of the levels")
     fit <- widened_fit(fit, 0.95)
@@ -105,7 +111,8 @@ row_draws <- function(fit, newdata, ndraws, f) {
   check_memory(prod(shape), "The draws", "Lower `ndraws`")
   values <- matrix(NA_real_, shape[1], shape[2], dimnames = list(NULL, rownames(rows$x)))
   complete <- which(stats::complete.cases(rows$x, rows$offset))
-  each_block(length(complete), shape[1] * (1 + length(fit$posterior$own$mean)), function(block) {
+  row_doubles <- shape[1] * (1 + length(fit$posterior$nuisance$mean))
+  each_block(length(complete), row_doubles, function(block) {
     block <- complete[block]
     eta <- predictor_draws(rows$x[block, , drop = FALSE], rows$offset[block], drawn)
     values[, block] <<- t(f(eta, drawn, block))

@@ -36,13 +36,15 @@
 #' predict(fit, data.frame(wool = "A", tension = c("L", "H")), interval = "prediction")
 #' head(residuals(fit, "pearson"))
 #' @export
-predict.qb_glm <- function(object, newdata = NULL, type = c("link", "response"),
+predict.qb_glm <- function(object, newdata = NULL,
+                           type = c("link", "response", "probability", "class"),
                            interval = c("none", "credible", "prediction"), level = 0.95, ...,
                            se.fit = FALSE) { # nolint: object_name_linter.
+  object <- check_fit(object)
   check_no_dots(...)
   interval <- check_choice(interval, "interval")
-  if (check_fit(object)$settings$family$link != "identity") check_interval_scale(type, interval)
-  type <- check_choice(type, "type", also = c("probability", "class"))
+  if (object$settings$family$link != "identity") check_interval_scale(type, interval)
+  type <- check_choice(type, "type")
   level <- check_probability(level, "level")
   rows <- rows_as_coded(object, newdata)
   if (meets_new_levels(object, rows)) {
@@ -91,7 +93,7 @@ glm_predictions <- function(fit, x, offset, interval, level, on_link) {
 
 # The family's parameters that go with coef().
 estimated_parameters <- function(fit) {
-  family_parameters(fit, if (!is.null(fit$own_estimate)) list(own = t(fit$own_estimate)))
+  family_parameters(fit, if (!is.null(fit$own_estimate)) list(nuisance = t(fit$own_estimate)))
 }
 
 glm_credible <- function(fit, x, offset, level, on_link = FALSE) {
@@ -173,6 +175,7 @@ glm_predictive <- function(fit, x, offset, level) {
 #' @rdname predict.qb_glm
 #' @export
 fitted.qb_glm <- function(object, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
   stats::predict(object, type = "response")
 }
@@ -180,9 +183,10 @@ fitted.qb_glm <- function(object, ...) {
 #' @rdname predict.qb_glm
 #' @export
 residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response"), ...) {
+  object <- check_fit(object)
   check_no_dots(...)
   type <- check_choice(type, "type")
-  entry <- glm_law(check_fit(object))
+  entry <- glm_law(object)
   y <- response_values(object)
   weights <- object$response$weights %||% 1
   complete <- replace(object, "na.action", list(NULL))
@@ -203,8 +207,9 @@ residuals.qb_glm <- function(object, type = c("deviance", "pearson", "response")
 #' @rdname predict.qb_glm
 #' @export
 simulate.qb_glm <- function(object, nsim = 1, seed = NULL, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
-  rows <- new_rows(check_fit(object), NULL)
+  rows <- new_rows(object, NULL)
   places <- stats::setNames(seq_len(nrow(rows$x)), rownames(rows$x))
   places <- stats::napredict(object$na.action, places)
   replicate_data <- function(nsim) {
@@ -229,4 +234,26 @@ check_interval_scale <- function(type, interval) {
       'Use {.code type = "response"}, or {.code interval = "credible"}.'
     )
   }
+}
+
+#' @rdname formula.qb_linear
+#' @importFrom stats weights
+#' @export
+weights.qb_glm <- function(object, type = c("prior", "working"), ...) {
+  object <- check_fit(object)
+  weights <- object$response$weights %||% rep(1, nrow(object$frame))
+  if (check_choice(type, "type") == "working") weights <- weights * working_factors(object)
+  weights <- stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
+  replace(weights, attr(object$na.action, "weightless"), 0)
+}
+
+working_factors <- function(fit) {
+  variance <- ask(glm_law(fit), "variance", "working weights")
+  link <- fit$settings$family
+  eta <- unname(stats::predict(replace(fit, "na.action", list(NULL))))
+  mu <- link$linkinv(eta)
+  # A family of glm() leaves its dispersion out of them.
+  par <- estimated_parameters(fit)
+  spread <- if (is.null(link$variance)) variance(mu, par) else link$variance(mu)
+  link$mu.eta(eta)^2 / spread
 }

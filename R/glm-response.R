@@ -25,38 +25,6 @@ glm_response <- function(frame, entry, data = NULL) {
   lapply(response, unname)
 }
 
-check_values <- function(values, name, locate) {
-  function(valid, wanted) {
-    bad <- which(!valid)[1]
-    if (!is.na(bad)) {
-      abort("{.field {name}} must be {wanted}, but {locate(bad)} holds {values[bad]}.")
-    }
-  }
-}
-
-response_numbers <- function(y, name, locate) {
-  if (NCOL(y) != 1) abort("{.field {name}} has {NCOL(y)} columns, too many for this family.")
-  if (is_text(y) && !is_mostly_numbers(y)) {
-    abort(
-      "{.field {name}} holds labels. For two classes use {.code family = binomial()}.",
-      "For ordered levels use {.code family = \"ordinal\"}."
-    )
-  }
-  as_numbers(y, name, locate)
-}
-
-# The rows that count, with an offset and a weight for each.
-counted_rows <- function(fit) {
-  rows <- list(
-    y = fit$response$y, offset = stats::model.offset(fit$frame) %||% 0,
-    weights = fit$response$weights %||% rep(1, nrow(fit$frame))
-  )
-  if (is.null(fit$response$weights)) {
-    return(rows)
-  }
-  lapply(rows, function(values) rep_len(values, nrow(fit$frame))[rows$weights > 0])
-}
-
 # Where the linear predictor lies when no covariate matters, and how far it may range. `cases`
 # counts the observations, if they are not rows.
 typical_predictor <- function(fit, control) {

@@ -13,7 +13,7 @@ glm_problem <- function(fit, control, x = model_matrix(fit$frame, fit$contrasts)
   problem_under <- function(coded, temperature = fit$settings$alpha) {
     problem <- linear_problem(design, coded, typical, control)
     problem$temperature <- temperature
-    problem <- with_own_parameters(problem, fit)
+    problem <- with_nuisance_parameters(problem, fit)
     if (is.null(family_of(fit)$has_noise)) {
       return(problem)
     }
@@ -35,8 +35,6 @@ with_noise <- function(problem, sigma, observations) {
   problem
 }
 
-proper_noise_prior <- function(problem) list(shape = 1, rate = 0.1 * problem$noise_unit)
-
 # Where the columns could fit every row, a flat prior would let the noise vanish. A row of zeros
 # is fitted without their help.
 glm_noise_prior <- function(problem) {
@@ -49,17 +47,6 @@ glm_noise_prior <- function(problem) {
   } else {
     list(shape = 1e-3, rate = 1e-14 * problem$noise_unit)
   }
-}
-
-# Of the gamma posterior of an unknown noise precision.
-noise_shape <- function(problem) {
-  problem$noise_prior$shape + problem$temperature * problem$observations / 2
-}
-
-linear_noise <- function(problem, vb) {
-  noise <- list(sigma = vb$trace[[nrow(vb$trace), "sigma"]])
-  if (is.null(problem$sigma)) noise$shape <- noise_shape(problem)
-  noise
 }
 
 fit_glm <- function(fit, problem, control) {
@@ -77,8 +64,8 @@ fit_glm <- function(fit, problem, control) {
   )
   noise <- if (is.null(result$chains)) result$noise %||% noise else sampled_noise(noise, result)
   fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(problem$design$x))
-  fit <- finish_parametric(fit, result, reported_map(problem), noise, problem$own_count)
-  if (!is.null(fit$posterior$own)) fit["sigma"] <- list(family_parameters(fit)[["sigma"]])
+  fit <- finish_parametric(fit, result, reported_map(problem), noise, problem$nuisance_count)
+  if (!is.null(fit$posterior$nuisance)) fit["sigma"] <- list(family_parameters(fit)[["sigma"]])
   fit <- with_evidence(fit, result, likelihood_constant(fit, problem, control))
   with_estimate(fit, function() glm_mode(problem, vb, control))
 }
@@ -90,28 +77,22 @@ first_fit <- function(fit, problem, control) {
   }
   # For two of them the mode is start enough, unless more than coefficients must be estimated.
   mode_serves <- fit$method %in% c("svb", "ep") && !is.null(problem$sigma) &&
-    length(problem$start$own) == 0
+    length(problem$start$nuisance) == 0
   linear_vb(problem, if (!mode_serves) "full", linear_control(inner_control(control)))
 }
 
 # Of the coefficients and the family's own parameters, with an unknown noise integrated out.
 glm_mode <- function(problem, vb, control) {
   found <- linear_vb(problem, NULL, inner_control(control, 500, 1e-10), vb)
-  drop(reported_map(problem) %*% c(found$mean, found$own))
+  drop(reported_map(problem) %*% c(found$mean, found$nuisance))
 }
 
 run_from_vb <- function(fit, problem, vb, control) {
   start <- vb$joint %||% list(mean = vb$mean, root = covariance_root(vb$precision))
   run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
   family <- core_family(problem, fit$settings$covariance)
-  family$basis <- with_own_block(family$basis, problem)
+  family$basis <- with_nuisance_block(family$basis, problem)
   run_target(run, fit$method, start, family, control, glm_facts(problem, family_of(fit)))
-}
-
-# Collinear columns on a large scale leave a precision that rounding has made indefinite.
-covariance_root <- function(precision) {
-  diag(precision) <- diag(precision) * (1 + 1e-12)
-  backsolve(chol(precision), diag(nrow(precision)))
 }
 
 # What the stochastic methods may ask of a regression.
@@ -141,4 +122,21 @@ sampled_noise <- function(noise, result) {
     result$control$seed, sqrt(rates / stats::rgamma(length(rates), noise$shape))
   )
   list(sigma = 1 / sqrt(mean(noise$shape / rates)), draws = draws)
+}
+
+# The rest of what it leaves out, such as log(y!). That is the same at any parameters, so it is
+# found by setting the family's density beside the core's loss at the posterior mean.
+likelihood_constant <- function(fit, problem, control) {
+  posterior <- fit$posterior
+  centre <- list(
+    draws = t(posterior$mean), nuisance = rbind(posterior$nuisance$mean), sigma = fit$sigma
+  )
+  coefficients <- double(ncol(problem$design$x))
+  coefficients[reported_order(problem)[seq_along(posterior$mean)]] <- posterior$mean
+  eta <- problem$design$x %*% coefficients + (problem$design$offset %||% 0)
+  counted <- (fit$response$weights %||% 1) > 0
+  problem[c("temperature", "sigma")] <- list(1, problem$sigma %||% fit$sigma)
+  problem$prior$sd[] <- problem$nuisance_prior$sd[] <- Inf
+  loss <- linear_energy(problem, control)$at(cbind(centre$draws, centre$nuisance))
+  sum(glm_log_lik(fit, unname(eta), centre, fit$response)[counted]) + loss - noise_constant(problem)
 }

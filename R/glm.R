@@ -83,7 +83,8 @@
 #'
 #' qb_glm(breaks ~ wool * tension, warpbreaks, "negative_binomial", "mcmc")
 #' @export
-qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "svb", "mcmc"), ...,
+qb_glm <- function(formula, data, family = stats::gaussian(),
+                   method = c("vb", "svb", "mcmc", "ep", "smc"), ...,
                    covariance = c("full", "diagonal", "isotropic"), alpha = 1, sigma = NULL,
                    weights, subset, na.action, offset, # nolint: object_name_linter.
                    prior = qb_prior_normal(), control = qb_control(), contrasts = NULL,
@@ -91,7 +92,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(), method = c("vb", "
   check_no_dots(...)
   check_formula(formula)
   if (is.data.frame(family)) refuse_glm_order()
-  method <- check_choice(method, "method", also = c("ep", "smc"))
+  method <- check_choice(method, "method")
   settings <- list(
     family = check_family(family), covariance = check_covariance(covariance, method),
     alpha = check_alpha(alpha), sigma = check_optional(sigma, check_positive, "sigma"),

@@ -43,34 +43,25 @@ drawn_fillings <- function(columns, codes, times, model, control) {
   draws[order(rep(order(counts > 0), holes[order(counts > 0)])), , drop = FALSE]
 }
 
-# Chains that disagree start again, four times as long.
+# Two chains, whose warm-up and gaps grow with their length. Longer ones start again.
 converged_draws <- function(job, control) {
-  for (stretch in c(1, 4, 16)) {
+  rule <- chain_rule(doublings = 4, rhat = rhat_limit)
+  for (stretch in chain_stretches(rule, list())) {
     job[c("warmup", "gap")] <- list(40 * stretch, stretch * max(5, ceiling(80 / job$kept)))
     result <- run_core(
       function(report) cpp_draw_table(job, control), replace(control, "progress", FALSE)
     )
-    rhat <- largest_split_rhat(result$trace)
-    if (rhat < rhat_limit) {
+    # What cannot vary differs only by rounding.
+    varying <- result$trace[matrixStats::rowSds(result$trace) > 1e-10, , drop = FALSE]
+    if (has_settled(t(varying), list(chains = 2, warmup = 0), rule)) {
       return(result$draws)
     }
   }
   warn(
-    "The chains have not converged: the largest R-hat is {number_text(rhat)}.",
+    "The chains have not converged: an R-hat stays above {rhat_limit}.",
     "The draws may be too alike. Leave out columns that are almost empty, or that others determine."
   )
   result$draws
-}
-
-# `trace` has a row for each variable, and the two chains side by side.
-largest_split_rhat <- function(trace) {
-  size <- ncol(trace) %/% 4
-  halves <- lapply(
-    round(0:3 * ncol(trace) / 4), function(start) trace[, start + seq_len(size), drop = FALSE]
-  )
-  within <- Reduce(`+`, lapply(halves, matrixStats::rowVars)) / 4
-  between <- matrixStats::rowVars(do.call(cbind, lapply(halves, rowMeans)))
-  sqrt(max(1, (1 - 1 / size + between / within)[within > 1e-20]))
 }
 
 note_low_rank_draws <- function() {
@@ -86,7 +77,7 @@ low_rank_draws <- function(columns, codes, times, control) {
   control[c("chains", "iterations")] <- list(2L, as.integer(max(400, times)))
   fit <- low_rank_fit(values, "gibbs", control)
   holes <- which(is.na(values), arr.ind = TRUE)
-  slots <- cell_slots(fit$data, list(row = holes[, 1], col = holes[, 2]))
+  slots <- cell_slots(fit$data, cells_of(holes[, 1], holes[, 2]))
   do.call(cbind, predictive_draws(fit, slots, times, function(drawn) {
     values[holes] <- drawn
     best <- vapply(seq_along(columns), function(k) likeliest_codes(values, layout, k), codes[, 1])

@@ -1,18 +1,19 @@
 # Matrices, sparse matrices and wide data frames.
 
-# Names cell (i, j) for a message, by its dimnames where it has them.
-cell_name <- function(i, j, dimnames) {
-  sprintf("cell [%s, %s]", dimnames[[1]][i] %||% i, dimnames[[2]][j] %||% j)
+# Names a cell for a message, by the labels of its modes where they have them.
+cell_name <- function(positions, labels) {
+  names <- vapply(seq_along(positions), function(k) {
+    as.character(labels[[k]][positions[[k]]] %||% positions[[k]])
+  }, "")
+  sprintf("cell [%s]", toString(names))
 }
 
 is_sparse <- function(x) isS4(x) && methods::is(x, "sparseMatrix")
 
-cell_locator <- function(x) {
-  function(k) {
-    cell <- arrayInd(k, dim(x))
-    cell_name(cell[1], cell[2], dimnames(x))
-  }
-}
+cell_locator <- function(x) function(k) cell_name(arrayInd(k, dim(x)), dimnames(x))
+
+# The same for entry k of a list of cells.
+listed_locator <- function(cells, labels) function(k) cell_name(cells_at(cells, k)$index, labels)
 
 # A plain matrix of doubles.
 dense_matrix <- function(x, arg) {
@@ -88,57 +89,21 @@ may_be_measured <- function(entries, is_factor) {
 # The stored cells, one by one: a triplet matrix may hold a cell twice.
 stored_cells <- function(x, arg = "x") {
   x <- methods::as(methods::as(x, "generalMatrix"), "TsparseMatrix")
-  row <- x@i + 1L
-  col <- x@j + 1L
-  values <- if (methods::.hasSlot(x, "x")) as.double(x@x) else rep(1, length(row))
-  check_finite(values, arg, function(k) cell_name(row[k], col[k], dimnames(x)))
-  if (!anyNA(values)) {
-    return(list(row = row, col = col, value = values))
+  cells <- cells_of(x@i + 1L, x@j + 1L)
+  cells$value <- if (methods::.hasSlot(x, "x")) as.double(x@x) else rep(1, length(x@i))
+  check_finite(cells$value, arg, listed_locator(cells, dimnames(x)))
+  if (!anyNA(cells$value)) {
+    return(cells)
   }
-  known <- !is.na(values)
+  known <- !is.na(cells$value)
   note("Dropped {sum(!known)} stored cell{?s} that {?is/are} NA.")
-  list(row = row[known], col = col[known], value = values[known])
+  cells_at(cells, known)
 }
-
-matrix_axis <- function(x, k, name = c("rownames", "colnames")[k]) {
-  labels <- dimnames(x)[[k]]
-  warn_wrong_encoding(labels, name)
-  if (!is.null(labels)) warn_twin_labels(unique(labels), name)
-  list(size = dim(x)[k], labels = labels)
-}
-
-matrix_axes <- function(x) lapply(1:2, matrix_axis, x = x)
-
-# The observed cells of any matrix-like input.
-matrix_cells <- function(x, family = NULL, weights = NULL) {
-  measured <- without_ids(x, "x")
-  levels <- labelled_levels(table_columns(measured), family, "x")
-  values <- if (is_sparse(x)) x else dense_values(coded_table(measured, levels))
-  cells <- if (is_sparse(x)) stored_cells(x) else dense_cells(values)
-  if (!is.null(weights)) cells <- matrix_frequencies(weights, cells, values)
-  if (is.null(levels)) note_totals(values)
-  source <- if (is_sparse(x)) "sparse" else "dense"
-  axes <- matrix_axes(values)
-  axes[[1]]$blank <- blank_lines(x)
-  axes[[2]]$constant <- if (is.null(levels)) {
-    if (is_sparse(x)) constant_stored_columns(cells, dim(x)) else constant_columns(values)
-  }
-  new_cells(cells, axes, source, template = own_copy(x), levels = levels)
-}
-
-# A matrix's rows are known by their places, but a data frame's blank rows are no records.
-blank_lines <- function(x) {
-  blank <- if (is.data.frame(x) && ncol(x) > 1) which(is_blank_row(x))
-  if (length(blank) > 0) blank
-}
-
-# Those that no covariates describe get no values.
-unrecorded_rows <- function(data) setdiff(data$axes[[1]]$blank, data$axes[[1]]$described)
 
 dense_cells <- function(x) {
   observed <- which(!is.na(x), useNames = FALSE) - 1L
   list(
-    row = as.integer(observed %% nrow(x) + 1L), col = as.integer(observed %/% nrow(x) + 1L),
+    index = list(as.integer(observed %% nrow(x) + 1L), as.integer(observed %/% nrow(x) + 1L)),
     value = x[observed + 1L]
   )
 }

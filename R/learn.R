@@ -77,8 +77,8 @@
 #'
 #' qb_learn(dist ~ speed, cars, "quantile", quantile = 0.9)
 #' @export
-qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile"), ...,
-                     lambda = NULL, certify = TRUE, quantile = 0.5,
+qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quantile", "squared"),
+                     ..., lambda = NULL, certify = TRUE, quantile = 0.5,
                      estimator = c("mean", "mode", "draw"),
                      covariance = c("full", "diagonal", "isotropic"), prior = qb_prior_normal(),
                      control = qb_control(), contrasts = NULL, method = c("vb", "ep", "smc"),
@@ -88,14 +88,15 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   if (missing(data) || !is.data.frame(data)) abort("{.arg data} must be a data frame.")
   method <- check_choice(method, "method")
   settings <- list(
-    loss = check_choice(loss, "loss", also = "squared"),
+    loss = check_choice(loss, "loss"),
     lambda = check_optional(lambda, check_positive, "lambda"),
     certify = check_flag(certify, "certify"), quantile = check_probability(quantile, "quantile"),
     estimator = check_choice(estimator, "estimator"),
     covariance = check_covariance(covariance, method), series = check_flag(series, "series")
   )
-  settings$holdout <- check_holdout(holdout, certify && (series || settings$loss == "squared"))
-  if (!missing(quantile) && settings$loss != "quantile") {
+  entry <- losses[[settings$loss]]
+  settings$holdout <- check_holdout(holdout, certify && (series || entry$needs_holdout))
+  if (!missing(quantile) && !entry$has_quantile) {
     abort("Only the quantile loss has a {.arg quantile}.")
   }
   check_made_by(prior, "prior", "qb_prior_normal")
@@ -108,7 +109,7 @@ qb_learn <- function(formula, data, loss = c("zero_one", "hinge", "auc", "quanti
   check_linear_method(frame_columns(frame), method, settings, control)
   split <- split_rows(frame, data, settings, control$seed)
   response <- learner_response(split$frame, settings$loss)
-  if (settings$loss == "auc") check_pairs_memory(response[[1]][split$shuffled] > 0)
+  entry$check_classes(response[[1]][split$shuffled] > 0)
   x <- model_matrix(split$frame, check_contrasts(contrasts, frame))
   fit <- new_linear_fit("qb_learner", call, method, settings, prior, split$frame, x, data)
   kept <- c("shuffled", "aside", "held_out", "leak")
@@ -175,17 +176,8 @@ fit_learner <- function(fit) {
     with_evidence(fit, result),
     function() drop(problem$map %*% rule_mode(problem, found$vb, variational))
   )
-  fit$threshold <- if (fit$settings$loss == "auc") {
-    best_threshold((x %*% stats::coef(fit))[fit$shuffled], fit$response[fit$shuffled])
-  } else {
-    0
-  }
+  fit$threshold <- loss_of(fit)$threshold(
+    (x %*% stats::coef(fit))[fit$shuffled], fit$response[fit$shuffled]
+  )
   fit
-}
-
-best_threshold <- function(scores, y) {
-  levels <- sort(unique(c(scores)))
-  # Raising the threshold past a row fixes a negative, and spoils a positive.
-  errors <- cumsum(c(0, rowsum(y, match(scores, levels))))
-  c(-Inf, (levels[-1] + levels[-length(levels)]) / 2, Inf)[which.min(errors)]
 }

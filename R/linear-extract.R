@@ -43,31 +43,11 @@ model.frame.qb_linear <- function(formula, data = NULL, ...) {
 #' @rdname formula.qb_linear
 #' @export
 model.matrix.qb_linear <- function(object, data = NULL, ...) {
-  x <- new_rows(check_fit(object), data)$x
+  object <- check_fit(object)
+  x <- new_rows(object, data)$x
   complete <- stats::complete.cases(x)
   kept <- attributes(x)[intersect(c("assign", "contrasts"), names(attributes(x)))]
   do.call(structure, c(list(x[complete, , drop = FALSE]), kept))
-}
-
-#' @rdname formula.qb_linear
-#' @importFrom stats weights
-#' @export
-weights.qb_glm <- function(object, type = c("prior", "working"), ...) {
-  weights <- check_fit(object)$response$weights %||% rep(1, nrow(object$frame))
-  if (check_choice(type, "type") == "working") weights <- weights * working_factors(object)
-  weights <- stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))
-  replace(weights, attr(object$na.action, "weightless"), 0)
-}
-
-working_factors <- function(fit) {
-  variance <- ask(glm_law(fit), "variance", "working weights")
-  link <- fit$settings$family
-  eta <- unname(stats::predict(replace(fit, "na.action", list(NULL))))
-  mu <- link$linkinv(eta)
-  # A family of glm() leaves its dispersion out of them.
-  par <- estimated_parameters(fit)
-  spread <- if (is.null(link$variance)) variance(mu, par) else link$variance(mu)
-  link$mu.eta(eta)^2 / spread
 }
 
 #' @rdname formula.qb_linear

@@ -81,6 +81,7 @@ update_from <- function(object, call, frame) {
 #' @importFrom stats update
 #' @export
 update.qb_linear <- function(object, ...) {
-  object$terms <- reattached_formula(check_fit(object)$terms, parent.frame())
+  object <- check_fit(object)
+  object$terms <- reattached_formula(object$terms, parent.frame())
   update_from(object, match.call(), parent.frame())
 }

@@ -44,11 +44,6 @@ refuse_no_rows <- function(columns) {
   abort("The data have no complete row, so there is nothing to fit.")
 }
 
-# R's modelling functions explain their errors well; this only gives them the package's class.
-as_input_error <- function(code) {
-  tryCatch(code, error = function(error) abort("{conditionMessage(error)}"))
-}
-
 checked_variables <- function(frame) {
   exempt <- c(names(frame)[attr(attr(frame, "terms"), "response")], "(weights)")
   locate <- function(k) row_locator(rownames(frame))(k)

@@ -17,7 +17,7 @@ rows_as_coded <- function(fit, newdata) {
   if (!is.null(fit$openness)) rows$x <- with_average_levels(rows, fit)
   rows$offset <- rep_len(rows$offset %||% 0, nrow(rows$x))
   # No constant changes a ranking.
-  ranks <- identical(fit$settings$loss, "auc")
+  ranks <- identical(fit$settings$loss, "auc") # family: the losses are of a higher layer
   if (ranks || !is.null(family_of(fit)$absorbs_intercept)) {
     rows$x <- rows$x[, attr(rows$x, "assign") > 0, drop = FALSE]
   }

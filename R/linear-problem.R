@@ -5,10 +5,8 @@
 # and `map` takes them back.
 
 core_loss <- function(name, level = 0.5) {
-  list(name = name, parameters = list(level = level), own = double())
+  list(name = name, parameters = list(level = level), nuisance = double())
 }
-
-covariance_kinds <- c("full", "diagonal", "isotropic")
 
 # `coded` is the prior, and `typical` has the `centre` and the `spread` of the linear predictor. The
 # start reads the columns' scales from `reference`.
@@ -36,7 +34,7 @@ linear_problem <- function(design, coded, typical, control, reference = design$x
   problem <- list(
     design = design, prior = list(mean = drop(basis %*% coded$mean), sd = sd), basis = basis,
     map = map, spread = typical$spread, sigma = 1, observations = 0,
-    own_prior = list(mean = double(), sd = double()), own_count = 0
+    nuisance_prior = list(mean = double(), sd = double()), nuisance_count = 0
   )
   problem$start <- linear_start(problem, sizes)
   # A given prior's mean may be far from the data. The default's is the fit with no covariates.
@@ -52,7 +50,7 @@ linear_start <- function(problem, sizes) {
   d <- length(sizes)
   total <- if (is.null(design$weights)) length(design$response) else sum(design$weights)
   list(
-    mean = problem$prior$mean, own = problem$start$own %||% double(),
+    mean = problem$prior$mean, nuisance = problem$start$nuisance %||% double(),
     precision = diag((total + 1) * d * (sizes / problem$spread)^2 + problem$prior$sd^-2, d)
   )
 }
@@ -63,13 +61,6 @@ design_moments <- function(x, control) {
   bad <- which(!is.finite(columns[, 1] + columns[, 2]^2))
   if (length(bad) > 0) abort("{.field {colnames(x)[bad[1]]}} is too large. Rescale it.")
   columns
-}
-
-# The inverse of a matrix with a unit diagonal that is triangular in some order of its columns.
-unit_inverse <- function(a) {
-  linked <- rowSums(a != 0) + colSums(a != 0) > 2
-  if (any(linked)) a[linked, linked] <- solve(a[linked, linked], tol = 0)
-  a
 }
 
 # A copy of the design in the core's coordinates.
@@ -113,7 +104,7 @@ note_prior_decides <- function(problem, vb) {
   pull <- abs(loadings %*% (variances * moved)) / sqrt(variance)
   unseen <- loadings^2 %*% (spectrum$values < 1.001) / variance
   names <- colnames(problem$design$x)
-  if (problem$own_count > length(problem$start$own)) names[1] <- "(Thresholds)"
+  if (problem$nuisance_count > length(problem$start$nuisance)) names[1] <- "(Thresholds)"
   decided <- names[pull > 0.5 | unseen > 0.25]
   if (length(decided) > 0) {
     note(
@@ -123,18 +114,27 @@ note_prior_decides <- function(problem, vb) {
   }
 }
 
-# The problem that a linear fit solved, under the prior that it stores.
-fit_problem <- function(fit) {
-  if (inherits(fit, "qb_glm")) {
-    return(glm_problem(fit, fit$control))
-  }
-  problem <- learner_problem(fit, new_rows(fit, NULL)$x, fit$shuffled)
-  problem$temperature <- fit$settings$lambda / length(problem$design$response)
-  problem
-}
-
 # Each term's expected loss, slope and curvature under `q`, in three columns.
 term_losses <- function(design, q, control, moments = cpp_predictor_moments(design, q, control)) {
-  loss <- replace(design$loss, "own", list(q$own %||% double()))
+  loss <- replace(design$loss, "nuisance", list(q$nuisance %||% double()))
   cpp_expected_losses(loss, design$response, moments, control)
+}
+
+linear_noise <- function(problem, vb) {
+  noise <- list(sigma = vb$trace[[nrow(vb$trace), "sigma"]])
+  if (is.null(problem$sigma)) noise$shape <- noise_shape(problem)
+  noise
+}
+
+proper_noise_prior <- function(problem) list(shape = 1, rate = 0.1 * problem$noise_unit)
+
+# Collinear columns on a large scale leave a precision that rounding has made indefinite.
+covariance_root <- function(precision) {
+  diag(precision) <- diag(precision) * (1 + 1e-12)
+  backsolve(chol(precision), diag(nrow(precision)))
+}
+
+# Of the gamma posterior of an unknown noise precision.
+noise_shape <- function(problem) {
+  problem$noise_prior$shape + problem$temperature * problem$observations / 2
 }

@@ -78,10 +78,6 @@ refuse_random_effects <- function(terms) {
   }
 }
 
-operator_of <- function(code) {
-  if (is.call(code) && is.name(code[[1]])) as.character(code[[1]]) else ""
-}
-
 # Which columns `.` may stand for.
 dotted_columns <- function(data, named) {
   open <- !names(data) %in% named & vapply(data, is_text, NA)
@@ -111,18 +107,6 @@ refuse_names <- function(values, name) {
       "Leave it out: {.code y ~ . - {name}}."
     )
   }
-}
-
-# The `parts` of a sum, and which of them are `added`. A long sum is too deep for recursion.
-summands <- function(code) {
-  parts <- list()
-  added <- logical()
-  while (is_sum(code)) {
-    parts[length(parts) + 1] <- list(code[[3]])
-    added[length(parts)] <- operator_of(code) == "+"
-    code <- code[[2]]
-  }
-  list(parts = rev(c(parts, list(code))), added = rev(c(added, TRUE)))
 }
 
 # About the fewest terms that the right side of a formula can expand to. `.` has `dot` of them.

@@ -50,7 +50,7 @@ widened_fit <- function(fit, level) {
   posterior$mean <- c(posterior$mean, 0)
   if (is.null(posterior$draws)) {
     posterior$root <- rbind(cbind(posterior$root, 0), c(double(ncol(posterior$root)), 1))
-    if (!is.null(posterior$own)) posterior$own$root <- cbind(posterior$own$root, 0)
+    if (!is.null(posterior$nuisance)) posterior$nuisance$root <- cbind(posterior$nuisance$root, 0)
   } else {
     posterior$draws <- cbind(posterior$draws, normal_scores(nrow(posterior$draws)))
   }

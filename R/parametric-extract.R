@@ -3,23 +3,25 @@
 #' @rdname summary.qb_parametric
 #' @export
 coef.qb_parametric <- function(object, ..., estimator = NULL, complete = TRUE) {
+  object <- check_fit(object)
   check_no_dots(...)
   check_flag(complete, "complete")
-  own <- check_fit(object)$settings$estimator %||% "mean"
-  estimator <- check_choice(estimator %||% own, "estimator", c("mean", "mode", "draw"))
-  if (!estimator %in% c("mean", own)) {
+  stored <- object$settings$estimator %||% "mean"
+  estimator <- check_choice(estimator %||% stored, "estimator", c("mean", "mode", "draw"))
+  if (!estimator %in% c("mean", stored)) {
     abort(
       "This fit did not keep the {.arg estimator} {.val {estimator}}.",
       "Fit it again with {.code estimator = \"{estimator}\"}."
     )
   }
-  (if (estimator == own) object$estimate) %||% object$posterior$mean
+  (if (estimator == stored) object$estimate) %||% object$posterior$mean
 }
 
 #' @rdname summary.qb_parametric
 #' @export
 vcov.qb_parametric <- function(object, ...) {
-  names <- names(check_fit(object)$posterior$mean)
+  object <- check_fit(object)
+  names <- names(object$posterior$mean)
   `dimnames<-`(posterior_covariance(object$posterior), list(names, names))
 }
 
@@ -30,19 +32,21 @@ chosen_parameters <- function(fit, parm, most = Inf) {
 #' @rdname summary.qb_parametric
 #' @export
 confint.qb_parametric <- function(object, parm = NULL, level = 0.95, ...) {
+  object <- check_fit(object)
   check_no_dots(...)
-  table <- coefficient_table(check_fit(object), level)
+  table <- coefficient_table(object, level)
   interval_matrix(table[chosen_parameters(object, parm), ], level)
 }
 
 #' @rdname summary.qb_parametric
 #' @exportS3Method posterior::as_draws
 as_draws.qb_parametric <- function(x, ndraws = NULL, ...) { # nolint: object_name_linter.
+  x <- check_fit(x)
   check_no_dots(...)
-  drawn <- parameter_draws(check_fit(x)$posterior, check_optional(ndraws, check_count, "ndraws"))
+  drawn <- parameter_draws(x$posterior, check_optional(ndraws, check_count, "ndraws"))
   estimated <- any(c("shape", "draws") %in% names(x$posterior$noise))
   values <- cbind(drawn$draws, sigma = if (estimated) drawn$sigma)
-  if (!is.null(drawn$own)) values <- cbind(values, do.call(cbind, family_parameters(x, drawn)))
+  if (!is.null(drawn$nuisance)) values <- cbind(values, do.call(cbind, family_parameters(x, drawn)))
   chained <- inherits(x$posterior, "qb_sample") && is.null(ndraws)
   draws_array(values, colnames(values), if (chained) x$control$chains)
 }

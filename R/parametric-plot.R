@@ -19,10 +19,10 @@
 #' plot(fit, parm = 2:4)
 #' plot(fit, type = "marginals")
 #' @export
-plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path"), ...,
-                               parm = NULL, level = 0.95) {
-  check_fit(x)
-  type <- check_choice(type, "type", also = "tempering")
+plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "path", "tempering"),
+                               ..., parm = NULL, level = 0.95) {
+  x <- check_fit(x)
+  type <- check_choice(type, "type")
   # Particles have no trace, and theirs is the only path unless a temperature was searched for.
   unsearched <- type == "path" && is.null(x$path) && is.null(x$calibration)
   if (!is.null(x$tempering) && (type == "trace" || unsearched)) type <- "tempering"

@@ -1,6 +1,6 @@
 # A posterior over a vector of parameters: `qb_gaussian`, with a `mean` and a covariance `root`, or
 # `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`, and the same for
-# its family's `own` parameters, whose root shares its columns.
+# its family's `nuisance` parameters, whose root shares its columns.
 
 posterior_covariance <- function(posterior) UseMethod("posterior_covariance")
 
@@ -48,8 +48,10 @@ parameter_draws.qb_gaussian <- function(posterior, count) {
   normals <- matrix(stats::rnorm(as.double(count) * d), d)
   draws <- `colnames<-`(t(posterior$mean + posterior$root %*% normals), names(posterior$mean))
   sigma <- if (!is.null(posterior$noise)) draw_sigma(posterior$noise, count)
-  own <- if (!is.null(posterior$own)) t(posterior$own$mean + posterior$own$root %*% normals)
-  list(draws = draws, own = own, sigma = sigma, log_density = -colSums(normals^2) / 2)
+  nuisance <- if (!is.null(posterior$nuisance)) {
+    t(posterior$nuisance$mean + posterior$nuisance$root %*% normals)
+  }
+  list(draws = draws, nuisance = nuisance, sigma = sigma, log_density = -colSums(normals^2) / 2)
 }
 
 #' @export
@@ -60,7 +62,7 @@ parameter_draws.qb_sample <- function(posterior, count) {
   sigma <- posterior$noise$draws[picked] %||% rep(posterior$noise$sigma, length(picked))
   list(
     draws = posterior$draws[picked, , drop = FALSE],
-    own = posterior$own$draws[picked, , drop = FALSE], sigma = sigma
+    nuisance = posterior$nuisance$draws[picked, , drop = FALSE], sigma = sigma
   )
 }
 
@@ -71,3 +73,16 @@ some_draws <- function(drawn, places) {
 check_posterior_memory <- function(d) {
   check_memory(12 * d^2, paste("A posterior over", counted(d, "parameter")), "Use fewer of them")
 }
+
+coefficient_table <- function(fit, level) {
+  names <- names(fit$posterior$mean)
+  table <- linear_intervals(
+    fit$posterior, diag(length(names)), 0, check_probability(level, "level")
+  )
+  data.frame(
+    mean = table$fit, sd = table$se, lwr = table$lwr, upr = table$upr,
+    row.names = make.unique(as.character(names))
+  )
+}
+
+log_determinant <- function(a) c(determinant(a)$modulus)

@@ -43,16 +43,12 @@ chain_control <- function(control, d) {
   control
 }
 
-# Chains of the default length that have not mixed go on, to at most four times that length.
 sample_target <- function(run, start, control) {
-  extendable <- is.null(control$iterations)
+  rule <- chain_rule(doublings = 2, rhat = 1.02)
+  stretches <- chain_stretches(rule, control)
   control <- chain_control(seeded(control), length(start$mean))
-  doubles <- chain_doubles(control, length(start$mean))
-  more <- function(trace) {
-    sweeps <- nrow(trace) / control$chains
-    room <- extendable && sweeps < 4 * control$iterations && 32 * doubles <= memory_limit()
-    if (room && !has_mixed(trace, control)) sweeps else 0
-  }
+  if (32 * chain_doubles(control, length(start$mean)) > memory_limit()) stretches <- 1
+  more <- more_sweeps(rule, control, stretches, function(names) names == "parameter")
   trace <- run_method(run, list(method = "mcmc", start = start, more = more), control)$trace
   control$iterations <- nrow(trace) %/% control$chains
   kept <- rep(seq_len(control$iterations) > control$warmup, control$chains)
@@ -70,14 +66,6 @@ sample_target <- function(run, start, control) {
 }
 
 # By the plain R-hat, which costs little beside the full diagnostics that come at the end.
-has_mixed <- function(trace, control) {
-  rhats <- apply(trace[, colnames(trace) == "parameter", drop = FALSE], 2, function(values) {
-    chains <- matrix(values, ncol = control$chains)
-    posterior::rhat_basic(chains[seq_len(nrow(chains)) > control$warmup, , drop = FALSE])
-  })
-  all(rhats < 1.02, na.rm = TRUE)
-}
-
 project_target <- function(run, d, family, control, facts) {
   control <- resolve_control(control, iterations = 10000, tolerance = 0)
   control$tolerance <- 0
@@ -105,8 +93,8 @@ with_coded_prior <- function(fit, map, prior, names) {
 }
 
 # Completes a fit with a method's result. `map` takes it from the core's coordinates to the user's,
-# and has their names. The last `own` of those belong to the family.
-finish_parametric <- function(fit, result, map, noise = NULL, own = 0) {
+# and has their names. The last `nuisance` of those belong to the family.
+finish_parametric <- function(fit, result, map, noise = NULL, nuisance = 0) {
   control <- result$control
   if (is.null(result$chains)) {
     q <- result$posterior
@@ -125,11 +113,11 @@ finish_parametric <- function(fit, result, map, noise = NULL, own = 0) {
     result$variables <- make.unique(c("chain", "sweep", rownames(map)))[-(1:2)]
     result$trace <- trace_frame(chains, result$variables, control$chains)
   }
-  is_own <- seq_len(nrow(map)) > nrow(map) - own
+  is_own <- seq_len(nrow(map)) > nrow(map) - nuisance
   class <- if (is.null(result$chains)) "qb_gaussian" else "qb_sample"
   posterior <- structure(part(!is_own), class = class)
   posterior$noise <- noise
-  if (own > 0) posterior$own <- part(is_own)
+  if (nuisance > 0) posterior$nuisance <- part(is_own)
   fit[c("seed", "control", "posterior", "sigma", "trace", "convergence")] <- list(
     control$seed, control, posterior, noise$sigma, result$trace,
     result$convergence %||% parametric_convergence(result, control)
@@ -162,7 +150,9 @@ check_covariance <- function(covariance, method) {
 with_estimate <- function(fit, mode) {
   values <- switch(fit$settings$estimator %||% "mean",
     mode = mode(),
-    draw = unlist(with_own_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "own")])
+    draw = unlist(
+      with_own_seed(fit$seed, parameter_draws(fit$posterior, 1))[c("draws", "nuisance")]
+    )
   )
   if (!is.null(values)) {
     is_own <- seq_along(values) > length(fit$posterior$mean)
@@ -171,3 +161,5 @@ with_estimate <- function(fit, mode) {
   }
   fit
 }
+
+covariance_kinds <- c("full", "diagonal", "isotropic")

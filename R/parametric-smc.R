@@ -64,30 +64,13 @@ path_errors <- function(path, first) {
 # An estimate is seldom far too high, so a `first` one far above shows that mass was since lost.
 warn_unsure_evidence <- function(evidence, first) {
   gap <- first$log_evidence - evidence$log_evidence
-  doubt <- max(evidence$se, if (gap > 3 + 3 * first$se) gap)
-  if (doubt > 0.5) {
+  uncertainty <- max(evidence$se, if (gap > 3 + 3 * first$se) gap)
+  if (uncertainty > 0.5) {
     warn(
-      "The runs disagree: the log evidence is uncertain by {number_text(doubt)}.",
+      "The runs disagree: the log evidence is uncertain by {number_text(uncertainty)}.",
       "Raise {.arg iterations} in {.fn qb_control}, or lower the temperature."
     )
   }
-}
-
-# Variational fits at each temperature guide the moves. They cannot bias the answer.
-temper_regression <- function(problem, vb, control) {
-  brief <- inner_control(control, iterations = 30, tolerance = 1e-3, progress = FALSE)
-  fit_at <- function(share) {
-    problem$temperature <- share * problem$temperature
-    found <- tryCatch(linear_vb(problem, "full", brief, vb), qb_breakdown = function(error) NULL)
-    found$joint %||% found
-  }
-  # A scale that is learnt makes a funnel, whose neck looks like the posterior at a higher
-  # temperature.
-  ladder <- if (is.null(problem$sigma) || length(vb$own) > 0) c(1, 1.5, 3) else 1
-  guide <- function(share) Filter(Negate(is.null), lapply(share * ladder, fit_at))
-  run <- function(job, control, report) cpp_regression_run(problem, job, control, report)
-  result <- temper_target(run, length(vb$mean) + length(vb$own), control, guide)
-  with_constants(result, noise_constant(problem, result$tempering$share))
 }
 
 # Adds to the log likelihood what the core left out of it: a value for each stage of any path.
@@ -145,4 +128,19 @@ plot_tempering <- function(fit, ...) {
   graphics::segments(path[[1]], ends[, 1], y1 = ends[, 2], col = accent)
   panel(path$kl, "KL divergence from the prior")
   path
+}
+
+# Keeps what a method found of the evidence. `constant` is for each unit of the temperature.
+with_evidence <- function(fit, result, constant = 0) {
+  if (is.null(result$evidence)) {
+    return(fit)
+  }
+  temperature <- fit$settings[[temperature_name(fit)]]
+  result <- with_constants(result, constant * temperature * (result$tempering$share %||% 1))
+  fit$evidence <- result$evidence
+  if (!is.null(result$tempering)) {
+    fit$tempering <- tempering_table(fit, result$tempering)
+    fit$convergence$sweeps <- nrow(fit$tempering)
+  }
+  fit
 }

@@ -38,8 +38,10 @@ qb_prior_nmf <- function(entries = c("exponential", "truncated_gaussian", "heavy
                          scales = c("inverse_gamma", "gamma", "uniform"), ..., shape = 1,
                          rate = NULL, upper = NULL, location = 0, tail = 4) {
   prior <- list(
-    entries = check_choice(entries, "entries", also = names(entry_laws)),
-    scales = check_choice(scales, "scales", also = names(scale_laws)),
+    entries = check_choice(
+      if (missing(entries)) entries[1] else entries, "entries", names(entry_laws)
+    ),
+    scales = check_choice(if (missing(scales)) scales[1] else scales, "scales", names(scale_laws)),
     shape = shape, rate = rate, upper = upper, location = location, tail = tail
   )
   laws <- nmf_laws(prior)

@@ -94,3 +94,10 @@ coded_prior <- function(prior, names, default) {
     free = default$free & !known
   )
 }
+
+# The inverse of a matrix with a unit diagonal that is triangular in some order of its columns.
+unit_inverse <- function(a) {
+  linked <- rowSums(a != 0) + colSums(a != 0) > 2
+  if (any(linked)) a[linked, linked] <- solve(a[linked, linked], tol = 0)
+  a
+}

@@ -13,15 +13,15 @@
 #' sort(qb_inclusion(qb_sparse(Fertility ~ ., swiss)))
 #' @export
 qb_inclusion <- function(fit) {
-  held <- held_variables(check_fit(fit, "qb_sparse", "qb_sparse()"))
-  stats::setNames(Matrix::rowMeans(held), fit$variables)
+  included <- included_variables(check_fit(fit, "qb_sparse", "qb_sparse()"))
+  stats::setNames(Matrix::rowMeans(included), fit$variables)
 }
 
 # The row of the draws that has each used column's first feature.
 first_features <- function(posterior) cumsum(posterior$terms) - posterior$terms + 1L
 
 # Ones in a sparse matrix, with a row for each variable and a column for each draw.
-held_variables <- function(fit) {
+included_variables <- function(fit) {
   posterior <- fit$posterior
   draws <- posterior$draws
   variable <- fit$variable[posterior$used]
@@ -36,13 +36,13 @@ held_variables <- function(fit) {
 
 # Each set grows from the likeliest variable left, by whichever one covers the most further draws.
 variable_sets <- function(fit, level) {
-  held <- Matrix::t(held_variables(fit))
-  inclusion <- Matrix::colMeans(held)
+  included <- Matrix::t(included_variables(fit))
+  inclusion <- Matrix::colMeans(included)
   free <- inclusion > 0
   sets <- list()
   for (leader in order(-inclusion)[seq_len(sum(inclusion >= 0.02))]) {
     if (!free[leader]) next
-    set <- grown_set(fit, held, leader, which(free), level)
+    set <- grown_set(fit, included, leader, which(free), level)
     if (set$probability < level) next
     free[set$members] <- FALSE
     sets[[length(sets) + 1]] <- set
@@ -55,9 +55,9 @@ variable_sets <- function(fit, level) {
   table
 }
 
-grown_set <- function(fit, held, leader, candidates, level) {
+grown_set <- function(fit, included, leader, candidates, level) {
   members <- leader
-  missed <- held[, leader] == 0
+  missed <- included[, leader] == 0
   candidates <- setdiff(candidates, leader)
   closeness <- rep(1, length(candidates))
   least <- 1
@@ -65,12 +65,12 @@ grown_set <- function(fit, held, leader, candidates, level) {
     closeness <- pmin(closeness, variable_correlations(fit, members[length(members)], candidates))
     candidates <- candidates[closeness >= 0.5]
     closeness <- closeness[closeness >= 0.5]
-    gains <- Matrix::colSums(held[missed, candidates, drop = FALSE])
+    gains <- Matrix::colSums(included[missed, candidates, drop = FALSE])
     if (!any(gains > 0)) break
     best <- which.max(gains)
     least <- min(least, closeness[best])
     members <- c(members, candidates[best])
-    missed <- missed & held[, candidates[best]] == 0
+    missed <- missed & included[, candidates[best]] == 0
     candidates <- candidates[-best]
     closeness <- closeness[-best]
   }

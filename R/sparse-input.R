@@ -66,12 +66,12 @@ design_matrix <- function(x, arg) {
 sparse_response <- function(response, family) {
   name <- names(response)
   locate <- row_locator(rownames(response))
-  if (family$family == "gaussian" && is_text(response[[1]]) && !is_mostly_numbers(response[[1]])) {
+  if (!has_classes(family) && is_text(response[[1]]) && !is_mostly_numbers(response[[1]])) {
     abort("{.field {name}} holds labels. For two classes use {.code family = binomial()}.")
   }
   read <- glm_response(response, find_family(family))
   y <- check_finite(read$y, name, locate)
-  if (family$family == "binomial") {
+  if (has_classes(family)) {
     if (!is.null(read$trials)) abort("{.field {name}} must be one column of classes.")
     check_values(y, name, locate)(y == 0 | y == 1, "0 or 1")
   }

@@ -71,8 +71,12 @@ estimated_by <- function(fit, estimator, plain = TRUE) {
   if (estimator == "mean") {
     return(fit)
   }
+  count <- ncol(fit$posterior$draws)
+  with_sparse_draws(fit, if (estimator == "draw") sample.int(count, 1) else modal_draws(fit))
+}
+
+with_sparse_draws <- function(fit, picked) {
   posterior <- fit$posterior
-  picked <- if (estimator == "draw") sample.int(ncol(posterior$draws), 1) else modal_draws(fit)
   posterior$draws <- posterior$draws[, picked, drop = FALSE]
   posterior$intercept <- posterior$intercept[picked]
   posterior$link <- posterior$link[, picked, drop = FALSE]
@@ -81,9 +85,9 @@ estimated_by <- function(fit, estimator, plain = TRUE) {
 }
 
 modal_draws <- function(fit) {
-  held <- held_variables(fit)
-  draw <- factor(rep(seq_len(ncol(held)), diff(held@p)), seq_len(ncol(held)))
-  models <- vapply(split(held@i, draw), toString, "")
+  included <- included_variables(fit)
+  draw <- factor(rep(seq_len(ncol(included)), diff(included@p)), seq_len(ncol(included)))
+  models <- vapply(split(included@i, draw), toString, "")
   first <- match(models, models)
   which(first == which.max(tabulate(first)))
 }

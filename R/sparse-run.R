@@ -48,7 +48,7 @@ curve_terms <- function(x, varies, fit) {
 }
 
 most_terms <- function(y, settings) {
-  binary <- settings$family$family == "binomial"
+  binary <- has_classes(settings$family)
   supported <- if (binary) min(table(y)) %/% 15L else length(y) %/% 4L
   min(max(supported, 3L), most_curve_terms)
 }
@@ -115,34 +115,21 @@ candidate_variables <- function(fit, layout) {
 
 usual_sweeps <- 400
 
-# Chains of the default length that disagree go on, to at most eight times that length.
-longest_chain <- function(control) {
-  stretch <- if (is.null(control$iterations)) 8 else 1
-  stretch * resolve_control(control, iterations = usual_sweeps)$iterations
-}
+sparse_chains <- function() chain_rule(doublings = 3)
 
 # `typical` counts the features of a model.
 check_draws_memory <- function(control, typical) {
-  chains <- resolve_control(control, iterations = usual_sweeps)$chains
-  doubles <- longest_chain(control) * chains * (80 + 8 * typical)
+  stretch <- max(chain_stretches(sparse_chains(), control))
+  control <- resolve_control(control, iterations = usual_sweeps)
+  doubles <- stretch * control$iterations * control$chains * (80 + 8 * typical)
   check_memory(doubles, "The draws", "Lower `iterations`")
 }
 
 sample_sparse <- function(model, control) {
   check_draws_memory(control, min(model$ceiling, 20) + sum(model$width[model$kept == 1]))
-  longest <- longest_chain(control)
+  stretches <- chain_stretches(sparse_chains(), control)
   control <- resolve_control(control, iterations = usual_sweeps)
-  more <- function(trace) {
-    sweeps <- nrow(trace) / control$chains
-    if (sweeps >= longest) {
-      return(0)
-    }
-    kept <- seq_len(sweeps) > control$warmup
-    rhats <- apply(trace[, colnames(trace) != "slab"], 2, function(values) {
-      posterior::rhat_basic(matrix(values, sweeps)[kept, , drop = FALSE])
-    })
-    if (any(rhats > 1.05, na.rm = TRUE)) sweeps else 0
-  }
+  more <- more_sweeps(sparse_chains(), control, stretches, function(names) names != "slab")
   result <- run_core(\(report) cpp_sparse_run(model, more, control, report), control, TRUE)
   control$iterations <- nrow(result$trace) %/% control$chains
   c(result, list(control = control))

@@ -108,15 +108,16 @@ qb_sparse.formula <- function(formula, data, family = stats::gaussian(),
 sparse_settings <- function(family, shape, alpha, keep, max_size) {
   family <- check_family(family)
   alpha <- check_positive(alpha, "alpha")
-  if (!family$family %in% c("gaussian", "binomial")) {
+  sparse <- find_family(family)$sparse
+  if (is.null(sparse)) {
     abort("{.fn qb_sparse} takes {.code gaussian()} or {.code binomial()}. See {.fn qb_glm}.")
   }
-  if (family$family == "binomial" && alpha != 1) {
+  if (sparse$classes && alpha != 1) {
     abort("For two classes the sampler is exact only at {.code alpha = 1}.")
   }
-  if (family$link == "logit") {
+  if (!is.null(sparse$instead)) {
     note('The link is the probit, not the logit. {.code binomial("probit")} silences this note.')
-    family <- family_object(families$probit)
+    family <- family_object(families[[sparse$instead]])
   }
   if (!is.null(keep) && !is.character(keep)) refuse_argument(keep, "keep", "names of variables")
   list(
@@ -125,4 +126,6 @@ sparse_settings <- function(family, shape, alpha, keep, max_size) {
   )
 }
 
-is_binary_sparse <- function(fit) fit$settings$family$family == "binomial"
+has_classes <- function(family) find_family(family)$sparse$classes
+
+is_binary_sparse <- function(fit) has_classes(fit$settings$family)

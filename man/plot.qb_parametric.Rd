@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{qb_parametric}(
   x,
-  type = c("intervals", "marginals", "trace", "path"),
+  type = c("intervals", "marginals", "trace", "path", "tempering"),
   ...,
   parm = NULL,
   level = 0.95

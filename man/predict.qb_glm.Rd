@@ -10,7 +10,7 @@
 \method{predict}{qb_glm}(
   object,
   newdata = NULL,
-  type = c("link", "response"),
+  type = c("link", "response", "probability", "class"),
   interval = c("none", "credible", "prediction"),
   level = 0.95,
   ...,

@@ -8,7 +8,7 @@ qb_glm(
   formula,
   data,
   family = stats::gaussian(),
-  method = c("vb", "svb", "mcmc"),
+  method = c("vb", "svb", "mcmc", "ep", "smc"),
   ...,
   covariance = c("full", "diagonal", "isotropic"),
   alpha = 1,

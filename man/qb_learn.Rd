@@ -7,7 +7,7 @@
 qb_learn(
   formula,
   data,
-  loss = c("zero_one", "hinge", "auc", "quantile"),
+  loss = c("zero_one", "hinge", "auc", "quantile", "squared"),
   ...,
   lambda = NULL,
   certify = TRUE,

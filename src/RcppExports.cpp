@@ -542,16 +542,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_tensor_fit
-Rcpp::List cpp_tensor_fit(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control, const Rcpp::Function& report);
-RcppExport SEXP _quasibayes_cpp_tensor_fit(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP, SEXP reportSEXP) {
+// cpp_tensor_job
+SEXP cpp_tensor_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_tensor_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type data(dataSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_tensor_fit(data, model, control, report));
+    rcpp_result_gen = Rcpp::wrap(cpp_tensor_job(data, model, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -616,7 +615,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
     {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
-    {"_quasibayes_cpp_tensor_fit", (DL_FUNC) &_quasibayes_cpp_tensor_fit, 4},
+    {"_quasibayes_cpp_tensor_job", (DL_FUNC) &_quasibayes_cpp_tensor_job, 3},
     {"_quasibayes_cpp_tensor_cells", (DL_FUNC) &_quasibayes_cpp_tensor_cells, 4},
     {NULL, NULL, 0}
 };

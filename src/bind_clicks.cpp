@@ -27,12 +27,12 @@ class ClickFitter : public Fitter {
         rank_(whole(spec, "ceiling", 0)),
         fixed_rank_(field<bool>(spec, "fixed_rank")),
         start_(start_factors(spec, cells_.rows, cells_.cols, {0, rank_ + 1})) {
-    if (!has(spec, "doubts")) return;
-    const Rcpp::List doubts = sublist(spec, "doubts");
+    if (!has(spec, "start_variances")) return;
+    const Rcpp::List start_variances = sublist(spec, "start_variances");
     const Index rank = start_[0].cols();
-    variances_ = {Table(matrix(doubts, "u", cells_.rows, rank)),
-                  Table(matrix(doubts, "v", cells_.cols, rank))};
-    noise_variance_ = magnitude(doubts, "noise");
+    variances_ = {Table(matrix(start_variances, "u", cells_.rows, rank)),
+                  Table(matrix(start_variances, "v", cells_.cols, rank))};
+    noise_variance_ = magnitude(start_variances, "noise");
   }
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {

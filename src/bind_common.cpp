@@ -81,9 +81,11 @@ Vector column_vector(SEXP list, const char* name, Index length) {
 }
 
 CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued) {
-  const Index count = Rf_xlength(element(cells, "row"));
-  return {count, indices(element(cells, "row"), "row", count, 1, rows),
-          indices(element(cells, "col"), "col", count, 1, cols),
+  const Rcpp::List index = sublist(cells, "index");
+  require(index.size() == 2, "index");
+  const Index count = Rf_xlength(index[0]);
+  return {count, indices(index[0], "index", count, 1, rows),
+          indices(index[1], "index", count, 1, cols),
           valued ? doubles(cells, "value", count) : nullptr};
 }
 

@@ -12,18 +12,18 @@ using Rcpp::List;
 using Rcpp::Named;
 
 completion::Settings settings(const List& model) {
-  return {
-      {magnitude(model, "alpha"),
-       noise(model),
-       {field<bool>(model, "uneven_rows"), field<bool>(model, "uneven_cols")}},
-      {field<bool>(model, "offsets"), inverse_gamma(sublist(model, "component_prior")),
-       inverse_gamma(sublist(model, "offset_prior")),
-       inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance")},
-      field<double>(model, "detection"),
-      whole(model, "first_axis", 0, 1)};
+  return {{magnitude(model, "alpha"),
+           noise(model),
+           {field<bool>(model, "uneven_rows"), field<bool>(model, "uneven_cols")}},
+          {field<bool>(model, "offsets"), inverse_gamma(sublist(model, "component_prior")),
+           inverse_gamma(sublist(model, "offset_prior")),
+           inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance"),
+           field<double>(sublist(model, "offset_prior"), "level")},
+          field<double>(model, "detection"),
+          whole(model, "first_axis", 0, 1)};
 }
 
-Vector pulls(const List& spec, const char* name, Index lines) {
+Vector prior_weights(const List& spec, const char* name, Index lines) {
   return has(spec, name) ? column_vector(spec, name, lines) : Vector();
 }
 
@@ -36,8 +36,8 @@ std::optional<completion::WarmStart> warm_start(const List& spec, const CellSour
   require((rows.offsets != nullptr) == field<bool>(spec, "offsets"), "offsets");
   require(!factors.diagonal || factors.rank <= 1, "covariance");
   return completion::WarmStart{factors,
-                               {doubles(sublist(start, "rows"), "weights", rows.size),
-                                doubles(sublist(start, "cols"), "weights", cols.size)},
+                               {doubles(matrix_mode(start, 0), "weights", rows.size),
+                                doubles(matrix_mode(start, 1), "weights", cols.size)},
                                magnitude(start, "variance")};
 }
 
@@ -51,7 +51,8 @@ completion::Problem problem(const List& data, const List& spec) {
           spec, "pattern",
           {{"never", Use::never}, {"always", Use::always}, {"if_structured", Use::if_structured}}),
       {matrix(spec, "row_covariates", cells.rows), matrix(spec, "col_covariates", cells.cols)},
-      {pulls(spec, "row_pulls", cells.rows), pulls(spec, "col_pulls", cells.cols)},
+      {prior_weights(spec, "row_prior_weights", cells.rows),
+       prior_weights(spec, "col_prior_weights", cells.cols)},
       {whole(spec, "start_rank", 0), whole(spec, "search_ceiling", 0),
        field<bool>(spec, "fixed_rank") ? std::optional<Index>(whole(spec, "ceiling", 0))
                                        : std::nullopt},
@@ -164,7 +165,7 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
   const completion::Projection projection{
       factors,
       to_matrix(matrix(spec, "col_weights", 1, cols)).transpose(),
-      pulls(spec, "row_pulls", rows),
+      prior_weights(spec, "row_prior_weights", rows),
       std::move(features),
       laws,
       doubles(spec, "weights", factors.draws),
@@ -176,7 +177,7 @@ List project_rows(const List& data, const List& parent, const List& spec, const 
   const KeptObservations more = allocate_observations(observations, factors.draws);
   completion::project(cells, projection, std::move(observations),
                       {out.arrays.sides[0], weights.begin(), more.output}, threads);
-  return List::create(Named("rows") = out.list["rows"], Named("weights") = weights,
+  return List::create(Named("rows") = matrix_mode(out.list, 0), Named("weights") = weights,
                       Named("observations") = more.list);
 }
 

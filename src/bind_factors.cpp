@@ -5,8 +5,6 @@
 namespace qb::bind {
 namespace {
 
-constexpr std::array<const char*, 2> kSideNames{"rows", "cols"};
-
 FactorSide<double> writable_side(const Rcpp::List& side) {
   const auto numbers = [&](const char* name) {
     return has(side, name) ? REAL(element(side, name)) : nullptr;
@@ -38,7 +36,7 @@ Exclusions exclusions(const Factors& factors, const Rcpp::List& lists, const Rcp
     return indices(places[axis], "axes", lines[axis], 0, factors.sides[axis].size);
   };
   const auto cells = [&](int k) {
-    require(TYPEOF(lists[k]) == VECSXP, "row");
+    require(TYPEOF(lists[k]) == VECSXP, "index");
     return cell_list(lists[k], lines[0], lines[1]);
   };
   return {{cells(0), cells(1)}, {place(0), place(1)}, factors.sides[0].size};
@@ -46,10 +44,16 @@ Exclusions exclusions(const Factors& factors, const Rcpp::List& lists, const Rcp
 
 }  // namespace
 
+Rcpp::List matrix_mode(const Rcpp::List& posterior, int axis) {
+  const Rcpp::List modes = sublist(posterior, "modes");
+  require(modes.size() == 2 && TYPEOF(modes[axis]) == VECSXP, "modes");
+  return modes[axis];
+}
+
 // The rows' side sets the shape, and the columns' must agree with it.
 Factors borrow_factors(const Rcpp::List& posterior) {
-  const Rcpp::List rows = sublist(posterior, "rows");
-  const Rcpp::List cols = sublist(posterior, "cols");
+  const Rcpp::List rows = matrix_mode(posterior, 0);
+  const Rcpp::List cols = matrix_mode(posterior, 1);
   const Index draws = whole(posterior, "draws", 1);
   const MatrixView stacked = matrix(rows, "factors");
   FactorShape shape{{stacked.cols, matrix(cols, "factors").cols},
@@ -83,7 +87,9 @@ std::array<Table, 2> start_factors(const Rcpp::List& spec, Index rows, Index col
 }
 
 FactorOutput allocate_factors(const FactorShape& shape) {
-  FactorOutput out{Rcpp::List::create(Rcpp::Named("draws") = static_cast<int>(shape.draws)),
+  Rcpp::List modes(2);
+  FactorOutput out{Rcpp::List::create(Rcpp::Named("draws") = static_cast<int>(shape.draws),
+                                      Rcpp::Named("modes") = modes),
                    {shape.rank, shape.draws, false, {}}};
   for (const int axis : {0, 1}) {
     Rcpp::List side = Rcpp::List::create(
@@ -92,7 +98,7 @@ FactorOutput allocate_factors(const FactorShape& shape) {
     if (shape.offsets) side["offsets"] = zeros(shape.draws, shape.sizes[axis]);
     if (shape.covariance) side["covariance"] = allocate(*shape.covariance, shape.sizes[axis]);
     out.arrays.sides[axis] = writable_side(side);
-    out.list[kSideNames[axis]] = side;
+    modes[axis] = side;
   }
   return out;
 }

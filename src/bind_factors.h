@@ -1,6 +1,6 @@
-// The R form of a matrix model's posterior: lists `rows` and `cols`, each with the matrices
-// `factors`, `offsets` and `covariance`. These have a column for each row of the side, and are
-// NULL where they do not apply.
+// The R form of a matrix model's posterior: two `modes`, the rows and the columns, each with the
+// matrices `factors`, `offsets` and `covariance`. These have a column for each row of the side, and
+// are NULL where they do not apply.
 #pragma once
 
 #include <optional>
@@ -22,6 +22,8 @@ struct FactorOutput {
   Rcpp::List list;
   FactorArrays<double> arrays;
 };
+
+Rcpp::List matrix_mode(const Rcpp::List& posterior, int axis);
 
 Factors borrow_factors(const Rcpp::List& posterior);
 

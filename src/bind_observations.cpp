@@ -13,18 +13,19 @@ Table line_values(const Rcpp::List& spec, const char* name, Index lines, const V
   return values;
 }
 
-// `own` is as Response::parameters() gives it.
+// `nuisance` is as Response::parameters() gives it.
 completion::Thresholds thresholds(const Rcpp::List& spec, const CellSource& cells) {
   const Index gaps = whole(spec, "levels", 2, 100) - 2;
   for (Index e = 0; e < cells.list.count; ++e) {
     const double level = (cells.list.value[e] - cells.centre) / cells.scale;
     require(level >= 1 && level <= static_cast<double>(gaps + 2), "value");
   }
-  const Vector own = sized_vector(spec, "own", gaps + 2);
+  const Vector nuisance = sized_vector(spec, "nuisance", gaps + 2);
   const Vector zero = Vector::Zero(1);
-  return {{line_values(spec, "rows", cells.rows, zero), zero, own[gaps], {zero, Vector::Ones(1)}},
-          {line_values(spec, "cols", cells.cols, own.head(gaps)), own.head(gaps), own[gaps + 1],
-           normal_prior(sublist(spec, "prior"), gaps)}};
+  return {
+      {line_values(spec, "rows", cells.rows, zero), zero, nuisance[gaps], {zero, Vector::Ones(1)}},
+      {line_values(spec, "cols", cells.cols, nuisance.head(gaps)), nuisance.head(gaps),
+       nuisance[gaps + 1], normal_prior(sublist(spec, "prior"), gaps)}};
 }
 
 }  // namespace
@@ -38,20 +39,19 @@ CellSource cell_source(const Rcpp::List& data) {
           cols,
           field<double>(data, "centre"),
           magnitude(data, "scale"),
-          doubles_or_null(data, "weight", list.count)};
+          doubles_or_null(data, "weights", list.count)};
 }
 
 std::optional<completion::Response> response(const Rcpp::List& model, const CellSource& cells) {
   if (!has(model, "response")) return std::nullopt;
   const Rcpp::List spec = sublist(model, "response");
   const std::shared_ptr<const Likelihood> likelihood = registered<Likelihood>(spec);
-  const bool swings = field<std::string>(spec, "name") == "logit";
   if (has(spec, "levels")) {
-    return completion::Response{likelihood, {}, {}, thresholds(spec, cells), swings};
+    return completion::Response{likelihood, {}, {}, thresholds(spec, cells)};
   }
-  return completion::Response{likelihood, sized_vector(spec, "own", likelihood->unknowns()),
+  return completion::Response{likelihood, sized_vector(spec, "nuisance", likelihood->unknowns()),
                               normal_prior(sublist(spec, "prior"), likelihood->unknowns()),
-                              std::nullopt, swings};
+                              std::nullopt};
 }
 
 std::optional<completion::SittingTree> sitting_tree(const Rcpp::List& model,
@@ -76,26 +76,27 @@ std::optional<completion::SittingTree> sitting_tree(const Rcpp::List& model,
   return tree;
 }
 
-KeptObservations allocate_observations(const completion::Observations& observations, Index draws) {
+KeptObservations allocate_response(const std::optional<completion::Response>& response,
+                                   Index draws) {
   KeptObservations kept;
-  const auto add = [&](const char* name, Index rows, Index cols) {
-    Rcpp::NumericMatrix values = zeros(rows, cols);
-    kept.list[name] = values;
-    return values.begin();
-  };
-  if (const auto& response = observations.response()) {
-    kept.output.parameters = add("own", response->parameters().size(), draws);
-    for (int axis = 0; axis < 2 && response->thresholds; ++axis) {
-      const Table& lines = response->thresholds->lines(axis).values();
-      kept.output.lines[axis] =
-          add(axis == 0 ? "rows" : "cols", lines.cols() * draws, lines.rows() + 1);
-    }
+  if (!response) return kept;
+  kept.output.parameters = kept.add("nuisance", response->parameters().size(), draws);
+  for (int axis = 0; axis < 2 && response->thresholds; ++axis) {
+    const Table& lines = response->thresholds->lines(axis).values();
+    kept.output.lines[axis] =
+        kept.add(axis == 0 ? "rows" : "cols", lines.cols() * draws, lines.rows() + 1);
   }
+  return kept;
+}
+
+KeptObservations allocate_observations(const completion::Observations& observations, Index draws) {
+  KeptObservations kept = allocate_response(observations.response(), draws);
   if (const auto& sittings = observations.sittings()) {
     Index windows = 0;
     for (const auto& level : sittings->levels()) windows += level.mean.size();
-    kept.output.variances = add("variances", static_cast<Index>(sittings->levels().size()), draws);
-    kept.output.windows = add("windows", 2, windows);
+    kept.output.variances =
+        kept.add("variances", static_cast<Index>(sittings->levels().size()), draws);
+    kept.output.windows = kept.add("windows", 2, windows);
   }
   return kept;
 }

@@ -16,8 +16,16 @@ std::optional<completion::SittingTree> sitting_tree(const Rcpp::List& model,
 struct KeptObservations {
   Rcpp::List list;
   completion::ObservationOutput output;
+
+  double* add(const char* name, Index rows, Index cols) {
+    Rcpp::NumericMatrix values = zeros(rows, cols);
+    list[name] = values;
+    return values.begin();
+  }
 };
 
+KeptObservations allocate_response(const std::optional<completion::Response>& response,
+                                   Index draws);
 KeptObservations allocate_observations(const completion::Observations& observations, Index draws);
 
 }  // namespace qb::bind

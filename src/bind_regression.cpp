@@ -31,7 +31,7 @@ regression::Model model(const List& problem) {
   const regression::Design data = design(sublist(problem, "design"));
   return {data,
           normal_prior(sublist(problem, "prior"), data.x.cols),
-          normal_prior(sublist(problem, "own_prior"), data.loss->unknowns()),
+          normal_prior(sublist(problem, "nuisance_prior"), data.loss->unknowns()),
           magnitude(problem, "temperature"),
           noise(problem),
           field<double>(problem, "observations")};
@@ -52,26 +52,26 @@ Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start,
   qb::regression::Variational vb(
       model, Rf_isNull(family) ? nullptr : &members, bind::sized_vector(start, "mean", d),
       qb::to_matrix(bind::matrix(start, "precision", d, d)),
-      bind::sized_vector(start, "own", model.design.loss->unknowns()), runtime);
+      bind::sized_vector(start, "nuisance", model.design.loss->unknowns()), runtime);
   const qb::Optimised run = vb.fit(bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(vb.posterior(), run);
   out["precision"] = bind::to_r(qb::view_of(vb.precision()));
-  out["own"] = bind::to_r(vb.own());
-  if (vb.own().size() > 0) out["joint"] = bind::to_r(vb.joint_posterior(), run);
+  out["nuisance"] = bind::to_r(vb.nuisance());
+  if (vb.nuisance().size() > 0) out["joint"] = bind::to_r(vb.joint_posterior(), run);
   out["stalled"] = vb.stalled();
   return out;
 }
 
-// At the problem's `sigma`, and the start's `own` parameters.
+// At the problem's `sigma`, and the start's `nuisance` parameters.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_regression_ep(const Rcpp::List& problem, const Rcpp::List& start,
                              const Rcpp::List& control, const Rcpp::Function& report) {
   namespace bind = qb::bind;
   const qb::Runtime runtime = bind::runtime(control);
   const qb::regression::Model model = bind::model(problem);
-  qb::regression::Propagation ep(model, bind::gaussian(start, model.design.x.cols),
-                                 bind::sized_vector(start, "own", model.design.loss->unknowns()),
-                                 runtime);
+  qb::regression::Propagation ep(
+      model, bind::gaussian(start, model.design.x.cols),
+      bind::sized_vector(start, "nuisance", model.design.loss->unknowns()), runtime);
   const qb::regression::Propagated found =
       ep.fit(bind::optimise_options(control), bind::progress(report));
   Rcpp::List out = bind::to_r(found.posterior, found.run);

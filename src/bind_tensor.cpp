@@ -1,4 +1,5 @@
-#include "bind_target.h"
+#include "bind_job.h"
+#include "bind_observations.h"
 #include "models/tensor/posterior.h"
 #include "models/tensor/variational.h"
 
@@ -15,87 +16,133 @@ tensor::Places tensor_places(const Rcpp::List& index, const std::vector<Index>& 
   return places;
 }
 
-Rcpp::List tensor_moments(const tensor::Model& model) {
-  Rcpp::List slots(model.modes());
-  Rcpp::List log_noise(model.modes());
-  for (int mode = 0; mode < model.modes(); ++mode) {
-    Rcpp::NumericMatrix moments =
-        allocate(model.moments(mode).cols(), model.moments(mode).rows() + 1);
-    tensor::write_moments(model, mode, moments.begin());
-    slots[mode] = moments;
-    log_noise[mode] = to_r(model.log_noise(mode));
-  }
-  return Rcpp::List::create(Rcpp::Named("slots") = slots, Rcpp::Named("log_noise") = log_noise,
-                            Rcpp::Named("sigma") = std::sqrt(model.typical_noise()));
+std::vector<Index> mode_sizes(const Rcpp::List& data) {
+  const auto sizes = field<std::vector<int>>(data, "sizes");
+  return {sizes.begin(), sizes.end()};
 }
 
-// The `plan` has the `control`, the `ceiling`, and a function of the columns for
-// the draws `kept`.
-Rcpp::List tensor_draws(tensor::Model start, const tensor::Places& watched, const Rcpp::List& plan,
-                        const Progress& report, Trace& trace) {
-  SampleOptions options = sample_options(sublist(plan, "control"), 0);
-  tensor::try_spares(start, whole(plan, "ceiling", 0), options.seed);
-  options.kept =
-      Rcpp::as<int>(field<Rcpp::Function>(plan, "kept")(static_cast<int>(start.columns())));
-  Rcpp::NumericMatrix sigma = zeros(options.kept * options.chains, 1);
-  tensor::Draws out{sigma.nrow(), {}, {}, sigma.begin()};
-  Rcpp::List slots(start.modes());
-  Rcpp::List log_noise(start.modes());
-  for (int mode = 0; mode < start.modes(); ++mode) {
-    const Index size = start.cells()[mode].size();
-    slots[mode] = zeros(start.columns() * out.count, size + 1);
-    log_noise[mode] = zeros(size, 1);
-    out.entries.push_back(REAL(VECTOR_ELT(slots, mode)));
-    out.log_noise.push_back(REAL(VECTOR_ELT(log_noise, mode)));
-  }
-  trace = sample([&] { return std::make_unique<tensor::Gibbs>(start, watched, out); }, options,
-                 report, [](const Trace&) { return Index{0}; });
-  return Rcpp::List::create(Rcpp::Named("slots") = slots, Rcpp::Named("log_noise") = log_noise,
-                            Rcpp::Named("sigma") = sigma);
+tensor::Source tensor_source(const Rcpp::List& data, const Rcpp::List& spec) {
+  const std::vector<Index> sizes = mode_sizes(data);
+  const tensor::Places places = tensor_places(sublist(data, "index"), sizes);
+  return {places.count,
+          sizes,
+          places.indices,
+          doubles(data, "value", places.count),
+          field<double>(data, "centre"),
+          magnitude(data, "scale"),
+          doubles_or_null(data, "weights", places.count),
+          has(spec, "response")};
 }
+
+tensor::Settings tensor_settings(const Rcpp::List& spec, const tensor::Source& cells) {
+  using Kind = completion::LineNoise::Kind;
+  const CellSource first_two{{cells.count, cells.indices[0], cells.indices[1], cells.value},
+                             cells.sizes[0],
+                             cells.sizes[1],
+                             cells.centre,
+                             cells.scale,
+                             cells.weight};
+  tensor::Settings settings{magnitude(spec, "alpha"),
+                            noise(spec),
+                            field<std::vector<bool>>(spec, "uneven"),
+                            field<bool>(spec, "free_noise") ? Kind::free : Kind::moderate,
+                            field<bool>(spec, "offsets"),
+                            inverse_gamma(sublist(spec, "offset_prior")),
+                            field<double>(sublist(spec, "offset_prior"), "level"),
+                            inverse_gamma(sublist(spec, "component_prior")),
+                            response(spec, first_two)};
+  require(settings.uneven.size() == cells.sizes.size(), "uneven");
+  return settings;
+}
+
+class TensorFitter : public Fitter {
+ public:
+  TensorFitter(const Rcpp::List& data, const Rcpp::List& spec)
+      : source_(tensor_source(data, spec)),
+        settings_(tensor_settings(spec, source_)),
+        ranks_{whole(spec, "ceiling", 0), field<bool>(spec, "fixed_rank")},
+        tolerance_(magnitude(spec, "search_tolerance")) {}
+
+  Optimisable& build(const Runtime& runtime, bool resumed) override {
+    cells_ = tensor::sort_cells(source_, runtime);
+    fit_ = std::make_unique<tensor::Variational>(tensor::Model(cells_, settings_, runtime), ranks_);
+    if (!resumed) fit_->start();
+    search_ = std::make_unique<RankSearch>(*fit_, tolerance_);
+    return *search_;
+  }
+
+  void set_alpha(double alpha) override { fit_->model().set_alpha(alpha); }
+
+  Rcpp::List describe_optimum() override {
+    const tensor::Model& model = fit_->model();
+    const Kept kept = allocate_output(model.moments(0).cols(), 1);
+    for (int mode = 0; mode < model.modes(); ++mode) {
+      tensor::write_moments(model, mode, kept.output.entries[mode]);
+      const Vector log_noise = model.log_noise(mode);
+      std::copy_n(log_noise.data(), log_noise.size(), kept.output.log_noise[mode]);
+    }
+    *kept.output.sigma = std::sqrt(model.typical_noise());
+    if (const auto& response = model.response()) {
+      completion::write(*response, 0, 1, kept.output.observations);
+    }
+    return kept.list;
+  }
+
+  Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options) override {
+    tensor::try_spares(fit_->model(), ranks_.ceiling, options.seed);
+    const Index draws = options.kept * options.chains;
+    const Kept kept = allocate_output(fit_->model().columns() * draws, draws);
+    const tensor::Places watched =
+        tensor_places(sublist(sublist(plan, "watched"), "index"), source_.sizes);
+    return {kept.list, [this, watched, output = kept.output] {
+              return std::make_unique<tensor::Gibbs>(fit_->model(), watched, output);
+            }};
+  }
+
+ private:
+  // The arrays that R keeps, and the core's view of them.
+  struct Kept {
+    Rcpp::List list;
+    tensor::Draws output;
+  };
+
+  // Each slot has `width` numbers.
+  Kept allocate_output(Index width, Index draws) const {
+    Rcpp::NumericMatrix sigma = zeros(draws, 1);
+    const KeptObservations more = allocate_response(fit_->model().response(), draws);
+    tensor::Draws output{draws, {}, {}, sigma.begin(), more.output};
+    Rcpp::List slots(cells_.size());
+    Rcpp::List log_noise(cells_.size());
+    for (R_xlen_t mode = 0; mode < slots.size(); ++mode) {
+      slots[mode] = zeros(width, cells_[mode].size() + 1);
+      log_noise[mode] = zeros(cells_[mode].size(), 1);
+      output.entries.push_back(REAL(VECTOR_ELT(slots, mode)));
+      output.log_noise.push_back(REAL(VECTOR_ELT(log_noise, mode)));
+    }
+    const auto repeats = static_cast<int>(tensor::count_repeats(cells_[0]));
+    return {
+        Rcpp::List::create(Rcpp::Named("slots") = slots, Rcpp::Named("log_noise") = log_noise,
+                           Rcpp::Named("sigma") = sigma, Rcpp::Named("observations") = more.list,
+                           Rcpp::Named("repeats") = repeats),
+        output};
+  }
+
+  tensor::Source source_;
+  tensor::Settings settings_;
+  tensor::RankOptions ranks_;
+  double tolerance_;
+  tensor::Tensor cells_;
+  std::unique_ptr<tensor::Variational> fit_;
+  std::unique_ptr<RankSearch> search_;
+};
 
 }  // namespace
 }  // namespace qb::bind
 
-// Fits by VB. If the model has a `plan`, a sampler goes on from there.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_tensor_fit(const Rcpp::List& data, const Rcpp::List& model,
-                          const Rcpp::List& control, const Rcpp::Function& report) {
-  namespace bind = qb::bind;
-  namespace tensor = qb::tensor;
-  using Kind = qb::completion::LineNoise::Kind;
-  const qb::Runtime runtime = bind::runtime(control);
-  const auto given = bind::field<std::vector<int>>(data, "sizes");
-  const std::vector<qb::Index> sizes(given.begin(), given.end());
-  const tensor::Places places = bind::tensor_places(bind::sublist(data, "index"), sizes);
-  const tensor::Tensor cells = tensor::sort_cells(
-      {places.count, sizes, places.indices, bind::doubles(data, "value", places.count),
-       bind::field<double>(data, "centre"), bind::magnitude(data, "scale")},
-      runtime);
-  const tensor::Settings settings{
-      bind::magnitude(model, "alpha"),
-      bind::noise(model),
-      bind::field<std::vector<bool>>(model, "uneven"),
-      bind::field<bool>(model, "free_noise") ? Kind::free : Kind::moderate,
-      bind::field<bool>(model, "offsets"),
-      bind::inverse_gamma(bind::sublist(model, "offset_prior")),
-      bind::inverse_gamma(bind::sublist(model, "component_prior"))};
-  bind::require(settings.uneven.size() == sizes.size(), "uneven");
-  tensor::Variational fit({cells, settings, runtime}, {bind::whole(model, "ceiling", 0),
-                                                       bind::field<bool>(model, "fixed_rank")});
-  qb::RankSearch search(fit, bind::magnitude(model, "search_tolerance"));
-  const bool sampled = bind::has(model, "plan");
-  qb::Optimised run = qb::optimise(search, bind::optimise_options(control),
-                                   sampled ? [](qb::Index) {} : bind::progress(report));
-  const Rcpp::List posterior =
-      sampled ? bind::tensor_draws(fit.model(),
-                                   bind::tensor_places(bind::sublist(model, "watched"), sizes),
-                                   bind::sublist(model, "plan"), bind::progress(report), run.trace)
-              : bind::tensor_moments(fit.model());
-  return Rcpp::List::create(
-      Rcpp::Named("posterior") = posterior, Rcpp::Named("trace") = bind::to_r(run.trace),
-      Rcpp::Named("converged") = run.converged,
-      Rcpp::Named("repeats") = static_cast<int>(tensor::count_repeats(cells[0])));
+SEXP cpp_tensor_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control) {
+  return qb::bind::new_job(std::make_unique<qb::bind::TensorFitter>(data, model),
+                           Rcpp::List::create(data, model), control);
 }
 
 // A row for each cell. `reading` has the `first` of each slot's numbers to read, from 0, and the

@@ -73,7 +73,7 @@ class Cornered : public Likelihood {
  public:
   explicit Cornered(const Parameters& given) : formula_(given) {}
 
-  void tilt(std::vector<Tilt>& tilts, const Vector& /*own*/, Isa /*isa*/) const override {
+  void tilt(std::vector<Tilt>& tilts, const Vector& /*nuisance*/, Isa /*isa*/) const override {
     for (Tilt& one : tilts) tilt_by_lines(formula_.lines(one.response), formula_.polynomial, one);
   }
 

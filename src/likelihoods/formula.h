@@ -13,17 +13,18 @@ namespace qb {
 template <Index W>
 struct Lanes {
   using Vec = typename Simd<W>::Vec;
-  static constexpr int kMostOwn = 2;
+  static constexpr int kMostNuisance = 2;
 
   Vec y{}, mean{}, variance{};
   Vec value{}, slope{}, curvature{};
-  Vec own_slope[kMostOwn]{};
+  Vec nuisance_slope[kMostNuisance]{};
 
   QB_INLINE void add(const Lanes& other, const Vec* weight) {
     value += *weight * other.value;
     slope += *weight * other.slope;
     curvature += *weight * other.curvature;
-    QB_UNROLL for (int k = 0; k < kMostOwn; ++k) own_slope[k] += *weight * other.own_slope[k];
+    QB_UNROLL for (int k = 0; k < kMostNuisance; ++k) nuisance_slope[k] +=
+        *weight * other.nuisance_slope[k];
   }
 };
 
@@ -42,10 +43,10 @@ struct Directly {
       *S::at(terms->value() + i) = x.value;
       *S::at(terms->slope() + i) = x.slope;
       *S::at(terms->curvature() + i) = x.curvature;
-      for (Index k = 0; k < terms->own_slope().size(); ++k) {
+      for (Index k = 0; k < terms->nuisance_slope().size(); ++k) {
         const typename S::Vec weight = *S::at(terms->weight() + i);
-        const typename S::Vec part = weight > 0 ? weight * x.own_slope[k] : weight;
-        terms->own_slope()[k] += S::sum(&part);
+        const typename S::Vec part = weight > 0 ? weight * x.nuisance_slope[k] : weight;
+        terms->nuisance_slope()[k] += S::sum(&part);
       }
     }
   }
@@ -71,8 +72,8 @@ struct ByQuadrature {
       terms->value()[i] = S::sum(&sum.value);
       terms->slope()[i] = S::sum(&sum.slope);
       terms->curvature()[i] = S::sum(&sum.curvature);
-      for (Index k = 0; k < terms->own_slope().size() && terms->weight()[i] > 0; ++k) {
-        terms->own_slope()[k] += terms->weight()[i] * S::sum(&sum.own_slope[k]);
+      for (Index k = 0; k < terms->nuisance_slope().size() && terms->weight()[i] > 0; ++k) {
+        terms->nuisance_slope()[k] += terms->weight()[i] * S::sum(&sum.nuisance_slope[k]);
       }
     }
   }

@@ -13,7 +13,7 @@ class Gamma : public Likelihood {
 
  private:
   void expect(Terms& terms, Isa /*isa*/) const override {
-    const double log_shape = terms.own()[0];
+    const double log_shape = terms.nuisance()[0];
     const double shape = std::exp(log_shape);
     const double constant = log_gamma(shape) + shape * (1 - log_shape);
     const double constant_slope = digamma(shape) - log_shape;
@@ -26,7 +26,7 @@ class Gamma : public Likelihood {
       terms.slope()[i] = -shape * excess;
       terms.curvature()[i] = shape * (1 + excess);
       if (terms.weight()[i] > 0)
-        terms.own_slope()[0] += terms.weight()[i] * shape * (misfit + constant_slope);
+        terms.nuisance_slope()[0] += terms.weight()[i] * shape * (misfit + constant_slope);
     }
   }
 };

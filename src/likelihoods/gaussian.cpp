@@ -19,7 +19,7 @@ class SquaredLoss : public ClosedForm<Squared> {
  public:
   using ClosedForm::ClosedForm;
 
-  void tilt(std::vector<Tilt>& tilts, const Vector& /*own*/, Isa /*isa*/) const override {
+  void tilt(std::vector<Tilt>& tilts, const Vector& /*nuisance*/, Isa /*isa*/) const override {
     for (Tilt& one : tilts) {
       const double error = one.response - one.mean;
       one.variance = 1 / (1 + one.power * one.sd * one.sd);

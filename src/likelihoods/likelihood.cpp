@@ -3,10 +3,10 @@
 namespace qb {
 
 void Likelihood::evaluate(Form form, Terms& terms, Isa isa) const {
-  if (terms.own().size() != unknowns()) {
+  if (terms.nuisance().size() != unknowns()) {
     throw std::invalid_argument("the likelihood has another number of parameters");
   }
-  terms.own_slope().setZero(unknowns());
+  terms.nuisance_slope().setZero(unknowns());
   if (form == Form::point) return at_points(terms, isa);
   form == Form::site ? bound(terms, isa) : expect(terms, isa);
 }
@@ -23,9 +23,9 @@ Matrix Likelihood::differentiate(Form form, Terms& terms, Table& crossed, Isa is
   crossed.reshape(unknowns(), terms.count());
   for (Index k = 0; k < unknowns(); ++k) {
     Terms moved = terms;
-    moved.own()[k] += kStep;
+    moved.nuisance()[k] += kStep;
     evaluate(form, moved, isa);
-    hessian.col(k) = (moved.own_slope() - terms.own_slope()) / kStep;
+    hessian.col(k) = (moved.nuisance_slope() - terms.nuisance_slope()) / kStep;
     for (Index i = 0; i < terms.count(); ++i) {
       crossed(k, i) = (moved.slope()[i] - terms.slope()[i]) / kStep;
     }

@@ -11,9 +11,9 @@ namespace qb {
 // For a run of observations: what a likelihood is given, and what it gives.
 class Terms {
  public:
-  // Every weight starts at 1. `own` has the likelihood's learnt parameters, each on a scale where
-  // it may take any value.
-  Terms(Index count, const Vector& own) : table_(7, count), own_(own) {
+  // Every weight starts at 1. `nuisance` has the likelihood's learnt parameters, each on a scale
+  // where it may take any value.
+  Terms(Index count, const Vector& nuisance) : table_(7, count), nuisance_(nuisance) {
     std::fill_n(weight(), count, 1.0);
   }
 
@@ -24,20 +24,20 @@ class Terms {
   double* mean() { return table_.row(1); }
   double* variance() { return table_.row(2); }
   double* weight() { return table_.row(3); }
-  Vector& own() { return own_; }
+  Vector& nuisance() { return nuisance_; }
 
   // The expected loss, and its first two derivatives in the mean. These ignore the weights.
   double* value() { return table_.row(4); }
   double* slope() { return table_.row(5); }
   double* curvature() { return table_.row(6); }
 
-  // The gradient in `own` of the weighted sum of the values.
-  Vector& own_slope() { return own_slope_; }
+  // The gradient in `nuisance` of the weighted sum of the values.
+  Vector& nuisance_slope() { return nuisance_slope_; }
 
  private:
   Table table_;
-  Vector own_;
-  Vector own_slope_;
+  Vector nuisance_;
+  Vector nuisance_slope_;
 };
 
 // One observation in expectation propagation. Its tilted law is a normal law of its predictor, the
@@ -70,10 +70,17 @@ class Likelihood {
   // The number of learnt parameters.
   virtual Index unknowns() const { return 0; }
 
+  // Does its site lie above the loss everywhere? If not, a sweep can overshoot.
+  virtual bool site_is_bound() const { return false; }
+
+  // Is the mean the exponential of the predictor? Newton's step from far below then lands far
+  // above.
+  virtual bool has_log_link() const { return false; }
+
   void evaluate(Form form, Terms& terms, Isa isa) const;
 
-  // After evaluate(): how `own` moves what it gave. Returns the Hessian in `own`, and makes row k
-  // of `crossed` the derivative of each slope in own[k].
+  // After evaluate(): how `nuisance` moves what it gave. Returns the Hessian in `nuisance`, and
+  // makes row k of `crossed` the derivative of each slope in own[k].
   Matrix differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const;
 
   // For predictors with no variance: draws a latent variable for each observation, given which
@@ -82,13 +89,13 @@ class Likelihood {
   virtual void augment(Terms& terms, double alpha, Stream& stream) const;
 
   // By quadrature about each guess, unless the likelihood has a closed form.
-  virtual void tilt(std::vector<Tilt>& tilts, const Vector& own, Isa isa) const;
+  virtual void tilt(std::vector<Tilt>& tilts, const Vector& nuisance, Isa isa) const;
 
  private:
   // How much faster the loss bends than the logistic.
-  virtual double sharpness(const Vector& /*own*/) const { return 1; }
+  virtual double sharpness(const Vector& /*nuisance*/) const { return 1; }
 
-  // Each finds own_slope() at zero.
+  // Each finds nuisance_slope() at zero.
   virtual void expect(Terms& terms, Isa isa) const = 0;
   virtual void bound(Terms& terms, Isa isa) const { expect(terms, isa); }
   virtual void at_points(Terms& terms, Isa isa) const { expect(terms, isa); }

@@ -5,7 +5,7 @@
 
 namespace qb {
 
-// log(1 + exp(eta)) - y eta, in expectation. The terms must have no `own` parameters.
+// log(1 + exp(eta)) - y eta, in expectation. The terms must have no `nuisance` parameters.
 void expect_logistic(Terms& terms, Isa isa);
 
 }  // namespace qb

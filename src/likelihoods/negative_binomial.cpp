@@ -37,11 +37,12 @@ class NegativeBinomial : public Likelihood {
   explicit NegativeBinomial(const Parameters& /*given*/) {}
 
   Index unknowns() const override { return 1; }
+  bool has_log_link() const override { return true; }
 
  private:
   // It is a logistic loss with y + size trials, at the predictor less log(size).
   void expect(Terms& terms, Isa isa) const override {
-    const double log_size = terms.own()[0];
+    const double log_size = terms.nuisance()[0];
     const double size = std::exp(log_size);
     Terms trial(terms.count(), Vector());
     std::copy_n(terms.variance(), terms.count(), trial.variance());
@@ -54,7 +55,7 @@ class NegativeBinomial : public Likelihood {
       terms.value()[i] = (y + size) * trial.value()[i] - y * trial.mean()[i] - log_ways;
       terms.slope()[i] = (y + size) * trial.slope()[i] - y;
       terms.curvature()[i] = (y + size) * trial.curvature()[i];
-      terms.own_slope()[0] +=
+      terms.nuisance_slope()[0] +=
           terms.weight()[i] * (size * (trial.value()[i] - log_ways_slope) - terms.slope()[i]);
     }
   }

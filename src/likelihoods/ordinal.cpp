@@ -16,13 +16,13 @@ class Ordinal : public Likelihood {
   // A level's chance is that of lying above the threshold below it, times that of lying below the
   // one above it, times 1 - exp(-gap).
   void expect(Terms& terms, Isa isa) const override {
-    const Vector gaps = terms.own().array().exp();
+    const Vector gaps = terms.nuisance().array().exp();
     Vector thresholds = Vector::Zero(levels_ - 1);
     for (Index c = 0; c < gaps.size(); ++c) thresholds[c + 1] = thresholds[c] + gaps[c];
     for (double* row : {terms.value(), terms.slope(), terms.curvature()})
       std::fill_n(row, terms.count(), 0.0);
-    Vector pulls = Vector::Zero(levels_ - 1);
-    for (const Index above : {0, 1}) add_side(terms, thresholds, above, pulls, isa);
+    Vector prior_weights = Vector::Zero(levels_ - 1);
+    for (const Index above : {0, 1}) add_side(terms, thresholds, above, prior_weights, isa);
     const Vector narrowness =
         gaps.unaryExpr([](double gap) { return -std::log(-std::expm1(-gap)); });
     Vector counts = Vector::Zero(gaps.size());
@@ -35,14 +35,15 @@ class Ordinal : public Likelihood {
     // A wider gap lifts every threshold after it.
     double later = 0;
     for (Index c = gaps.size() - 1; c >= 0; --c) {
-      later += pulls[c + 1];
-      terms.own_slope()[c] = gaps[c] * (later - counts[c] / std::expm1(gaps[c]));
+      later += prior_weights[c + 1];
+      terms.nuisance_slope()[c] = gaps[c] * (later - counts[c] / std::expm1(gaps[c]));
     }
   }
 
-  // Adds the loss at the threshold that each observation lies `above`, or else below. `pulls` gains
-  // the slopes in the thresholds.
-  void add_side(Terms& terms, const Vector& thresholds, Index above, Vector& pulls, Isa isa) const {
+  // Adds the loss at the threshold that each observation lies `above`, or else below.
+  // `prior_weights` gains the slopes in the thresholds.
+  void add_side(Terms& terms, const Vector& thresholds, Index above, Vector& prior_weights,
+                Isa isa) const {
     const auto threshold = [&](Index i) { return level(terms, i) - 1 - above; };
     const auto exists = [&](Index i) { return threshold(i) >= 0 && threshold(i) < levels_ - 1; };
     Terms side(terms.count(), Vector());
@@ -57,7 +58,7 @@ class Ordinal : public Likelihood {
       terms.value()[i] += side.value()[i];
       terms.slope()[i] += side.slope()[i];
       terms.curvature()[i] += side.curvature()[i];
-      pulls[threshold(i)] -= terms.weight()[i] * side.slope()[i];
+      prior_weights[threshold(i)] -= terms.weight()[i] * side.slope()[i];
     }
   }
 

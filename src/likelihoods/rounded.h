@@ -55,7 +55,8 @@ struct Rounded {
     x.slope = sum.slope * inverse;
     x.curvature = sum.curvature * inverse;
     if (!bounds) x.curvature -= squares * inverse - x.slope * x.slope;
-    for (int k = 0; k < Lanes<W>::kMostOwn; ++k) x.own_slope[k] = sum.own_slope[k] * inverse;
+    for (int k = 0; k < Lanes<W>::kMostNuisance; ++k)
+      x.nuisance_slope[k] = sum.nuisance_slope[k] * inverse;
   }
 };
 

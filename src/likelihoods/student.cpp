@@ -10,9 +10,9 @@ namespace {
 
 // With a variance it gives Jensen's bound, in which the loss sees the mean squared error.
 struct StudentFormula {
-  StudentFormula(const Vector& own, double least, bool is_bound)
-      : df(1 + std::exp(own[1])),
-        scale(least + std::exp(own[0])),
+  StudentFormula(const Vector& nuisance, double least, bool is_bound)
+      : df(1 + std::exp(nuisance[1])),
+        scale(least + std::exp(nuisance[0])),
         free_share(1 - least / scale),
         constant(log_gamma(df / 2) - log_gamma((df + 1) / 2) + std::log(df * kPi) / 2 +
                  std::log(scale)),
@@ -32,8 +32,8 @@ struct StudentFormula {
     x.value = (df + 1) / 2 * surprise + constant;
     x.slope = weight * error;
     x.curvature = bounds ? weight : weight * (width - square) * inverse;
-    x.own_slope[0] = free_share * (1.0 - weight * square);
-    x.own_slope[1] = (df - 1) * ((surprise - weight * square / df) * 0.5 + constant_slope);
+    x.nuisance_slope[0] = free_share * (1.0 - weight * square);
+    x.nuisance_slope[1] = (df - 1) * ((surprise - weight * square / df) * 0.5 + constant_slope);
   }
 
   static constexpr double kPi = 3.141592653589793;
@@ -49,10 +49,12 @@ class Student : public Likelihood {
 
   Index unknowns() const override { return 2; }
 
+  bool site_is_bound() const override { return true; }
+
   // The t is a normal whose precision is gamma.
   void augment(Terms& terms, double alpha, Stream& stream) const override {
     if (resolution_ > 0) return Likelihood::augment(terms, alpha, stream);
-    const StudentFormula formula(terms.own(), least_, true);
+    const StudentFormula formula(terms.nuisance(), least_, true);
     const double width = formula.df * formula.scale * formula.scale;
     for (Index i = 0; i < terms.count(); ++i) {
       const double power = alpha * terms.weight()[i];
@@ -65,20 +67,20 @@ class Student : public Likelihood {
 
  private:
   // The loss has poles at a distance of scale sqrt(df), where the logistic has them at pi.
-  double sharpness(const Vector& own) const override {
-    return 4 / ((least_ + std::exp(own[0])) * std::sqrt(1 + std::exp(own[1])));
+  double sharpness(const Vector& nuisance) const override {
+    return 4 / ((least_ + std::exp(nuisance[0])) * std::sqrt(1 + std::exp(nuisance[1])));
   }
 
   void expect(Terms& terms, Isa isa) const override {
-    const StudentFormula formula(terms.own(), least_, false);
-    const double bend = sharpness(terms.own());
+    const StudentFormula formula(terms.nuisance(), least_, false);
+    const double bend = sharpness(terms.nuisance());
     if (resolution_ > 0) return average_formula(rounded(formula), bend, terms, isa);
     average_formula(formula, bend, terms, isa);
   }
 
   // The true curvature is negative at an outlier.
   void bound(Terms& terms, Isa isa) const override {
-    const StudentFormula formula(terms.own(), least_, true);
+    const StudentFormula formula(terms.nuisance(), least_, true);
     if (resolution_ > 0) return apply_formula(rounded(formula), terms, isa);
     apply_formula(formula, terms, isa);
   }

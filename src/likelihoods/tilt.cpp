@@ -52,8 +52,8 @@ struct Reweigh {
 
 }  // namespace
 
-void Likelihood::tilt(std::vector<Tilt>& tilts, const Vector& own, Isa isa) const {
-  const double bend = sharpness(own);
+void Likelihood::tilt(std::vector<Tilt>& tilts, const Vector& nuisance, Isa isa) const {
+  const double bend = sharpness(nuisance);
   std::vector<const Rule*> rules;
   for (std::size_t first = 0; first < tilts.size(); first += rules.size()) {
     rules.clear();
@@ -62,7 +62,7 @@ void Likelihood::tilt(std::vector<Tilt>& tilts, const Vector& own, Isa isa) cons
       rules.push_back(&normal_rule(bend * tilts[first + rules.size()].guessed_sd));
       count += static_cast<Index>(rules.back()->nodes.size());
     }
-    Terms nodes(count, own);
+    Terms nodes(count, nuisance);
     double* means = nodes.mean();
     double* responses = nodes.response();
     for (std::size_t k = 0; k < rules.size(); ++k) {

@@ -7,9 +7,9 @@ fixture_matrix <- function() {
 
 # What a user would ask of a fit.
 fixture_answers <- function(fit) {
-  if (inherits(fit, "qb_lowrank")) {
+  if (inherits(fit, "qb_lowrank") && !inherits(fit, "qb_tensor")) {
     interval <- if (inherits(fit$posterior, "qb_point")) "none" else "prediction"
-    noise <- if (is.null(fit$settings$variance)) sigma(fit)
+    noise <- if (!is.null(fit$sigma)) sigma(fit)
     return(list(predict(fit, cbind(row = 1:9, col = 9:1), interval), qb_factors(fit), noise))
   }
   if (inherits(fit, "qb_tensor")) {

@@ -270,7 +270,7 @@ any_nmf <- function(method) {
   options$known <- sometimes(random_unit() * rexp(ncol(y)), 0.1)
   if (runif(1) < 0.4) {
     options[c("prior", "sigma")] <- NULL
-    options$family <- pick_from(names(nmf_families))
+    options$family <- pick_from(intensity_families)
   } else {
     options$weights <- sometimes(array(rlnorm(length(y), 0, 2), dim(y)), 0.2)
   }
@@ -475,13 +475,16 @@ property_verbs <- function() {
       choices_of(quasibayes:::qb_complete.default, "method"), any_completion, steady_completion
     ),
     qb_nmf = verb(choices_of(qb_nmf, "method"), any_nmf, steady_nmf),
-    qb_glm = verb(c(choices_of(qb_glm, "method"), "ep", "smc"), any_glm, steady_glm),
-    qb_model = verb(c(choices_of(qb_model, "method"), "smc"), any_model, steady_model),
-    qb_learn = verb(c(choices_of(qb_learn, "loss"), "squared"), any_learner, steady_learner),
+    qb_glm = verb(choices_of(qb_glm, "method"), any_glm, steady_glm),
+    qb_model = verb(choices_of(qb_model, "method"), any_model, steady_model),
+    qb_learn = verb(choices_of(qb_learn, "loss"), any_learner, steady_learner),
     qb_aggregate = verb(choices_of(qb_aggregate, "loss"), any_aggregate, steady_aggregate),
     qb_sparse = verb(c("linear", "additive", "index"), any_sparse, steady_sparse),
     qb_mixture = verb("gibbs", any_mixture, steady_mixture),
-    tensor = verb(c("vb", "gibbs"), any_tensor, steady_tensor)
+    tensor = verb(c("vb", "gibbs"), any_tensor, steady_tensor),
+    completion = verb(drawn_families, any_family_completion, steady_family_completion),
+    qb_impute = verb(c("best", "random"), any_imputer, steady_imputer),
+    regression = verb(regression_families, any_family_regression, steady_family_regression)
   )
 }
 
@@ -503,7 +506,7 @@ run_property <- function(verb, property, variant, seed) {
 # The case that a seed stands for in a long run. Steady checks cost more, so they come up less.
 seeded_property <- function(seed, verbs = property_verbs()) {
   withr::local_seed(-seed)
-  name <- pick_from(rep(names(verbs), c(6, 4, 4, 1, 3, 1, 3, 2, 2)))
+  name <- pick_from(rep(names(verbs), c(6, 4, 4, 1, 3, 1, 3, 2, 2, 4, 2, 2)))
   list(
     verb = name, property = if (chance(0.08)) "steady" else "any",
     variant = pick_from(verbs[[name]]$variants)

@@ -80,7 +80,7 @@ expected_error <- function(cells, y) sum((y - cells$mean)^2 + cells$variance, na
 
 # Minus the evidence lower bound with known noise and no offsets, up to a constant.
 reference_objective <- function(fit, y, a, b) {
-  sides <- lapply(fit$posterior[c("rows", "cols")], reference_side)
+  sides <- lapply(setNames(fit$posterior$modes, c("rows", "cols")), reference_side)
   y <- standardised(y, fit)
   tau <- fit$settings$alpha / fit$posterior$noise$sigma^2
   log_dets <- sapply(c(sides$rows$blocks, sides$cols$blocks), function(block) log(det(block$cov)))

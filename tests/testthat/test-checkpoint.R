@@ -61,15 +61,13 @@ test_that("a resumed fit goes on from the checkpoint, and does not start again",
 
 test_that("a sampler that had to add columns resumes with them", {
   y <- low_rank_data(30, 20, 6, observed = 0.9, sd = 0.05)$y
-  data <- matrix_cells(y)
-  data$description <- describe(data$value, qb_control())
-  settings <- completion_settings(NULL, NULL, 1, NULL, TRUE, qb_prior_lowrank())
+  request <- sampler_request(plain_cells(y), noise = "both")
   path <- withr::local_tempfile()
   run <- function() {
     control <- open_run(every_sweep(path, iterations = 6, chains = 1, seed = 1))
     control <- quietly(resume_run(control, list(method = "gibbs")))
-    problem <- completion_problem(data, "gibbs", settings, control)
-    run_completion_gibbs(replace(problem, "columns", 6), data, control)$posterior
+    chosen(control, "columns", 6)
+    briefly(fit_problem(sampler_problem(request, control), request, control))$posterior
   }
   first <- run()
   expect_equal(factor_count(first), 12)

@@ -17,7 +17,7 @@ dense_update <- function(x, confidence, own, other, precision) {
 
 dense_sweeps <- function(cells, model, count) {
   confidence <- matrix(0, cells$rows, cells$cols)
-  confidence[cbind(cells$row, cells$col)] <- cells$value
+  confidence[index_matrix(cells)] <- cells$value
   x <- 1 * (confidence > 0)
   sides <- Map(function(side, means) {
     c(side, list(means = means, variances = 0 * means, scales = colMeans(means^2 / side$widths)))
@@ -39,7 +39,9 @@ test_that("the sweep equals a dense reference, in doubles and in floats", {
   withr::local_seed(1)
   for (case in list(c(40, 30, 3, 1e-6), c(900, 330, 19, 2e-3))) {
     table <- grouped_clicks(case[1], case[2])
-    data <- merged_clicks(long_cells(count ~ user + item, transform(table, count = 1 + user %% 4)))
+    data <- merged_clicks(
+      table_of_cells(count ~ user + item, transform(table, count = 1 + user %% 4))
+    )
     expect_identical(data$count >= 5e4, case[1] > 40)
     problem <- click_problem(data, list(rank = case[3], alpha = 3))
     problem$model$start <- lapply(c(u = 1, v = 2), function(k) {
@@ -100,7 +102,7 @@ test_that("what clicks cannot give is refused", {
   expect_error(predict(fit, interval = "prediction"), "no prediction intervals")
   expect_error(simulate(fit), "scores")
   expect_error(qb_impute(fit), "scores")
-  expect_error(qb_complete(~ user + item, clicks, "gibbs"), "implicit family.*method")
+  expect_error(qb_complete(~ user + item, clicks, "gibbs"), "clicks does not take method")
   expect_error(qb_complete(~ user + item, clicks, family = "ordinal"), "lists clicks")
   expect_error(qb_complete(-user ~ user + item, clicks, family = "implicit"), "at least 0.*holds -")
   expect_message(qb_complete(~ user + item, clicks[1:9, ]), "Too few rows")

@@ -23,7 +23,7 @@ resumed_fits <- function(run, count) {
   })
 }
 
-for (family in setdiff(completion_families, "gaussian")) {
+for (family in c(setdiff(completion_families, "gaussian"), "poisson", "negative_binomial")) {
   test_that(paste(family, "is the same on workers, from shards, and resumed"), {
     table <- ratings_for(family)
     run <- function(data, control) {
@@ -35,8 +35,8 @@ for (family in setdiff(completion_families, "gaussian")) {
     alone <- run(table, few_sweeps(NULL))
     expect_equal(run(table, few_sweeps(cluster)), alone, tolerance = 1e-8)
     expect_equal(run(in_parts(table), few_sweeps(cluster)), alone, tolerance = 1e-8)
-    # A logistic fit's lagged variances start again.
-    near <- if (family %in% c("binomial", "ordinal")) 0.02 else 1e-8
+    # The lagged variances of levels and counts start again.
+    near <- if (family %in% c("binomial", "ordinal", "poisson", "negative_binomial")) 0.02 else 1e-8
     for (resumed in resumed_fits(function(control) run(in_parts(table), control), 5)) {
       expect_equal(resumed, alone, tolerance = near)
     }
@@ -47,7 +47,7 @@ test_that("shards too large to send whole give the sample and the fit of one tab
   table <- star_ratings(3000, 120)
   table$rating <- exp(table$rating / 2 + sin(seq_len(nrow(table))))
   expect_gt(nrow(table), 1.1e5)
-  expect_close(length(cell_sample(long_cells(rating ~ user + item, table))$row), 1e5, 0.01)
+  expect_close(cell_count(cell_sample(table_of_cells(rating ~ user + item, table))), 1e5, 0.01)
   for (family in c("student", "implicit")) {
     run <- function(data, cluster) {
       fit <- fit_family(data, family, alpha = 0.5, rank = 2, control = few_sweeps(cluster, 2))
@@ -175,7 +175,7 @@ test_that("no family's traffic grows with the observations", {
   sent <- function(family, rows) {
     bytes <<- 0
     control <- few_sweeps(cluster, 1)
-    if (family == "poisson") {
+    if (family == "nmf") {
       fit_counts(count_data(rows, 20)$y, rank = 1, control = control, method = "map")
     } else {
       table <- ratings_for(family, rows, 20)
@@ -183,7 +183,7 @@ test_that("no family's traffic grows with the observations", {
     }
     bytes
   }
-  for (family in c(setdiff(completion_families, "gaussian"), "poisson")) {
+  for (family in c(setdiff(completion_families, "gaussian"), "nmf")) {
     few <- sent(family, 100)
     expect_gt(few, 20 * 8)
     expect_close(sent(family, 1000), few, 0.01)

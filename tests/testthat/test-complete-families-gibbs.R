@@ -1,7 +1,7 @@
 # Simulation-based calibration of the samplers with latent variables, on a 6 x 4 matrix.
 
 priors <- list(
-  component_prior = list(shape = 3, rate = 2), offset_prior = list(shape = 3, rate = 1),
+  component_prior = list(shape = 3, rate = 2), offset_prior = list(shape = 3, rate = 1, level = 0),
   level_variance = 0.5, noise_prior = list(shape = 4, rate = 3)
 )
 
@@ -15,17 +15,15 @@ prior_matrix <- function() {
 
 # 39 draws for the `cells`, under the true priors and the model's `changes`.
 calibration_draws <- function(cells, family, changes, levels = NULL) {
-  data <- new_cells(cells, list(list(size = 6), list(size = 4)), "dense", levels = levels)
-  data$description <- describe(data$value, qb_control())
-  settings <- completion_settings(NULL, 2, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
-  settings <- with_completion_family(settings, family, list())
-  problem <- completion_problem(data, "gibbs", settings, qb_control())
+  axes <- list(list(size = 6), list(size = 4))
+  request <- sampler_request(new_cells(indexed(cells), axes, "dense", outcomes = levels), 2, family)
+  problem <- sampler_problem(request)
   problem$model$units[c("centre", "scale")] <- list(0, 1)
   problem$model <- Reduce(modifyList, list(problem$model, priors, changes))
   control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
   control$draw_memory <- 39 * 8 * 12 * 3
-  result <- sample_completion(problem, data, resolve_control(control), 2)
-  result$cells <- cpp_draw_cells(result$posterior, all_cells(matrix(0, 6, 4)), control)
+  result <- sampled_arrays(problem, request, control, 2)
+  result$cells <- cpp_draw_cells(result$posterior, indexed(all_cells(matrix(0, 6, 4))), control)
   result
 }
 
@@ -48,7 +46,7 @@ test_that("the binomial sampler passes calibration, with several trials in a cel
     truth <- prior_matrix()
     trials <- rep_len(c(1, 3), 46)
     cells <- c(
-      seen, list(value = rbinom(46, trials, plogis(at_seen(truth))) / trials, frequency = trials)
+      seen, list(value = rbinom(46, trials, plogis(at_seen(truth))) / trials, weights = trials)
     )
     cell_ranks(truth, calibration_draws(cells, "binomial", list(), two_levels(NULL)))
   })
@@ -58,11 +56,11 @@ test_that("the ordinal sampler passes it, for its thresholds too", {
   gap_prior <- list(mean = c(0, 0.3), sd = c(0.3, 0.3))
   expect_calibrated(function() {
     truth <- prior_matrix()
-    own <- c(
+    nuisance <- c(
       rnorm(2, gap_prior$mean, gap_prior$sd), rinverse_gamma(2, list(shape = 1, rate = 0.01))
     )
-    spreads <- rnorm(6, sd = sqrt(own[3]))
-    gaps <- matrix(rnorm(8, own[1:2], sqrt(own[4])), 2)
+    spreads <- rnorm(6, sd = sqrt(nuisance[3]))
+    gaps <- matrix(rnorm(8, nuisance[1:2], sqrt(nuisance[4])), 2)
     cuts <- apply(rbind(0, exp(gaps)), 2, function(gaps) cumsum(gaps) - mean(cumsum(gaps)))
     latent <- (at_seen(truth) + rlogis(46)) / exp(spreads[seen$row])
     cells <- c(seen, list(value = 1 + rowSums(latent > t(cuts)[seen$col, ])))
@@ -70,7 +68,7 @@ test_that("the ordinal sampler passes it, for its thresholds too", {
     result <- calibration_draws(cells, "ordinal", list(response = list(prior = gap_prior)), levels)
     drawn <- result$observations
     cbind(
-      cell_ranks(truth, result), rbind(own, t(drawn$own)), c(spreads[1], drawn$rows[, 1]),
+      cell_ranks(truth, result), rbind(nuisance, t(drawn$nuisance)), c(spreads[1], drawn$rows[, 1]),
       c(gaps[1, 1], drawn$cols[c(TRUE, FALSE), 1])
     )
   })
@@ -82,10 +80,10 @@ test_that("the Student-t sampler passes it, for its scale and its tail too", {
   )
   expect_calibrated(function() {
     truth <- prior_matrix()
-    own <- rnorm(2, response$prior$mean, response$prior$sd)
-    cells <- c(seen, list(value = at_seen(truth) + exp(own[1]) * rt(46, 1 + exp(own[2]))))
+    nuisance <- rnorm(2, response$prior$mean, response$prior$sd)
+    cells <- c(seen, list(value = at_seen(truth) + exp(nuisance[1]) * rt(46, 1 + exp(nuisance[2]))))
     result <- calibration_draws(cells, "student", list(response = response))
-    cbind(cell_ranks(truth, result), rbind(own, t(result$observations$own)))
+    cbind(cell_ranks(truth, result), rbind(nuisance, t(result$observations$nuisance)))
   })
 })
 

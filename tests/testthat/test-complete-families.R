@@ -21,9 +21,9 @@ for (family in completion_families) {
       expect_equal(generics::augment(fit)$.resid, residuals(fit))
       expect_output(print(summary(fit)), "80|81")
 
-      own <- table$user <= 10
-      new <- qb_project(fit, table[own, ], row_covariates = users[1:10, ])
-      expect_gt(cor(fitted(new), fitted(fit)[own]), if (method == "gibbs") 0.9 else 0.98)
+      nuisance <- table$user <= 10
+      new <- qb_project(fit, table[nuisance, ], row_covariates = users[1:10, ])
+      expect_gt(cor(fitted(new), fitted(fit)[nuisance]), if (method == "gibbs") 0.9 else 0.98)
       lists <- qb_recommend(new, n = 3)
       expect_identical(nrow(merge(lists, table)), 0L)
       expect_equal(lists$score, predict(new, lists[1:2]))

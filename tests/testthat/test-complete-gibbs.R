@@ -1,16 +1,10 @@
-problem_for <- function(data, rank = NULL) {
-  data$description <- describe(data$value, qb_control())
-  settings <- completion_settings(NULL, rank, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
-  completion_problem(data, "gibbs", settings, qb_control())
-}
-
 # One run of calibration. The sampler is given the true model, with `changes`. With `extras` the
-# rows have a covariate, and each column a noise level. `pulls` widen the rows' priors.
+# rows have a covariate, and each column a noise level. `prior_weights` widen the rows' priors.
 completion_calibration <- function(changes = list(), extras = FALSE, alpha = 1, both = FALSE,
-                                   pulls = rep(1, 6)) {
+                                   prior_weights = rep(1, 6)) {
   model <- list(
     component_prior = list(shape = 3, rate = 2), noise_prior = list(shape = 4, rate = 3),
-    offset_prior = list(shape = 3, rate = 1), level_variance = 0.5,
+    offset_prior = list(shape = 3, rate = 1, level = 0), level_variance = 0.5,
     relevance_prior = list(shape = 3, rate = 2)
   )
   covariate <- rep(c(-1, 1), 3)
@@ -19,11 +13,11 @@ completion_calibration <- function(changes = list(), extras = FALSE, alpha = 1, 
   observed <- outer(1:6, 1:4, `+`) %% 4 != 0
   function() {
     scales <- sqrt(rinverse_gamma(2, model$component_prior))
-    u <- matrix(rnorm(12) / sqrt(pulls), 6) %*% diag(scales)
+    u <- matrix(rnorm(12) / sqrt(prior_weights), 6) %*% diag(scales)
     v <- matrix(rnorm(8), 4) %*% diag(scales)
     spreads <- sqrt(rinverse_gamma(2, model$offset_prior))
     offsets <- Map(
-      rnorm, c(6, 4), rnorm(2, sd = sqrt(0.5)), list(spreads[1] / sqrt(pulls), spreads[2])
+      rnorm, c(6, 4), rnorm(2, sd = sqrt(0.5)), list(spreads[1] / sqrt(prior_weights), spreads[2])
     )
     weights <- 1
     if (extras) {
@@ -43,25 +37,25 @@ completion_calibration <- function(changes = list(), extras = FALSE, alpha = 1, 
     truth <- tcrossprod(u, v) + outer(offsets[[1]], offsets[[2]], `+`)
     y <- replace(truth + rnorm(24, sd = sigma / sqrt(alpha * weights)), !observed, NA)
 
-    data <- matrix_cells(y)
-    problem <- problem_for(data, rank = 2)
+    request <- sampler_request(plain_cells(y), rank = 2)
+    problem <- sampler_problem(request)
     problem$model$units[c("centre", "scale")] <- list(0, 1)
     problem$model <- Reduce(modifyList, list(problem$model, model, list(
       alpha = alpha, noise_prior = tempered_noise(model$noise_prior, alpha, sum(observed)),
-      row_pulls = if (any(pulls != 1)) pulls
+      row_prior_weights = if (any(prior_weights != 1)) prior_weights
     ), changes))
     control <- qb_control(1, iterations = 440, warmup = 50, chains = 1, progress = FALSE)
     control$draw_memory <- 39 * 8 * 12 * 3
-    posterior <- sample_completion(problem, data, resolve_control(control), 2)$posterior
-    cells <- rbind(c(truth), cpp_draw_cells(posterior, all_cells(y), control))
+    posterior <- sampled_arrays(problem, request, control, 2)$posterior
+    cells <- rbind(c(truth), cpp_draw_cells(posterior, indexed(all_cells(y)), control))
     size <- function(true, side) {
       c(sum(true^2), colSums(matrix(rowSums(side$factors[, seq_len(nrow(true))]^2), 2)))
     }
     cbind(
       sigma = c(sigma, posterior$noise$draws), seen = cells[, 1], unseen = cells[, 3],
       error = colSums((t(cells) - c(y))^2, na.rm = TRUE),
-      u = size(u, posterior$rows), v = size(v, posterior$cols),
-      offset = c(offsets[[1]][1], posterior$rows$offsets[, 1])
+      u = size(u, posterior$modes[[1]]), v = size(v, posterior$modes[[2]]),
+      offset = c(offsets[[1]][1], posterior$modes[[1]]$offsets[, 1])
     )
   }
 }
@@ -78,7 +72,8 @@ test_that("the sampler passes it with a covariate and uneven noise too", {
 
 test_that("it passes with the default noise, at an alpha below 1, and with a very large row", {
   withr::local_seed(1)
-  for (case in list(list(both = TRUE), list(alpha = 0.5), list(pulls = c(0.01, rep(1, 5))))) {
+  cases <- list(list(both = TRUE), list(alpha = 0.5), list(prior_weights = c(0.01, rep(1, 5))))
+  for (case in cases) {
     expect_gt(min(calibration_p_values(do.call(completion_calibration, case), 300)), 5e-4)
   }
 })
@@ -86,7 +81,7 @@ test_that("it passes with the default noise, at an alpha below 1, and with a ver
 test_that("it passes with over-relaxed draws", {
   withr::local_seed(1)
   relaxed <- list(relaxation = relaxed_correlation)
-  for (case in list(list(extras = TRUE), list(both = TRUE, pulls = c(0.01, rep(1, 5))))) {
+  for (case in list(list(extras = TRUE), list(both = TRUE, prior_weights = c(0.01, rep(1, 5))))) {
     run <- do.call(completion_calibration, c(list(relaxed), case))
     expect_gt(min(calibration_p_values(run, 300)), 5e-4)
   }
@@ -115,8 +110,9 @@ test_that("the sampler finds the rank, agrees with VB and covers the truth", {
 })
 
 test_that("a sampler that uses all its columns is given more", {
-  data <- matrix_cells(low_rank_data(rank = 3, observed = 0.9)$y)
-  result <- run_completion_gibbs(replace(problem_for(data), "columns", 3), data, short_chains())
+  request <- sampler_request(plain_cells(low_rank_data(rank = 3, observed = 0.9)$y))
+  problem <- with_chains(sampler_problem(request), 3, short_chains())
+  result <- briefly(fit_problem(problem, request, short_chains()))
   expect_identical(factor_count(result$posterior), 6L)
   expect_length(result$components$strength, 3)
 })
@@ -131,7 +127,9 @@ test_that("kept draws stay within their budget", {
   y <- low_rank_data()$y
   fit <- briefly(qb_complete(y, "gibbs", rank = 2, control = short_chains(draw_memory = 2e4)))
   expect_identical(fit$posterior$draws, 10L)
-  expect_lte(8 * length(unlist(lapply(fit$posterior[c("rows", "cols")], `[`, 1:2))), 2e4)
+  expect_lte(
+    8 * length(unlist(lapply(setNames(fit$posterior$modes, c("rows", "cols")), `[`, 1:2))), 2e4
+  )
   expect_error(qb_complete(y, "gibbs", control = short_chains(draw_memory = 100)), "draw_memory")
 })
 

@@ -8,7 +8,7 @@ test_that("the logistic site agrees with quadrature", {
       integrate(function(z) f(at[1] + sqrt(at[2]) * z) * dnorm(z), -12, 12)$value
     })
   }
-  logit <- list(name = "logit", parameters = list(), own = double(), site = TRUE)
+  logit <- list(name = "logit", parameters = list(), nuisance = double(), site = TRUE)
   site <- cpp_expected_losses(logit, rep(1, nrow(moments)), moments, qb_control())
   expect_close(site[, 1], averaged(function(eta) -plogis(eta, log.p = TRUE)), 4e-3, 1)
   expect_close(site[, 2], averaged(plogis) - 1, 1e-3, 1)
@@ -21,8 +21,10 @@ test_that("each level's probability agrees with quadrature, and the rest follows
   chances <- predict(fit, cells, type = "probability")
   link <- predict(fit, cells, "credible", type = "link")
   for (k in 1:3) {
-    cuts <- cumsum(c(0, exp(fit$posterior$cols$own[, cells$item[k]])))
-    cuts <- c(-Inf, exp(fit$posterior$rows$own[cells$user[k]]) * (cuts - mean(cuts)), Inf)
+    cuts <- cumsum(c(0, exp(fit$posterior$modes[[2]]$thresholds[, cells$item[k]])))
+    cuts <- c(
+      -Inf, exp(fit$posterior$modes[[1]]$thresholds[cells$user[k]]) * (cuts - mean(cuts)), Inf
+    )
     upto <- vapply(cuts, function(cut) {
       integrate(function(z) plogis(cut - link$fit[k] - link$se[k] * z) * dnorm(z), -9, 9)$value
     }, 0)

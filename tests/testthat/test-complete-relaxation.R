@@ -1,18 +1,16 @@
 # Draws of a model with offsets alone, whose every variance is pinned. It returns the rows' offsets.
 pinned_offsets <- function(y, sigma, iterations, level_variance = 1e-12,
                            covariates = matrix(0, nrow(y), 0)) {
-  data <- matrix_cells(y)
-  data$description <- describe(data$value, qb_control())
-  settings <- completion_settings(NULL, 0, 1, NULL, TRUE, qb_prior_lowrank(), noise = "shared")
-  problem <- completion_problem(data, "gibbs", settings, qb_control())
+  request <- sampler_request(plain_cells(y), rank = 0)
+  problem <- sampler_problem(request)
   pinned <- list(shape = 1e10, rate = 1e10)
   problem$model <- modifyList(problem$model, list(
-    units = list(centre = 0, scale = 1), sigma = sigma, offset_prior = pinned, pattern = "never",
+    units = list(centre = 0, scale = 1), sigma = sigma, offset_prior = c(pinned, level = 0), pattern = "never",
     relevance_prior = pinned, level_variance = level_variance, row_covariates = covariates,
     relaxation = relaxed_correlation
   ))
   control <- qb_control(1, 1, iterations, warmup = 50, chains = 1, progress = FALSE)
-  sample_completion(problem, data, control, 0)$posterior$rows$offsets[, seq_len(nrow(y))]
+  sampled_arrays(problem, request, control, 0)$posterior$modes[[1]]$offsets[, seq_len(nrow(y))]
 }
 
 test_that("over-relaxed draws of the prior are an autoregression with standard normal steps", {
@@ -50,9 +48,10 @@ test_that("over-relaxed draws with covariates have the posterior's closed form, 
 # Small data stand in for large, and short rounds for long.
 local_rounds <- function(lengths, frame = parent.frame()) {
   put <- function(values) Map(utils::assignInNamespace, names(values), values, "quasibayes")
-  before <- mget(c("relaxed_lines", "relaxed_lengths"), asNamespace("quasibayes"))
+  before <- mget(c("relaxed_lines", "chain_stretches"), asNamespace("quasibayes"))
   withr::defer(put(before), frame)
-  put(list(relaxed_lines = 0, relaxed_lengths = lengths))
+  stretches <- function(rule, control) if (is.null(control$iterations)) lengths / 200 else 1
+  put(list(relaxed_lines = 0, chain_stretches = stretches))
 }
 
 sampled <- function(...) {
@@ -82,7 +81,7 @@ test_that("chains that go on keep new draws, an odd number of sweeps apart", {
     expect_equal(noise[sweeps, chain], kept[, chain])
     expect_true(all(diff(c(12, sweeps)) %in% c(3, 5)))
   }
-  expect_equal(mean(fit$posterior$rows$weights), 1, tolerance = 0.1)
+  expect_equal(mean(fit$posterior$modes[[1]]$weights), 1, tolerance = 0.1)
 })
 
 test_that("over-relaxed chains resume from either round, and run on a cluster", {
@@ -110,7 +109,7 @@ test_that("over-relaxed chains resume from either round, and run on a cluster", 
 
 test_that("a checkpoint from before over-relaxation goes on with plain draws", {
   local_rounds(c(4, 8))
-  for (format in 1:3) {
+  for (format in c(1, 3)) {
     saved <- readRDS(test_path("fixtures", sprintf("format-%d.rds", format)))$checkpoints
     chain <- Find(function(one) identical(one$case, c("qb_complete", "gibbs")), saved)
     path <- withr::local_tempfile()

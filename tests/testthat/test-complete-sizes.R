@@ -56,9 +56,10 @@ test_that("a large new row is projected, and a lone outlier makes no line large"
   data <- sized_data(c(100, 100, rep(1, 198)))
   projected <- qb_project(quietly(qb_complete(data$y[-1, ])), data$y[1, ])
   expect_lt(rmse(fitted(projected), data$truth[1, ]), 0.05 * sd(data$truth[1, ]))
-  cells <- matrix_cells(replace(sized_data()$y, 1, 1e4))
+  cells <- plain_cells(replace(sized_data()$y, 1, 1e4))
   cells$description <- describe(cells$value, qb_control())
-  expect_identical(line_sizes(cells, list(offsets = TRUE, scale = FALSE)), list())
+  settings <- list(offsets = TRUE, scale = FALSE, family = gaussian())
+  expect_identical(line_sizes(cells, settings), list())
 })
 
 test_that("a matrix in mixed units is told from one that is not", {

@@ -32,5 +32,5 @@ test_that("fitted() agrees with predict() in empty rows and columns", {
   cells <- cbind(c(1, 151, 151, 2), c(401, 3, 401, 2))
   expect_equal(fitted(fit)[cells], quietly(predict(fit, cells)))
   new <- quietly(qb_project(fit, y[1:2, ]))
-  expect_identical(new$posterior$rows$unseen[, 1:2], matrix(0, 2, 2))
+  expect_identical(new$posterior$modes[[1]]$unseen[, 1:2], matrix(0, 2, 2))
 })

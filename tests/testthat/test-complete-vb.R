@@ -10,8 +10,8 @@ for (offsets in c(FALSE, TRUE)) {
     after <- fit_for(3)
     z <- standardised(y, before)
     tau <- 0.8 / before$posterior$noise$sigma^2
-    cols <- reference_side(before$posterior$cols)
-    rows <- reference_update(reference_side(before$posterior$rows), cols, z, tau, offsets)
+    cols <- reference_side(before$posterior$modes[[2]])
+    rows <- reference_update(reference_side(before$posterior$modes[[1]]), cols, z, tau, offsets)
     cells <- reference_cells(rows, reference_update(cols, rows, t(z), tau, offsets), offsets)
 
     got <- predict(after, all_cells(y), interval = "credible")
@@ -20,7 +20,7 @@ for (offsets in c(FALSE, TRUE)) {
     variance <- (1e-6 + 0.8 * expected_error(cells, z) / 2) / (1 + 0.8 * nobs(after) / 2)
     expect_equal(sigma(after), sqrt(variance) * after$posterior$scale, tolerance = 1e-9)
 
-    sides <- lapply(after$posterior[c("rows", "cols")], reference_side)
+    sides <- lapply(setNames(after$posterior$modes, c("rows", "cols")), reference_side)
     beta <- 0.01 + (reference_squares(sides$rows) + reference_squares(sides$cols))[1:3] / 2
     expect_equal(diag(sides$rows$prior$cov)[1:3], beta / (1 + 22 / 2), tolerance = 1e-9)
   })

@@ -88,7 +88,7 @@ log_joint <- function(case) {
 
 test_that("every family has a case", {
   titles <- vapply(cases, function(case) find_family(check_family(case$family))$title, "")
-  expect_setequal(unname(titles), unname(vapply(families, `[[`, "", "title")))
+  expect_setequal(unname(titles), unname(vapply(core_families(), `[[`, "", "title")))
 })
 
 for (name in names(cases)) {

@@ -12,19 +12,19 @@ family_case <- function(entry) {
   family$link <- entry$link
   learnt <- if (!is.null(entry$learnt)) entry$learnt(y, 0, 1 + 0 * y, list(levels = letters[1:4]))
   family$learnt <- learnt
-  own <- 0.3 * seq_along(learnt$prior$mean)
-  parameters <- function(own) {
+  nuisance <- 0.3 * seq_along(learnt$prior$mean)
+  parameters <- function(nuisance) {
     if (is.null(learnt)) {
       return(list(sigma = 1))
     }
-    entry$natural(t(c(if (!is.null(entry$absorbs_intercept)) 0, own)), learnt)
+    entry$natural(t(c(if (!is.null(entry$absorbs_intercept)) 0, nuisance)), learnt)
   }
-  list(y = y, own = own, parameters = parameters, loss = core_likelihood(family))
+  list(y = y, nuisance = nuisance, parameters = parameters, loss = core_likelihood(family))
 }
 
 # The sum or the integral of f over the responses.
 over_responses <- function(entry, case, f) {
-  sample <- withr::with_seed(1, entry$draw(rep(0.5, 5000), case$parameters(case$own), list()))
+  sample <- withr::with_seed(1, entry$draw(rep(0.5, 5000), case$parameters(case$nuisance), list()))
   if (all(sample == round(sample))) {
     return(sum(f(min(sample):(if (max(sample) > 4) 500 else max(sample)))))
   }
@@ -32,38 +32,38 @@ over_responses <- function(entry, case, f) {
 }
 
 test_that("every likelihood of the core is a family or a loss for rules", {
-  cores <- vapply(families, `[[`, "", "core")
-  expect_setequal(cpp_likelihood_names(), c(cores, "zero_one", "hinge", "quantile"))
+  cores <- vapply(core_families(), `[[`, "", "core")
+  expect_setequal(cpp_likelihood_names(), c(cores, "quasipoisson", "zero_one", "hinge", "quantile"))
 })
 
-for (name in names(families)) {
+for (name in names(core_families())) {
   entry <- families[[name]]
 
   test_that(paste("the core's", name, "loss and its gradients agree with R's density"), {
     case <- family_case(entry)
     grid <- expand.grid(y = case$y, mean = c(-2, 0.7), sd = c(0, 0.01, 0.3, 1.2))
     z <- seq(-9, 9, by = 0.01)
-    expected <- function(k, shift = 0, own = case$own) {
+    expected <- function(k, shift = 0, nuisance = case$nuisance) {
       eta <- grid$mean[k] + shift + grid$sd[k] * z
-      -sum(entry$log_density(grid$y[k], eta, case$parameters(own), list()) * dnorm(z)) * 0.01
+      -sum(entry$log_density(grid$y[k], eta, case$parameters(nuisance), list()) * dnorm(z)) * 0.01
     }
     for (kernels in c("auto", "portable")) {
-      core <- function(k, own = case$own) {
+      core <- function(k, nuisance = case$nuisance) {
         moments <- cbind(grid$mean[k], grid$sd[k]^2)
         control <- qb_control(kernels = kernels)
-        cpp_expected_losses(c(case$loss, list(own = own)), grid$y[k], moments, control)
+        cpp_expected_losses(c(case$loss, list(nuisance = nuisance)), grid$y[k], moments, control)
       }
       for (k in seq_len(nrow(grid))) {
         at <- vapply(c(-1e-3, 0, 1e-3), expected, 0, k = k)
         # The core may leave out a term of the response alone.
         first <- match(grid$y[k], grid$y)
-        constant <- if (length(case$own) == 0) core(first)[1] - expected(first) else 0
-        own_slopes <- vapply(seq_along(case$own), function(l) {
-          step <- 1e-4 * (seq_along(case$own) == l)
-          (expected(k, 0, case$own + step) - expected(k, 0, case$own - step)) / 2e-4
+        constant <- if (length(case$nuisance) == 0) core(first)[1] - expected(first) else 0
+        own_slopes <- vapply(seq_along(case$nuisance), function(l) {
+          step <- 1e-4 * (seq_along(case$nuisance) == l)
+          (expected(k, 0, case$nuisance + step) - expected(k, 0, case$nuisance - step)) / 2e-4
         }, 0)
         wanted <- c(at[2] + constant, (at[3] - at[1]) / 2e-3, sum(at * c(1, -2, 1)) / 1e-6)
-        got <- c(core(k), attr(core(k), "own_slope"))
+        got <- c(core(k), attr(core(k), "nuisance_slope"))
         expect_lt(max(abs(got - c(wanted, own_slopes)) / (1 + abs(got))), 1e-5)
       }
     }
@@ -71,8 +71,8 @@ for (name in names(families)) {
 
   test_that(paste("the", name, "family's draws, moments and divergences follow its density"), {
     case <- family_case(entry)
-    par <- case$parameters(case$own + 1)
-    case$own <- case$own + 1
+    par <- case$parameters(case$nuisance + 1)
+    case$nuisance <- case$nuisance + 1
     log_density <- function(y, eta = 0.5) entry$log_density(y, eta + 0 * y, par, list())
     mean_of <- function(f) over_responses(entry, case, function(y) f(y) * exp(log_density(y)))
     expect_equal(mean_of(function(y) 1), 1, tolerance = 1e-6)
@@ -98,7 +98,7 @@ for (name in names(families)) {
     case <- family_case(entry)
     grid <- expand.grid(y = case$y, mean = c(-4, 0.7, 3), variance = c(0, 0.5))
     at <- function(...) {
-      loss <- c(case$loss, list(own = case$own, ...))
+      loss <- c(case$loss, list(nuisance = case$nuisance, ...))
       cpp_expected_losses(loss, grid$y, as.matrix(grid[-1]), qb_control())
     }
     expect_gt(min(at(site = TRUE)[, 3]), 0)
@@ -107,7 +107,7 @@ for (name in names(families)) {
 }
 
 test_that("asking a family for what it lacks names both", {
-  expect_error(qb_complete(volcano, family = "poisson"), "poisson family has no form for comp")
+  expect_error(qb_complete(volcano, family = Gamma("log")), "must be one of.*It is Gamma")
   expect_error(predict(qb_glm(mpg ~ wt, mtcars), type = "class"), "gaussian family has no levels")
   expect_error(qb_glm(mpg ~ wt, mtcars, Gamma()), "Gamma \\(log\\)")
   expect_error(qb_complete(volcano, sigma = 1, family = "student"), "student family.*sigma")

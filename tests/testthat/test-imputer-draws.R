@@ -56,7 +56,8 @@ test_that("a slope within groups pools to the truth, from a table and from its c
 test_that("chains that disagree are seen", {
   withr::local_seed(1)
   agreeing <- matrix(rnorm(4000), 2)
-  expect_lt(largest_split_rhat(agreeing), 1.01)
+  settles <- function(trace) has_settled(t(trace), list(chains = 2, warmup = 0), chain_rule(1))
+  expect_true(settles(agreeing))
   apart <- agreeing + rbind(0, rep(0:1, each = 1000))
-  expect_equal(largest_split_rhat(apart), posterior::rhat_basic(matrix(apart[2, ], ncol = 2)))
+  expect_false(settles(apart))
 })

@@ -83,7 +83,7 @@ test_that("an unseen ID gets the prior prediction, a wider interval and a note",
   for (method in c("vb", "gibbs")) {
     fit <- briefly(complete_long(ratings, method, control = short_chains()))
     cells <- data.frame(user = c(1, 999, 999), item = c(1, 1, 999))
-    expect_message(got <- predict(fit, cells, "credible"), "2 cells are in a row or column")
+    expect_message(got <- predict(fit, cells, "credible"), "2 cells have an ID that had no")
     expect_gt(min(got$se[2:3]), 2 * got$se[1])
     expect_lt(abs(got$fit[3] - mean(ratings$rating)), 0.3)
   }

@@ -43,7 +43,7 @@ test_that("the groups are those planted, in any order of the cells", {
     planted <- lapply(c(240, 120), function(size) sample(rep_len(seq_len(groups), size)))
     cells <- which(outer(planted[[1]], planted[[2]], `==`) & runif(240 * 120) < 0.5, TRUE)
     cells <- cells[sample(nrow(cells)), ]
-    cells <- list(row = cells[, 1], col = cells[, 2], rows = 240, cols = 120)
+    cells <- list(index = list(cells[, 1], cells[, 2]), rows = 240, cols = 120)
     found <- cpp_link_groups(cells, thick_link(2L), qb_control())
     expect_identical(match(found, found), match(unlist(planted), unlist(planted)))
   }
@@ -62,7 +62,7 @@ test_that("sparse groups are told apart in a chain, and a random pattern is one 
   seen <- outer(planted, planted, `==`) & runif(360^2) < 0.25
   seen[cbind(60 * 1:5, 60 * 1:5 + 1)] <- TRUE
   found <- function(seen) {
-    cells <- list(row = row(seen)[seen], col = col(seen)[seen], rows = 360, cols = 360)
+    cells <- list(index = list(row(seen)[seen], col(seen)[seen]), rows = 360, cols = 360)
     groups <- cpp_link_groups(cells, thick_link(2L), qb_control())
     match(groups, groups)
   }

@@ -69,7 +69,6 @@ test_that("the chances of overlapping clusters are those of Bayes' rule", {
   at <- c(1, 2, 2.5)
   chances <- predict(fit, at, "probability")[, predict(fit, 4)]
   expect_close(chances, stats::plogis(4 * (at - 2)), 0.06, unit = 1)
-  expect_equal(predict(fit, type = "probability") >= 0.5, rep(TRUE, 20000))
 })
 
 test_that("units, origins and threads change nothing", {

@@ -1,11 +1,11 @@
 # Samples `y` under gamma priors with the given `shapes`, whose means are 1.5.
 sample_counts <- function(y, family, alpha, size, known, shapes, control, kept) {
-  settings <- with_nmf_family(list(rank = 2L, alpha = alpha), family, "gibbs", FALSE)
+  settings <- list(rank = 2L, alpha = alpha, family = choose_engine("qb_nmf", 2, family)$family)
   problem <- intensity_problem(quietly(grid_data(y, control)), "gibbs", settings, known)
   problem$input[c("row_sizes", "col_sizes")] <- lapply(dim(y), rep, x = 1)
   problem$model[c("known", "learnt", "quadratic")] <- list(known, FALSE, 1 / size)
   problem$model$priors <- rep(list(list(levels = c(1.5, 1.5), shapes = shapes)), 2)
-  plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = kept)
+  plan <- function(rank) list(watched = cells_of(1L, 1L), kept = kept)
   sample_job(problem, resolve_control(control), inner_control(control, 2, 0), plan)$posterior
 }
 
@@ -18,7 +18,7 @@ count_calibration <- function(family, size, alpha, told = alpha) {
     y <- if (is.finite(size)) rnbinom(12, alpha * size, mu = means) else rpois(12, means)
     y <- replace(matrix(y / alpha, 4), 3, NA)
     posterior <- sample_counts(y, family, told, size, matrix(0, 3, 0), c(2, 2), control, 39L)
-    cells <- rbind(c(truth), cpp_draw_cells(posterior, all_cells(y), control))
+    cells <- rbind(c(truth), cpp_draw_cells(posterior, indexed(all_cells(y)), control))
     cbind(cells[, c(1, 3)], rowSums(cells), colSums((t(cells) - c(y))^2, na.rm = TRUE))
   }
 }
@@ -43,7 +43,7 @@ for (family in c("poisson", "negative_binomial")) {
     mass <- exp(0.37 * colSums(logs)) * dgamma(grid[, 1], 2, 2 / 1.5) * dgamma(grid[, 2], 3, 2)
     control <- qb_control(1, 1, iterations = 40100, warmup = 100, chains = 1, progress = FALSE)
     posterior <- sample_counts(y, family, 0.37, size, known, c(2, 3), control, 40000L)
-    draws <- matrix(posterior$rows$factors[, 1], 2)
+    draws <- matrix(posterior$modes[[1]]$factors[, 1], 2)
     expect_close(rowMeans(draws), colSums(grid * mass) / sum(mass), 0.02)
     expect_close(rowMeans(draws^2), colSums(grid^2 * mass) / sum(mass), 0.04)
   })

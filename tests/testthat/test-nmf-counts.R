@@ -3,14 +3,14 @@ spread <- count_data(size = 10, seed = 2)
 
 # One slow sweep of VB from a fit, by the textbook updates.
 reference_sweep <- function(fit, y) {
-  sides <- lapply(fit$posterior[c("rows", "cols")], function(side) {
+  sides <- lapply(setNames(fit$posterior$modes, c("rows", "cols")), function(side) {
     lapply(side[c("factors", "covariance")], function(table) t(table[, -ncol(table)]))
   })
   means <- pluck(sides, "factors")
   shapes <- lapply(sides, function(side) side$factors^2 / side$covariance)
   geometric <- Map(function(mean, shape) mean * exp(digamma(shape)) / shape, means, shapes)
-  sizes <- intensity_input(fit$data, nmf_family(fit$settings))$row_sizes
-  family <- nmf_family(fit$settings)
+  sizes <- intensity_input(fit$data, noise_terms(fit$settings))$row_sizes
+  family <- noise_terms(fit$settings)
   cell_means <- tcrossprod(means$rows, means$cols)
   weights <- fit$settings$alpha * (!is.na(y)) /
     (family$linear + fit$posterior$quadratic * cell_means)
@@ -22,7 +22,7 @@ reference_sweep <- function(fit, y) {
   list(before = list(shapes$rows, means$rows), after = list(shape, shape / rate))
 }
 
-for (family in names(nmf_families)) {
+for (family in intensity_families) {
   test_that(paste("the sweeps of", family, "end where a slow reference stands still"), {
     y <- count_data(25, 21, 2, size = 10)$y + 0.25
     for (x in list(y, replace(y, seq(1, 525, 11), NA))) {
@@ -101,12 +101,18 @@ test_that("a spectrogram gives its notes, however loud it is", {
 })
 
 test_that("each family's log density and quantiles are those of its law", {
-  counted <- nmf_families$negative_binomial
-  expect_close(counted$log_density(0:9, 3, 0, 0.5), dnbinom(0:9, 2, mu = 3, log = TRUE), 1e-9)
-  expect_close(nmf_families$poisson$log_density(0:9, 3, 0, 0), dpois(0:9, 3, log = TRUE), 1e-6)
-  powers <- nmf_families$itakura_saito
-  density <- function(y) exp(powers$log_density(y, 3, 0.4, 1))
-  expect_close(integrate(density, 0, powers$quantile(0.8, 3, 0.4, 1))$value, 0.8, 1e-6)
+  cells <- function(spread, quadratic) {
+    list(mean = 3, relative_variance = spread, quadratic = quadratic)
+  }
+  expect_close(
+    count_tail$log_density(0:9, cells(0, 0.5)), dnbinom(0:9, 2, mu = 3, log = TRUE), 1e-9
+  )
+  expect_close(count_tail$log_density(0:9, cells(0, 0)), dpois(0:9, 3, log = TRUE), 1e-6)
+  density <- function(y) exp(power_tail$log_density(y, cells(0.4, 1)))
+  end <- power_tail$quantile(0.8, cells(0.4, 1))
+  expect_close(
+    c(integrate(density, 0, end)$value, power_tail$cdf(end, cells(0.4, 1))), c(0.8, 0.8), 1e-6
+  )
   expect_close(integrate(function(y) y * density(y), 0, Inf)$value, 3, 1e-4)
 })
 
@@ -124,7 +130,9 @@ test_that("what counts cannot be is refused", {
   }
   expect_error(fit_counts(counts$y, sigma = 1), "for Gaussian noise")
   expect_error(fit_counts(counts$y, weights = counts$y), "for Gaussian noise")
-  expect_error(fit_counts(counts$y, "gibbs", family = "itakura_saito"), "no sampler")
+  expect_error(
+    fit_counts(counts$y, "gibbs", family = "itakura_saito"), 'does not take method = "gibbs"'
+  )
   withr::local_options(quasibayes.memory_limit = 1e5)
   expect_error(fit_counts(counts$y, family = "negative_binomial"), "visits every cell")
 })

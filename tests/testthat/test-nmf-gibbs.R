@@ -26,17 +26,19 @@ nmf_calibration <- function(entries, scales, changes = list(), alpha = 1) {
     y <- replace(tcrossprod(u, v) + rnorm(12, sd = sigma / sqrt(alpha)), 3, NA)
 
     data <- grid_data(y, control)
-    problem <- nmf_problem(data, "gibbs", settings, matrix(0, 3, 0), control)
+    problem <- gaussian_problem(data, "gibbs", settings, matrix(0, 3, 0), control)
     problem$input <- core_grid(data, 1)
     problem$model[c("noise_prior", "prior")] <- list(
       tempered_noise(noise, alpha, 11), core_nmf_prior(modifyList(prior, changes), 1)
     )
     problem$model$alpha <- changes$alpha %||% alpha
-    plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = 39L)
+    plan <- function(rank) list(watched = cells_of(1L, 1L), kept = 39L)
     result <- sample_job(
-      problem, resolve_control(control), nmf_control(inner_control(control)), plan
+      problem, resolve_control(control), optimiser_control(inner_control(control), problem), plan
     )
-    cells <- rbind(c(tcrossprod(u, v)), cpp_draw_cells(result$posterior, all_cells(y), control))
+    cells <- rbind(
+      c(tcrossprod(u, v)), cpp_draw_cells(result$posterior, indexed(all_cells(y)), control)
+    )
     cbind(
       sigma = c(sigma, result$sigma), seen = cells[, 1], unseen = cells[, 3],
       total = rowSums(cells),

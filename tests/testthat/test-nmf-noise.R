@@ -14,7 +14,7 @@ test_that("columns on different scales give the rank, and each its own intervals
   expect_close(colMeans(matrix(predicted$se, 150)), scaled_sds[1, ], 0.35)
   expect_close(covered(predicted, c(noisy(scaled, scaled_sds, 3))), 0.9, 0.03, 1)
   expect_output(print(summary(fit)), "differs\\s+between[a-z[:space:]]+columns")
-  expect_lt(sd(log(line_levels_of(fit$posterior$rows))), 0.15)
+  expect_lt(sd(log(line_levels_of(fit$posterior$modes[[1]]))), 0.15)
   expect_close(fitted(qb_nmf(Matrix::Matrix(mixed, sparse = TRUE))), fitted(fit), 0.05, scaled_sds)
 })
 
@@ -37,7 +37,7 @@ test_that("known components, projections and the sampler are in the data's units
   expect_close(fitted(held), scaled, 3, scaled_sds)
   sampled <- briefly(qb_nmf(mixed, "gibbs", control = short_chains()))
   expect_close(fitted(sampled), fitted(fit), 1, scaled_sds)
-  watched <- as.data.frame(watched_cells(sampled$data)[c("row", "col")])
+  watched <- index_matrix(watched_cells(sampled$data))
   expect_close(
     colMeans(sampled$trace[grep("^cell", names(sampled$trace))]), predict(fit, watched), 0.1
   )
@@ -46,8 +46,8 @@ test_that("known components, projections and the sampler are in the data's units
 test_that("even noise, a given sigma and least squares keep one level", {
   y <- noisy(even, 0.3)
   expect_identical(qb_nmf(y)$posterior, qb_nmf(y, noise = "shared")$posterior)
-  expect_null(quietly(qb_nmf(mixed, sigma = 1))$posterior$cols$weights)
-  expect_null(qb_nmf(mixed, "map", rank = 4)$posterior$cols$weights)
+  expect_null(quietly(qb_nmf(mixed, sigma = 1))$posterior$modes[[2]]$weights)
+  expect_null(qb_nmf(mixed, "map", rank = 4)$posterior$modes[[2]]$weights)
 })
 
 test_that("heavy tails do not make components that predict wildly", {

@@ -26,7 +26,7 @@ test_that("components are read by what sets them apart, and a baseline can be se
   drawn <- plot(fit, "proportions", baseline = TRUE)
   expect_equal(drawn[rownames(read$proportions), ], read$proportions)
   expect_false(is.unsorted(max.col(drawn, "first")))
-  expect_error(qb_components(qb_complete(marked)), "qb_nmf")
+  expect_error(qb_components(qb_complete(marked)), "qb_factors")
 })
 
 test_that("names in a summary are never evaluated", {

@@ -32,11 +32,11 @@ test_that("an entry that may be 0 has the posterior that quadrature gives", {
       fixed_rank = TRUE, variational = TRUE
     )
   )
-  entry <- lapply(optimise_job(problem, pilot_control(control))$posterior$rows, `[`, 1)
+  entry <- lapply(optimise_job(problem, pilot_control(control))$posterior$modes[[1]], `[`, 1)
   expect_close(c(entry$factors, entry$factors^2 + entry$covariance), moments, 1e-4)
-  plan <- function(rank) list(watched = list(row = 1L, col = 1L), kept = 40000L)
+  plan <- function(rank) list(watched = cells_of(1L, 1L), kept = 40000L)
   sampled <- sample_job(problem, resolve_control(control), pilot_control(control), plan)
-  draws <- sampled$posterior$rows$factors[, 1]
+  draws <- sampled$posterior$modes[[1]]$factors[, 1]
   expect_close(c(mean(draws), mean(draws^2)), moments, 0.04)
   expect_close(mean(draws == 0), spike / (slab(0) + spike), 0.02)
 })

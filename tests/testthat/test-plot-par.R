@@ -27,7 +27,7 @@ plotted_fits <- function() {
 plot_method <- function(fit) Find(function(class) class %in% plotted_classes(), class(fit))
 
 plotted_classes <- function() {
-  sub("^plot[.]", "", ls(asNamespace("quasibayes"), pattern = "^plot[.]"))
+  setdiff(sub("^plot[.]", "", ls(asNamespace("quasibayes"), pattern = "^plot[.]")), "qb_fit")
 }
 
 plot_types <- function(fit) {

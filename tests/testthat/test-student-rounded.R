@@ -16,13 +16,15 @@ test_that("the resolution of values is found, whatever their units, strays and o
 test_that("the core's loss for a rounded value is minus the log of its step's chance", {
   grid <- expand.grid(y = c(0, 1, 40), mean = c(0.1, 0.5), sd = c(0, 0.2))
   z <- seq(-8, 8, by = 0.02)
-  for (own in list(c(-3, -2), c(-1, 1), c(2, 3))) {
-    expected <- function(k, shift = 0, at = own) {
+  for (nuisance in list(c(-3, -2), c(-1, 1), c(2, 3))) {
+    expected <- function(k, shift = 0, at = nuisance) {
       error <- grid$y[k] - grid$mean[k] - shift - grid$sd[k] * z
       above <- function(end) pt(-(abs(error) + end) / (0.1 + exp(at[1])), 1 + exp(at[2]))
       -sum(log(above(-0.5) - above(0.5)) * dnorm(z)) * 0.02
     }
-    loss <- list(name = "student", parameters = list(least = 0.1, resolution = 1), own = own)
+    loss <- list(
+      name = "student", parameters = list(least = 0.1, resolution = 1), nuisance = nuisance
+    )
     for (k in seq_len(nrow(grid))) {
       core <- function(...) {
         moments <- cbind(grid$mean[k], grid$sd[k]^2)
@@ -30,10 +32,10 @@ test_that("the core's loss for a rounded value is minus the log of its step's ch
       }
       at <- vapply(c(-1e-3, 0, 1e-3), expected, 0, k = k)
       own_slopes <- apply(diag(1e-4, 2), 1, function(step) {
-        (expected(k, 0, own + step) - expected(k, 0, own - step)) / 2e-4
+        (expected(k, 0, nuisance + step) - expected(k, 0, nuisance - step)) / 2e-4
       })
       wanted <- c(at[2], (at[3] - at[1]) / 2e-3, sum(at * c(1, -2, 1)) / 1e-6, own_slopes)
-      expect_close(c(core(), attr(core(), "own_slope")), wanted, 5e-3, 1 + abs(wanted))
+      expect_close(c(core(), attr(core(), "nuisance_slope")), wanted, 5e-3, 1 + abs(wanted))
       expect_gt(core(site = TRUE)[1] - core()[1], -1e-9)
       expect_gt(core(site = TRUE)[3], 0)
     }

@@ -69,9 +69,10 @@ test_that("VB ends where each slice's covariance is that of its ridge regression
   )
   scale <- found$posterior$scale
   second <- function(mode, i) {
+    slices <- found$posterior$modes[[mode]]
     half <- matrix(0, 4, 4)
-    half[upper.tri(half, TRUE)] <- found$posterior$slots[[mode]][, i]
-    half + t(half) - diag(diag(half))
+    half[1:3, 1:3][upper.tri(diag(3), TRUE)] <- slices$covariance[, i]
+    half + t(half) - diag(diag(half)) + tcrossprod(c(slices$factors[, i], 1))
   }
   cells <- which(!is.na(made$y[, 4, ]), arr.ind = TRUE)
   products <- Map(function(i, k) second(1, i) * second(3, k), cells[, 1], cells[, 2])
@@ -202,7 +203,7 @@ test_that("every method works at any rank, with empty slices and with bounds", {
   withr::local_pdf(NULL)
   noise <- withr::with_seed(1, array(rnorm(600), c(10, 10, 6)))
   noise[3, , ] <- NA
-  expect_message(expect_message(empty <- qb_complete(noise), "1 slice has no"), "rank is 0")
+  expect_message(expect_message(empty <- qb_complete(noise), "1 of the slices"), "rank is 0")
   flat <- quietly(qb_complete(array(2, c(3, 3, 3))))
   expect_equal(fitted(flat), array(2, c(3, 3, 3)))
   bare <- quietly(qb_complete(noise, "gibbs", offsets = FALSE, rank = 0, control = brief))
@@ -245,30 +246,25 @@ test_that("validation scores held-out cells, slices and ranks", {
 })
 
 test_that("what a tensor does not support is refused by name", {
-  refused <- list(
-    family = "student", method = "svb", alpha = "auto", weights = made$y, start = fit, scale = TRUE,
-    pattern = TRUE, row_covariates = cars, col_covariates = cars
-  )
+  refused <- list(method = "svb", start = fit, pattern = TRUE, col_covariates = cars)
   for (arg in names(refused)) {
-    expect_error(do.call(qb_complete, c(list(made$y), refused[arg])), paste0("not support `", arg))
+    expect_error(
+      do.call(qb_complete, c(list(made$y), refused[arg])), paste("not take", sub("col_", "", arg))
+    )
   }
   table <- long_tensor(made$y)
-  expect_error(qb_complete(y ~ shop + item + week, table, time = week), "not support `time")
-  expect_error(qb_complete(~ shop + item + week, table), "implicit")
-  expect_error(qb_complete(made$y, control = qb_control(checkpoint = tempfile())), "checkpoint")
+  expect_error(qb_complete(y ~ shop + item + week, table, time = week), "not take time")
+  expect_error(qb_complete(~ shop + item + week, table), "for a tensor")
   expect_identical(fitted(qb_complete(made$y, family = gaussian())), fitted(fit))
   expect_error(qb_complete(made$y, noise = "rows"), "mode_1")
   expect_error(qb_complete(volcano, start = fit), "tensor|start")
-  expect_error(qb_validate(fit, by = "blocks"), "not support")
-  expect_error(predict(fit, type = "link"), "not support")
-  expect_error(posterior::as_draws(fit), "gibbs")
-  for (verb in c(qb_recommend, qb_impute, qb_components, qb_similar, qb_project, simulate, tidy)) {
+  for (verb in c(qb_recommend, qb_components, qb_similar, qb_project)) {
     expect_error(verb(fit), "tensor", class = "qb_error")
   }
 })
 
 test_that("bad cells are named, and a damaged fit is refused", {
-  expect_error(qb_complete(replace(made$y, 22, Inf)), "Inf at cell[2,2,1]", fixed = TRUE)
+  expect_error(qb_complete(replace(made$y, 22, Inf)), "Inf at cell [2, 2, 1]", fixed = TRUE)
   expect_error(qb_complete(made$y * NA), "no observed cell")
   expect_error(qb_complete(made$y, bounds = c(0, 1)), "within the bounds")
   expect_error(predict(fit, cbind(1, 1)), "3 columns")
@@ -280,7 +276,7 @@ test_that("bad cells are named, and a damaged fit is refused", {
   expect_message(qb_complete(y ~ shop + item + week, table), "from row 5")
   for (damage in list(function(x) x[-1, ], function(x) x[, 1:2], as.character, function(x) NULL)) {
     damaged <- fit
-    damaged$posterior$slots[[2]] <- damage(fit$posterior$slots[[2]])
+    damaged$posterior$modes[[2]]$factors <- damage(fit$posterior$modes[[2]]$factors)
     expect_error(predict(damaged), "damaged", class = "qb_error")
   }
 })

@@ -31,11 +31,12 @@ test_that("hidden blocks show what random cells hide", {
 })
 
 test_that("the measures of a list are those worked out by hand", {
-  train <- long_cells(~ user + item, data.frame(user = c(1:3, 1:2, 3), item = c(1, 1, 1, 2, 2, 3)))
+  train <- table_of_cells(
+    ~ user + item, data.frame(user = c(1:3, 1:2, 3), item = c(1, 1, 1, 2, 2, 3))
+  )
   # User 1 is offered item 3 and wants it. User 3 is offered item 2, and wants it and a new one.
-  wanted <- list(row = c(1L, 3L, 3L), col = c(3L, 2L, 4L))
-  popular <- popularity_fit(list(data = train, control = qb_control()))
-  scores <- list_scores(popular, held_out_request(train, wanted))
+  wanted <- cells_of(c(1L, 3L, 3L), c(3L, 2L, 4L))
+  scores <- mean_list_scores(popularity(train), held_out_request(train, wanted), qb_control())
   expect_equal(scores$ndcg, mean(c(1, 1 / (1 + 1 / log2(3)))))
   expect_equal(unlist(scores[-1]), c(precision = 2 / 6, recall = 0.75, variety = 2 / 3))
 })

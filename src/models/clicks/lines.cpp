@@ -112,15 +112,16 @@ class Block {
     const double tightness = 1 / own_.widths[i];
     double* gradient = clicked_.row(i - lines_.begin);
     const double* squares = gradient + stride_;
-    const double* doubts = squares + stride_;
+    const double* other_variances = squares + stride_;
     const double* mean = own_.means.row(i);
     double* variance = own_.variances.row(i);
     double* direction = directions_.row(i - lines_.begin);
     const double* inverse_scales = inverse_scales_.data();
     for (Index l = 0; l < rank_; ++l) {
       const double prior = tightness * inverse_scales[l];
-      variance[l] = 1 / (weight * (diagonal[l] + squares[l] + doubts[l]) + prior);
-      gradient[l] = weight * (gradient[l] - product[l] - doubts[l] * mean[l]) - prior * mean[l];
+      variance[l] = 1 / (weight * (diagonal[l] + squares[l] + other_variances[l]) + prior);
+      gradient[l] =
+          weight * (gradient[l] - product[l] - other_variances[l] * mean[l]) - prior * mean[l];
       direction[l] = gradient[l] * variance[l];
     }
     // Each ratio is at most the component's scale and far from 0, so 16 cannot underflow.
@@ -162,18 +163,20 @@ class Block {
     const auto direction = row_of(directions_, i - lines_.begin);
     const double* clicked = clicked_.row(i - lines_.begin);
     const Entries squares(clicked + stride_, rank_);
-    const Entries doubts(clicked + 2 * stride_, rank_);
+    const Entries other_variances(clicked + 2 * stride_, rank_);
     const double curvature =
         precision * own_.weights[i] *
-            (direction.dot(Entries(product, rank_) + direction.cwiseProduct(doubts)) + loss[2]) +
+            (direction.dot(Entries(product, rank_) + direction.cwiseProduct(other_variances)) +
+             loss[2]) +
         direction.cwiseAbs2().dot(inverse_scales_) / own_.widths[i];
     const double step = curvature > 0 ? direction.dot(Entries(clicked, rank_)) / curvature : 0;
     auto mean = row_of(own_.means, i);
     const auto variance = row_of(own_.variances, i);
     mean += step * direction;
     sums_.squares += (mean.cwiseAbs2() + variance) * (1 / own_.widths[i]);
-    return own_.weights[i] * (loss[0] + step * (loss[1] + step * loss[2]) +
-                              (mean.cwiseAbs2() + variance).dot(doubts) + variance.dot(squares));
+    return own_.weights[i] *
+           (loss[0] + step * (loss[1] + step * loss[2]) +
+            (mean.cwiseAbs2() + variance).dot(other_variances) + variance.dot(squares));
   }
 
   const SparseView& cells_;

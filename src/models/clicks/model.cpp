@@ -100,12 +100,12 @@ void Model::inherit(std::array<Table, 2> variances, double noise_variance) {
   for (const int axis : {0, 1}) {
     Lines& lines = sides_[axis];
     lines.variances = std::move(variances[axis]);
-    Vector doubts = Vector::Zero(rank());
+    Vector mean_variances = Vector::Zero(rank());
     for (Index i = 0; i < lines.variances.rows(); ++i) {
-      doubts += row_of(lines.variances, i) * (1 / lines.widths[i] / cells_.lines(axis));
+      mean_variances += row_of(lines.variances, i) * (1 / lines.widths[i] / cells_.lines(axis));
     }
-    merge(doubts, runtime_.over(axis));
-    lines.scales += doubts;
+    merge(mean_variances, runtime_.over(axis));
+    lines.scales += mean_variances;
   }
   gram_ = sides_[1].gram(runtime_.over(1));
   noise_variance_ = noise_variance;

@@ -24,7 +24,7 @@ struct KeepAndWeigh {
     using Vec = typename Simd<W>::Vec;
     const Index stride = sums->stride();
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const double weight = weight_of(how.row_weights, i) / weight_of(how.pulls, i);
+      const double weight = weight_of(how.row_weights, i) / weight_of(how.prior_weights, i);
       Vec* own = Simd<W>::at(sums->row(i));
       Vec* kept = Simd<W>::at(before->row(i - rows.begin));
       for (Index v = 0; v < stride / W; ++v) {
@@ -48,7 +48,7 @@ struct Summarise {
     Vec* terms = Simd<W>::at(totals.row(1));
     const Vec* sign = Simd<W>::at(signs.row(0));
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const double pull = weight_of(how.pulls, i);
+      const double pull = weight_of(how.prior_weights, i);
       const double weight = weight_of(how.row_weights, i);
       const Vec* own = Simd<W>::at(moments.row(i));
       const Vec* sums = Simd<W>::at(before.row(i - rows.begin));
@@ -76,8 +76,8 @@ std::vector<double> deviates(const Updating& how, Range rows, Index dimension) {
   } else {
     for (double& normal : normals) normal = take.normal();
   }
-  for (Index k = 0; k < rows.size() * dimension && how.pulls.size() > 0; ++k) {
-    normals[k] /= std::sqrt(how.pulls[rows.begin + k / dimension]);
+  for (Index k = 0; k < rows.size() * dimension && how.prior_weights.size() > 0; ++k) {
+    normals[k] /= std::sqrt(how.prior_weights[rows.begin + k / dimension]);
   }
   return normals;
 }
@@ -135,7 +135,7 @@ Updated update(Table& sums, const BlockPrior& prior, const Updating& how, const 
       log_det = solve_ridges(sums, rows, ridge, drawn ? normals.data() : nullptr, runtime.isa());
     }
     for (Index i = rows.begin; i < rows.end && !drawn; ++i) {
-      if (weight_of(how.pulls, i) != 1) widen(sums.row(i), d, how.pulls[i]);
+      if (weight_of(how.prior_weights, i) != 1) widen(sums.row(i), d, how.prior_weights[i]);
     }
     Updated part =
         dispatch<Summarise>(runtime.isa(), sums, rows, before, signs, how, errors.data());

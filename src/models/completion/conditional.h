@@ -30,9 +30,9 @@ Updated no_update(Index dimension);
 
 struct Updating {
   Range rows;
-  double weight;              // the temperature times the noise precision
-  const Vector& row_weights;  // empty stands for ones
-  const Vector& pulls;        // on the prior, as in Side
+  double weight;                // the temperature times the noise precision
+  const Vector& row_weights;    // empty stands for ones
+  const Vector& prior_weights;  // on the prior, as in Side
   Take take;
   int axis;
   const Table* previous = nullptr;  // the rows' last draws, if the new ones are over-relaxed

@@ -35,16 +35,21 @@ Factorisation::Factorisation(const Cells& cells, const FactorPrior& prior,
                              const std::vector<LineFacts>& facts, const Runtime& runtime)
     : prior_(prior) {
   for (int axis = 0; axis < cells.modes(); ++axis) {
-    const auto& [features, pulls] = facts[axis];
+    const auto& [features, prior_weights] = facts[axis];
     const Runtime merging = runtime.over(axis);
-    Mode& mode = modes_.emplace_back(Mode{Side(cells.along(axis).rows, dimension(), pulls),
-                                          Covariates(features, pulls, prior.relevance, merging),
-                                          {0, 0, Variance(prior.offset_variance, 1)},
-                                          cells.lines(axis),
-                                          0,
-                                          merging});
+    Mode& mode =
+        modes_.emplace_back(Mode{Side(cells.along(axis).rows, dimension(), prior_weights),
+                                 Covariates(features, prior_weights, prior.relevance, merging),
+                                 {prior.first_level, 0, Variance(prior.offset_variance, 1)},
+                                 cells.lines(axis),
+                                 0,
+                                 merging});
     mode.side.add_up(merging);
     mode.refresh();
+    if (!prior.offsets || prior.first_level == 0) continue;
+    Matrix raise = Matrix::Identity(2, 2);
+    raise(0, 1) = prior.first_level;
+    mode.transform(raise);
   }
 }
 

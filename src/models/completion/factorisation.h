@@ -15,12 +15,13 @@ struct FactorPrior {
   InverseGamma offset_variance;
   InverseGamma relevance;
   double level_variance;  // of the mean of a mode's offsets
+  double first_level;     // where those offsets start
 };
 
 // What is known of a mode's lines beforehand.
 struct LineFacts {
   Table features;
-  Vector pulls;  // as in Side
+  Vector prior_weights;  // as in Side
 };
 
 // A mode's offsets are N(level, variance). Together the levels are the grand mean.

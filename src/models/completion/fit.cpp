@@ -9,7 +9,7 @@ std::vector<LineFacts> line_facts(const Problem& problem, const Cells& cells,
   for (const int axis : {0, 1}) {
     facts.push_back(
         {line_features(cells, axis, loadings[1 - axis], problem.covariates[axis], runtime),
-         problem.pulls[axis]});
+         problem.prior_weights[axis]});
   }
   return facts;
 }

@@ -14,7 +14,7 @@ struct Problem {
   Settings settings;
   PatternUse pattern;
   std::vector<MatrixView> covariates;
-  std::vector<Vector> pulls;
+  std::vector<Vector> prior_weights;
   RankOptions ranks;
   Index batches;  // 1 for VB
   std::optional<WarmStart> start;

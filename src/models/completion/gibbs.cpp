@@ -38,8 +38,8 @@ Monitored Gibbs::monitored() const {
                    {"signal", std::sqrt(std::max(squares, 0.0) /
                                         static_cast<double>(rows.size() * cols.size()))}};
   if (const std::optional<Response>& response = model_.observations().response()) {
-    const Vector own = response->parameters();
-    for (Index k = 0; k < own.size(); ++k) values.emplace_back("own", own[k]);
+    const Vector nuisance = response->parameters();
+    for (Index k = 0; k < nuisance.size(); ++k) values.emplace_back("nuisance", nuisance[k]);
   }
   for (Index e = 0; e < watched_.count; ++e) {
     const double* u = rows.updated_mean(watched_.row[e] - 1);

@@ -14,12 +14,12 @@ constexpr double kCliff = 1.5;
 std::vector<double> row_weights(const Model& model, int axis) {
   const Cells& cells = model.cells();
   const LineNoise& noise = model.noise().lines(axis);
-  const Vector& pulls = model.factors().mode(axis).side.pulls();
+  const Vector& prior_weights = model.factors().mode(axis).side.prior_weights();
   const double mean_count = cells.count() / cells.lines(axis);
   std::vector<double> weights(cells.along(axis).rows);
   for (Index i = 0; i < cells.along(axis).rows; ++i) {
     weights[i] = std::sqrt(2 * mean_count / (cells.count_in(axis, i) + mean_count) *
-                           weight_of(noise.weights(), i) * weight_of(pulls, i));
+                           weight_of(noise.weights(), i) * weight_of(prior_weights, i));
   }
   return weights;
 }
@@ -76,10 +76,10 @@ Directions residual_directions(Model& model, Index count) {
   const int last = model.last_axis();
   Table& vectors = last == 0 ? svd.u : svd.v;
   const LineNoise& noise = model.noise().lines(last);
-  const Vector& pulls = model.factors().side(last).pulls();
+  const Vector& prior_weights = model.factors().side(last).prior_weights();
   for (Index j = 0; j < vectors.rows(); ++j) {
     row_of(vectors, j) *=
-        sides[last].weights[j] / weight_of(noise.weights(), j) / weight_of(pulls, j);
+        sides[last].weights[j] / weight_of(noise.weights(), j) / weight_of(prior_weights, j);
   }
   return Directions{svd.values, std::move(vectors)};
 }

@@ -10,8 +10,8 @@ namespace qb::completion {
 
 class VarianceLag {
  public:
-  explicit VarianceLag(const Cells& cells)
-      : whole_(cells.lines(0) == static_cast<double>(cells.along(0).rows)) {}
+  // `whole` is whether this process has every row.
+  explicit VarianceLag(bool whole) : whole_(whole) {}
 
   void apply(Predictors& at, const Runtime& runtime) {
     if (lagged_.size() != at.cells.entries()) lagged_ = Vector::Zero(at.cells.entries());

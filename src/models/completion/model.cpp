@@ -12,7 +12,7 @@ Model::Model(const Cells& cells, const Settings& settings, const std::vector<Lin
     : cells_(&cells),
       first_axis_(settings.first_axis),
       detection_(settings.detection),
-      even_sizes_(facts[0].pulls.size() + facts[1].pulls.size() == 0),
+      even_sizes_(facts[0].prior_weights.size() + facts[1].prior_weights.size() == 0),
       factors_(cells, settings.prior, facts, runtime),
       noise_(cells, settings.noise, runtime),
       observations_(std::move(observations)) {}
@@ -20,7 +20,7 @@ Model::Model(const Cells& cells, const Settings& settings, const std::vector<Lin
 void Model::start_from(const WarmStart& start) {
   std::vector<Side> sides;
   for (int axis = 0; axis < cells_->modes(); ++axis) {
-    sides.push_back(read_side(start.factors, axis, 0, factors_.side(axis).pulls()));
+    sides.push_back(read_side(start.factors, axis, 0, factors_.side(axis).prior_weights()));
     noise_.set_weights(axis, start.weights[axis]);
   }
   factors_.adopt(std::move(sides));
@@ -139,12 +139,13 @@ Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take
   Side& side = factors_.side(axis);
   Updated updated = completion::update(side.begin_update(), prior,
                                        {lines, noise_.weight(), noise_.lines(axis).weights(),
-                                        side.pulls(), take, axis, previous, relaxation_},
+                                        side.prior_weights(), take, axis, previous, relaxation_},
                                        factors_.mode(axis).runtime);
   if (!observations_.sittings()) return updated;
-  Vector doubts = working_.line_doubts(*cells_, axis, lines, noise_.lines(1 - axis).weights());
-  merge(doubts, factors_.mode(1 - axis).runtime);
-  updated.errors += doubts;
+  Vector unsettled =
+      working_.sitting_errors(*cells_, axis, lines, noise_.lines(1 - axis).weights());
+  merge(unsettled, factors_.mode(1 - axis).runtime);
+  updated.errors += unsettled;
   return updated;
 }
 

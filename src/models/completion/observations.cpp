@@ -2,13 +2,14 @@
 
 namespace qb::completion {
 
-Vector Working::line_doubts(const Cells& cells, int axis, Range lines,
-                            const Vector& other_weights) const {
+Vector Working::sitting_errors(const Cells& cells, int axis, Range lines,
+                               const Vector& other_weights) const {
   Vector errors = Vector::Zero(lines.size());
   const SparseView along = cells.along(axis);
-  for (Index i = lines.begin; i < lines.end && !doubts[axis].empty(); ++i) {
+  for (Index i = lines.begin; i < lines.end && !sitting_variances[axis].empty(); ++i) {
     for (Index e = along.start[i]; e < along.start[i + 1]; ++e) {
-      errors[i - lines.begin] += doubts[axis][e] * weight_of(other_weights, along.index[e]);
+      errors[i - lines.begin] +=
+          sitting_variances[axis][e] * weight_of(other_weights, along.index[e]);
     }
   }
   return errors;
@@ -17,7 +18,8 @@ Vector Working::line_doubts(const Cells& cells, int axis, Range lines,
 Observations::Observations(const Cells& cells, const CellSource& source,
                            std::optional<Response> response, const std::optional<SittingTree>& tree,
                            const Runtime& runtime)
-    : response_(std::move(response)), lag_(cells) {
+    : response_(std::move(response)),
+      lag_(cells.lines(0) == static_cast<double>(cells.along(0).rows)) {
   if (tree) sittings_.emplace(*tree, source, runtime);
   if (!are_plain()) crossing_ = std::make_shared<Buffer<std::int32_t>>(cells.crossing());
 }
@@ -59,13 +61,14 @@ Working Observations::working(Sites sites, const Runtime& runtime) const {
       {std::move(sites.values)}, {std::move(sites.weights)}, {}, sites.precision, sites.remainder};
   if (sittings_) {
     const auto count = static_cast<Index>(out.values[0].size());
-    out.doubts[0].resize(count);
+    out.sitting_variances[0].resize(count);
     for (Index e = 0; e < count; ++e) {
       out.values[0][e] -= sittings_->mean(e);
-      out.doubts[0][e] = (out.weights[0].empty() ? 1 : out.weights[0][e]) * sittings_->variance(e);
+      out.sitting_variances[0][e] =
+          (out.weights[0].empty() ? 1 : out.weights[0][e]) * sittings_->variance(e);
     }
   }
-  for (auto* array : {&out.values, &out.weights, &out.doubts}) {
+  for (auto* array : {&out.values, &out.weights, &out.sitting_variances}) {
     (*array)[1] = by_column((*array)[0], *crossing_, runtime);
   }
   return out;
@@ -74,7 +77,7 @@ Working Observations::working(Sites sites, const Runtime& runtime) const {
 Working Observations::settle(Predictors at, const NoiseLevels& noise, const Learning& how,
                              const Runtime& runtime) {
   add_sittings(at);
-  if (swings() && !how.take.is_draw()) lag_.apply(at, runtime);
+  if (overshoots() && !how.take.is_draw()) lag_.apply(at, runtime);
   if (response_) response_->learn(at, how, runtime);
   Sites found = sites(at, how.alpha, how.take, runtime);
   if (sittings_) {
@@ -92,7 +95,7 @@ Working Observations::present(Predictors at, const Runtime& runtime) const {
 
 void Observations::archive(Archive& archive) {
   if (response_) response_->archive(archive);
-  if (swings()) archive("lag", lag_);
+  if (overshoots()) archive("lag", lag_);
   if (sittings_) archive("sittings", *sittings_);
 }
 

@@ -12,8 +12,9 @@ namespace qb::completion {
 struct Working {
   std::array<Buffer<double>, 2> values;
   std::array<Buffer<double>, 2> weights;
-  std::array<Buffer<double>, 2> doubts;  // the weight times the variance of the cell's sitting
-  double precision = 1;                  // as in Sites
+  std::array<Buffer<double>, 2>
+      sitting_variances;  // the weight times the variance of the cell's sitting
+  double precision = 1;   // as in Sites
   double remainder = 0;
 
   SparseView along(const Cells& cells, int axis) const {
@@ -26,7 +27,8 @@ struct Working {
   }
 
   // What the sittings' uncertainty adds to some lines' squared errors.
-  Vector line_doubts(const Cells& cells, int axis, Range lines, const Vector& other_weights) const;
+  Vector sitting_errors(const Cells& cells, int axis, Range lines,
+                        const Vector& other_weights) const;
 };
 
 // Of Gaussian noise. Empty weights stand for ones.
@@ -44,7 +46,7 @@ class Observations {
   const std::optional<Response>& response() const { return response_; }
   const std::optional<Sittings>& sittings() const { return sittings_; }
 
-  bool swings() const { return response_ && response_->swings; }
+  bool overshoots() const { return response_ && response_->overshoots(); }
 
   // If so, a sweep takes the cells as they are.
   bool are_plain() const { return !response_ && !sittings_; }

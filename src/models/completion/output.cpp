@@ -66,22 +66,24 @@ void write_sittings(const Sittings& sittings, Index slot, Index draws,
 
 }  // namespace
 
-void write(const Observations& observations, Index slot, Index draws,
-           const ObservationOutput& out) {
-  if (const auto& sittings = observations.sittings()) write_sittings(*sittings, slot, draws, out);
-  const std::optional<Response>& response = observations.response();
-  if (!response) return;
-  const Vector parameters = response->parameters();
+void write(const Response& response, Index slot, Index draws, const ObservationOutput& out) {
+  const Vector parameters = response.parameters();
   std::copy_n(parameters.data(), parameters.size(), out.parameters + slot * parameters.size());
-  for (int axis = 0; axis < 2 && response->thresholds; ++axis) {
-    write_deviations(response->thresholds->lines(axis), slot, draws, out.lines[axis]);
+  for (int axis = 0; axis < 2 && response.thresholds; ++axis) {
+    write_deviations(response.thresholds->lines(axis), slot, draws, out.lines[axis]);
   }
 }
 
-Side read_side(const Factors& factors, int axis, Index draw, Vector pulls) {
+void write(const Observations& observations, Index slot, Index draws,
+           const ObservationOutput& out) {
+  if (const auto& sittings = observations.sittings()) write_sittings(*sittings, slot, draws, out);
+  if (const auto& response = observations.response()) write(*response, slot, draws, out);
+}
+
+Side read_side(const Factors& factors, int axis, Index draw, Vector prior_weights) {
   const FactorSide<const double>& lines = factors.sides[axis];
   const Index d = factors.rank + (lines.offsets ? 1 : 0);
-  Side side(lines.size, d, std::move(pulls));
+  Side side(lines.size, d, std::move(prior_weights));
   Table& moments = side.begin_update();
   for (Index j = 0; j < lines.size; ++j) {
     const Index place = j * factors.draws + draw;

@@ -17,6 +17,7 @@ struct ObservationOutput {
                 // of its total offset, averaged over the draws. They start at 0
 };
 
+void write(const Response& response, Index slot, Index draws, const ObservationOutput& out);
 void write(const Observations& observations, Index slot, Index draws, const ObservationOutput& out);
 
 struct Output {
@@ -32,7 +33,7 @@ struct Output {
 void write(Model& model, Index slot, const Take& take, const Output& out);
 
 // The way back. Its total() is not set.
-Side read_side(const Factors& factors, int axis, Index draw, Vector pulls = {});
+Side read_side(const Factors& factors, int axis, Index draw, Vector prior_weights = {});
 
 void write_rows(const Table& moments, Range rows, Index rank, Index slot, Index draws,
                 const FactorSide<double>& out);

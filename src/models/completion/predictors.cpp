@@ -56,9 +56,9 @@ void dot_cells(const SparseView& cells, const Table& rows, const Table& columns,
 
 }  // namespace
 
-Terms Predictors::terms(Range rows, const Vector& own) const {
+Terms Predictors::terms(Range rows, const Vector& nuisance) const {
   const Range run = entries(rows);
-  Terms out(run.size(), own);
+  Terms out(run.size(), nuisance);
   std::copy_n(cells.value + run.begin, run.size(), out.response());
   std::copy_n(mean.data() + run.begin, run.size(), out.mean());
   std::copy_n(variance.data() + run.begin, run.size(), out.variance());

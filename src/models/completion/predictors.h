@@ -22,7 +22,7 @@ struct Predictors {
   Blocks runs() const { return runs({0, cells.rows}); }
 
   // What a likelihood is given for the cells of some rows.
-  Terms terms(Range rows, const Vector& own) const;
+  Terms terms(Range rows, const Vector& nuisance) const;
 };
 
 struct Predicting {

@@ -75,10 +75,10 @@ class NewRows {
     rows.begin_update() = sums_;
     const Updated updated =
         update(rows.begin_update(), prior,
-               {all, weight, noise_.weights(), projection_.pulls, take, 0}, runtime_);
+               {all, weight, noise_.weights(), projection_.prior_weights, take, 0}, runtime_);
     if (!noise_.uneven()) return;
-    const Vector doubts = working_.line_doubts(cells_, 0, all, projection_.column_weights);
-    noise_.update_weights(projection_.alpha, weight * (updated.errors + doubts),
+    const Vector unsettled = working_.sitting_errors(cells_, 0, all, projection_.column_weights);
+    noise_.update_weights(projection_.alpha, weight * (updated.errors + unsettled),
                           projection_.noise_shape, take);
   }
 

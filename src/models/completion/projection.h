@@ -8,7 +8,7 @@ namespace qb::completion {
 struct Projection {
   Factors parent;  // its column side, on the columns that the cells index
   Vector column_weights;
-  Vector pulls;           // of the new rows, as in Side
+  Vector prior_weights;   // of the new rows, as in Side
   Table features;         // of the new rows, with a last column of ones
   const double* laws;     // for each draw, as in Output
   const double* weights;  // for each draw, the temperature times the noise precision

@@ -4,9 +4,9 @@
 
 namespace qb::completion {
 
-Side::Side(Index size, Index dimension, Vector pulls)
+Side::Side(Index size, Index dimension, Vector prior_weights)
     : moments_(size, packed_size(dimension + 1)),
-      pulls_(std::move(pulls)),
+      prior_weights_(std::move(prior_weights)),
       total_(Matrix::Zero(dimension + 1, dimension + 1)) {
   for (Index i = 0; i < size; ++i) moments_(i, moments_.cols() - 1) = 1;
 }
@@ -56,7 +56,7 @@ void Side::add_up(const Runtime& runtime) {
   Vector total = runtime.sum(split_evenly(size(), 2 * moments_.cols()), zeros, [&](Range rows) {
     Vector part = zeros;
     for (Index i = rows.begin; i < rows.end; ++i)
-      part += weight_of(pulls_, i) * row_of(moments_, i);
+      part += weight_of(prior_weights_, i) * row_of(moments_, i);
     return part;
   });
   merge(total, runtime);

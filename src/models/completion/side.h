@@ -15,13 +15,13 @@ inline double weight_of(const Vector& weights, Index i) {
 class Side {
  public:
   // Every block starts at 0, and total() is not yet set. Runtimes below merge sums over the rows.
-  Side(Index size, Index dimension, Vector pulls = {});
+  Side(Index size, Index dimension, Vector prior_weights = {});
 
   Index size() const { return moments_.rows(); }
   Index dimension() const { return total_.rows() - 1; }
 
   // Each row's multiplier of the prior's precision, below 1 for a very large row. It may be empty.
-  const Vector& pulls() const { return pulls_; }
+  const Vector& prior_weights() const { return prior_weights_; }
 
   // The sum over rows of E (x, 1)(x, 1)', each times its pull.
   const Matrix& total() const { return total_; }
@@ -62,7 +62,7 @@ class Side {
 
  private:
   Table moments_;
-  Vector pulls_;
+  Vector prior_weights_;
   Matrix total_;
   Matrix pending_;
   bool drawn_ = false;

@@ -1,6 +1,6 @@
 #include "models/completion/sites.h"
 
-#include "likelihoods/own_step.h"
+#include "likelihoods/nuisance_step.h"
 #include "math/slice.h"
 
 namespace qb::completion {
@@ -11,6 +11,13 @@ namespace {
 constexpr double kLeastCurvature = 1e-3;
 
 double total_value(Terms& terms) { return dot(terms.value(), terms.weight(), terms.count()); }
+
+// Under a log link, a count r times its mean asks for a step of r - 1, where log(r) would reach it.
+// So a step longer than 1 is cut to about its logarithm.
+double log_link_curvature(double slope, double curvature) {
+  const double size = std::abs(slope);
+  return size <= curvature ? curvature : size / (1 + std::log(size / std::max(curvature, 1e-300)));
+}
 
 // Writes the sites from `first` on. Returns the sums of their remainders, curvatures and weights.
 Vector write_sites(Terms& terms, double least, Index first, Sites& out) {
@@ -44,9 +51,14 @@ Sites Response::sites(const Predictors& at, double alpha, const Take& take,
     if (take.is_draw()) {
       evaluate = [&](Terms& terms) { likelihood->augment(terms, alpha, latent.stream()); };
     }
-    Terms terms = at.terms(rows, own);
+    Terms terms = at.terms(rows, nuisance);
     thresholds ? thresholds->evaluate(at, rows, evaluate, terms, runtime.isa()) : evaluate(terms);
-    return write_sites(terms, take.is_draw() ? 0 : kLeastCurvature, at.entries(rows).begin, out);
+    const bool logs = likelihood->has_log_link();
+    for (Index k = 0; logs && k < terms.count(); ++k) {
+      terms.curvature()[k] = log_link_curvature(terms.slope()[k], terms.curvature()[k]);
+    }
+    const double least = take.is_draw() || logs ? 0 : kLeastCurvature;
+    return write_sites(terms, least, at.entries(rows).begin, out);
   });
   merge(sums, runtime);
   out.remainder = sums[0];
@@ -61,8 +73,8 @@ void Response::learn(const Predictors& at, const Learning& how, const Runtime& r
     thresholds->draw(at, logit, how.alpha, how.shared, how.take, runtime);
   } else if (thresholds) {
     thresholds->learn(at, logit, how.alpha, how.shared, runtime);
-  } else if (how.shared && own.size() > 0) {
-    how.take.is_draw() ? draw_own(at, how, runtime) : step_own(at, how.alpha, runtime);
+  } else if (how.shared && nuisance.size() > 0) {
+    how.take.is_draw() ? draw_nuisance(at, how, runtime) : step_nuisance(at, how.alpha, runtime);
   }
 }
 
@@ -77,48 +89,49 @@ double Response::loss(const Predictors& at, const Vector& values, const Take& ta
 }
 
 // It never makes the tempered loss and the prior worse.
-void Response::step_own(const Predictors& at, double alpha, const Runtime& runtime) {
-  const Index m = own.size();
+void Response::step_nuisance(const Predictors& at, double alpha, const Runtime& runtime) {
+  const Index m = nuisance.size();
   const Vector zeros = Vector::Zero(1 + m + m * m);
   Vector sums = alpha * runtime.sum(at.runs(), zeros, [&](Range rows) {
-    Terms terms = at.terms(rows, own);
+    Terms terms = at.terms(rows, nuisance);
     likelihood->evaluate(Likelihood::Form::site, terms, runtime.isa());
     Table crossed;
     const Matrix hessian =
         likelihood->differentiate(Likelihood::Form::site, terms, crossed, runtime.isa());
     Vector part(zeros.size());
-    part << total_value(terms), terms.own_slope(), Eigen::Map<const Vector>(hessian.data(), m * m);
+    part << total_value(terms), terms.nuisance_slope(),
+        Eigen::Map<const Vector>(hessian.data(), m * m);
     return part;
   });
   merge(sums, runtime);
   Matrix hessian = Eigen::Map<const Matrix>(sums.data() + 1 + m, m, m);
   hessian.diagonal() += prior.precision;
-  Vector step = own_step(mended_inverse_root(hessian, prior.precision.minCoeff()),
-                         sums.segment(1, m) + prior.gradient(own));
+  Vector step = nuisance_step(mended_inverse_root(hessian, prior.precision.minCoeff()),
+                              sums.segment(1, m) + prior.gradient(nuisance));
   for (int tries = 0; tries < 4; ++tries, step /= 4) {
-    const Vector next = own + step;
+    const Vector next = nuisance + step;
     const double cost = alpha * loss(at, next, Take::moments(), runtime) + prior.penalty(next);
-    if (cost > sums[0] + prior.penalty(own)) continue;
-    own = next;
+    if (cost > sums[0] + prior.penalty(nuisance)) continue;
+    nuisance = next;
     return;
   }
 }
 
 // With the latent variables integrated out.
-void Response::draw_own(const Predictors& at, const Learning& how, const Runtime& runtime) {
+void Response::draw_nuisance(const Predictors& at, const Learning& how, const Runtime& runtime) {
   const double width = 8 / std::sqrt(how.alpha * static_cast<double>(at.cells.entries()) + 16);
-  for (Index k = 0; k < own.size(); ++k) {
-    Vector moved = own;
+  for (Index k = 0; k < nuisance.size(); ++k) {
+    Vector moved = nuisance;
     const auto log_density = [&](double value) {
       moved[k] = value;
       return -how.alpha * loss(at, moved, how.take, runtime) - prior.penalty(moved);
     };
-    own[k] = slice_sample(log_density, own[k], width, how.take.stream());
+    nuisance[k] = slice_sample(log_density, nuisance[k], width, how.take.stream());
   }
 }
 
 Vector Response::parameters() const {
-  if (!thresholds) return own;
+  if (!thresholds) return nuisance;
   const Deviations& gaps = thresholds->lines(1);
   Vector all(gaps.mean().size() + 2);
   all << gaps.mean(), thresholds->lines(0).variance(), gaps.variance();
@@ -126,7 +139,7 @@ Vector Response::parameters() const {
 }
 
 void Response::archive(Archive& archive) {
-  archive("own", own);
+  archive("own", nuisance);
   if (thresholds) archive("thresholds", *thresholds);
 }
 

@@ -31,10 +31,15 @@ struct Learning {
 // logistic. Runtimes below merge sums over the rows.
 struct Response {
   std::shared_ptr<const Likelihood> likelihood;
-  Vector own;
+  Vector nuisance;
   NormalPrior prior;
   std::optional<Thresholds> thresholds;
-  bool swings;  // its site is no bound, so a sweep can overshoot
+
+  bool overshoots() const { return !likelihood->site_is_bound(); }
+
+  // Under a log link the offsets and the noise take many sweeps to find each other, and components
+  // that started sooner would take the offsets' place.
+  int sweeps_for_offsets(int usual) const { return likelihood->has_log_link() ? 20 : usual; }
 
   Sites sites(const Predictors& at, double alpha, const Take& take, const Runtime& runtime) const;
 
@@ -42,10 +47,11 @@ struct Response {
   void learn(const Predictors& at, const Learning& how, const Runtime& runtime);
 
   double objective() const {
-    return prior.penalty(own) + (thresholds ? thresholds->objective() : 0);
+    return prior.penalty(nuisance) + (thresholds ? thresholds->objective() : 0);
   }
 
-  // `own`, or the thresholds' mean log gaps and then the variances of the spreads and the gaps.
+  // `nuisance`, or the thresholds' mean log gaps and then the variances of the spreads and the
+  // gaps.
   Vector parameters() const;
 
   void archive(Archive& archive);
@@ -54,8 +60,8 @@ struct Response {
   Evaluate form(const Take& take, Isa isa) const;
   double loss(const Predictors& at, const Vector& values, const Take& take,
               const Runtime& runtime) const;
-  void step_own(const Predictors& at, double alpha, const Runtime& runtime);
-  void draw_own(const Predictors& at, const Learning& how, const Runtime& runtime);
+  void step_nuisance(const Predictors& at, double alpha, const Runtime& runtime);
+  void draw_nuisance(const Predictors& at, const Learning& how, const Runtime& runtime);
 };
 
 }  // namespace qb::completion

@@ -37,7 +37,7 @@ Strengths strengths(Model& model) {
     const Table means = model.factors().side(axis).means(mode.runtime);
     const Matrix sums = sum_lines(mode, rank, [&](Index i, Matrix& part) {
       const Eigen::Map<const Vector> mean(means.row(i), rank);
-      part.col(0) += mean.cwiseAbs2() * weight_of(mode.side.pulls(), i);
+      part.col(0) += mean.cwiseAbs2() * weight_of(mode.side.prior_weights(), i);
       part.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
     });
     mean_share.array() *= sums.col(0).array() / mode.side.total().diagonal().head(rank).array();
@@ -53,7 +53,7 @@ Strengths strengths(Model& model) {
 }
 
 // As in EM for a variance: the mean over the lines of the squared share of it that each resolves.
-Vector paces(Model& model) {
+Vector convergence_rates(Model& model) {
   Factorisation& factors = model.factors();
   const int longer = model.cells().lines(0) < model.cells().lines(1) ? 1 : 0;
   const Mode& mode = factors.mode(longer);
@@ -63,7 +63,8 @@ Vector paces(Model& model) {
       const double variance =
           moments(i, packed_at(l, l)) - std::pow(mode.side.updated_mean(i)[l], 2);
       part(l, 0) += std::pow(
-          1 - variance * factors.component(l).precision() * weight_of(mode.side.pulls(), i), 2);
+          1 - variance * factors.component(l).precision() * weight_of(mode.side.prior_weights(), i),
+          2);
     }
   });
   return sums.col(0) / mode.lines;

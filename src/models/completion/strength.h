@@ -14,6 +14,6 @@ Strengths strengths(Model& model);
 
 // For each component, the share of the way to its resting size that one sweep goes. Where each line
 // of the longer side learns little of it, that is small.
-Vector paces(Model& model);
+Vector convergence_rates(Model& model);
 
 }  // namespace qb::completion

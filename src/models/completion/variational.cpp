@@ -23,10 +23,10 @@ constexpr double kSharper = 1.5;
 // A warm start whose noise variance grows by this factor in one sweep was fitted to other data.
 constexpr double kMisfit = 1.2;
 
-// A component with less than this pace has not reached its size when the fit settles. Those that
+// A component with less than this rate has not reached its size when the fit settles. Those that
 // the noise alone made stop at about a tenth of its variance. That is below what can be seen,
 // sqrt(shorter side / longer side) of it, unless one side is this many times the other.
-constexpr double kSlowPace = 0.2;
+constexpr double kSlowRate = 0.2;
 constexpr double kElongated = 60;
 
 // With fewer observations than this for each unknown, a start from singular vectors can be poor.
@@ -36,6 +36,7 @@ constexpr double kScarce = 20;
 constexpr double kCostlySpares = 5e5;
 
 constexpr Index kLeastGrowth = 4;
+constexpr int kOffsetSweeps = 2;
 
 std::vector<Index> descending(const Vector& values) {
   std::vector<Index> order(values.size());
@@ -61,7 +62,9 @@ void Variational::State::archive(Archive& archive, bool sweeps_next) {
 }
 
 void Variational::fit_offsets() {
-  for (int pass = 0; pass < 2; ++pass) model().improve();
+  const std::optional<Response>& response = model().observations().response();
+  const int passes = response ? response->sweeps_for_offsets(kOffsetSweeps) : kOffsetSweeps;
+  for (int pass = 0; pass < passes; ++pass) model().improve();
 }
 
 void Variational::start() {
@@ -122,7 +125,7 @@ bool Variational::grow_if_needed(const Vector& strengths) {
                     strengths.minCoeff() > model().least_visible();
   const bool quieter = precision() > kQuieter * state_.precision_at_growth;
   const bool sharper =
-      model().observations().swings() && kSharper * precision() < state_.precision_at_growth;
+      model().observations().overshoots() && kSharper * precision() < state_.precision_at_growth;
   if (rank() >= options_.ceiling || !(full || quieter || sharper)) return false;
   add_components(
       std::min(options_.ceiling - rank(), std::max(kLeastGrowth, rank() / (full ? 2 : 4))));
@@ -152,10 +155,10 @@ std::vector<Move> Variational::moves() {
 std::vector<Index> Variational::slowest() {
   const double shape = model().cells().lines(0) / model().cells().lines(1);
   if (std::max(shape, 1 / shape) < kElongated) return {};
-  const Vector pace = paces(model());
+  const Vector rate = convergence_rates(model());
   const Vector sizes = strengths(model()).observed;
-  std::vector<Index> slow = descending(pace);
-  slow.erase(slow.begin(), slow.begin() + (pace.array() >= kSlowPace).count());
+  std::vector<Index> slow = descending(rate);
+  slow.erase(slow.begin(), slow.begin() + (rate.array() >= kSlowRate).count());
   const auto shows = [&](Index l) { return sizes[l] > model().least_visible(); };
   return std::any_of(slow.begin(), slow.end(), shows) ? slow : std::vector<Index>();
 }
@@ -166,7 +169,7 @@ Move Variational::drop_slowest() {
   const auto propose = [this](Index proposal) {
     const auto count = static_cast<Index>(slowest().size());
     if (count == 0 || (proposal > 0 && kSpared[proposal - 1] >= count - 1)) return false;
-    std::vector<Index> kept = descending(paces(model()));
+    std::vector<Index> kept = descending(convergence_rates(model()));
     kept.resize(rank() - std::max<Index>(count - kSpared[proposal], 1));
     model().factors().keep_components(kept);
     return true;

@@ -47,10 +47,10 @@ struct CellLanes {
 
   QB_INLINE void exponential() {
     Vec log_mean = mean;
-    Vec doubt = mean / geometric;
+    Vec log_gap = mean / geometric;
     Elementary<W>::log(&log_mean);
-    Elementary<W>::log(&doubt);
-    loss = log_mean + y / mean * (1.0 + doubt);
+    Elementary<W>::log(&log_gap);
+    loss = log_mean + y / mean * (1.0 + log_gap);
   }
 
   // It leaves out the terms in the size alone.
@@ -59,15 +59,15 @@ struct CellLanes {
     const Vec trials = y + size;
     Vec log_odds = mean / size;
     Vec log_weight = weight;
-    Vec doubt = mean / geometric;
+    Vec log_gap = mean / geometric;
     Vec log_gamma;
     Vec digamma;
     Elementary<W>::log(&log_odds);
     Elementary<W>::log(&log_weight);
-    Elementary<W>::log(&doubt);
+    Elementary<W>::log(&log_gap);
     GammaLanes<W>(&trials).logs(&log_gamma, &digamma);
-    loss = weight * y * doubt - y * log_odds - trials * log_weight - log_gamma;
-    slope = digamma + log_weight + (mean - y - y * doubt * (1.0 - weight)) / (size + mean);
+    loss = weight * y * log_gap - y * log_odds - trials * log_weight - log_gamma;
+    slope = digamma + log_weight + (mean - y - y * log_gap * (1.0 - weight)) / (size + mean);
     curvature = 0.5 * (mean * weight) * (mean * weight);
   }
 };

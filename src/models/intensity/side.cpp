@@ -80,7 +80,7 @@ struct UpdateLines {
   QB_INLINE static double run(Side* side, const LineSums& sums, double alpha) {
     using S = Simd<W>;
     using Vec = typename S::Vec;
-    const Vector pulls = side->prior_shapes_.cwiseQuotient(side->levels_);
+    const Vector prior_weights = side->prior_shapes_.cwiseQuotient(side->levels_);
     const Table& geometric = side->view().geometric->table();
     Vec agreement{};
     for (Index i = sums.lines.begin; i < sums.lines.end; ++i) {
@@ -90,7 +90,8 @@ struct UpdateLines {
         const Vec cost = *S::at(sums.costs.row(i - sums.lines.begin) + k);
         const Vec shape =
             *S::at(&side->prior_shapes_[k]) + alpha * gain * *S::at(geometric.row(i) + k);
-        const Vec rate = *S::at(&pulls[k]) * inverse_size + alpha * (cost > 0 ? cost : Vec{});
+        const Vec rate =
+            *S::at(&prior_weights[k]) * inverse_size + alpha * (cost > 0 ? cost : Vec{});
         *S::at(side->before_.shapes.row(i) + k) = shape;
         *S::at(side->before_.rates.row(i) + k) = rate;
         // The new mean against the look-ahead and against the old mean, each as a ratio.

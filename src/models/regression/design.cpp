@@ -54,10 +54,10 @@ Table root_and_mean(const Gaussian& q) {
 }
 
 Terms predictors(const Design& design, Range range, const Table& packed, const Table& q,
-                 const Vector& own, Isa isa) {
+                 const Vector& nuisance, Isa isa) {
   Table products(range.size(), q.cols());
   multiply_add(packed.view(), q, products, isa);
-  Terms terms(range.size(), own);
+  Terms terms(range.size(), nuisance);
   const Index last = q.cols() - 1;
   for (Index k = 0; k < range.size(); ++k) {
     terms.response()[k] = design.response[range.begin + k];
@@ -88,7 +88,7 @@ Vector block_gradient(const Design& design, const MatrixView& x, const Row& row,
     slopes[k] *= design.weights[row(k)];
   }
   Vector sums(point.size() + 1);
-  sums << -slopes.sum() * design.centres, terms.own_slope(), values.sum();
+  sums << -slopes.sum() * design.centres, terms.nuisance_slope(), values.sum();
   multiply_add(x.transposed(), terms.slope(), sums.data(), isa);
   return sums;
 }
@@ -101,25 +101,25 @@ struct Weighed {
   Matrix own_derivatives;
 };
 
-// What a pass sums: the expected loss at `own` or, if there is one, a `rule` in its place.
+// What a pass sums: the expected loss at `nuisance` or, if there is one, a `rule` in its place.
 struct Summand {
-  Vector own;
+  Vector nuisance;
   TermRule rule;
 };
 
 Weighed weigh(const Design& design, Range range, const Table& q, const Summand& summand, Isa isa) {
-  const Vector& own = summand.own;
+  const Vector& nuisance = summand.nuisance;
   const Index d = design.x.cols;
-  const Index m = own.size();
+  const Index m = nuisance.size();
   Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1 + m), Matrix(m, m + 1)};
-  Terms terms = predictors(design, range, block.packed, q, own, isa);
+  Terms terms = predictors(design, range, block.packed, q, nuisance, isa);
   Table crossed;
   if (summand.rule) {
     summand.rule(range, terms);
   } else {
     design.loss->evaluate(kExpected, terms, isa);
     block.own_derivatives.leftCols(m) = design.loss->differentiate(kExpected, terms, crossed, isa);
-    block.own_derivatives.col(m) = terms.own_slope();
+    block.own_derivatives.col(m) = terms.nuisance_slope();
   }
   for (Index k = 0; k < range.size(); ++k) {
     const double weight = terms.weight()[k];
@@ -137,7 +137,7 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Summand& sum
                         const Runtime& runtime) {
   constexpr Index kWave = 16 * kBlockTerms;
   const Index d = design.x.cols;
-  Sums total(d, summand.own.size());
+  Sums total(d, summand.nuisance.size());
   for (Index first = 0; first < design.terms; first += kWave) {
     const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)}, d);
     std::vector<Weighed> wave(ranges.size());
@@ -165,9 +165,9 @@ Sums packed_expected_loss(const Design& design, const Table& joined, const Summa
                           const Runtime& runtime) {
   const Index d = design.x.cols;
   if (d > kWide) return wide_expected_loss(design, joined, summand, runtime);
-  return runtime.sum(split_terms(design, d), Sums(d, summand.own.size()), [&](Range range) {
+  return runtime.sum(split_terms(design, d), Sums(d, summand.nuisance.size()), [&](Range range) {
     const Weighed block = weigh(design, range, joined, summand, runtime.isa());
-    Sums part(d, summand.own.size());
+    Sums part(d, summand.nuisance.size());
     part.value = block.value;
     part.own_derivatives = block.own_derivatives;
     multiply_add(block.packed.view().transposed(), block.weighted, part.derivatives, runtime.isa());
@@ -228,9 +228,9 @@ Vector pair_losses_at(const Design& design, const Table& points, const Runtime& 
 
 }  // namespace
 
-Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
+Sums expected_loss(const Design& design, const Gaussian& q, const Vector& nuisance,
                    const Runtime& runtime) {
-  return sum_terms(design, q, {own, nullptr}, runtime);
+  return sum_terms(design, q, {nuisance, nullptr}, runtime);
 }
 
 Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
@@ -261,7 +261,7 @@ void visit_products(const Design& design, const Matrix& columns,
 
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
   const Matrix coefficients = points.topRows(design.x.cols);
-  const Matrix own = points.bottomRows(design.loss->unknowns());
+  const Matrix nuisance = points.bottomRows(design.loss->unknowns());
   const Table table = packed_coefficients(design, Table(view_of(coefficients)), runtime);
   if (design.plus) return pair_losses_at(design, table, runtime);
   const Vector zeros = Vector::Zero(points.cols());
@@ -272,7 +272,7 @@ Vector losses_at(const Design& design, const Matrix& points, const Runtime& runt
     std::copy_n(design.response + range.begin, range.size(), terms.response());
     Vector sums = zeros;
     for (Index point = 0; point < points.cols(); ++point) {
-      terms.own() = own.col(point);
+      terms.nuisance() = nuisance.col(point);
       for (Index k = 0; k < range.size(); ++k) terms.mean()[k] = products(k, point);
       sums[point] = weighted_loss(design, range.begin, terms, runtime.isa());
     }

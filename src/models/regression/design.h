@@ -27,8 +27,9 @@ struct Design {
 // "Own" parameters are those that the likelihood learns.
 struct Sums {
   Sums() = default;
-  Sums(Index columns, Index own)
-      : derivatives(columns, columns + 1 + own), own_derivatives(Matrix::Zero(own, own + 1)) {}
+  Sums(Index columns, Index nuisance)
+      : derivatives(columns, columns + 1 + nuisance),
+        own_derivatives(Matrix::Zero(nuisance, nuisance + 1)) {}
 
   double value = 0;
   Table derivatives;       // the Hessian; the gradient; the gradient's derivative in each own one
@@ -43,7 +44,7 @@ struct Sums {
 };
 
 // The expected loss under q, and its derivatives in q's mean. A root with no columns is a point.
-Sums expected_loss(const Design& design, const Gaussian& q, const Vector& own,
+Sums expected_loss(const Design& design, const Gaussian& q, const Vector& nuisance,
                    const Runtime& runtime);
 
 // Is given a range of terms with their predictors' moments, and sets their values, slopes and

@@ -11,7 +11,7 @@ namespace qb::regression {
 struct Model {
   Design design;
   NormalPrior prior;
-  NormalPrior own_prior;  // of the parameters that the likelihood learns
+  NormalPrior nuisance_prior;  // of the parameters that the likelihood learns
   double temperature;
   Variance noise;
   double observations;  // that inform the noise
@@ -24,7 +24,7 @@ struct Model {
 class Posterior : public Target {
  public:
   Posterior(const Model& model, const Runtime& runtime)
-      : Target(model.prior.joined(model.own_prior)), model_(model), runtime_(runtime) {}
+      : Target(model.prior.joined(model.nuisance_prior)), model_(model), runtime_(runtime) {}
 
   // With the noise integrated out the loss is not a sum, and has no minibatches.
   Index terms() const override { return model_.noise.is_known() ? model_.design.terms : 1; }

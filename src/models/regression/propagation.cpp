@@ -14,11 +14,11 @@ constexpr double kShortestProper = 1e-6;
 
 }  // namespace
 
-Propagation::Propagation(const Model& model, const Gaussian& start, Vector own,
+Propagation::Propagation(const Model& model, const Gaussian& start, Vector nuisance,
                          const Runtime& runtime)
     : model_(model),
       runtime_(runtime),
-      own_(std::move(own)),
+      nuisance_(std::move(nuisance)),
       q_(start),
       precision_(Matrix::Zero(start.mean.size(), start.mean.size())),
       sites_(model.design.terms),
@@ -49,7 +49,7 @@ void Propagation::want(Index term, const Site& site, Terms& terms, Index place) 
 }
 
 void Propagation::begin_sites(Range range, Terms& terms) {
-  terms.own() = own_;
+  terms.nuisance() = nuisance_;
   model_.design.loss->evaluate(Likelihood::Form::site, terms, runtime_.isa());
   for (Index k = 0; k < range.size(); ++k) {
     const double power = model_.weight() * terms.weight()[k];
@@ -62,7 +62,7 @@ void Propagation::begin_sites(Range range, Terms& terms) {
 // Each value becomes minus the log of the factor that gives the site its term's mass.
 void Propagation::match_moments(Range range, Terms& terms) {
   const Likelihood& loss = *model_.design.loss;
-  terms.own() = own_;
+  terms.nuisance() = nuisance_;
   // A row of zeros has a loss that no coefficient changes.
   if (std::count(terms.variance(), terms.variance() + range.size(), 0.0) > 0) {
     loss.evaluate(Likelihood::Form::expected, terms, runtime_.isa());
@@ -88,7 +88,7 @@ void Propagation::match_moments(Range range, Terms& terms) {
       places.push_back(k);
     }
   }
-  loss.tilt(tilts, own_, runtime_.isa());
+  loss.tilt(tilts, nuisance_, runtime_.isa());
   for (std::size_t j = 0; j < tilts.size(); ++j) {
     const Tilt& tilt = tilts[j];
     const Index k = places[j];
@@ -156,12 +156,13 @@ Propagated Propagation::fit(const OptimiseOptions& options, const Progress& prog
     }
     best.run.converged = least_change < options.tolerance;
     // If the first sites were right already, every term is as good as Gaussian.
-    if (best.run.converged && sweep > 1) correct_along_axes(model_, sites_, own_, best, runtime_);
+    if (best.run.converged && sweep > 1)
+      correct_along_axes(model_, sites_, nuisance_, best, runtime_);
     if (best.run.converged || sweep == options.iterations) return best;
     // Sites that move together overshoot together, and the mean then swings back.
-    const bool swings = left > last_change / 2 && wanted.gradient.dot(last_move) > 0;
+    const bool reverses = left > last_change / 2 && wanted.gradient.dot(last_move) > 0;
     if (left > 2 * last_change) longest = std::max(0.6 * longest, kShortestDamped);
-    step = std::clamp(step * (swings ? 0.6 : 1.1), kShortestDamped, longest);
+    step = std::clamp(step * (reverses ? 0.6 : 1.1), kShortestDamped, longest);
     last_change = left;
     last_move = -q_.mean;
     if (!move_at_most(wanted, step)) return best;

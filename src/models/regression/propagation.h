@@ -12,7 +12,7 @@ namespace qb::regression {
 class Propagation {
  public:
   // The model must outlive it. The first sites are the expected losses under `start`.
-  Propagation(const Model& model, const Gaussian& start, Vector own, const Runtime& runtime);
+  Propagation(const Model& model, const Gaussian& start, Vector nuisance, const Runtime& runtime);
 
   // The trace has the `objective`, which is minus the log evidence and need not fall, and the
   // `change` that an undamped step would make, in nats for each coefficient.
@@ -37,7 +37,7 @@ class Propagation {
 
   const Model& model_;
   const Runtime& runtime_;
-  Vector own_;
+  Vector nuisance_;
   Gaussian q_;
   Matrix precision_;
   double log_root_ = 0;  // the log determinant of q's root

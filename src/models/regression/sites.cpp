@@ -69,9 +69,9 @@ class AxisLaw {
     double variance = 1;
   };
 
-  AxisLaw(const Model& model, const std::vector<Site>& sites, const Vector& own,
+  AxisLaw(const Model& model, const std::vector<Site>& sites, const Vector& nuisance,
           const std::vector<NearTerm>& near, Isa isa)
-      : model_(model), sites_(sites), own_(own), near_(near), isa_(isa) {}
+      : model_(model), sites_(sites), nuisance_(nuisance), near_(near), isa_(isa) {}
 
   Moments moments() const {
     if (near_.size() < 2) return {};
@@ -105,7 +105,7 @@ class AxisLaw {
                           .tilt(design.response[one.term], power,
                                 one.variance - known * one.loading * one.loading));
     }
-    design.loss->tilt(tilts, own_, isa_);
+    design.loss->tilt(tilts, nuisance_, isa_);
     double total = 0;
     for (std::size_t k = 0; k < tilts.size(); ++k) {
       const Site& site = sites_[near_[k].term];
@@ -117,20 +117,21 @@ class AxisLaw {
 
   const Model& model_;
   const std::vector<Site>& sites_;
-  const Vector& own_;
+  const Vector& nuisance_;
   const std::vector<NearTerm>& near_;
   Isa isa_;
 };
 
 }  // namespace
 
-void correct_along_axes(const Model& model, const std::vector<Site>& sites, const Vector& own,
+void correct_along_axes(const Model& model, const std::vector<Site>& sites, const Vector& nuisance,
                         Propagated& fit, const Runtime& runtime) {
   const Matrix axes = aligned_axes(fit.posterior.root, runtime);
   const auto near = near_terms(model.design, sites, axes, runtime);
   Vector log_masses(axes.cols()), means(axes.cols()), scales(axes.cols());
   runtime.run(axes.cols(), [&](Index axis) {
-    const AxisLaw::Moments found = AxisLaw(model, sites, own, near[axis], runtime.isa()).moments();
+    const AxisLaw::Moments found =
+        AxisLaw(model, sites, nuisance, near[axis], runtime.isa()).moments();
     log_masses[axis] = found.log_mass;
     means[axis] = found.mean;
     scales[axis] = std::sqrt(found.variance);

@@ -43,7 +43,7 @@ struct Propagated {
 // as a rare covariate's do, each narrows it as if the others had not. So along each of a set of
 // independent axes, this swaps all the sites that lie near it at once (after Cseke and Heskes
 // 2011). The sites must be at a fixed point, and anchored at its mean.
-void correct_along_axes(const Model& model, const std::vector<Site>& sites, const Vector& own,
+void correct_along_axes(const Model& model, const std::vector<Site>& sites, const Vector& nuisance,
                         Propagated& fit, const Runtime& runtime);
 
 }  // namespace qb::regression

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "likelihoods/own_step.h"
+#include "likelihoods/nuisance_step.h"
 
 namespace qb::regression {
 namespace {
@@ -28,14 +28,14 @@ InverseRoot starting_root(const Matrix& precision, const Runtime& runtime) {
 }  // namespace
 
 Variational::Variational(Model model, const Family* family, const Vector& mean,
-                         const Matrix& precision, const Vector& own, const Runtime& runtime)
+                         const Matrix& precision, const Vector& nuisance, const Runtime& runtime)
     : model_(std::move(model)),
       family_(family),
       runtime_(runtime),
-      state_(evaluate(mean, precision, starting_root(precision, runtime), own)) {}
+      state_(evaluate(mean, precision, starting_root(precision, runtime), nuisance)) {}
 
 Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
-                                         const InverseRoot& inverse, const Vector& own) const {
+                                         const InverseRoot& inverse, const Vector& nuisance) const {
   Gaussian q{mean, Matrix(mean.size(), 0)};
   double entropy = 0;
   if (family_ && family_->kind == Family::Kind::full) {
@@ -46,27 +46,27 @@ Variational::State Variational::evaluate(const Vector& mean, Matrix precision,
     q.root = family_->basis * scales.asDiagonal();
     entropy = scales.array().log().sum();
   }
-  const Sums sums = expected_loss(model_.design, q, own, runtime_);
+  const Sums sums = expected_loss(model_.design, q, nuisance, runtime_);
   const NormalPrior& prior = model_.prior;
   Variance noise = model_.noise;
   noise.update(model_.temperature * model_.observations, 2 * model_.temperature * sums.value,
                Take::moments());
   const double spread = (prior.precision.asDiagonal() * q.root.cwiseAbs2()).sum() -
                         prior.precision.array().log().sum() - static_cast<double>(mean.size());
-  const double objective = noise.objective() + prior.penalty(mean) + model_.own_prior.penalty(own) +
-                           spread / 2 - entropy;
+  const double objective = noise.objective() + prior.penalty(mean) +
+                           model_.nuisance_prior.penalty(nuisance) + spread / 2 - entropy;
   return {std::move(q),
           std::move(precision),
           noise,
-          own,
+          nuisance,
           to_matrix(sums.derivatives.view()),
           sums.own_derivatives,
           objective};
 }
 
 Variational::Profile Variational::profile(const InverseRoot& inverse) const {
-  const Index m = state_.own.size();
-  const NormalPrior& prior = model_.own_prior;
+  const Index m = state_.nuisance.size();
+  const NormalPrior& prior = model_.nuisance_prior;
   if (m == 0) return {Matrix(state_.q.mean.size(), 0), Vector(), Matrix()};
   const Matrix crossed = model_.weight() * state_.derivatives.rightCols(m);
   const Matrix following = -product(inverse.root, product(inverse.root.transpose(), crossed));
@@ -74,17 +74,17 @@ Variational::Profile Variational::profile(const InverseRoot& inverse) const {
                    product(crossed.transpose(), following);
   hessian.diagonal() += prior.precision;
   return {following,
-          model_.weight() * state_.own_derivatives.col(m) + prior.gradient(state_.own) +
+          model_.weight() * state_.own_derivatives.col(m) + prior.gradient(state_.nuisance) +
               following.transpose() * gradient(),
           mended_inverse_root(hessian, prior.precision.minCoeff())};
 }
 
 Gaussian Variational::joint_posterior() const {
   const Gaussian& q = state_.q;
-  const Index m = state_.own.size();
+  const Index m = state_.nuisance.size();
   const Profile near = profile(inverse_root(state_.precision, runtime_));
   Gaussian joint{Vector(q.mean.size() + m), Matrix::Zero(q.root.rows() + m, q.root.cols() + m)};
-  joint.mean << q.mean, state_.own;
+  joint.mean << q.mean, state_.nuisance;
   joint.root.topLeftCorner(q.root.rows(), q.root.cols()) = q.root;
   joint.root.bottomRightCorner(m, m) = near.inverse_root;
   if (m > 0 && family_ && family_->kind == Family::Kind::full) {
@@ -121,10 +121,10 @@ double Variational::sweep() {
     if (!inverse.exists()) continue;
     const Vector whitened = inverse.root.transpose() * slope;
     const Profile near = profile(inverse);
-    const Vector own_move = reach * step_ * own_step(near.inverse_root, near.gradient);
+    const Vector own_move = reach * step_ * nuisance_step(near.inverse_root, near.gradient);
     State next = evaluate(
         state_.q.mean - inverse.root * (reach * step_ * whitened) + near.following * own_move,
-        std::move(precision), inverse, state_.own + own_move);
+        std::move(precision), inverse, state_.nuisance + own_move);
     if (next.objective <= state_.objective + rounding) {
       state_ = std::move(next);
       break;

@@ -13,7 +13,7 @@ class Variational : public Optimisable {
   // The family must outlive it. With none it finds the mode, and the precision is the curvature
   // there.
   Variational(Model model, const Family* family, const Vector& mean, const Matrix& precision,
-              const Vector& own, const Runtime& runtime);
+              const Vector& nuisance, const Runtime& runtime);
 
   double sweep() override;
 
@@ -36,7 +36,7 @@ class Variational : public Optimisable {
 
   const Gaussian& posterior() const { return state_.q; }
   const Matrix& precision() const { return state_.precision; }
-  const Vector& own() const { return state_.own; }
+  const Vector& nuisance() const { return state_.nuisance; }
 
   // Over the coefficients and then own(). The three above hold for a given own().
   Gaussian joint_posterior() const;
@@ -48,7 +48,7 @@ class Variational : public Optimisable {
     Gaussian q;
     Matrix precision;  // of the best full covariance, whatever the family
     Variance noise;
-    Vector own;
+    Vector nuisance;
     Matrix derivatives;
     Matrix own_derivatives;
     double objective;
@@ -62,7 +62,7 @@ class Variational : public Optimisable {
   };
 
   State evaluate(const Vector& mean, Matrix precision, const InverseRoot& inverse,
-                 const Vector& own) const;
+                 const Vector& nuisance) const;
   Profile profile(const InverseRoot& inverse) const;
 
   Matrix wanted_precision() const;

@@ -111,7 +111,7 @@ void LocationChain::draw_normal_law(Stream& stream, Isa isa) {
   log_determinant_ = log_determinant(precision_);
   effects_ = product(explained + product(noise_root, normal_matrix(width(), count, stream)),
                      design_root.transpose());
-  pulls_ = product(precision_, effects_);
+  prior_weights_ = product(precision_, effects_);
 }
 
 // A label is drawn with the row's missing numbers integrated out, or else they would hold it fast.
@@ -121,7 +121,8 @@ void LocationChain::draw_holes(Stream& stream, Isa isa) {
   Holes holes(width());
   for (Index i = 0; i < rows(); ++i) {
     auto product = row_of(products, i);
-    for (Index f = 0; f <= factors() && width() > 0; ++f) product -= pulls_.col(terms(i)[f]);
+    for (Index f = 0; f <= factors() && width() > 0; ++f)
+      product -= prior_weights_.col(terms(i)[f]);
     holes.find(table_.numbers.row(i), width());
     holes.factorise(precision_);
     for (Index f = 0; f < factors(); ++f) {
@@ -143,16 +144,16 @@ void LocationChain::draw_label(Index i, Index f, Holes& holes, Eigen::Ref<Vector
     term = first + pick(weights, stream);
     return;
   }
-  product += pulls_.col(term);
+  product += prior_weights_.col(term);
   Vector misfits(weights.size());
   Vector moved(width());
   for (Index l = 0; l < weights.size(); ++l) {
-    moved.head(width()) = product - pulls_.col(first + l);
+    moved.head(width()) = product - prior_weights_.col(first + l);
     misfits[l] = -effects_.col(first + l).dot(product + moved) - holes.explain(moved.data());
   }
   weights.array() *= ((misfits.minCoeff() - misfits.array()) / 2).exp();
   term = first + pick(weights, stream);
-  product -= pulls_.col(term);
+  product -= prior_weights_.col(term);
 }
 
 void LocationChain::write_holes(double* out) const {

@@ -56,9 +56,9 @@ class LocationChain {
   Table numbers_;
   std::vector<Index> terms_;  // each row's term for each factor, and the intercept, which is 0
   std::vector<Index> classes_;
-  Matrix chances_;  // a row for each class; the intercept's column has the class's own
-  Matrix effects_;  // a column for each term
-  Matrix pulls_;    // the precision times those
+  Matrix chances_;        // a row for each class; the intercept's column has the class's own
+  Matrix effects_;        // a column for each term
+  Matrix prior_weights_;  // the precision times those
   Matrix precision_;
   double log_determinant_ = 0;
 };

@@ -14,7 +14,7 @@ struct Operands {
   Index tail;
 };
 
-template <class Number>
+template <class Number, bool kWeighted>
 class ProductSums {
  public:
   ProductSums(const Slices& cells, const Operands<Number>& operands)
@@ -25,7 +25,7 @@ class ProductSums {
         products_(kGroup * stride_) {}
 
   template <Index W>
-  QB_INLINE static void run(const Slices& cells, const double* values, Range slices,
+  QB_INLINE static void run(const Slices& cells, const Contraction& how, Range slices,
                             const Operands<Number>& operands, Table* table) {
     ProductSums sums(cells, operands);
     for (Index i = slices.begin; i < slices.end; ++i) {
@@ -33,7 +33,7 @@ class ProductSums {
       std::fill_n(table->row(i), table->cols(), 0.0);
       for (Index first = own.begin; first < own.end; first += kFloatRun) {
         const Index end = std::min(first + kFloatRun, own.end);
-        for (Index e = first; e < end; e += kGroup) sums.add_group<W>(values, {e, end});
+        for (Index e = first; e < end; e += kGroup) sums.add_group<W>(how, {e, end});
         sums.empty_into<W>(table->row(i));
       }
     }
@@ -59,11 +59,13 @@ class ProductSums {
 
   // Adds the first few of the cells.
   template <Index W>
-  QB_INLINE void add_group(const double* values, Range some) {
+  QB_INLINE void add_group(const Contraction& how, Range some) {
     using L = Pack<W, Number>;
     const Number* a[kGroup];
     const Number* b[kGroup];
     Number y[kGroup];
+    [[maybe_unused]] Number w[kGroup];
+    const double* values = how.values;
     const Gathered<Number>& first = operands_.modes[0];
     const Index gap = operands_.gap;
     const Index stride = stride_;
@@ -73,14 +75,22 @@ class ProductSums {
       const Index e = std::min(some.begin + r, some.end - 1);
       a[r] = r < some.size() ? first.row(cells_.others[0][e]) : first.zeros();
       b[r] = later_product<W>(e, products_.data() + r * stride);
-      y[r] = static_cast<Number>(values[e]);
-      squares += values[e] * values[e] * a[r][last] * b[r][last];
+      const double weight = kWeighted ? how.weights[e] : 1;
+      w[r] = static_cast<Number>(weight);
+      y[r] = static_cast<Number>(weight * values[e]);
+      squares += weight * values[e] * values[e] * a[r][last] * b[r][last];
     }
     squares_ += squares;
     Number* sums = sums_.data();
     for (Index k = 0; k < gap; k += L::kCount) {
       typename L::Vec sum = *L::at(sums + k);
-      QB_UNROLL for (int r = 0; r < kGroup; ++r) sum += *L::at(a[r] + k) * *L::at(b[r] + k);
+      QB_UNROLL for (int r = 0; r < kGroup; ++r) {
+        if constexpr (kWeighted) {
+          sum += *L::at(a[r] + k) * *L::at(b[r] + k) * w[r];
+        } else {
+          sum += *L::at(a[r] + k) * *L::at(b[r] + k);
+        }
+      }
       *L::at(sums + k) = sum;
     }
     for (Index k = gap; k < last; k += L::kCount) {
@@ -138,7 +148,11 @@ void contract_in(const Tensor& cells, const std::vector<Terms>& terms, const Con
   const Slices& own = cells[how.mode];
   sums.reshape(own.size(), cols);
   runtime.for_each(own.split(modes * (cols / 4 + 8)), [&](Range slices) {
-    dispatch<ProductSums<Number>>(runtime.isa(), own, how.values, slices, operands, &sums);
+    if (how.weights) {
+      dispatch<ProductSums<Number, true>>(runtime.isa(), own, how, slices, operands, &sums);
+    } else {
+      dispatch<ProductSums<Number, false>>(runtime.isa(), own, how, slices, operands, &sums);
+    }
   });
 }
 

@@ -12,27 +12,16 @@ constexpr Index kExtraCandidates = 4;
 constexpr double kCopy = 0.95;  // the cosine between two candidates
 
 // In the order of a mode's cells.
-Buffer<double> residuals(const Model& model, int mode) {
-  const Slices& own = model.cells()[mode];
-  const Index d = model.columns();
-  Buffer<double> left(own.value.size());
-  model.runtime().for_each(own.split(model.modes() * (d + 4)), [&](Range slices) {
-    std::vector<const double*> rows(model.modes());
-    for (Index i = slices.begin; i < slices.end; ++i) {
-      rows[0] = model.mean(mode, i);
-      for (Index e = own.start[i]; e < own.start[i + 1]; ++e) {
-        for (int k = 1; k < model.modes(); ++k)
-          rows[k] = model.mean(mode_after(model.cells(), mode, k), own.others[k - 1][e]);
-        double fitted = 0;
-        for (Index l = 0; l < d; ++l) {
-          double product = rows[0][l] * rows[1][l] * rows[2][l];
-          for (int k = 3; k < model.modes(); ++k) product *= rows[k][l];
-          fitted += product;
-        }
-        left[e] = own.value[e] - fitted;
-      }
-    }
-  });
+Buffer<double> residuals(const Model& model, const Working& working, int mode) {
+  Buffer<double> left = cell_means(model.cells(), mode, model.entries(), model.runtime());
+  const double* values = working.values(mode);
+  for (std::size_t e = 0; e < left.size(); ++e) left[e] = values[e] - left[e];
+  return left;
+}
+
+// Each over the standard deviation of its noise.
+Buffer<double> standardised(Buffer<double> left, const double* weights) {
+  for (std::size_t e = 0; weights && e < left.size(); ++e) left[e] *= std::sqrt(weights[e]);
   return left;
 }
 
@@ -140,14 +129,16 @@ void grow(Model& model, Index wanted) {
   std::vector<Table> tables(modes);
   std::vector<Terms> terms(modes);
   Vector sizes;
+  const Working working = model.working();
   for (int mode = 0; mode < modes; ++mode) {
-    left[mode] = residuals(model, mode);
+    left[mode] = residuals(model, working, mode);
     terms[mode] = {&tables[mode], &model.noise().lines(mode).weights()};
     tables[mode] = as_terms(random_columns(cells[mode].size(), count, stream), sizes);
   }
   const int next = mode_after(cells, longest);
-  Table directions = leading_directions(cells[next], left[next].data(), cells[longest].size(),
-                                        count, model.runtime());
+  Table directions =
+      leading_directions(cells[next], standardised(left[next], working.weights(next)).data(),
+                         cells[longest].size(), count, model.runtime());
   // Where the fibres show no direction, a random one takes its place.
   directions += random_columns(directions.rows(), count, stream) *= 1e-6;
   tables[longest] = as_terms(directions, sizes);
@@ -156,7 +147,8 @@ void grow(Model& model, Index wanted) {
   for (int step = 0; step < (kHeldPasses + kFreePasses) * modes; ++step) {
     const int mode = mode_after(cells, next, step);
     if (mode == longest && step < kHeldPasses * modes) continue;
-    contract(cells, terms, {mode, left[mode].data(), count, floats}, sums, model.runtime());
+    contract(cells, terms, {mode, left[mode].data(), working.weights(mode), count, floats}, sums,
+             model.runtime());
     tables[mode] = as_terms(least_squares(sums, count), sizes);
   }
   for (Table& table : tables) table = Table(table.view().col_range({count, 2 * count}));

@@ -16,6 +16,9 @@ constexpr double kPinned = 1e40;
 // the objective, and it crosses the long valleys of similar components sooner.
 constexpr double kOverstep = 1.5;
 
+// The random stream of the likelihood's parameters, clear of those of any number of modes.
+constexpr std::uint64_t kSiteBlock = 1000;
+
 completion::Noise slice_noise(const Tensor& cells, const Settings& settings,
                               const Runtime& runtime) {
   using Kind = completion::LineNoise::Kind;
@@ -25,8 +28,7 @@ completion::Noise slice_noise(const Tensor& cells, const Settings& settings,
     modes.emplace_back(slices.counts, static_cast<double>(slices.size()), mode,
                        settings.uneven[mode] ? settings.unevenness : Kind::even, runtime);
   }
-  return {settings.alpha, static_cast<double>(cells[0].value.size()), settings.noise,
-          std::move(modes)};
+  return {settings.alpha, cells[0].total, settings.noise, std::move(modes)};
 }
 
 // Takes a slice's mean past its new place, and keeps its covariance.
@@ -54,32 +56,56 @@ Model::Model(const Tensor& cells, const Settings& settings, const Runtime& runti
       runtime_(&runtime),
       component_prior_(settings.component_prior),
       offsets_(settings.offsets ? static_cast<Index>(cells.size()) : 0),
+      offset_level_(settings.offset_level),
       variances_(offsets_, Variance(settings.offset_prior, 1)),
       noise_(slice_noise(cells, settings, runtime)),
-      noise_held_(std::count(settings.uneven.begin(), settings.uneven.end(), true) > 0) {
+      noise_held_(std::count(settings.uneven.begin(), settings.uneven.end(), true) > 0),
+      response_(settings.response) {
   for (const Slices& slices : cells) {
     const int mode = modes();
     Table& moments = moments_.emplace_back(slices.size(), packed_size(offsets_ + 1));
     for (Index i = 0; i < slices.size(); ++i) {
       row_of(moments, i).setOnes();
-      for (Index a = 0; a <= offsets_ && offsets_ > 0; ++a) moments(i, packed_at(a, mode)) = 0;
+      for (Index a = 0; a <= offsets_ && offsets_ > 0; ++a) {
+        moments(i, packed_at(a, mode)) = offset_level_ * (a == mode ? offset_level_ : 1);
+      }
     }
   }
 }
 
+Working Model::working() const {
+  if (!response_) return Working(cells());
+  const completion::Predictors at = predictors(cells(), entries(), true, *runtime_);
+  return {cells(), response_->sites(at, 1, Take::moments(), *runtime_), *runtime_};
+}
+
+// Learns the likelihood's parameters, and gives its sites.
+Working Model::settle(const Take& take) {
+  if (!response_) return Working(cells());
+  completion::Predictors at = predictors(cells(), entries(), !take.is_draw(), *runtime_);
+  if (response_->overshoots() && !take.is_draw()) lag_.apply(at, *runtime_);
+  response_->learn(at, {noise_.alpha(), take, true}, *runtime_);
+  Working sites(cells(), response_->sites(at, noise_.alpha(), take, *runtime_), *runtime_);
+  noise_.fix_variance(1 / sites.precision());
+  return sites;
+}
+
 void Model::sweep(const Take& take) {
   if (!take.is_draw()) rebalance();
+  const Working seen = settle(take.within(kSiteBlock));
   entropy_ = 0;
+  Vector errors;
   for (int mode = 0; mode < modes(); ++mode) {
-    const Vector errors = update_mode(mode, take);
+    errors = update_mode(mode, seen, take);
     if (!noise_held_) noise_.update_lines(mode, errors, take.within(modes(), mode));
-    if (mode + 1 == modes()) noise_.update_shared(mode, errors, take.within(modes() + 1));
   }
+  noise_.update_shared(modes() - 1, errors, take.within(modes() + 1));
+  site_loss_ = noise_.alpha() * seen.remainder() + noise_.weight() * errors.sum() / 2;
   update_variances(take.within(modes() + 2));
 }
 
 double Model::objective() const {
-  double total = noise_.objective() - entropy_;
+  double total = (response_ ? site_loss_ + response_->objective() : noise_.objective()) - entropy_;
   for (const Variance& variance : variances_) total += variance.objective();
   return total;
 }
@@ -93,19 +119,20 @@ bool Model::allows_floats() const {
 }
 
 // Returns each slice's squared error, under the weights of the other modes.
-Vector Model::update_mode(int mode, const Take& take) {
+Vector Model::update_mode(int mode, const Working& working, const Take& take) {
   const Index d = columns();
   std::vector<Terms> terms(modes());
   for (int k = 0; k < modes(); ++k) terms[k] = {&moments_[k], &noise_.lines(k).weights()};
   Table sums;
-  contract(cells(), terms, {mode, cells()[mode].value.data(), packed_size(d), allows_floats()},
+  contract(cells(), terms,
+           {mode, working.values(mode), working.weights(mode), packed_size(d), allows_floats()},
            sums, *runtime_);
 
   Vector centre(d);
   Vector precision(d);
   double constant = 0;
   for (Index l = 0; l < d; ++l) {
-    centre[l] = is_pinned(mode, l) ? 1 : 0;
+    centre[l] = is_pinned(mode, l) ? 1 : prior_mean(l);
     precision[l] = is_pinned(mode, l) ? kPinned : variances_[l].precision();
     constant += is_pinned(mode, l) ? std::log(kPinned) : 1;
   }
@@ -113,6 +140,7 @@ Vector Model::update_mode(int mode, const Take& take) {
   const Vector& weights = *terms[mode].weights;
   Table& moments = moments_[mode];
   Vector errors(sums.rows());
+  const bool oversteps = !take.is_draw() && !(response_ && response_->overshoots());
   const Blocks blocks = split_evenly(sums.rows(), (d + 16) * sums.cols() / 2, 4 * kMaxLanes);
   const double log_det = runtime_->sum(blocks, 0.0, [&](Range slices) {
     const Table old_means(
@@ -127,7 +155,7 @@ Vector Model::update_mode(int mode, const Take& take) {
                                      take.is_draw() ? normals.data() : nullptr, runtime_->isa());
     Vector room(d);
     for (Index i = slices.begin; i < slices.end; ++i) {
-      if (!take.is_draw()) overstep(moments.row(i), old_means.row(i - slices.begin), d, room);
+      if (oversteps) overstep(moments.row(i), old_means.row(i - slices.begin), d, room);
       errors[i] = slice_error(sums.row(i), moments.row(i), d);
     }
     return part;
@@ -138,8 +166,11 @@ Vector Model::update_mode(int mode, const Take& take) {
 
 double Model::squares(int mode, Index column) const {
   double total = 0;
-  for (Index i = 0; i < moments_[mode].rows(); ++i)
-    total += moments_[mode](i, packed_at(column, column));
+  for (Index i = 0; i < moments_[mode].rows(); ++i) {
+    const double level = prior_mean(column);
+    total +=
+        moments_[mode](i, packed_at(column, column)) + level * (level - 2 * mean(mode, i)[column]);
+  }
   return total;
 }
 
@@ -252,7 +283,7 @@ double Model::mean_log_weight(int mode) const {
   double total = 0;
   for (Index i = 0; i < weights.size(); ++i)
     total += cells()[mode].counts[i] * std::log(weights[i]);
-  return total / static_cast<double>(cells()[mode].value.size());
+  return total / cells()[mode].total;
 }
 
 double Model::typical_noise() const {
@@ -266,8 +297,18 @@ Vector Model::log_noise(int mode) const {
   return mean_log_weight(mode) - noise_.lines(mode).weights().array().log();
 }
 
-void Model::archive(Archive& /*archive*/) {
-  throw std::logic_error("a tensor fit has no checkpoint");
+void Model::archive(Archive& archive) {
+  archive.each("moments", moments_);
+  archive.list("variances", variances_, Variance(component_prior_, 1));
+  archive("noise", noise_)("noise_held", noise_held_);
+  if (response_) archive("response", *response_)("lag", lag_);
+  for (int mode = 0; mode < modes(); ++mode) {
+    const Table& table = moments_[mode];
+    if (rank() < 0 || table.rows() != cells()[mode].size() ||
+        table.cols() != packed_size(columns() + 1)) {
+      throw std::invalid_argument("the saved moments do not fit this tensor");
+    }
+  }
 }
 
 }  // namespace qb::tensor

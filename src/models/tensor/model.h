@@ -4,8 +4,10 @@
 // rest are the components. A column's free entries are normal, with a variance of its own.
 #pragma once
 
+#include "models/completion/lag.h"
 #include "models/completion/noise.h"
 #include "models/tensor/contract.h"
+#include "models/tensor/working.h"
 
 namespace qb::tensor {
 
@@ -16,7 +18,9 @@ struct Settings {
   completion::LineNoise::Kind unevenness;
   bool offsets;
   InverseGamma offset_prior;
+  double offset_level;  // the prior mean of every offset
   InverseGamma component_prior;
+  std::optional<completion::Response> response;  // none for Gaussian noise
 };
 
 class Model {
@@ -29,6 +33,11 @@ class Model {
 
   // Minus the evidence lower bound, up to a constant. It holds after a sweep that took moments.
   double objective() const;
+
+  // The cells as the next sweep would see them, with nothing learnt.
+  Working working() const;
+
+  void set_alpha(double alpha) { noise_.set_alpha(alpha); }
 
   // Lets the slices' noise levels differ from now on. Returns false if that is no change.
   bool release_noise() { return std::exchange(noise_held_, false); }
@@ -44,6 +53,8 @@ class Model {
   const Tensor& cells() const { return *cells_; }
   const Runtime& runtime() const { return *runtime_; }
   const completion::Noise& noise() const { return noise_; }
+  const std::optional<completion::Response>& response() const { return response_; }
+  Entries entries() const { return {moments_, columns()}; }
   int modes() const { return static_cast<int>(moments_.size()); }
   Index offsets() const { return offsets_; }
   Index columns() const { return static_cast<Index>(variances_.size()); }
@@ -60,27 +71,35 @@ class Model {
   double typical_noise() const;
   Vector log_noise(int mode) const;
 
-  // A snapshot must be archivable, but no tensor fit takes a checkpoint.
   void archive(Archive& archive);
 
  private:
   bool is_pinned(int mode, Index column) const { return column < offsets_ && column != mode; }
   bool allows_floats() const;
   double mean_log_weight(int mode) const;
+  double prior_mean(Index column) const { return column < offsets_ ? offset_level_ : 0; }
+
+  // About the prior mean.
   double squares(int mode, Index column) const;
+
   void rebalance();
-  Vector update_mode(int mode, const Take& take);
+  Working settle(const Take& take);
+  Vector update_mode(int mode, const Working& working, const Take& take);
   void update_variances(const Take& take);
 
   const Tensor* cells_;
   const Runtime* runtime_;
   InverseGamma component_prior_;
   Index offsets_;
+  double offset_level_;
   std::vector<Table> moments_;
   std::vector<Variance> variances_;
   completion::Noise noise_;
   bool noise_held_;
-  double entropy_ = 0;  // of the free entries, less their log(2 pi) / 2
+  std::optional<completion::Response> response_;
+  completion::VarianceLag lag_{true};
+  double site_loss_ = 0;  // the tempered loss that the sites stand for
+  double entropy_ = 0;    // of the free entries, less their log(2 pi) / 2
 };
 
 }  // namespace qb::tensor

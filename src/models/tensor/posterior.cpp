@@ -65,6 +65,8 @@ void Gibbs::sweep(const SweepKey& key) {
 
 Monitored Gibbs::monitored() const {
   Monitored values{{"sigma", std::sqrt(model_.typical_noise())}};
+  const Vector nuisance = model_.response() ? model_.response()->parameters() : Vector();
+  for (Index k = 0; k < nuisance.size(); ++k) values.emplace_back("nuisance", nuisance[k]);
   for (Index e = 0; e < watched_.count; ++e) {
     Vector product = Vector::Ones(model_.columns());
     for (int mode = 0; mode < model_.modes(); ++mode) {
@@ -99,8 +101,13 @@ void Gibbs::keep(Index slot) {
         factors.col(mode).cwiseProduct(averages.col(mode).segment(packed_size(d), d));
     const Index like = stream.below(size);
     kept(size) = centre + std::sqrt(novelty(size)) * (kept(like) - centre);
-    Eigen::Map<Vector>(out_.log_noise[mode], size) +=
-        model_.log_noise(mode) / static_cast<double>(out_.count);
+    Eigen::Map<Vector> log_noise(out_.log_noise[mode], size);
+    // Chains that go on replace their draws.
+    if (slot == 0) log_noise.setZero();
+    log_noise += model_.log_noise(mode) / static_cast<double>(out_.count);
+  }
+  if (const auto& response = model_.response()) {
+    completion::write(*response, slot, out_.count, out_.observations);
   }
   out_.sigma[slot] = std::sqrt(model_.typical_noise());
 }

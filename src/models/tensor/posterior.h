@@ -5,6 +5,7 @@
 #pragma once
 
 #include "inference/sample.h"
+#include "models/completion/output.h"
 #include "models/tensor/model.h"
 
 namespace qb::tensor {
@@ -18,6 +19,7 @@ struct Draws {
   std::vector<double*> entries;
   std::vector<double*> log_noise;  // its mean over the draws, which starts at 0
   double* sigma;
+  completion::ObservationOutput observations;
 };
 
 // Indices from 1, for each mode.
@@ -31,7 +33,7 @@ struct Places {
 // order.
 void try_spares(Model& model, Index ceiling, std::uint64_t seed);
 
-class Gibbs : public Chain {
+class Gibbs : public Chain, public Archivable {
  public:
   Gibbs(Model start, Places watched, Draws out)
       : model_(std::move(start)), watched_(std::move(watched)), out_(std::move(out)) {}
@@ -39,6 +41,7 @@ class Gibbs : public Chain {
   void sweep(const SweepKey& key) override;
   Monitored monitored() const override;
   void keep(Index slot) override;
+  void archive(Archive& archive) override { archive("model", model_); }
 
  private:
   Model model_;

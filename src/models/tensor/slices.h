@@ -14,16 +14,22 @@ struct Source {
   const double* value;
   double centre;
   double scale;
+  const double* weight;  // null stands for ones
+  bool placed;           // whether the slices are to have their `places`
 };
 
 // Mode k's cells are sorted by their index in mode k, then in mode k + 1, and so on round to k - 1.
 struct Slices {
   std::vector<std::int64_t> start;
-  std::vector<double> counts;
+  std::vector<double> counts;                // by weight
   std::vector<Buffer<std::int32_t>> others;  // the indices in mode k + 1, and so on, from 0
   Buffer<double> value;                      // less the centre, over the scale
+  Buffer<double> weight;                     // empty stands for ones
+  Buffer<std::int32_t> places;               // each cell's place in the first mode's order
+  double total = 0;                          // of the counts
 
   Index size() const { return static_cast<Index>(counts.size()); }
+  const double* weights() const { return weight.empty() ? nullptr : weight.data(); }
   Range cells_of(Index slice) const { return {start[slice], start[slice + 1]}; }
 
   Blocks split(Index work_per_cell) const {

@@ -30,7 +30,7 @@ Matrix column_products(const Model& model, int mode) {
   Table weighted(slices.size(), model.columns());
   for (Index i = 0; i < slices.size(); ++i) {
     std::copy_n(model.mean(mode, i), model.columns(), weighted.row(i));
-    row_of(weighted, i) *= std::sqrt(slices.counts[i] / static_cast<double>(slices.value.size()));
+    row_of(weighted, i) *= std::sqrt(slices.counts[i] / slices.total);
   }
   return cross_product(weighted, weighted, model.runtime());
 }
@@ -55,9 +55,10 @@ Vector own_squares(const Model& model) {
 
 }  // namespace
 
-Variational::Variational(Model model, const RankOptions& options)
-    : model_(std::move(model)), options_(options) {
-  for (int pass = 0; pass < kOffsetSweeps; ++pass) model_.sweep(Take::moments());
+void Variational::start() {
+  const std::optional<completion::Response>& response = model_.response();
+  const int passes = response ? response->sweeps_for_offsets(kOffsetSweeps) : kOffsetSweeps;
+  for (int pass = 0; pass < passes; ++pass) model_.sweep(Take::moments());
   if (growth() > 0) grow(model_, growth());
 }
 

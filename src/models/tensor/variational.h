@@ -13,8 +13,11 @@ struct RankOptions {
 
 class Variational : public Searchable {
  public:
+  Variational(Model model, const RankOptions& options)
+      : model_(std::move(model)), options_(options) {}
+
   // Fits the offsets, and adds the first components.
-  Variational(Model model, const RankOptions& options);
+  void start();
 
   double sweep() override;
   double objective_unit() const override;
@@ -27,7 +30,7 @@ class Variational : public Searchable {
   }
   void archive(Archive& archive) override { model_.archive(archive); }
 
-  const Model& model() const { return model_; }
+  Model& model() { return model_; }
 
  private:
   Index growth() const;

@@ -1,0 +1,177 @@
+#' Non-negative matrix factorisation that finds its own rank
+#'
+#' Give it a matrix of non-negative values, and it writes each row as a sum of a few non-negative
+#' *components*: documents as mixtures of topics, or spectra as mixtures of chemicals. It finds the
+#' number of components, the *rank*, and says how uncertain each is. Then read them with
+#' [qb_components()] and `plot()`. `vignette("parts")` is a guide.
+#'
+#' The model is `x = u %*% t(v)` plus noise. Each column of `v` is a component, and each row of `u`
+#' holds a row's *loadings*, its amounts of the components. First choose the `family` of noise that
+#' suits the values, since the wrong one turns noise into components.
+#'
+#' | values | `family` | a cell of mean `M` has the variance | time and memory grow with |
+#' |---|---|---|---|
+#' | measurements | `"gaussian"` | `sigma^2`, by row and column | the stored cells |
+#' | words, molecules | `"poisson"` | `M` | the cells that are not 0 |
+#' | overdispersed counts | `"negative_binomial"` | `M + M^2 / size`; size is learnt | all cells |
+#' | a power spectrogram | `"itakura_saito"` | `M^2` | all cells |
+#'
+#' *Overdispersed* counts vary more than their mean, as most real counts do. The last two families
+#' refuse over 62 million cells, zeros included, at the default memory limit. All but the Gaussian
+#' refuse negative values; counts may be fractions. In those three, the entries of `u` and `v` have
+#' gamma priors, whose means follow each row's or column's total and whose shapes are learnt.
+#'
+#' @section Methods:
+#' * `"vb"`, variational Bayes, approximates the posterior by one in which every entry of `u` and
+#'   `v` is independent. Start with it.
+#' * `"gibbs"` samples the posterior at the rank that the variational fit finds, starting from that
+#'   fit, for 1,000 sweeps a chain by default. Noise levels, the size and the priors of counts stay
+#'   as that fit learnt them. Itakura-Saito has no sampler.
+#' * `"map"` finds the posterior's mode. It is the fastest, and has no intervals.
+#'
+#' `"vb"` and `"map"` neither use nor change R's random numbers, and run at most 2,000 sweeps. Their
+#' tolerance is 2e-3 for the Gaussian, and otherwise 1e-4, or more for over 20,000 cells.
+#'
+#' @section The rank:
+#' Leave `rank` out at first. The fit then keeps every component that raises the *evidence*: the
+#' probability of the data under the model, averaged over the prior, which falls when a component
+#' adds more freedom than fit. In real data that is often more components than anyone can read, and
+#' more data give more. For a coarser view, compare ranks with [qb_validate()] and give `rank`.
+#'
+#' The search goes as follows. A Gaussian fit starts with a component for each singular value of `x`
+#' that stands out from the noise. Whenever it settles, it tries to merge components or to add some
+#' from the residuals, and keeps the change if its estimate of the evidence improves. `"map"` has no
+#' such estimate, so there each component must gain more than it could from noise alone. The other
+#' families start with one component, and try splitting and dropping under variational Bayes.
+#'
+#' @section Uneven Gaussian noise:
+#' With one noise level, the noisiest rows and columns would each pass for a component. So a few
+#' variational fits first learn a level for each, and keep them if they raise the evidence. Even
+#' data take about twice as long for it, and uneven data longer; `noise = "shared"` skips this.
+#' If an uneven matrix has holes, or at most 100 rows or columns, a tenth of its cells are also held
+#' out, and the rank stops where they are no longer predicted well. [sigma()] gives the level of a
+#' typical row and column.
+#'
+#' @section How far to trust the intervals:
+#' Intervals on cells are close to their stated level. Those on the entries of a factor are too
+#' narrow under `"vb"`, and far too narrow where components overlap: part of one component can then
+#' move into another without changing any cell, which `"vb"` ignores. The Gaussian sampler makes
+#' such moves, unless the prior has heavy tails or has learnt exact zeros ([qb_prior_nmf()]). The
+#' sampler of counts moves slowly when they are large. Both warn if their chains disagree on the
+#' factors.
+#'
+#' @param x A numeric matrix, perhaps with `NA`, any matrix from the Matrix package, or a data
+#'   frame. Cells that a sparse matrix does not store are zeros, and only `weights` or a family that
+#'   visits all cells makes it dense. Gaussian noise may make some values negative. Or a matrix in
+#'   parts, from [qb_shards()]. [qb_columns] says what becomes of IDs and constant columns.
+#' @param method A string: `"vb"`, `"gibbs"` or `"map"`.
+#' @param max_rank A whole number: a ceiling under which the rank is found. `NULL` means 100.
+#' @param alpha A positive number: the power on the likelihood. Below 1 it widens the posterior; the
+#'   theorem in `vignette("nmf")` needs at most 0.5. `"auto"` chooses it as [qb_complete()] does.
+#'   Above 1 it warns unless `sigma` is given, since the model may then fit the noise.
+#' @param lambda A positive number that sets the temperature directly, in place of `alpha` and
+#'   `sigma`, or `NULL`. The posterior is then `exp(-lambda * sum((x - u %*% t(v))^2))` times the
+#'   prior.
+#' @param known A non-negative matrix or data frame with a row for each column of `x`, or `NULL`.
+#'   Its columns, such as reference signatures, are held fixed in `v`. Rows are matched by name if
+#'   both have names. `rank` and `max_rank` count them, so `rank = ncol(known)` learns no others.
+#'   A note names those that the data do not use.
+#' @param prior A prior made by [qb_prior_nmf()]. Like `sigma`, `lambda`, `noise` and `weights`, it
+#'   is for the Gaussian family only.
+#' @param family A string: the law of the noise, from the table below.
+#' @param noise A string: is the noise level `"shared"`, or may it vary between the `"rows"`, the
+#'   `"columns"` or `"both"`? `NULL` means `"shared"` if `sigma`, `lambda` or the prior's scale is
+#'   given, or for `"map"` at a given `rank`, which is plain least squares; and otherwise `"both"`.
+#' @param weights A non-negative matrix of the same shape as `x`, or `NULL`. Each weight multiplies
+#'   its cell's precision, so for known standard errors give `1 / se^2` with `sigma = 1`. A weight
+#'   of 0 makes a cell missing. With weights, a sweep takes about `rank / 2` times as long, and a
+#'   sparse matrix is made dense.
+#' @inheritParams qb_complete
+#' @return A list of class `qb_nmf`. See [qb_factors()], [qb_components()],
+#'   [confint.qb_nmf()], [qb_project()],
+#'   [predict.qb_lowrank()], [summary.qb_lowrank()] and [plot.qb_nmf()].
+#' @references Alquier and Guedj (2017). An oracle inequality for quasi-Bayesian non-negative
+#'   matrix factorization. *Mathematical Methods of Statistics*. Corrected as arXiv:1601.01345.
+#' @examples
+#' # Mixtures of three spectra
+#' set.seed(1)
+#' spectra <- sapply(c(15, 30, 42), function(peak) dnorm(1:60, peak, 4))
+#' mixtures <- matrix(rexp(300), 100) %*% t(spectra) + rnorm(6000, sd = 0.01)
+#' fit <- qb_nmf(mixtures)
+#' summary(fit)
+#' plot(fit, type = "components")
+#'
+#' # With one of the spectra known
+#' qb_nmf(mixtures, known = cbind(solvent = spectra[, 1]))
+#'
+#' # Counts
+#' counts <- matrix(rpois(6000, 200 * pmax(mixtures, 0)), 100)
+#' qb_nmf(counts, family = "poisson", max_rank = 5)
+#' @export
+qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, rank = NULL,
+                   alpha = 1, sigma = NULL, lambda = NULL, known = NULL, prior = qb_prior_nmf(),
+                   control = qb_control(),
+                   family = c("gaussian", "poisson", "negative_binomial", "itakura_saito"),
+                   noise = NULL, weights = NULL) {
+  check_no_dots(...)
+  method <- check_choice(method, "method")
+  if (!is.null(lambda) && (!missing(alpha) || !is.null(sigma))) {
+    abort("Give {.arg lambda}, or {.arg alpha} with {.arg sigma}, not both.")
+  }
+  lambda <- check_optional(lambda, check_positive, "lambda")
+  settings <- c(check_ranks(max_rank, rank), list(
+    alpha = check_alpha(alpha),
+    sigma = check_optional(sigma, check_positive, "sigma"),
+    lambda = lambda,
+    prior = check_made_by(prior, "prior", "qb_prior_nmf")
+  ))
+  if (!is.null(noise)) settings$noise <- check_choice(noise, "noise", noise_choices)
+  if (is.character(family)) family <- check_choice(family, "family")
+  request <- choose_engine("qb_nmf", 2, family)
+  settings$family <- request$family
+  asked <- lengths(list(sigma = sigma, lambda = lambda, noise = noise, weights = weights)) > 0
+  asked <- c(asked, prior = !identical(prior, qb_prior_nmf()), gibbs = method == "gibbs")
+  check_requests(asked, engine_of(request), request$family)
+  warn_high_alpha(settings$alpha, sigma)
+  if (!is.null(lambda)) settings$sigma <- sqrt(1 / (2 * lambda))
+  control <- open_run(control)
+  if (method != "gibbs" && !is.null(control$run$crew) && !isTRUE(engine_of(request)$deals_rows)) {
+    abort("Of the methods of Gaussian NMF, only {.val gibbs} runs on a {.arg cluster}.")
+  }
+  data <- nmf_data(x, weights, method, settings, control, all_columns = !is.null(known))
+  data <- varying_grid(data, settings, known, control)
+  fit <- with_groups(fit_factors(c(request, list(
+    data = data, method = method, settings = settings, known = known_components(known, data),
+    call = verb_call(match.call(), "qb_nmf"), is_new = TRUE
+  )), control))
+  note_misfit(fit)
+  note_unused(fit)
+  with_whole_grid(fit)
+}
+
+# Says so if the residuals of a sample of cells show that the family is the wrong one.
+note_misfit <- function(fit) {
+  if (!on_workers(fit$data) && is.null(fit$settings$sigma)) {
+    cells <- observed_cells(fit$data, 1e4)
+    law_of(fit)$note_misfit(cells$value, observed_means(fit, cells))
+  }
+}
+
+known_components <- function(known, data) {
+  columns <- data$axes[[2]]
+  if (is.null(known)) {
+    return(matrix(0, length(columns$used), 0))
+  }
+  if (is.numeric(known) && is.null(dim(known))) known <- as.matrix(known)
+  known <- t(matched_columns(t(dense_values(known, "known")), columns, "known", "row"))
+  bad <- which(is.na(known) | known < 0, arr.ind = TRUE)
+  if (nrow(bad) > 0) {
+    abort(
+      "{.arg known} holds {known[bad][1]} at {cell_name(bad[1, ], dimnames(known))}.",
+      "Known components must be complete and non-negative."
+    )
+  }
+  empty <- which(colSums(known) == 0)
+  if (length(empty) > 0) abort("Column {empty[1]} of {.arg known} is all zeros. Leave it out.")
+  known
+}

@@ -1,0 +1,63 @@
+# Finding each row's best columns where some of its cells lie between groups.
+
+# As column_search(). The factors rank the columns of a row's own group, and the maps the others.
+linked_search <- function(posterior, request, by, level, control) {
+  if (is.null(posterior$links)) {
+    return(column_search(posterior, request, by, level, control))
+  }
+  slots <- request$slots
+  excluded <- excluded_places(request)
+  groups <- posterior$modes[[2]]$link["group", ]
+  function(rows, count) {
+    best <- list(columns = matrix(0, count, length(rows)), scores = matrix(0, count, length(rows)))
+    for (at in split(seq_along(rows), posterior$modes[[1]]$link["group", slots$index[[1]][rows]])) {
+      g <- posterior$modes[[1]]$link["group", slots$index[[1]][rows[at[1]]]]
+      apart <- g > 0 & groups > 0 & groups != g
+      within <- posterior
+      within$modes[[2]]$centres <- t(ifelse(apart, -Inf, posterior$modes[[2]]$centres %||% 0))
+      within$modes[[2]]$scales <- posterior$modes[[2]]$scales %||% t(rep(1, length(apart)))
+      own <- column_search(within, request, by, level, control)(rows[at], count)
+      cols <- which(apart[slots$index[[2]]])
+      each_block(length(at), 10 * length(cols) + count, function(block) {
+        part <- rows[at[block]]
+        pairs <- cells_of(
+          rep(slots$index[[1]][part], each = length(cols)),
+          rep(slots$index[[2]][cols], length(part))
+        )
+        scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(part))
+        seen <- cbind(match(excluded$index[[2]], cols), match(excluded$index[[1]], part))
+        scores[seen[stats::complete.cases(seen), , drop = FALSE]] <- -Inf
+        merged <- merged_best(lapply(own, \(found) found[, block, drop = FALSE]), cols, scores)
+        best$columns[, at[block]] <<- merged$columns
+        best$scores[, at[block]] <<- merged$scores
+      })
+    }
+    best
+  }
+}
+
+# The excluded cells that a request has, as places among its slots.
+excluded_places <- function(request) {
+  cells <- list(index = Map(`[`, request$places, joined_cells(request$excluded)$index))
+  cells_at(cells, which(cells$index[[1]] > 0 & cells$index[[2]] > 0))
+}
+
+cell_scores <- function(posterior, slots, by, level, control) {
+  if (by == "mean" || length(slots$index[[1]]) == 0) {
+    return(cell_means(posterior, slots, control))
+  }
+  if (by == "draw") {
+    return(utils::tail(c(cell_draws(posterior, slots, 1L, control)), length(slots$index[[1]])))
+  }
+  units <- cell_units(posterior, slots)
+  ends <- inner_intervals(posterior, slots, level, control)
+  units$centre + units$scale * ends[[c(lower = "lwr", upper = "upr")[[by]]]]
+}
+
+# The best of a search's answer and of the `scores` of further `cols`, for each row.
+merged_best <- function(best, cols, scores) {
+  scores <- rbind(replace(best$scores, best$columns == 0, -Inf), scores)
+  columns <- rbind(best$columns, matrix(cols, length(cols), ncol(scores)))
+  sorted <- matrix(order(col(scores), -scores), nrow(scores))[seq_len(nrow(best$scores)), ]
+  list(columns = columns[c(sorted)] * (scores[c(sorted)] > -Inf), scores = scores[c(sorted)])
+}

@@ -1,0 +1,25 @@
+# A validation's scores of each row's ten best columns.
+
+# NULL for a table whose columns have their own units, where a list means nothing.
+ranking_table <- function(refit, held) {
+  if (refit$settings$scale) {
+    return(NULL)
+  }
+  # Every click is a hit, and of values only the high ones.
+  valued <- !isTRUE(engine_of(refit)$merges_repeats)
+  if (valued) held <- cells_at(held, held$value >= liked_value(refit, NULL))
+  if (cell_count(held) == 0) {
+    return(NULL)
+  }
+  request <- held_out_request(refit$data, held)
+  scores_by <- function(by) {
+    list_scores(best_columns(refit, request, listed_count(request), by)$columns, request)
+  }
+  # Where most cells are observed, there is little choice to learn from.
+  chooses <- valued && refit$nobs < prod(used_sizes(refit$data)) / 2
+  scores <- c(
+    list(fit = scores_by("mean")), if (chooses) list(likely = scores_by("likely")),
+    list(most_popular = mean_list_scores(popularity(refit$data), request, refit$control))
+  )
+  data.frame(model = names(scores), do.call(rbind, lapply(scores, list2DF)), row.names = NULL)
+}

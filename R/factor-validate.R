@@ -1,0 +1,209 @@
+#' Check how well a matrix or tensor fit predicts, or compare ranks
+#'
+#' Call `qb_validate(fit)` to cross-validate a fit, then print or plot the result. It splits the
+#' observations into *folds*, refits without each fold, and predicts the fold that was *held out*.
+#'
+#' For a completion, compare the two rows of the table. `"offsets_only"` is a baseline that gives
+#' each row and column a level of its own and nothing more, so a useful fit has a lower `rmse`. The
+#' `coverage` should be near the stated `level`. A matrix's lists from [qb_recommend()] are also
+#' compared with a list of the most popular columns.
+#'
+#' With `ranks`, and always for a fit by [qb_nmf()] (an NMF), it scores each rank instead, and says
+#' whether the same components come back in every fold.
+#'
+#' @section What to hold out:
+#' Hold out what you will have to predict. Cells taken at random have neighbours on every side, so
+#' they flatter a fit that must fill long gaps, new rows or the future.
+#' * `"cells"` deals the observations at random.
+#' * `"rows"` holds out whole rows, which are then predicted from their covariates or the prior.
+#' * `"blocks"` holds out a run of neighbouring columns in each row, such as a country's decade.
+#'   Columns are in the order of the matrix, or of the sorted IDs.
+#' * `"time"` holds out the latest of each row's observations, one part in `folds`, and refits
+#'   once. The fit must have been given `time`.
+#'
+#' A tensor's `"rows"` are the slices of its first mode, and its `"blocks"` run along its last.
+#'
+#' @section Choosing a rank:
+#' The rank that a fit finds counts all the components that the data can tell apart. Real data often
+#' hold more than anyone can read. For a coarser view, take a rank past which the log score gains
+#' little, and at which `least_stable` is near 1. Then refit with `rank`.
+#'
+#' An NMF is refitted by `"vb"`, with the noise levels that it learnt, and each rank starts from the
+#' one below. In a sparse matrix a fold has at most twice as many cells as are stored, or 100,000.
+#' The folds then differ little, so components look more stable than they are.
+#'
+#' @param fit A fit made by [qb_complete()] or [qb_nmf()]. Its settings are used again, at its
+#'   `alpha`.
+#' @param folds A whole number, at least 2. The cells are dealt into folds with the fit's seed.
+#' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
+#' @param level A number between 0 and 1: the prediction intervals' probability in the table.
+#' @param ranks Whole numbers: the ranks to compare. For an NMF, `NULL` takes up to eight, as far as
+#'   the fit's own.
+#' @param by A string: what a completion holds out, `"cells"`, `"rows"`, `"blocks"` or `"time"`.
+#' @param x A check made by `qb_validate()`.
+#' @return A list of class `qb_validation`. Its data frame `scores` has these for the held-out
+#'   cells:
+#'   * `rmse`, the root mean squared error of the predictions;
+#'   * `log_score`, the mean log density that the predictions gave to the values. It rewards being
+#'     both close and honest about the error, and higher is better;
+#'   * `coverage`, the share of the values that fell within their prediction intervals.
+#'
+#'   If the fit scaled its columns, the first two are in the columns' standard deviations.
+#'
+#'   With ranks, `scores` has a row for each `rank`, which `plot()` draws and returns. The
+#'   components of every two folds are paired by the cosine between their columns' factors, `v` in
+#'   [qb_factors()]: 1 means the same shape, and 0 no likeness. `stability` is the mean cosine, and
+#'   `least_stable` that of the worst pair. An empty component counts as 0, and so does a copy of
+#'   another in an NMF. For a tensor the cosines of all dimensions but the first are multiplied.
+#'   `baseline` sets the best rank's `rmse` beside that of the columns' means, and of means that
+#'   vary with the row too.
+#'
+#'   Without ranks it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has
+#'   each model's coverage at each `level`, which `plot()` draws and returns. A binomial or ordinal
+#'   level that straddles an end of the interval counts in part. With `by = "blocks"`,
+#'   `block_coverage` is that of intervals for the mean of each hidden run.
+#'
+#'   `ranking` scores each row's top ten on the first fold, for the `"fit"`, for `"likely"` if under
+#'   half the cells are observed, and for the `"most_popular"` columns. A hit is a held-out click,
+#'   or a held-out value above the mean. `precision` is the share of the ten that are hits, and
+#'   `recall` the share of the row's possible hits that they hold. `ndcg` weighs early hits more,
+#'   and is 1 for a perfect list. `variety` is the share of the columns that are in any list. A fit
+#'   of clicks has only `ranking`; a tensor, or a fit that scaled its columns, has none.
+#' @examples
+#' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
+#' check
+#' plot(check)
+#'
+#' plot(qb_validate(qb_nmf(volcano), ranks = 1:6))
+#' @export
+qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
+                        by = c("cells", "rows", "blocks", "time")) {
+  check_no_dots(...)
+  fit <- check_factored(fit)
+  check_observations(fit$data)
+  if (is_projection(fit)) abort("This fit is a projection. Validate the original one.")
+  fit <- without_constant_columns(fit)
+  level <- check_probability(level, "level")
+  by <- check_choice(by, "by")
+  if (check_count(folds, "folds", min = 2) > fit$nobs) {
+    abort("There are more {.arg folds} than observations.")
+  }
+  by_rank <- !is.null(ranks) || isTRUE(engine_of(fit)$compares_ranks)
+  if (by_rank && by != "cells") {
+    abort("Ranks are compared on cells taken at random. Leave out {.arg by}.")
+  }
+  held <- held_folds(fit, folds, by)
+  check <- counting_warnings(
+    if (by_rank) rank_path(fit, held, ranks, level) else against_baselines(fit, held, level, by)
+  )
+  check[c("folds", "level", "by")] <- list(folds, level, by)
+  structure(check, class = c(if (by_rank) "qb_rank_path", "qb_validation"))
+}
+
+# Refits each of the `candidates` without each fold, and has `judge(refit, split, name, fold)` score
+# it. A candidate has `changes` to the fit's settings, and a `plain` one is fitted by VB with no
+# covariates or times. Returns a list for each candidate, with an entry for each fold.
+cross_validated <- function(fit, folds, candidates, judge) {
+  control <- present_control(fit)
+  judged <- lapply(seq_along(folds), function(fold) {
+    split <- split_data(fit$data, folds[[fold]], control)
+    refit <- NULL
+    Map(function(candidate, name) {
+      refit <<- if (isTRUE(candidate$plain)) {
+        train <- split_data(fit$data, folds[[fold]], control, informed = FALSE)$train
+        refit_factors(fit, train, candidate$changes, "vb", inner_control(control))
+      } else {
+        refit_factors(fit, split$train, candidate$changes, fit$method, control, refit)
+      }
+      judge(refit, split, name, fold)
+    }, candidates, names(candidates))
+  })
+  lapply(stats::setNames(nm = names(candidates)), function(name) pluck(judged, name))
+}
+
+# In the units of the fit's own lines, if it scaled them.
+held_out_scores <- function(fit, refit, test) {
+  units <- mode_scales(fit$posterior, cell_slots(fit$data, test))
+  predictive_scores(refit, full_slots(refit$data, test), test$value, units)
+}
+
+against_baselines <- function(fit, folds, level, by) {
+  lists <- function(refit, test) if (is_able(fit, "recommend")) ranking_table(refit, test)
+  if (is.null(law_of(fit)$scores)) {
+    ranked <- cross_validated(fit, folds[1], list(fit = list()), \(refit, split, ...) {
+      lists(refit, split$test)
+    })
+    return(list(ranking = ranked$fit[[1]]))
+  }
+  offsets <- c(
+    list(rank = 0L, max_rank = NULL, offsets = TRUE, pattern = FALSE, sigma = NULL),
+    engine_of(fit)$plain_settings(fit$settings)
+  )
+  candidates <- list(fit = list(), offsets_only = list(changes = offsets, plain = TRUE))
+  parts <- cross_validated(fit, folds, candidates, function(refit, split, name, fold) {
+    list(
+      cells = held_out_scores(fit, refit, split$test),
+      blocks = if (by == "blocks") covers_block_means(refit, split$test, level),
+      ranking = if (name == "fit" && fold == 1) lists(refit, split$test)
+    )
+  })
+  c(score_tables(parts, level), list(ranking = parts$fit[[1]]$ranking))
+}
+
+# `parts` has each model's folds.
+score_tables <- function(parts, level) {
+  cells <- lapply(parts, function(folds) do.call(rbind, pluck(folds, "cells")))
+  covers <- function(cells, level) stats::weighted.mean(covered_share(cells, level), cells$weight)
+  scores <- data.frame(
+    model = names(cells),
+    rmse = vapply(cells, function(e) sqrt(stats::weighted.mean(e$error^2, e$weight)), 0),
+    log_score = vapply(cells, function(e) stats::weighted.mean(e$log_score, e$weight), 0),
+    coverage = vapply(cells, covers, 0, level),
+    row.names = NULL
+  )
+  blocks <- lapply(parts, function(folds) unlist(pluck(folds, "blocks")))
+  if (length(blocks$fit) > 0) scores$block_coverage <- unname(vapply(blocks, mean, 0))
+  levels <- c(1:19 / 20, 0.99)
+  coverages <- lapply(cells, function(e) vapply(levels, covers, 0, cells = e))
+  list(scores = scores, calibration = data.frame(level = levels, coverages))
+}
+
+#' @export
+print.qb_validation <- function(x, ...) {
+  over <- switch(x$by %||% "cells",
+    cells = "over {x$folds} folds", time = "on each row's latest observations",
+    "over {x$folds} folds of {x$by}"
+  )
+  if (!is.null(x$scores)) {
+    say(paste0("Held-out scores ", over, ", with {100 * x$level}% prediction intervals:"))
+    print(x$scores, digits = 3, row.names = FALSE)
+  }
+  if (!is.null(x$ranking)) {
+    say("Lists of {list_length}, against what one fold held out:")
+    print(x$ranking, digits = 3, row.names = FALSE)
+  }
+  invisible(x)
+}
+
+#' @rdname qb_validate
+#' @export
+plot.qb_validation <- function(x, ...) {
+  if (is.null(x$calibration)) {
+    draw(graphics::barplot, list(
+      height = x$ranking$ndcg, names.arg = c("Fit", "Most popular"), col = c(accent, "grey60"),
+      border = NA, ylab = "NDCG of the held-out top ten"
+    ), ...)
+    return(invisible(x$ranking))
+  }
+  draw(graphics::matplot, list(
+    x = x$calibration$level, y = x$calibration[-1], type = "o", lty = 1, pch = c(16, 2),
+    col = c(accent, "grey40"), xlim = 0:1, ylim = 0:1, xlab = "Stated coverage",
+    ylab = "Held-out coverage"
+  ), ...)
+  graphics::abline(0, 1, lty = 2)
+  graphics::legend(
+    "topleft", c("Fit", "Offsets only", "Perfect"), pch = c(16, 2, NA), lty = c(1, 1, 2),
+    col = c(accent, "grey40", "black"), bty = "n"
+  )
+  invisible(x$calibration)
+}

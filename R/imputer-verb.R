@@ -1,0 +1,79 @@
+#' Fill the holes in a table
+#'
+#' Give it a data frame with missing cells, its *holes*, and it returns the same table with a best
+#' guess in each. Its class, column types, levels and attributes are kept. If you will compute
+#' standard errors or tests from it, give `times` and read the next section.
+#'
+#' `vignette("imputing")` is a guide. [qb_imputer()] says how each type of column is filled, and
+#' how good the guesses are. IDs and wholly blank rows come back as they are: see [qb_columns].
+#'
+#' @section Inference:
+#' One table of best guesses understates the uncertainty in whatever is computed from it. For
+#' inference ask for several random tables, run the analysis on each, and pool:
+#'
+#' ```r
+#' tables <- qb_impute(table, times = 20)
+#' mice::pool(lapply(tables, function(filled) lm(y ~ x, filled)))
+#'
+#' # Or make the object that mice's other functions take
+#' mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
+#' ```
+#'
+#' This is *multiple imputation*. It assumes that whether a cell is missing may depend on what is
+#' observed, but not on the cell's own value. It suits analyses that are linear in the columns: put
+#' any square or interaction that you will fit into the table as a column.
+#'
+#' The tables come from a Gibbs sampler, by R's seed. In its model the numeric columns are jointly
+#' normal, each *label* (a value of a factor or of text) shifts their mean, and hidden classes of
+#' rows tie the labels to each other. Draws are then moved to the nearest possible value. Two chains
+#' run until they agree, and warn if they never do.
+#'
+#' A wide table, with under two rows for each numeric column and label, is drawn by
+#' [qb_complete()]'s sampler instead. Its low rank predicts well but biases a regression between the
+#' columns, and a note says so.
+#'
+#' @section A fit made by qb_complete() or qb_nmf():
+#' Give such a fit in place of a table to fill its own data by that model. The fit of a long table
+#' keeps only the columns of its formula, and an NMF or a projection only those that it used, so use
+#' `qb_impute(fit, newdata = data)` to have them all.
+#'
+#' Only missing numbers are filled. Columns that are not numeric, logical ones included, are left as
+#' they are. An integer column with holes becomes double, and keeps attributes such as a label. A
+#' column of which the fit saw neither values nor covariates is left, with a note. For a long table,
+#' the holes are its rows with both IDs and no value. A sparse matrix comes back dense. A binomial
+#' or ordinal fit fills each hole with a level, the median one or a drawn one.
+#'
+#' The holes get the fit's own means or draws, except in two cases where low rank would mislead:
+#' * If a Gaussian fit's data frame has columns of labels, [qb_imputer()] fills it, so that they
+#'   inform the numbers.
+#' * If its table has many rows for its columns, random tables come from the sampler above.
+#'
+#' Neither exception holds for an NMF, a projection, or a fit with weights or covariates.
+#'
+#' @param fit A data frame, tibble, data.table or matrix; an imputer made by [qb_imputer()]; or a
+#'   fit made by [qb_complete()], [qb_nmf()] or [qb_project()].
+#' @param times A whole number of random imputations, or `NULL` for the best guess.
+#' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
+#'   `NULL`. For the fit of a long table, any such table; for a projection, the table that was
+#'   projected. For the best guess no new row affects another.
+#' @return The filled table or, with `times`, a list of that many.
+#' @examples
+#' head(qb_impute(airquality))
+#'
+#' set.seed(1)
+#' tables <- qb_impute(airquality, times = 5)
+#' sapply(tables, function(table) coef(lm(Ozone ~ Solar.R, table))[[2]])
+#' @export
+qb_impute <- function(fit, times = NULL, newdata = NULL) {
+  times <- check_optional(times, check_count, "times")
+  if (is.data.frame(fit) || is.matrix(fit)) {
+    fit <- if (is.null(times)) qb_imputer(fit) else unfitted_imputer(fit)
+  }
+  if (inherits(fit, "qb_imputer")) {
+    return(impute_table(check_fit(fit), times, newdata))
+  }
+  if (!inherits(fit, factor_classes)) {
+    refuse_argument(fit, "fit", "a table, or a fit made by qb_imputer(), qb_complete() or qb_nmf()")
+  }
+  impute_completion(fit, times, newdata)
+}

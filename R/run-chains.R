@@ -1,0 +1,40 @@
+# The one rule for how long chains run. Unless the user gave `iterations`, chains that have not
+# settled go on to twice their length, up to a sampler's `doublings`. They have settled when all
+# that they watch has an R-hat of at most `rhat` and, if that is asked, an effective sample of
+# `ess`.
+
+chain_rule <- function(doublings, rhat = 1.05, ess = 0) {
+  list(doublings = doublings, rhat = rhat, ess = ess)
+}
+
+# A factor model stops early, so it asks for more than to escape the warning.
+factor_chains <- chain_rule(doublings = 2, ess = 100)
+
+# The multiples of the first length at which the chains may stop.
+chain_stretches <- function(rule, control) 2^seq(0, rule$doublings * is.null(control$iterations))
+
+# The `trace` has a column for each quantity, chain after chain. A constant one has no diagnostics.
+has_settled <- function(trace, control, rule) {
+  settled <- function(values) {
+    chains <- matrix(values, ncol = control$chains)
+    chains <- chains[seq_len(nrow(chains)) > control$warmup, , drop = FALSE]
+    if (rule$ess == 0) {
+      return(posterior::rhat_basic(chains) <= rule$rhat)
+    }
+    posterior::rhat(chains) <= rule$rhat &&
+      suppressWarnings(posterior::ess_bulk(chains)) >= rule$ess
+  }
+  all(apply(trace, 2, settled), na.rm = TRUE)
+}
+
+# For the core's loop, which gives it the trace and is told the further sweeps of each chain.
+# `control` has the first length, and `watched(names)` picks the trace's columns.
+more_sweeps <- function(rule, control, stretches, watched) {
+  function(trace) {
+    sweeps <- nrow(trace) / control$chains
+    if (sweeps >= max(stretches) * control$iterations) {
+      return(0)
+    }
+    if (has_settled(trace[, watched(colnames(trace)), drop = FALSE], control, rule)) 0 else sweeps
+  }
+}
