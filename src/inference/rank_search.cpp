@@ -35,7 +35,7 @@ bool RankSearch::restructure(double gain, bool ending) {
     const bool changed = model_.rank() != old_rank || model_.score(objective_) < clearly_better;
     move_ = changed ? 0 : move_ + 1;
   }
-  return begin_trial() || restored;
+  return begin_trial() || model_.refine() || restored;
 }
 
 // A proposal that is already ahead would only have gained from more sweeps.

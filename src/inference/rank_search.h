@@ -67,6 +67,10 @@ class Searchable : public Sweeper, public Archivable {
   virtual std::vector<Move> moves() = 0;
 
   virtual std::unique_ptr<Snapshot> snapshot() = 0;
+
+  // No move is left, so a model that searched by cheap sweeps goes over to its exact ones. Returns
+  // whether it did.
+  virtual bool refine() { return false; }
 };
 
 // It is complete once no move improves the fit.
