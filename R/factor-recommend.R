@@ -2,8 +2,9 @@
 #'
 #' Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
 #' best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
-#' give `by = "likely"`. `vignette("recommending")` is a guide. It works in blocks, and never
-#' forms the whole matrix.
+#' give `by = "likely"`. `vignette("recommending")` is a guide. It never forms the whole matrix,
+#' and skips columns that cannot make a list, so the lists are exact. Of two equal scores, the
+#' earlier column's comes first.
 #'
 #' @param fit A fit made by [qb_complete()], or by [qb_project()] from one.
 #' @param rows A vector of the rows' IDs, or `NULL` for all. As in [predict.qb_lowrank()], numbers

@@ -33,9 +33,10 @@ column_search <- function(posterior, request, by, level, control) {
   }
   if (by == "draw") posterior <- draw_factors(posterior, picked_draws(posterior, 1L), control)
   probability <- switch(by, lower = (1 - level) / 2, upper = (1 + level) / 2, NaN)
+  # As normal_interval() has it, so that the scores are its ends to the last digit.
+  deviate <- sign(probability - 0.5) * stats::qnorm((1 + level) / 2)
   ranking <- list(
-    probability = probability, deviate = stats::qnorm(probability), centres = units$centre,
-    scales = units$scale
+    probability = probability, deviate = deviate, centres = units$centre, scales = units$scale
   )
   function(rows, count) {
     places <- request$places

@@ -138,3 +138,15 @@ drifting_stream <- function(seed = 1) {
   noise <- rbind(matrix(stats::runif(200, -0.5, 0.5), 100), matrix(stats::rnorm(200), 100))
   list(x = cbind(centre, 5 * sin(centre)) + noise, clusters = 0:199 %/% 20 + 1)
 }
+
+# Check-ins, as He and others (2020) split them. A line of the file has a user and then their items.
+gowalla <- function() {
+  cached("gowalla", function() {
+    repository <- "https://raw.githubusercontent.com/gusye1234/LightGCN-PyTorch/master"
+    lines <- strsplit(readLines(file.path(repository, "data/gowalla/train.txt")), " ")
+    ids <- lapply(lines, function(line) as.integer(line) + 1L)
+    data.frame(
+      user = rep(vapply(ids, `[`, 0L, 1), lengths(ids) - 1), item = unlist(lapply(ids, `[`, -1))
+    )
+  })
+}
