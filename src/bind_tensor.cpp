@@ -71,7 +71,7 @@ class TensorFitter : public Fitter {
     return *search_;
   }
 
-  void set_alpha(double alpha) override { fit_->model().set_alpha(alpha); }
+  void set_alpha(double alpha) override { fit_->set_alpha(alpha); }
 
   Rcpp::List describe_optimum() override {
     const tensor::Model& model = fit_->model();

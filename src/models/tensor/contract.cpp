@@ -5,153 +5,270 @@
 namespace qb::tensor {
 namespace {
 
-// The other modes' rows. Their tails start at `gap`, on a whole vector.
+// A tile's sums stay in registers, of which AVX2 has 16.
+constexpr Index kTileVectors = 8;
+
+// A few of the columns, in every other mode. A pass over the cells reads one tile, which fits in a
+// cache that whole rows would overflow.
 template <class Number>
-struct Operands {
-  std::vector<Gathered<Number>> modes;
-  Index head;
-  Index gap;
-  Index tail;
+struct Tile {
+  static constexpr Index kLanes = kVectorBytes / Index{sizeof(Number)};
+
+  Range columns;
+  bool valued;  // are its products times the cells' values?
+  bool last;    // does it end in the column of ones?
+  std::vector<Gathered<Number>> modes{};
+  std::vector<Number> total{};  // of the last mode's rows
+
+  Index vectors() const {
+    const Index needed = (columns.size() + kLanes - 1) / kLanes;
+    return needed <= 2 ? 2 : needed <= 4 ? 4 : kTileVectors;
+  }
 };
 
-template <class Number, bool kWeighted>
-class ProductSums {
- public:
-  ProductSums(const Slices& cells, const Operands<Number>& operands)
-      : cells_(cells),
-        operands_(operands),
-        stride_(operands.modes[0].stride()),
-        sums_(stride_, 0),
-        products_(kGroup * stride_) {}
+// N vectors, which the compiler keeps in registers.
+template <Index W, class Number, int N>
+struct Strip {
+  using L = Pack<W, Number>;
+  static constexpr Index kCount = N * L::kCount;
 
-  template <Index W>
-  QB_INLINE static void run(const Slices& cells, const Contraction& how, Range slices,
-                            const Operands<Number>& operands, Table* table) {
-    ProductSums sums(cells, operands);
-    for (Index i = slices.begin; i < slices.end; ++i) {
-      const Range own = cells.cells_of(i);
-      std::fill_n(table->row(i), table->cols(), 0.0);
-      for (Index first = own.begin; first < own.end; first += kFloatRun) {
-        const Index end = std::min(first + kFloatRun, own.end);
-        for (Index e = first; e < end; e += kGroup) sums.add_group<W>(how, {e, end});
-        sums.empty_into<W>(table->row(i));
-      }
-    }
+  typename L::Vec at[N];
+
+  QB_INLINE void clear() { QB_UNROLL for (int v = 0; v < N; ++v) at[v] = typename L::Vec{}; }
+  QB_INLINE void load(const Number* x) {
+    QB_UNROLL for (int v = 0; v < N; ++v) at[v] = L::at(x)[v];
+  }
+  QB_INLINE void add(const Number* x, Number factor) {
+    QB_UNROLL for (int v = 0; v < N; ++v) at[v] += L::at(x)[v] * factor;
+  }
+  QB_INLINE void subtract(const Number* x) {
+    QB_UNROLL for (int v = 0; v < N; ++v) at[v] -= L::at(x)[v];
+  }
+  QB_INLINE void add_product(const Number* x, const Number* y, Number factor) {
+    QB_UNROLL for (int v = 0; v < N; ++v) at[v] += L::at(x)[v] * factor * L::at(y)[v];
+  }
+  QB_INLINE void add_times_to(const Number* x, Number* out) const {
+    QB_UNROLL for (int v = 0; v < N; ++v) L::at(out)[v] += at[v] * L::at(x)[v];
+  }
+  QB_INLINE void add_to(Number* out) const {
+    QB_UNROLL for (int v = 0; v < N; ++v) L::at(out)[v] += at[v];
+  }
+};
+
+// Adds up N vectors of a tile's columns, from `first` on, over one slice after another.
+template <Index W, class Number, int N, bool kValued>
+class StripSums {
+ public:
+  QB_INLINE StripSums(const Slices& cells, const Contraction& how, const Tile<Number>& tile,
+                      Index first)
+      : cells_(cells),
+        tile_(tile),
+        values_(how.values),
+        weights_(how.weights),
+        next_index_(cells.others.front().data()),
+        last_index_(cells.others.back().data()),
+        next_rows_(tile.modes.front().row(0) + first),
+        last_rows_(tile.modes.back().row(0) + first),
+        total_(tile.total.data() + first),
+        first_(first),
+        count_(std::min(Sums::kCount, tile.columns.size() - first)) {}
+
+  // `row` is the slice's whole row of sums.
+  QB_INLINE void sum(Index slice, double* row) {
+    out_ = row + tile_.columns.begin + first_;
+    std::fill_n(out_, count_, 0.0);
+    squares_ = 0;
+    cells_.fibres.empty() ? add_by_cell(slice) : add_by_fibre(slice);
+    if (tile_.last && first_ + count_ == tile_.columns.size()) out_[count_ - 1] = squares_;
   }
 
  private:
-  static constexpr int kGroup = 4;
+  using Sums = Strip<W, Number, N>;
+  static constexpr Index kStride = N * Tile<Number>::kLanes;
 
-  // The product of a cell's rows in all the other modes but the first.
-  template <Index W>
-  QB_INLINE const Number* later_product(Index e, Number* room) const {
+  QB_INLINE const Number* last_row(Index k) const { return last_rows_ + k * kStride; }
+
+  // The product of a cell's rows in all the other modes but the last. `next` is its index in the
+  // first of them.
+  QB_INLINE const Number* shared_row(Index e, Index next) {
     using L = Pack<W, Number>;
-    const Number* product = operands_.modes[1].row(cells_.others[1][e]);
-    for (std::size_t m = 2; m < operands_.modes.size(); ++m) {
-      const Number* row = operands_.modes[m].row(cells_.others[m][e]);
-      for (Index k = 0; k < stride_; k += L::kCount) {
-        *L::at(room + k) = *L::at(product + k) * *L::at(row + k);
-      }
-      product = room;
+    const Number* product = next_rows_ + next * kStride;
+    for (std::size_t m = 1; m < shared_modes_; ++m) {
+      const Number* row = tile_.modes[m].row(cells_.others[m][e]) + first_;
+      QB_UNROLL for (int v = 0; v < N; ++v) L::at(room_)[v] = L::at(product)[v] * L::at(row)[v];
+      product = room_;
     }
     return product;
   }
 
-  // Adds the first few of the cells.
-  template <Index W>
-  QB_INLINE void add_group(const Contraction& how, Range some) {
-    using L = Pack<W, Number>;
-    const Number* a[kGroup];
-    const Number* b[kGroup];
-    Number y[kGroup];
-    [[maybe_unused]] Number w[kGroup];
-    const double* values = how.values;
-    const Gathered<Number>& first = operands_.modes[0];
-    const Index gap = operands_.gap;
-    const Index stride = stride_;
-    const Index last = gap + operands_.tail;
-    double squares = 0;
-    QB_UNROLL for (int r = 0; r < kGroup; ++r) {
-      const Index e = std::min(some.begin + r, some.end - 1);
-      a[r] = r < some.size() ? first.row(cells_.others[0][e]) : first.zeros();
-      b[r] = later_product<W>(e, products_.data() + r * stride);
-      const double weight = kWeighted ? how.weights[e] : 1;
-      w[r] = static_cast<Number>(weight);
-      y[r] = static_cast<Number>(weight * values[e]);
-      squares += weight * values[e] * values[e] * a[r][last] * b[r][last];
-    }
-    squares_ += squares;
-    Number* sums = sums_.data();
-    for (Index k = 0; k < gap; k += L::kCount) {
-      typename L::Vec sum = *L::at(sums + k);
-      QB_UNROLL for (int r = 0; r < kGroup; ++r) {
-        if constexpr (kWeighted) {
-          sum += *L::at(a[r] + k) * *L::at(b[r] + k) * w[r];
-        } else {
-          sum += *L::at(a[r] + k) * *L::at(b[r] + k);
-        }
+  QB_INLINE double factor(Index e) const {
+    const double value = kValued ? values_[e] : 1;
+    return weights_ ? weights_[e] * value : value;
+  }
+
+  QB_INLINE void add_by_cell(Index slice) {
+    const Range own = cells_.cells_of(slice);
+    for (Index begin = own.begin; begin < own.end; begin += kFloatRun) {
+      Sums sums;
+      sums.clear();
+      double squares = 0;
+      for (Index e = begin, end = std::min(begin + kFloatRun, own.end); e < end; ++e) {
+        const Number* shared = shared_row(e, next_index_[e]);
+        const Number* row = last_row(last_index_[e]);
+        const double times = factor(e);
+        sums.add_product(shared, row, static_cast<Number>(times));
+        if constexpr (kValued) squares += times * values_[e] * shared[count_ - 1] * row[count_ - 1];
       }
-      *L::at(sums + k) = sum;
-    }
-    for (Index k = gap; k < last; k += L::kCount) {
-      typename L::Vec sum = *L::at(sums + k);
-      QB_UNROLL for (int r = 0; r < kGroup; ++r) sum += *L::at(a[r] + k) * *L::at(b[r] + k) * y[r];
-      *L::at(sums + k) = sum;
+      squares_ += squares;
+      sums.add_to(held_);
+      empty_held();
     }
   }
 
-  template <Index W>
-  QB_INLINE void empty_into(double* out) {
-    add_to_doubles<W>(sums_.data(), operands_.head, out);
-    add_to_doubles<W>(sums_.data() + operands_.gap, operands_.tail, out + operands_.head);
-    out[operands_.head + operands_.tail] += std::exchange(squares_, 0);
-    std::fill(sums_.begin(), sums_.end(), Number{0});
+  QB_INLINE void add_by_fibre(Index slice) {
+    const Fibres& fibres = cells_.fibres;
+    const Fibre* all = fibres.all.data();
+    const std::uint16_t* gaps = fibres.gaps.data() + fibres.gap_start[slice];
+    const bool alike = !kValued && !weights_;
+    const Range own{fibres.start[slice], fibres.start[slice + 1]};
+    Index e = cells_.start[slice];
+    for (Index begin = own.begin; begin < own.end; begin += kFloatRun) {
+      for (Index f = begin, end = std::min(begin + kFloatRun, own.end); f < end; ++f) {
+        const Fibre fibre = all[f];
+        const Number* shared = shared_row(e, fibre.place);
+        if (alike && fibre.gaps != Fibre::kUnlisted) {
+          add_all_but(gaps, fibre.gaps, shared);
+          gaps += fibre.gaps;
+        } else {
+          add_fibre({e, e + fibre.cells}, shared);
+        }
+        e += fibre.cells;
+      }
+      empty_held();
+    }
+  }
+
+  QB_INLINE void add_fibre(Range fibre, const Number* shared) {
+    for (Index begin = fibre.begin; begin < fibre.end; begin += kFloatRun) {
+      Sums sums;
+      sums.clear();
+      double squares = 0;
+      for (Index e = begin, end = std::min(begin + kFloatRun, fibre.end); e < end; ++e) {
+        const Number* row = last_row(last_index_[e]);
+        const double times = factor(e);
+        sums.add(row, static_cast<Number>(times));
+        if constexpr (kValued) squares += times * values_[e] * row[count_ - 1];
+      }
+      if constexpr (kValued) squares_ += squares * shared[count_ - 1];
+      sums.add_times_to(shared, held_);
+    }
+  }
+
+  QB_INLINE void add_all_but(const std::uint16_t* gaps, Index count, const Number* shared) {
+    Sums sums;
+    sums.load(total_);
+    for (Index g = 0; g < count; ++g) sums.subtract(last_row(gaps[g]));
+    sums.add_times_to(shared, held_);
+  }
+
+  QB_INLINE void empty_held() {
+    add_to_doubles<W>(held_, count_, out_);
+    std::fill_n(held_, Sums::kCount, Number{0});
   }
 
   const Slices& cells_;
-  const Operands<Number>& operands_;
-  Index stride_;
-  Buffer<Number> sums_;
-  Buffer<Number> products_;
-  double squares_ = 0;
+  const Tile<Number>& tile_;
+  const double* values_;
+  const double* weights_;
+  const std::int32_t* next_index_;
+  const std::int32_t* last_index_;
+  const Number* next_rows_;
+  const Number* last_rows_;
+  const Number* total_;
+  Index first_;
+  Index count_;  // of the columns that are not padding
+  std::size_t shared_modes_ = tile_.modes.size() - 1;
+  double* out_ = nullptr;
+  double squares_ = 0;  // the sum of the last column, times the squared values
+  alignas(kVectorBytes) Number held_[Sums::kCount] = {};
+  alignas(kVectorBytes) Number room_[Sums::kCount] = {};
 };
 
-template <class Number>
-void gather(const Terms& terms, Operands<Number>& operands, const Runtime& runtime) {
-  const Table& rows = *terms.rows;
-  Gathered<Number>& gathered = operands.modes.emplace_back();
-  gathered.reshape({0, rows.rows()}, operands.gap + operands.tail + 1, kVectorBytes);
-  runtime.for_each(split_evenly(rows.rows(), 4 * rows.cols()), [&](Range some) {
-    for (Index j = some.begin; j < some.end; ++j) {
-      const double weight = terms.weights->size() > 0 ? (*terms.weights)[j] : 1;
-      const auto weighted = [weight](double x) { return static_cast<Number>(weight * x); };
-      const double* row = rows.row(j);
-      std::fill_n(gathered.row(j), gathered.stride(), Number{0});
-      std::transform(row, row + operands.head, gathered.row(j), weighted);
-      std::transform(row + operands.head, row + rows.cols(), gathered.row(j) + operands.gap,
-                     weighted);
+template <int N, bool kValued>
+struct TileSums {
+  template <Index W, class Number>
+  QB_INLINE static void run(const Slices& cells, const Contraction& how, const Tile<Number>& tile,
+                            Range slices, Table* table) {
+    for (Index first = 0; first < tile.columns.size(); first += Strip<W, Number, N>::kCount) {
+      StripSums<W, Number, N, kValued> sums(cells, how, tile, first);
+      for (Index i = slices.begin; i < slices.end; ++i) sums.sum(i, table->row(i));
     }
-  });
+  }
+};
+
+template <bool kValued, class... Args>
+void dispatch_tile(Index vectors, Isa isa, const Args&... args) {
+  if (vectors == 2) return dispatch<TileSums<2, kValued>>(isa, args...);
+  if (vectors == 4) return dispatch<TileSums<4, kValued>>(isa, args...);
+  dispatch<TileSums<kTileVectors, kValued>>(isa, args...);
+}
+
+template <class Number>
+std::vector<Tile<Number>> split_columns(Index head, Index cols) {
+  constexpr Index kWidth = kTileVectors * Tile<Number>::kLanes;
+  std::vector<Tile<Number>> tiles;
+  for (Index begin = 0; begin < cols; begin = tiles.back().columns.end) {
+    const Index end = std::min(begin + kWidth, begin < head ? head : cols);
+    tiles.push_back({{begin, end}, begin >= head, end == cols});
+  }
+  return tiles;
+}
+
+template <class Number>
+void gather(const Terms& terms, Tile<Number>& tile) {
+  const Table& rows = *terms.rows;
+  Gathered<Number>& gathered = tile.modes.emplace_back();
+  gathered.reshape({0, rows.rows()}, tile.columns.size(), tile.vectors() * kVectorBytes);
+  for (Index j = 0; j < rows.rows(); ++j) {
+    const double weight = terms.weights->size() > 0 ? (*terms.weights)[j] : 1;
+    gathered.set_row(j, rows.row(j) + tile.columns.begin, weight);
+  }
+}
+
+template <class Number>
+std::vector<Number> total_row(const Gathered<Number>& rows) {
+  std::vector<double> total(rows.stride());
+  for (Index j = 0; j < rows.lines().end; ++j)
+    add_to_doubles<2>(rows.row(j), rows.stride(), total.data());
+  return {total.begin(), total.end()};
 }
 
 template <class Number>
 void contract_in(const Tensor& cells, const std::vector<Terms>& terms, const Contraction& how,
                  Table& sums, const Runtime& runtime) {
-  constexpr Index kLanes = kVectorBytes / Index{sizeof(Number)};
-  const Index cols = terms[how.mode].rows->cols();
-  const auto modes = static_cast<int>(cells.size());
-  Operands<Number> operands{
-      {}, how.head, (how.head + kLanes - 1) / kLanes * kLanes, cols - how.head - 1};
-  for (int step = 1; step < modes; ++step) {
-    gather(terms[mode_after(cells, how.mode, step)], operands, runtime);
-  }
   const Slices& own = cells[how.mode];
-  sums.reshape(own.size(), cols);
-  runtime.for_each(own.split(modes * (cols / 4 + 8)), [&](Range slices) {
-    if (how.weights) {
-      dispatch<ProductSums<Number, true>>(runtime.isa(), own, how, slices, operands, &sums);
+  const auto modes = static_cast<int>(cells.size());
+  sums.reshape(own.size(), terms[how.mode].rows->cols());
+  std::vector<Tile<Number>> tiles = split_columns<Number>(how.head, sums.cols());
+  const auto count = static_cast<Index>(tiles.size());
+  Index rows = 0;
+  for (const Slices& slices : cells) rows += slices.size();
+  runtime.for_each(split_evenly(count, rows * 256), [&](Range some) {
+    for (Index t = some.begin; t < some.end; ++t) {
+      for (int step = 1; step < modes; ++step)
+        gather(terms[mode_after(cells, how.mode, step)], tiles[t]);
+      tiles[t].total = total_row(tiles[t].modes.back());
+    }
+  });
+  const Blocks blocks = own.split(modes * kTileVectors);
+  const auto each = static_cast<Index>(blocks.size());
+  runtime.run(count * each, [&](Index task) {
+    const Tile<Number>& tile = tiles[task / each];
+    const Range slices = blocks[task % each];
+    if (tile.valued) {
+      dispatch_tile<true>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
     } else {
-      dispatch<ProductSums<Number, false>>(runtime.isa(), own, how, slices, operands, &sums);
+      dispatch_tile<false>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
     }
   });
 }

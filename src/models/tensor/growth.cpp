@@ -25,19 +25,15 @@ Buffer<double> standardised(Buffer<double> left, const double* weights) {
   return left;
 }
 
-// A fibre is the cells that differ only in their last index. This multiplies x by the Gram matrix
-// of the fibres, less its diagonal, which holds the noise and would drown a sparse tensor's signal.
+// Multiplies x by the Gram matrix of the fibres, less its diagonal, which holds the noise and would
+// drown a sparse tensor's signal.
 void add_fibres(const Slices& cells, const double* values, Range slices, const Table& x,
                 Table& out) {
   const Buffer<std::int32_t>& last = cells.others.back();
-  const auto same_fibre = [&](Index e, Index f) {
-    return std::all_of(cells.others.begin(), cells.others.end() - 1,
-                       [&](const auto& index) { return index[e] == index[f]; });
-  };
   Vector sum(x.cols());
   for (Index i = slices.begin; i < slices.end; ++i) {
     for (Index first = cells.start[i], end = first; first < cells.start[i + 1]; first = end) {
-      while (end < cells.start[i + 1] && same_fibre(first, end)) ++end;
+      end = cells.first_fibre({first, cells.start[i + 1]}).end;
       if (end - first == 1) continue;
       sum.setZero();
       for (Index e = first; e < end; ++e) sum += values[e] * row_of(x, last[e]);
@@ -131,14 +127,14 @@ void grow(Model& model, Index wanted) {
   Vector sizes;
   const Working working = model.working();
   for (int mode = 0; mode < modes; ++mode) {
-    left[mode] = residuals(model, working, mode);
     terms[mode] = {&tables[mode], &model.noise().lines(mode).weights()};
     tables[mode] = as_terms(random_columns(cells[mode].size(), count, stream), sizes);
   }
   const int next = mode_after(cells, longest);
-  Table directions =
-      leading_directions(cells[next], standardised(left[next], working.weights(next)).data(),
-                         cells[longest].size(), count, model.runtime());
+  Table directions = leading_directions(
+      cells[next], standardised(residuals(model, working, next), working.weights(next)).data(),
+      cells[longest].size(), count, model.runtime());
+  for (int mode = 0; mode < modes; ++mode) left[mode] = residuals(model, working, mode);
   // Where the fibres show no direction, a random one takes its place.
   directions += random_columns(directions.rows(), count, stream) *= 1e-6;
   tables[longest] = as_terms(directions, sizes);

@@ -16,6 +16,9 @@ constexpr double kPinned = 1e40;
 // the objective, and it crosses the long valleys of similar components sooner.
 constexpr double kOverstep = 1.5;
 
+// A slice this much more precise than floats allow still has its noise's variance to about 0.1%.
+constexpr double kRoughSlice = 10;
+
 // The random stream of the likelihood's parameters, clear of those of any number of modes.
 constexpr std::uint64_t kSiteBlock = 1000;
 
@@ -90,13 +93,13 @@ Working Model::settle(const Take& take) {
   return sites;
 }
 
-void Model::sweep(const Take& take) {
+void Model::sweep(const Take& take, Sums sums) {
   if (!take.is_draw()) rebalance();
   const Working seen = settle(take.within(kSiteBlock));
   entropy_ = 0;
   Vector errors;
   for (int mode = 0; mode < modes(); ++mode) {
-    errors = update_mode(mode, seen, take);
+    errors = update_mode(mode, seen, take, allows_floats(sums));
     if (!noise_held_) noise_.update_lines(mode, errors, take.within(modes(), mode));
   }
   noise_.update_shared(modes() - 1, errors, take.within(modes() + 1));
@@ -110,23 +113,34 @@ double Model::objective() const {
   return total;
 }
 
-bool Model::allows_floats() const {
-  double most = noise_.shared().precision();
+// Exact sums must resolve the noise of the most precise cell. Rough ones must resolve that of the
+// mean cell, which the objective sums, and less finely that of the most precise slice.
+bool Model::allows_floats(Sums sums) const {
+  double mean = noise_.shared().precision();
+  double best_cell = 1;
+  double best_slice = 1;
   for (int mode = 0; mode < modes(); ++mode) {
-    if (noise_.lines(mode).uneven()) most *= noise_.lines(mode).weights().maxCoeff();
+    if (!noise_.lines(mode).uneven()) continue;
+    const Vector& weights = noise_.lines(mode).weights();
+    const Slices& slices = cells()[mode];
+    const double average = dot(weights.data(), slices.counts.data(), slices.size()) / slices.total;
+    mean *= average;
+    best_cell *= weights.maxCoeff() / average;
+    best_slice = std::max(best_slice, weights.maxCoeff() / average);
   }
-  return runtime_->allows_floats(static_cast<double>(cells()[0].value.size()), most);
+  const double most = sums == Sums::rough ? std::max(best_slice / kRoughSlice, 1.0) : best_cell;
+  return runtime_->allows_floats(static_cast<double>(cells()[0].value.size()), mean * most);
 }
 
 // Returns each slice's squared error, under the weights of the other modes.
-Vector Model::update_mode(int mode, const Working& working, const Take& take) {
+Vector Model::update_mode(int mode, const Working& working, const Take& take, bool floats) {
   const Index d = columns();
   std::vector<Terms> terms(modes());
   for (int k = 0; k < modes(); ++k) terms[k] = {&moments_[k], &noise_.lines(k).weights()};
   Table sums;
   contract(cells(), terms,
-           {mode, working.values(mode), working.weights(mode), packed_size(d), allows_floats()},
-           sums, *runtime_);
+           {mode, working.values(mode), working.weights(mode), packed_size(d), floats}, sums,
+           *runtime_);
 
   Vector centre(d);
   Vector precision(d);

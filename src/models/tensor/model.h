@@ -23,13 +23,18 @@ struct Settings {
   std::optional<completion::Response> response;  // none for Gaussian noise
 };
 
+// Rough sums are in floats for some large tensors whose exact ones need doubles.
+enum class Sums { exact, rough };
+
 class Model {
  public:
   // It starts with no components, and borrows the cells and the runtime.
   Model(const Tensor& cells, const Settings& settings, const Runtime& runtime);
 
   // Each unknown in turn takes its moments, or a draw, from its conditional.
-  void sweep(const Take& take);
+  void sweep(const Take& take, Sums sums = Sums::exact);
+
+  bool allows_floats(Sums sums) const;
 
   // Minus the evidence lower bound, up to a constant. It holds after a sweep that took moments.
   double objective() const;
@@ -75,7 +80,6 @@ class Model {
 
  private:
   bool is_pinned(int mode, Index column) const { return column < offsets_ && column != mode; }
-  bool allows_floats() const;
   double mean_log_weight(int mode) const;
   double prior_mean(Index column) const { return column < offsets_ ? offset_level_ : 0; }
 
@@ -84,7 +88,7 @@ class Model {
 
   void rebalance();
   Working settle(const Take& take);
-  Vector update_mode(int mode, const Working& working, const Take& take);
+  Vector update_mode(int mode, const Working& working, const Take& take, bool floats);
   void update_variances(const Take& take);
 
   const Tensor* cells_;

@@ -89,6 +89,9 @@ Tensor sort_cells(const Source& source, const Runtime& runtime) {
     slices.total = std::accumulate(slices.counts.begin(), slices.counts.end(), 0.0);
   }
   place_by_first_mode(cells);
+  runtime.run(modes, [&](Index mode) {
+    cells[mode].fibres = find_fibres(cells[mode], source.sizes[(mode + modes - 1) % modes]);
+  });
   return cells;
 }
 

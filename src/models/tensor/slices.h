@@ -3,6 +3,7 @@
 #pragma once
 
 #include "math/product.h"
+#include "models/tensor/fibres.h"
 
 namespace qb::tensor {
 
@@ -27,10 +28,19 @@ struct Slices {
   Buffer<double> weight;                     // empty stands for ones
   Buffer<std::int32_t> places;               // each cell's place in the first mode's order
   double total = 0;                          // of the counts
+  Fibres fibres{};
 
   Index size() const { return static_cast<Index>(counts.size()); }
   const double* weights() const { return weight.empty() ? nullptr : weight.data(); }
   Range cells_of(Index slice) const { return {start[slice], start[slice + 1]}; }
+
+  // The fibre with which some of a slice's cells begin.
+  Range first_fibre(Range some) const {
+    Index end = some.begin + 1;
+    const auto same = [&](const auto& index) { return index[end] == index[some.begin]; };
+    while (end < some.end && std::all_of(others.begin(), others.end() - 1, same)) ++end;
+    return {some.begin, end};
+  }
 
   Blocks split(Index work_per_cell) const {
     return split_rows({size(), 0, start.data(), nullptr, nullptr}, work_per_cell, work_per_cell);

@@ -63,7 +63,7 @@ void Variational::start() {
 }
 
 double Variational::sweep() {
-  model_.sweep(Take::moments());
+  model_.sweep(Take::moments(), sums_);
   return model_.objective();
 }
 
@@ -84,9 +84,29 @@ bool Variational::adjust(const Standing& standing) {
   return true;
 }
 
+bool Variational::refine() {
+  const Sums before = std::exchange(sums_, Sums::exact);
+  return model_.allows_floats(before) != model_.allows_floats(sums_);
+}
+
+void Variational::set_alpha(double alpha) {
+  model_.set_alpha(alpha);
+  sums_ = Sums::rough;
+}
+
+void Variational::archive(Archive& archive) {
+  model_.archive(archive);
+  bool rough = sums_ == Sums::rough;
+  archive("rough", rough)("stalled_rank", stalled_rank_);
+  sums_ = rough ? Sums::rough : Sums::exact;
+}
+
+// Half the rank while growth succeeds. Once it has failed the rank is near, and so large a trial
+// would fail again after each component that is dropped.
 Index Variational::growth() const {
   const Index room = options_.ceiling - rank();
-  return options_.fixed ? room : std::min(room, std::max(kLeastAdded, rank() / 2));
+  return options_.fixed ? room
+                        : std::min(room, std::max(kLeastAdded, (rank() - stalled_rank_) / 2));
 }
 
 // Drops the component that is at this place among those least needed.
@@ -108,6 +128,7 @@ std::vector<Move> Variational::moves() {
   std::vector<Move> all{{add, 1, [this] { return growth() > 0; }}};
   for (Index place = 0; place < kDropsTried; ++place) {
     const auto without = [this, place](Index /*proposal*/) {
+      stalled_rank_ = rank();
       drop(place);
       return true;
     };

@@ -28,7 +28,11 @@ class Variational : public Searchable {
   std::unique_ptr<Snapshot> snapshot() override {
     return std::make_unique<SnapshotOf<Model>>(model_);
   }
-  void archive(Archive& archive) override { model_.archive(archive); }
+  bool refine() override;
+  void archive(Archive& archive) override;
+
+  // A new search follows.
+  void set_alpha(double alpha);
 
   Model& model() { return model_; }
 
@@ -38,6 +42,8 @@ class Variational : public Searchable {
 
   Model model_;
   RankOptions options_;
+  Sums sums_ = Sums::rough;  // until the search ends
+  Index stalled_rank_ = 0;   // where growth last failed
 };
 
 }  // namespace qb::tensor
