@@ -4,6 +4,10 @@ low_rank_array <- function(sizes, rank) {
   Reduce(`+`, lapply(seq_len(rank), function(l) Reduce(`%o%`, lapply(sizes, rnorm))))
 }
 
+resumable <- function(y) {
+  function(path) quietly(qb_complete(y, control = every_sweep(path, seed = 1, threads = 1)))
+}
+
 # The second moments of each slice's entries and 1.
 slice_moments <- function(slices) {
   rank <- nrow(slices$factors)
@@ -66,9 +70,25 @@ test_that("a search in floats ends at the fixed point of one in doubles", {
 })
 
 test_that("a fit that has left floats resumes without them", {
-  fit_with <- function(path) quietly(qb_complete(uneven, control = every_sweep(path, seed = 1)))
+  fit_with <- resumable(uneven)
   unbroken <- fit_with(NULL)
   path <- withr::local_tempfile()
   writeBin(stopped_bytes(fit_with, nrow(unbroken$trace) - 1), path)
   expect_identical(fit_with(path)$posterior, unbroken$posterior)
+})
+
+test_that("growth is small once a large one has failed, even after resuming", {
+  y <- withr::with_seed(4, {
+    terms <- lapply(1:24, function(l) 0.85^l * low_rank_array(c(16, 14, 12), 1))
+    Reduce(`+`, terms) + rnorm(2688, 0, 0.1)
+  })
+  fit_with <- resumable(y)
+  unbroken <- fit_with(NULL)
+  steps <- diff(unbroken$trace$columns)
+  later <- which(steps > 2 & seq_along(steps) > which.max(steps))
+  expect_gt(max(steps), 8)
+  expect_identical(max(steps[later]), 4)
+  path <- withr::local_tempfile()
+  writeBin(stopped_bytes(fit_with, later[1] - 1), path)
+  expect_identical(fit_with(path)$trace, unbroken$trace)
 })

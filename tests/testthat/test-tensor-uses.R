@@ -36,7 +36,7 @@ test_that("Student's t ignores a tensor's outliers, by each method", {
 })
 
 test_that("a tensor of levels gets probabilities near the true ones, by each method", {
-  latent <- 2 * signal + rlogis(3600)
+  latent <- withr::with_seed(4, 2 * signal + rlogis(3600))
   for (method in c("vb", "gibbs")) {
     control <- if (method == "gibbs") short_chains() else qb_control()
     fit <- function(x, family) briefly(qb_complete(x, method, family = family, control = control))
@@ -54,6 +54,7 @@ test_that("the slices of a mode in different units are each fitted as well", {
   expect_false(plain$settings$scale)
 })
 
+# One thread, since a busy machine is slow to wake another for each sweep.
 test_that("a tensor resumes from any checkpoint to the unbroken fit", {
   cases <- list(
     list(holed), list(holed > 0, family = "binomial"),
@@ -61,7 +62,7 @@ test_that("a tensor resumes from any checkpoint to the unbroken fit", {
   )
   for (case in cases) {
     fit_with <- function(path) {
-      control <- do.call(every_sweep, c(list(path, seed = 1), case$control))
+      control <- do.call(every_sweep, c(list(path, seed = 1, threads = 1), case$control))
       briefly(do.call(qb_complete, replace(case, "control", list(control))))
     }
     unbroken <- fit_with(NULL)

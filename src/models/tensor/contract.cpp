@@ -244,31 +244,41 @@ std::vector<Number> total_row(const Gathered<Number>& rows) {
 }
 
 template <class Number>
-void contract_in(const Tensor& cells, const std::vector<Terms>& terms, const Contraction& how,
-                 Table& sums, const Runtime& runtime) {
-  const Slices& own = cells[how.mode];
-  const auto modes = static_cast<int>(cells.size());
-  sums.reshape(own.size(), terms[how.mode].rows->cols());
-  std::vector<Tile<Number>> tiles = split_columns<Number>(how.head, sums.cols());
-  const auto count = static_cast<Index>(tiles.size());
-  Index rows = 0;
-  for (const Slices& slices : cells) rows += slices.size();
-  runtime.for_each(split_evenly(count, rows * 256), [&](Range some) {
+void fill(std::vector<Tile<Number>>& tiles, const std::vector<Terms>& terms, int mode,
+          const Runtime& runtime) {
+  const auto modes = static_cast<int>(terms.size());
+  Index numbers = 0;
+  for (const Terms& each : terms) numbers += each.rows->rows() * tiles[0].columns.size();
+  runtime.for_each(split_evenly(static_cast<Index>(tiles.size()), 4 * numbers), [&](Range some) {
     for (Index t = some.begin; t < some.end; ++t) {
-      for (int step = 1; step < modes; ++step)
-        gather(terms[mode_after(cells, how.mode, step)], tiles[t]);
+      for (int step = 1; step < modes; ++step) gather(terms[(mode + step) % modes], tiles[t]);
       tiles[t].total = total_row(tiles[t].modes.back());
     }
   });
-  const Blocks blocks = own.split(modes * kTileVectors);
+}
+
+template <class Number>
+void contract_in(const Tensor& cells, const std::vector<Terms>& terms, const Contraction& how,
+                 Table& sums, const Runtime& runtime) {
+  const Slices& own = cells[how.mode];
+  sums.reshape(own.size(), terms[how.mode].rows->cols());
+  std::vector<Tile<Number>> tiles = split_columns<Number>(how.head, sums.cols());
+  fill(tiles, terms, how.mode, runtime);
+  const Index work_per_cell = static_cast<Index>(cells.size()) * kTileVectors;
+  const Blocks blocks = own.split(work_per_cell);
   const auto each = static_cast<Index>(blocks.size());
-  runtime.run(count * each, [&](Index task) {
-    const Tile<Number>& tile = tiles[task / each];
-    const Range slices = blocks[task % each];
-    if (tile.valued) {
-      dispatch_tile<true>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
-    } else {
-      dispatch_tile<false>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
+  // A pass is one tile over one block of slices.
+  const Index passes = static_cast<Index>(tiles.size()) * each;
+  const Index work_per_pass = static_cast<Index>(own.value.size()) * work_per_cell / each;
+  runtime.for_each(split_evenly(passes, work_per_pass), [&](Range some) {
+    for (Index pass = some.begin; pass < some.end; ++pass) {
+      const Tile<Number>& tile = tiles[pass / each];
+      const Range slices = blocks[pass % each];
+      if (tile.valued) {
+        dispatch_tile<true>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
+      } else {
+        dispatch_tile<false>(tile.vectors(), runtime.isa(), own, how, tile, slices, &sums);
+      }
     }
   });
 }
