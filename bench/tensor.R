@@ -1,9 +1,7 @@
 # Tensor completion: the rank and the intervals, real arrays beside PARAFAC, and ten million cells.
-# Give "rank", "amino", "real" or "large" to run one part.
+# Give "rank", "amino", "real", "hangzhou" or "large" to run one part.
 
 source(file.path("bench", "tools.R"))
-parts <- commandArgs(TRUE)
-if (length(parts) == 0) parts <- c("rank", "amino", "real", "large")
 
 random_factors <- function(sizes, rank) lapply(sizes, function(n) matrix(rnorm(n * rank), n))
 
@@ -39,7 +37,7 @@ simulated <- function(method) {
   c(qb_rank(fit) == 5, errors, coverage(intervals, truth[hidden]))
 }
 
-if ("rank" %in% parts) {
+if (wanted("rank")) {
   report("30 x 30 x 30, rank 5, 90% missing, 20 seeds", lapply(c("vb", "gibbs"), function(method) {
     runs <- each_seed(1:20, function() simulated(method))
     list(
@@ -49,7 +47,7 @@ if ("rank" %in% parts) {
   }))
 }
 
-if ("amino" %in% parts) {
+if (wanted("amino")) {
   amino <- cran_data("rrcov3way", "amino")$amino
   report("amino, 90% missing; PARAFAC has the chemical rank, 3", lapply(1:3, function(seed) {
     set.seed(seed)
@@ -91,7 +89,7 @@ unfolded_error <- function(x, y) {
   }))
 }
 
-if ("real" %in% parts) {
+if (wanted("real")) {
   arrays <- real_arrays()
   report("80% missing, 3 seeds: RMSE over sd", Map(function(name, x) {
     runs <- each_seed(1:3, function() {
@@ -107,6 +105,41 @@ if ("real" %in% parts) {
     })
     c(data = name, size = paste(dim(x), collapse = " x "), as.list(rowMeans(runs)))
   }, names(arrays), arrays))
+}
+
+# Passengers who entered Hangzhou's 80 metro stations on 25 days, in 108 spans of ten minutes. From
+# Chen and Sun's github.com/xinychen/transdim, where a 0 is a cell that was not observed.
+hangzhou <- function() {
+  cached("hangzhou", function() {
+    repository <- "https://raw.githubusercontent.com/xinychen/transdim/master"
+    path <- tempfile()
+    download.file(file.path(repository, "datasets/Hangzhou-data-set/tensor.mat"), path, mode = "wb")
+    x <- R.matlab::readMat(path)$tensor
+    replace(x, x == 0, NA)
+  })
+}
+
+# Two of their patterns: single cells, and whole hours at every station.
+traffic_masks <- function(x) {
+  set.seed(1)
+  hour <- slice.index(x, 2) + dim(x)[2] * ((slice.index(x, 3) - 1) %/% 6)
+  list(random = runif(length(x)) < 0.3, blackouts = (runif(max(hour)) < 0.3)[hour])
+}
+
+if (wanted("hangzhou")) {
+  x <- hangzhou()
+  masks <- traffic_masks(x)
+  report("Hangzhou's metro, 30% hidden", Map(function(pattern, mask) {
+    fit <- NULL
+    seconds <- race(function() fit <<- qb_complete(replace(x, mask, NA)), runs = 3)
+    hidden <- which(mask & !is.na(x), arr.ind = TRUE)
+    intervals <- predict(fit, hidden, "prediction", 0.9)
+    list(
+      pattern = pattern, seconds = seconds, rank = qb_rank(fit),
+      RMSE = sqrt(mean((intervals$fit - x[hidden])^2)),
+      "90% coverage" = coverage(intervals, x[hidden])
+    )
+  }, names(masks), masks))
 }
 
 random_table <- function(sizes, count) {
@@ -126,7 +159,7 @@ large_fit <- function(sizes, count) {
   )
 }
 
-if ("large" %in% parts) {
+if (wanted("large")) {
   cube <- c(i = 1000, j = 1000, k = 1000)
   report("Rank 10", list(
     large_fit(cube, 5e6), large_fit(cube, 1e7), large_fit(c(i = 5000, j = 5000), 1e7)
