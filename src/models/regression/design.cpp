@@ -1,6 +1,7 @@
 #include "models/regression/design.h"
 
 #include "math/product.h"
+#include "models/regression/columns.h"
 
 namespace qb::regression {
 namespace {
@@ -12,59 +13,85 @@ constexpr Likelihood::Form kExpected = Likelihood::Form::expected;
 
 // With more columns, a Hessian for each task would take too much memory and time.
 constexpr Index kWide = 256;
-constexpr Index kBlockTerms = 128;
+constexpr Index kBlockTerms = 10 * kTermsAtOnce;
 
 Blocks split_terms(const Design& design, Range terms, Index columns) {
-  return split_evenly(terms, 2 * design.x.cols * columns + 400, kBlockTerms);
+  return split_evenly(terms, design.x.cols * columns + 400, kBlockTerms);
 }
 
 Blocks split_terms(const Design& design, Index columns) {
   return split_terms(design, {0, design.terms}, columns);
 }
 
+// A block's stretch of a column is too short for the processor to see it coming.
+QB_INLINE void prefetch_terms(const double* column, Range terms) {
+  for (Index k = terms.begin; k < terms.end; k += 8) __builtin_prefetch(column + k);
+}
+
+// A row for each column of the design, with the terms along it and then zeros.
 Table pack(const Design& design, Range terms, Isa isa) {
   const MatrixView& x = design.x;
-  Table packed(terms.size(), x.cols);
+  const Index count = terms.size();
+  Table packed;
+  packed.reshape_unset(x.cols, (count + kTermsAtOnce - 1) / kTermsAtOnce * kTermsAtOnce);
   for (Index j = 0; j < x.cols; ++j) {
     const double* column = x.data + j * x.col_step;
-    double* target = packed.row(0) + j;
-    const double centre = design.centres[j];
-    for (Index k = terms.begin; k < terms.end; ++k, target += packed.stride()) {
-      *target = design.plus ? column[design.plus[k] - 1] - column[design.minus[k] - 1]
-                            : column[k] - centre;
+    if (design.plus) {
+      for (Index k = terms.begin; k < terms.end; ++k) {
+        packed(j, k - terms.begin) = column[design.plus[k] - 1] - column[design.minus[k] - 1];
+      }
+    } else {
+      if (j + 2 < x.cols) prefetch_terms(column + 2 * x.col_step, terms);
+      row_of(packed, j).head(count) =
+          Eigen::Map<const Vector>(column + terms.begin, count).array() - design.centres[j];
     }
+    std::fill(packed.row(j) + count, packed.row(j + 1), 0.0);
   }
   if (!design.recode_rows) return packed;
-  Table recoded(terms.size(), x.cols);
-  multiply_add(packed.view(), Table(view_of(design.recode)), recoded, isa);
+  Table recoded(x.cols, packed.cols());
+  multiply_add(view_of(design.recode).transposed(), packed, recoded, isa);
   return recoded;
+}
+
+// The same terms with a row for each, and no padding.
+MatrixView by_term(const Table& packed, Range terms) {
+  return packed.view().transposed().row_range({0, terms.size()});
+}
+
+// A row for each term, with its products with the columns.
+Table products_with(const Design& design, Range terms, const Table& columns, Isa isa) {
+  Table products(terms.size(), columns.cols());
+  multiply_add(by_term(pack(design, terms, isa), terms), columns, products, isa);
+  return products;
 }
 
 bool recodes_sums(const Design& design) { return design.recode.size() > 0 && !design.recode_rows; }
 
 // Coefficients for the columns that pack() gives.
-Table packed_coefficients(const Design& design, const Table& columns, const Runtime& runtime) {
-  if (!recodes_sums(design)) return columns;
-  return Table(view_of(product(design.recode, to_matrix(columns.view()), runtime)));
+Matrix packed_coefficients(const Design& design, const Matrix& columns, const Runtime& runtime) {
+  return recodes_sums(design) ? product(design.recode, columns, runtime) : columns;
 }
 
-// q's root, then its mean as one more column.
-Table root_and_mean(const Gaussian& q) {
-  return side_by_side(Table(view_of(q.root)), Table(view_of(Matrix(q.mean))));
-}
+// A normal law of such coefficients.
+struct PackedLaw {
+  PackedLaw(const Design& design, const Gaussian& q, const Runtime& runtime)
+      : mean(packed_coefficients(design, q.mean, runtime)),
+        root(view_of(q.root.cols() > 0 ? packed_coefficients(design, q.root, runtime) : q.root)) {}
 
-Terms predictors(const Design& design, Range range, const Table& packed, const Table& q,
+  Vector mean;
+  BandedRoot root;
+};
+
+Terms predictors(const Design& design, Range range, const Table& packed, const PackedLaw& q,
                  const Vector& nuisance, Isa isa) {
-  Table products(range.size(), q.cols());
-  multiply_add(packed.view(), q, products, isa);
   Terms terms(range.size(), nuisance);
-  const Index last = q.cols() - 1;
   for (Index k = 0; k < range.size(); ++k) {
     terms.response()[k] = design.response[range.begin + k];
     terms.weight()[k] = weight_of(design, range.begin + k);
-    terms.mean()[k] = products(k, last) + offset_of(design, range.begin + k);
-    terms.variance()[k] = row_of(products, k).head(last).squaredNorm();
+    terms.mean()[k] = offset_of(design, range.begin + k);
   }
+  multiply_add(by_term(packed, range), q.mean.data(), terms.mean(), isa);
+  std::copy_n(q.root.variances(packed, isa).begin(), range.size(), terms.variance());
   return terms;
 }
 
@@ -93,12 +120,22 @@ Vector block_gradient(const Design& design, const MatrixView& x, const Row& row,
   return sums;
 }
 
-// Some terms' expected loss. Their derivatives are packed' weighted.
+// Some terms' expected loss.
 struct Weighed {
   double value;
   Table packed;
-  Table weighted;
+  Table weighted;  // rows of curvatures, slopes, and the slopes' derivatives in each own parameter
   Matrix own_derivatives;
+
+  // Adds to some rows of Sums::derivatives, but not above the Hessian's diagonal.
+  void add_derivatives(Range rows, Table& out, Isa isa) const {
+    add_weighted_squares(packed, weighted.row(0), rows, out, isa);
+    for (Index l = 1; l < weighted.rows(); ++l) {
+      Vector sums = Vector::Zero(rows.size());
+      multiply_add(packed.view().row_range(rows), weighted.row(l), sums.data(), isa);
+      for (Index i = 0; i < rows.size(); ++i) out(rows.begin + i, packed.rows() + l - 1) += sums[i];
+    }
+  }
 };
 
 // What a pass sums: the expected loss at `nuisance` or, if there is one, a `rule` in its place.
@@ -107,11 +144,12 @@ struct Summand {
   TermRule rule;
 };
 
-Weighed weigh(const Design& design, Range range, const Table& q, const Summand& summand, Isa isa) {
+Weighed weigh(const Design& design, Range range, const PackedLaw& q, const Summand& summand,
+              Isa isa) {
   const Vector& nuisance = summand.nuisance;
-  const Index d = design.x.cols;
   const Index m = nuisance.size();
-  Weighed block{0, pack(design, range, isa), Table(range.size(), d + 1 + m), Matrix(m, m + 1)};
+  Weighed block{0, pack(design, range, isa), Table(), Matrix(m, m + 1)};
+  block.weighted.reshape(2 + m, block.packed.cols());
   Terms terms = predictors(design, range, block.packed, q, nuisance, isa);
   Table crossed;
   if (summand.rule) {
@@ -125,17 +163,17 @@ Weighed weigh(const Design& design, Range range, const Table& q, const Summand& 
     const double weight = terms.weight()[k];
     if (weight == 0) continue;
     block.value += weight * terms.value()[k];
-    row_of(block.weighted, k).head(d) = weight * terms.curvature()[k] * row_of(block.packed, k);
-    block.weighted(k, d) = weight * terms.slope()[k];
-    for (Index l = 0; l < m; ++l) block.weighted(k, d + 1 + l) = weight * crossed(l, k);
+    block.weighted(0, k) = weight * terms.curvature()[k];
+    block.weighted(1, k) = weight * terms.slope()[k];
+    for (Index l = 0; l < m; ++l) block.weighted(2 + l, k) = weight * crossed(l, k);
   }
   return block;
 }
 
 // Weighs a wave of terms, and then shares out the rows of the one Hessian.
-Sums wide_expected_loss(const Design& design, const Table& q, const Summand& summand,
+Sums wide_expected_loss(const Design& design, const PackedLaw& q, const Summand& summand,
                         const Runtime& runtime) {
-  constexpr Index kWave = 16 * kBlockTerms;
+  constexpr Index kWave = 8 * kBlockTerms;
   const Index d = design.x.cols;
   Sums total(d, summand.nuisance.size());
   for (Index first = 0; first < design.terms; first += kWave) {
@@ -144,14 +182,8 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Summand& sum
     runtime.run(static_cast<Index>(wave.size()),
                 [&](Index b) { wave[b] = weigh(design, ranges[b], q, summand, runtime.isa()); });
     runtime.for_each(split_evenly(d, kWave * d, 32), [&](Range rows) {
-      Table part(rows.size(), total.derivatives.cols());
-      for (const Weighed& block : wave) {
-        multiply_add(block.packed.view().transposed().row_range(rows), block.weighted, part,
-                     runtime.isa());
-      }
-      for (Index i = 0; i < rows.size(); ++i) {
-        row_of(total.derivatives, rows.begin + i) += row_of(part, i);
-      }
+      for (const Weighed& block : wave)
+        block.add_derivatives(rows, total.derivatives, runtime.isa());
     });
     for (const Weighed& block : wave) {
       total.value += block.value;
@@ -161,26 +193,28 @@ Sums wide_expected_loss(const Design& design, const Table& q, const Summand& sum
   return total;
 }
 
-Sums packed_expected_loss(const Design& design, const Table& joined, const Summand& summand,
+Sums packed_expected_loss(const Design& design, const PackedLaw& q, const Summand& summand,
                           const Runtime& runtime) {
   const Index d = design.x.cols;
-  if (d > kWide) return wide_expected_loss(design, joined, summand, runtime);
+  if (d > kWide) return wide_expected_loss(design, q, summand, runtime);
   return runtime.sum(split_terms(design, d), Sums(d, summand.nuisance.size()), [&](Range range) {
-    const Weighed block = weigh(design, range, joined, summand, runtime.isa());
+    const Weighed block = weigh(design, range, q, summand, runtime.isa());
     Sums part(d, summand.nuisance.size());
     part.value = block.value;
     part.own_derivatives = block.own_derivatives;
-    multiply_add(block.packed.view().transposed(), block.weighted, part.derivatives, runtime.isa());
+    block.add_derivatives({0, d}, part.derivatives, runtime.isa());
     return part;
   });
 }
 
 Sums sum_terms(const Design& design, const Gaussian& q, const Summand& summand,
                const Runtime& runtime) {
-  Sums sums = packed_expected_loss(design, packed_coefficients(design, root_and_mean(q), runtime),
-                                   summand, runtime);
+  const Index d = design.x.cols;
+  Sums sums = packed_expected_loss(design, {design, q, runtime}, summand, runtime);
+  for (Index i = 0; i < d; ++i) {
+    for (Index j = 0; j < i; ++j) sums.derivatives(j, i) = sums.derivatives(i, j);
+  }
   if (recodes_sums(design)) {
-    const Index d = design.x.cols;
     Matrix recoded =
         product(design.recode.transpose(), to_matrix(sums.derivatives.view()), runtime);
     recoded.leftCols(d) = product(recoded.leftCols(d), design.recode, runtime);
@@ -240,10 +274,10 @@ Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
 
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime) {
-  const Table joined = packed_coefficients(design, root_and_mean(q), runtime);
+  const PackedLaw law(design, q, runtime);
   runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
-    Terms terms = predictors(design, range, pack(design, range, runtime.isa()), joined, Vector(),
-                             runtime.isa());
+    Terms terms =
+        predictors(design, range, pack(design, range, runtime.isa()), law, Vector(), runtime.isa());
     std::copy_n(terms.mean(), range.size(), out + range.begin);
     std::copy_n(terms.variance(), range.size(), out + design.terms + range.begin);
   });
@@ -251,23 +285,20 @@ void predictor_moments(const Design& design, const Gaussian& q, double* out,
 
 void visit_products(const Design& design, const Matrix& columns,
                     const std::function<void(Range, const Table&)>& visit, const Runtime& runtime) {
-  const Table table = packed_coefficients(design, Table(view_of(columns)), runtime);
+  const Table table(view_of(packed_coefficients(design, columns, runtime)));
   runtime.for_each(split_terms(design, columns.cols()), [&](Range range) {
-    Table products(range.size(), columns.cols());
-    multiply_add(pack(design, range, runtime.isa()).view(), table, products, runtime.isa());
-    visit(range, products);
+    visit(range, products_with(design, range, table, runtime.isa()));
   });
 }
 
 Vector losses_at(const Design& design, const Matrix& points, const Runtime& runtime) {
   const Matrix coefficients = points.topRows(design.x.cols);
   const Matrix nuisance = points.bottomRows(design.loss->unknowns());
-  const Table table = packed_coefficients(design, Table(view_of(coefficients)), runtime);
+  const Table table(view_of(packed_coefficients(design, coefficients, runtime)));
   if (design.plus) return pair_losses_at(design, table, runtime);
   const Vector zeros = Vector::Zero(points.cols());
   return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
-    Table products(range.size(), points.cols());
-    multiply_add(pack(design, range, runtime.isa()).view(), table, products, runtime.isa());
+    const Table products = products_with(design, range, table, runtime.isa());
     Terms terms(range.size(), Vector());
     std::copy_n(design.response + range.begin, range.size(), terms.response());
     Vector sums = zeros;
