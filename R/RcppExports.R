@@ -141,6 +141,10 @@ cpp_predictor_moments <- function(design, posterior, control) {
     .Call(`_quasibayes_cpp_predictor_moments`, design, posterior, control)
 }
 
+cpp_all_finite <- function(values) {
+    .Call(`_quasibayes_cpp_all_finite`, values)
+}
+
 cpp_mark_as_forked <- function() {
     invisible(.Call(`_quasibayes_cpp_mark_as_forked`))
 }

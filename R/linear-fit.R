@@ -28,8 +28,15 @@ kept_coding <- function(frame, x, data, offset = NULL) {
   )
   c(linear_coding(frame, x), list(
     frame = frame, variables = variables, outside = outside, rows = origin$rows,
-    fingerprint = fingerprint(true_columns(columns)), measures = lapply(columns, measure_of)
+    fingerprint = if (!has_only_columns(terms, offset, data)) fingerprint(true_columns(columns)),
+    measures = lapply(columns, measure_of)
   ))
+}
+
+# Such a model codes any rows as it did the training rows, and so never needs to recognise those.
+has_only_columns <- function(terms, offset, data) {
+  is_column <- function(code) is.name(code) && as.character(code) %in% names(data)
+  all(vapply(c(term_variables(stats::delete.response(terms)), offset), is_column, NA))
 }
 
 linear_coding <- function(frame, x) {

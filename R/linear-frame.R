@@ -101,6 +101,9 @@ variable_widths <- function(values) {
 
 checked_variable <- function(values, name, is_predictor, locate) {
   values <- true_values(values)
+  if (is.double(values) && cpp_all_finite(values)) {
+    return(values)
+  }
   if (anyNA(values)) abort("{.field {name}} is missing at {locate(which(is.na(values))[1])}.")
   if (is.double(values)) check_finite(unclass(values), name, locate)
   if (is_text(values)) {

@@ -58,7 +58,7 @@ with_extreme_row <- function(column, direction) {
 
 same_values <- function(a, b) isTRUE(all.equal(as.vector(a), as.vector(b), tolerance = 1e-10))
 
-# An early fit has none to compare.
+# An early fit has none to compare, nor has one whose variables are all plain columns.
 has_fingerprint <- function(newdata, fit) {
   all(fit$fingerprint == fingerprint(as.list(newdata)[fit$variables]))
 }

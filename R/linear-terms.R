@@ -23,10 +23,13 @@ check_removed_columns <- function(formula, data) {
 check_dot_memory <- function(formula, data) {
   sum <- summands(right_side(formula))
   dotted <- any(vapply(sum$parts[sum$added], identical, NA, quote(.)))
-  if (!dotted || !is.data.frame(data) || anyNA(data)) {
+  if (!dotted || !is.data.frame(data)) {
     return(invisible())
   }
   texts <- Filter(is_text, as.list(data)[!names(data) %in% all.vars(formula)])
+  if (length(texts) == 0 || anyNA(data)) {
+    return(invisible())
+  }
   first <- seq_len(min(nrow(data), 100))
   levels <- vapply(texts, function(values) sum(nzchar(unique(as.character(values[first])))), 0)
   check_posterior_memory(sum(pmax(levels - 1, 0)))

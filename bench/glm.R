@@ -1,4 +1,5 @@
 # Logistic regression with the prior N(0, 2.5^2), beside rstanarm and glm().
+# Its parts are "small" and "large".
 
 source(file.path("bench", "tools.R"))
 
@@ -65,21 +66,27 @@ sampler_row <- function(name, data, nuts) {
   )
 }
 
-names <- c("pima", "sonar", "spam")
-sets <- lapply(names, classification)
-references <- Map(function(name, data) {
-  cached(paste0("nuts-", name), function() {
-    describe_draws(as.array(stan(data, iter = 6000, warmup = 1000, cores = threads)))
-  })
-}, names, sets)
-report("Variational Bayes", Map(variational_row, names, sets, references))
-report("The sampler", Map(sampler_row, names, sets, references))
+if (wanted("small")) {
+  names <- c("pima", "sonar", "spam")
+  sets <- lapply(names, classification)
+  references <- Map(function(name, data) {
+    cached(paste0("nuts-", name), function() {
+      describe_draws(as.array(stan(data, iter = 6000, warmup = 1000, cores = threads)))
+    })
+  }, names, sets)
+  report("Variational Bayes", Map(variational_row, names, sets, references))
+  report("The sampler", Map(sampler_row, names, sets, references))
+}
 
-set.seed(1)
-big <- as.data.frame(matrix(rnorm(1e6 * 50), ncol = 50))
-big$y <- runif(1e6) < plogis(as.matrix(big) %*% rnorm(50, sd = 0.2))[, 1]
-entrants <- list(quasibayes = function() ours(big), glm = function() glm(y ~ ., binomial(), big))
-report("1,000,000 x 50", list(data.frame(
-  method = names(entrants), "MB added" = sapply(entrants, added_memory),
-  seconds = do.call(race, c(entrants, runs = 3)), check.names = FALSE
-)))
+if (wanted("large")) {
+  set.seed(1)
+  big <- as.data.frame(matrix(rnorm(1e6 * 50), ncol = 50))
+  big$y <- runif(1e6) < plogis(as.matrix(big) %*% rnorm(50, sd = 0.2))[, 1]
+  entrants <- list(quasibayes = function() ours(big), glm = function() glm(y ~ ., binomial(), big))
+  megabytes <- sapply(entrants, added_memory)
+  seconds <- do.call(race, c(entrants, runs = 3))
+  report("1,000,000 x 50", list(data.frame(
+    method = names(entrants), "MB added" = megabytes, seconds = seconds,
+    "times faster" = seconds[["glm"]] / seconds, check.names = FALSE
+  )))
+}

@@ -416,6 +416,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_all_finite
+bool cpp_all_finite(const Rcpp::NumericVector& values);
+RcppExport SEXP _quasibayes_cpp_all_finite(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_all_finite(values));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_mark_as_forked
 void cpp_mark_as_forked();
 RcppExport SEXP _quasibayes_cpp_mark_as_forked() {
@@ -604,6 +614,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_design_hessian", (DL_FUNC) &_quasibayes_cpp_design_hessian, 2},
     {"_quasibayes_cpp_regression_energies", (DL_FUNC) &_quasibayes_cpp_regression_energies, 3},
     {"_quasibayes_cpp_predictor_moments", (DL_FUNC) &_quasibayes_cpp_predictor_moments, 3},
+    {"_quasibayes_cpp_all_finite", (DL_FUNC) &_quasibayes_cpp_all_finite, 1},
     {"_quasibayes_cpp_mark_as_forked", (DL_FUNC) &_quasibayes_cpp_mark_as_forked, 0},
     {"_quasibayes_cpp_sparse_moments", (DL_FUNC) &_quasibayes_cpp_sparse_moments, 2},
     {"_quasibayes_cpp_sparse_run", (DL_FUNC) &_quasibayes_cpp_sparse_run, 4},

@@ -129,3 +129,11 @@ Rcpp::NumericMatrix cpp_predictor_moments(const Rcpp::List& design, const Rcpp::
                                     qb::bind::runtime(control));
   return out;
 }
+
+// One pass, several times faster than anyNA() and sum().
+// [[Rcpp::export(rng = false)]]
+bool cpp_all_finite(const Rcpp::NumericVector& values) {
+  const Eigen::Map<const Eigen::ArrayXd> numbers(values.begin(), values.size());
+  // Zero times an infinity or a NaN is NaN.
+  return (0 * numbers).sum() == 0;
+}
