@@ -84,8 +84,8 @@ class Leaders {
     doubtful_.clear();
     for (Contender& leader : heap_) {
       if (leader.lower == leader.upper) continue;
-      const double score = exact_(leader.column);
-      leader.lower = leader.upper = score > kNoScore ? score : kNoScore;
+      // In this order, a NaN counts as no score.
+      leader.lower = leader.upper = std::max(kNoScore, exact_(leader.column));
     }
     std::sort(heap_.begin(), heap_.end(), Ahead());
     heap_.resize(count);

@@ -15,12 +15,14 @@ constexpr Likelihood::Form kExpected = Likelihood::Form::expected;
 constexpr Index kWide = 256;
 constexpr Index kBlockTerms = 10 * kTermsAtOnce;
 
-Blocks split_terms(const Design& design, Range terms, Index columns) {
-  return split_evenly(terms, design.x.cols * columns + 400, kBlockTerms);
+// For a pass that finds the variances, and perhaps the Hessian.
+Blocks split_terms(const Design& design, Range terms) {
+  return split_evenly(terms, design.x.cols * design.x.cols + 400, kBlockTerms);
 }
 
-Blocks split_terms(const Design& design, Index columns) {
-  return split_terms(design, {0, design.terms}, columns);
+// For products with so many `columns`, which must stay in cache.
+Blocks split_products(const Design& design, Index columns) {
+  return split_evenly(design.terms, 2 * design.x.cols * columns + 400, 128);
 }
 
 // A block's stretch of a column is too short for the processor to see it coming.
@@ -177,7 +179,7 @@ Sums wide_expected_loss(const Design& design, const PackedLaw& q, const Summand&
   const Index d = design.x.cols;
   Sums total(d, summand.nuisance.size());
   for (Index first = 0; first < design.terms; first += kWave) {
-    const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)}, d);
+    const Blocks ranges = split_terms(design, {first, std::min(first + kWave, design.terms)});
     std::vector<Weighed> wave(ranges.size());
     runtime.run(static_cast<Index>(wave.size()),
                 [&](Index b) { wave[b] = weigh(design, ranges[b], q, summand, runtime.isa()); });
@@ -197,14 +199,15 @@ Sums packed_expected_loss(const Design& design, const PackedLaw& q, const Summan
                           const Runtime& runtime) {
   const Index d = design.x.cols;
   if (d > kWide) return wide_expected_loss(design, q, summand, runtime);
-  return runtime.sum(split_terms(design, d), Sums(d, summand.nuisance.size()), [&](Range range) {
-    const Weighed block = weigh(design, range, q, summand, runtime.isa());
-    Sums part(d, summand.nuisance.size());
-    part.value = block.value;
-    part.own_derivatives = block.own_derivatives;
-    block.add_derivatives({0, d}, part.derivatives, runtime.isa());
-    return part;
-  });
+  return runtime.sum(split_terms(design, {0, design.terms}), Sums(d, summand.nuisance.size()),
+                     [&](Range range) {
+                       const Weighed block = weigh(design, range, q, summand, runtime.isa());
+                       Sums part(d, summand.nuisance.size());
+                       part.value = block.value;
+                       part.own_derivatives = block.own_derivatives;
+                       block.add_derivatives({0, d}, part.derivatives, runtime.isa());
+                       return part;
+                     });
 }
 
 Sums sum_terms(const Design& design, const Gaussian& q, const Summand& summand,
@@ -275,7 +278,7 @@ Sums sum_by_rule(const Design& design, const Gaussian& q, const TermRule& rule,
 void predictor_moments(const Design& design, const Gaussian& q, double* out,
                        const Runtime& runtime) {
   const PackedLaw law(design, q, runtime);
-  runtime.for_each(split_terms(design, design.x.cols), [&](Range range) {
+  runtime.for_each(split_terms(design, {0, design.terms}), [&](Range range) {
     Terms terms =
         predictors(design, range, pack(design, range, runtime.isa()), law, Vector(), runtime.isa());
     std::copy_n(terms.mean(), range.size(), out + range.begin);
@@ -286,7 +289,7 @@ void predictor_moments(const Design& design, const Gaussian& q, double* out,
 void visit_products(const Design& design, const Matrix& columns,
                     const std::function<void(Range, const Table&)>& visit, const Runtime& runtime) {
   const Table table(view_of(packed_coefficients(design, columns, runtime)));
-  runtime.for_each(split_terms(design, columns.cols()), [&](Range range) {
+  runtime.for_each(split_products(design, columns.cols()), [&](Range range) {
     visit(range, products_with(design, range, table, runtime.isa()));
   });
 }
@@ -297,7 +300,7 @@ Vector losses_at(const Design& design, const Matrix& points, const Runtime& runt
   const Table table(view_of(packed_coefficients(design, coefficients, runtime)));
   if (design.plus) return pair_losses_at(design, table, runtime);
   const Vector zeros = Vector::Zero(points.cols());
-  return runtime.sum(split_terms(design, points.cols()), zeros, [&](Range range) {
+  return runtime.sum(split_products(design, points.cols()), zeros, [&](Range range) {
     const Table products = products_with(design, range, table, runtime.isa());
     Terms terms(range.size(), Vector());
     std::copy_n(design.response + range.begin, range.size(), terms.response());
