@@ -66,8 +66,9 @@ ranked, and the cell's credible interval: \code{fit}, \code{se}, \code{lwr} and 
 \description{
 Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
 best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
-give \code{by = "likely"}. \code{vignette("recommending")} is a guide. It works in blocks, and never
-forms the whole matrix.
+give \code{by = "likely"}. \code{vignette("recommending")} is a guide. It never forms the whole matrix,
+and skips columns that cannot make a list, so the lists are exact. Of two equal scores, the
+earlier column's comes first.
 }
 \examples{
 # Which unweighed days would have found each chick heaviest?
