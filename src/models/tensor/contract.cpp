@@ -78,7 +78,13 @@ class StripSums {
     out_ = row + tile_.columns.begin + first_;
     std::fill_n(out_, count_, 0.0);
     squares_ = 0;
-    cells_.fibres.empty() ? add_by_cell(slice) : add_by_fibre(slice);
+    if (!cells_.fibres.empty()) {
+      add_by_fibre(slice);
+    } else if (shared_modes_ == 1) {
+      add_by_cell<true>(slice);
+    } else {
+      add_by_cell<false>(slice);
+    }
     if (tile_.last && first_ + count_ == tile_.columns.size()) out_[count_ - 1] = squares_;
   }
 
@@ -86,13 +92,14 @@ class StripSums {
   using Sums = Strip<W, Number, N>;
   static constexpr Index kStride = N * Tile<Number>::kLanes;
 
+  QB_INLINE const Number* next_row(Index j) const { return next_rows_ + j * kStride; }
   QB_INLINE const Number* last_row(Index k) const { return last_rows_ + k * kStride; }
 
   // The product of a cell's rows in all the other modes but the last. `next` is its index in the
   // first of them.
   QB_INLINE const Number* shared_row(Index e, Index next) {
     using L = Pack<W, Number>;
-    const Number* product = next_rows_ + next * kStride;
+    const Number* product = next_row(next);
     for (std::size_t m = 1; m < shared_modes_; ++m) {
       const Number* row = tile_.modes[m].row(cells_.others[m][e]) + first_;
       QB_UNROLL for (int v = 0; v < N; ++v) L::at(room_)[v] = L::at(product)[v] * L::at(row)[v];
@@ -106,6 +113,8 @@ class StripSums {
     return weights_ ? weights_[e] * value : value;
   }
 
+  // Three modes have a loop of their own, whose sums then keep their registers.
+  template <bool kThreeModes>
   QB_INLINE void add_by_cell(Index slice) {
     const Range own = cells_.cells_of(slice);
     for (Index begin = own.begin; begin < own.end; begin += kFloatRun) {
@@ -113,7 +122,8 @@ class StripSums {
       sums.clear();
       double squares = 0;
       for (Index e = begin, end = std::min(begin + kFloatRun, own.end); e < end; ++e) {
-        const Number* shared = shared_row(e, next_index_[e]);
+        const Number* shared =
+            kThreeModes ? next_row(next_index_[e]) : shared_row(e, next_index_[e]);
         const Number* row = last_row(last_index_[e]);
         const double times = factor(e);
         sums.add_product(shared, row, static_cast<Number>(times));
@@ -173,7 +183,8 @@ class StripSums {
 
   QB_INLINE void empty_held() {
     add_to_doubles<W>(held_, count_, out_);
-    std::fill_n(held_, Sums::kCount, Number{0});
+    using L = Pack<W, Number>;
+    QB_UNROLL for (int v = 0; v < N; ++v) L::at(held_)[v] = typename L::Vec{};
   }
 
   const Slices& cells_;
