@@ -10,15 +10,6 @@ from_format_3 <- function(saved) {
   fit$model <- if (clicks) "clicks" else if (is.null(fit$variance)) fit$model else "intensity"
   fit$family <- fit$variance %||% fit$family %||% if (clicks) "implicit" else "gaussian"
   if (isTRUE(fit$scale)) fit$scaled_mode <- 2L
-  if (identical(fit$model, "tensor") && !is.null(saved$state)) {
-    saved$state <- lapply(saved$state, with_tensor_search)
-  }
   saved$fit <- fit[!names(fit) %in% c("implicit", "variance")]
   c(saved, list(unrecorded = "layout"))
-}
-
-# A tensor's search had exact sums throughout, and did not note where its growth had failed.
-with_tensor_search <- function(state) {
-  state$shared[c("search/fit/rough", "search/fit/stalled_rank")] <- list(0, 0)
-  state
 }
