@@ -84,7 +84,7 @@ if (wanted("large")) {
   big$y <- runif(1e6) < plogis(as.matrix(big) %*% rnorm(50, sd = 0.2))[, 1]
   entrants <- list(quasibayes = function() ours(big), glm = function() glm(y ~ ., binomial(), big))
   megabytes <- sapply(entrants, added_memory)
-  seconds <- do.call(race, c(entrants, runs = 3))
+  seconds <- do.call(race, c(entrants, runs = 2))
   report("1,000,000 x 50", list(data.frame(
     method = names(entrants), "MB added" = megabytes, seconds = seconds,
     "times faster" = seconds[["glm"]] / seconds, check.names = FALSE
