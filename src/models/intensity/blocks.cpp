@@ -13,19 +13,37 @@ struct SumCurvature {
     const Rows<double> other = model.side(1 - axis).view().mean->rows<double>();
     const double* own = model.side(axis).view().mean->table().row(i);
     double curvatures[kRun + kDotOverrun];
-    double weights[kRun];
     for (Index first = cells.start[i]; first < cells.start[i + 1]; first += kRun) {
       const Line run{cells.index + first, std::min<Index>(kRun, cells.start[i + 1] - first)};
       Kernels::dots(run, own, other, curvatures);
       for (Index e = 0; e < run.count; ++e) {
         const double mean = curvatures[e] + Noise::kLeastMean;
-        curvatures[e] = cells.value[first + e] * model.noise().weight(mean) / (mean * mean);
+        curvatures[e] = cells.value[first + e] / (model.noise().variance(mean) * mean);
       }
-      for (Index k = 0; k < model.rank(); ++k) {
-        for (Index e = 0; e < run.count; ++e)
-          weights[e] = curvatures[e] * other.row(run.index[e])[k];
-        Kernels::add_rows(run, weights, other, (k / W + 1) * W, out->row(k));
+      for (Index k = 0; k < model.rank(); k += kMaxLanes) {
+        Index l = 0;
+        for (; l + W < k + kMaxLanes; l += 2 * W) add_tile<W, 2>(run, curvatures, other, k, l, out);
+        if (l < k + kMaxLanes) add_tile<W, 1>(run, curvatures, other, k, l, out);
       }
+    }
+  }
+
+  // The kMaxLanes rows from k on, and the N vectors of columns from l on.
+  template <Index W, Index N>
+  QB_INLINE static void add_tile(const Line& run, const double* curvatures,
+                                 const Rows<double>& other, Index k, Index l, Table* out) {
+    using S = Simd<W>;
+    typename S::Vec sums[kMaxLanes][N] = {};
+    for (Index e = 0; e < run.count; ++e) {
+      const double* row = other.row(run.index[e]);
+      QB_UNROLL for (Index n = 0; n < N; ++n) {
+        const typename S::Vec scaled = curvatures[e] * *S::at(row + l + n * W);
+        QB_UNROLL for (Index r = 0; r < kMaxLanes; ++r) sums[r][n] += row[k + r] * scaled;
+      }
+    }
+    QB_UNROLL for (Index r = 0; r < kMaxLanes; ++r) {
+      if (k + r >= out->rows()) break;
+      QB_UNROLL for (Index n = 0; n < N; ++n) * S::at(out->row(k + r) + l + n * W) += sums[r][n];
     }
   }
 };

@@ -39,7 +39,7 @@ struct Noise {
 
   // Then every weight is 1, and a zero need not be visited.
   bool is_poisson() const { return quadratic == 0; }
-  double weight(double mean) const { return 1 / (linear + quadratic * mean); }
+  double variance(double mean) const { return mean * (linear + quadratic * mean); }
 
   // Overwrites g with w y / g, and M with w. `whitened` takes the root of w.
   void weigh(const CellRun& run, bool whitened, Isa isa) const;
