@@ -24,7 +24,9 @@ bool RankSearch::restructure(double gain, bool ending) {
     if (!on_trial()) move_ = 0;
     return true;
   }
-  if (!settled && !hopeless(gain)) return false;
+  const Verdict early = verdict(gain);
+  if (!settled && early == Verdict::open) return false;
+  if (on_trial() && moves_[move_].hasty) return end_hasty_trial(early == Verdict::sure, settled);
   bool restored = false;
   if (on_trial()) {
     const bool last = proposal_ + 1 >= moves_[move_].proposals;
@@ -51,15 +53,39 @@ RankSearch::Candidate RankSearch::present() {
 }
 
 bool RankSearch::leads() const {
-  const double margin = kTie * tolerance_ * objective_unit();
+  const Move& move = moves_[move_];
+  // A hasty proposal must lead by more than its rival would gain in as many sweeps.
+  const double margin = (move.hasty ? move.patience : kTie) * tolerance_ * objective_unit();
   return model_.score(objective_) < rival().score - margin;
 }
 
 // The objective is looked at first, since a score can cost more than a sweep.
-bool RankSearch::hopeless(double gain) const {
-  if (!on_trial()) return false;
-  const double reach = moves_[move_].patience * gain * objective_unit();
-  return objective_ - reach > rival().objective && model_.score(objective_) - reach > rival().score;
+RankSearch::Verdict RankSearch::verdict(double gain) const {
+  if (!on_trial()) return Verdict::open;
+  const Move& move = moves_[move_];
+  const double reach = move.patience * gain * objective_unit();
+  const bool behind = objective_ - reach > rival().objective;
+  if (!behind && !(move.hasty && objective_ + reach < rival().objective)) return Verdict::open;
+  const double score = model_.score(objective_);
+  if (behind && score - reach > rival().score) return Verdict::hopeless;
+  if (!behind) return score + reach < rival().score ? Verdict::sure : Verdict::open;
+  // A score can rise as the fit settles, so a move that went by it again might never end.
+  return move.hasty && !move.repeats && leads() ? Verdict::ahead : Verdict::open;
+}
+
+// A fit that was kept in haste must settle before it meets a close rival, which would otherwise win
+// by its extra sweeps alone. Only a move that does not repeat is tried on it sooner.
+bool RankSearch::end_hasty_trial(bool sure, bool settled) {
+  const Index old_rank = start_.rank;
+  const bool repeats = moves_[move_].repeats;
+  const bool restored = end_trial(leads());
+  if (sure && model_.rank() > old_rank) {
+    move_ = 0;
+  } else {
+    if (!repeats || model_.rank() == old_rank) ++move_;
+    if (restored ? !repeats : !settled) return true;
+  }
+  return begin_trial() || model_.refine() || restored;
 }
 
 void RankSearch::restore(const Candidate& candidate) {

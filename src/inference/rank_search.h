@@ -43,6 +43,13 @@ struct Move {
 
   // A proposal is given up if at its last sweep's pace it would need more sweeps than this to lead.
   double patience = std::numeric_limits<double>::infinity();
+
+  // For a move of one proposal whose trials are slow. It is kept as soon as it leads by that many
+  // sweeps. Unless it surely grew, the search does not go back to earlier moves.
+  bool hasty = false;
+
+  // Whether a hasty move that changed the rank in any other way is tried again.
+  bool repeats = true;
 };
 
 // Where a fit stands after a sweep.
@@ -99,11 +106,16 @@ class RankSearch : public Optimisable, public Archivable {
     Index rank = 0;
   };
 
+  // Of a proposal that may not have settled. It is `ahead` by its score, and `sure` if by its
+  // objective too.
+  enum class Verdict { open, hopeless, ahead, sure };
+
   bool on_trial() const { return start_.state != nullptr; }
   Candidate present();
   const Candidate& rival() const { return best_.state ? best_ : start_; }
   bool leads() const;
-  bool hopeless(double gain) const;
+  Verdict verdict(double gain) const;
+  bool end_hasty_trial(bool sure, bool settled);
   void restore(const Candidate& candidate);
   bool propose();
   bool next_proposal();

@@ -5,8 +5,8 @@
 
 namespace qb::intensity {
 
-// Jeffreys' shape for a Poisson mean. Ranks are compared under it, since a learnt shape lets a
-// spurious component explain a few lines at little cost.
+// Jeffreys' shape for a Poisson mean. Ranks are first compared under it, since a learnt shape lets
+// a spurious component explain a few lines at little cost.
 constexpr double kSearchShape = 0.5;
 
 using Values = std::array<Table, 2>;
@@ -23,6 +23,9 @@ class Model {
         sides_{Side(data, 0, known[0], runtime), Side(data, 1, known[1], runtime)} {}
 
   void reset(const Values& values);
+  void keep(const std::vector<Index>& components) {
+    for (Side& side : sides_) side.keep(components);
+  }
 
   // Takes some steps, and returns the objective: minus the evidence lower bound, or minus the log
   // posterior. For noise that is not Poisson it is no bound, and may rise a little.
@@ -38,6 +41,7 @@ class Model {
   void set_alpha(double alpha) { alpha_ = alpha; }
   void archive(Archive& archive);
 
+  bool learns_shapes() const { return learns_shapes_; }
   Index rank() const { return sides_[0].rank(); }
   Index known() const { return sides_[1].known(); }
   Side& side(int axis) { return sides_[axis]; }

@@ -15,13 +15,17 @@ constexpr double kModeShape = 1e-3;
 constexpr int kWarmSweeps = 3;
 
 // Past this many cells a trial is slow, and trials differ more by their local optima than by a
-// component. So the search makes one proposal of each kind, sees it through, and drops only what
-// looks spare.
+// component. So the search makes one hasty proposal of each kind, and drops only what looks spare.
 constexpr double kManyCells = 1e5;
 
 // A trial that is this many sweeps behind has lost a real component, or holds a spare one that
-// would take tens of sweeps to die.
+// would take tens of sweeps to die. A hasty one is judged while its gains still fall fast.
 constexpr double kPatience = 10;
+constexpr double kHastyPatience = 3;
+
+// A component is dead if it holds less than this share of the data, or so few counts for each line.
+constexpr double kDeadShare = 1e-6;
+constexpr double kDeadCounts = 1e-3;
 
 }  // namespace
 
@@ -53,16 +57,18 @@ double Grower::score(double objective) const {
   return objective + correction_->second;
 }
 
-// Drops the components that hold less than a millionth of the data.
+// Drops the dead components. The objective hardly notices, so that counts as no change.
 bool Grower::adjust(const Standing& /*standing*/) {
   const double total = model_.total_mass();
-  std::vector<Index> dead;
-  for (Index k = model_.known(); k < rank(); ++k) {
-    if (model_.mass(k) < 1e-6 * total) dead.push_back(k);
+  const double lines = model_.side(0).lines() + model_.side(1).lines();
+  const double few = std::max(kDeadShare * total, kDeadCounts * lines * model_.noise().linear);
+  std::vector<Index> alive;
+  for (Index k = 0; k < rank(); ++k) {
+    const bool dead = model_.mass(k) < std::min(few, total / static_cast<double>(2 * rank()));
+    if (k < model_.known() || !dead) alive.push_back(k);
   }
-  if (dead.empty()) return false;
-  model_.reset(without(model_.means(), dead));
-  return true;
+  if (static_cast<Index>(alive.size()) < rank()) model_.keep(alive);
+  return false;
 }
 
 bool Grower::is_large() const { return model_.data().visited.count() > kManyCells; }
@@ -88,10 +94,15 @@ std::vector<Move> Grower::moves() {
   };
   const Index tries = is_large() ? 1 : 3;
   const auto one = [this](Index place) { return split({place, place + 1}); };
-  std::vector<Move> moves{
-      {many}, {one, tries}, {[this](Index place) { return drop(place); }, tries}};
-  if (is_large()) return moves;
-  for (Move& move : moves) move.patience = kPatience;
+  const auto fixed_shapes = [this] { return !model_.learns_shapes(); };
+  std::vector<Move> moves{{many},
+                          {one, tries, fixed_shapes},
+                          {[this](Index place) { return drop(place); }, tries, fixed_shapes}};
+  for (Move& move : moves) {
+    move.hasty = is_large();
+    move.patience = move.hasty ? kHastyPatience : kPatience;
+  }
+  moves[0].repeats = false;
   return moves;
 }
 
@@ -120,8 +131,19 @@ void Search::start() {
 bool Search::restructure(double gain, bool ending) {
   if (last_fit_) return false;
   if (ranks_.restructure(gain, ending)) return true;
-  if (ranks_.complete()) begin_last_fit();
-  return last_fit_;
+  if (!ranks_.complete()) return false;
+  if (model_.learns_shapes()) {
+    last_fit_ = true;
+    return false;
+  }
+  // Large data can pay for sparser components than Jeffreys' shape allows. Small data fit noise.
+  if (options_.variational && grower_.is_large()) {
+    model_.learn_shapes();
+    ranks_.begin();
+  } else {
+    begin_last_fit();
+  }
+  return true;
 }
 
 void Search::begin_last_fit() {

@@ -1,5 +1,6 @@
 // The optimiser: a search for the rank under VB and fixed shapes, then a last fit at that rank,
-// which learns the shapes or goes to the mode.
+// which learns the shapes or goes to the mode. With learnt shapes a large fit may still grow, but
+// only by many components at once, which a spurious one cannot pay for.
 #pragma once
 
 #include "inference/rank_search.h"
@@ -30,9 +31,9 @@ class Grower : public Searchable {
   std::vector<Move> moves() override;
   std::unique_ptr<Snapshot> snapshot() override;
   void archive(Archive& archive) override { archive("model", model_); }
+  bool is_large() const;
 
  private:
-  bool is_large() const;
   bool split(Range places);
   bool drop(Index place);
 

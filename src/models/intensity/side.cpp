@@ -150,6 +150,26 @@ void Side::reset(const Table& values, double shape) {
   look_ahead(0);
 }
 
+void Side::keep(const std::vector<Index>& components) {
+  rank_ = static_cast<Index>(components.size());
+  const Index padded = std::max<Index>((rank_ + kMaxLanes - 1) / kMaxLanes, 1) * kMaxLanes;
+  // The padding only has to be positive, so it repeats a component.
+  const auto source = [&](Index k) { return k < rank_ ? components[k] : 0; };
+  for (Table* table : {&now_.shapes, &now_.rates, &before_.shapes, &before_.rates}) {
+    Table kept(size(), padded);
+    for (Index i = 0; i < size(); ++i) {
+      for (Index k = 0; k < padded; ++k) kept(i, k) = (*table)(i, source(k));
+    }
+    *table = std::move(kept);
+  }
+  for (Vector* terms : {&prior_shapes_, &levels_}) {
+    Vector kept(padded);
+    for (Index k = 0; k < padded; ++k) kept[k] = (*terms)[source(k)];
+    *terms = std::move(kept);
+  }
+  look_ahead(0);
+}
+
 void Side::hold_levels(const Vector& levels) {
   held_levels_ = true;
   levels_.head(rank_) = levels.cwiseMax(kLeastLevel);

@@ -15,6 +15,9 @@ class Side {
   // Starts again from these values, as if they were certain.
   void reset(const Table& values, double shape);
 
+  // Keeps only these components, as they are.
+  void keep(const std::vector<Index>& components);
+
   void set_prior_shapes(const Vector& shapes) { prior_shapes_.head(rank_) = shapes; }
   void hold_levels(const Vector& levels);
   void seek_mode(bool mode) { mode_ = mode; }
