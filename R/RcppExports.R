@@ -97,6 +97,10 @@ cpp_weighted_sums <- function(cells, weights, axis) {
     .Call(`_quasibayes_cpp_weighted_sums`, cells, weights, axis)
 }
 
+cpp_sampled_places <- function(index, share) {
+    .Call(`_quasibayes_cpp_sampled_places`, index, share)
+}
+
 cpp_describe <- function(values, control) {
     .Call(`_quasibayes_cpp_describe`, values, control)
 }

@@ -29,11 +29,11 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param draw_memory A number of bytes: the budget for a sampler's kept draws. If every draw after
 #'   warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.
-#' @param kernels A string that picks the arithmetic; all agree up to rounding. `"auto"` uses the
+#' @param kernels A string that picks the arithmetic; all agree up to convergence. `"auto"` uses the
 #'   processor's vector instructions (AVX2 or AVX-512) where it has them, and a matrix fit of 50,000
 #'   noisy cells or more reads its tables in single precision. `"double"` keeps to double precision,
-#'   and `"portable"` does without those instructions too. `"avx2"` is `"auto"` without AVX-512,
-#'   which slows the clock of some older processors.
+#'   and so to exact sweeps, and `"portable"` does without those instructions too. `"avx2"` is
+#'   `"auto"` without AVX-512, which slows the clock of some older processors.
 #' @param batch_size A whole number of rows in each minibatch of stochastic VB, or `NULL` for the
 #'   method's default. For [qb_complete()] these are rows of the matrix, such as users.
 #' @param projected `NULL`, or a list that makes stochastic VB for a vector of parameters run

@@ -166,14 +166,7 @@ cell_sample <- function(data, cells = cell_parts(data)) {
   data$sample %||% thinned_cells(cells, length(cells$value))
 }
 
-# A cell's first two positions alone decide if it is kept, so the sample of all `count` cells is the
-# same however they are ordered or dealt. The multipliers spread pairs of integers evenly over 0 to
-# 1.
+# The sample of all `count` cells is the same however they are ordered or dealt.
 thinned_cells <- function(cells, count) {
-  if (count <= 1e5) {
-    return(cells)
-  }
-  lots <- 0.7548776662 * cells$index[[1]] + 0.5698402910 * cells$index[[2]]
-  lots <- lots - floor(lots)
-  cells_at(cells, which(lots <= max(1e5 / count, min(lots))))
+  if (count <= 1e5) cells else cells_at(cells, cpp_sampled_places(cells$index, 1e5 / count))
 }

@@ -25,11 +25,17 @@ is_measurement <- function(mode, others) {
   if (length(others) == 1) {
     return(fractions && size > 0.9 * count)
   }
+  (fractions || is_spare_id(mode, others)) &&
+    mean(duplicated(cell_keys(list(index = pluck(others, "code"))))) < 0.05
+}
+
+is_spare_id <- function(mode, others) {
+  size <- length(mode$ids)
+  count <- length(mode$code)
   sizes <- as.double(lengths(pluck(others, "ids")))
   # In a thinly filled table the other IDs tell the rows apart by chance.
   crowded <- count > prod(sizes) / 2 && size > min(sizes)
   # Time stamps seldom repeat and leave gaps, where the numbers of rare IDs run on.
   stamps <- size > count / 2 && diff(as.double(range(mode$ids))) > 10 * size
-  (fractions || crowded || stamps) &&
-    mean(duplicated(cell_keys(list(index = pluck(others, "code"))))) < 0.05
+  crowded || stamps
 }

@@ -12,23 +12,28 @@ factor_rank <- function(fit) length(fit$components$strength)
 # The `engine` of a `verb` for so many `modes`, by name, and the `family` as a fit stores it.
 choose_engine <- function(verb, modes, family) {
   object <- if (!is.character(family)) check_family(family)
-  name <- object$family %||% family
-  offered <- character()
-  for (key in names(engines)) {
-    engine <- engines[[key]]()
-    if (engine$verb != verb || engine$takes_tensors != (modes > 2)) next
-    for (entry in families[engine$families]) {
-      linked <- is.null(object) || isTRUE(engine$nonnegative) || object$link == entry$link
-      if (identical(tolower(name), entry$family) && linked) {
-        return(list(engine = key, family = entry[c("family", "link")]))
-      }
-      offered <- c(offered, entry$family)
+  serves <- function(engine) engine$verb == verb && engine$takes_tensors == (modes > 2)
+  serving <- Filter(serves, lapply(engines, function(describe) describe()))
+  for (key in names(serving)) {
+    entry <- engine_family(serving[[key]], object$family %||% family, object$link)
+    if (!is.null(entry)) {
+      return(list(engine = key, family = entry[c("family", "link")]))
     }
   }
+  entries <- families[unlist(pluck(serving, "families"))]
+  offered <- unlist(pluck(entries, "family")) # nolint: object_usage_linter.
   abort(
     "{.arg family} must be one of {.val {offered}}{if (modes > 2) ' for a tensor' else ''}.",
     if (!is.null(object)) "It is {object$family} with the {object$link} link."
   )
+}
+
+# A non-negative model has its own link, whichever was given.
+engine_family <- function(engine, name, link) {
+  if (isTRUE(engine$nonnegative)) link <- NULL
+  Find(function(entry) {
+    identical(tolower(name), entry$family) && (link %||% entry$link) == entry$link
+  }, families[engine$families])
 }
 
 # What a call may ask for, in the words of a refusal.

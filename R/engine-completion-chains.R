@@ -20,13 +20,12 @@ with_chains <- function(problem, columns, control) {
   lines <- model$units$rows + model$units$cols
   # Chains that may go on are all held at once, each with a table of second moments.
   bytes <- 4 * lines * (model$start_rank + 5)^2 * control$chains
-  flexible <- !is.null(model$relaxation) && is.null(control$warmup) &&
-    bytes <= min(256e6, memory_limit() / 4)
+  first <- if (is.null(model$relaxation)) factor_sweeps else 200
   plan <- function(start_columns) {
     count <- min(columns %||% (start_columns + 3), model$ceiling)
     list(columns = count, relaxation = model$relaxation, doubles = (lines + 2) * (count + 1))
   }
-  lengths <- if (flexible) 200 * chain_stretches(factor_chains, control) else 800
+  lengths <- if (bytes <= memory_limit() / 4) completion_lengths(control, first) else factor_sweeps
   replace(problem, "chains", list(list(lengths = lengths, plan = plan)))
 }
 

@@ -41,10 +41,10 @@ join_slots <- function(side, kept, more) {
     if (is.null(values)) {
       return(NULL)
     }
-    cbind(
-      values[, kept, drop = FALSE],
-      more[[name]] %||% values[, rep(ncol(values), ncol(more$factors)), drop = FALSE]
-    )
+    added <- length(kept) + seq_len(ncol(more$factors))
+    values <- values[, c(kept, rep(ncol(values), length(added))), drop = FALSE]
+    if (!is.null(more[[name]])) values[, added] <- more[[name]]
+    values
   }, side, names(side))
 }
 
@@ -63,7 +63,8 @@ cold_law <- function(posterior, k, axis, seed) {
   blocks <- blocks - law$mean
   x <- sweep(x, 2, law$centres)
   law$slopes <- ridge_slopes(x, blocks, weights)
-  residuals <- list(prior = blocks, described = blocks - tcrossprod(law$slopes, x))
+  described <- if (ncol(x) > 0) blocks - tcrossprod(law$slopes, x) else blocks
+  residuals <- list(prior = blocks, described = described)
   law$spread <- if (is.null(side$covariance)) {
     with_own_seed(
       seed, lapply(residuals, resampled_residual, weights, posterior$draws, law$factor_rows)
@@ -72,12 +73,10 @@ cold_law <- function(posterior, k, axis, seed) {
     lapply(residuals, function(r) drop(side$covariance %*% c(weights, 0) + r^2 %*% weights))
   } else {
     within <- drop(side$covariance %*% c(weights, 0))
-    lapply(
-      residuals,
-      function(r) {
-        within + tcrossprod(r * rep(sqrt(weights), each = nrow(r)))[upper.tri(diag(nrow(r)), TRUE)]
-      }
-    )
+    roots <- sqrt(weights)
+    spread <- function(r) within + crossprod(t(r) * roots)[upper.tri(diag(nrow(r)), TRUE)]
+    prior <- spread(blocks)
+    list(prior = prior, described = if (ncol(x) > 0) spread(described) else prior)
   }
   law$variational <- !is.null(side$covariance)
   law

@@ -49,7 +49,7 @@ may_have_large_lines <- function(data, settings) {
   centre <- if (settings$offsets) stats::median(sample) else 0
   gaps <- abs(sample - centre)
   reach <- 0.9 * large_line * stats::median(c(0, gaps[gaps > 0]))
-  far <- which(abs(data$value - centre) > reach)
+  far <- c(which(data$value > centre + reach), which(data$value < centre - reach))
   mostly_far <- function(slots, axis) {
     counts <- axis$counts
     any(counts >= 4 & tabulate(slots, length(counts)) > counts / 2)

@@ -41,6 +41,8 @@ completion_problem <- function(data, method, settings, control, start = NULL,
   units <- if (is.null(large$scale)) standard_units(data, settings) else large[c("centre", "scale")]
   family <- learnt_family(settings, data, units)
   model <- completion_model(data, settings, family, units, large)
+  # A sampler pays for every column of its start, and exact sweeps leave fewer.
+  model$cheap <- method != "gibbs" && chosen(control, "cheap_sweeps", TRUE)
   if (method == "svb" && !chosen(control, "few_rows", has_few_rows(data, control))) {
     model$first_axis <- 0L
     if (is.null(start)) model$batches <- batch_count(data, control)
@@ -122,7 +124,9 @@ batch_count <- function(data, control) {
 # as signal. The fit adds components when it uses all of these.
 first_rank <- function(data) {
   supported <- total_weight(data) / sum(effective_sizes(data))
-  ceiling(min(20, supported / 2, used_sizes(data) / 3))
+  # Ample data hold many components that are too weak to count, and yet predict.
+  usual <- min(max(sqrt(data$count) / 20, 20), 30)
+  ceiling(min(usual, supported / 2, used_sizes(data) / 3))
 }
 
 # A fixed rank may be checked by a search with a few more components, beside a copy of the fit.

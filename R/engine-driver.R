@@ -12,7 +12,7 @@ fit_factors <- function(request, control) {
     family_law(request$settings$family)$check_sampler(request$data, request$settings$alpha)
     check_sampler_memory(control, sum(used_sizes(request$data)), request$settings$rank)
   }
-  control <- resume_run(control, fit_identity(request, control))
+  control <- resume_run(control, request$method, fit_identity(request, control))
   request <- with_temperature(engine$prepare(request, control), control)
   fit <- fit_problem(engine$problem(request, control), request, control)
   fit$path <- request$path
@@ -107,9 +107,11 @@ sampled_run <- function(problem, request, control) {
   slots <- cell_slots(request$data, watched)
   rounds <- lapply(problem$chains$lengths, resolve_control, control = seeded(control))
   longest <- rounds[[length(rounds)]]
+  # Chains that go on keep no more draws than those of the usual length.
+  usual <- rounds[[max(sum(problem$chains$lengths <= factor_sweeps), 1)]]
   plan <- function(columns) {
     plan <- problem$chains$plan(columns)
-    c(plan, list(watched = slots, kept = draws_to_keep(longest, plan$doubles)))
+    c(plan, list(watched = slots, kept = draws_to_keep(usual, plan$doubles)))
   }
   start <- optimiser_control(inner_control(control), problem)
   result <- engine_of(request)$arrays(sample_job(problem, longest, start, plan, rounds), problem)

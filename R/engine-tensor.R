@@ -9,9 +9,11 @@ engines$tensor <- function() {
     highest_rank = highest_tensor_rank,
     plain_settings = function(settings) list(noise = settings$noise & FALSE),
     admit = admit_cells, identity = cells_identity, prepare = prepare_cells,
-    path = function(request, control) cells_path(request, control, tensor_problem),
+    path = function(request, control) {
+      cells_path(request, control, \(data, settings) tensor_problem(data, settings, control))
+    },
     best_alpha = best_held_out_alpha,
-    problem = function(request, control) tensor_problem(request$scaled, request$settings),
+    problem = function(request, control) tensor_problem(request$scaled, request$settings, control),
     arrays = tensor_arrays, read = read_tensor,
     # The second step reads the values on the inner scale, which takes the units of the first.
     finish = list(with_mode_units, with_true_curvature, with_tensor_verdict, with_linked_groups)
@@ -27,7 +29,7 @@ uneven_modes <- function(noise, modes) {
   stats::setNames(if (named) modes %in% noise else rep(noise == "slices", length(modes)), modes)
 }
 
-tensor_problem <- function(data, settings) {
+tensor_problem <- function(data, settings, control) {
   units <- standard_units(data, settings)
   family <- learnt_family(settings, data, units)
   sizes <- unname(used_sizes(data))
@@ -47,7 +49,8 @@ tensor_problem <- function(data, settings) {
   list(
     maker = "cpp_tensor_job", input = c(core_cells(data, list()), list(sizes = sizes), units),
     model = model, units = units, sweeps = 3000, tolerance = tolerance, class = "qb_variational",
-    settings = list(family = family), chains = list(lengths = 800, plan = plan)
+    settings = list(family = family),
+    chains = list(lengths = completion_lengths(control), plan = plan)
   )
 }
 

@@ -76,10 +76,12 @@ spread_ratios <- function(data, modes) {
 
 # Of the lines that vary and have a few values.
 line_spreads <- function(values, lines) {
-  sums <- rowsum(cbind(1, values), lines, reorder = FALSE)
-  gaps <- abs(values - (sums[, 2] / sums[, 1])[match(lines, unique(lines))])
-  spreads <- c(rowsum(gaps, lines, reorder = FALSE)) / sums[, 1]
-  spreads[sums[, 1] >= 5 & spreads > 1e-7 * abs(sums[, 2] / sums[, 1])]
+  ones <- list(rows = rep(1, max(lines)), cols = rep(1, max(lines)))
+  sums <- function(x) cpp_weighted_sums(list(index = list(lines, lines), value = x), ones, 1)
+  totals <- sums(values)
+  means <- totals[2, ] / totals[1, ]
+  spreads <- sums(abs(values - means[lines]))[2, ] / totals[1, ]
+  spreads[totals[1, ] >= 5 & spreads > 1e-7 * abs(means)]
 }
 
 # Some whole lines of the longest mode but k, with about 20,000 cells between them.

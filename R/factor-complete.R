@@ -25,18 +25,20 @@
 #'
 #' * `"vb"`, variational Bayes, approximates the posterior by one normal distribution for each row
 #'   and each column. It is fast and uses no random numbers. By default it stops after 500 sweeps,
-#'   or at a `tolerance` of 5e-4.
+#'   or at a `tolerance` of 5e-4. From 50,000 observations it finds the rank by cheaper sweeps, and
+#'   ends with one exact sweep, or with as many as a smaller `tolerance` needs.
 #' * `"gibbs"` samples the exact posterior. It is slower, and finds more components when there are
 #'   few observations for each unknown. Its chains start from the `"vb"` fit with some spare
-#'   components, and run 800 sweeps each by default. If every spare one turns out to be needed,
-#'   sampling starts again with twice as many components. Gaussian fits with 2,000 rows and columns
-#'   or more, and no `time`, use *over-relaxed* draws, which cross the posterior in fewer sweeps.
-#'   Their chains may stop after 200 or 400 sweeps, once every R-hat is at most 1.05 and every
-#'   effective sample at least 100, unless you give `iterations` or `warmup` in [qb_control()].
+#'   components. If every spare one turns out to be needed, sampling starts again with twice as
+#'   many components. Unless you give `iterations` or `warmup` in [qb_control()], the chains run 800
+#'   sweeps, and double that until every R-hat is at most 1.05 and every effective sample at least
+#'   100, up to 6,400. Gaussian fits with 2,000 rows and columns or more, and no `time`, use
+#'   *over-relaxed* draws, which cross the posterior in fewer sweeps, and may stop after 200.
 #' * `"svb"`, stochastic variational Bayes, gives a good answer early from very many ratings. A
 #'   sweep takes the rows in random batches, 4 to 32 of them unless `batch_size` says otherwise, and
 #'   updates the columns after each. Its fit, defaults and stopping rule are those of `"vb"`. With
-#'   `start`, or with ten times as many columns as rows, it takes all the rows at once.
+#'   `start`, or with ten times as many columns as rows, it takes all the rows at once. From
+#'   50,000 observations only its first sweep is in batches, since cheap sweeps then gain more.
 #'
 #' @section Families:
 #' The `family` says what kind of value a cell holds.
@@ -217,9 +219,12 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
     alpha = if (!missing(alpha)) alpha, modes = length(formula_columns(formula)), wide = FALSE,
     shards = inherits(data, "qb_shards"), call = match.call()
   ))
-  reading <- list(extras = extras, frame = parent.frame())
+  frame <- parent.frame()
   complete_cells(given, function(settings, engine, control) {
-    reading[c("family", "merges_repeats")] <- list(settings$family, isTRUE(engine$merges_repeats))
+    reading <- list(
+      extras = extras, frame = frame, family = settings$family,
+      merges_repeats = isTRUE(engine$merges_repeats)
+    )
     table_cells(formula, data, method, settings, control, reading)
   })
 }

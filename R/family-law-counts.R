@@ -1,5 +1,5 @@
-# Laws whose noise grows with the mean: a cell of mean M has the variance
-# linear * M + quadratic * M^2.
+# Laws whose noise grows with the mean: a cell's variance is `linear` times its mean, plus
+# `quadratic` times the mean's square.
 #
 # A `tail` has the `quantile`, `cdf` and `log_density` of a new value, given the `mean`, the
 # `relative_variance` of that mean, and the `quadratic`, and it has its own `linear`.

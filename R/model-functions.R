@@ -102,7 +102,7 @@ check_derivative <- function(energy, x, k, claimed, width) {
 }
 
 #' @export
-posterior_energy.qb_model <- function(fit) {
+posterior_energy.qb_model <- function(fit) { # nolint: object_name_linter.
   at <- function(draws) {
     prior <- fit$prior$coded
     colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2 -

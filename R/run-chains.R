@@ -7,8 +7,18 @@ chain_rule <- function(doublings, rhat = 1.05, ess = 0) {
   list(doublings = doublings, rhat = rhat, ess = ess)
 }
 
-# A factor model stops early, so it asks for more than to escape the warning.
-factor_chains <- chain_rule(doublings = 2, ess = 100)
+# A factor model may stop early, so it asks for more than to escape the warning.
+factor_chains <- chain_rule(doublings = 3, ess = 100)
+factor_sweeps <- 800
+
+# The lengths at which a completion's chains may stop, from the `first`.
+completion_lengths <- function(control, first = factor_sweeps) {
+  if (!is.null(control$warmup)) {
+    return(factor_sweeps)
+  }
+  doublings <- chosen(control, "doublings", factor_chains$doublings) + log2(factor_sweeps / first)
+  first * chain_stretches(replace(factor_chains, "doublings", doublings), control)
+}
 
 # The multiples of the first length at which the chains may stop.
 chain_stretches <- function(rule, control) 2^seq(0, rule$doublings * is.null(control$iterations))

@@ -1,9 +1,11 @@
 # Reading a checkpoint of format 3.
 
-# Its fit took the units of a matrix and of its weights as they came, and spelt its family in three
-# settings.
+# Its fit took the units of a matrix and of its weights as they came, made only exact sweeps, never
+# lengthened its chains past their usual length, and spelt its family in three settings.
 from_format_3 <- function(saved) {
   saved$choices[c("mixed_units", "weight_unit")] <- list(0L, 1)
+  saved$choices[c("cheap_sweeps", "doublings")] <- list(FALSE, 0)
+  if (!is.null(saved$state)) saved$state <- lapply(saved$state, with_exact_sweeps)
   saved$choices$line_sizes <- renamed(saved$choices$line_sizes, prior_weights = "pulls")
   fit <- saved$fit
   clicks <- isTRUE(fit$implicit)
@@ -12,4 +14,19 @@ from_format_3 <- function(saved) {
   if (isTRUE(fit$scale)) fit$scaled_mode <- 2L
   saved$fit <- fit[!names(fit) %in% c("implicit", "variance")]
   c(saved, list(unrecorded = "layout"))
+}
+
+# Each new field stands beside one that format 3 had.
+with_exact_sweeps <- function(state) {
+  fields <- state$shared
+  paths <- function(ending) sub(ending, "", grep(ending, names(fields), value = TRUE))
+  fields[sprintf("%sdiagonal", paths("drawn$"))] <- list(0)
+  fields[sprintf("%scheap", paths("term_products$"))] <- list(0)
+  fields[sprintf("%sgain_of_means", paths("term_products$"))] <- list(-1)
+  fields[sprintf("%searlier_cross", paths("cross$"))] <- fields[sprintf("%scross", paths("cross$"))]
+  for (path in paths("inherited_precision$")) {
+    batched <- startsWith(names(fields), paste0(path, "batches/"))
+    fields[[paste0(path, "in_batches")]] <- as.double(any(batched))
+  }
+  replace(state, "shared", list(fields))
 }

@@ -19,14 +19,15 @@ load_checkpoint <- function(run) {
 
 # Ties the run to a fit, given as a named list of all that decides it, and takes up the state of its
 # checkpoint. Returns the control with its seed.
-resume_run <- function(control, fit) {
+resume_run <- function(control, method, fit) {
   run <- control$run
+  # `fit` is then never evaluated, which spares a pass over the data.
   if (is.null(run$path)) {
-    return(seeded(control, fit$method))
+    return(seeded(control, method))
   }
   # An optimiser can be given more sweeps, but a chain's length decides which draws it keeps.
   decisive <- c(
-    if (fit$method == "gibbs") c("iterations", "tolerance"),
+    if (method == "gibbs") c("iterations", "tolerance"),
     "warmup", "chains", "draw_memory", "batch_size", "kernels"
   )
   run$fit <- c(fit, control[decisive])
@@ -38,7 +39,7 @@ resume_run <- function(control, fit) {
     list2env(list(state = saved$state, saved = NULL), run)
     note("Resuming from {.file {run$path}}.")
   }
-  control <- seeded(control, fit$method)
+  control <- seeded(control, method)
   run$seed <- control$seed
   run$written <- clock()
   control

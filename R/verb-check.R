@@ -1,7 +1,7 @@
 # How close a variational fit is to its posterior, by importance sampling.
 
 #' @export
-posterior_energy.qb_linear <- function(fit) {
+posterior_energy.qb_linear <- function(fit) { # nolint: object_name_linter.
   fit <- check_fit(fit)
   fit$control <- present_control(fit)
   linear_energy(linear_problem_of(fit), fit$control)

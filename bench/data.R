@@ -42,6 +42,15 @@ rating_sources <- list(
   jester = function() long_table(cran_data("recommenderlab", "Jester5k")$Jester5k)
 )
 
+# GroupLens's MovieLens 1M, as the repository tarashnot/SVDApproximation keeps it.
+movielens_million <- function() {
+  file <- tempfile()
+  source <- "https://github.com/tarashnot/SVDApproximation/raw/master/data/ratings.rda"
+  utils::download.file(source, file, mode = "wb", quiet = TRUE)
+  ratings <- get(load(file))
+  data.frame(user = ratings$user, item = ratings$item, rating = as.double(ratings$rating))
+}
+
 # Distinct cells of a low-rank matrix with signal variance 1, on a skewed pattern.
 simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7, rank = 10) {
   set.seed(1)
@@ -64,11 +73,12 @@ simulate_large <- function(rows = 70000, cols = 10000, cells = 1e7, rank = 10) {
 }
 
 rating_split <- function(name, seed = 1) {
-  simulated <- list(
+  others <- list(
+    ml1m = movielens_million,
     million = function() simulate_large(6000, 4000, 1e6, rank = 16), large = simulate_large,
     huge = function() simulate_large(480000, 18000, 1e8)
   )
-  ratings <- cached(name, c(rating_sources, simulated)[[name]])
+  ratings <- cached(name, c(rating_sources, others)[[name]])
   set.seed(seed)
   held_out <- sample(nrow(ratings), round(0.1 * nrow(ratings)))
   part <- function(rows) list2DF(lapply(ratings, `[`, rows))

@@ -1,9 +1,9 @@
-# Accuracy and time of completion on the three rating sets, beside the peers. The argument
+# Accuracy and time of completion on the rating sets, beside the peers. The argument
 # `speed` leaves out all of them but default cmfrec.
 
 source(file.path("bench", "tools.R"))
 
-ours <- function(train) qb_complete(rating ~ user + item, train, control = qb_control(seed = 1))
+ours <- function(train) qb_complete(rating ~ user + item, train)
 
 # Each peer takes the training table and returns a function that predicts a table.
 cmfrec_fit <- function(train, ...) cmfrec::CMF(train, nthreads = threads, verbose = FALSE, ...)
@@ -87,10 +87,10 @@ peer_row <- function(name, split, seconds) {
 }
 
 options(knitr.kable.NA = "")
-for (name in c(names(rating_sources), "million")) {
+for (name in c(names(rating_sources), "ml1m", "million")) {
   split <- rating_split(name)
   seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_fit(split$train))
-  others <- if (name != "million" && wanted("peers")) names(peers) else "cmfrec, default"
+  others <- if (name %in% names(rating_sources) && wanted("peers")) names(peers) else "cmfrec, default"
   report(name, c(
     list(our_row(split, seconds[["vb"]])), lapply(others, peer_row, split, seconds[["cmfrec"]])
   ))

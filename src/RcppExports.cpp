@@ -287,6 +287,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_sampled_places
+std::vector<int> cpp_sampled_places(const Rcpp::List& index, double share);
+RcppExport SEXP _quasibayes_cpp_sampled_places(SEXP indexSEXP, SEXP shareSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type index(indexSEXP);
+    Rcpp::traits::input_parameter< double >::type share(shareSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampled_places(index, share));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_describe
 Rcpp::List cpp_describe(const Rcpp::NumericVector& values, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_describe(SEXP valuesSEXP, SEXP controlSEXP) {
@@ -603,6 +614,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_likelihood_names", (DL_FUNC) &_quasibayes_cpp_likelihood_names, 0},
     {"_quasibayes_cpp_link_groups", (DL_FUNC) &_quasibayes_cpp_link_groups, 3},
     {"_quasibayes_cpp_weighted_sums", (DL_FUNC) &_quasibayes_cpp_weighted_sums, 3},
+    {"_quasibayes_cpp_sampled_places", (DL_FUNC) &_quasibayes_cpp_sampled_places, 2},
     {"_quasibayes_cpp_describe", (DL_FUNC) &_quasibayes_cpp_describe, 2},
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},

@@ -20,7 +20,8 @@ completion::Settings settings(const List& model) {
            inverse_gamma(sublist(model, "relevance_prior")), field<double>(model, "level_variance"),
            field<double>(sublist(model, "offset_prior"), "level")},
           field<double>(model, "detection"),
-          whole(model, "first_axis", 0, 1)};
+          whole(model, "first_axis", 0, 1),
+          field<bool>(model, "cheap")};
 }
 
 Vector prior_weights(const List& spec, const char* name, Index lines) {
@@ -73,7 +74,10 @@ class CompletionFitter : public Fitter {
     return fit_->search;
   }
 
-  void set_alpha(double alpha) override { model().noise().set_alpha(alpha); }
+  void set_alpha(double alpha) override {
+    model().noise().set_alpha(alpha);
+    fit_->optimiser.reopen();
+  }
 
   List describe_optimum() override {
     Kept kept = allocate_output(1, true);

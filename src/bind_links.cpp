@@ -28,3 +28,12 @@ Rcpp::NumericMatrix cpp_weighted_sums(const Rcpp::List& cells, const Rcpp::List&
   qb::weighted_sums(list, by_row ? 0 : 1, other, sums.begin());
   return sums;
 }
+
+// The places, from 1, of about a `share` of the cells, and of one at least.
+// [[Rcpp::export(rng = false)]]
+std::vector<int> cpp_sampled_places(const Rcpp::List& index, double share) {
+  const Rcpp::IntegerVector rows = index[0];
+  const Rcpp::IntegerVector cols = index[1];
+  qb::bind::require(rows.size() == cols.size(), "index");
+  return qb::sampled_places({rows.size(), rows.begin(), cols.begin(), nullptr}, share);
+}

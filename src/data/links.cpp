@@ -246,6 +246,19 @@ std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index c
   }
 }
 
+// The multipliers spread pairs of integers evenly over 0 to 1.
+std::vector<std::int32_t> sampled_places(const CellList& cells, double share) {
+  std::vector<std::int32_t> places;
+  double least = 1;
+  for (Index e = 0; e < cells.count; ++e) {
+    const double sum = 0.7548776662 * cells.row[e] + 0.5698402910 * cells.col[e];
+    const double lot = sum - static_cast<double>(static_cast<std::int64_t>(sum));
+    least = std::min(least, lot);
+    if (lot <= share) places.push_back(static_cast<std::int32_t>(e + 1));
+  }
+  return places.empty() && cells.count > 0 ? sampled_places(cells, least) : places;
+}
+
 void weighted_sums(const CellList& cells, int axis, const double* weights, double* sums) {
   const std::int32_t* own = axis == 0 ? cells.row : cells.col;
   const std::int32_t* other = axis == 0 ? cells.col : cells.row;

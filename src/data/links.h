@@ -22,4 +22,8 @@ std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index c
 // cell takes the weight of its line on the other axis.
 void weighted_sums(const CellList& cells, int axis, const double* weights, double* sums);
 
+// The places, from 1, of about a `share` of the cells, and of one at least. A cell's row and column
+// alone decide if it is among them.
+std::vector<std::int32_t> sampled_places(const CellList& cells, double share);
+
 }  // namespace qb

@@ -10,7 +10,7 @@ void Optimisation::step() {
   if (!std::isfinite(objective)) throw std::range_error("the objective is not finite");
   trace_.add(trace_row(objective));
 
-  const double gain = (previous_ - objective) / model_.objective_unit();
+  const double gain = model_.gain(previous_ - objective);
   const bool settled = options_.tolerance > 0 && gain < options_.tolerance;
   bool changed = false;
   // A change after the last sweep would leave unknowns that were never fitted.

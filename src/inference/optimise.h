@@ -18,6 +18,9 @@ class Sweeper {
   // The change in the objective that `tolerance` is a share of.
   virtual double objective_unit() const = 0;
 
+  // What `tolerance` is compared with, given the objective's fall in the last sweep.
+  virtual double gain(double fall) const { return fall / objective_unit(); }
+
   // What the trace records beside the objective.
   virtual Monitored monitored() const = 0;
 };

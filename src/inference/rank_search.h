@@ -89,6 +89,7 @@ class RankSearch : public Optimisable, public Archivable {
 
   double sweep() override { return objective_ = model_.sweep(); }
   double objective_unit() const override { return model_.objective_unit(); }
+  double gain(double fall) const override { return model_.gain(fall); }
   Monitored monitored() const override { return model_.monitored(); }
 
   void begin() override { move_ = 0; }

@@ -29,6 +29,10 @@ constexpr Index kDotOverrun = 2 * kMaxLanes;
 
 template <Index W, class Number>
 class LineKernels {
+  using P = Pack<W, Number>;
+  using Vec = typename P::Vec;
+  static constexpr Index kLanes = P::kCount;
+
  public:
   // out[e] is `own` times the row of entry e.
   QB_INLINE static void dots(const Line& line, const Number* own, const Rows<Number>& rows,
@@ -82,11 +86,6 @@ class LineKernels {
 
   static constexpr Index kWidestFused = 4 * Pack<W, Number>::kCount;
 
- private:
-  using P = Pack<W, Number>;
-  using Vec = typename P::Vec;
-  static constexpr Index kLanes = P::kCount;
-
   // Leaves the sum of each vector in its own lane of the first.
   template <Index Span>
   QB_INLINE static void sum_each(Vec* sums) {
@@ -97,6 +96,7 @@ class LineKernels {
     if constexpr (2 * Span < kLanes) sum_each<2 * Span>(sums);
   }
 
+ private:
   QB_INLINE static void dot_group(const std::int32_t* index, const Number* own,
                                   const Rows<Number>& rows, double* out) {
     Vec sums[kLanes];

@@ -65,7 +65,7 @@ test_that("a sampler that had to add columns resumes with them", {
   path <- withr::local_tempfile()
   run <- function() {
     control <- open_run(every_sweep(path, iterations = 6, chains = 1, seed = 1))
-    control <- quietly(resume_run(control, list(method = "gibbs")))
+    control <- quietly(resume_run(control, "gibbs", list(method = "gibbs")))
     chosen(control, "columns", 6)
     briefly(fit_problem(sampler_problem(request, control), request, control))$posterior
   }

@@ -5,7 +5,8 @@ pinned_offsets <- function(y, sigma, iterations, level_variance = 1e-12,
   problem <- sampler_problem(request)
   pinned <- list(shape = 1e10, rate = 1e10)
   problem$model <- modifyList(problem$model, list(
-    units = list(centre = 0, scale = 1), sigma = sigma, offset_prior = c(pinned, level = 0), pattern = "never",
+    units = list(centre = 0, scale = 1), sigma = sigma, offset_prior = c(pinned, level = 0),
+    pattern = "never",
     relevance_prior = pinned, level_variance = level_variance, row_covariates = covariates,
     relaxation = relaxed_correlation
   ))

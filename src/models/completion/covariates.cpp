@@ -5,6 +5,8 @@
 namespace qb::completion {
 namespace {
 
+constexpr double kFirstRelevance = 0.1;
+
 Table weighted(Table values, const Vector& weights) {
   for (Index i = 0; i < weights.size(); ++i) row_of(values, i) *= weights[i];
   return values;
@@ -16,7 +18,7 @@ Covariates::Covariates(Table features, Vector weights, const InverseGamma& relev
                        const Runtime& runtime)
     : features_(std::move(features)),
       weights_(std::move(weights)),
-      relevance_(count(), Variance(relevance, 0.1)) {
+      relevance_(count(), Variance(relevance, kFirstRelevance)) {
   const double rows =
       runtime.merged(weights_.size() > 0 ? weights_.sum() : static_cast<double>(features_.rows()));
   centres_ = sum_rows(weighted(features_, weights_), {0, features_.rows()}) / rows;
@@ -41,9 +43,17 @@ void Covariates::observe(Table means, const Runtime& runtime) {
   const Index order = means.cols();
   cross_ = count() > 0 ? cross_product(features_, weighted(std::move(means), weights_), runtime)
                        : Matrix(0, order);
+  earlier_cross_ = cross_;
 }
 
-void Covariates::transform(const Matrix& map) { cross_ = product(cross_, map.transpose()); }
+void Covariates::transform(const Matrix& map) {
+  for (Matrix* cross : {&cross_, &earlier_cross_}) *cross = product(*cross, map.transpose());
+}
+
+Matrix Covariates::coefficients_ahead(double momentum) const {
+  const Matrix ahead = cross_ + momentum * (cross_ - earlier_cross_);
+  return product(spread_.root, product(spread_.root.transpose(), ahead.leftCols(ahead.cols() - 1)));
+}
 
 Matrix Covariates::explained() const {
   const Matrix whitened = product(spread_.root.transpose(), cross_);
@@ -94,8 +104,14 @@ void Covariates::update_relevance(const Vector& precision, const Take& take) {
   objective_ -= d * spread_.log_determinant;
 }
 
+void Covariates::forget_relevance() {
+  for (Variance& relevance : relevance_) relevance = Variance(relevance.prior(), kFirstRelevance);
+  factorise();
+}
+
 void Covariates::archive(Archive& archive) {
-  archive("cross", cross_)("objective", objective_).each("relevance", relevance_);
+  archive("cross", cross_)("earlier_cross", earlier_cross_)("objective", objective_);
+  archive.each("relevance", relevance_);
   if (archive.loading()) factorise();
 }
 

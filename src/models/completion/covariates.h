@@ -19,6 +19,14 @@ class Covariates {
   void observe(Table means, const Runtime& runtime);
   void transform(const Matrix& map);
 
+  // The standardised features, and the same as observe() from their products with E (x, 1).
+  const Table& features() const { return features_; }
+  void observe_products(Matrix cross) { earlier_cross_ = std::exchange(cross_, std::move(cross)); }
+
+  // B's mean, carried on by a share of its last move. Lines with few cells mostly repeat the prior
+  // mean that they were given, so that B would otherwise creep.
+  Matrix coefficients_ahead(double momentum) const;
+
   // The part of the side's total second moments that the covariates account for.
   Matrix explained() const;
 
@@ -38,6 +46,7 @@ class Covariates {
 
   // Shrinks the covariates that explain nothing.
   void update_relevance(const Vector& precision, const Take& take);
+  void forget_relevance();
 
   // It holds after update_relevance().
   double objective() const { return objective_; }
@@ -53,8 +62,9 @@ class Covariates {
   Vector scales_;
   Matrix gram_;
   std::vector<Variance> relevance_;
-  InverseRoot spread_;  // of B's covariance between covariates
-  Matrix cross_;        // the features' products with E (x, 1)
+  InverseRoot spread_;    // of B's covariance between covariates
+  Matrix cross_;          // the features' products with E (x, 1)
+  Matrix earlier_cross_;  // before the last update of the side
   double objective_ = 0;
 };
 

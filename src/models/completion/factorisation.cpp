@@ -41,6 +41,7 @@ Factorisation::Factorisation(const Cells& cells, const FactorPrior& prior,
         modes_.emplace_back(Mode{Side(cells.along(axis).rows, dimension(), prior_weights),
                                  Covariates(features, prior_weights, prior.relevance, merging),
                                  {prior.first_level, 0, Variance(prior.offset_variance, 1)},
+                                 &cells.counts(axis),
                                  cells.lines(axis),
                                  0,
                                  merging});
@@ -87,6 +88,11 @@ void Factorisation::finish_update(int axis, const Updated& updated, const Take& 
   mode.log_det = mode.runtime.merged(updated.log_det);
 }
 
+void Factorisation::finish_step(int axis, Matrix feature_products, double log_det) {
+  modes_[axis].covariates.observe_products(std::move(feature_products));
+  modes_[axis].log_det = log_det;
+}
+
 void Factorisation::adopt(std::vector<Side> sides) {
   components_.assign(sides[0].dimension() - (prior_.offsets ? 1 : 0),
                      Variance(prior_.components, 1));
@@ -120,6 +126,21 @@ void Factorisation::update_offset_law(Mode& mode, const Take& take) const {
   law.level_uncertainty = take.is_draw() ? 0 : uncertainty;
   const double level_squared = law.level * law.level + law.level_uncertainty;
   law.variance.update(mode.lines, squares - 2 * law.level * sum + pull * level_squared, take);
+}
+
+double Factorisation::resolved_offsets(int axis) const {
+  const Mode& mode = modes_[axis];
+  if (!prior_.offsets) return 0;
+  return mode.lines - mode.side.total_variance(rank()) * mode.offsets.variance.precision();
+}
+
+void Factorisation::hasten_offset_law(int axis, double resolved) {
+  if (!prior_.offsets) return;
+  Variance& variance = modes_[axis].offsets.variance;
+  const double squares = 2 * (variance.posterior().rate - variance.prior().rate);
+  variance.update(std::max(resolved, 0.0),
+                  std::max(squares - modes_[axis].side.total_variance(rank()), 0.0),
+                  Take::moments());
 }
 
 double Factorisation::objective() const {
@@ -172,8 +193,13 @@ void Factorisation::add_components(int axis, const Table& start, const Vector& v
   std::vector<Index> sources(rank() + start.cols(), -1);
   std::iota(sources.begin(), sources.begin() + rank(), 0);
   const Matrix map = selection(sources, rank(), dimension() + 1);
-  for (Mode& mode : modes_) mode.transform(map);
-  modes_[axis].side.fill(rank(), start, modes_[axis].runtime);
+  for (Mode& mode : modes_) {
+    mode.transform(map);
+    // A covariate that says nothing of the offsets may say much of the factors, and one that has
+    // been shrunk away takes many sweeps to come back.
+    if (rank() == 0) mode.covariates.forget_relevance();
+  }
+  modes_[axis].side.fill(rank(), start, *modes_[axis].counts, modes_[axis].runtime);
   modes_[axis].refresh();
   for (Index l = 0; l < start.cols(); ++l)
     components_.emplace_back(prior_.components, variances[l]);

@@ -40,9 +40,10 @@ struct Mode {
   Side side;
   Covariates covariates;
   OffsetLaw offsets;
-  double lines;     // in all processes
-  double log_det;   // of every block's precision
-  Runtime runtime;  // for sums over the lines
+  const std::vector<double>* counts;  // of each line's cells
+  double lines;                       // in all processes
+  double log_det;                     // of every block's precision
+  Runtime runtime;                    // for sums over the lines
 
   // Side::total() about the covariates' means: what the prior's variances see.
   Matrix deviations() const { return side.total() - covariates.explained(); }
@@ -80,10 +81,19 @@ class Factorisation {
   // Takes in what the update of all a mode's lines gave.
   void finish_update(int axis, const Updated& updated, const Take& take);
 
+  // The same for a cheap update, which has already set the side.
+  void finish_step(int axis, Matrix feature_products, double log_det);
+
   // Takes every mode's moments from elsewhere, and learns the prior from them.
   void adopt(std::vector<Side> sides);
 
   void update_prior(const Take& take);
+
+  // Where the offsets are mostly noise, update_prior() lowers their variance only very slowly. So a
+  // cheap sweep finds how many of a mode's offsets the data resolve, and afterwards shares their
+  // means' squares among that many (MacKay 1992). The optimum is the same.
+  double resolved_offsets(int axis) const;
+  void hasten_offset_law(int axis, double resolved);
 
   // The KL from the prior. It holds just after update_prior(), for moments.
   double objective() const;

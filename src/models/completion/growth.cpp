@@ -1,6 +1,9 @@
 #include "models/completion/growth.h"
 
+#include "math/float_product.h"
+#include "math/sparse_lines.h"
 #include "math/svd.h"
+#include "models/completion/cheap.h"
 
 namespace qb::completion {
 namespace {
@@ -30,25 +33,68 @@ struct Weighted {
   std::vector<double> weights;
 };
 
-Buffer<double> weighted_residuals(Model& model, const Working& working, int axis,
-                                  const Weighted& own, const Weighted& other) {
-  const SparseView cells = working.along(model.cells(), axis);
-  const Index rank = model.factors().rank();
-  const bool offsets = model.factors().prior().offsets;
-  const double* weights = working.weights_along(model.cells(), axis);
-  Buffer<double> residuals(cells.entries());
-  model.factors().mode(axis).runtime.for_each(split_rows(cells, 4 * rank + 8), [&](Range rows) {
+// Each cell's weighted error, given the `other` side's regressors.
+template <class Number>
+struct Residuals {
+  template <Index W>
+  QB_INLINE static void run(const SparseView& cells, const double* weights, Range rows,
+                            const std::array<const Weighted*, 2>& sides,
+                            const Gathered<Number>& other, Number* out) {
+    std::vector<Number> own(other.stride());
+    Buffer<double> fits;
     for (Index i = rows.begin; i < rows.end; ++i) {
-      const double* u = own.means.row(i);
+      std::copy_n(sides[0]->means.row(i), other.cols(), own.data());
+      const Line line{cells.index + cells.start[i], cells.entries_in(i)};
+      fits.resize(line.count + kDotOverrun);
+      LineKernels<W, Number>::dots(line, own.data(), {other.row(0), other.stride()}, fits.data());
       for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
-        const double* v = other.means.row(cells.index[e]);
-        const double fit = dot(u, v, rank) + (offsets ? u[rank] + v[rank] : 0);
-        const double error = (weights ? weights[e] : 1) * (cells.value[e] - fit);
-        residuals[e] = error * own.weights[i] * other.weights[cells.index[e]];
+        const double error =
+            (weights ? weights[e] : 1) * (cells.value[e] - fits[e - cells.start[i]]);
+        out[e] =
+            static_cast<Number>(error * sides[0]->weights[i] * sides[1]->weights[cells.index[e]]);
       }
     }
+  }
+};
+
+template <class Number>
+Buffer<Number> weighted_residuals(Model& model, const Working& working, int axis,
+                                  const std::array<const Weighted*, 2>& sides) {
+  const SparseView cells = working.along(model.cells(), axis);
+  const Factorisation& factors = model.factors();
+  const Runtime& runtime = factors.mode(axis).runtime;
+  const Table paired =
+      times(sides[1]->means, pairing(factors.dimension(), factors.prior().offsets), runtime);
+  Gathered<Number> other;
+  other.reshape({0, paired.rows()}, paired.cols(), kVectorBytes);
+  other.fill(paired, nullptr, runtime);
+  Buffer<Number> residuals(cells.entries());
+  runtime.for_each(split_rows(cells, factors.rank() + 16), [&](Range rows) {
+    dispatch<Residuals<Number>>(runtime.isa(), cells, working.weights_along(model.cells(), axis),
+                                rows, sides, other, residuals.data());
   });
   return residuals;
+}
+
+template <class Number>
+Svd residual_svd(Model& model, const std::array<Weighted, 2>& sides, Index count) {
+  const Runtime& runtime = model.factors().mode(0).runtime;
+  const Working working = model.working();
+  const std::array<Buffer<Number>, 2> residuals{
+      weighted_residuals<Number>(model, working, 0, {&sides[0], &sides[1]}),
+      weighted_residuals<Number>(model, working, 1, {&sides[1], &sides[0]})};
+  const auto along = [&](int axis) {
+    return [&, axis](const Table& x, Table& out) {
+      const SparseView cells = model.cells().along(axis);
+      if constexpr (std::is_same_v<Number, float>) {
+        multiply(cells, residuals[axis].data(), x, out, runtime);
+      } else {
+        multiply(cells.with_values(residuals[axis].data()), x, out, runtime);
+      }
+    };
+  };
+  return truncated_svd({sides[0].means.rows(), sides[1].means.rows(), along(0), along(1)}, count, 3,
+                       runtime);
 }
 
 struct Directions {
@@ -61,18 +107,8 @@ Directions residual_directions(Model& model, Index count) {
   const std::array<Weighted, 2> sides{
       Weighted{model.factors().side(0).means(runtime), row_weights(model, 0)},
       Weighted{model.factors().side(1).means(runtime), row_weights(model, 1)}};
-  const Working working = model.working();
-  const std::array<Buffer<double>, 2> residuals{
-      weighted_residuals(model, working, 0, sides[0], sides[1]),
-      weighted_residuals(model, working, 1, sides[1], sides[0])};
-  const auto along = [&](int axis) {
-    return [&, axis](const Table& x, Table& out) {
-      multiply(model.cells().along(axis).with_values(residuals[axis].data()), x, out, runtime);
-    };
-  };
-  Svd svd = truncated_svd(
-      {model.factors().side(0).size(), model.factors().side(1).size(), along(0), along(1)}, count,
-      3, runtime);
+  Svd svd =
+      (model.floats_suffice() ? residual_svd<float> : residual_svd<double>)(model, sides, count);
   const int last = model.last_axis();
   Table& vectors = last == 0 ? svd.u : svd.v;
   const LineNoise& noise = model.noise().lines(last);

@@ -1,6 +1,7 @@
 #include "models/completion/model.h"
 
 #include "models/completion/accumulate.h"
+#include "models/completion/cheap.h"
 #include "models/completion/output.h"
 #include "models/completion/rebalance.h"
 #include "models/completion/rescale.h"
@@ -13,6 +14,7 @@ Model::Model(const Cells& cells, const Settings& settings, const std::vector<Lin
       first_axis_(settings.first_axis),
       detection_(settings.detection),
       even_sizes_(facts[0].prior_weights.size() + facts[1].prior_weights.size() == 0),
+      may_cheapen_(settings.cheap),
       factors_(cells, settings.prior, facts, runtime),
       noise_(cells, settings.noise, runtime),
       observations_(std::move(observations)) {}
@@ -28,14 +30,46 @@ void Model::start_from(const WarmStart& start) {
   if (observations_.response()) noise_.fix_variance(start.noise_variance);
 }
 
+void Model::cheapen() {
+  cheap_ = may_cheapen_ && floats_suffice() && factors_.dimension() > 0;
+  for (int axis = 0; axis < 2 && cheap_; ++axis) {
+    factors_.side(axis).make_diagonal(cells_->counts(axis), factors_.mode(axis).runtime);
+  }
+}
+
 double Model::improve() {
+  if (!factors_.side(0).is_diagonal()) gain_of_means_ = -1;
   begin_sweep(Take::moments());
+  cheap_ = cheap_ && floats_suffice() && factors_.dimension() > 0;
+  if (cheap_) return improve_cheaply();
   Vector errors;
   for (const int axis : {first_axis_, last_axis()}) {
     errors = update_mode(axis, Take::moments()).errors;
     noise_.update_lines(axis, errors, Take::moments());
   }
   return finish_sweep(errors);
+}
+
+double Model::improve_cheaply() {
+  // Components that start from nothing have their whole way to go, and need no push.
+  const bool new_components =
+      factors_.side(first_axis_).own_variances().cols() < factors_.dimension();
+  const bool oversteps = !observations_.overshoots() && factors_.rank() > 0 && !new_components;
+  gain_of_means_ = 0;
+  SideStep step;
+  for (const int axis : {first_axis_, last_axis()}) {
+    step = step_side(factors_, axis,
+                     {working_.along(*cells_, axis), working_.weights_along(*cells_, axis),
+                      noise_.weight(), noise_.lines(axis).weights(),
+                      noise_.lines(1 - axis).weights(), cells_->counts(axis), oversteps});
+    if (observations_.sittings()) step.errors += sitting_errors(axis, {0, step.errors.size()});
+    gain_of_means_ += step.gain / unknowns();
+    noise_.update_lines(axis, step.errors, Take::moments());
+  }
+  const std::array<double, 2> resolved{factors_.resolved_offsets(0), factors_.resolved_offsets(1)};
+  const double objective = finish_sweep(step.errors);
+  for (const int axis : {0, 1}) factors_.hasten_offset_law(axis, resolved[axis]);
+  return objective;
 }
 
 double Model::finish_sweep(const Vector& last_errors) {
@@ -141,12 +175,14 @@ Updated Model::update(int axis, Range lines, const BlockPrior& prior, const Take
                                        {lines, noise_.weight(), noise_.lines(axis).weights(),
                                         side.prior_weights(), take, axis, previous, relaxation_},
                                        factors_.mode(axis).runtime);
-  if (!observations_.sittings()) return updated;
-  Vector unsettled =
-      working_.sitting_errors(*cells_, axis, lines, noise_.lines(1 - axis).weights());
-  merge(unsettled, factors_.mode(1 - axis).runtime);
-  updated.errors += unsettled;
+  if (observations_.sittings()) updated.errors += sitting_errors(axis, lines);
   return updated;
+}
+
+Vector Model::sitting_errors(int axis, Range lines) {
+  Vector errors = working_.sitting_errors(*cells_, axis, lines, noise_.lines(1 - axis).weights());
+  merge(errors, factors_.mode(1 - axis).runtime);
+  return errors;
 }
 
 void Model::archive(Archive archive, bool sweeps_next) {
@@ -154,6 +190,7 @@ void Model::archive(Archive archive, bool sweeps_next) {
                    sweeps_next && observations_.are_plain() && !is_relaxed() ? first_axis_ : -1);
   observations_.archive(archive);
   archive("noise", noise_)("term_products", term_products_);
+  archive("cheap", cheap_)("gain_of_means", gain_of_means_);
   if (is_relaxed()) archive.each("coefficients", coefficients_);
 }
 

@@ -24,6 +24,7 @@ struct Settings {
   FactorPrior prior;
   double detection;  // the least strength that shows through noise of variance alpha
   int first_axis;    // the side that a sweep updates first, so sweeps never transform its table
+  bool cheap;        // may VB find its way by cheap sweeps?
 };
 
 // An earlier posterior on the present lines and scale, with covariances.
@@ -46,6 +47,20 @@ class Model {
   // A sweep of VB. Returns minus the evidence lower bound, up to a constant.
   double improve();
 
+  // Later sweeps of VB are cheap ones (cheap.h), for as long as floats suffice.
+  void cheapen();
+  bool is_cheap() const { return cheap_; }
+
+  // The measure of a gain in the objective.
+  double unknowns() const { return factors_.lines() * static_cast<double>(factors_.rank() + 1); }
+
+  // What the means had to gain, for each unknown, in the last cheap sweep. It is negative if there
+  // was none, or if two exact sweeps have followed it.
+  double gain_of_means() const { return gain_of_means_; }
+
+  // Later sweeps are exact. Returns whether that is a change.
+  bool refine() { return std::exchange(cheap_, false); }
+
   // A sweep of the Gibbs sampler.
   void draw(const SweepKey& key);
 
@@ -60,6 +75,8 @@ class Model {
   const Cells& cells() const { return *cells_; }
   const Observations& observations() const { return observations_; }
   int last_axis() const { return 1 - first_axis_; }
+
+  bool floats_suffice() const;
 
   // At the present posterior. With sites, noise() stands for their mean precision.
   Working working();
@@ -84,18 +101,22 @@ class Model {
   Updated update_lines(int axis, const BlockPrior& prior, const Take& take, const Table* previous);
   Updated relax_mode(int axis, const Take& take);
   Updated update_mode(int axis, const Take& take);
+  double improve_cheaply();
+  Vector sitting_errors(int axis, Range lines);
   double finish_sweep(const Vector& last_errors);
-  bool floats_suffice() const;
 
   const Cells* cells_;
   int first_axis_;
   double detection_;
   bool even_sizes_;
+  bool may_cheapen_;
   Factorisation factors_;
   Noise noise_;
   Observations observations_;
   Working working_;       // empty between sweeps
   Matrix term_products_;  // empty unless the last sweep was a draw whose weights still stand
+  bool cheap_ = false;
+  double gain_of_means_ = -1;
   double relaxation_ = 0;
   std::array<RelaxedCoefficients, 2> coefficients_;
 };

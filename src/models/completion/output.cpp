@@ -56,6 +56,8 @@ void write_sittings(const Sittings& sittings, Index slot, Index draws,
   double* variance = out.variances + slot * static_cast<Index>(sittings.levels().size());
   double* window = out.windows;
   for (const Sittings::Level& level : sittings.levels()) {
+    // Chains that go on replace their draws.
+    if (slot == 0) std::fill_n(window, 2 * level.mean.size(), 0.0);
     *variance++ = 1 / level.law.precision();
     for (Index w = 0; w < level.mean.size(); ++w) {
       *window++ += level.mean[w] / static_cast<double>(draws);

@@ -1,31 +1,53 @@
 #include "models/completion/pattern.h"
 
+#include "math/float_product.h"
 #include "math/svd.h"
 
 namespace qb::completion {
 namespace {
 
-// A regular pattern has tied singular values, whose vectors rounding would decide. A slight, fixed
-// jitter on the columns parts them.
-void normalise(Table& table, const Cells& cells, int axis) {
+// What each line is multiplied by. A regular pattern has tied singular values, whose vectors
+// rounding would decide. A slight, fixed jitter on the columns parts them.
+Vector line_scales(const Cells& cells, int axis) {
   Stream jitter(SweepKey{}, 1);
-  for (Index i = 0; i < table.rows(); ++i) {
-    const double weight = axis == 1 ? 1 + 2e-3 * jitter.uniform() : 1;
-    row_of(table, i) *= weight / std::sqrt(cells.count_in(axis, i));
+  Vector scales(cells.along(axis).rows);
+  for (Index i = 0; i < scales.size(); ++i) {
+    scales[i] = (axis == 1 ? 1 + 2e-3 * jitter.uniform() : 1) / std::sqrt(cells.count_in(axis, i));
+  }
+  return scales;
+}
+
+void scale_lines(Table& table, const Vector& scales, const Runtime& runtime) {
+  runtime.for_each(split_evenly(table.rows(), 8 * table.cols()), [&](Range lines) {
+    for (Index i = lines.begin; i < lines.end; ++i) row_of(table, i) *= scales[i];
+  });
+}
+
+void multiply_pattern(const Cells& cells, int axis, const Table& x, Table& out,
+                      const Runtime& runtime) {
+  if (!cells.weights(axis) && runtime.allows_floats(cells.count())) {
+    multiply(cells.along(axis), nullptr, x, out, runtime);
+  } else {
+    multiply(cells.along(axis).with_values(cells.weights(axis)), x, out, runtime);
   }
 }
 
-Svd pattern_svd(const Cells& cells, Index count, int passes, const Runtime& runtime) {
+// Its vectors are scaled once more, as the pattern's lines were.
+Svd pattern_svd(const Cells& cells, const std::array<Vector, 2>& scales, Index count, int passes,
+                const Runtime& runtime) {
   const auto along = [&](int axis) {
     return [&, axis](const Table& x, Table& out) {
       Table scaled = x;
-      normalise(scaled, cells, 1 - axis);
-      multiply(cells.along(axis).with_values(cells.weights(axis)), scaled, out, runtime);
-      normalise(out, cells, axis);
+      scale_lines(scaled, scales[1 - axis], runtime);
+      multiply_pattern(cells, axis, scaled, out, runtime);
+      scale_lines(out, scales[axis], runtime);
     };
   };
-  return truncated_svd({cells.along(0).rows, cells.along(1).rows, along(0), along(1)}, count,
-                       passes, runtime);
+  Svd svd = truncated_svd({cells.along(0).rows, cells.along(1).rows, along(0), along(1)}, count,
+                          passes, runtime);
+  scale_lines(svd.u, scales[0], runtime);
+  scale_lines(svd.v, scales[1], runtime);
+  return svd;
 }
 
 // Nor may rounding decide their signs, which a sampler's draws would show.
@@ -37,10 +59,11 @@ void fix_signs(Svd& svd) {
 }
 
 // The first singular value is always 1. Cells picked at random keep the rest below an edge.
-bool is_structured(const Cells& cells, const Runtime& runtime) {
+bool is_structured(const Cells& cells, const std::array<Vector, 2>& scales,
+                   const Runtime& runtime) {
   const double edge =
       (std::sqrt(cells.lines(0)) + std::sqrt(cells.lines(1))) / std::sqrt(cells.count());
-  return pattern_svd(cells, 4, 3, runtime).values[1] > 1.1 * edge;
+  return pattern_svd(cells, scales, 4, 3, runtime).values[1] > 1.1 * edge;
 }
 
 }  // namespace
@@ -48,14 +71,13 @@ bool is_structured(const Cells& cells, const Runtime& runtime) {
 std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const Runtime& runtime) {
   const auto count =
       static_cast<Index>(std::min(32.0, std::min(cells.lines(0), cells.lines(1)) / 4));
+  const std::array<Vector, 2> scales{line_scales(cells, 0), line_scales(cells, 1)};
   if (use == PatternUse::never || count < 4 ||
-      (use == PatternUse::if_structured && !is_structured(cells, runtime))) {
+      (use == PatternUse::if_structured && !is_structured(cells, scales, runtime))) {
     return {Table(cells.along(0).rows, 0), Table(cells.along(1).rows, 0)};
   }
-  Svd svd = pattern_svd(cells, count, 3, runtime);
+  Svd svd = pattern_svd(cells, scales, count, 4, runtime);
   fix_signs(svd);
-  normalise(svd.u, cells, 0);
-  normalise(svd.v, cells, 1);
   return {std::move(svd.u), std::move(svd.v)};
 }
 
@@ -63,7 +85,7 @@ Table line_features(const Cells& cells, int axis, const Table& other_loadings,
                     const MatrixView& supplied, const Runtime& runtime) {
   if (other_loadings.cols() == 0) return Table(supplied);
   Table directions;
-  multiply(cells.along(axis).with_values(cells.weights(axis)), other_loadings, directions, runtime);
+  multiply_pattern(cells, axis, other_loadings, directions, runtime);
   merge(directions, runtime.over(1 - axis));
   Table log_counts(directions.rows(), 1);
   for (Index i = 0; i < directions.rows(); ++i) {

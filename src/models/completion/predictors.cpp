@@ -1,6 +1,7 @@
 #include "models/completion/predictors.h"
 
 #include "math/sparse_lines.h"
+#include "models/completion/cheap.h"
 
 namespace qb::completion {
 namespace {
@@ -54,6 +55,26 @@ void dot_cells(const SparseView& cells, const Table& rows, const Table& columns,
   });
 }
 
+// The squares of what meets each entry of the other side's z, given the `pairs` of their (z, 1).
+Table squared_regressors(const Side& side, const Matrix& pairs, const Runtime& runtime) {
+  Table squares = times(side.own_means(), pairs.leftCols(pairs.cols() - 1), runtime);
+  for (Index i = 0; i < squares.rows(); ++i) row_of(squares, i) = row_of(squares, i).cwiseAbs2();
+  return squares;
+}
+
+// Each side's variances meet the other's squared means, and they meet each other.
+void diagonal_variances(const SparseView& cells, const Side& rows, const Side& columns,
+                        bool offsets, double* out, const Runtime& runtime) {
+  const Matrix pairs = product(
+      product(rows.pending().transpose(), pairing(rows.dimension(), offsets)), columns.pending());
+  const Matrix crossed = pairs.topLeftCorner(pairs.rows() - 1, pairs.cols() - 1).cwiseAbs2();
+  Table seen = squared_regressors(columns, pairs.transpose(), runtime);
+  seen += times(columns.own_variances(), crossed.transpose(), runtime);
+  const Table left = side_by_side(rows.own_variances(), squared_regressors(rows, pairs, runtime));
+  dot_cells<float>(cells, left, side_by_side(seen, columns.own_variances()),
+                   {left.cols(), false, false}, out, runtime);
+}
+
 }  // namespace
 
 Terms Predictors::terms(Range rows, const Vector& nuisance) const {
@@ -72,13 +93,16 @@ Predictors predictors(const Cells& cells, Side& rows, Side& columns, const Predi
   Predictors out{along, cells.weights(0), Buffer<double>(along.entries()),
                  Buffer<double>(along.entries(), 0)};
   const auto dots = how.floats ? dot_cells<float> : dot_cells<double>;
-  if (how.variances) {
+  const bool diagonal = rows.is_diagonal() && columns.is_diagonal() && rows.dimension() > 0;
+  if (how.variances && diagonal) {
+    diagonal_variances(along, rows, columns, how.offsets, out.variance.data(), runtime);
+  } else if (how.variances) {
     dots(along, rows.moments(runtime), columns.moments(runtime),
          {rows.dimension(), how.offsets, true}, out.variance.data(), runtime);
   }
   dots(along, rows.means(runtime), columns.means(runtime), {rows.dimension(), how.offsets, false},
        out.mean.data(), runtime);
-  for (Index e = 0; how.variances && e < along.entries(); ++e) {
+  for (Index e = 0; how.variances && !diagonal && e < along.entries(); ++e) {
     out.variance[e] = std::max(out.variance[e] - out.mean[e] * out.mean[e], 0.0);
   }
   return out;

@@ -12,12 +12,14 @@ Side::Side(Index size, Index dimension, Vector prior_weights)
 }
 
 const Table& Side::moments(const Runtime& runtime) {
+  if (diagonal_) expand(runtime);
   if (pending_.size() > 0) transform_packed(moments_, pending_, runtime);
   pending_.resize(0, 0);
   return moments_;
 }
 
 Table Side::means(const Runtime& runtime) {
+  if (diagonal_) return times(moments_, pending_.transpose(), runtime);
   const Index order = pending_.size() == 0 ? dimension() + 1 : pending_.cols();
   Table stored;
   stored.reshape_unset(size(), order);
@@ -31,12 +33,33 @@ Table Side::means(const Runtime& runtime) {
   return times(stored, pending_.transpose(), runtime);
 }
 
+Table Side::variances(const Runtime& runtime) {
+  const Index d = dimension();
+  if (diagonal_) {
+    return times(variances_, pending_.topLeftCorner(d, variances_.cols()).cwiseAbs2().transpose(),
+                 runtime);
+  }
+  moments(runtime);
+  Table out(size(), d);
+  for (Index i = 0; i < size(); ++i) {
+    for (Index l = 0; l < d; ++l) {
+      out(i, l) = moments_(i, packed_at(l, l)) - std::pow(updated_mean(i)[l], 2);
+    }
+  }
+  return out;
+}
+
 void Side::transform(const Matrix& map) {
   total_ = product(product(map, total_), map.transpose());
   pending_ = pending_.size() == 0 ? map : product(map, pending_);
 }
 
-void Side::fill(Index first, const Table& values, const Runtime& runtime) {
+void Side::fill(Index first, const Table& values, const std::vector<double>& counts,
+                const Runtime& runtime) {
+  if (diagonal_) {
+    fill_diagonal(first, values);
+    return add_up_diagonal(counts, runtime);
+  }
   moments(runtime);
   const Index d = dimension();
   runtime.for_each(split_evenly(size(), 8 * moments_.cols()), [&](Range rows) {
@@ -65,12 +88,18 @@ void Side::add_up(const Runtime& runtime) {
 
 Table& Side::begin_update() {
   pending_.resize(0, 0);
+  diagonal_ = false;
+  variances_ = Table();
   return moments_;
 }
 
 void Side::archive(Archive& archive, int axis, bool with_table) {
-  archive("total", total_)("pending", pending_)("drawn", drawn_);
-  if (with_table) archive.lines("moments", axis, moments_);
+  archive("total", total_)("pending", pending_)("drawn", drawn_)("diagonal", diagonal_);
+  if (with_table || diagonal_) archive.lines("moments", axis, moments_);
+  if (!diagonal_) return;
+  archive.lines("variances", axis, variances_);
+  archive.each("products", sums_.products);
+  archive.each("variance_sums", sums_.variances);
 }
 
 }  // namespace qb::completion

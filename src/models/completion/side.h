@@ -10,8 +10,24 @@ inline double weight_of(const Vector& weights, Index i) {
   return weights.size() > 0 ? weights[i] : 1;
 }
 
+// Sums over the rows of a diagonal side, in its own coordinates z. The second of each pair counts a
+// row once for each of its cells.
+struct DiagonalSums {
+  std::array<Matrix, 2> products;  // of the means of (z, 1)
+  std::array<Vector, 2> variances;
+
+  // Of E (z, 1)(z, 1)'.
+  Matrix moments(int counted) const;
+
+  DiagonalSums& operator+=(const DiagonalSums& other);
+  void merge(const Runtime& runtime);
+};
+
 // Each row has a block x: its factors, then its offset if the model has offsets. The side holds
 // the packed second moments of (x, 1), whose last row is the mean. A draw has no variance.
+//
+// For cheap sweeps a side is *diagonal*: (x, 1) is pending() times (z, 1), where the entries of z
+// are independent, and it holds only their means and variances. Reading its moments() ends that.
 class Side {
  public:
   // Every block starts at 0, and total() is not yet set. Runtimes below merge sums over the rows.
@@ -42,7 +58,8 @@ class Side {
   const Matrix& pending() const { return pending_; }
 
   // Gives coordinates `first` onwards, now zero, the columns of `values`, with no variance.
-  void fill(Index first, const Table& values, const Runtime& runtime);
+  void fill(Index first, const Table& values, const std::vector<double>& counts,
+            const Runtime& runtime);
 
   // Works out total() from the table.
   void add_up(const Runtime& runtime);
@@ -54,6 +71,25 @@ class Side {
     drawn_ = drawn;
   }
 
+  // Keeps only the variances of the present coordinates. It is not for rows with prior weights.
+  // Here and above, `counts` are the rows' counts of cells.
+  void make_diagonal(const std::vector<double>& counts, const Runtime& runtime);
+  bool is_diagonal() const { return diagonal_; }
+
+  // Of a diagonal side: E (z, 1), the variances of z, and their sums.
+  const Table& own_means() const { return moments_; }
+  const Table& own_variances() const { return variances_; }
+  const DiagonalSums& own_sums() const { return sums_; }
+
+  // Of a diagonal side: the sum over the rows of the variance of an entry of x.
+  double total_variance(Index entry) const;
+
+  // Takes new ones, in coordinates that `basis` maps to (x, 1).
+  void finish_update(Table means, Table variances, DiagonalSums sums, Matrix basis);
+
+  // Of each entry of x.
+  Table variances(const Runtime& runtime);
+
   // If so, the means say all that the moments do.
   bool is_draw() const { return drawn_; }
 
@@ -61,11 +97,18 @@ class Side {
   void archive(Archive& archive, int axis, bool with_table);
 
  private:
+  void fill_diagonal(Index first, const Table& values);
+  void add_up_diagonal(const std::vector<double>& counts, const Runtime& runtime);
+  void expand(const Runtime& runtime);
+
   Table moments_;
   Vector prior_weights_;
   Matrix total_;
   Matrix pending_;
   bool drawn_ = false;
+  bool diagonal_ = false;
+  Table variances_;
+  DiagonalSums sums_;
 };
 
 }  // namespace qb::completion

@@ -25,6 +25,29 @@ Matrix sum_lines(const Mode& mode, Index rank, const Add& add) {
   return sums;
 }
 
+// Of each component's squared means: the sum over the lines, and that over the cells.
+Matrix mean_squares(Model& model, int axis) {
+  const Mode& mode = model.factors().mode(axis);
+  const Index rank = model.factors().rank();
+  if (mode.side.is_diagonal()) {
+    const Matrix basis = mode.side.pending().topRows(rank);
+    Matrix sums(rank, 2);
+    for (const int counted : {0, 1}) {
+      sums.col(counted) = product(basis, mode.side.own_sums().products[counted])
+                              .cwiseProduct(basis)
+                              .rowwise()
+                              .sum();
+    }
+    return sums.cwiseMax(0);
+  }
+  const Table means = model.factors().side(axis).means(mode.runtime);
+  return sum_lines(mode, rank, [&](Index i, Matrix& part) {
+    const Eigen::Map<const Vector> mean(means.row(i), rank);
+    part.col(0) += mean.cwiseAbs2() * weight_of(mode.side.prior_weights(), i);
+    part.col(1) += mean.cwiseAbs2() * model.cells().count_in(axis, i);
+  });
+}
+
 }  // namespace
 
 Strengths strengths(Model& model) {
@@ -34,12 +57,7 @@ Strengths strengths(Model& model) {
   Vector squares = Vector::Ones(rank);
   for (int axis = 0; axis < cells.modes(); ++axis) {
     const Mode& mode = model.factors().mode(axis);
-    const Table means = model.factors().side(axis).means(mode.runtime);
-    const Matrix sums = sum_lines(mode, rank, [&](Index i, Matrix& part) {
-      const Eigen::Map<const Vector> mean(means.row(i), rank);
-      part.col(0) += mean.cwiseAbs2() * weight_of(mode.side.prior_weights(), i);
-      part.col(1) += mean.cwiseAbs2() * cells.count_in(axis, i);
-    });
+    const Matrix sums = mean_squares(model, axis);
     mean_share.array() *= sums.col(0).array() / mode.side.total().diagonal().head(rank).array();
     squares.array() *= sums.col(1).array() / cells.count();
   }
@@ -57,11 +75,10 @@ Vector convergence_rates(Model& model) {
   Factorisation& factors = model.factors();
   const int longer = model.cells().lines(0) < model.cells().lines(1) ? 1 : 0;
   const Mode& mode = factors.mode(longer);
-  const Table& moments = factors.side(longer).moments(mode.runtime);
+  const Table variances = factors.side(longer).variances(mode.runtime);
   const Matrix sums = sum_lines(mode, factors.rank(), [&](Index i, Matrix& part) {
     for (Index l = 0; l < factors.rank(); ++l) {
-      const double variance =
-          moments(i, packed_at(l, l)) - std::pow(mode.side.updated_mean(i)[l], 2);
+      const double variance = variances(i, l);
       part(l, 0) += std::pow(
           1 - variance * factors.component(l).precision() * weight_of(mode.side.prior_weights(), i),
           2);

@@ -35,6 +35,10 @@ constexpr double kScarce = 20;
 // From this many observations, spare components cost more time than a later growth would.
 constexpr double kCostlySpares = 5e5;
 
+// Cheap sweeps settle when the means gain this many times the tolerance. What the objective still
+// gains then comes from shrinking the weakest components, which predicts no better.
+constexpr double kMeansLeeway = 4;
+
 constexpr Index kLeastGrowth = 4;
 constexpr int kOffsetSweeps = 2;
 
@@ -58,10 +62,14 @@ void Variational::State::archive(Archive& archive, bool sweeps_next) {
   model.archive(archive.within("model"), sweeps_next);
   archive("free", free)("rank_after_growth", rank_after_growth);
   archive("precision_at_growth", precision_at_growth)("inherited_precision", inherited_precision);
+  bool in_batches = batches.has_value();
+  archive("in_batches", in_batches);
+  if (!in_batches) batches.reset();
   if (batches) archive("batches", *batches);
 }
 
 void Variational::fit_offsets() {
+  reopen();
   const std::optional<Response>& response = model().observations().response();
   const int passes = response ? response->sweeps_for_offsets(kOffsetSweeps) : kOffsetSweeps;
   for (int pass = 0; pass < passes; ++pass) model().improve();
@@ -81,11 +89,19 @@ void Variational::start_from(const WarmStart& earlier) {
 }
 
 double Variational::sweep() {
-  return state_.batches ? state_.batches->improve(model()) : model().improve();
+  if (!state_.batches) return model().improve();
+  const double objective = state_.batches->improve(model());
+  // After the first pass, a cheap sweep gains as much as a pass in batches, and costs far less.
+  model().cheapen();
+  if (model().is_cheap()) state_.batches.reset();
+  return objective;
 }
 
-double Variational::objective_unit() const {
-  return state_.model.factors().lines() * static_cast<double>(rank() + 1);
+// The first exact sweep gains the covariances' entropy, which tells nothing of how far the fit has
+// come. So the last cheap one speaks for it.
+double Variational::gain(double fall) const {
+  const double means = state_.model.gain_of_means();
+  return means < 0 ? fall / objective_unit() : means / kMeansLeeway;
 }
 
 Monitored Variational::monitored() const {
@@ -135,6 +151,7 @@ bool Variational::grow_if_needed(const Vector& strengths) {
 void Variational::add_components(Index count, bool at_most) {
   state_.precision_at_growth = precision();
   grow(model(), count, at_most);
+  if (count > 0) reopen();
   state_.rank_after_growth = rank();
 }
 

@@ -28,10 +28,16 @@ class Variational : public Searchable {
   // Starts from an earlier fit, and adds components if it has fewer than the options start with.
   void start_from(const WarmStart& earlier);
 
+  // Goes back to cheap sweeps, where they serve.
+  void reopen() {
+    if (!state_.batches) model().cheapen();
+  }
+
   Model& model() { return state_.model; }
 
   double sweep() override;
-  double objective_unit() const override;
+  double objective_unit() const override { return state_.model.unknowns(); }
+  double gain(double fall) const override;
 
   // The number of components and the noise's standard deviation.
   Monitored monitored() const override;
@@ -40,6 +46,7 @@ class Variational : public Searchable {
   double score(double objective) const override;
   bool adjust(const Standing& standing) override;
   std::vector<Move> moves() override;
+  bool refine() override { return model().refine(); }
   std::unique_ptr<Snapshot> snapshot() override {
     return std::make_unique<SnapshotOf<State>>(state_);
   }
