@@ -40,9 +40,9 @@ completion_problem <- function(data, method, settings, control, start = NULL,
                                large = line_sizes(data, settings)) {
   units <- if (is.null(large$scale)) standard_units(data, settings) else large[c("centre", "scale")]
   family <- learnt_family(settings, data, units)
-  model <- completion_model(data, settings, family, units, large)
   # A sampler pays for every column of its start, and exact sweeps leave fewer.
-  model$cheap <- method != "gibbs" && chosen(control, "cheap_sweeps", TRUE)
+  cheap <- method != "gibbs" && data$count >= cheap_cells && chosen(control, "cheap_sweeps", TRUE)
+  model <- completion_model(data, settings, family, units, large, cheap)
   if (method == "svb" && !chosen(control, "few_rows", has_few_rows(data, control))) {
     model$first_axis <- 0L
     if (is.null(start)) model$batches <- batch_count(data, control)
@@ -68,10 +68,13 @@ completion_problem <- function(data, method, settings, control, start = NULL,
   with_chains(problem, chosen(control, "columns", settings$rank %||% settings$max_rank), control)
 }
 
+# With fewer, the core keeps to double precision, and exact sweeps take a moment anyway.
+cheap_cells <- 5e4
+
 # Of the components' variances, on standardised data.
 default_rate <- 0.01
 
-completion_model <- function(data, settings, family, units, large) {
+completion_model <- function(data, settings, family, units, large, cheap) {
   scale <- units$scale
   sizes <- used_sizes(data)
   # Each row's table holds the packed second moments of its factors, its offset and a constant.
@@ -95,7 +98,7 @@ completion_model <- function(data, settings, family, units, large) {
     relevance_prior = list(shape = 0.5, rate = 1e-5),
     level_variance = family_law(family)$level_variance,
     detection = detection_limit(data),
-    start_rank = min(search_ceiling, first_rank(data)),
+    start_rank = min(search_ceiling, first_rank(data, cheap)), cheap = cheap,
     ceiling = ceiling, search_ceiling = search_ceiling,
     fixed_rank = !is.null(settings$rank),
     # The larger side goes first, since its table is then never transformed.
@@ -122,10 +125,11 @@ batch_count <- function(data, control) {
 
 # Many more components than the data can pin down would pass the signal off as noise, or the noise
 # as signal. The fit adds components when it uses all of these.
-first_rank <- function(data) {
+first_rank <- function(data, cheap) {
   supported <- total_weight(data) / sum(effective_sizes(data))
-  # Ample data hold many components that are too weak to count, and yet predict.
-  usual <- min(max(sqrt(data$count) / 20, 20), 30)
+  # Ample data hold many components that are too weak to count, and yet predict. With an offset and
+  # a constant, the least and the most of these fill whole vectors of floats.
+  usual <- if (cheap) min(max(sqrt(data$count) / 22, 14), 46) else 20
   ceiling(min(usual, supported / 2, used_sizes(data) / 3))
 }
 

@@ -38,7 +38,8 @@ trim_spaces <- function(text) {
   gsub("^([ \t\r\n]|\\xc2\\xa0)+|([ \t\r\n]|\\xc2\\xa0)+$", "", text, perl = TRUE, useBytes = TRUE)
 }
 
-# A column's distinct IDs, and the position of each entry among them.
+# A column's distinct IDs, and the position of each entry among them. Those that were `counted` are
+# in the order of their labels.
 distinct_ids <- function(x, column) {
   if (!is.atomic(x) || !is.null(dim(x))) {
     abort("{.field {column}} must be a vector of IDs, not {.cls {class(x)[1]}}.")
@@ -50,7 +51,8 @@ distinct_ids <- function(x, column) {
   if (is_small_index(x)) {
     # Counting is several times faster than hashing.
     present <- tabulate(x, max(x)) > 0
-    return(list(ids = which(present), code = if (all(present)) x else cumsum(present)[x]))
+    code <- if (all(present)) x else cumsum(present)[x]
+    return(list(ids = which(present), code = code, counted = TRUE))
   }
   # Base R would compare the bits of an integer64 as doubles, some of which are NaN.
   keys <- if (inherits(x, "integer64")) id_labels(x, column) else x
@@ -68,6 +70,9 @@ encode_ids <- function(x, column) {
   distinct <- distinct_ids(x, column)
   warn_wrong_encoding(distinct$ids, column)
   labels <- id_labels(distinct$ids, column)
+  if (isTRUE(distinct$counted)) {
+    return(list(ids = distinct$ids, labels = labels, code = distinct$code))
+  }
   # Sorted labels make a fit independent of the IDs' type and of the order of the table.
   sorted <- label_order(labels)
   sorted <- sorted[!is.na(labels[sorted]) & !duplicated(labels[sorted])]

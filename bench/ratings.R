@@ -90,7 +90,8 @@ options(knitr.kable.NA = "")
 for (name in c(names(rating_sources), "ml1m", "million")) {
   split <- rating_split(name)
   seconds <- race(vb = function() ours(split$train), cmfrec = function() cmfrec_fit(split$train))
-  others <- if (name %in% names(rating_sources) && wanted("peers")) names(peers) else "cmfrec, default"
+  is_small <- name %in% names(rating_sources)
+  others <- if (is_small && wanted("peers")) names(peers) else "cmfrec, default"
   report(name, c(
     list(our_row(split, seconds[["vb"]])), lapply(others, peer_row, split, seconds[["cmfrec"]])
   ))

@@ -167,18 +167,20 @@ Start with the default. Each method works in \emph{sweeps}, which update every u
 \itemize{
 \item \code{"vb"}, variational Bayes, approximates the posterior by one normal distribution for each row
 and each column. It is fast and uses no random numbers. By default it stops after 500 sweeps,
-or at a \code{tolerance} of 5e-4.
+or at a \code{tolerance} of 5e-4. From 50,000 observations it finds the rank by cheaper sweeps, and
+ends with one exact sweep, or with as many as a smaller \code{tolerance} needs.
 \item \code{"gibbs"} samples the exact posterior. It is slower, and finds more components when there are
 few observations for each unknown. Its chains start from the \code{"vb"} fit with some spare
-components, and run 800 sweeps each by default. If every spare one turns out to be needed,
-sampling starts again with twice as many components. Gaussian fits with 2,000 rows and columns
-or more, and no \code{time}, use \emph{over-relaxed} draws, which cross the posterior in fewer sweeps.
-Their chains may stop after 200 or 400 sweeps, once every R-hat is at most 1.05 and every
-effective sample at least 100, unless you give \code{iterations} or \code{warmup} in \code{\link[=qb_control]{qb_control()}}.
+components. If every spare one turns out to be needed, sampling starts again with twice as
+many components. Unless you give \code{iterations} or \code{warmup} in \code{\link[=qb_control]{qb_control()}}, the chains run 800
+sweeps, and double that until every R-hat is at most 1.05 and every effective sample at least
+100, up to 6,400. Gaussian fits with 2,000 rows and columns or more, and no \code{time}, use
+\emph{over-relaxed} draws, which cross the posterior in fewer sweeps, and may stop after 200.
 \item \code{"svb"}, stochastic variational Bayes, gives a good answer early from very many ratings. A
 sweep takes the rows in random batches, 4 to 32 of them unless \code{batch_size} says otherwise, and
 updates the columns after each. Its fit, defaults and stopping rule are those of \code{"vb"}. With
-\code{start}, or with ten times as many columns as rows, it takes all the rows at once.
+\code{start}, or with ten times as many columns as rows, it takes all the rows at once. From
+50,000 observations only its first sweep is in batches, since cheap sweeps then gain more.
 }
 }
 

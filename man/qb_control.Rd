@@ -51,11 +51,11 @@ independent runs, and \code{iterations} is the particles in each: see \link{qb_m
 \item{draw_memory}{A number of bytes: the budget for a sampler's kept draws. If every draw after
 warm-up does not fit, evenly spaced ones are kept. R-hat and ESS still use every sweep.}
 
-\item{kernels}{A string that picks the arithmetic; all agree up to rounding. \code{"auto"} uses the
+\item{kernels}{A string that picks the arithmetic; all agree up to convergence. \code{"auto"} uses the
 processor's vector instructions (AVX2 or AVX-512) where it has them, and a matrix fit of 50,000
 noisy cells or more reads its tables in single precision. \code{"double"} keeps to double precision,
-and \code{"portable"} does without those instructions too. \code{"avx2"} is \code{"auto"} without AVX-512,
-which slows the clock of some older processors.}
+and so to exact sweeps, and \code{"portable"} does without those instructions too. \code{"avx2"} is
+\code{"auto"} without AVX-512, which slows the clock of some older processors.}
 
 \item{batch_size}{A whole number of rows in each minibatch of stochastic VB, or \code{NULL} for the
 method's default. For \code{\link[=qb_complete]{qb_complete()}} these are rows of the matrix, such as users.}

@@ -213,7 +213,7 @@ class Block {
   struct Store {
     template <Index W>
     QB_INLINE static void run(Block* block, Results* out, Stepped* total) {
-      for (Index k = 0; k <= block->plan_.dimension; k += W) block->store_strip<W>(k, out, total);
+      for (Index k = 0; k < out->means.stride(); k += W) block->store_strip<W>(k, out, total);
     }
   };
 
@@ -231,7 +231,7 @@ class Block {
       const double count = plan_.how.counts[i];
       *Simd<W>::at(out->means.row(i) + k) = __builtin_convertvector(mean, Vec);
       *reinterpret_cast<Half*>(room_.data() + at) = mean * static_cast<float>(count);
-      if (lanes > 0) *Simd<W>::at(out->variances.row(i) + k) = variance;
+      if (k < out->variances.stride()) *Simd<W>::at(out->variances.row(i) + k) = variance;
       sums[0] += variance;
       sums[1] += count * variance;
       product *= variance;
@@ -370,7 +370,9 @@ SideStep step_side(Factorisation& factors, int axis, const Stepping& how) {
       product(product(to_regressors, other.side.own_sums().moments(1)), to_regressors.transpose()));
   const Plan plan = make_plan(factors, axis, how, basis, to_regressors);
   const Index lines = how.cells.rows;
-  Results out{Table(lines, d + 1), Table(lines, d), Vector(lines), Vector(lines)};
+  Results out{{}, {}, Vector(lines), Vector(lines)};
+  out.means.reshape_unset(lines, d + 1);
+  out.variances.reshape_unset(lines, d);
   Stepped total = other.runtime.merges() ? step_together(plan, out, other.runtime)
                                          : step_alone(plan, out, other.runtime);
   const Runtime& runtime = factors.mode(axis).runtime;

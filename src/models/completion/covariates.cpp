@@ -21,10 +21,14 @@ Covariates::Covariates(Table features, Vector weights, const InverseGamma& relev
       relevance_(count(), Variance(relevance, kFirstRelevance)) {
   const double rows =
       runtime.merged(weights_.size() > 0 ? weights_.sum() : static_cast<double>(features_.rows()));
-  centres_ = sum_rows(weighted(features_, weights_), {0, features_.rows()}) / rows;
+  const Range all{0, features_.rows()};
+  const bool even = weights_.size() == 0;
+  centres_ =
+      (even ? sum_rows(features_, all) : sum_rows(weighted(features_, weights_), all)) / rows;
   merge(centres_, runtime);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i) -= centres_;
-  gram_ = cross_product(features_, weighted(features_, weights_), runtime);
+  gram_ = even ? cross_product(features_, features_, runtime)
+               : cross_product(features_, weighted(features_, weights_), runtime);
   // A constant feature stays near 0, and so does nothing.
   scales_ = (gram_.diagonal() / rows).cwiseSqrt().cwiseMax(1e-6);
   for (Index i = 0; i < features_.rows(); ++i) row_of(features_, i).array() /= scales_.array();

@@ -3,6 +3,9 @@
 namespace qb::completion {
 namespace {
 
+// Cheap sweeps stop sooner, and a sharper pattern makes up for that.
+int pattern_passes(const Problem& problem) { return problem.settings.cheap ? 4 : 3; }
+
 std::vector<LineFacts> line_facts(const Problem& problem, const Cells& cells,
                                   const std::array<Table, 2>& loadings, const Runtime& runtime) {
   std::vector<LineFacts> facts;
@@ -18,7 +21,7 @@ std::vector<LineFacts> line_facts(const Problem& problem, const Cells& cells,
 
 Fit::Fit(const Problem& problem, const Runtime& runtime)
     : cells(problem.cells, runtime),
-      loadings(pattern_loadings(cells, problem.pattern, runtime)),
+      loadings(pattern_loadings(cells, problem.pattern, pattern_passes(problem), runtime)),
       optimiser(
           Model(cells, problem.settings, line_facts(problem, cells, loadings, runtime),
                 Observations(cells, problem.cells, problem.response, problem.sittings, runtime),

@@ -68,7 +68,8 @@ bool is_structured(const Cells& cells, const std::array<Vector, 2>& scales,
 
 }  // namespace
 
-std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const Runtime& runtime) {
+std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, int passes,
+                                      const Runtime& runtime) {
   const auto count =
       static_cast<Index>(std::min(32.0, std::min(cells.lines(0), cells.lines(1)) / 4));
   const std::array<Vector, 2> scales{line_scales(cells, 0), line_scales(cells, 1)};
@@ -76,7 +77,7 @@ std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const 
       (use == PatternUse::if_structured && !is_structured(cells, scales, runtime))) {
     return {Table(cells.along(0).rows, 0), Table(cells.along(1).rows, 0)};
   }
-  Svd svd = pattern_svd(cells, scales, count, 4, runtime);
+  Svd svd = pattern_svd(cells, scales, count, passes, runtime);
   fix_signs(svd);
   return {std::move(svd.u), std::move(svd.v)};
 }
@@ -87,12 +88,16 @@ Table line_features(const Cells& cells, int axis, const Table& other_loadings,
   Table directions;
   multiply_pattern(cells, axis, other_loadings, directions, runtime);
   merge(directions, runtime.over(1 - axis));
-  Table log_counts(directions.rows(), 1);
-  for (Index i = 0; i < directions.rows(); ++i) {
-    row_of(directions, i).normalize();
-    log_counts(i, 0) = std::log(cells.count_in(axis, i));
-  }
-  return side_by_side(side_by_side(directions, log_counts), Table(supplied));
+  const Index count = directions.cols();
+  Table features(directions.rows(), count + 1 + supplied.cols);
+  runtime.for_each(split_evenly(features.rows(), 16 * features.cols()), [&](Range lines) {
+    for (Index i = lines.begin; i < lines.end; ++i) {
+      row_of(directions, i).normalize();
+      *std::copy_n(directions.row(i), count, features.row(i)) = std::log(cells.count_in(axis, i));
+      for (Index f = 0; f < supplied.cols; ++f) features(i, count + 1 + f) = supplied(i, f);
+    }
+  });
+  return features;
 }
 
 }  // namespace qb::completion

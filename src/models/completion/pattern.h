@@ -12,7 +12,8 @@ enum class PatternUse { never, always, if_structured };
 
 // For each side, the leading singular vectors of the degree-normalised 0/1 matrix, scaled so that
 // their sum over a line's cells gives that line's own. They have no columns if it is not used.
-std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, const Runtime& runtime);
+std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, int passes,
+                                      const Runtime& runtime);
 
 // For each line: the direction of the other side's loadings summed over its cells and its log
 // count, if there are loadings; then its `supplied` covariates.
