@@ -21,10 +21,13 @@ with_exact_sweeps <- function(state) {
   fields <- state$shared
   paths <- function(ending) sub(ending, "", grep(ending, names(fields), value = TRUE))
   fields[sprintf("%sdiagonal", paths("drawn$"))] <- list(0)
-  fields[sprintf("%scheap", paths("term_products$"))] <- list(0)
+  fields[outer(
+    paths("term_products$"), c("may_cheapen", "cheap", "cheap_objective"), paste0
+  )] <- list(0)
   fields[sprintf("%sgain_of_means", paths("term_products$"))] <- list(-1)
   fields[sprintf("%searlier_cross", paths("cross$"))] <- fields[sprintf("%scross", paths("cross$"))]
   for (path in paths("inherited_precision$")) {
+    fields[[paste0(path, "crowded_at")]] <- 0
     batched <- startsWith(names(fields), paste0(path, "batches/"))
     fields[[paste0(path, "in_batches")]] <- as.double(any(batched))
   }

@@ -168,7 +168,7 @@ Start with the default. Each method works in \emph{sweeps}, which update every u
 \item \code{"vb"}, variational Bayes, approximates the posterior by one normal distribution for each row
 and each column. It is fast and uses no random numbers. By default it stops after 500 sweeps,
 or at a \code{tolerance} of 5e-4. From 50,000 observations it finds the rank by cheaper sweeps, and
-ends with one exact sweep, or with as many as a smaller \code{tolerance} needs.
+ends with exact ones: usually one, or as many as a smaller \code{tolerance} needs.
 \item \code{"gibbs"} samples the exact posterior. It is slower, and finds more components when there are
 few observations for each unknown. Its chains start from the \code{"vb"} fit with some spare
 components. If every spare one turns out to be needed, sampling starts again with twice as

@@ -24,8 +24,8 @@ expect_same_posterior <- function(fit, exact, tolerance) {
 }
 
 test_that("a tight tolerance reaches the exact sweeps' fixed point", {
-  fit <- fit_large(rank = 3, control = list(tolerance = 1e-7))
-  exact <- fit_large(rank = 3, control = list(tolerance = 1e-7, kernels = "double"))
+  fit <- fit_large(rank = 3, control = list(tolerance = 1e-9))
+  exact <- fit_large(rank = 3, control = list(tolerance = 1e-9, kernels = "double"))
   expect_false(isTRUE(all.equal(fit$trace$objective[2], exact$trace$objective[2], 1e-4)))
   expect_same_posterior(fit, exact, 0.005)
   expect_close(tail(fit$trace$objective, 1), tail(exact$trace$objective, 1), 0.2, 1)
@@ -114,4 +114,30 @@ test_that("a covariate that says nothing of the offsets informs the factors at o
   fit <- fit_large(table, row_covariates = taste, rank = 1, control = list(iterations = 3))
   law <- fit$posterior$new_rows$laws
   expect_gt(abs(law[1]) * sqrt(law[3]), 0.9)
+})
+
+test_that("cheap sweeps settle on real data whose noise is very uneven, and predict as well", {
+  skip_if_not_installed("dslabs")
+  x <- dslabs::tissue_gene_expression$x
+  hidden <- runif(length(x)) < 0.2
+  error <- function(fit) rmse(fitted(fit)[hidden], x[hidden])
+  fit <- quietly(qb_complete(replace(x, hidden, NA), scale = FALSE))
+  expect_lt(fit$convergence$sweeps, 40)
+  local_exact_sweeps()
+  expect_lt(error(fit), 1.003 * error(quietly(qb_complete(replace(x, hidden, NA), scale = FALSE))))
+})
+
+test_that("a rank that fills two thirds of a growth does not grow for ever", {
+  fit <- qb_complete(low_rank_data(400, 250, 8, observed = 0.6, sd = 0.3)$y)
+  expect_identical(qb_rank(fit), 8L)
+  expect_true(12 %in% fit$trace$columns[-(1:3)])
+  expect_lt(fit$convergence$sweeps, 30)
+})
+
+test_that("where lines have few and sharp cells, exact sweeps go on to their own optimum", {
+  made <- low_rank_data(9000, 14, 4, observed = 0.5, sd = 0.3)
+  error <- function() rmse(fitted(quietly(qb_complete(made$y))), made$truth)
+  cheaply <- error()
+  local_exact_sweeps()
+  expect_lt(cheaply, 1.002 * error())
 })

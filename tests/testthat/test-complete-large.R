@@ -2,12 +2,23 @@
 
 test_that("the vector kernels agree with the portable ones at ranks that fill vectors unevenly", {
   y <- low_rank_data(500, 220, 3, observed = 0.5, sd = 0.5)$y
+  local_exact_sweeps()
   for (rank in c(1, 4, 6, 13, 14, 20, 33, 70)) {
     fit_with <- function(kernels) {
       fitted(briefly(qb_complete(y, rank = rank, control = sweeps(2, kernels = kernels))))
     }
     portable <- fit_with("portable")
     for (kernels in c("auto", "avx2")) expect_close(fit_with(kernels), portable, 1e-3, unit = 1)
+  }
+})
+
+test_that("cheap sweeps come near the exact ones at ranks that fill vectors unevenly", {
+  y <- low_rank_data(500, 220, 3, observed = 0.5, sd = 0.5)$y
+  for (rank in c(3, 6, 7, 14, 15, 38, 70)) {
+    fits <- lapply(c("auto", "double"), function(kernels) {
+      fitted(briefly(qb_complete(y, rank = rank, control = sweeps(8, kernels = kernels))))
+    })
+    expect_lt(rmse(fits[[1]], fits[[2]]), 0.02)
   }
 })
 

@@ -65,6 +65,7 @@ test_that("single precision changes a large fit only by rounding, and is not use
     briefly(qb_complete(y, method, rank = 3, control = sweeps(6, kernels = kernels, chains = 1)))
   }
   noisy <- low_rank_data(1400, 600, 3, observed = 0.6, sd = 0.5)$y
+  local_exact_sweeps()
   for (method in c("vb", "gibbs")) {
     gap <- max(
       abs(fitted(fit_with(noisy, "auto", method)) - fitted(fit_with(noisy, "portable", method)))

@@ -1,25 +1,10 @@
 // One pass over a line's cells, at a cost of the rank for each: the kernel of a cheap sweep.
 #pragma once
 
-#include "math/float_product.h"
 #include "math/sparse_lines.h"
+#include "models/completion/regressors.h"
 
 namespace qb::completion {
-
-// The other side as a line's cells see it. A row's dot product with the line's (z, 1) is the cell's
-// mean, times the root of the other line's noise weight. Rows are `width` long.
-//
-// The other side's uncertainty acts as one more cell for each of its independent entries, with the
-// value 0, and with the sum of that entry's variances over the line's cells as its weight. Those
-// `spread` rows follow the `lines`, and then comes a row of zeros.
-struct Regressors {
-  Index width;
-  Index lines;
-  Index spread;
-  Buffer<float> means;
-  Buffer<float> variances;  // times the noise weight
-  Buffer<float> roots;
-};
 
 // The cells of one line. Null `weights` stand for ones.
 struct LineCells {

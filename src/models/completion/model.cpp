@@ -7,6 +7,13 @@
 #include "models/completion/rescale.h"
 
 namespace qb::completion {
+namespace {
+
+// If the first exact sweep gains more than this for each unknown, diagonal sides suited the data
+// badly, as when lines have few and sharp cells. The cheap sweeps' optimum is then no guide.
+constexpr double kWideGap = 0.03;
+
+}  // namespace
 
 Model::Model(const Cells& cells, const Settings& settings, const std::vector<LineFacts>& facts,
              Observations observations, const Runtime& runtime)
@@ -38,7 +45,7 @@ void Model::cheapen() {
 }
 
 double Model::improve() {
-  if (!factors_.side(0).is_diagonal()) gain_of_means_ = -1;
+  const bool was_diagonal = factors_.side(0).is_diagonal();
   begin_sweep(Take::moments());
   cheap_ = cheap_ && floats_suffice() && factors_.dimension() > 0;
   if (cheap_) return improve_cheaply();
@@ -47,7 +54,10 @@ double Model::improve() {
     errors = update_mode(axis, Take::moments()).errors;
     noise_.update_lines(axis, errors, Take::moments());
   }
-  return finish_sweep(errors);
+  const double objective = finish_sweep(errors);
+  if (was_diagonal && cheap_objective_ - objective > kWideGap * unknowns()) may_cheapen_ = false;
+  if (!was_diagonal || !may_cheapen_) gain_of_means_ = -1;
+  return objective;
 }
 
 double Model::improve_cheaply() {
@@ -67,9 +77,9 @@ double Model::improve_cheaply() {
     noise_.update_lines(axis, step.errors, Take::moments());
   }
   const std::array<double, 2> resolved{factors_.resolved_offsets(0), factors_.resolved_offsets(1)};
-  const double objective = finish_sweep(step.errors);
+  cheap_objective_ = finish_sweep(step.errors);
   for (const int axis : {0, 1}) factors_.hasten_offset_law(axis, resolved[axis]);
-  return objective;
+  return cheap_objective_;
 }
 
 double Model::finish_sweep(const Vector& last_errors) {
@@ -190,7 +200,8 @@ void Model::archive(Archive archive, bool sweeps_next) {
                    sweeps_next && observations_.are_plain() && !is_relaxed() ? first_axis_ : -1);
   observations_.archive(archive);
   archive("noise", noise_)("term_products", term_products_);
-  archive("cheap", cheap_)("gain_of_means", gain_of_means_);
+  archive("may_cheapen", may_cheapen_);
+  archive("cheap", cheap_)("gain_of_means", gain_of_means_)("cheap_objective", cheap_objective_);
   if (is_relaxed()) archive.each("coefficients", coefficients_);
 }
 

@@ -51,11 +51,14 @@ class Model {
   void cheapen();
   bool is_cheap() const { return cheap_; }
 
+  // It turns false if cheap sweeps prove not to suit the data.
+  bool may_cheapen() const { return may_cheapen_; }
+
   // The measure of a gain in the objective.
   double unknowns() const { return factors_.lines() * static_cast<double>(factors_.rank() + 1); }
 
   // What the means had to gain, for each unknown, in the last cheap sweep. It is negative if there
-  // was none, or if two exact sweeps have followed it.
+  // was none, or if exact sweeps have since moved the fit on.
   double gain_of_means() const { return gain_of_means_; }
 
   // Later sweeps are exact. Returns whether that is a change.
@@ -117,6 +120,7 @@ class Model {
   Matrix term_products_;  // empty unless the last sweep was a draw whose weights still stand
   bool cheap_ = false;
   double gain_of_means_ = -1;
+  double cheap_objective_ = 0;  // of the last cheap sweep
   double relaxation_ = 0;
   std::array<RelaxedCoefficients, 2> coefficients_;
 };

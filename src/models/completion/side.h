@@ -10,14 +10,17 @@ inline double weight_of(const Vector& weights, Index i) {
   return weights.size() > 0 ? weights[i] : 1;
 }
 
-// Sums over the rows of a diagonal side, in its own coordinates z. The second of each pair counts a
-// row once for each of its cells.
+// Sums over the rows of a diagonal side, in its own coordinates z. A row counts once, or once for
+// each of its cells, or for each of its cells by its noise's weight.
 struct DiagonalSums {
-  std::array<Matrix, 2> products;  // of the means of (z, 1)
-  std::array<Vector, 2> variances;
+  enum Counting { by_rows, by_cells, by_precision };
+  static constexpr std::array<Counting, 3> kCountings{by_rows, by_cells, by_precision};
+
+  std::array<Matrix, 3> products;  // of the means of (z, 1)
+  std::array<Vector, 3> variances;
 
   // Of E (z, 1)(z, 1)'.
-  Matrix moments(int counted) const;
+  Matrix moments(Counting counting) const;
 
   DiagonalSums& operator+=(const DiagonalSums& other);
   void merge(const Runtime& runtime);

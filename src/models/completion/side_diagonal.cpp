@@ -4,24 +4,24 @@
 
 namespace qb::completion {
 
-Matrix DiagonalSums::moments(int counted) const {
-  Matrix total = products[counted];
-  total.diagonal().head(variances[counted].size()) += variances[counted];
+Matrix DiagonalSums::moments(Counting counting) const {
+  Matrix total = products[counting];
+  total.diagonal().head(variances[counting].size()) += variances[counting];
   return total;
 }
 
 DiagonalSums& DiagonalSums::operator+=(const DiagonalSums& other) {
-  for (const int counted : {0, 1}) {
-    products[counted] += other.products[counted];
-    variances[counted] += other.variances[counted];
+  for (const Counting counting : kCountings) {
+    products[counting] += other.products[counting];
+    variances[counting] += other.variances[counting];
   }
   return *this;
 }
 
 void DiagonalSums::merge(const Runtime& runtime) {
-  for (const int counted : {0, 1}) {
-    qb::merge(products[counted], runtime);
-    qb::merge(variances[counted], runtime);
+  for (const Counting counting : kCountings) {
+    qb::merge(products[counting], runtime);
+    qb::merge(variances[counting], runtime);
   }
 }
 
@@ -35,7 +35,7 @@ void Side::make_diagonal(const std::vector<double>& counts, const Runtime& runti
 }
 
 double Side::total_variance(Index entry) const {
-  const Vector& sums = sums_.variances[0];
+  const Vector& sums = sums_.variances[DiagonalSums::by_rows];
   return pending_.row(entry).head(sums.size()).cwiseAbs2().dot(sums);
 }
 
@@ -44,7 +44,7 @@ void Side::finish_update(Table means, Table variances, DiagonalSums sums, Matrix
   variances_ = std::move(variances);
   sums_ = std::move(sums);
   pending_ = std::move(basis);
-  total_ = product(product(pending_, sums_.moments(0)), pending_.transpose());
+  total_ = product(product(pending_, sums_.moments(DiagonalSums::by_rows)), pending_.transpose());
 }
 
 // The values become further entries of z, before the 1.
@@ -64,18 +64,22 @@ void Side::fill_diagonal(Index first, const Table& values) {
   pending_ = std::move(basis);
 }
 
+// The noise's weights only sharpen the next basis, so they can be left out here.
 void Side::add_up_diagonal(const std::vector<double>& counts, const Runtime& runtime) {
   Table counted = moments_;
-  sums_.variances = {Vector::Zero(variances_.cols()), Vector::Zero(variances_.cols())};
+  Vector plain = Vector::Zero(variances_.cols());
+  Vector by_cells = plain;
   for (Index i = 0; i < size(); ++i) {
     row_of(counted, i) *= counts[i];
-    sums_.variances[0] += row_of(variances_, i);
-    sums_.variances[1] += counts[i] * row_of(variances_, i);
+    plain += row_of(variances_, i);
+    by_cells += counts[i] * row_of(variances_, i);
   }
-  for (Vector& sum : sums_.variances) merge(sum, runtime);
-  sums_.products = {cross_product(moments_, moments_, runtime),
-                    cross_product(counted, moments_, runtime)};
-  total_ = product(product(pending_, sums_.moments(0)), pending_.transpose());
+  merge(plain, runtime);
+  merge(by_cells, runtime);
+  const Matrix products = cross_product(counted, moments_, runtime);
+  sums_ = {{cross_product(moments_, moments_, runtime), products, products},
+           {plain, by_cells, by_cells}};
+  total_ = product(product(pending_, sums_.moments(DiagonalSums::by_rows)), pending_.transpose());
 }
 
 // Each entry of z adds its variance times the outer product of its column of the basis.

@@ -32,7 +32,7 @@ Matrix mean_squares(Model& model, int axis) {
   if (mode.side.is_diagonal()) {
     const Matrix basis = mode.side.pending().topRows(rank);
     Matrix sums(rank, 2);
-    for (const int counted : {0, 1}) {
+    for (const int counted : {DiagonalSums::by_rows, DiagonalSums::by_cells}) {
       sums.col(counted) = product(basis, mode.side.own_sums().products[counted])
                               .cwiseProduct(basis)
                               .rowwise()

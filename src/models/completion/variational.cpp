@@ -60,7 +60,7 @@ Variational::Variational(Model model, const RankOptions& options, Index batches)
 
 void Variational::State::archive(Archive& archive, bool sweeps_next) {
   model.archive(archive.within("model"), sweeps_next);
-  archive("free", free)("rank_after_growth", rank_after_growth);
+  archive("free", free)("rank_after_growth", rank_after_growth)("crowded_at", crowded_at);
   archive("precision_at_growth", precision_at_growth)("inherited_precision", inherited_precision);
   bool in_batches = batches.has_value();
   archive("in_batches", in_batches);
@@ -89,7 +89,15 @@ void Variational::start_from(const WarmStart& earlier) {
 }
 
 double Variational::sweep() {
-  if (!state_.batches) return model().improve();
+  if (state_.batches) return sweep_in_batches();
+  const bool suited = model().may_cheapen();
+  const double objective = model().improve();
+  // Cheap sweeps that did not suit the data may have lost components, so more are tried.
+  if (suited && !model().may_cheapen()) state_.precision_at_growth = 0;
+  return objective;
+}
+
+double Variational::sweep_in_batches() {
   const double objective = state_.batches->improve(model());
   // After the first pass, a cheap sweep gains as much as a pass in batches, and costs far less.
   model().cheapen();
@@ -98,10 +106,11 @@ double Variational::sweep() {
 }
 
 // The first exact sweep gains the covariances' entropy, which tells nothing of how far the fit has
-// come. So the last cheap one speaks for it.
+// come. So the last cheap one may speak for it.
 double Variational::gain(double fall) const {
   const double means = state_.model.gain_of_means();
-  return means < 0 ? fall / objective_unit() : means / kMeansLeeway;
+  return means < 0 ? fall / objective_unit()
+                   : std::min(fall / objective_unit(), means / kMeansLeeway);
 }
 
 Monitored Variational::monitored() const {
@@ -121,7 +130,7 @@ bool Variational::adjust(const Standing& standing) {
   const bool dropped = drop_dead(found.alive, standing);
   // The dead change no prediction, so a settled fit needs a sweep without them only before a trial.
   if (dropped && (!standing.settled || options_.fixed || drop_slowest().applies())) return true;
-  if (standing.gain < kGrowthGain && grow_if_needed(found.observed)) return true;
+  if (standing.gain < kGrowthGain && grow_if_needed(found.observed, standing.settled)) return true;
   if (!standing.settled || !options_.fixed) return false;
   return_to_fixed_rank(found.observed);
   return true;
@@ -136,9 +145,11 @@ bool Variational::drop_dead(const std::vector<Index>& alive, const Standing& sta
 }
 
 // Spare components die by themselves, so growth needs no trial.
-bool Variational::grow_if_needed(const Vector& strengths) {
-  const bool full = rank() == state_.rank_after_growth && rank() > 0 &&
-                    strengths.minCoeff() > model().least_visible();
+bool Variational::grow_if_needed(const Vector& strengths, bool settled) {
+  const Index visible = (strengths.array() > model().least_visible()).count();
+  // Cheap sweeps lose a few weak components that exact ones would keep, and can afford more spares.
+  const bool crowded = model().is_cheap() && settled && visible >= state_.crowded_at;
+  const bool full = visible > 0 && (crowded || visible == state_.rank_after_growth);
   const bool quieter = precision() > kQuieter * state_.precision_at_growth;
   const bool sharper =
       model().observations().overshoots() && kSharper * precision() < state_.precision_at_growth;
@@ -150,6 +161,8 @@ bool Variational::grow_if_needed(const Vector& strengths) {
 
 void Variational::add_components(Index count, bool at_most) {
   state_.precision_at_growth = precision();
+  // Above the old rank, or the same growth could be tried for ever.
+  state_.crowded_at = std::max(rank() + 1, (2 * (rank() + count) + 2) / 3);
   grow(model(), count, at_most);
   if (count > 0) reopen();
   state_.rank_after_growth = rank();

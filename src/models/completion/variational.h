@@ -58,6 +58,7 @@ class Variational : public Searchable {
     std::optional<Batches> batches;
     bool free;  // may the rank change?
     Index rank_after_growth = 0;
+    Index crowded_at = 0;  // so many visible components are two thirds of what that growth sought
     double precision_at_growth = 0;
     double inherited_precision = 0;  // a warm start's, until the first sweep has tested it
 
@@ -65,10 +66,11 @@ class Variational : public Searchable {
   };
 
   double precision() const { return state_.model.noise().shared().precision(); }
+  double sweep_in_batches();
   void fit_offsets();
   void add_components(Index count, bool at_most = false);
   bool drop_dead(const std::vector<Index>& alive, const Standing& standing);
-  bool grow_if_needed(const Vector& strengths);
+  bool grow_if_needed(const Vector& strengths, bool settled);
   void return_to_fixed_rank(const Vector& strengths);
   std::vector<Index> slowest();
   Move drop_slowest();
