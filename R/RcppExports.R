@@ -29,6 +29,10 @@ cpp_mean_cells <- function(posterior, control) {
     .Call(`_quasibayes_cpp_mean_cells`, posterior, control)
 }
 
+cpp_overwrite_last_slot <- function(values, slot) {
+    invisible(.Call(`_quasibayes_cpp_overwrite_last_slot`, values, slot))
+}
+
 cpp_principal_components <- function(posterior, control) {
     .Call(`_quasibayes_cpp_principal_components`, posterior, control)
 }

@@ -14,7 +14,7 @@ long_template <- function(table, formula, extras, known) {
   columns[ids] <- lapply(columns[ids], without_unused_levels)
   kinds <- intersect(class(table), c("data.table", "tbl_df", "tbl", "data.frame"))
   template <- own_copy(`class<-`(list2DF(columns), kinds))
-  structure(template, blanked = if (!all(known)) sum(!known))
+  `attr<-`(template, "blanked", if (!all(known)) sum(!known))
 }
 
 # The levels of a subset's factor still name the rows that were left out of it.

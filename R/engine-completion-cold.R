@@ -14,7 +14,14 @@ with_cold_lines <- function(fit, work) {
     check_slot_memory(mode, length(cold))
     law <- cold_law(fit$posterior, k, axis, fit$seed)
     slots <- cold_slots(law, covariates_at(axis, cold), with_prior = TRUE)
-    fit$posterior$modes[[k]] <- join_slots(mode, seq_along(axis$used), slots)
+    if (length(cold) > 0) {
+      fit$posterior$modes[[k]] <- join_slots(mode, seq_along(axis$used), slots)
+    } else {
+      # The arrays are fresh from the core, so no other fit shares them.
+      for (part in names(slots)[lengths(slots) > 0]) {
+        cpp_overwrite_last_slot(mode[[part]], slots[[part]])
+      }
+    }
     if (k == 1 && !is.null(axis$covariates)) fit$posterior$new_rows$cold_law <- law
     fit$data$axes[[k]]$used <- c(axis$used, cold)
     fit$data$axes[[k]]$counts <- c(axis$counts, integer(length(cold)))

@@ -97,6 +97,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_overwrite_last_slot
+void cpp_overwrite_last_slot(SEXP values, const Rcpp::NumericVector& slot);
+RcppExport SEXP _quasibayes_cpp_overwrite_last_slot(SEXP valuesSEXP, SEXP slotSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type slot(slotSEXP);
+    cpp_overwrite_last_slot(values, slot);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_principal_components
 Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_principal_components(SEXP posteriorSEXP, SEXP controlSEXP) {
@@ -597,6 +607,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_summarise_cells", (DL_FUNC) &_quasibayes_cpp_summarise_cells, 5},
     {"_quasibayes_cpp_draw_cells", (DL_FUNC) &_quasibayes_cpp_draw_cells, 3},
     {"_quasibayes_cpp_mean_cells", (DL_FUNC) &_quasibayes_cpp_mean_cells, 2},
+    {"_quasibayes_cpp_overwrite_last_slot", (DL_FUNC) &_quasibayes_cpp_overwrite_last_slot, 2},
     {"_quasibayes_cpp_principal_components", (DL_FUNC) &_quasibayes_cpp_principal_components, 2},
     {"_quasibayes_cpp_best_columns", (DL_FUNC) &_quasibayes_cpp_best_columns, 5},
     {"_quasibayes_cpp_draw_side", (DL_FUNC) &_quasibayes_cpp_draw_side, 4},

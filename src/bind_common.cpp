@@ -91,8 +91,10 @@ CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued)
 
 Rcpp::NumericMatrix allocate(Index rows, Index cols) {
   if (rows > INT_MAX || cols > INT_MAX) throw std::length_error("a result is too large for R");
-  return Rcpp::unwindProtect(
+  Rcpp::NumericMatrix matrix = Rcpp::unwindProtect(
       [&] { return Rf_allocMatrix(REALSXP, static_cast<int>(rows), static_cast<int>(cols)); });
+  ask_for_huge_pages(matrix.begin(), rows * cols * sizeof(double));
+  return matrix;
 }
 
 Rcpp::NumericMatrix zeros(Index rows, Index cols) {

@@ -137,6 +137,14 @@ Rcpp::NumericMatrix cpp_mean_cells(const Rcpp::List& posterior, const Rcpp::List
   return out;
 }
 
+// Overwrites the last column of `values` in place, which spares a copy of most of a large fit.
+// [[Rcpp::export(rng = false)]]
+void cpp_overwrite_last_slot(SEXP values, const Rcpp::NumericVector& slot) {
+  const qb::MatrixView all = qb::bind::view(values);
+  qb::bind::require(all.cols > 0 && all.rows == slot.size(), "slot");
+  std::copy(slot.begin(), slot.end(), REAL(values) + (all.cols - 1) * all.rows);
+}
+
 // Leaves out each side's last row, the prior.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::List& control) {

@@ -1,6 +1,7 @@
 #include "runtime/memory.h"
 
 #include <cstdlib>
+#include <memory>
 
 #ifdef _WIN32
 #include <malloc.h>
@@ -38,10 +39,14 @@ void* allocate_block(std::size_t bytes) {
   const bool large = bytes >= kHugePage;
   void* block = allocate_aligned(bytes, large ? kHugePage : kCacheLine);
   if (block == nullptr && bytes > 0) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-  if (large) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
+  ask_for_huge_pages(block, bytes);
   return block;
+}
+
+void ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kHugePage, kHugePage, block, bytes)) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
 }
 
 void release_block(void* block) { release_aligned(block); }

@@ -13,6 +13,9 @@ namespace qb {
 void* allocate_block(std::size_t bytes);
 void release_block(void* block);
 
+// For a block that nothing has touched yet. They also make its first touch several times faster.
+void ask_for_huge_pages(void* block, std::size_t bytes);
+
 template <class T>
 struct BlockAllocator {
   using value_type = T;
