@@ -10,7 +10,7 @@ reference:
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
     contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
-      qb_imputer, qb_validate, qb_tensor, weights.qb_lowrank,
+      qb_imputer, qb_tables, qb_validate, qb_tensor, weights.qb_lowrank,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:

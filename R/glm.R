@@ -48,11 +48,17 @@
 #' note on the coefficients that the prior decides. Where the columns are many for the rows, the
 #' default prior learns its scale: see [qb_prior_normal()].
 #'
+#' @section Data with holes:
+#' Rows with a missing value are dropped, as [stats::glm()] drops them. To use them, give
+#' `qb_impute(table, times = 20)` as the `data`. Each table is then fitted, and the posteriors are
+#' pooled. The fit keeps the rows of the first table, for `fitted()` and `residuals()`. It has no
+#' evidence, `loo()` or calibration.
+#'
 #' @param formula A formula, as for [stats::glm()]. A binomial response is 0 or 1, logical, a factor
 #'   whose first level is failure, a proportion with `weights`, or two columns of counts. Random
 #'   effects, such as `(1 | group)`, are refused.
-#' @param data A data frame, or missing to use the formula's environment. Unlike in [stats::glm()],
-#'   it comes before `family`.
+#' @param data A data frame; the random tables of [qb_impute()]; or missing to use the formula's
+#'   environment. Unlike in [stats::glm()], it comes before `family`.
 #' @param family One of the families below; or such a family's function or name.
 #' @param method A string: how the posterior is computed. `"vb"`, `"svb"` and `"ep"` approximate it
 #'   quickly by a Gaussian; `"mcmc"` and `"smc"` draw from it. See [qb_methods].
@@ -91,6 +97,9 @@ qb_glm <- function(formula, data, family = stats::gaussian(),
                    estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
   check_formula(formula)
+  if (!missing(data) && inherits(data, "qb_tables")) {
+    return(pooled_call(verb_call(match.call(), "qb_glm"), formula, data, parent.frame()))
+  }
   if (is.data.frame(family)) refuse_glm_order()
   method <- check_choice(method, "method")
   settings <- list(

@@ -1,8 +1,9 @@
 # The columns of a table to impute: what each holds, and its values as numbers and back.
 #
-# A column's description has its `name` and `place`, and either `labels`, or a `centre`, a `scale`,
-# the `range` of its fillings, whether they are `whole`, and the `reach` past which a value is an
-# outlier. Its *codes* are standardised numbers or the numbers of its labels, with NA for a hole.
+# A column's description has its `name` and `place`, and either `labels`, which may be `ordered`, or
+# a `centre`, a `scale`, the `range` of its fillings, whether they are `whole`, and the `reach` past
+# which a value is an outlier. With a `knee` it is on a log scale (R/imputer-logs.R). Its *codes*
+# are standardised numbers or the numbers of its labels, with NA for a hole.
 
 most_labels <- 50
 
@@ -44,7 +45,7 @@ describe_column <- function(column, name, bounds, id = FALSE) {
   if (is.numeric(values)) check_finite(values, name)
   if (labelled || is.null(bounds) && is_coded(column, distinct)) {
     if (!is.null(bounds)) abort("{.field {name}} holds labels, so it takes no {.arg bounds}.")
-    return(list(name = name, labels = sorted_values(distinct)))
+    return(c(list(name = name), describe_labels(column, distinct)))
   }
   c(list(name = name, measure = measure_of(column)), describe_numbers(values, bounds, name))
 }
@@ -54,21 +55,30 @@ is_coded <- function(column, distinct) {
   length(distinct) <= 2 || all(distinct %in% attr(column, "labels", exact = TRUE))
 }
 
-describe_numbers <- function(values, bounds, name) {
+describe_labels <- function(column, distinct) {
+  if (!is.ordered(column)) {
+    return(list(labels = sorted_values(distinct)))
+  }
+  list(labels = intersect(level_entries(column), distinct), ordered = TRUE)
+}
+
+describe_numbers <- function(values, bounds, name, knee = NULL) {
   if (!is.null(bounds)) {
     inside <- is.na(values) | values >= bounds[1] & values <= bounds[2]
     check_values(values, name, row_text)(inside, paste("within", bounds[1], "and", bounds[2]))
   }
   values <- values[!is.na(values)]
-  middle <- stats::median(values)
-  reach <- outlier_reach(abs(values - middle))
-  values <- values[abs(values - middle) <= reach]
-  unit <- positive_scale(max(abs(values - middle)))
+  bent <- on_log_scale(values, knee)
+  middle <- stats::median(bent)
+  reach <- outlier_reach(abs(bent - middle))
+  values <- values[abs(bent - middle) <= reach]
+  bent <- bent[abs(bent - middle) <= reach]
+  unit <- positive_scale(max(abs(bent - middle)))
   whole <- all(values %% 1 == 0)
   range <- bounds %||% range(values)
   list(
-    middle = middle, reach = reach, centre = mean(values), whole = whole,
-    scale = unit * positive_scale(sqrt(mean(((values - mean(values)) / unit)^2))),
+    middle = middle, reach = reach, centre = mean(bent), whole = whole, knee = knee,
+    scale = unit * positive_scale(sqrt(mean(((bent - mean(bent)) / unit)^2))),
     range = if (whole) c(ceiling(range[1]), floor(range[2])) else range
   )
 }
@@ -86,121 +96,79 @@ outlier_reach <- function(distances) {
   10 * positive_scale(far[if (is.na(gap)) length(far) else gap], Inf)
 }
 
-describe_columns <- function(table, bounds) {
+# The `columns` to model; the `constants`, which say nothing of the others and fill themselves; and
+# the `groups`, which inform the others and are not filled.
+split_columns <- function(table, bounds, group) {
   names <- names(table) %||% as.character(seq_along(table))
   bounds <- lapply(names, function(name) bounds[[name]])
-  columns <- Map(describe_column, table, names, bounds, id_columns(table) & lengths(bounds) == 0)
-  used <- lengths(columns) > 0
+  ids <- id_columns(table) & lengths(bounds) == 0
+  described <- vector("list", length(table))
+  named <- names %in% group
+  described[!named] <- Map(
+    describe_column, as.list(table)[!named], names[!named], bounds[!named], ids[!named]
+  )
+  used <- lengths(described) > 0
   if (!any(used)) abort("The table has no column of numbers, dates or labels to fill.", file_hint)
-  if (!all(used)) {
+  grouping <- named
+  if (is.null(group)) grouping[!used] <- unlist(Map(repeats, as.list(table)[!used], ids[!used]))
+  if (!all(used | grouping)) {
     note(
-      "Left as they are, as IDs, free text, lists or empty columns: {listed(names[!used])}."
+      "Left as they are, as IDs, free text, lists or empty columns:",
+      "{listed(names[!used & !grouping])}."
     )
   }
-  unname(Map(c, columns[used], place = which(used)))
-}
-
-# The `columns` to model, and the `constants`, which say nothing of the others and fill themselves.
-split_columns <- function(table, bounds) {
-  columns <- describe_columns(table, bounds)
+  columns <- unname(Map(c, described[used], place = which(used)))
   constant <- label_counts(columns) == 1
   if (all(constant)) constant[] <- FALSE
-  list(columns = columns[!constant], constants = columns[constant])
+  list(
+    columns = columns[!constant], constants = columns[constant],
+    groups = lapply(which(grouping), describe_group, table, names)
+  )
 }
 
-# An outlier is coded as a hole, and so is a label that training never saw.
-column_codes <- function(column, description) {
+# Labels as text, or numbers in the unit that the description has.
+described_values <- function(column, description) {
   values <- column_values(in_unit_of(column, description$measure, description$name))
   if (all(is.na(values))) {
     return(rep(NA_real_, NROW(column)))
   }
   if (!is.null(description$labels)) {
-    return(as.double(match(values, description$labels)))
+    return(values)
   }
   if (!is.numeric(values)) values <- as_numbers(values, description$name)
-  values[abs(check_finite(values, description$name) - description$middle) > description$reach] <- NA
+  check_finite(values, description$name)
+}
+
+# An outlier is coded as a hole, and so is a label that training never saw.
+encoded <- function(values, description) {
+  if (!is.null(description$labels)) {
+    return(as.double(match(values, description$labels)))
+  }
+  values <- on_log_scale(values, description$knee)
+  values[abs(values - description$middle) > description$reach] <- NA
   (values - description$centre) / description$scale
 }
 
 table_codes <- function(table, columns) {
-  codes <- lapply(columns, function(column) column_codes(table[[column$place]], column))
-  matrix(unlist(codes), nrow(table), length(columns))
+  codes <- lapply(columns, function(column) {
+    encoded(described_values(table[[column$place]], column), column)
+  })
+  matrix(as.double(unlist(codes)), nrow(table), length(columns))
 }
 
 label_counts <- function(columns) lengths(pluck(columns, "labels"))
 
-# The possible values that are nearest to some codes.
-decoded <- function(codes, description) {
+# The possible values that are nearest to some codes. The code of a value that was `seen` gives that
+# very value, with no rounding error.
+decoded <- function(codes, description, seen = NULL) {
   if (!is.null(description$labels)) {
     return(description$labels[codes])
   }
-  values <- bounded(description$centre + description$scale * codes, description$range)
-  if (description$whole) round(values) else values
-}
-
-# The column with `values` in its `holes`, and all else as it was.
-filled_column <- function(column, holes, values, description) {
-  if (length(holes) == 0) {
-    return(column)
+  values <- off_log_scale(description$centre + description$scale * codes, description$knee)
+  values <- bounded(values, description$range)
+  if (description$whole) {
+    return(round(values))
   }
-  if (is_text(column)) {
-    return(filled_text(column, holes, as.character(values)))
-  }
-  if (inherits(column, "POSIXlt")) {
-    return(as.POSIXlt(filled_column(as.POSIXct(column), holes, values, description)))
-  }
-  if (inherits(column, "integer64")) {
-    return(replace(column, holes, getExportedValue("bit64", "as.integer64")(values)))
-  }
-  if (inherits(column, c("difftime", "units"))) {
-    values <- as.double(
-      in_unit_of(dressed_as(values, description$measure), column, description$name)
-    )
-  }
-  plain <- as.vector(unclass(column))
-  # Bounds may take an integer column past its type.
-  kept <- suppressWarnings(as.vector(values, typeof(plain)))
-  plain[holes] <- if (isTRUE(all(kept == values))) kept else values
-  `attributes<-`(plain, attributes(column))
-}
-
-filled_text <- function(column, holes, labels) {
-  if (is.factor(column)) {
-    attr(column, "levels") <- c(levels(column), setdiff(labels, level_entries(column)))
-    codes <- replace(as.integer(column), holes, match(labels, level_entries(column)))
-    return(`attributes<-`(codes, attributes(column)))
-  }
-  spellings <- c(unique(c(column)), unique(labels))
-  replace(column, holes, spellings[match(labels, text_entries(spellings))])
-}
-
-with_constants_filled <- function(table, constants, rows) {
-  for (constant in constants) {
-    column <- table[[constant$place]]
-    holes <- rows[is.na(column_values(column)[rows])]
-    values <- rep(constant$labels, length(holes))
-    table[[constant$place]] <- filled_column(column, holes, values, constant)
-  }
-  table
-}
-
-# A function that fills the `table`, given the codes of all that the `codes` of some of its `rows`
-# lack, column by column. Only true holes are filled: outliers stay.
-table_filler <- function(table, columns, codes, rows) {
-  lacking <- lapply(seq_along(columns), function(k) rows[is.na(codes[, k])])
-  starts <- cumsum(c(0, lengths(lacking)))
-  empty <- Map(function(column, rows) {
-    which(is.na(column_values(table[[column$place]])[rows]))
-  }, columns, lacking)
-  function(fillings) {
-    filled <- table
-    for (k in which(lengths(empty) > 0)) {
-      column <- columns[[k]]
-      values <- decoded(fillings[starts[k] + empty[[k]]], column)
-      filled[[column$place]] <- filled_column(
-        filled[[column$place]], lacking[[k]][empty[[k]]], values, column
-      )
-    }
-    refilled_copy(filled)
-  }
+  donors <- match(codes, encoded(as.double(seen), description))
+  replace(values, !is.na(donors), seen[donors[!is.na(donors)]])
 }

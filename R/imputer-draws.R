@@ -1,68 +1,130 @@
-# Multiple imputation: draws of a table's holes from their posterior.
+# Multiple imputation: random fillings of a table's holes, from a chain of equations for each.
 
-# The numbers, and the labels but one of each column.
-term_count <- function(columns) {
-  counts <- label_counts(columns)
-  sum(counts == 0) + sum(pmax(counts - 1, 0))
-}
+# Fewer chains could not show that they have settled.
+least_chains <- 4
 
-# For standardised numbers (src/models/table/location.h). The covariance's prior is worth a few
-# uncorrelated rows where the terms are many, which keeps it from collapsing, and else next to none.
-location_prior <- function(columns, rows) {
-  worth <- term_count(columns)^2 / rows / 4
-  list(freedom = worth, scatter = worth, effect = 0.5, class_count = 0.2, level_count = 0.5)
-}
-
-# Any pruning of the covariance would bias a regression, so low rank serves only where the rows are
-# too few for a full one.
-draws_by_covariance <- function(columns, rows, model = NULL) {
-  terms <- term_count(columns)
-  !identical(model, "low_rank") && rows >= 2 * terms && terms <= 500
-}
-
-# A matrix with a column for each draw of all that the `codes` lack, column by column.
+# A matrix with a column for each draw of all that the `columns` lack, one after another. `codes` has
+# those columns and then the groups.
 drawn_fillings <- function(columns, codes, times, model, control) {
   control$seed <- sample.int(.Machine$integer.max, 1)
-  if (!anyNA(codes)) {
+  own <- codes[, seq_along(columns), drop = FALSE]
+  if (!anyNA(own)) {
     return(matrix(0, 0, times))
   }
-  if (!draws_by_covariance(columns, nrow(codes), model)) {
+  if (identical(model, "low_rank") || is.null(model) && low_rank_suits(columns, own, control)) {
     note_low_rank_draws()
-    return(low_rank_draws(columns, codes, times, control))
+    return(low_rank_draws(columns, own, times, control))
   }
-  counts <- label_counts(columns)
-  job <- list(
-    numbers = codes[, counts == 0, drop = FALSE], labels = codes[, counts > 0, drop = FALSE],
-    levels = counts[counts > 0], prior = location_prior(columns, nrow(codes)),
-    kept = ceiling(times / 2),
-    classes = if (sum(counts > 1) > 1) min(20, ceiling(sqrt(nrow(codes)) / 2)) else 1
-  )
-  draws <- converged_draws(job, control)[, seq_len(times), drop = FALSE]
-  # The core lists the numbers first.
-  holes <- colSums(is.na(codes))
-  draws[order(rep(order(counts > 0), holes[order(counts > 0)])), , drop = FALSE]
+  draws <- grouped_draws(columns, codes, max(times, least_chains), model, control)
+  draws[, seq_len(times), drop = FALSE]
 }
 
-# Two chains, whose warm-up and gaps grow with their length. Longer ones start again.
-converged_draws <- function(job, control) {
-  rule <- chain_rule(doublings = 4, rhat = rhat_limit)
-  for (stretch in chain_stretches(rule, list())) {
-    job[c("warmup", "gap")] <- list(40 * stretch, stretch * max(5, ceiling(80 / job$kept)))
-    result <- run_core(
-      function(report) cpp_draw_table(job, control), replace(control, "progress", FALSE)
+# Columns that are constant within groups are drawn first, once for each group.
+grouped_draws <- function(columns, codes, chains, model, control) {
+  own <- seq_along(columns)
+  parents <- parent_columns(codes, columns)
+  known <- with_group_values(codes, parents)
+  job <- chained_job(columns, known, parents, chains, control)
+  job <- with_methods(job, chosen_methods(columns, known, parents, model, control))
+  hole_columns <- col(known)[is.na(known) & col(known) %in% own]
+  for (parent in unique(stats::na.omit(parents[hole_columns]))) {
+    children <- which(parents == parent)
+    job$start[hole_columns %in% children, ] <- group_level_draws(
+      columns, known, parent, children, chains, model, control
     )
-    # What cannot vary differs only by rounding.
-    varying <- result$trace[matrixStats::rowSds(result$trace) > 1e-10, , drop = FALSE]
-    if (has_settled(t(varying), list(chains = 2, warmup = 0), rule)) {
-      return(result$draws)
-    }
+    job$columns[children] <- lapply(job$columns[children], replace, "method", "none")
   }
-  warn(
-    "The chains have not converged: an R-hat stays above {rhat_limit}.",
-    "The draws may be too alike. Leave out columns that are almost empty, or that others determine."
-  )
-  result$draws
+  holes <- which(is.na(codes[, own]))
+  draws <- matrix(known[holes], length(holes), chains)
+  draws[is.na(known[holes]), ] <- settled_draws(job, columns, control)
+  draws
 }
+
+# From a table with a row for each group, which has the means of the other columns.
+group_level_draws <- function(columns, codes, parent, children, chains, model, control) {
+  members <- group_members(codes[, parent])
+  others <- setdiff(seq_along(columns), c(children, parent))
+  rest <- codes[, others, drop = FALSE]
+  table <- do.call(cbind, c(
+    lapply(children, function(k) group_values(codes[, k], members)),
+    if (length(others) > 0) {
+      list(group_means(term_values(rest, label_scores(columns[others], rest)), members))
+    }
+  ))
+  described <- c(columns[children], rep(list(list()), ncol(table) - length(children)))
+  parents <- rep(NA, ncol(table))
+  job <- chained_job(described, table, parents, chains, control)
+  job <- with_methods(job, chosen_methods(described, table, parents, model, control))
+  draws <- settled_draws(job, described, control)
+  places <- replace(table, is.na(table), seq_len(nrow(draws)))[members, seq_along(children)]
+  draws[places[is.na(codes[, children])], , drop = FALSE]
+}
+
+# The chains start from a normal law of the terms. A chain that began with unrelated values in two
+# closely tied holes of a row would hardly move them.
+chained_job <- function(columns, codes, parents, chains, control) {
+  groups <- codes[, -seq_along(columns), drop = FALSE]
+  codes <- codes[, seq_along(columns), drop = FALSE]
+  context <- context_columns(columns, codes, groups, parents)
+  sources <- c(rep(NA, length(columns)), context$sources)
+  columns <- c(columns, rep(list(list()), length(context$sources)))
+  codes <- cbind(codes, context$means, groups)
+  scores <- label_scores(columns, codes)
+  terms <- term_values(codes, scores)
+  law <- if (ncol(terms) <= most_normal_terms) covariance_fit(terms, control, rough = TRUE)
+  terms <- if (is.null(law)) replace(terms, is.na(terms), 0) else model_fill(law, terms, control)
+  barred <- lapply(seq_along(columns), function(k) which(sources == k))
+  levels <- matrixStats::colMaxs(rbind(groups, rep(1, ncol(groups))), na.rm = TRUE)
+  precision <- law[[1]]$precisions
+  list(
+    codes = codes, terms = terms, precision = precision, done = 0,
+    start = matrix(NA_real_, sum(is.na(codes[, seq_along(columns)])), chains),
+    columns = chained_equations(
+      columns, codes, levels, scores, terms, precision, barred, control$seed
+    )
+  )
+}
+
+most_normal_terms <- 500
+
+# The groups' means of some `sources`, since a slope between groups may differ from that within.
+context_columns <- function(columns, codes, groups, parents) {
+  groups <- cbind(groups, codes[, is_random_effect(columns), drop = FALSE])
+  sizes <- apply(groups, 2, function(group) max(group_members(group)))
+  sources <- which(label_counts(columns) %in% c(0, 2) & is.na(parents))
+  if (length(sizes) == 0 || length(sources) < 2) {
+    return(list())
+  }
+  members <- group_members(groups[, which.max(sizes)])
+  values <- scale(codes[, sources], scale = FALSE)
+  means <- group_means(values, members)[members, ]
+  list(sources = sources, means = replace(means, is.na(means), 0))
+}
+
+# The chains go on to twice their length for as long as they drift.
+settled_draws <- function(job, columns, control) {
+  for (sweeps in first_sweeps * chain_stretches(chain_rule(doublings = 5), list())) {
+    job$sweeps <- sweeps - job$done
+    result <- run_core(function(report) cpp_draw_tables(job, control), control, FALSE)
+    trace <- array(result$trace, c(nrow(result$trace), job$sweeps, ncol(job$start)))
+    drifting <- is_drifting(trace[, if (job$done == 0) -1 else TRUE, , drop = FALSE])
+    if (!any(drifting)) {
+      return(result$codes)
+    }
+    job[c("start", "done")] <- list(result$codes, sweeps)
+    job$precision <- NULL
+  }
+  names <- unlist(pluck(columns[colSums(matrix(drifting, 3))[seq_along(columns)] > 0], "name"))
+  if (length(names) > 0) {
+    warn(
+      "The draws of {.field {names}} have not converged: they still drift after {sweeps} sweeps.",
+      "Leave out a column that is almost empty, or that the others determine."
+    )
+  }
+  result$codes
+}
+
+first_sweeps <- 4
 
 note_low_rank_draws <- function() {
   note(
@@ -71,11 +133,12 @@ note_low_rank_draws <- function() {
   )
 }
 
-low_rank_draws <- function(columns, codes, times, control) {
+low_rank_draws <- function(columns, codes, times, control, method = "gibbs") {
   layout <- value_layout(columns, codes)
   values <- model_values(codes, layout)
   control[c("chains", "iterations")] <- list(2L, as.integer(max(400, times)))
-  fit <- low_rank_fit(values, "gibbs", control)
+  if (method == "vb") control <- inner_control(control, iterations = 25)
+  fit <- low_rank_fit(values, method, control)
   holes <- which(is.na(values), arr.ind = TRUE)
   slots <- cell_slots(fit$data, cells_of(holes[, 1], holes[, 2]))
   do.call(cbind, predictive_draws(fit, slots, times, function(drawn) {

@@ -18,13 +18,13 @@ impute_completion <- function(fit, times, newdata) {
     tables <- lapply(
       asplit(bounded(fillings, fit$settings$bounds), 2), function(values) holes$fill(c(values))
     )
-    return(if (is.null(times)) tables[[1]] else tables)
+    return(if (is.null(times)) tables[[1]] else new_tables(tables, table))
   }
   if (is.null(times)) {
     return(holes$fill(law_of(fit)$typical(fit, slots)))
   }
   if (data$source == "dense" && is.null(data$outcomes)) note_low_rank_draws()
-  predictive_draws(fit, slots, times, holes$fill)
+  new_tables(predictive_draws(fit, slots, times, holes$fill), table)
 }
 
 table_to_fill <- function(data, newdata) {
@@ -112,10 +112,10 @@ table_fillings <- function(fit, holes, times) {
     tables <- list(suppressMessages(qb_impute(table)))
   } else {
     imputer <- suppressMessages(unfitted_imputer(table))
-    if (!draws_by_covariance(imputer$columns, sizes[1])) {
+    if (is_wide(imputer$columns, sizes[1])) {
       return(NULL)
     }
-    note("Drawn from a full covariance, since low rank would bias a regression between columns.")
+    note("Drawn by chained equations, since low rank would bias a regression between columns.")
     tables <- impute_table(imputer, times, NULL)
   }
   cells <- cbind(holes$index[[1]], match(holes$index[[2]], used))

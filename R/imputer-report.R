@@ -9,11 +9,15 @@ summary.qb_imputer <- function(object, ...) {
   units <- vapply(columns, function(column) column$scale %||% 1, 0)
   data.frame(
     column = unlist(pluck(columns, "name")),
-    type = ifelse(label_counts(columns) > 0, "labels", "numbers"),
+    type = vapply(columns, column_type, ""),
     holes = vapply(columns, function(column) sum(is.na(column_values(table[[column$place]]))), 0L),
     error = units * object$errors$model, baseline = units * object$errors$baseline, object$weights,
     row.names = NULL
   )
+}
+
+column_type <- function(column) {
+  if (!is.null(column$labels)) "labels" else if (is.null(column$knee)) "numbers" else "log scale"
 }
 
 #' @export
@@ -28,6 +32,7 @@ print.qb_imputer <- function(x, ...) {
   )
   print(utils::head(report, 20), digits = 3, row.names = FALSE)
   if (nrow(report) > 20) say("... and {nrow(report) - 20} more in {.fn summary}.")
+  if (length(x$groups) > 0) say("Its rows are grouped by {listed(unlist(pluck(x$groups, 'name')))}.")
   if (nrow(x$outliers) > 0) say("It ignores {nrow(x$outliers)} outlier{?s}, listed in $outliers.")
   invisible(x)
 }
@@ -63,8 +68,10 @@ plot_errors <- function(report, ...) {
 # The shares of each column's observed and imputed values, by label or in bins.
 plot_fillings <- function(imputer, shown, ...) {
   table <- as.data.frame(imputer$table)
-  codes <- table_codes(table, imputer$columns)[record_rows(imputer$table), , drop = FALSE]
-  filled <- replace(codes, is.na(codes), best_fillings(imputer, codes))
+  rows <- record_rows(imputer$table)
+  codes <- table_codes(table, imputer$columns)[rows, , drop = FALSE]
+  groups <- group_codes(table, imputer$groups)[rows, , drop = FALSE]
+  filled <- replace(codes, is.na(codes), best_fillings(imputer, codes, groups))
   local_panels(length(shown))
   shares <- lapply(shown, function(k) {
     column <- imputer$columns[[k]]

@@ -13,24 +13,26 @@
 #'
 #' ```r
 #' tables <- qb_impute(table, times = 20)
-#' mice::pool(lapply(tables, function(filled) lm(y ~ x, filled)))
-#'
-#' # Or make the object that mice's other functions take
-#' mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
+#' qb_glm(y ~ x, tables)
+#' mice::pool(with(tables, lm(y ~ x)))
 #' ```
 #'
-#' This is *multiple imputation*. It assumes that whether a cell is missing may depend on what is
-#' observed, but not on the cell's own value. It suits analyses that are linear in the columns: put
-#' any square or interaction that you will fit into the table as a column.
+#' This is *multiple imputation*, and [qb_tables] has more on using its result. It assumes that
+#' whether a cell is missing may depend on what is observed, but not on the cell's own value.
 #'
-#' The tables come from a Gibbs sampler, by R's seed. In its model the numeric columns are jointly
-#' normal, each *label* (a value of a factor or of text) shifts their mean, and hidden classes of
-#' rows tie the labels to each other. Draws are then moved to the nearest possible value. Two chains
-#' run until they agree, and warn if they never do.
+#' The tables come from *chained equations*, by R's seed: each column is drawn in turn, given the
+#' others. A Bayesian linear model predicts the column, a regression tree sorts the rows by that and
+#' by the other columns, and each hole takes its value from a similar row that has one. So zeros,
+#' skew, rounding, rules, curves and interactions are kept. Ordered factors use their order, and
+#' groups of rows are random intercepts: see [qb_imputer()]. A column is drawn from the linear model
+#' alone if that is clearly better on held-out cells.
+#'
+#' Each table has a chain of its own. The chains go on until no column drifts, and a warning names
+#' any that never settles.
 #'
 #' A wide table, with under two rows for each numeric column and label, is drawn by
-#' [qb_complete()]'s sampler instead. Its low rank predicts well but biases a regression between the
-#' columns, and a note says so.
+#' [qb_complete()]'s sampler if that is clearly better on held-out cells. Its low rank biases a
+#' regression between the columns, and a note says so.
 #'
 #' @section A fit made by qb_complete() or qb_nmf():
 #' Give such a fit in place of a table to fill its own data by that model. The fit of a long table
@@ -46,7 +48,7 @@
 #' The holes get the fit's own means or draws, except in two cases where low rank would mislead:
 #' * If a Gaussian fit's data frame has columns of labels, [qb_imputer()] fills it, so that they
 #'   inform the numbers.
-#' * If its table has many rows for its columns, random tables come from the sampler above.
+#' * If its table has many rows for its columns, random tables come from chained equations.
 #'
 #' Neither exception holds for an NMF, a projection, or a fit with weights or covariates.
 #'
@@ -55,19 +57,23 @@
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
 #'   `NULL`. For the fit of a long table, any such table; for a projection, the table that was
-#'   projected. For the best guess no new row affects another.
-#' @return The filled table or, with `times`, a list of that many.
+#'   projected. For the best guess no new row affects another, except within a group.
+#' @param ... For a table, arguments of [qb_imputer()], such as `bounds` and `group`.
+#' @return The filled table or, with `times`, a list of that many: see [qb_tables].
 #' @examples
 #' head(qb_impute(airquality))
 #'
 #' set.seed(1)
 #' tables <- qb_impute(airquality, times = 5)
-#' sapply(tables, function(table) coef(lm(Ozone ~ Solar.R, table))[[2]])
+#' confint(qb_glm(Ozone ~ Solar.R, tables))
 #' @export
-qb_impute <- function(fit, times = NULL, newdata = NULL) {
+qb_impute <- function(fit, times = NULL, newdata = NULL, ...) {
   times <- check_optional(times, check_count, "times")
   if (is.data.frame(fit) || is.matrix(fit)) {
-    fit <- if (is.null(times)) qb_imputer(fit) else unfitted_imputer(fit)
+    fit <- unfitted_imputer(fit, ...)
+    if (is.null(times)) fit <- fitted_imputer(fit)
+  } else if (...length() > 0) {
+    abort("Only a table takes the arguments of {.fn qb_imputer}: a fit already has its own.")
   }
   if (inherits(fit, "qb_imputer")) {
     return(impute_table(check_fit(fit), times, newdata))

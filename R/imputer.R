@@ -7,33 +7,50 @@
 #' @section Columns:
 #' Numbers, dates, times and durations are filled with values within the column's observed range,
 #' and with whole ones if all its values are whole. Factors, logical values, text, and numbers that
-#' have only two values are filled with one of their labels. All of them inform each other. A
+#' have only two values are filled with one of their *labels*. All of them inform each other. A
 #' constant column is filled with its value, and is no part of the model or its summary.
 #'
-#' Lists, empty columns, IDs, and text or factors with over 50 labels or few repeats are left as
-#' they are, with a note. So are wholly blank rows, unless the table is a time series or has one
-#' column. [qb_columns] says what counts as a hole, an ID and a blank row.
+#' A column that spans orders of magnitude is modelled on a log scale, unless held-out cells are
+#' guessed clearly better without.
+#'
+#' Lists, empty columns, IDs and free text are left as they are, with a note. So are wholly blank
+#' rows, unless the table is a time series or has one column. [qb_columns] says what counts as a
+#' hole, an ID and a blank row.
 #'
 #' A few values that lie ten times as far from the median as all the others are outliers. They are
 #' listed and stay in the table, but the model takes them for holes.
 #'
+#' @section Groups:
+#' Rows often come in *groups*, such as pupils in schools or visits by patients. Text, a factor or
+#' an ID that repeats and has over 50 values is taken to name groups. Each group then shifts the
+#' other columns by a random intercept. Holes in such a column are left, since a group cannot be
+#' guessed. Name any other such column in `group`, as you must if its codes are plain numbers.
+#'
+#' A column that is constant within the groups, or within the labels of another column, is filled
+#' once for each: with the value that the group has, or else with one guess or draw for all its rows.
+#'
 #' @section Models:
 #' * `"covariance"`: the rows are normal, with any covariance. It suits a tall table.
-#' * `"mixture"`: the rows fall into groups, each with its own mean and covariance. It is an average
-#'   over several numbers of groups, from 2 to 32, and follows clusters and curves.
+#' * `"mixture"`: the rows fall into clusters, each with its own mean and covariance. It is an
+#'   average over several numbers of clusters, from 2 to 32.
 #' * `"low_rank"`: [qb_complete()]. It suits a table with many columns for its rows.
+#' * `"trees"`: a random forest for each column, on the other columns and on a linear prediction
+#'   from them. It follows rules and labels, and it alone uses the groups.
 #'
-#' A column of labels enters these as 0/1 columns, one for each label. By default the models that
-#' suit the table's shape are first fitted with a tenth of the known cells hidden. Each column
-#' weighs the models by how well they guess its hidden cells, and they are then fitted again to all
-#' the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled. Random imputations
-#' come from another model, which [qb_impute()] describes.
+#' By default the models that suit the table's shape are first fitted with a tenth of the known
+#' cells hidden. Each column weighs the models by how well they guess its hidden cells, and they are
+#' then fitted again to all the cells. Past 5,000 rows with no groups, a sample of the rows is
+#' fitted and all are filled. [qb_impute()] describes random imputations.
 #'
 #' @param table A data frame, tibble or data.table, or a matrix.
-#' @param model A string that fixes the model, or `NULL` to weigh those that suit.
+#' @param model A string that fixes the model, or `NULL` to weigh those that suit. For random
+#'   imputations `"covariance"` draws every number from a normal regression, and `"mixture"` is
+#'   taken as `"trees"`.
 #' @param bounds A named list of two numbers or dates for each column that may be filled beyond its
 #'   observed range, such as `list(age = c(0, Inf))`; or `NULL`.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
+#' @param group The names of the columns that group the rows. `NULL` finds them, and `FALSE` takes
+#'   none.
 #' @param control Settings made by [qb_control()], of which the seed and the threads are used. The
 #'   seed is 1 unless given, so that a table is always filled alike.
 #' @param x,object An imputer made by `qb_imputer()`.
@@ -47,41 +64,18 @@
 #'   `summary()` gives a data frame with each `column`, its `type` and `holes`, the `error` on its
 #'   held-out cells, the `baseline` error of its mean or commonest label, and its weight on each
 #'   model. An error is the root mean square in the column's units, or the share of wrong labels.
-#'   The weights were chosen on the same cells, so it is a little hopeful. `plot()` returns what it
-#'   drew.
+#'   Columns that go missing together are held out together. `plot()` returns what it drew.
 #' @examples
 #' imputer <- qb_imputer(airquality, bounds = list(Ozone = c(0, Inf)))
 #' imputer
 #' plot(imputer, "values")
 #' qb_impute(imputer, newdata = transform(airquality[1:2, ], Temp = NA))
 #' @export
-qb_imputer <- function(table, model = NULL, bounds = NULL, ..., control = qb_control()) {
-  check_no_dots(...)
-  model <- check_optional(model, check_choice, "model", table_models)
-  check_made_by(control, "control", "qb_control")
-  control <- seeded(replace(control, "seed", control$seed %||% 1L))
-  control <- inner_control(control, progress = FALSE, seed = control$seed)
-  frame <- checked_table(table, "table")
-  read <- read_table(frame, check_column_bounds(bounds, frame))
-  columns <- read$columns
-  codes <- informative_rows(table_codes(frame, columns))
-  layout <- value_layout(columns, codes)
-  models <- model %||% suitable_models(nrow(codes), length(layout$column))
-  width <- as.double(length(layout$column))
-  check_memory(
-    if (identical(models, "low_rank")) 8 * width * nrow(codes) else 300 * width^2, "The model",
-    "Leave out some columns"
-  )
-  imputer <- run_core(
-    function(report) fitted_imputer(models, codes, layout, control), control, FALSE
-  )
-  call <- verb_call(match.call(), "qb_imputer")
-  imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", imputer, read, list(
-    call = call, table = own_copy(table), layout = layout, model = model, control = control,
-    method = "em", nobs = length(record_rows(table))
-  )))
-  note_outliers(imputer$outliers)
-  imputer
+qb_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NULL,
+                       control = qb_control()) {
+  imputer <- unfitted_imputer(table, model, bounds, ..., group = group, control = control)
+  imputer$call <- kept_call(verb_call(match.call(), "qb_imputer"))
+  fitted_imputer(imputer)
 }
 
 #' @export
@@ -90,33 +84,78 @@ predict.qb_imputer <- function(object, ...) {
 }
 
 # All that random imputations need.
-unfitted_imputer <- function(table) {
-  read <- read_table(checked_table(table, "fit"), NULL)
+unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NULL,
+                             control = qb_control()) {
+  check_no_dots(...)
+  model <- check_optional(model, check_choice, "model", table_models)
+  check_made_by(control, "control", "qb_control")
+  control <- seeded(replace(control, "seed", control$seed %||% 1L))
+  control <- inner_control(control, progress = FALSE, seed = control$seed)
+  frame <- checked_table(table, "table")
+  bounds <- check_column_bounds(bounds, frame)
+  read <- split_columns(frame, bounds, check_group(group, frame))
+  note_groups(frame, read$groups)
+  read$columns <- with_log_scales(frame, read$columns, bounds, control)
+  read$columns <- with_open_ranges(frame, read$columns, bounds, control)
+  read$outliers <- table_outliers(frame, read$columns, table_codes(frame, read$columns))
   note_outliers(read$outliers)
-  new_fit(
-    "qb_imputer", table = table, columns = read$columns, constants = read$constants,
-    control = qb_control(progress = FALSE)
-  )
+  do.call(new_fit, quote = TRUE, c("qb_imputer", read, list(
+    table = own_copy(table), model = model, control = control, method = "em",
+    nobs = length(record_rows(table))
+  )))
 }
 
-read_table <- function(frame, bounds) {
-  read <- split_columns(frame, bounds)
-  c(read, list(outliers = table_outliers(frame, read$columns, table_codes(frame, read$columns))))
+check_group <- function(group, table) {
+  if (is.null(group) || isFALSE(group)) {
+    return(if (isFALSE(group)) character())
+  }
+  if (!is.character(group) || anyNA(group)) {
+    refuse_argument(group, "group", "names of columns, FALSE or NULL")
+  }
+  check_columns(table, group, "table")
+  group
 }
 
-informative_rows <- function(codes) codes[!matrixStats::rowAlls(is.na(codes)), , drop = FALSE]
+# The columns' codes and then the groups', for the rows that have a value.
+trained_codes <- function(imputer) {
+  table <- as.data.frame(imputer$table)
+  codes <- table_codes(table, imputer$columns)
+  informative <- !matrixStats::rowAlls(is.na(codes))
+  cbind(codes, group_codes(table, imputer$groups))[informative, , drop = FALSE]
+}
 
 # In a table of one column, a blank row is a hole.
 record_rows <- function(table) {
   if (ncol(table) == 1) seq_len(nrow(table)) else which(!is_blank_row(table))
 }
 
-fitted_imputer <- function(models, codes, layout, control) {
-  trial <- weigh_models(models, codes, layout, control)
-  used <- models[colSums(trial$weights) > 0]
-  rows <- evenly(nrow(codes), fitted_rows(length(layout$column)))
-  values <- model_values(codes[rows, , drop = FALSE], layout)
-  replace(trial, "fits", list(fit_table_models(used, values, control, trial$fits)[used]))
+fitted_imputer <- function(imputer) {
+  codes <- trained_codes(imputer)
+  imputer$parents <- parent_columns(codes, imputer$columns)
+  codes <- with_group_values(codes, imputer$parents)
+  imputer$group_values <- lapply(seq_along(imputer$columns), function(k) {
+    if (!is.na(imputer$parents[k])) group_values(codes[, k], codes[, imputer$parents[k]])
+  })
+  imputer$layout <- value_layout(imputer$columns, codes)
+  width <- as.double(length(normal_places(imputer$layout)))
+  suitable <- suitable_models(nrow(codes), width)
+  judged <- imputer$model %||% suitable
+  models <- if (identical(judged, "trees")) union(suitable, "trees") else judged
+  check_memory(
+    if ("covariance" %in% models || "mixture" %in% models) 300 * width^2 else 8 * width * nrow(codes),
+    "The model", "Leave out some columns"
+  )
+  # A sample of the rows would know too little of each group.
+  if (length(imputer$groups) == 0) {
+    codes <- codes[sampled_rows(codes, fitted_rows(width), imputer$control$seed), , drop = FALSE]
+  }
+  run_core(function(report) {
+    trial <- weigh_models(models, judged, codes, imputer)
+    used <- judged[colSums(trial$weights) > 0]
+    imputer[names(trial)] <- trial
+    imputer$fits <- fitted_models(if ("trees" %in% used) models else used, codes, imputer, trial$fits)$fits
+    imputer
+  }, imputer$control, FALSE)
 }
 
 checked_table <- function(table, arg) {
@@ -159,63 +198,4 @@ note_outliers <- function(outliers) {
       "of {.field {outliers$column[1]}}. The model ignores such values, and the table keeps them."
     )
   }
-}
-
-# The `columns` with their places in new rows, which are found by name if both tables have names.
-columns_in <- function(newdata, imputer, columns) {
-  names <- unlist(pluck(columns, "name"))
-  if (identical(names(newdata), names(as.data.frame(imputer$table[0, , drop = FALSE])))) {
-    return(columns)
-  }
-  check_columns(newdata, names, "newdata")
-  Map(replace, columns, "place", match(names, names(newdata)))
-}
-
-impute_table <- function(imputer, times, newdata) {
-  given <- newdata %||% imputer$table
-  table <- checked_table(given, "newdata")
-  described <- c(imputer$columns, imputer$constants)
-  if (!is.null(newdata)) {
-    table <- with_trained_types(table, columns_in(table, imputer, described), described, imputer)
-    described <- columns_in(table, imputer, described)
-  }
-  columns <- described[seq_along(imputer$columns)]
-  rows <- record_rows(given)
-  note_blank_rows(nrow(table) - length(rows))
-  codes <- table_codes(table, columns)[rows, , drop = FALSE]
-  check_memory((times %||% 1) * 2 * (length(codes) + 50), "Imputing", "Ask for fewer tables")
-  table <- with_constants_filled(table, described[-seq_along(columns)], rows)
-  filler <- table_filler(table, columns, codes, rows)
-  fill <- function(fillings) {
-    filled <- filler(fillings)
-    if (is.matrix(given)) `attributes<-`(as.matrix(filled), attributes(given)) else filled
-  }
-  if (is.null(times)) {
-    return(fill(best_fillings(imputer, codes)))
-  }
-  # New rows are drawn together with the training rows, which is what ties them to the model.
-  trained <- if (!is.null(newdata)) table_codes(as.data.frame(imputer$table), imputer$columns)
-  all <- rbind(codes, if (!is.null(trained)) informative_rows(trained))
-  draws <- drawn_fillings(columns, all, times, imputer$model, present_control(imputer))
-  own <- row(all)[is.na(all)] <= nrow(codes)
-  lapply(seq_len(times), function(k) fill(draws[own, k]))
-}
-
-# A column of new rows with no values is read as logical, and takes the type that it had in
-# training.
-with_trained_types <- function(table, columns, described, imputer) {
-  codes <- table_codes(table, columns)
-  trained <- as.data.frame(imputer$table[0, , drop = FALSE])
-  for (k in seq_along(columns)) {
-    column <- table[[columns[[k]]$place]]
-    if (is_blank_column(column)) {
-      blank <- rep(NA_integer_, nrow(table))
-      table[[columns[[k]]$place]] <- trained[[described[[k]]$place]][blank]
-    } else if (any(is.na(codes[, k]) & !is.na(column_values(column)))) {
-      note(
-        "{.field {columns[[k]]$name}} has new labels or outliers. They stay, and inform nothing."
-      )
-    }
-  }
-  table
 }

@@ -48,3 +48,16 @@ more_sweeps <- function(rule, control, stretches, watched) {
     if (has_settled(trace[, watched(colnames(trace)), drop = FALSE], control, rule)) 0 else sweeps
   }
 }
+
+# Independent chains that each give one draw need only have forgotten their start. `trace` has a
+# quantity in each row, a sweep in each column and a chain in each layer. A quantity drifts if the
+# chains moved one way by more than chance would, and by enough to matter beside their spread.
+is_drifting <- function(trace) {
+  at <- function(sweep) matrix(trace[, sweep, ], nrow(trace))
+  sweeps <- ncol(trace)
+  chains <- dim(trace)[3]
+  moves <- at(sweeps) - at(1)
+  spread <- sqrt((matrixStats::rowVars(at(sweeps)) + matrixStats::rowVars(at(1))) / 2)
+  chance <- stats::qt(1 - 0.025 / nrow(trace), 2 * (chains - 1)) * spread * sqrt(2 / chains)
+  abs(rowMeans(moves)) > pmax(chance, spread / 2, 1e-3)
+}

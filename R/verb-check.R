@@ -87,6 +87,7 @@ pareto_sentence <- function(x) {
 
 # The problem that a linear fit solved, under the prior that it stores.
 linear_problem_of <- function(fit) {
+  check_not_pooled(fit)
   if (inherits(fit, "qb_glm")) {
     return(glm_problem(fit, fit$control))
   }

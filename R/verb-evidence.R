@@ -45,6 +45,7 @@
 qb_evidence <- function(fit, ...) {
   check_no_dots(...)
   fit <- check_fit(fit, "qb_parametric", "qb_glm(), qb_learn() or qb_model()")
+  check_not_pooled(fit)
   if (fit$method == "mcmc") {
     abort("A Markov chain gives no evidence.", 'Refit with {.code method = "smc"}.')
   }

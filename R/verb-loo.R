@@ -24,6 +24,7 @@
 loo.qb_glm <- function(x, ..., cores = 1, save_psis = FALSE) { # nolint: object_name_linter.
   x <- check_fit(x)
   check_no_dots(...)
+  check_not_pooled(x)
   rows <- new_rows(x, NULL)
   used <- which(rep_len(x$response$weights %||% 1, nrow(rows$x)) > 0)
   result <- tempered_loo(x, length(used), cores, save_psis, function(block, drawn) {

@@ -64,7 +64,9 @@ summary.qb_parametric <- function(object, level = 0.95, ...) {
     covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
   )
   summary$family <- family_table(object, level)
-  if (inherits(object$posterior, "qb_gaussian")) summary <- c(summary, importance_check(object))
+  if (inherits(object$posterior, "qb_gaussian") && is.null(object$pooled)) {
+    summary <- c(summary, importance_check(object))
+  }
   structure(summary, class = "summary.qb_parametric")
 }
 
@@ -87,6 +89,7 @@ parametric_sentences <- function(fit) {
       if (!is.na(fit$nobs)) paste(":", counted(fit$nobs, "observation")), "."
     ),
     parameter_sentence(fit),
+    if (!is.null(fit$pooled)) paste("The posterior is pooled over", fit$pooled, "random tables."),
     holdout_sentence(length(fit$held_out), settings$series),
     if (inherits(fit, "qb_glm") && !is.null(family_of(fit)$has_noise)) {
       paste0(

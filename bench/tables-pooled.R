@@ -1,16 +1,65 @@
-# Inference from imputed tables, and hard cases.
+# Inference from random tables, beside mice with trees. Give "survey", "pooled", "normal", "energy" or
+# "boys" to run one part.
 
 source(file.path("bench", "tools.R"))
 
 hide_fifth <- function(table) replace(table, matrix(runif(prod(dim(table))) < 0.2, nrow(table)), NA)
 
-# By Rubin's rules: the slopes, their standard errors, and their degrees of freedom.
-pooled_slopes <- function(formula, tables) {
+# By Rubin's rules, from a column of estimates and of variances for each table.
+pooled <- function(estimates, variances) {
+  count <- ncol(estimates)
+  between <- if (count > 1) (1 + 1 / count) * apply(estimates, 1, var) else 0
+  total <- rowMeans(variances) + between
+  list(
+    mean = rowMeans(estimates), se = sqrt(total),
+    freedom = max(count - 1, 1) * (total / between)^2
+  )
+}
+
+pooled_slopes <- function(tables, formula) {
   fits <- lapply(tables, function(table) coef(summary(lm(formula, table)))[-1, , drop = FALSE])
   part <- function(k) do.call(cbind, lapply(fits, function(fit) fit[, k]))
-  between <- if (length(fits) > 1) (1 + 1 / length(fits)) * apply(part(1), 1, var) else 0
-  total <- rowMeans(part(2)^2) + between
-  cbind(rowMeans(part(1)), sqrt(total), max(length(fits) - 1, 1) * (total / between)^2)
+  pooled(part(1), part(2)^2)
+}
+
+# A linear model's last coefficient, and its sandwich variance.
+last_coefficient <- function(formula, table) {
+  x <- model.matrix(formula, table)
+  weights <- solve(crossprod(x), t(x))[ncol(x), ]
+  y <- as.double(eval(formula[[2]], table))
+  c(sum(weights * y), sum((weights * lm.fit(x, y)$residuals)^2))
+}
+
+# Samples of 600 from a real table, whose `holed` columns lose more cells where `by` is high.
+survey_row <- function(population, holed, by, estimands) {
+  truth <- vapply(estimands, last_coefficient, c(0, 0), population)[1, ]
+  covered <- each_seed(1:500, function() {
+    table <- population[sample(nrow(population), 600, TRUE), ]
+    chance <- plogis(-1 + scale(rank(table[[by]]))[, 1] / 2)
+    for (column in holed) table[runif(600) < chance, column] <- NA
+    fits <- sapply(qb_impute(table, 20), function(filled) {
+      vapply(estimands, last_coefficient, c(0, 0), filled)
+    }, simplify = "array")
+    result <- pooled(fits[1, , ], fits[2, , ])
+    abs(result$mean - truth) < qt(0.975, result$freedom) * result$se
+  })
+  data.frame(estimand = names(estimands), coverage = rowMeans(covered))
+}
+
+if (wanted("survey")) {
+  people <- real_table("NHANES", "NHANESraw")
+  columns <- c("Testosterone", "DaysMentHlthBad", "BMI", "Gender", "Age")
+  report("95% coverage over 500 runs", list(
+    survey_row(droplevels(na.omit(people[people$Age >= 20, columns])), 1:3, "Age", list(
+      women = Testosterone ~ 0 + I(Gender == "female"), days = DaysMentHlthBad ~ 1,
+      no_days = I(DaysMentHlthBad == 0) ~ 1, interaction = Testosterone ~ Age + Gender * BMI,
+      curve = BMI ~ Age + I(Age^2)
+    )),
+    survey_row(
+      real_table("AER", "NMES1988")[c("hospital", "visits", "chronic", "age", "gender")], 1:2,
+      "chronic", list(stays = hospital ~ 1, any = I(hospital > 0) ~ 1, slope = visits ~ age + chronic)
+    )
+  ))
 }
 
 # A real table stands for the population.
@@ -20,8 +69,8 @@ resampled <- function(name, population, formula) {
     whole <- population[sample(nrow(population), replace = TRUE), ]
     holed <- hide_fifth(whole)
     tables <- list(qb_impute(holed, 20), list(whole), list(qb_impute(holed)))
-    slopes <- lapply(tables, pooled_slopes, formula = formula)
-    do.call(cbind, lapply(slopes, function(s) cbind(s[, 1] - truth, s[, 2])))
+    slopes <- lapply(tables, pooled_slopes, formula)
+    do.call(cbind, lapply(slopes, function(slope) cbind(slope$mean - truth, slope$se)))
   })
   bias <- function(k) max(abs(rowMeans(runs[, k, ])) / rowMeans(runs[, k + 1, ]))
   covers <- function(k) mean(abs(runs[, k, ]) < 2 * runs[, k + 1, ])
@@ -30,65 +79,59 @@ resampled <- function(name, population, formula) {
     `one table` = covers(5)
   )
 }
-boston <- real_table("mlbench", "BostonHousing")
-penguins <- na.omit(real_table("modeldata", "penguins"))
-report("Pooling 20 tables", list(
-  resampled("boston", boston[c("medv", "rm", "lstat", "ptratio", "dis", "nox")], medv ~ .),
-  resampled("penguins", penguins[c(1, 3:6)], bill_depth_mm ~ bill_length_mm + species),
-  resampled("quakes", quakes, mag ~ depth + stations),
-  resampled("iris", iris, Sepal.Length ~ Petal.Length + Species),
-  resampled("birthwt", MASS::birthwt[c("bwt", "lwt", "age", "smoke", "ui")], bwt ~ .)
-))
 
-covered <- each_seed(1:1000, function() {
-  table <- data.frame(matrix(rnorm(900), 300) + rnorm(300))
-  table$y <- rowSums(table) + rnorm(300)
-  for (k in 2:4) table[runif(300) < plogis(table$X1 - 1.5), k] <- NA
-  slopes <- pooled_slopes(y ~ ., qb_impute(table, 20))
-  abs(slopes[, 1] - 1) < qt(0.975, pmin(slopes[, 3], 296)) * slopes[, 2]
-})
-report("Coverage when holes depend on X1", list(as.list(rowMeans(covered))))
+if (wanted("pooled")) {
+  boston <- real_table("mlbench", "BostonHousing")
+  penguins <- na.omit(real_table("modeldata", "penguins"))
+  report("Pooling 20 tables", list(
+    resampled("boston", boston[c("medv", "rm", "lstat", "ptratio", "dis", "nox")], medv ~ .),
+    resampled("penguins", penguins[c(1, 3:6)], bill_depth_mm ~ bill_length_mm + species),
+    resampled("quakes", quakes, mag ~ depth + stations),
+    resampled("iris", iris, Sepal.Length ~ Petal.Length + Species),
+    resampled("birthwt", MASS::birthwt[c("bwt", "lwt", "age", "smoke", "ui")], bwt ~ .)
+  ))
+}
 
-outside <- function(table) {
-  fills <- c(list(qb_impute(table)), silently(qb_impute(table, 20)))
-  numeric <- names(Filter(is.numeric, table))
-  sum(sapply(fills, function(filled) {
-    sapply(numeric, function(name) {
-      ends <- range(table[[name]], na.rm = TRUE)
-      sum(filled[[name]] < ends[1] | filled[[name]] > ends[2])
+if (wanted("normal")) {
+  runs <- each_seed(1:1000, function() {
+    table <- data.frame(matrix(rnorm(900), 300) + rnorm(300))
+    table$y <- rowSums(table) + rnorm(300)
+    for (k in 2:4) table[runif(300) < plogis(table$X1 - 1.5), k] <- NA
+    slopes <- pooled_slopes(qb_impute(table, 20), y ~ .)
+    reach <- qt(0.975, pmin(slopes$freedom, 296)) * slopes$se
+    c(abs(slopes$mean - 1) < reach, `half-width` = mean(reach))
+  })
+  report("Coverage of three slopes when holes depend on X1", list(as.list(rowMeans(runs))))
+}
+
+# Half the rows times the energy distance between two tables, in the first's standard units.
+energy <- function(whole, filled) {
+  own <- seq_len(nrow(whole))
+  apart <- as.matrix(dist(scale(rbind(whole, filled), FALSE, sapply(whole, sd))))
+  nrow(whole) * (mean(apart[own, -own]) - (mean(apart[own, own]) + mean(apart[-own, -own])) / 2)
+}
+
+if (wanted("energy")) {
+  tables <- list(
+    concrete = real_table("modeldata", "concrete"), quakes = quakes,
+    boston = Filter(is.numeric, real_table("mlbench", "BostonHousing"))
+  )
+  report("Energy score of one table, 20 seeds", Map(function(name, whole) {
+    scores <- each_seed(1:20, function() {
+      holed <- hide_fifth(whole)
+      trees <- mice::complete(mice::mice(holed, 1, "cart", printFlag = FALSE))
+      c(ours = energy(whole, qb_impute(holed, 1)[[1]]), `mice, trees` = energy(whole, trees))
     })
+    c(data = name, as.list(rowMeans(scores)))
+  }, names(tables), tables))
+}
+
+if (wanted("boys")) {
+  report("Boys below 8 who are drawn at stage 3 or more", lapply(1:5, function(seed) {
+    set.seed(seed)
+    warned <- FALSE
+    tables <- withCallingHandlers(qb_impute(mice::boys, 20), warning = function(w) warned <<- TRUE)
+    young <- do.call(rbind, tables)[mice::boys$age < 8 & is.na(mice::boys$gen), ]
+    list(seed = seed, warned = warned, gen = mean(young$gen >= "G3"), phb = mean(young$phb >= "P3"))
   }))
 }
-report("Values outside their column's range", list(list(
-  boys = outside(mice::boys), airquality = outside(airquality)
-)))
-
-ratios <- each_seed(1:20, function() {
-  whole <- transform(data.frame(a = rnorm(300)), b = 3 * a + rnorm(300, sd = 0.3))
-  holes <- 1:60
-  pair <- within(whole, b[holes] <- NA)
-  error <- function(filled) sqrt(mean((filled - whole$b[holes])^2))
-  holed <- hide_fifth(boston)
-  typo <- holed
-  typo$rm[which(!is.na(typo$rm))[1]] <- 6575
-  rm_error <- function(table) sqrt(mean((qb_impute(table)$rm - boston$rm)[is.na(holed$rm)]^2))
-  c(
-    `collinear, over a regression` = error(qb_impute(pair)$b[holes]) /
-      error(predict(lm(b ~ a, pair), pair[holes, ])),
-    `with a typo, over without` = rm_error(typo) / rm_error(holed)
-  )
-})
-report("Ratios of errors", list(as.list(rowMeans(ratios))))
-
-report("RMSE in standard deviations", lapply(c("tissue_gene_expression", "brca"), function(name) {
-  whole <- as.data.frame(cached(paste0(name, "-x"), function() cran_data("dslabs", name)[[name]]$x))
-  errors <- sapply(1:3, function(seed) {
-    set.seed(seed)
-    holed <- hide_fifth(whole)
-    error <- function(filled) {
-      sqrt(mean(scale(filled - whole, FALSE, sapply(whole, sd))[is.na(holed)]^2))
-    }
-    silently(c(table = error(qb_impute(holed)), completion = error(qb_impute(qb_complete(holed)))))
-  })
-  c(list(data = name), as.list(rowMeans(errors)))
-}))

@@ -1,4 +1,5 @@
-# Imputing real tables, beside missForest and mice.
+# Imputing real tables, beside missForest and mice. Give "errors", "hard", "speed" or "growth" to run
+# one part.
 
 source(file.path("bench", "tools.R"))
 
@@ -39,42 +40,82 @@ plain_fill <- function(table) {
 }
 
 forest_fill <- function(table) missForest::missForest(table)$ximp
-mice_tables <- function(table) mice::complete(mice::mice(table, 20, printFlag = FALSE), "all")
 
-report("Errors", lapply(names(tables), function(name) {
-  errors <- sapply(1:3, function(seed) {
-    case <- hidden_fifth(tables[[name]], seed)
-    fills <- list(ours = qb_impute, forest = forest_fill, mean = plain_fill)
-    unlist(lapply(fills, function(fill) fill_errors(silently(fill(case$table)), case)))
-  })
-  c(list(data = name), as.list(rowMeans(errors)))
-}))
-
-# 20 numbers and 10 factors of four levels, which share five hidden causes.
-mixed_table <- function(rows) {
-  set.seed(1)
-  values <- matrix(rnorm(rows * 5), rows) %*% matrix(rnorm(150), 5) + rnorm(rows * 30)
-  table <- as.data.frame(replace(values, runif(rows * 30) < 0.2, NA))
-  table[21:30] <- lapply(table[21:30], cut, c(-Inf, -1.5, 0, 1.5, Inf))
-  table
+if (wanted("errors")) {
+  report("Errors, and seconds", lapply(names(tables), function(name) {
+    errors <- sapply(1:3, function(seed) {
+      case <- hidden_fifth(tables[[name]], seed)
+      unlist(lapply(list(ours = qb_impute, forest = forest_fill, mean = plain_fill), function(fill) {
+        seconds <- system.time(filled <- silently(fill(case$table)))[["elapsed"]]
+        c(fill_errors(filled, case), seconds = seconds)
+      }))
+    })
+    c(list(data = name), as.list(rowMeans(errors)))
+  }))
 }
 
-speed_row <- function(name, table, runs) {
-  ours <- race(function() qb_impute(table), function() qb_impute(table, 20))
-  theirs <- race(function() forest_fill(table), function() mice_tables(table), runs = runs)
+if (wanted("hard")) {
+  report("RMSE in standard deviations", lapply(c("tissue_gene_expression", "brca"), function(name) {
+    whole <- cached(paste0(name, "-x"), function() cran_data("dslabs", name)[[name]]$x)
+    errors <- sapply(1:3, function(seed) {
+      set.seed(seed)
+      holed <- replace(whole, runif(length(whole)) < 0.2, NA)
+      error <- function(filled) {
+        sqrt(mean(scale(filled - whole, FALSE, apply(whole, 2, sd))[is.na(holed)]^2))
+      }
+      silently(c(table = error(qb_impute(holed)), completion = error(fitted(qb_complete(holed)))))
+    })
+    c(list(data = name), as.list(rowMeans(errors)))
+  }))
+}
+
+# Columns that share five hidden causes, with a fifth of their cells hidden. The last are `factors`.
+mixed_table <- function(rows, columns, factors = columns %/% 3, levels = 4) {
+  set.seed(1)
+  values <- matrix(rnorm(rows * 5), rows) %*% matrix(rnorm(5 * columns), 5) + rnorm(rows * columns)
+  table <- as.data.frame(values)
+  for (k in columns + 1 - seq_len(factors)) {
+    table[[k]] <- factor(sample(levels)[ceiling(rank(table[[k]]) / rows * levels)])
+  }
+  replace(table, matrix(runif(rows * columns) < 0.2, rows), NA)
+}
+
+# mice makes its tables one after another, so it is timed on a few of them.
+speed_row <- function(name, table, few = 2) {
+  theirs <- function(method) function() mice::mice(table, few, method, printFlag = FALSE)
+  ours <- race(function() qb_impute(table, 20), runs = 3)
+  peers <- race(theirs("cart"), theirs(NULL), runs = 1) * 20 / few
   list(
-    data = name, ours = ours[1], missForest = theirs[1], `ours, 20 tables` = ours[2],
-    mice = theirs[2]
+    data = name, ours = ours, `mice, trees` = peers[1], `mice, default` = peers[2],
+    `times faster` = peers[1] / ours, `than the default` = peers[2] / ours
   )
 }
-report("Seconds", lapply(names(tables)[1:3], function(name) {
-  speed_row(name, hidden_fifth(tables[[name]], 1)$table, 1)
-}))
 
-if ("large" %in% commandArgs(TRUE)) {
-  report("Seconds", list(speed_row("10,000 x 30", mixed_table(1e4), 1)))
+if (wanted("speed")) {
+  report("Seconds for 20 tables", list(
+    speed_row("300 x 8, numbers", mixed_table(300, 8, 0), 20),
+    speed_row("penguins", hidden_fifth(tables$penguins, 1)$table, 20),
+    speed_row("boston", hidden_fifth(tables$boston, 1)$table),
+    speed_row("attrition", hidden_fifth(tables$attrition, 1)$table, 1),
+    speed_row("10,000 x 30, numbers", mixed_table(1e4, 30, 0), 1)
+  ))
 }
-report("Seconds as the rows grow", lapply(c(1e4, 1e5, 1e6), function(rows) {
-  table <- mixed_table(rows)
-  list(rows = rows, seconds = race(function() qb_impute(table), runs = 1))
-}))
+
+if (wanted("growth")) {
+  cases <- list(
+    rows = list(mixed_table(2000, 10), mixed_table(20000, 10)),
+    columns = list(mixed_table(2000, 10), mixed_table(2000, 100)),
+    levels = list(mixed_table(2000, 10, levels = 5), mixed_table(2000, 10, levels = 50))
+  )
+  report("Ten times 2,000 rows, 10 columns or 5 levels", Map(function(name, pair) {
+    seconds <- race(
+      function() qb_impute(pair[[1]], 20), function() qb_impute(pair[[2]], 20),
+      function() qb_impute(pair[[1]]), function() qb_impute(pair[[2]]),
+      runs = 3
+    )
+    list(
+      more = name, `20 tables` = seconds[2], ratio = seconds[2] / seconds[1],
+      `best guess` = seconds[4], `its ratio` = seconds[4] / seconds[3]
+    )
+  }, names(cases), cases))
+}

@@ -11,6 +11,28 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_draw_tables
+Rcpp::List cpp_draw_tables(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_draw_tables(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_draw_tables(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_guess_holes
+Rcpp::List cpp_guess_holes(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_guess_holes(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_guess_holes(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_click_job
 SEXP cpp_click_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_click_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
@@ -548,17 +570,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_draw_table
-Rcpp::List cpp_draw_table(const Rcpp::List& job, const Rcpp::List& control);
-RcppExport SEXP _quasibayes_cpp_draw_table(SEXP jobSEXP, SEXP controlSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_draw_table(job, control));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_model_run
 Rcpp::List cpp_model_run(const Rcpp::Function& evaluate, const Rcpp::List& model, const Rcpp::List& job, const Rcpp::List& control, const Rcpp::Function& report);
 RcppExport SEXP _quasibayes_cpp_model_run(SEXP evaluateSEXP, SEXP modelSEXP, SEXP jobSEXP, SEXP controlSEXP, SEXP reportSEXP) {
@@ -600,6 +611,8 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_quasibayes_cpp_draw_tables", (DL_FUNC) &_quasibayes_cpp_draw_tables, 2},
+    {"_quasibayes_cpp_guess_holes", (DL_FUNC) &_quasibayes_cpp_guess_holes, 2},
     {"_quasibayes_cpp_click_job", (DL_FUNC) &_quasibayes_cpp_click_job, 3},
     {"_quasibayes_cpp_click_project", (DL_FUNC) &_quasibayes_cpp_click_project, 3},
     {"_quasibayes_cpp_completion_job", (DL_FUNC) &_quasibayes_cpp_completion_job, 3},
@@ -647,7 +660,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_stream_chances", (DL_FUNC) &_quasibayes_cpp_stream_chances, 4},
     {"_quasibayes_cpp_fit_mixtures", (DL_FUNC) &_quasibayes_cpp_fit_mixtures, 2},
     {"_quasibayes_cpp_fill_by_mixtures", (DL_FUNC) &_quasibayes_cpp_fill_by_mixtures, 2},
-    {"_quasibayes_cpp_draw_table", (DL_FUNC) &_quasibayes_cpp_draw_table, 2},
     {"_quasibayes_cpp_model_run", (DL_FUNC) &_quasibayes_cpp_model_run, 5},
     {"_quasibayes_cpp_tensor_job", (DL_FUNC) &_quasibayes_cpp_tensor_job, 3},
     {"_quasibayes_cpp_tensor_cells", (DL_FUNC) &_quasibayes_cpp_tensor_cells, 4},

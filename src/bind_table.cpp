@@ -1,5 +1,4 @@
 #include "bind.h"
-#include "models/table/location.h"
 #include "models/table/mixture.h"
 
 namespace qb::bind {
@@ -42,38 +41,11 @@ std::vector<table::Mixture> read_mixtures(const Rcpp::List& job, Index width) {
   return mixtures;
 }
 
-table::MixedTable mixed_table(const Rcpp::List& job) {
-  table::MixedTable table{Table(matrix(job, "numbers")), {}, {}};
-  table.labels = Table(matrix(job, "labels", table.numbers.rows()));
-  const std::int32_t* levels =
-      indices(element(job, "levels"), "levels", table.labels.cols(), 1, 1000);
-  table.levels.assign(levels, levels + table.labels.cols());
-  for (const Table* values : {&table.numbers, &table.labels}) {
-    for (Index j = 0; j < values->cols(); ++j) {
-      bool observed = false;
-      for (Index i = 0; i < values->rows(); ++i) {
-        const double value = (*values)(i, j);
-        if (std::isnan(value)) continue;
-        observed = true;
-        require(values == &table.numbers || (value >= 1 && value <= levels[j]), "labels");
-      }
-      require(observed, "numbers");
-    }
-  }
-  return table;
-}
-
-Index hole_count(const Table& values) {
-  Index count = 0;
-  for (Index i = 0; i < values.rows(); ++i) count += row_of(values, i).array().isNaN().count();
-  return count;
-}
-
 }  // namespace
 }  // namespace qb::bind
 
-// Takes `steps` of EM on the `values`, from the job's `mixtures` or else from new ones of the given
-// `sizes`, which start from the `filled` values.
+// Takes `steps` of EM on the `values`, or fewer if they settle within the `tolerance`. It starts
+// from the job's `mixtures`, or else from new ones of the given `sizes` and the `filled` values.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_fit_mixtures(const Rcpp::List& job, const Rcpp::List& control) {
   namespace bind = qb::bind;
@@ -98,9 +70,13 @@ Rcpp::List cpp_fit_mixtures(const Rcpp::List& job, const Rcpp::List& control) {
     });
   }
   const qb::Index steps = bind::whole(job, "steps", 0);
-  for (qb::Index step = 0; step < steps; ++step) {
-    runtime.run(static_cast<qb::Index>(mixtures.size()),
-                [&](qb::Index k) { mixtures[k].improve(values, shrinkage, runtime.isa()); });
+  const double tolerance = bind::has(job, "tolerance") ? bind::magnitude(job, "tolerance") : 0;
+  std::vector<double> changes(mixtures.size());
+  for (qb::Index step = 0; step < steps && !mixtures.empty(); ++step) {
+    runtime.run(static_cast<qb::Index>(mixtures.size()), [&](qb::Index k) {
+      changes[k] = mixtures[k].improve(values, shrinkage, runtime.isa());
+    });
+    if (*std::max_element(changes.begin(), changes.end()) < tolerance) break;
   }
   Rcpp::List out;
   for (const auto& mixture : mixtures)
@@ -122,48 +98,4 @@ Rcpp::NumericMatrix cpp_fill_by_mixtures(const Rcpp::List& job, const Rcpp::List
     }
   });
   return bind::to_r(filled.view());
-}
-
-// Runs two chains. After the `warmup`, each keeps the holes at every `gap` sweeps, `kept` times.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_draw_table(const Rcpp::List& job, const Rcpp::List& control) {
-  namespace bind = qb::bind;
-  constexpr qb::Index kChains = 2;
-  const qb::Runtime runtime = bind::runtime(control);
-  const qb::table::MixedTable table = bind::mixed_table(job);
-  const Rcpp::List given = bind::sublist(job, "prior");
-  const qb::table::LocationPrior prior{
-      bind::magnitude(given, "freedom"), bind::magnitude(given, "scatter"),
-      bind::magnitude(given, "effect"), bind::magnitude(given, "class_count"),
-      bind::magnitude(given, "level_count")};
-  bind::require(table.numbers.rows() >= table.numbers.cols(), "numbers");
-  const qb::Index warmup = bind::whole(job, "warmup", 0);
-  const qb::Index gap = bind::whole(job, "gap", 1);
-  const qb::Index kept = bind::whole(job, "kept", 1);
-  const auto seed = static_cast<std::uint64_t>(bind::field<int>(control, "seed"));
-  const qb::Index holes = bind::hole_count(table.numbers) + bind::hole_count(table.labels);
-  const qb::Index watched = table.numbers.cols() + table.labels.cols() + 1;
-  Rcpp::NumericMatrix draws = bind::allocate(holes, kChains * kept);
-  Rcpp::NumericMatrix trace = bind::allocate(watched, kChains * kept * gap);
-  const std::array<double*, 2> out{draws.begin(), trace.begin()};
-  std::vector<qb::table::LocationChain> chains;
-  for (std::uint64_t chain = 0; chain < kChains; ++chain) {
-    qb::Stream stream({seed, chain, 0}, 1);
-    chains.emplace_back(table, prior, bind::whole(job, "classes", 1), stream);
-  }
-  runtime.with_threads_ready([&] {
-    for (qb::Index sweep = -warmup; sweep < kept * gap; ++sweep) {
-      runtime.run(kChains, [&](qb::Index k) {
-        qb::Stream stream(
-            {seed, static_cast<std::uint64_t>(k), static_cast<std::uint64_t>(sweep + warmup)}, 0);
-        chains[k].sweep(stream, runtime.isa());
-        if (sweep < 0) return;
-        std::copy_n(chains[k].watched().data(), watched,
-                    out[1] + (k * kept * gap + sweep) * watched);
-        if ((sweep + 1) % gap == 0)
-          chains[k].write_holes(out[0] + (sweep / gap * kChains + k) * holes);
-      });
-    }
-  });
-  return Rcpp::List::create(Rcpp::Named("draws") = draws, Rcpp::Named("trace") = trace);
 }

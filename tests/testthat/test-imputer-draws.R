@@ -1,35 +1,80 @@
-test_that("the sampler of a table passes simulation-based calibration", {
+# The values that some tables draw for a column's holes, a column for each table.
+drawn_values <- function(table, name, times = 10, ...) {
+  holes <- is.na(table[[name]])
+  sapply(quietly(qb_impute(table, times, ...)), function(filled) xtfrm(filled[[name]])[holes])
+}
+
+test_that("normal draws follow the posterior predictive law of a regression", {
   withr::local_seed(1)
-  prior <- list(freedom = 5, scatter = 2, effect = 0.5, class_count = 1, level_count = 0.5)
-  dirichlet <- function(count, shape) prop.table(rgamma(count, shape))
-  run <- function() {
-    root <- chol(solve(rWishart(1, prior$freedom, diag(2) / prior$scatter)[, , 1]))
-    class <- sample(2, 12, TRUE, dirichlet(2, prior$class_count))
-    labels <- vapply(2:3, function(levels) {
-      chances <- replicate(2, dirichlet(levels, prior$level_count))
-      vapply(class, function(k) sample(levels, 1, prob = chances[, k]), 0)
-    }, double(12))
-    effects <- matrix(rnorm(12), 6) %*% root / sqrt(prior$effect)
-    design <- cbind(1, diag(2)[labels[, 1], ], diag(3)[labels[, 2], ])
-    numbers <- design %*% effects + matrix(rnorm(24), 12) %*% root
-    hidden <- list(numbers = c(1, 2, 13, 15), labels = c(1, 2, 4, 13, 17))
-    job <- list(
-      numbers = replace(numbers, hidden$numbers, NA), labels = replace(labels, hidden$labels, NA),
-      levels = 2:3, prior = prior, classes = 2, warmup = 30, gap = 10, kept = 20
-    )
-    draws <- cpp_draw_table(job, seeded(qb_control(1)))$draws[, 1:39]
-    values <- rbind(c(numbers[hidden$numbers], labels[hidden$labels]), t(draws))
-    # Labels tie, so a random fraction decides their order.
-    values[, 5:9] <- values[, 5:9] + runif(200)
-    cbind(values, values[, 1] * values[, 3], values[, 5] * values[, 8])
-  }
-  expect_gt(min(calibration_p_values(run, 800)), 1e-3)
+  table <- data.frame(x = c(rnorm(14), 2.5))
+  table$y <- c(table$x[-15] + rnorm(14), NA)
+  draws <- drawn_values(table, "y", 4000, model = "covariance", bounds = list(y = c(-Inf, Inf)))
+  exact <- predict(lm(y ~ x, table), table[15, ], se.fit = TRUE)
+  spread <- sqrt(exact$se.fit^2 + exact$residual.scale^2)
+  expect_gt(ks.test((draws - exact$fit) / spread, "pt", 13)$p.value, 1e-3)
 })
 
-pooled_slope <- function(tables, formula) {
-  slopes <- vapply(tables, function(table) coef(summary(lm(formula, table)))[2, 1:2], c(0, 0))
+test_that("the tables of a lone column vary as a Bayesian bootstrap's do", {
+  withr::local_seed(1)
+  values <- rexp(60)^2
+  draws <- drawn_values(data.frame(y = c(values, rep(NA, 120))), "y", 3000)
+  expect_true(all(draws %in% values))
+  spread <- mean((values - mean(values))^2)
+  expect_close(var(colMeans(draws)) / (spread * (1 / 61 + 60 / 61 / 120)), 1, 0.2)
+  expect_close(mean(draws), mean(values), 0.02)
+})
+
+test_that("zeros, heaps and forced values are kept", {
+  withr::local_seed(1)
+  rows <- 1500
+  table <- data.frame(x = rnorm(rows), smoker = runif(rows) < 0.3, age = sample(90, rows, TRUE))
+  table$spent <- (runif(rows) < 0.2) * exp(4 + 0.3 * table$x + 0.6 * rnorm(rows))
+  table$cigarettes <- table$smoker * (1 + rpois(rows, 12))
+  weight <- round(75 + 8 * table$x + 6 * rnorm(rows))
+  table$weight <- ifelse(runif(rows) < 0.6, 5 * round(weight / 5), weight)
+  table$pay <- (table$age >= 18) * exp(3 + 0.4 * rnorm(rows))
+  holed <- table
+  holed[4:7] <- lapply(table[4:7], function(values) replace(values, runif(rows) < 0.3, NA))
+  filled <- do.call(rbind, qb_impute(holed, 10))
+  drawn <- function(name) filled[rep(is.na(holed[[name]]), 10), ]
+  expect_close(mean(drawn("spent")$spent > 0), 0.2, 0.15)
+  expect_lt(with(drawn("cigarettes"), mean((cigarettes > 0) != smoker)), 0.005)
+  expect_close(mean(drawn("weight")$weight %% 5 == 0), 0.68, 0.08)
+  expect_lt(with(drawn("pay"), mean((pay > 0) != (age >= 18))), 0.01)
+})
+
+pooled_slope <- function(tables, formula, place = 2) {
+  slopes <- vapply(tables, function(table) coef(summary(lm(formula, table)))[place, 1:2], c(0, 0))
   c(mean(slopes[1, ]), sqrt(mean(slopes[2, ]^2) + (1 + 1 / length(tables)) * var(slopes[1, ])))
 }
+
+test_that("an interaction, a curve and a spread are kept, among many columns", {
+  withr::local_seed(1)
+  rows <- 2000
+  table <- data.frame(matrix(rnorm(rows * 20), rows), x = rnorm(rows), g = runif(rows) < 0.5)
+  table$y <- table$x * table$g + rnorm(rows, sd = 0.5)
+  table$curve <- table$X20^2 + rnorm(rows, sd = 0.5)
+  table$fan <- rnorm(rows) * ifelse(table$X19 > 0, 3, 1)
+  for (name in c("y", "curve", "fan")) table[runif(rows) < 0.4, name] <- NA
+  tables <- qb_impute(table, 5)
+  expect_close(pooled_slope(tables, y ~ x * g, 4)[1], 1, 0.08)
+  expect_close(pooled_slope(tables, curve ~ I(X20^2))[1], 1, 0.06)
+  drawn <- tables[[1]][is.na(table$fan), ]
+  expect_close(c(tapply(drawn$fan, drawn$X19 > 0, sd)), c(1, 3), 0.15)
+})
+
+test_that("pooled intervals of a skewed mean cover, where the holes depend on a column", {
+  covered <- vapply(1:150, function(seed) {
+    withr::local_seed(seed)
+    x <- rnorm(200)
+    y <- (x + rnorm(200) > 0.5) * rexp(200)
+    tables <- qb_impute(data.frame(x, y = replace(y, runif(200) < plogis(x - 0.7), NA)), 10)
+    pooled <- pooled_slope(tables, y ~ 1, 1)
+    (pooled[1] - pnorm(-0.5 / sqrt(2))) / pooled[2]
+  }, 0)
+  expect_lt(abs(mean(covered)), 0.5)
+  expect_close(sd(covered), 1.08, 0.2)
+})
 
 test_that("a slope within groups pools to the truth, from a table and from its completion", {
   withr::local_seed(1)
@@ -53,11 +98,59 @@ test_that("a slope within groups pools to the truth, from a table and from its c
   expect_lt(rmse(filled$y[known], table$y[known]), 1.15)
 })
 
-test_that("chains that disagree are seen", {
+test_that("near copies that go missing together keep their tie to a third column", {
   withr::local_seed(1)
-  agreeing <- matrix(rnorm(4000), 2)
-  settles <- function(trace) has_settled(t(trace), list(chains = 2, warmup = 0), chain_rule(1))
-  expect_true(settles(agreeing))
-  apart <- agreeing + rbind(0, rep(0:1, each = 1000))
-  expect_false(settles(apart))
+  z <- rnorm(1000)
+  table <- data.frame(a = z + rnorm(1000), z)
+  table$b <- table$a + rnorm(1000, sd = 0.05)
+  table[1:400, c("a", "b")] <- NA
+  drawn <- expect_silent(qb_impute(table, 4))[[1]][1:400, ]
+  expect_close(cor(drawn$a, drawn$z), sqrt(0.5), 0.1)
+  expect_gt(cor(drawn$a, drawn$b), 0.99)
+})
+
+test_that("a total is drawn as the sum of its parts", {
+  withr::local_seed(1)
+  table <- data.frame(a = rpois(300, 20), b = rpois(300, 30), c = rpois(300, 5))
+  table$total <- replace(rowSums(table), 1:60, NA)
+  expect_equal(drawn_values(table, "total", 2)[, 1], unname(rowSums(table[1:60, 1:3])))
+})
+
+test_that("an ordered factor is drawn by its order, beyond the ages at which it was seen", {
+  withr::local_seed(1)
+  age <- runif(600, 0, 20)
+  stages <- c("none", "early", "middle", "late", "adult")
+  stage <- cut(age + rnorm(600), c(-Inf, 10, 12, 14, 16, Inf), stages, ordered_result = TRUE)
+  table <- data.frame(age, stage = replace(stage, age < 8 | runif(600) < 0.3, NA))
+  draws <- drawn_values(table, "stage")
+  young <- age[is.na(table$stage)] < 8
+  expect_lt(mean(draws[young, ] >= 3), 0.01)
+  expect_lt(mean(abs(draws - as.integer(stage)[is.na(table$stage)]) > 1), 0.03)
+})
+
+test_that("each of 40 labels is drawn where it belongs", {
+  withr::local_seed(1)
+  town <- sample(40, 2000, TRUE)
+  table <- data.frame(east = town %% 8 + rnorm(2000, sd = 0.1), north = town %% 5 + rnorm(2000, sd = 0.1))
+  table$town <- factor(replace(town, 1:300, NA))
+  expect_gt(mean(drawn_values(table, "town", 4) == town[1:300]), 0.9)
+})
+
+test_that("a wide table is drawn by low rank only if that guesses it better", {
+  withr::local_seed(1)
+  rare <- matrix(rbinom(40 * 30, 1, 0.3) * rexp(40 * 30), 40)
+  holed <- replace(rare, runif(1200) < 0.1, NA)
+  tables <- expect_silent(qb_impute(holed, 5))
+  expect_close(mean(sapply(tables, `[`, is.na(holed)) == 0), 0.7, 0.15)
+})
+
+test_that("chains that drift are seen, and their column is named", {
+  withr::local_seed(1)
+  trace <- array(rnorm(3 * 4 * 20), c(3, 4, 20))
+  expect_identical(is_drifting(trace), logical(3))
+  trace[2, 4, ] <- trace[2, 4, ] + 2
+  expect_identical(is_drifting(trace), c(FALSE, TRUE, FALSE))
+
+  local_mocked_bindings(is_drifting = function(trace) seq_len(nrow(trace)) == 5)
+  expect_warning(qb_impute(airquality, 2), "Solar.R have not converged")
 })

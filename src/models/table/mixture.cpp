@@ -52,13 +52,15 @@ void Mixture::start(const Table& filled, Index groups, const Shrinkage& shrinkag
   maximise(sums, shrinkage);
 }
 
-void Mixture::improve(const Table& values, const Shrinkage& shrinkage, Isa isa) {
+double Mixture::improve(const Table& values, const Shrinkage& shrinkage, Isa isa) {
   std::vector<Sums> sums = zero_sums(values.cols());
   for (Index first = 0; first < values.rows(); first += kRowsAtOnce) {
     const Range rows{first, std::min(first + kRowsAtOnce, values.rows())};
     add_up(values, rows, expect(values, rows, isa), sums, isa);
   }
+  const Vector before = groups_[0].precision.diagonal();
   maximise(sums, shrinkage);
+  return (groups_[0].precision.diagonal().array() / before.array() - 1).abs().maxCoeff();
 }
 
 void Mixture::fill(const Table& values, Range rows, double share, Table& out, Isa isa) const {

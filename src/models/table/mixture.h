@@ -28,8 +28,9 @@ class Mixture {
   void start(const Table& filled, Index groups, const Shrinkage& shrinkage, Stream& stream,
              Isa isa);
 
-  // One step of EM. A hole is NaN.
-  void improve(const Table& values, const Shrinkage& shrinkage, Isa isa);
+  // One step of EM, where a hole is NaN. Returns the largest relative change in the first group's
+  // variance of a column given the others.
+  double improve(const Table& values, const Shrinkage& shrinkage, Isa isa);
 
   // Adds `share` of each hole's conditional mean to its place in `out`.
   void fill(const Table& values, Range rows, double share, Table& out, Isa isa) const;

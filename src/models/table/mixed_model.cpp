@@ -1,0 +1,174 @@
+#include "models/table/mixed_model.h"
+
+#include <map>
+
+#include "math/slice.h"
+
+namespace qb::table {
+namespace {
+
+// The residuals of a random intercept's groups, which matter only through each group's size.
+class GroupResiduals {
+ public:
+  GroupResiduals(const Vector& sizes, const Vector& sums, double squares, Index count)
+      : within_(squares), count_(static_cast<double>(count)) {
+    for (Index g = 0; g < sizes.size(); ++g) {
+      if (sizes[g] == 0) continue;
+      const double between = sums[g] * sums[g] / sizes[g];
+      ++by_size_[sizes[g]].groups;
+      by_size_[sizes[g]].between += between;
+      within_ -= between;
+    }
+    within_ = std::max(within_, 1e-12 * count_);
+  }
+
+  // The intercepts' variance over the noise's. Its root has a half-Cauchy prior.
+  double draw_ratio(Stream& stream) const {
+    constexpr int kMoves = 10;
+    double x = 0;
+    for (int move = 0; move < kMoves; ++move) {
+      x = slice_sample([&](double at) { return log_density(at); }, x, 2, stream);
+    }
+    return std::exp(x);
+  }
+
+  double squares(double ratio) const {
+    double total = within_;
+    for (const auto& [size, part] : by_size_) total += part.between / (1 + size * ratio);
+    return total;
+  }
+
+ private:
+  struct Part {
+    double groups = 0;
+    double between = 0;
+  };
+
+  double log_density(double log_ratio) const {
+    const double ratio = std::exp(log_ratio);
+    double total = log_ratio - 2 * std::log1p(ratio) - count_ * std::log(squares(ratio));
+    for (const auto& [size, part] : by_size_) total -= part.groups * std::log1p(size * ratio);
+    return total / 2;
+  }
+
+  std::map<double, Part> by_size_;
+  double within_;
+  double count_;
+};
+
+}  // namespace
+
+MixedModel::MixedModel(const Filling& filling, const Column& column, Isa isa)
+    : filling_(filling),
+      column_(column),
+      isa_(isa),
+      terms_{0},
+      width_(1 + static_cast<Index>(column.predictors.size())) {
+  terms_.insert(terms_.end(), column.predictors.begin(), column.predictors.end());
+  for (Index t = 0; t < column.targets; ++t) terms_.push_back(column.terms.begin + t);
+  gram_ = filling.donor_gram(column, terms_, isa);
+  if (column.effects.empty()) return;
+  const std::vector<std::int32_t>& labels = filling.labels(column.effects[0]);
+  group_sums_.reshape(filling.levels(column.effects[0]), gram_.cols());
+  for (Index k = 0; k < column.donors; ++k) {
+    const Index i = column.rows[k];
+    for (Index a = 0; a < gram_.cols() && labels[i] >= 0; ++a) {
+      group_sums_(labels[i], a) += filling.terms()(i, terms_[a]);
+    }
+  }
+}
+
+Prediction MixedModel::draw(Index target, Stream& stream) const {
+  double ratio = 0;
+  const Slopes slopes = column_.effects.empty() ? draw_slopes(gram_, target, stream)
+                                                : draw_grouped_slopes(target, ratio, stream);
+  Prediction out{Vector(column_.rows.size()), slopes.noise};
+  for (Index k = 0; k < out.values.size(); ++k) {
+    const double* row = filling_.terms().row(column_.rows[k]);
+    double total = 0;
+    for (Index a = 0; a < width_; ++a) total += slopes.values[a] * row[terms_[a]];
+    out.values[k] = total;
+  }
+  for (const Index effect : column_.effects) {
+    add_intercepts(effect, target, std::exchange(ratio, 0), out, stream);
+  }
+  return out;
+}
+
+// The ridge is worth a few rows where the predictors are many, and else next to none.
+MixedModel::Slopes MixedModel::draw_slopes(const Matrix& gram, Index target,
+                                           Stream& stream) const {
+  const auto donors = static_cast<double>(column_.donors);
+  const double worth = std::pow(static_cast<double>(width_ - 1), 2) / donors / 4;
+  const Index place = width_ + target;
+  Matrix precision = gram.topLeftCorner(width_, width_);
+  precision.diagonal() += 1e-9 * gram_.diagonal().head(width_);
+  precision.diagonal().tail(width_ - 1).array() += worth + 1e-9;
+  const InverseRoot inverse = inverse_root(precision);
+  if (!inverse.exists()) throw std::range_error("a covariance is not positive definite");
+  Vector explained = inverse.root.transpose().lazyProduct(gram.col(place).head(width_));
+  const double squares = std::max(gram(place, place) - explained.squaredNorm(), 1e-12 * donors);
+  const double noise = std::sqrt(squares / (2 * stream.gamma(std::max(donors - 1, 2.0) / 2)));
+  explained += noise * normal_vector(width_, stream);
+  Slopes slopes{Vector::Zero(gram.cols()), noise};
+  slopes.values.head(width_) = inverse.root.lazyProduct(explained);
+  slopes.values[place] = -1;
+  return slopes;
+}
+
+// The first effect's intercepts are integrated out. Otherwise a slope between the groups would
+// pass for the slope within them.
+MixedModel::Slopes MixedModel::draw_grouped_slopes(Index target, double& ratio,
+                                                   Stream& stream) const {
+  const Vector slopes = draw_slopes(gram_within(1), target, stream).values;
+  Vector sizes(group_sums_.rows());
+  Vector sums(group_sums_.rows());
+  for (Index g = 0; g < sums.size(); ++g) {
+    sizes[g] = group_sums_(g, 0);
+    sums[g] = row_of(group_sums_, g).dot(slopes);
+  }
+  const double squares = slopes.dot(gram_.lazyProduct(slopes));
+  ratio = GroupResiduals(sizes, sums, squares, column_.donors).draw_ratio(stream);
+  return draw_slopes(gram_within(ratio), target, stream);
+}
+
+Matrix MixedModel::gram_within(double ratio) const {
+  Table shrunk = group_sums_;
+  for (Index g = 0; g < shrunk.rows(); ++g) row_of(shrunk, g) /= shrunk(g, 0) + 1 / ratio;
+  Table between(gram_.rows(), gram_.cols());
+  multiply_add(group_sums_.view().transposed(), shrunk, between, isa_);
+  return gram_ - to_matrix(between.view());
+}
+
+// A `ratio` of 0 is yet to be drawn, and then so is the noise. A row with no label has an intercept
+// of 0.
+void MixedModel::add_intercepts(Index effect, Index target, double ratio, Prediction& out,
+                                Stream& stream) const {
+  const std::vector<std::int32_t>& labels = filling_.labels(effect);
+  Vector sizes = Vector::Zero(filling_.levels(effect));
+  Vector sums = sizes;
+  double squares = 0;
+  for (Index k = 0; k < column_.donors; ++k) {
+    const Index i = column_.rows[k];
+    const double residual = filling_.terms()(i, column_.terms.begin + target) - out.values[k];
+    squares += residual * residual;
+    if (labels[i] < 0) continue;
+    ++sizes[labels[i]];
+    sums[labels[i]] += residual;
+  }
+  if (ratio == 0) {
+    const GroupResiduals groups(sizes, sums, squares, column_.donors);
+    ratio = groups.draw_ratio(stream);
+    const double freedom = std::max(static_cast<double>(column_.donors), 2.0);
+    out.noise = std::sqrt(groups.squares(ratio) / (2 * stream.gamma(freedom / 2)));
+  }
+  for (Index g = 0; g < sums.size(); ++g) {
+    const double precision = sizes[g] + 1 / ratio;
+    sums[g] = sums[g] / precision + out.noise * stream.normal() / std::sqrt(precision);
+  }
+  for (Index k = 0; k < out.values.size(); ++k) {
+    if (labels[column_.rows[k]] >= 0) out.values[k] += sums[labels[column_.rows[k]]];
+  }
+}
+
+}  // namespace qb::table
