@@ -6,8 +6,8 @@ trial_chains <- 8
 # The least weight of a tree's leaf. Small leaves follow sharp rules, and large ones lose less to
 # noise.
 draw_methods <- list(
-  coarse = list(method = "trees", leaf = 20), fine = list(method = "trees", leaf = 4),
-  normal = list(method = "normal", leaf = 1), L10 = list(method = "trees", leaf = 10), L2 = list(method = "trees", leaf = 2), L40 = list(method = "trees", leaf = 40)
+  coarse = list(method = "trees", leaf = 20), fine = list(method = "trees", leaf = 2),
+  normal = list(method = "normal", leaf = 1)
 )
 
 # Labels are never normal.
@@ -22,21 +22,21 @@ with_methods <- function(job, names) {
 
 # The name of a method for each column.
 chosen_methods <- function(columns, codes, parents, model, control) {
-  if (nzchar(Sys.getenv("QB_L"))) return(Sys.getenv("QB_L"))
   if (identical(model, "covariance")) {
     return("normal")
   }
-  draw_methods <- draw_methods[1:3]
   trial <- draw_trial(columns, codes, parents, control)
-  scores <- lapply(names(draw_methods), trial$score)
-  gains <- vapply(scores[-1], relative_gains, double(length(columns)), scores[[1]], trial$column, length(columns))
-  gains <- cbind(0, matrix(gains, length(columns)))
-  colnames(gains) <- names(draw_methods)
-  # Normal draws may be wrong in shape, which this score hardly sees.
-  gains[, "normal"] <- if (is.null(model)) gains[, "normal"] - clear_gain else -Inf
+  scores <- sapply(names(draw_methods), trial$score, simplify = FALSE)
+  gain <- function(name) relative_gains(scores[[name]], scores$coarse, trial$column, length(columns))
+  fine <- gain("fine")
+  # Small leaves weaken a regression's slopes, and normal draws may be wrong in shape. This score
+  # hardly sees either, so a gain must be clear: for the whole table, or for the column.
+  gains <- cbind(
+    coarse = 0, fine = fine$mean - if (fine$shared > clear_gain) 0 else 2 * fine$sd,
+    normal = if (is.null(model)) gain("normal")$mean - clear_gain else -Inf
+  )
   gains[label_counts(columns) > 0, "normal"] <- -Inf
-  if (nzchar(Sys.getenv("QB_V"))) print(round(t(gains), 3))
-  names(draw_methods)[max.col(gains, "first")]
+  colnames(gains)[max.col(gains, "first")]
 }
 
 clear_gain <- 0.05
@@ -88,7 +88,7 @@ relative_gains <- function(scores, usual, column, count) {
   prior <- 1 / clear_gain^2
   shares <- weights / (weights + prior)
   shared <- sum(shares * means) / (sum(shares) + 1)
-  unname(shares * means + (1 - shares) * shared)
+  list(mean = shares * means + (1 - shares) * shared, sd = (weights + prior)^-0.5, shared = shared)
 }
 
 # Any pruning of the covariance biases a regression, so low rank is tried only where the rows are

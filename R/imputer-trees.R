@@ -13,11 +13,9 @@ fit_trees <- function(columns, codes, levels, parents, filled, layout, control) 
   equations <- chained_equations(
     columns, codes, levels, scores, terms, precision, as.list(parents), control$seed
   )
-  for (k in seq_along(columns)) equations[[k]]$leaf <- if (equations[[k]]$levels > 0) leaf_labels else leaf_numbers
+  for (k in seq_along(columns)) equations[[k]]$leaf <- if (equations[[k]]$levels > 0) 1 else 3
   list(columns = equations, codes = known_groups(codes, equations), terms = terms)
 }
-leaf_labels <- 1
-leaf_numbers <- 3
 
 known_groups <- function(codes, equations) {
   levels <- unlist(pluck(equations, "levels"))
@@ -43,17 +41,14 @@ tree_fill <- function(fit, codes, filled, layout, control) {
   scores <- pluck(fit$columns[own], "scores")
   job <- list(
     columns = fit$columns, trained = nrow(fit$codes), trees = guess_trees,
-    codes = rbind(fit$codes, known_groups(codes, fit$columns))
+    codes = rbind(fit$codes, known_groups(codes, fit$columns)),
+    terms = rbind(fit$terms, filled_terms(codes, filled, scores, layout))
   )
-  for (pass in seq_len(tree_passes)) {
-    job$terms <- rbind(fit$terms, filled_terms(codes, filled, scores, layout))
-    guesses <- cpp_guess_holes(job, control)
-    for (k in own[unlist(pluck(fit$columns[own], "method")) != "none"]) {
-      places <- which(layout$column == k)
-      chances <- guesses[[k]][if (is.null(scores[[k]])) 1 else layout$label[places], , drop = FALSE]
-      filled[is.na(codes[, k]), places] <- t((chances - layout$centre[places]) / layout$scale[places])
-    }
+  guesses <- cpp_guess_holes(job, control)
+  for (k in own[unlist(pluck(fit$columns[own], "method")) != "none"]) {
+    places <- which(layout$column == k)
+    chances <- guesses[[k]][if (is.null(scores[[k]])) 1 else layout$label[places], , drop = FALSE]
+    filled[is.na(codes[, k]), places] <- t((chances - layout$centre[places]) / layout$scale[places])
   }
   filled
 }
-tree_passes <- 1

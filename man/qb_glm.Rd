@@ -28,8 +28,8 @@ qb_glm(
 whose first level is failure, a proportion with \code{weights}, or two columns of counts. Random
 effects, such as \code{(1 | group)}, are refused.}
 
-\item{data}{A data frame, or missing to use the formula's environment. Unlike in \code{\link[stats:glm]{stats::glm()}},
-it comes before \code{family}.}
+\item{data}{A data frame; the random tables of \code{\link[=qb_impute]{qb_impute()}}; or missing to use the formula's
+environment. Unlike in \code{\link[stats:glm]{stats::glm()}}, it comes before \code{family}.}
 
 \item{family}{One of the families below; or such a family's function or name.}
 
@@ -120,6 +120,14 @@ as rows it is inverse gamma, with shape 1 and a tenth of the response's variance
 Separated classes, collinear columns and more columns than rows all give a finite fit, with a
 note on the coefficients that the prior decides. Where the columns are many for the rows, the
 default prior learns its scale: see \code{\link[=qb_prior_normal]{qb_prior_normal()}}.
+}
+
+\section{Data with holes}{
+
+Rows with a missing value are dropped, as \code{\link[stats:glm]{stats::glm()}} drops them. To use them, give
+\code{qb_impute(table, times = 20)} as the \code{data}. Each table is then fitted, and the posteriors are
+pooled. The fit keeps the rows of the first table, for \code{fitted()} and \code{residuals()}. It has no
+evidence, \code{loo()} or calibration.
 }
 
 \examples{

@@ -4,7 +4,7 @@
 \alias{qb_impute}
 \title{Fill the holes in a table}
 \usage{
-qb_impute(fit, times = NULL, newdata = NULL)
+qb_impute(fit, times = NULL, newdata = NULL, ...)
 }
 \arguments{
 \item{fit}{A data frame, tibble, data.table or matrix; an imputer made by \code{\link[=qb_imputer]{qb_imputer()}}; or a
@@ -14,10 +14,12 @@ fit made by \code{\link[=qb_complete]{qb_complete()}}, \code{\link[=qb_nmf]{qb_n
 
 \item{newdata}{New rows to fill in place of the imputer's own table, with the same columns; or
 \code{NULL}. For the fit of a long table, any such table; for a projection, the table that was
-projected. For the best guess no new row affects another.}
+projected. For the best guess no new row affects another, except within a group.}
+
+\item{...}{For a table, arguments of \code{\link[=qb_imputer]{qb_imputer()}}, such as \code{bounds} and \code{group}.}
 }
 \value{
-The filled table or, with \code{times}, a list of that many.
+The filled table or, with \code{times}, a list of that many: see \link{qb_tables}.
 }
 \description{
 Give it a data frame with missing cells, its \emph{holes}, and it returns the same table with a best
@@ -34,24 +36,26 @@ One table of best guesses understates the uncertainty in whatever is computed fr
 inference ask for several random tables, run the analysis on each, and pool:
 
 \if{html}{\out{<div class="sourceCode r">}}\preformatted{tables <- qb_impute(table, times = 20)
-mice::pool(lapply(tables, function(filled) lm(y ~ x, filled)))
-
-# Or make the object that mice's other functions take
-mice::as.mids(do.call(rbind, Map(cbind, c(list(table), tables), .imp = 0:20)))
+qb_glm(y ~ x, tables)
+mice::pool(with(tables, lm(y ~ x)))
 }\if{html}{\out{</div>}}
 
-This is \emph{multiple imputation}. It assumes that whether a cell is missing may depend on what is
-observed, but not on the cell's own value. It suits analyses that are linear in the columns: put
-any square or interaction that you will fit into the table as a column.
+This is \emph{multiple imputation}, and \link{qb_tables} has more on using its result. It assumes that
+whether a cell is missing may depend on what is observed, but not on the cell's own value.
 
-The tables come from a Gibbs sampler, by R's seed. In its model the numeric columns are jointly
-normal, each \emph{label} (a value of a factor or of text) shifts their mean, and hidden classes of
-rows tie the labels to each other. Draws are then moved to the nearest possible value. Two chains
-run until they agree, and warn if they never do.
+The tables come from \emph{chained equations}, by R's seed: each column is drawn in turn, given the
+others. A Bayesian linear model predicts the column, a regression tree sorts the rows by that and
+by the other columns, and each hole takes its value from a similar row that has one. So zeros,
+skew, rounding, rules, curves and interactions are kept. Ordered factors use their order, and
+groups of rows are random intercepts: see \code{\link[=qb_imputer]{qb_imputer()}}. A column is drawn from the linear model
+alone if that is clearly better on held-out cells.
+
+Each table has a chain of its own. The chains go on until no column drifts, and a warning names
+any that never settles.
 
 A wide table, with under two rows for each numeric column and label, is drawn by
-\code{\link[=qb_complete]{qb_complete()}}'s sampler instead. Its low rank predicts well but biases a regression between the
-columns, and a note says so.
+\code{\link[=qb_complete]{qb_complete()}}'s sampler if that is clearly better on held-out cells. Its low rank biases a
+regression between the columns, and a note says so.
 }
 
 \section{A fit made by qb_complete() or qb_nmf()}{
@@ -70,7 +74,7 @@ The holes get the fit's own means or draws, except in two cases where low rank w
 \itemize{
 \item If a Gaussian fit's data frame has columns of labels, \code{\link[=qb_imputer]{qb_imputer()}} fills it, so that they
 inform the numbers.
-\item If its table has many rows for its columns, random tables come from the sampler above.
+\item If its table has many rows for its columns, random tables come from chained equations.
 }
 
 Neither exception holds for an NMF, a projection, or a fit with weights or covariates.
@@ -81,5 +85,5 @@ head(qb_impute(airquality))
 
 set.seed(1)
 tables <- qb_impute(airquality, times = 5)
-sapply(tables, function(table) coef(lm(Ozone ~ Solar.R, table))[[2]])
+confint(qb_glm(Ozone ~ Solar.R, tables))
 }

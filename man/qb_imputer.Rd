@@ -10,7 +10,14 @@
 
 \method{plot}{qb_imputer}(x, type = c("error", "values"), ..., columns = NULL)
 
-qb_imputer(table, model = NULL, bounds = NULL, ..., control = qb_control())
+qb_imputer(
+  table,
+  model = NULL,
+  bounds = NULL,
+  ...,
+  group = NULL,
+  control = qb_control()
+)
 }
 \arguments{
 \item{...}{For \code{plot()}, graphical parameters. Otherwise it must be empty.}
@@ -25,10 +32,15 @@ holes.}
 
 \item{table}{A data frame, tibble or data.table, or a matrix.}
 
-\item{model}{A string that fixes the model, or \code{NULL} to weigh those that suit.}
+\item{model}{A string that fixes the model, or \code{NULL} to weigh those that suit. For random
+imputations \code{"covariance"} draws every number from a normal regression, and \code{"mixture"} is
+taken as \code{"trees"}.}
 
 \item{bounds}{A named list of two numbers or dates for each column that may be filled beyond its
 observed range, such as \code{list(age = c(0, Inf))}; or \code{NULL}.}
+
+\item{group}{The names of the columns that group the rows. \code{NULL} finds them, and \code{FALSE} takes
+none.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}, of which the seed and the threads are used. The
 seed is 1 unless given, so that a table is always filled alike.}
@@ -40,8 +52,7 @@ their \code{row}, \code{column} and \code{value}.
 \code{summary()} gives a data frame with each \code{column}, its \code{type} and \code{holes}, the \code{error} on its
 held-out cells, the \code{baseline} error of its mean or commonest label, and its weight on each
 model. An error is the root mean square in the column's units, or the share of wrong labels.
-The weights were chosen on the same cells, so it is a little hopeful. \code{plot()} returns what it
-drew.
+Columns that go missing together are held out together. \code{plot()} returns what it drew.
 }
 \description{
 Call it in place of \code{\link[=qb_impute]{qb_impute()}} to see how well each column's \emph{holes}, its missing cells, can
@@ -52,31 +63,46 @@ and fill new rows in the same way with \code{qb_impute(imputer, newdata = )}.
 
 Numbers, dates, times and durations are filled with values within the column's observed range,
 and with whole ones if all its values are whole. Factors, logical values, text, and numbers that
-have only two values are filled with one of their labels. All of them inform each other. A
+have only two values are filled with one of their \emph{labels}. All of them inform each other. A
 constant column is filled with its value, and is no part of the model or its summary.
 
-Lists, empty columns, IDs, and text or factors with over 50 labels or few repeats are left as
-they are, with a note. So are wholly blank rows, unless the table is a time series or has one
-column. \link{qb_columns} says what counts as a hole, an ID and a blank row.
+A column that spans orders of magnitude is modelled on a log scale, unless held-out cells are
+guessed clearly better without.
+
+Lists, empty columns, IDs and free text are left as they are, with a note. So are wholly blank
+rows, unless the table is a time series or has one column. \link{qb_columns} says what counts as a
+hole, an ID and a blank row.
 
 A few values that lie ten times as far from the median as all the others are outliers. They are
 listed and stay in the table, but the model takes them for holes.
+}
+
+\section{Groups}{
+
+Rows often come in \emph{groups}, such as pupils in schools or visits by patients. Text, a factor or
+an ID that repeats and has over 50 values is taken to name groups. Each group then shifts the
+other columns by a random intercept. Holes in such a column are left, since a group cannot be
+guessed. Name any other such column in \code{group}, as you must if its codes are plain numbers.
+
+A column that is constant within the groups, or within the labels of another column, is filled
+once for each: with the value that the group has, or else with one guess or draw for all its rows.
 }
 
 \section{Models}{
 
 \itemize{
 \item \code{"covariance"}: the rows are normal, with any covariance. It suits a tall table.
-\item \code{"mixture"}: the rows fall into groups, each with its own mean and covariance. It is an average
-over several numbers of groups, from 2 to 32, and follows clusters and curves.
+\item \code{"mixture"}: the rows fall into clusters, each with its own mean and covariance. It is an
+average over several numbers of clusters, from 2 to 32.
 \item \code{"low_rank"}: \code{\link[=qb_complete]{qb_complete()}}. It suits a table with many columns for its rows.
+\item \code{"trees"}: a random forest for each column, on the other columns and on a linear prediction
+from them. It follows rules and labels, and it alone uses the groups.
 }
 
-A column of labels enters these as 0/1 columns, one for each label. By default the models that
-suit the table's shape are first fitted with a tenth of the known cells hidden. Each column
-weighs the models by how well they guess its hidden cells, and they are then fitted again to all
-the cells. Past 5,000 rows, evenly spaced ones are fitted and all are filled. Random imputations
-come from another model, which \code{\link[=qb_impute]{qb_impute()}} describes.
+By default the models that suit the table's shape are first fitted with a tenth of the known
+cells hidden. Each column weighs the models by how well they guess its hidden cells, and they are
+then fitted again to all the cells. Past 5,000 rows with no groups, a sample of the rows is
+fitted and all are filled. \code{\link[=qb_impute]{qb_impute()}} describes random imputations.
 }
 
 \examples{

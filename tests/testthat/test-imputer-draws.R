@@ -151,6 +151,9 @@ test_that("chains that drift are seen, and their column is named", {
   trace[2, 4, ] <- trace[2, 4, ] + 2
   expect_identical(is_drifting(trace), c(FALSE, TRUE, FALSE))
 
-  local_mocked_bindings(is_drifting = function(trace) seq_len(nrow(trace)) == 5)
-  expect_warning(qb_impute(airquality, 2), "Solar.R have not converged")
+  restless <- function(trace) seq_len(nrow(trace)) == 5
+  draw <- `environment<-`(settled_draws, list2env(list(is_drifting = restless), parent = topenv()))
+  imputer <- unfitted_imputer(airquality)
+  job <- chained_job(imputer$columns, trained_codes(imputer), rep(NA, 6), 4, imputer$control)
+  expect_warning(draw(job, imputer$columns, imputer$control), "Solar.R have not converged")
 })

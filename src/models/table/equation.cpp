@@ -10,10 +10,14 @@ constexpr Index kFeatures = kSlots - kMostTargets;
 constexpr Index kSureForDraws = 6;
 constexpr Index kSureForGuesses = 3;
 
+// Trees with leaves of this weight follow the linear prediction unless a feature is clearly better.
+constexpr double kCoarseLeaf = 10;
+
 // The predictions' bins span so many of their standard deviations on each side.
 constexpr double kBinnedSpread = 3;
 
-// A tree's slopes are mended in so many predictors, if the donors suffice and the holes are not few.
+// A tree's slopes are mended in so many predictors, if the donors suffice and the holes are not
+// few.
 constexpr Index kMendedSlopes = 10;
 constexpr Index kDonorsForSlope = 10;
 constexpr Index kFewHoles = 30;
@@ -43,7 +47,7 @@ double Equation::draw(Stream& stream, double* out) {
   const Node all = root(false, stream);
   Leaves leaves(column_, codes_, predictions_);
   Drawn drawn(column_);
-  rules_.whole = column_.levels == 0 && kFewHoles * column_.holes() > column_.donors && !getenv("QB_M");
+  rules_.whole = column_.levels == 0 && kFewHoles * column_.holes() > column_.donors;
   tree_.grow(all, rules_, [&](const Node& leaf) { leaves.draw(leaf, stream, drawn); });
   if (rules_.whole) mend_slopes(drawn, stream);
   for (Index h = 0; h < column_.holes(); ++h) {
@@ -89,7 +93,12 @@ Node Equation::root(bool for_guesses, Stream& stream) {
   for (Index t = 0; t < column_.targets; ++t) predictions_.push_back(model_.draw(t, stream));
   const std::vector<Index> features = some_features(for_guesses, stream);
   const auto count = static_cast<Index>(features.size());
-  rules_ = {column_.targets + count, for_guesses ? 0 : column_.targets, column_.leaf_weight, column_.targets > 1, for_guesses, false};
+  rules_.slots = column_.targets + count;
+  rules_.favoured = column_.leaf_weight < kCoarseLeaf ? rules_.slots : column_.targets;
+  rules_.leaf_weight = column_.leaf_weight;
+  rules_.pooled = column_.targets > 1;
+  rules_.random = for_guesses;
+  rules_.whole = false;
   cases_.resize(column_.rows.size());
   for (std::int32_t k = 0; k < static_cast<std::int32_t>(cases_.size()); ++k) {
     const std::uint8_t* bins = filling_.bins(column_.rows[k]);
@@ -140,10 +149,9 @@ void Equation::set_targets(bool for_guesses, Stream& stream) {
     donor.targets = {};
     for (Index t = 0; t < column_.targets; ++t) donor.targets[t] = static_cast<float>(terms[t]);
     if (column_.targets > 1) continue;
-    static const int mode = getenv("QB_T") ? atoi(getenv("QB_T")) : 3;
     const auto residual = static_cast<float>(terms[0] - predictions_[0].values[k]);
-    if (mode & 1) donor.targets[1] = residual;
-    if (!for_guesses && (mode & 2)) donor.targets[2] = std::abs(residual);
+    donor.targets[1] = residual;
+    if (!for_guesses) donor.targets[2] = std::abs(residual);
   }
 }
 

@@ -63,10 +63,9 @@ void Filling::set(Index j, const double* codes) {
   const std::int32_t* holes = column.rows.data() + column.donors;
   for (Index t = column.terms.begin; t < column.terms.end; ++t) {
     for (Index h = 0; h < column.holes(); ++h) {
-      const double term =
-          column.levels == 0
-              ? codes[h]
-              : column.scores(static_cast<Index>(codes[h]) - 1, t - column.terms.begin);
+      const double term = column.levels == 0 ? codes[h]
+                                             : column.scores(static_cast<Index>(codes[h]) - 1,
+                                                             t - column.terms.begin);
       const double change = term - terms_(holes[h], t);
       if (change == 0) continue;
       row_of(gram_, t) += change * row_of(terms_, holes[h]);

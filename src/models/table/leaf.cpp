@@ -7,10 +7,13 @@ namespace qb::table {
 namespace {
 
 // The nearest donors of this total weight share a hole.
-const double kNeighbours = getenv("QB_K") ? atof(getenv("QB_K")) : 8;
+constexpr double kNeighbours = 8;
 
 // A larger leaf offers each hole so many of its donors.
 constexpr Index kMostOffers = 64;
+
+// Ties are looked for only among so few donors.
+constexpr Index kSmallLeaf = 16;
 
 // The prior of a leaf's slope is normal round 1, with this precision.
 constexpr double kSlopePrecision = 4;
@@ -42,7 +45,7 @@ Leaves::Line Leaves::line(const Cases& donors) const {
   if (donors.size() < 3 || xx < 1e-20) return mean;
   const double noise = std::max(yy - xy * xy / xx, 0.0) / static_cast<double>(donors.size() - 2);
   const double prior = kSlopePrecision * noise;
-  mean.slope = std::clamp((xy + (getenv("QB_Z") ? 0 : prior)) / (xx + prior), 0.0, 2.0);
+  mean.slope = std::clamp((xy + prior) / (xx + prior), 0.0, 2.0);
   return mean;
 }
 
@@ -60,12 +63,18 @@ void Leaves::draw(const Node& leaf, Stream& stream, Drawn& out) {
   for (const Case& hole : leaf.holes) {
     const Case& donor = near_donor(leaf.donors, hole, stream);
     out.codes[hole.place - column_.donors] = code(donor);
-    static const int mode = getenv("QB_R") ? atoi(getenv("QB_R")) : 0;
-    const auto same = [&](const Case& other) { return &other != &donor && code(other) == code(donor); };
-    const bool stays = mode == 1 ? std::any_of(leaf.donors.begin(), leaf.donors.end(), same) : mode == 2;
-    out.errors[hole.place] = stays ? 0 : fit.slope * (predicted(hole) - predicted(donor));
+    const double distance = predicted(hole) - predicted(donor);
+    out.errors[hole.place] = recurs(donor, leaf.donors) ? 0 : fit.slope * distance;
     out.spreads[hole.place] = spread;
   }
+}
+
+// A value that another donor of a small leaf has too is probably a setting, and not a measurement.
+bool Leaves::recurs(const Case& donor, const Cases& donors) const {
+  return donors.size() <= kSmallLeaf &&
+         std::any_of(donors.begin(), donors.end(), [&](const Case& other) {
+           return &other != &donor && code(other) == code(donor);
+         });
 }
 
 // The offers start at a random place, which settles ties.
@@ -131,7 +140,8 @@ void Leaves::guess(const Node& leaf, double share, double* out) const {
     return;
   }
   Vector chances = Vector::Zero(column_.levels);
-  for (const Case& donor : leaf.donors) chances[static_cast<Index>(code(donor)) - 1] += donor.weight;
+  for (const Case& donor : leaf.donors)
+    chances[static_cast<Index>(code(donor)) - 1] += donor.weight;
   chances *= share / chances.sum();
   for (const Case& hole : leaf.holes) {
     Eigen::Map<Vector>(out + (hole.place - column_.donors) * column_.levels, column_.levels) +=

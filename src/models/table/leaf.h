@@ -43,6 +43,7 @@ class Leaves {
   double code(const Case& donor) const { return codes_[column_.rows[donor.place]]; }
   double predicted(const Case& each) const { return predictions_[0].values[each.place]; }
   Line line(const Cases& donors) const;
+  bool recurs(const Case& donor, const Cases& donors) const;
   const Case& near_donor(const Cases& donors, const Case& hole, Stream& stream);
 
   const Column& column_;

@@ -96,8 +96,7 @@ Prediction MixedModel::draw(Index target, Stream& stream) const {
 }
 
 // The ridge is worth a few rows where the predictors are many, and else next to none.
-MixedModel::Slopes MixedModel::draw_slopes(const Matrix& gram, Index target,
-                                           Stream& stream) const {
+MixedModel::Slopes MixedModel::draw_slopes(const Matrix& gram, Index target, Stream& stream) const {
   const auto donors = static_cast<double>(column_.donors);
   const double worth = std::pow(static_cast<double>(width_ - 1), 2) / donors / 4;
   const Index place = width_ + target;

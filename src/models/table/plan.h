@@ -26,7 +26,8 @@ struct Column {
   Range terms{};           // a column that only groups the rows has none
   Index targets = 0;
 
-  // What it is drawn from. Features are columns, of which each tree takes the first and some others.
+  // What it is drawn from. Features are columns, of which each tree takes the first and some
+  // others.
   std::vector<Index> predictors;  // terms, the strongest first
   std::vector<Index> effects;     // columns of labels, as random intercepts
   std::vector<Index> features;

@@ -9,7 +9,9 @@ namespace {
 // No child has less of its parent's weight, which bounds the depth.
 constexpr float kLeastChild = 0.02F;
 
-const double kHandicap = getenv("QB_H") ? atof(getenv("QB_H")) : 0;
+// A slot that is not favoured must gain this much more, in units of chi-squared. Splits on features
+// that chance offers would cut the linear prediction's ties to them.
+constexpr double kHandicap = 5;
 
 // The finaliser of Steele, Lea and Flood's SplitMix.
 std::uint64_t mixed_bits(std::uint64_t key) {
@@ -58,7 +60,8 @@ void Tree::grow(const Node& root, const TreeRules& rules,
     Case* donor = parted(node.donors, split.slot, split.last_left);
     Case* hole = parted(node.holes, split.slot, split.last_left);
     open.push_back({{donor, node.donors.last}, {hole, node.holes.last}, mixed_bits(node.key + 1)});
-    open.push_back({{node.donors.first, donor}, {node.holes.first, hole}, mixed_bits(node.key + 2)});
+    open.push_back(
+        {{node.donors.first, donor}, {node.holes.first, hole}, mixed_bits(node.key + 2)});
   }
 }
 
@@ -70,7 +73,8 @@ Tree::Split Tree::best_split(const Node& node, const TreeRules& rules) {
   const std::uint64_t skipped = rules.random ? node.key : 0;
   for (std::uint64_t turn = 0; turn < 2 && best.slot < 0; ++turn) {
     for (Index slot = 0; slot < rules.slots; ++slot) {
-      if ((skipped >> slot & 1) == turn) try_slot(node.donors, slot, least, slot < rules.favoured ? 0 : kHandicap, best);
+      if ((skipped >> slot & 1) != turn) continue;
+      try_slot(node.donors, slot, least, slot < rules.favoured ? 0 : kHandicap, best);
     }
   }
   return best;

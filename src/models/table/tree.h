@@ -34,7 +34,7 @@ struct Node {
 };
 
 struct TreeRules {
-  Index slots;    // in use
+  Index slots;     // in use
   Index favoured;  // so many first slots are taken unless another is clearly better
   double leaf_weight;
   bool pooled;  // are the targets in one unit? Otherwise each counts alike in every node.
@@ -47,7 +47,8 @@ class Tree {
   Tree() : sums_(kBins) {}
 
   // Visits each leaf that is grown. It reorders the cases.
-  void grow(const Node& root, const TreeRules& rules, const std::function<void(const Node&)>& visit);
+  void grow(const Node& root, const TreeRules& rules,
+            const std::function<void(const Node&)>& visit);
 
  private:
   // A weight, and its products with the standardised targets.
