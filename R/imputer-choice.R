@@ -3,11 +3,29 @@
 # A `share` of the observed cells, but never a column's last few. Columns that go missing together
 # are hidden together, or else they would seem easier to guess than their holes are.
 held_table_cells <- function(codes, seed, share = 0.1) {
-  blocks <- hole_blocks(is.na(codes))
-  lots <- with_own_seed(other_seed(seed, 1), stats::runif(nrow(codes) * max(blocks)))
-  held <- !is.na(codes) & matrix(lots < share, nrow(codes))[, blocks, drop = FALSE]
+  count <- round(1 / share)
+  drawn <- with_own_seed(other_seed(seed, 1), sample.int(count, nrow(codes), TRUE))
+  held <- !is.na(codes) & outer(drawn, column_lots(codes, count), `==`)
   held[, colSums(!is.na(codes) & !held) < 3] <- FALSE
   held
+}
+
+# A row hides one of `count` lots of columns. Related columns go to different lots, since a real hole
+# would have had the others' help.
+column_lots <- function(codes, count) {
+  blocks <- hole_blocks(is.na(codes))
+  if (max(blocks) <= count || ncol(codes) > most_normal_terms) {
+    return(blocks %% count + 1)
+  }
+  values <- scale(codes[evenly(nrow(codes), trial_rows), , drop = FALSE])
+  ties <- (crossprod(replace(values, is.na(values), 0)) / nrow(values))^4 + 1e-6
+  lots <- integer(length(blocks))
+  for (block in unique(blocks)) {
+    own <- blocks == block
+    costs <- colSums(ties[own, , drop = FALSE]) %*% outer(lots, seq_len(count), `==`)
+    lots[own] <- which.min(costs)
+  }
+  lots
 }
 
 hole_blocks <- function(holes) {

@@ -85,9 +85,11 @@ relative_gains <- function(scores, usual, column, count) {
   weights <- 1 / (variances + 1e-6)
   unknown <- lengths(gains) < 5 | !is.finite(means * weights)
   means[unknown] <- weights[unknown] <- 0
-  prior <- 1 / clear_gain^2
-  shares <- weights / (weights + prior)
+  shares <- weights / (weights + 1 / clear_gain^2)
   shared <- sum(shares * means) / (sum(shares) + 1)
+  # A gain far beyond chance, as for a total of other columns, stands by itself.
+  prior <- 1 / pmax(clear_gain^2, means^2 - 6 / (weights + 1e-9))
+  shares <- weights / (weights + prior)
   list(mean = shares * means + (1 - shares) * shared, sd = (weights + prior)^-0.5, shared = shared)
 }
 

@@ -74,6 +74,8 @@ chained_job <- function(columns, codes, parents, chains, control) {
   law <- if (ncol(terms) <= most_normal_terms) covariance_fit(terms, control, rough = TRUE)
   terms <- if (is.null(law)) replace(terms, is.na(terms), 0) else model_fill(law, terms, control)
   barred <- lapply(seq_along(columns), function(k) which(sources == k))
+  # A label's own means would give it away in the donors, and not in the holes.
+  barred[is_random_effect(columns)] <- list(which(!is.na(sources)))
   levels <- matrixStats::colMaxs(rbind(groups, rep(1, ncol(groups))), na.rm = TRUE)
   precision <- law[[1]]$precisions
   list(

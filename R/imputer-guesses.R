@@ -41,7 +41,7 @@ guessed_codes <- function(values, codes, imputer) {
     }
     likeliest_codes(values, imputer$layout, k)
   }, codes[, 1])
-  matrix(best, nrow(codes))
+  matrix(best, nrow(codes), length(imputer$columns))
 }
 
 as_means <- function(codes, imputer) {

@@ -76,9 +76,12 @@ other_seed <- function(seed, which) with_own_seed(seed, sample.int(.Machine$inte
 
 mixture_job <- function(model, values, steps, control, most = fitted_rows(ncol(values))) {
   width <- ncol(values)
+  values <- values[sampled_rows(values, most, control$seed), , drop = FALSE]
+  # EM shrinks a column's ties again in each of its holes.
+  seen <- min(1 / 2, colMeans(!is.na(values)))
   list(
-    values = values[sampled_rows(values, most, control$seed), , drop = FALSE], steps = steps,
-    to_diagonal = if (model == "mixture") width else width / 2, to_shared = width / 6,
+    values = values, steps = steps,
+    to_diagonal = width * if (model == "mixture") 2 * seen else seen, to_shared = width / 6,
     ridge = if (model == "mixture") 0.02 else 1e-4
   )
 }

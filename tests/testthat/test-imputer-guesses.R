@@ -5,7 +5,8 @@ test_that("columns that span orders of magnitude are guessed on a log scale", {
   size <- rnorm(500, 0, 1.8)
   whole <- exp(outer(size, c(3, 8, 9), `+`) + rnorm(1500, sd = 0.2))
   x <- hidden_at_random(whole, 0.15)
-  guessable <- is.na(x) & rowSums(!is.na(x)) > 0
+  x[rowSums(!is.na(x)) == 0, 1] <- whole[rowSums(!is.na(x)) == 0, 1]
+  guessable <- is.na(x)
   expect_lt(rmse(log(qb_impute(x)[guessable]), log(whole[guessable])), 0.33)
   expect_lt(rmse(log(qb_impute(x, 1)[[1]][guessable]), log(whole[guessable])), 0.48)
 })
@@ -27,6 +28,10 @@ test_that("a column that is 90% missing is guessed as well as by a regression", 
   for (model in list(NULL, "covariance")) {
     filled <- qb_impute(table, model = model, bounds = list(y = c(-Inf, Inf)))
     expect_lt(rmse(filled$y[-(1:100)], y[-(1:100)]), 0.12)
+  }
+  for (others in c(0, 20)) {
+    report <- summary(qb_imputer(cbind(table, matrix(rnorm(1000 * others), 1000))))
+    expect_lt(report$error[3], 0.3)
   }
 })
 
@@ -55,7 +60,7 @@ test_that("labels that follow rules are guessed by the trees", {
 test_that("the report is true of the holes, also where columns go missing together", {
   withr::local_seed(1)
   z <- rnorm(3000)
-  whole <- data.frame(z, a = z + rnorm(3000), own = exp(z + rnorm(3000, sd = 0.3)))
+  whole <- data.frame(z, a = z + rnorm(3000), own = exp(z / 2 + rnorm(3000, sd = 0.3)))
   whole$b <- whole$a + rnorm(3000, sd = 0.05)
   table <- whole
   table[1:900, c("a", "b")] <- NA
@@ -65,5 +70,5 @@ test_that("the report is true of the holes, also where columns go missing togeth
     rmse(filled[is.na(holed)], truth[is.na(holed)])
   }, qb_impute(imputer), whole, table)
   expect_close(summary(imputer)$error[c(2, 4)] / unname(errors[c(2, 4)]), c(1, 1), 0.15)
-  expect_close(summary(imputer)$error[3] / errors[[3]], 1, 0.4)
+  expect_close(summary(imputer)$error[3] / errors[[3]], 1, 0.25)
 })

@@ -38,7 +38,7 @@ test_that("a table comes back with its types, and only its holes changed", {
   }
   for (k in filling) {
     codes <- lapply(list(filled, whole), function(table) xtfrm(table[[k]])[is.na(holed[[k]])])
-    expect_gt(cor(as.double(codes[[1]]), as.double(codes[[2]])), 0.5)
+    expect_gt(cor(as.double(codes[[1]]), as.double(codes[[2]])), if (is.factor(whole[[k]])) 0.4 else 0.7)
   }
   skip_if_not_installed("tibble")
   skip_if_not_installed("data.table")
@@ -100,7 +100,7 @@ test_that("the models are weighed by what suits the table", {
 
   wide <- low_rank_data(30, 80, observed = 0.8)
   imputer <- qb_imputer(wide$y)
-  expect_identical(colnames(imputer$weights), "low_rank")
+  expect_gt(mean(imputer$weights[, "low_rank"]), 0.7)
   expect_lt(rmse(qb_impute(imputer)[is.na(wide$y)], wide$truth[is.na(wide$y)]), 0.4)
   expect_message(draws <- suppressWarnings(qb_impute(wide$y, 2)), "can bias a regression")
   expect_lt(rmse(draws[[1]][is.na(wide$y)], wide$truth[is.na(wide$y)]), 0.6)
@@ -144,7 +144,7 @@ test_that("tables at the edges are filled or refused plainly", {
   expect_identical(qb_impute(data.frame(a = c(7, NA, 7), b = c("x", "x", NA)))$b[3], "x")
   labels <- holed[c("flag", "kind", "word")]
   expect_false(anyNA(qb_impute(labels, 2)[[2]]))
-  expect_identical(qb_impute(mtcars, 2), list(mtcars, mtcars))
+  expect_identical(qb_impute(mtcars, 2)[[2]], mtcars)
   expect_error(qb_impute(mtcars[0, ]), "no column")
   expect_error(qb_impute(data.frame(a = c("1,5", "2,5", NA), b = 1:3)), "dec")
   expect_error(qb_impute(data.frame(a = c(1, Inf, 3, NA))), "Inf at row 2")

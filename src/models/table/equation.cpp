@@ -21,6 +21,7 @@ constexpr double kBinnedSpread = 3;
 constexpr Index kMendedSlopes = 10;
 constexpr Index kDonorsForSlope = 10;
 constexpr Index kFewHoles = 30;
+constexpr double kMendingRidge = 0.1;  // rows
 
 // Exponential, and never 0.
 float bootstrap_weight(Stream& stream) {
@@ -47,7 +48,8 @@ double Equation::draw(Stream& stream, double* out) {
   const Node all = root(false, stream);
   Leaves leaves(column_, codes_, predictions_);
   Drawn drawn(column_);
-  rules_.whole = column_.levels == 0 && kFewHoles * column_.holes() > column_.donors;
+  rules_.whole = column_.levels == 0 && !column_.predictors.empty() &&
+                 kFewHoles * column_.holes() > column_.donors;
   tree_.grow(all, rules_, [&](const Node& leaf) { leaves.draw(leaf, stream, drawn); });
   if (rules_.whole) mend_slopes(drawn, stream);
   for (Index h = 0; h < column_.holes(); ++h) {
@@ -75,7 +77,8 @@ void Equation::mend_slopes(Drawn& drawn, Stream& stream) const {
   Table sums(width, width + 1);
   multiply_add(x.view().row_range({0, column_.donors}).transposed(), weighted, sums, isa_);
   Matrix gram = to_matrix(sums.view().col_range({0, width}));
-  gram.diagonal().array() += 1e-9 + sums(0, 0) / static_cast<double>(column_.donors);
+  gram.diagonal().array() +=
+      1e-9 + kMendingRidge * sums(0, 0) / static_cast<double>(column_.donors);
   const Vector slopes = solve_positive(gram, to_matrix(sums.view().col_range({width, width + 1})));
   for (Index k = column_.donors; k < x.rows(); ++k) {
     drawn.errors[k] += drawn.spreads[k] * row_of(x, k).dot(slopes);
