@@ -63,12 +63,12 @@ typical_errors <- function(table, versions, control) {
 }
 
 # A guess on a log scale is a median, and a best guess is a mean. Their ratio is that of held-out
-# values to their guesses, within what log-normal errors would give.
+# values to their guesses, within the square of what log-normal errors would give.
 mean_over_median <- function(guessed, truth, column) {
   if (is.null(column$knee) || length(truth) == 0) {
     return(1)
   }
-  most <- exp(mean((column$scale * (guessed - truth))^2) / 2)
+  most <- exp(mean((column$scale * (guessed - truth))^2))
   guessed <- sinh(column$centre + column$scale * guessed)
   truth <- sinh(column$centre + column$scale * truth)
   min(max(sum(truth * sign(guessed)) / positive_scale(sum(abs(guessed))), 1), most)

@@ -1,7 +1,8 @@
 # Best guesses by the chained equations' trees. No tree is kept: they are grown again from the
 # training rows, by one seed, along the branches that the holes take.
 
-guess_trees <- 48
+# A rough forest first fills the other holes of a row, from which the last one guesses.
+forest_sizes <- c(rough = 16, last = 56)
 
 # `codes` has the columns and then the groups, and `filled` the normal models' values for them.
 fit_trees <- function(columns, codes, levels, parents, filled, layout, control) {
@@ -13,8 +14,14 @@ fit_trees <- function(columns, codes, levels, parents, filled, layout, control) 
   equations <- chained_equations(
     columns, codes, levels, scores, terms, precision, as.list(parents), control$seed
   )
-  for (k in seq_along(columns)) equations[[k]]$leaf <- if (equations[[k]]$levels > 0) 1 else 3
-  list(columns = equations, codes = known_groups(codes, equations), terms = terms)
+  # A linear prediction that overfits the donors would win every split.
+  for (k in seq_along(columns)) {
+    room <- sum(!is.na(codes[, k])) %/% 6
+    equations[[k]]$predictors <- utils::head(equations[[k]]$predictors, room)
+  }
+  fit <- list(columns = equations, codes = known_groups(codes, equations), terms = terms)
+  filled <- forest_fill(fit, codes, filled, layout, forest_sizes[["rough"]], control)
+  replace(fit, "terms", list(filled_terms(codes, filled, scores, layout)))
 }
 
 known_groups <- function(codes, equations) {
@@ -37,10 +44,15 @@ filled_terms <- function(codes, filled, scores, layout) {
 
 # The values `filled` by the normal models, with the trees' guesses in the holes.
 tree_fill <- function(fit, codes, filled, layout, control) {
+  for (trees in forest_sizes) filled <- forest_fill(fit, codes, filled, layout, trees, control)
+  filled
+}
+
+forest_fill <- function(fit, codes, filled, layout, trees, control) {
   own <- seq_len(max(layout$column))
   scores <- pluck(fit$columns[own], "scores")
   job <- list(
-    columns = fit$columns, trained = nrow(fit$codes), trees = guess_trees,
+    columns = fit$columns, trained = nrow(fit$codes), trees = trees,
     codes = rbind(fit$codes, known_groups(codes, fit$columns)),
     terms = rbind(fit$terms, filled_terms(codes, filled, scores, layout))
   )

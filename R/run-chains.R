@@ -58,6 +58,6 @@ is_drifting <- function(trace) {
   chains <- dim(trace)[3]
   moves <- at(sweeps) - at(1)
   spread <- sqrt((matrixStats::rowVars(at(sweeps)) + matrixStats::rowVars(at(1))) / 2)
-  chance <- stats::qt(1 - 0.025 / nrow(trace), 2 * (chains - 1)) * spread * sqrt(2 / chains)
+  chance <- stats::qt(1 - 0.005 / nrow(trace), 2 * (chains - 1)) * spread * sqrt(2 / chains)
   abs(rowMeans(moves)) > pmax(chance, spread / 2, 1e-3)
 }

@@ -13,8 +13,11 @@ test_that("columns that span orders of magnitude are guessed on a log scale", {
 
 test_that("a guess on a log scale is a mean, and sums stay sums", {
   withr::local_seed(1)
-  table <- data.frame(y = hidden_at_random(exp(1.3 * rnorm(3000)), 0.2), x = rnorm(3000))
-  expect_close(mean(qb_impute(table)$y[is.na(table$y)]), exp(1.3^2 / 2), 0.2)
+  means <- replicate(6, {
+    table <- data.frame(y = hidden_at_random(exp(1.3 * rnorm(2000)), 0.2), x = rnorm(2000))
+    mean(qb_impute(table)$y[is.na(table$y)])
+  })
+  expect_close(mean(means), exp(1.3^2 / 2), 0.15)
   parts <- data.frame(a = exp(1.5 * rnorm(400)), b = exp(1.5 * rnorm(400)))
   parts$total <- replace(parts$a + parts$b, 1:50, NA)
   expect_lt(median(abs(qb_impute(parts)$total[1:50] / (parts$a + parts$b)[1:50] - 1)), 0.02)

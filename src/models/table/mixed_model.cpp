@@ -1,5 +1,6 @@
 #include "models/table/mixed_model.h"
 
+#include <array>
 #include <map>
 
 #include "math/slice.h"
@@ -83,11 +84,17 @@ Prediction MixedModel::draw(Index target, Stream& stream) const {
   const Slopes slopes = column_.effects.empty() ? draw_slopes(gram_, target, stream)
                                                 : draw_grouped_slopes(target, ratio, stream);
   Prediction out{Vector(column_.rows.size()), slopes.noise};
-  for (Index k = 0; k < out.values.size(); ++k) {
-    const double* row = filling_.terms().row(column_.rows[k]);
-    double total = 0;
-    for (Index a = 0; a < width_; ++a) total += slopes.values[a] * row[terms_[a]];
-    out.values[k] = total;
+  // Four rows at a time, so that their sums do not wait for each other.
+  const Index last = out.values.size() - 1;
+  for (Index k = 0; k <= last; k += 4) {
+    std::array<const double*, 4> rows{};
+    std::array<double, 4> totals{};
+    for (Index r = 0; r < 4; ++r)
+      rows[r] = filling_.terms().row(column_.rows[std::min(k + r, last)]);
+    for (Index a = 0; a < width_; ++a) {
+      QB_UNROLL for (int r = 0; r < 4; ++r) totals[r] += slopes.values[a] * rows[r][terms_[a]];
+    }
+    for (Index r = 0; r < 4; ++r) out.values[std::min(k + r, last)] = totals[r];
   }
   for (const Index effect : column_.effects) {
     add_intercepts(effect, target, std::exchange(ratio, 0), out, stream);
