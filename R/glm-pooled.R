@@ -1,5 +1,10 @@
 # A regression on random tables: its posterior is the mean of the tables' posteriors.
 
+is_list_of_tables <- function(x) {
+  is.list(x) && !is.data.frame(x) && length(x) > 0 && all(vapply(x, is.data.frame, NA)) ||
+    inherits(x, "qb_tables")
+}
+
 pooled_call <- function(call, formula, tables, caller) {
   fit_table <- function(formula, table) {
     own <- call

@@ -97,7 +97,7 @@ qb_glm <- function(formula, data, family = stats::gaussian(),
                    estimator = c("mean", "mode", "draw")) {
   check_no_dots(...)
   check_formula(formula)
-  if (!missing(data) && inherits(data, "qb_tables")) {
+  if (!missing(data) && is_list_of_tables(data)) {
     return(pooled_call(verb_call(match.call(), "qb_glm"), formula, data, parent.frame()))
   }
   if (is.data.frame(family)) refuse_glm_order()

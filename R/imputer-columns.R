@@ -50,6 +50,19 @@ describe_column <- function(column, name, bounds, id = FALSE) {
   c(list(name = name, measure = measure_of(column)), describe_numbers(values, bounds, name))
 }
 
+# A matrix of numbers, such as a Surv() response, informs by each `part` that varies, and is not
+# filled.
+describe_parts <- function(column, name, place) {
+  if (NCOL(column) < 2 || !is.numeric(unclass(column))) {
+    return(NULL)
+  }
+  parts <- lapply(seq_len(ncol(column)), function(part) {
+    described <- describe_column(unclass(column)[, part], name, NULL)
+    if (length(described$labels) != 1) c(described, if (!is.null(described)) list(part = part, place = place))
+  })
+  Filter(length, parts)
+}
+
 # Numbers that stand for labels: there are only two of them, or each has a label.
 is_coded <- function(column, distinct) {
   length(distinct) <= 2 || all(distinct %in% attr(column, "labels", exact = TRUE))
@@ -111,13 +124,15 @@ split_columns <- function(table, bounds, group) {
   if (!any(used)) abort("The table has no column of numbers, dates or labels to fill.", file_hint)
   grouping <- named
   if (is.null(group)) grouping[!used] <- unlist(Map(repeats, as.list(table)[!used], ids[!used]))
-  if (!all(used | grouping)) {
+  parts <- Map(describe_parts, as.list(table), names, seq_along(table))
+  left <- !used & !grouping & lengths(parts) == 0
+  if (any(left)) {
     note(
-      "Left as they are, as IDs, free text, lists or empty columns:",
-      "{listed(names[!used & !grouping])}."
+      "Left as they are, as IDs, free text, lists or empty columns: {listed(names[left])}.",
+      "They inform no other column."
     )
   }
-  columns <- unname(Map(c, described[used], place = which(used)))
+  columns <- unname(c(Map(c, described[used], place = which(used)), unlist(parts, FALSE)))
   constant <- label_counts(columns) == 1
   if (all(constant)) constant[] <- FALSE
   list(
@@ -128,6 +143,7 @@ split_columns <- function(table, bounds, group) {
 
 # Labels as text, or numbers in the unit that the description has.
 described_values <- function(column, description) {
+  if (!is.null(description$part)) column <- unclass(column)[, description$part]
   values <- column_values(in_unit_of(column, description$measure, description$name))
   if (all(is.na(values))) {
     return(rep(NA_real_, NROW(column)))

@@ -44,7 +44,8 @@ impute_table <- function(imputer, times, newdata) {
 # New rows are drawn together with the training rows, which is what ties them to the model.
 random_fillings <- function(imputer, codes, groups, times, is_new) {
   all <- rbind(cbind(codes, groups), if (is_new) trained_codes(imputer))
-  draws <- drawn_fillings(imputer$columns, all, times, imputer$model, present_control(imputer))
+  draw <- \() drawn_fillings(imputer$columns, all, times, imputer$model, present_control(imputer))
+  draws <- if (is.null(imputer$draw_seed)) draw() else with_own_seed(imputer$draw_seed, draw())
   holes <- is.na(all[, seq_len(ncol(codes)), drop = FALSE])
   draws[row(holes)[holes] <= nrow(codes), , drop = FALSE]
 }

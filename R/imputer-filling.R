@@ -52,7 +52,7 @@ with_constants_filled <- function(table, constants, rows) {
 filled_tables <- function(table, columns, codes, rows, fillings, trained = list()) {
   tables <- rep(list(unclass(table)), ncol(fillings))
   starts <- cumsum(c(0, colSums(is.na(codes))))
-  for (k in which(diff(starts) > 0)) {
+  for (k in which(diff(starts) > 0 & lengths(pluck(columns, "part")) == 0)) {
     column <- table[[columns[[k]]$place]]
     values <- described_values(column, columns[[k]])
     lacking <- rows[is.na(codes[, k])]

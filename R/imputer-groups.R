@@ -93,3 +93,34 @@ group_means <- function(values, members) {
   means <- rowsum(values, members, na.rm = TRUE) / rowsum(1 - is.na(values), members)
   unname(replace(means, is.nan(means), NA))
 }
+
+# For each column that is constant within groups: its ridge regression on the groups' means of the
+# other `filled` values, which no single row would reveal.
+between_regressions <- function(codes, filled, parents, layout) {
+  lapply(which(!is.na(parents)), function(k) {
+    known <- which(!is.na(codes[, k]) & !is.na(codes[, parents[k]]))
+    members <- group_members(codes[known, parents[k]])
+    others <- setdiff(normal_places(layout), which(layout$column %in% c(k, parents[k])))
+    means <- group_means(filled[known, , drop = FALSE], members)
+    x <- cbind(1, means[, others, drop = FALSE])
+    ridge <- c(0, matrixStats::colVars(x)[-1]) * ncol(x)^2 / nrow(x) + 1e-6
+    if (nrow(x) < 2 * ncol(x)) {
+      return(NULL)
+    }
+    list(
+      column = k, parent = parents[k], others = others, size = stats::median(tabulate(members)),
+      slopes = solve(crossprod(x) + diag(ridge, ncol(x)), crossprod(x, means[, layout$column == k]))
+    )
+  })
+}
+
+# The means of a group with far fewer rows than usual are too noisy for those slopes.
+with_between_guesses <- function(regressions, codes, filled, layout) {
+  for (fit in Filter(length, regressions)) {
+    members <- group_members(codes[, fit$parent])
+    rows <- which(is.na(codes[, fit$column]) & tabulate(members)[members] >= fit$size / 2)
+    guesses <- cbind(1, group_means(filled[, fit$others, drop = FALSE], members)) %*% fit$slopes
+    filled[rows, layout$column == fit$column] <- guesses[members[rows], ]
+  }
+  filled
+}

@@ -19,12 +19,14 @@ with_open_ranges <- function(table, columns, bounds, control) {
   filled <- model_fill(covariance_fit(values, control, rough = TRUE), values, control)
   for (k in holed) {
     guesses <- filled[is.na(codes[rows, k]), match(k, layout$column[places])]
-    columns[[k]]$range <- opened_range(columns[[k]]$range, codes[, k], guesses)
+    range <- opened_range(columns[[k]]$range, codes[, k], guesses)
+    columns[[k]]$range <- if (columns[[k]]$whole) c(ceiling(range[1]), floor(range[2])) else range
   }
   columns
 }
 
-# An end that values pile up at is a true limit. So are 0, and the 1 or 100 above a share.
+# An end that values pile up at is a true limit. So are 0, and the 1 or 100 above a share,
+# which stay out of reach so that a logarithm stays finite.
 opened_range <- function(range, codes, guesses) {
   is_rare <- mean(is.na(codes)) > 0.5
   codes <- codes[!is.na(codes)]
@@ -32,5 +34,6 @@ opened_range <- function(range, codes, guesses) {
   beyond <- c(sum(guesses < ends[1]), sum(guesses > ends[2]))
   open <- (beyond >= least_beyond | is_rare) & c(sum(codes == ends[1]), sum(codes == ends[2])) < 3
   limits <- if (range[1] >= 0) c(0, 1, 100, Inf) else c(-Inf, 0, Inf)
-  ifelse(open, c(limits[1], min(limits[limits >= range[2]])), range)
+  limits <- c(limits[1], min(limits[limits >= range[2]]))
+  ifelse(open, 0.9 * limits + 0.1 * range, range)
 }

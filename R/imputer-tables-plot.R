@@ -104,7 +104,10 @@ plot_drawn_against <- function(values, names, with_legend, ...) {
   values <- values[values$table <= max(1, sum(!drawn) / sum(values$table == 1) / 2), ]
   drawn <- values$table > 0
   places <- with_own_seed(1, lapply(values[c("against", "value")], function(own) {
-    if (is.factor(own)) as.integer(own) + stats::runif(length(own), -0.3, 0.3) else own
+    if (is.factor(own)) {
+      return(as.integer(own) + stats::runif(length(own), -0.3, 0.3))
+    }
+    if (!is.object(own) && length(unique(own)) <= 10) jitter(own, 1.5) else own
   }))
   labelled <- vapply(values[c("against", "value")], is.factor, NA)
   heights <- range(places[[2]], na.rm = TRUE)

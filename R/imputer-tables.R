@@ -5,6 +5,7 @@
 #'
 #' * `qb_glm(y ~ x, tables)` fits each table and pools the posteriors.
 #' * `with(tables, lm(y ~ x))` fits any model to each, and `mice::pool()` takes the result.
+#' * `tables[] <- lapply(tables, transform, z = log(x))` adds a column to each.
 #' * `mice::as.mids(as.data.frame(tables))` makes the object that mice's other functions take.
 #'
 #' @param data,x The list that [qb_impute()] gave.
@@ -72,6 +73,10 @@ with.qb_tables <- function(data, expr, ...) {
 #' @export
 as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_linter.
                                     optional = FALSE, ...) {
+  # lm() and its kin would take every table's rows for data.
+  if (identical(topenv(parent.frame()), asNamespace("stats"))) {
+    abort("These are {length(x)} tables. Analyse each, as by {.code with(tables, lm(y ~ x))}.")
+  }
   tables <- lapply(x, as.data.frame)
   original <- if (length(x) > 0) tables[[1]] else as.data.frame(attr(x, "original"))
   taken <- intersect(names(original), c(".imp", ".id"))
@@ -81,6 +86,8 @@ as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_l
   rows <- nrow(original)
   long <- do.call(rbind, c(list(original), tables, make.row.names = FALSE))
   long[c(".imp", ".id")] <- list(rep(0:length(x), each = rows), rep(seq_len(rows), length(x) + 1))
+  # rbind() drops the class of a matrix, which is never filled.
+  for (k in which(vapply(original, is.matrix, NA))) long[[k]] <- original[long$.id, k, drop = FALSE][[1]]
   long[c(ncol(long) - 1:0, seq_along(original))]
 }
 

@@ -21,7 +21,9 @@ fit_trees <- function(columns, codes, levels, parents, filled, layout, control) 
   }
   fit <- list(columns = equations, codes = known_groups(codes, equations), terms = terms)
   filled <- forest_fill(fit, codes, filled, layout, forest_sizes[["rough"]], control)
-  replace(fit, "terms", list(filled_terms(codes, filled, scores, layout)))
+  fit$terms <- filled_terms(codes, filled, scores, layout)
+  fit$between <- between_regressions(codes, filled, parents, layout)
+  fit
 }
 
 known_groups <- function(codes, equations) {
@@ -45,7 +47,7 @@ filled_terms <- function(codes, filled, scores, layout) {
 # The values `filled` by the normal models, with the trees' guesses in the holes.
 tree_fill <- function(fit, codes, filled, layout, control) {
   for (trees in forest_sizes) filled <- forest_fill(fit, codes, filled, layout, trees, control)
-  filled
+  with_between_guesses(fit$between, codes, filled, layout)
 }
 
 forest_fill <- function(fit, codes, filled, layout, trees, control) {

@@ -20,11 +20,11 @@
 #' This is *multiple imputation*, and [qb_tables] has more on using its result. It assumes that
 #' whether a cell is missing may depend on what is observed, but not on the cell's own value.
 #'
-#' The tables come from *chained equations*, by R's seed: each column is drawn in turn, given the
+#' The tables come from *chained equations*, by R's seed or that of `control`: each column is drawn in turn, given the
 #' others. A Bayesian linear model predicts the column, a regression tree sorts the rows by that and
 #' by the other columns, and each hole takes its value from a similar row that has one. So zeros,
 #' skew, rounding, rules, curves and interactions are kept. Ordered factors use their order, and
-#' groups of rows are random intercepts: see [qb_imputer()]. A column is drawn from the linear model
+#' groups of rows have random intercepts and slopes: see [qb_imputer()]. A column is drawn from the linear model
 #' alone if that is clearly better on held-out cells.
 #'
 #' Each table has a chain of its own. The chains go on until no column drifts, and a warning names
@@ -68,6 +68,8 @@
 #' confint(qb_glm(Ozone ~ Solar.R, tables))
 #' @export
 qb_impute <- function(fit, times = NULL, newdata = NULL, ...) {
+  if ("m" %in% ...names()) abort("Give the number of random tables as {.arg times}.")
+  if (is.data.frame(times)) abort("Give new rows by name, as {.code newdata = rows}.")
   times <- check_optional(times, check_count, "times")
   if (is.data.frame(fit) || is.matrix(fit)) {
     fit <- unfitted_imputer(fit, ...)

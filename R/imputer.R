@@ -15,6 +15,7 @@
 #' A column that spans orders of magnitude is modelled on a log scale, unless held-out cells are
 #' guessed clearly better without.
 #'
+#' A matrix of numbers, such as a `Surv()` response, informs the other columns and is not filled.
 #' Lists, empty columns, IDs and free text are left as they are, with a note. So are wholly blank
 #' rows, unless the table is a time series or has one column. [qb_columns] says what counts as a
 #' hole, an ID and a blank row.
@@ -24,8 +25,8 @@
 #'
 #' @section Groups:
 #' Rows often come in *groups*, such as pupils in schools or visits by patients. Text, a factor or
-#' an ID that repeats and has over 50 values is taken to name groups. Each group then shifts the
-#' other columns by a random intercept. Holes in such a column are left, since a group cannot be
+#' an ID that repeats and has over 50 values is taken to name groups. Each group then has its own
+#' level in the other columns, and its own slopes on their two strongest predictors. Holes in such a column are left, since a group cannot be
 #' guessed. Name any other such column in `group`, as you must if its codes are plain numbers.
 #'
 #' A column that is constant within the groups, or within the labels of another column, is filled
@@ -53,8 +54,8 @@
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
 #' @param group The names of the columns that group the rows. `NULL` finds them, and `FALSE` takes
 #'   none.
-#' @param control Settings made by [qb_control()], of which the seed and the threads are used. The
-#'   seed is 1 unless given, so that a table is always filled alike.
+#' @param control Settings made by [qb_control()], of which the seed and the threads are used. Without
+#'   a seed, best guesses take 1, and random tables follow R's generator.
 #' @param x,object An imputer made by `qb_imputer()`.
 #' @param type A string: plot each column's held-out `"error"` beside that of its mean or commonest
 #'   label, or its imputed beside its observed `"values"`.
@@ -91,6 +92,7 @@ unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NU
   check_no_dots(...)
   model <- check_optional(model, check_choice, "model", table_models)
   check_made_by(control, "control", "qb_control")
+  given_seed <- control$seed
   control <- seeded(replace(control, "seed", control$seed %||% 1L))
   control <- inner_control(control, progress = FALSE, seed = control$seed)
   frame <- checked_table(table, "table")
@@ -102,7 +104,8 @@ unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NU
   read$outliers <- table_outliers(frame, read$columns, table_codes(frame, read$columns))
   note_outliers(read$outliers)
   do.call(new_fit, quote = TRUE, c("qb_imputer", read, list(
-    table = own_copy(table), model = model, control = control, method = "em",
+    table = own_copy(table), model = model, control = control, draw_seed = given_seed,
+    method = "em",
     nobs = length(record_rows(table))
   )))
 }

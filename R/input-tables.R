@@ -3,6 +3,8 @@
 # A data.table's indices, and perhaps its key, speak of the values that it had.
 refilled_copy <- function(table) {
   table <- own_copy(table)
+  # Any assignment makes dplyr find its groups again.
+  if (inherits(table, "grouped_df")) table[[1]] <- table[[1]]
   if (inherits(table, "data.table")) {
     data.table::setindex(table, NULL)
     key <- unname(as.list(table)[data.table::key(table)])

@@ -157,3 +157,40 @@ test_that("chains that drift are seen, and their column is named", {
   job <- chained_job(imputer$columns, trained_codes(imputer), rep(NA, 6), 4, imputer$control)
   expect_warning(draw(job, imputer$columns, imputer$control), "Solar.R have not converged")
 })
+
+test_that("a label that only holes have does not move their draws", {
+  withr::local_seed(1)
+  table <- data.frame(site = sample(c("a", "b", "c"), 300, TRUE), x = rnorm(300))
+  table$y <- replace(table$x + rnorm(300, sd = 0.3), table$site == "c", NA)
+  for (model in list(NULL, "covariance")) {
+    gaps <- colMeans(drawn_values(table, "y", model = model) - table$x[table$site == "c"])
+    expect_lt(max(abs(gaps)), 0.25)
+  }
+})
+
+test_that("a positive column that is mostly missing stays positive", {
+  withr::local_seed(1)
+  size <- rnorm(60, sd = 3)
+  table <- data.frame(body = exp(size), brain = c(exp(size + rnorm(60))[1:20], rep(NA, 40)))
+  expect_gt(min(drawn_values(table, "brain", 20)), 0)
+})
+
+test_that("a column that is a matrix informs, and comes back as it was", {
+  withr::local_seed(1)
+  x <- rnorm(300)
+  table <- data.frame(x = replace(x, 1:100, NA), other = rnorm(300))
+  table$outcome <- I(cbind(c(x[-300] + rnorm(299, sd = 0.2), NA), runif(300) < 0.5, 1))
+  tables <- expect_silent(qb_impute(table, 2))
+  for (filled in list(tables[[2]], qb_impute(table), as.data.frame(tables)[301:600, ])) {
+    expect_lt(rmse(filled$x[1:100], x[1:100]), 0.4)
+    expect_identical(filled$outcome, table$outcome)
+  }
+  expect_output(print(qb_imputer(table)), "outcome")
+})
+
+test_that("a given seed repeats the tables", {
+  withr::local_seed(1)
+  draw <- function(...) qb_impute(airquality, 2, ...)
+  expect_identical(draw(control = qb_control(seed = 3)), draw(control = qb_control(seed = 3)))
+  expect_false(identical(draw(), draw()))
+})

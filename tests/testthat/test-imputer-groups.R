@@ -86,3 +86,23 @@ test_that("groups are named by the user, and a missing one is left", {
   expect_error(qb_imputer(table, group = 1), "names of columns")
   expect_error(qb_impute(quietly(qb_imputer(table)), group = "school"), "Only a table")
 })
+
+test_that("draws keep the differences between the groups' slopes", {
+  withr::local_seed(1)
+  whole <- data.frame(school = paste0("s", rep(1:100, each = 10)), x = rnorm(1000))
+  whole$y <- rep(rnorm(100), each = 10) + rep(rnorm(100, 1), each = 10) * whole$x + rnorm(1000, sd = 0.5)
+  spread <- function(table) {
+    x <- within_school(table$x, table)
+    sd(rowsum(x * table$y, table$school) / rowsum(x^2, table$school))
+  }
+  tables <- quietly(qb_impute(within(whole, y[runif(1000) < 0.3] <- NA), 5))
+  expect_close(mean(sapply(tables, spread)) / spread(whole), 1, 0.08)
+})
+
+test_that("a group's own value is guessed from the means of its rows", {
+  withr::local_seed(1)
+  whole <- data.frame(school = paste0("s", rep(1:100, each = 20)), x = rnorm(2000), z = rnorm(2000))
+  whole$usual <- ave(whole$x, whole$school)
+  filled <- quietly(qb_impute(within(whole, usual[1:400] <- NA)))
+  expect_lt(rmse(filled$usual[1:400], whole$usual[1:400]), 0.3 * sd(whole$usual))
+})

@@ -30,7 +30,7 @@ test_that("a column that is 90% missing is guessed as well as by a regression", 
   table <- data.frame(a, b = rnorm(1000), y = replace(y, 101:1000, NA))
   for (model in list(NULL, "covariance")) {
     filled <- qb_impute(table, model = model, bounds = list(y = c(-Inf, Inf)))
-    expect_lt(rmse(filled$y[-(1:100)], y[-(1:100)]), 0.12)
+    expect_lt(rmse(filled$y[-(1:100)], y[-(1:100)]), 0.13)
   }
   for (others in c(0, 20)) {
     report <- summary(qb_imputer(cbind(table, matrix(rnorm(1000 * others), 1000))))

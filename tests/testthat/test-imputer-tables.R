@@ -66,3 +66,16 @@ test_that("the plots set the drawn values beside the observed", {
   expect_equal(points$against, line$x[points$row])
   expect_error(plot(air_tables, columns = "Wind"), "no hole in a column Wind")
 })
+
+test_that("the slips of a user of mice are refused with the way forward", {
+  expect_error(lm(Ozone ~ Temp, air_tables), "5 tables")
+  expect_error(qb_impute(air, m = 5), "as `times`")
+  expect_error(qb_impute(qb_imputer(air), air), "newdata = rows")
+  expect_equal(coef(qb_glm(Ozone ~ Temp, lapply(air_tables, identity))), coef(qb_glm(Ozone ~ Temp, air_tables)))
+})
+
+test_that("a grouped tibble's groups follow its fillings", {
+  skip_if_not_installed("dplyr")
+  filled <- qb_impute(dplyr::group_by(transform(air, sky = replace(sky, sky == "", NA)), sky))
+  expect_identical(dplyr::group_size(filled), as.vector(table(filled$sky)))
+})

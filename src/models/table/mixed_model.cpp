@@ -8,16 +8,24 @@
 namespace qb::table {
 namespace {
 
-// The residuals of a random intercept's groups, which matter only through each group's size.
+// The first effect's groups have their own slopes in so many of the strongest predictors that vary
+// within them.
+constexpr Index kRandomSlopes = 2;
+constexpr Index kTriedSlopes = 8;
+
+// The residuals of a random effect's groups, which matter only through each group's size.
 class GroupResiduals {
  public:
   GroupResiduals(const Vector& sizes, const Vector& sums, double squares, Index count)
       : within_(squares), count_(static_cast<double>(count)) {
     for (Index g = 0; g < sizes.size(); ++g) {
-      if (sizes[g] == 0) continue;
+      if (sizes[g] < 1e-9) continue;
       const double between = sums[g] * sums[g] / sizes[g];
-      ++by_size_[sizes[g]].groups;
-      by_size_[sizes[g]].between += between;
+      // A slope's sizes are sums of squares. Rounded, they too are few.
+      const double unit = std::exp2(std::floor(std::log2(sizes[g])) - 3);
+      Part& part = by_size_[unit * std::round(sizes[g] / unit)];
+      ++part.groups;
+      part.between += between;
       within_ -= between;
     }
     within_ = std::max(within_, 1e-12 * count_);
@@ -97,7 +105,16 @@ Prediction MixedModel::draw(Index target, Stream& stream) const {
     for (Index r = 0; r < 4; ++r) out.values[std::min(k + r, last)] = totals[r];
   }
   for (const Index effect : column_.effects) {
-    add_intercepts(effect, target, std::exchange(ratio, 0), out, stream);
+    add_effects(effect, target, Vector::Ones(out.values.size()), std::exchange(ratio, 0), out,
+                stream);
+  }
+  Index sloped = 0;
+  for (Index a = 1; a < std::min(width_, kTriedSlopes) && !column_.effects.empty(); ++a) {
+    const Vector within = within_groups(terms_[a]);
+    if (within.head(column_.donors).squaredNorm() < 0.01 * static_cast<double>(column_.donors))
+      continue;
+    add_effects(column_.effects[0], target, within, 0, out, stream);
+    if (++sloped == kRandomSlopes) break;
   }
   return out;
 }
@@ -108,14 +125,18 @@ MixedModel::Slopes MixedModel::draw_slopes(const Matrix& gram, Index target, Str
   const double worth = std::pow(static_cast<double>(width_ - 1), 2) / donors / 4;
   const Index place = width_ + target;
   Matrix precision = gram.topLeftCorner(width_, width_);
-  precision.diagonal() += 1e-9 * gram_.diagonal().head(width_);
-  precision.diagonal().tail(width_ - 1).array() += worth + 1e-9;
+  Vector ridge = 1e-9 * gram_.diagonal().head(width_);
+  ridge.tail(width_ - 1).array() += worth + 1e-9;
+  precision.diagonal() += ridge;
   const InverseRoot inverse = inverse_root(precision);
   if (!inverse.exists()) throw std::range_error("a covariance is not positive definite");
   Vector explained = inverse.root.transpose().lazyProduct(gram.col(place).head(width_));
   const double squares = std::max(gram(place, place) - explained.squaredNorm(), 1e-12 * donors);
   const double noise = std::sqrt(squares / (2 * stream.gamma(std::max(donors - 1, 2.0) / 2)));
-  explained += noise * normal_vector(width_, stream);
+  const Vector normals = noise * normal_vector(width_, stream);
+  // A slope of which the donors say nothing, as for a label that only holes have, stays at 0.
+  const Vector by_ridge = ridge.cwiseProduct(inverse.root.lazyProduct(normals));
+  explained += normals - inverse.root.transpose().lazyProduct(by_ridge);
   Slopes slopes{Vector::Zero(gram.cols()), noise};
   slopes.values.head(width_) = inverse.root.lazyProduct(explained);
   slopes.values[place] = -1;
@@ -146,10 +167,22 @@ Matrix MixedModel::gram_within(double ratio) const {
   return gram_ - to_matrix(between.view());
 }
 
-// A `ratio` of 0 is yet to be drawn, and then so is the noise. A row with no label has an intercept
-// of 0.
-void MixedModel::add_intercepts(Index effect, Index target, double ratio, Prediction& out,
-                                Stream& stream) const {
+// A term less its mean over the donors in the row's group of the first effect.
+Vector MixedModel::within_groups(Index term) const {
+  const std::vector<std::int32_t>& labels = filling_.labels(column_.effects[0]);
+  const Index place = std::find(terms_.begin(), terms_.end(), term) - terms_.begin();
+  return Vector::NullaryExpr(static_cast<Index>(column_.rows.size()), [&](Index k) {
+    const Index group = labels[column_.rows[k]];
+    if (group < 0) return 0.0;
+    const double mean = group_sums_(group, place) / std::max(group_sums_(group, 0), 1.0);
+    return filling_.terms()(column_.rows[k], term) - mean;
+  });
+}
+
+// Each group gets its own multiple of `x`. A `ratio` of 0 is yet to be drawn, and then so is the
+// noise. A row with no label gets nothing.
+void MixedModel::add_effects(Index effect, Index target, const Vector& x, double ratio,
+                             Prediction& out, Stream& stream) const {
   const std::vector<std::int32_t>& labels = filling_.labels(effect);
   Vector sizes = Vector::Zero(filling_.levels(effect));
   Vector sums = sizes;
@@ -159,8 +192,8 @@ void MixedModel::add_intercepts(Index effect, Index target, double ratio, Predic
     const double residual = filling_.terms()(i, column_.terms.begin + target) - out.values[k];
     squares += residual * residual;
     if (labels[i] < 0) continue;
-    ++sizes[labels[i]];
-    sums[labels[i]] += residual;
+    sizes[labels[i]] += x[k] * x[k];
+    sums[labels[i]] += x[k] * residual;
   }
   if (ratio == 0) {
     const GroupResiduals groups(sizes, sums, squares, column_.donors);
@@ -173,7 +206,7 @@ void MixedModel::add_intercepts(Index effect, Index target, double ratio, Predic
     sums[g] = sums[g] / precision + out.noise * stream.normal() / std::sqrt(precision);
   }
   for (Index k = 0; k < out.values.size(); ++k) {
-    if (labels[column_.rows[k]] >= 0) out.values[k] += sums[labels[column_.rows[k]]];
+    if (labels[column_.rows[k]] >= 0) out.values[k] += x[k] * sums[labels[column_.rows[k]]];
   }
 }
 

@@ -28,8 +28,9 @@ class MixedModel {
   Slopes draw_slopes(const Matrix& gram, Index target, Stream& stream) const;
   Slopes draw_grouped_slopes(Index target, double& ratio, Stream& stream) const;
   Matrix gram_within(double ratio) const;
-  void add_intercepts(Index effect, Index target, double ratio, Prediction& out,
-                      Stream& stream) const;
+  Vector within_groups(Index term) const;
+  void add_effects(Index effect, Index target, const Vector& x, double ratio, Prediction& out,
+                   Stream& stream) const;
 
   const Filling& filling_;
   const Column& column_;
