@@ -133,6 +133,38 @@ cpp_nmf_job <- function(data, model, control) {
     .Call(`_quasibayes_cpp_nmf_job`, data, model, control)
 }
 
+cpp_ordered_model <- function(problem, control) {
+    .Call(`_quasibayes_cpp_ordered_model`, problem, control)
+}
+
+cpp_ordered_copy <- function(pointer) {
+    .Call(`_quasibayes_cpp_ordered_copy`, pointer)
+}
+
+cpp_ordered_round <- function(pointer, round, control) {
+    .Call(`_quasibayes_cpp_ordered_round`, pointer, round, control)
+}
+
+cpp_ordered_state <- function(pointer) {
+    .Call(`_quasibayes_cpp_ordered_state`, pointer)
+}
+
+cpp_ordered_deviations <- function(pointer, count, control) {
+    .Call(`_quasibayes_cpp_ordered_deviations`, pointer, count, control)
+}
+
+cpp_ordered_slopes <- function(pointer, control) {
+    .Call(`_quasibayes_cpp_ordered_slopes`, pointer, control)
+}
+
+cpp_ordered_draw <- function(pointer, chain, sweep, control) {
+    .Call(`_quasibayes_cpp_ordered_draw`, pointer, chain, sweep, control)
+}
+
+cpp_conditionals <- function(job, control) {
+    .Call(`_quasibayes_cpp_conditionals`, job, control)
+}
+
 cpp_regression_vb <- function(problem, start, family, control, report) {
     .Call(`_quasibayes_cpp_regression_vb`, problem, start, family, control, report)
 }

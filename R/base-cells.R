@@ -1,8 +1,9 @@
 # A list of cells. Its `index` has a vector for each mode, with each cell's position in that mode:
 # for a matrix, its row and then its column. It may also have each cell's `value`, its `weights` and
-# its `time` in seconds. *Slots* are such a list whose index counts the columns of a posterior.
+# its `time` in seconds, and lists of its `covariates` and of its `ticks` (R/data-order.R).
+# *Slots* are such a list whose index counts the columns of a posterior.
 
-cell_fields <- c("index", "value", "weights", "time")
+cell_fields <- c("index", "value", "weights", "time", "covariates", "ticks")
 
 cells_of <- function(...) list(index = list(...))
 
@@ -30,8 +31,8 @@ array_cells <- function(places, sizes) {
 
 index_matrix <- function(cells) do.call(cbind, cells$index)
 
-# Which cells have a position in every mode?
-is_placed <- function(cells) !Reduce(`|`, lapply(cells$index, is.na))
+# Which cells have a position in every mode, and every covariate?
+is_placed <- function(cells) !Reduce(`|`, lapply(c(cells$index, cells$covariates), is.na))
 
 # A number for each cell, which only its repeats share.
 cell_keys <- function(cells) {

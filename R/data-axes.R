@@ -46,7 +46,13 @@ axis_slots <- function(axis, index = seq_len(axis$size)) {
 }
 
 cell_slots <- function(data, cells = data) {
-  list(index = unname(Map(axis_slots, data$axes, cells$index)))
+  slots <- list(index = unname(Map(axis_slots, data$axes, cells$index)))
+  if (length(ordered_modes(data)) > 0) slots$ticks <- cell_ticks(data, cells)
+  # A cell whose covariates are not given has their means.
+  if (!is.null(data$covariates)) {
+    slots$covariates <- cells$covariates %||% lapply(data$covariates, \(x) double(cell_count(cells)))
+  }
+  slots
 }
 
 # The same with the cells' weights and times.
@@ -61,7 +67,7 @@ note_empty_lines <- function(data) {
   note_blank_rows(length(unrecorded_rows(data)))
   empty <- vapply(data$axes, function(axis) {
     known <- c(axis$used, axis$described, axis$blank, axis$constant$places)
-    as.integer(axis$size - length(unique(known)))
+    if (is.null(axis$order)) as.integer(axis$size - length(unique(known))) else 0L
   }, 0L)
   if (all(empty == 0)) {
     return(invisible())

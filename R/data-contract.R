@@ -154,15 +154,15 @@ random_folds <- function(data, folds) {
 dealt <- function(count, folds) sample(rep_len(seq_len(folds), count))
 
 # The data without some `places` as `train`, on the same axes, and the observations there as `test`.
-# Unless `informed`, the training data lose their covariates and times.
+# Unless `informed`, the training data lose their covariates, times and orders.
 split_data <- function(data, places, control, informed = TRUE) {
   if (is_grid(data)) {
     return(split_grid(data, places, control))
   }
-  kept <- c("size", if (informed) c("covariates", "described"))
+  kept <- c("size", if (informed) c("covariates", "described", "order"))
   axes <- lapply(data$axes, function(axis) axis[intersect(kept, names(axis))])
   cells <- cells_at(data, -places)
-  if (!informed) cells$time <- NULL
+  if (!informed) cells[c("time", "covariates")] <- NULL
   train <- new_cells(
     cells, axes, data$source, description = data$description, outcomes = data$outcomes
   )

@@ -83,6 +83,8 @@ long_cells <- function(formula, data, reading) {
     table_extras(reading$extras, data, reading$frame)
   )
   if (!is.null(cells$time)) check_time_unit(reading$extras$time, data, reading$frame)
+  design <- if (!is.null(reading$covariates)) cell_design(reading$covariates, data)
+  if (!is.null(design)) cells$covariates <- cell_covariates(design, data)
   whole <- cells
   cells <- usable_cells(cells)
   for (k in seq_along(sides)) {
@@ -93,10 +95,12 @@ long_cells <- function(formula, data, reading) {
   extras <- kept_extras(reading$extras, data, reading$frame)
   new_cells(
     cells, Map(long_axis, sides, columns), "long",
-    columns = columns, response = response_name(formula), outcomes = outcomes,
+    columns = columns, response = response_name(formula), outcomes = outcomes, cell_design = design,
     extras = if (length(extras) > 0) extras,
     formula = kept_formula(formula, data, extras, reading$frame),
-    template = long_template(data, formula, extras, fitted_or_holes(whole, length(cells$value)))
+    template = long_template(
+      data, formula, c(extras, design$terms), fitted_or_holes(whole, length(cells$value))
+    )
   )
 }
 
@@ -132,7 +136,7 @@ known_rows <- function(columns) {
 }
 
 usable_cells <- function(cells) {
-  kept <- known_rows(c(cells$index, cells["value"]))
+  kept <- known_rows(c(cells$index, cells["value"], cells$covariates))
   if (!is.null(kept)) cells <- cells_at(cells, kept)
   without_weightless(cells, function(k) row_text(kept[k] %||% k))
 }

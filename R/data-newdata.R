@@ -5,7 +5,13 @@ newdata_cells <- function(data, newdata) {
   check_columns(newdata, data$columns, "newdata")
   ids <- as.list(newdata)[data$columns %||% index_columns(data, newdata)]
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
-  c(list(index = unname(positions), ids = ids), new_extras(data, newdata, "time"))
+  cells <- c(list(index = unname(positions), ids = ids), new_extras(data, newdata, "time"))
+  for (k in ordered_modes(data)) {
+    ticks <- id_ticks(data$axes[[k]], ids[[k]], positions[[k]], names(ids)[k], data$source == "long")
+    cells$ticks <- c(cells$ticks, list(ticks))
+  }
+  if (!is.null(data$cell_design)) cells$covariates <- cell_covariates(data$cell_design, newdata)
+  cells
 }
 
 # The columns of `newdata` that give the cells of a matrix or an array.
@@ -45,7 +51,10 @@ holds_data_rows <- function(table, columns) {
 axis_positions <- function(axis, ids, column, by_label) {
   ids <- true_values(ids)
   if (is.numeric(ids) && !by_label) {
-    return(checked_indices(as.double(ids), axis$size, column))
+    # Past the end of an ordered axis lie new lines.
+    is_later <- !is.null(axis$order) & ids > axis$size & ids == round(ids) & is.finite(ids)
+    ids <- replace(as.double(ids), is_later, 1)
+    return(replace(checked_indices(ids, axis$size, column), is_later, 0L))
   }
   encoded <- drop_unused_ids(encode_ids(ids, column))
   if (is.null(axis$labels) && length(encoded$labels) > 0) {
@@ -75,9 +84,16 @@ checked_indices <- function(index, size, column) {
 # The slots of the cells that are fully named, with notes on those that the data cannot inform.
 named_slots <- function(data, cells) {
   named <- is_placed(cells)
-  if (!all(named)) note("{sum(!named)} row{?s} of {.arg newdata} lack{?s/} an ID, and get{?s/} NA.")
+  if (!all(named)) {
+    note(paste0(
+      "{sum(!named)} row{?s} of {.arg newdata} lack{?s/} an ID",
+      if (!is.null(cells$covariates)) " or a covariate", ", and get{?s/} NA."
+    ))
+  }
   slots <- full_slots(data, cells_at(cells, named))
-  unseen <- sum(Reduce(`|`, Map(`>`, slots$index, used_sizes(data))))
+  unseen <- Map(`>`, slots$index, used_sizes(data))
+  unseen[ordered_modes(data)] <- lapply(slots$ticks, is.na)
+  unseen <- sum(Reduce(`|`, unseen))
   if (unseen > 0) {
     note(
       "{unseen} cell{?s} {?has/have} an ID that had no observations in training.",

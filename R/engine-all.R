@@ -12,7 +12,9 @@ factor_rank <- function(fit) length(fit$components$strength)
 # The `engine` of a `verb` for so many `modes`, by name, and the `family` as a fit stores it.
 choose_engine <- function(verb, modes, family) {
   object <- if (!is.character(family)) check_family(family)
-  serves <- function(engine) engine$verb == verb && engine$takes_tensors == (modes > 2)
+  serves <- function(engine) {
+    engine$verb == verb && engine$takes_tensors == (modes > 2) && is.null(engine$unordered)
+  }
   serving <- Filter(serves, lapply(engines, function(describe) describe()))
   for (key in names(serving)) {
     entry <- engine_family(serving[[key]], object$family %||% family, object$link)

@@ -47,7 +47,7 @@ fit_problem <- function(problem, request, control) {
   if (isTRUE(problem$needs_doubles) && control$kernels != "portable") control$kernels <- "double"
   request$settings[names(problem$settings)] <- problem$settings
   repeat {
-    run <- if (request$method == "gibbs") sampled_run else optimised_run
+    run <- engine$run %||% if (request$method == "gibbs") sampled_run else optimised_run
     run <- engine$read(run(problem, request, control), problem, request)
     wider <- if (!is.null(engine$widen)) engine$widen(run, problem, control)
     if (is.null(wider)) break

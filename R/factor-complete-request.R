@@ -2,7 +2,7 @@
 
 completion_arguments <- c(
   "method", "max_rank", "rank", "sigma", "offsets", "row_covariates", "col_covariates", "pattern",
-  "noise", "scale", "start", "prior", "control", "bounds"
+  "noise", "scale", "start", "prior", "control", "bounds", "ordered"
 )
 
 # `given` has the call's arguments. `read(settings, engine, control)` reads the data, which comes
@@ -27,7 +27,8 @@ complete_cells <- function(given, read) {
   if (cools) settings$alpha <- "auto"
   complete_varying(data, settings, engine, function(data) {
     request[c("data", "settings")] <- list(data, with_mode_settings(settings, data, given))
-    fit_factors(with_found_scale(request, given, control), control)
+    request <- with_found_scale(request, given, control)
+    fit_factors(with_found_order(request, given, control), control)
   })
 }
 

@@ -187,7 +187,8 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
                                 row_covariates = NULL, col_covariates = NULL, pattern = NULL,
                                 noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(), control = qb_control(),
-                                family = "gaussian", weights = NULL, bounds = NULL) {
+                                family = "gaussian", weights = NULL, bounds = NULL,
+                                ordered = NULL) {
   if (is.data.frame(x) && inherits(method, "formula")) {
     abort("Give the formula first: {.code qb_complete(rating ~ user + item, data)}.")
   }
@@ -209,7 +210,8 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
                                 offsets = TRUE, row_covariates = NULL, col_covariates = NULL,
                                 pattern = NULL, noise = NULL, scale = NULL, start = NULL,
                                 prior = qb_prior_lowrank(), control = qb_control(),
-                                family = "gaussian", weights = NULL, time = NULL, bounds = NULL) {
+                                family = "gaussian", weights = NULL, time = NULL, bounds = NULL,
+                                ordered = NULL, covariates = NULL) {
   check_no_dots(...)
   if (missing(data)) abort("{.arg data} is missing. A formula needs a data frame.")
   method <- check_choice(method, "method")
@@ -223,7 +225,7 @@ qb_complete.formula <- function(formula, data, method = c("vb", "gibbs", "svb"),
   complete_cells(given, function(settings, engine, control) {
     reading <- list(
       extras = extras, frame = frame, family = settings$family,
-      merges_repeats = isTRUE(engine$merges_repeats)
+      covariates = covariates, merges_repeats = isTRUE(engine$merges_repeats)
     )
     table_cells(formula, data, method, settings, control, reading)
   })

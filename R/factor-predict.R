@@ -170,7 +170,7 @@ whole_array <- function(fit, estimator) {
       "Use predict() on the cells that you need"
     )
     means <- point_estimates(fit, slots_at(seq_len(prod(sizes))), estimator)
-  } else if (length(sizes) == 2 && law_of(fit)$is_linear) {
+  } else if (length(sizes) == 2 && law_of(fit)$is_linear && !has_order(fit$posterior)) {
     slots <- lapply(data$axes, axis_slots)
     means <- mean_matrix(fit$posterior, slots[[1]], slots[[2]], present_control(fit))
     means <- bounded(means, fit$settings$bounds)
@@ -196,15 +196,18 @@ residuals.qb_lowrank <- function(object, ...) {
 
 #' @rdname predict.qb_lowrank
 #' @export
-simulate.qb_lowrank <- function(object, nsim = 1, seed = NULL, ...) {
+simulate.qb_lowrank <- function(object, nsim = 1, seed = NULL, ..., newdata = NULL) {
   check_no_dots(...)
   object <- check_factored(object)
   data <- object$data
   replicate_data <- function(nsim) {
-    slots <- full_slots(data, observed_cells(data))
-    predictive_draws(object, slots, nsim)
+    if (is.null(newdata)) {
+      return(predictive_draws(object, full_slots(data, observed_cells(data)), nsim))
+    }
+    slots <- named_slots(data, newdata_cells(data, newdata))
+    predictive_draws(object, slots, nsim, function(values) values[slots$place])
   }
-  simulation_frame(replicate_data, nsim, seed, object$nobs)
+  simulation_frame(replicate_data, nsim, seed, nrow(newdata) %||% object$nobs)
 }
 
 point_estimates <- function(fit, slots, estimator, type = "response") {

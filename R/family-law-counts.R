@@ -77,6 +77,7 @@ log_count_law <- function(quadratic, ...) {
     check_values = function(check, values) check(values >= 0, "a count, at least 0"),
     means = function(fit, slots) log_normal_moments(fit, slots)$mean,
     at_predictor = function(fit, slots, eta) exp(eta),
+    first_predictor = function(values) log(values + 0.5),
     typical = function(fit, slots) round(response_means(fit, slots)),
     credible = function(fit, slots, level) {
       cells <- log_normal_moments(fit, slots)

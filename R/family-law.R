@@ -28,7 +28,7 @@ new_law <- function(...) {
     typical = function(fit, slots) response_means(fit, slots),
     finds_alpha = function(count) FALSE, target = identity,
     note_misfit = function(values, means) NULL,
-    family_predictor = identity,
+    family_predictor = identity, first_predictor = function(values) 0 * values,
     loss = function(fit, slots, values) -law_of(fit)$scores(fit, slots, values)$log_score
   ), list(...))
 }

@@ -46,7 +46,7 @@ distinct_ids <- function(x, column) {
   }
   x <- true_values(x)
   if (is.factor(x)) {
-    return(list(ids = factor(levels(x), levels(x)), code = as.integer(x)))
+    return(list(ids = factor(levels(x), levels(x), ordered = is.ordered(x)), code = as.integer(x)))
   }
   if (is_small_index(x)) {
     # Counting is several times faster than hashing.

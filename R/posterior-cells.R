@@ -60,6 +60,9 @@ noise_factors <- function(posterior, slots) {
 # What the factors alone give, with a column for each of the first `outputs` of: the mean, the
 # standard deviation, and a sampler's quantiles at `tail` and 1 - `tail`.
 factor_summary <- function(posterior, slots, outputs, control, tail = 0) {
+  if (has_order(posterior)) {
+    return(ordered_summary(posterior, slots, outputs, control))
+  }
   summarise <- if (length(posterior$modes) > 2) tensor_summary else cpp_summarise_cells
   summarise(posterior, slots, outputs, tail, control)
 }

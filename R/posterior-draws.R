@@ -9,6 +9,9 @@ natural_draws <- function(posterior) if (posterior$draws > 1) posterior$draws el
 # numbers among the `picked`, and a column of `cells` for each.
 each_draw_block <- function(posterior, slots, picked, control, use) {
   force(picked)
+  if (has_order(posterior)) {
+    return(each_ordered_block(posterior, slots, picked, control, use))
+  }
   whole <- slots
   with_links <- link_drawer(posterior, slots, control)
   for (k in seq_along(posterior$modes)) {

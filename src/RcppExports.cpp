@@ -384,6 +384,96 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ordered_model
+SEXP cpp_ordered_model(const Rcpp::List& problem, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_model(SEXP problemSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_model(problem, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_copy
+SEXP cpp_ordered_copy(SEXP pointer);
+RcppExport SEXP _quasibayes_cpp_ordered_copy(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_copy(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_round
+Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_round(SEXP pointerSEXP, SEXP roundSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type round(roundSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_round(pointer, round, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_state
+Rcpp::List cpp_ordered_state(SEXP pointer);
+RcppExport SEXP _quasibayes_cpp_ordered_state(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_state(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_deviations
+Rcpp::List cpp_ordered_deviations(SEXP pointer, int count, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_deviations(SEXP pointerSEXP, SEXP countSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_deviations(pointer, count, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_slopes
+Rcpp::NumericMatrix cpp_ordered_slopes(SEXP pointer, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_slopes(SEXP pointerSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_slopes(pointer, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ordered_draw
+Rcpp::List cpp_ordered_draw(SEXP pointer, int chain, int sweep, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_draw(SEXP pointerSEXP, SEXP chainSEXP, SEXP sweepSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type chain(chainSEXP);
+    Rcpp::traits::input_parameter< int >::type sweep(sweepSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ordered_draw(pointer, chain, sweep, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_conditionals
+Rcpp::List cpp_conditionals(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_conditionals(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_conditionals(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_regression_vb
 Rcpp::List cpp_regression_vb(const Rcpp::List& problem, const Rcpp::List& start, SEXP family, const Rcpp::List& control, const Rcpp::Function& report);
 RcppExport SEXP _quasibayes_cpp_regression_vb(SEXP problemSEXP, SEXP startSEXP, SEXP familySEXP, SEXP controlSEXP, SEXP reportSEXP) {
@@ -644,6 +734,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
     {"_quasibayes_cpp_best_kernels", (DL_FUNC) &_quasibayes_cpp_best_kernels, 0},
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
+    {"_quasibayes_cpp_ordered_model", (DL_FUNC) &_quasibayes_cpp_ordered_model, 2},
+    {"_quasibayes_cpp_ordered_copy", (DL_FUNC) &_quasibayes_cpp_ordered_copy, 1},
+    {"_quasibayes_cpp_ordered_round", (DL_FUNC) &_quasibayes_cpp_ordered_round, 3},
+    {"_quasibayes_cpp_ordered_state", (DL_FUNC) &_quasibayes_cpp_ordered_state, 1},
+    {"_quasibayes_cpp_ordered_deviations", (DL_FUNC) &_quasibayes_cpp_ordered_deviations, 3},
+    {"_quasibayes_cpp_ordered_slopes", (DL_FUNC) &_quasibayes_cpp_ordered_slopes, 2},
+    {"_quasibayes_cpp_ordered_draw", (DL_FUNC) &_quasibayes_cpp_ordered_draw, 4},
+    {"_quasibayes_cpp_conditionals", (DL_FUNC) &_quasibayes_cpp_conditionals, 2},
     {"_quasibayes_cpp_regression_vb", (DL_FUNC) &_quasibayes_cpp_regression_vb, 5},
     {"_quasibayes_cpp_regression_ep", (DL_FUNC) &_quasibayes_cpp_regression_ep, 4},
     {"_quasibayes_cpp_regression_run", (DL_FUNC) &_quasibayes_cpp_regression_run, 4},

@@ -7,7 +7,7 @@ namespace qb::bind {
 namespace {
 
 tensor::Places tensor_places(const Rcpp::List& index, const std::vector<Index>& sizes) {
-  require(sizes.size() >= 3 && static_cast<std::size_t>(index.size()) == sizes.size(), "index");
+  require(sizes.size() >= 2 && static_cast<std::size_t>(index.size()) == sizes.size(), "index");
   tensor::Places places{Rf_xlength(VECTOR_ELT(index, 0)), {}};
   for (R_xlen_t k = 0; k < index.size(); ++k) {
     require(sizes[k] > 0, "sizes");
@@ -18,6 +18,7 @@ tensor::Places tensor_places(const Rcpp::List& index, const std::vector<Index>& 
 
 std::vector<Index> mode_sizes(const Rcpp::List& data) {
   const auto sizes = field<std::vector<int>>(data, "sizes");
+  require(sizes.size() >= 3, "sizes");
   return {sizes.begin(), sizes.end()};
 }
 

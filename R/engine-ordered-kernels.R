@@ -1,0 +1,45 @@
+# The kernels that an ordered fit starts from, and their priors (src/models/ordered/kernel.h).
+
+kernel_shapes <- c("own", "level", "slope", "constant", "season", "second season")
+
+# `orders` has none, one or two axes' orders. Without a `constant`, offsets hold each sheet's level.
+start_kernel <- function(orders, constant) {
+  axes <- c(lapply(orders, kernel_axis), rep(list(no_kernel_axis), 2 - length(orders)))
+  weights <- outer(axes[[1]]$shapes, axes[[2]]$shapes)
+  if (!constant && length(orders) > 0) weights[4, if (length(orders) == 2) 4 else 1] <- 0
+  logs <- c(log(weights / sum(weights)), axes[[1]]$lengths, axes[[2]]$lengths)
+  list(
+    spans = as.integer(c(axes[[1]]$span, axes[[2]]$span)),
+    periods = cbind(axes[[1]]$periods, axes[[2]]$periods), logs = logs, means = logs,
+    sds = rep(c(3, 1.5), c(36, 12))
+  )
+}
+
+no_kernel_axis <- list(span = 0, periods = c(0, 0), shapes = c(1, 0, 0, 0, 0, 0), lengths = double(6))
+
+# A level and a slope last for a fifth of the span, and a season for ten of its periods.
+kernel_axis <- function(order) {
+  span <- max(ticks_of(order), 1)
+  periods <- pmax(order$periods, 1)
+  sharpness <- pmax(periods / order$usual, 2)
+  list(
+    span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, 1, order$periods > 0),
+    lengths = log(c(span / 5, span / 5, rbind(10 * periods, sharpness)))
+  )
+}
+
+# The prior of a mode's lines, which are given by their sorted `ticks`.
+line_kernel <- function(order, ticks) {
+  c(start_kernel(list(order), TRUE), list(positions = as.integer(ticks)))
+}
+
+# A site's variance is all of its noise.
+with_fixed_nugget <- function(kernel) {
+  kernel$logs[1] <- kernel$means[1] <- kernel$sds[1] <- 0
+  kernel
+}
+
+# What predictions need of a `start` that has learnt its `logs`.
+learnt_kernel <- function(start, logs) c(start[c("spans", "periods")], list(logs = logs))
+
+nugget_of <- function(kernel) exp(kernel$logs[1])

@@ -1,0 +1,108 @@
+# Fitting an ordered model. A *round* learns the kernels, may add components, and sweeps.
+
+ordered_run <- function(problem, request, control) {
+  sampled <- request$method == "gibbs"
+  own <- optimiser_control(if (sampled) inner_control(control) else control, problem)
+  sites <- first_sites(problem)
+  problem$values <- sites$values %||% problem$values
+  problem$sites$noise <- sites$noise %||% problem$sites$noise
+  model <- cpp_ordered_model(problem, own)
+  found <- run_core(\(report) ordered_search(model, problem, sites, request, own, report), own, FALSE)
+  problem$values <- found$sites$values %||% problem$values
+  problem$sites$noise <- found$sites$noise %||% problem$sites$noise
+  means <- ordered_posterior(cpp_ordered_state(model), problem, found$sites)
+  run <- list(means = means, trace = found$trace, converged = found$converged, control = own)
+  if (sampled) {
+    return(ordered_chains(model, run, problem, request, control))
+  }
+  count <- request$deviations %||% deviation_count(length(problem$values))
+  drawn <- run_core(\(report) cpp_ordered_deviations(model, count, own), own, FALSE)
+  run$posterior <- with_deviations(means, drawn, count, problem)
+  run$posterior$order$slope_covariance <- cpp_ordered_slopes(model, own)
+  run
+}
+
+# They stand for the posterior's covariance, which matters most where the cells are few.
+deviation_count <- function(cells) as.integer(min(max(6e4 / cells, 12), 40))
+
+# The rank doubles for as long as most new components live. Then rounds go on until the objective
+# gains less than the tolerance for each cell.
+ordered_search <- function(model, problem, sites, request, control, report) {
+  fixed <- !is.null(request$settings$rank)
+  trace <- list()
+  sweeps <- 0
+  round <- function(count, kernel_steps, added = 0) {
+    if (sweeps > 0) sites <<- next_sites(sites, model, problem, control)
+    result <- cpp_ordered_round(model, c(sites[c("values", "noise")][!is.null(sites)], list(
+      sweeps = count, kernel_steps = kernel_steps, added = added, number = length(trace),
+      solver_steps = 4, solver_tolerance = 0.05, learns = TRUE, drops = !fixed
+    )), control)
+    sweeps <<- sweeps + count
+    trace[[length(trace) + 1]] <<- c(sweep = sweeps, objective = result[1], columns = result[2])
+    report(sweeps)
+    result
+  }
+  round(2, 0)
+  last <- round(2, 8)
+  added <- if (fixed) problem$ceiling else min(4, problem$ceiling)
+  while (added > 0 && sweeps < control$iterations) {
+    before <- last[2]
+    round(6, 2, added)
+    last <- round(4, 3)
+    added <- if (last[2] - before >= 0.7 * added) min(last[2], problem$ceiling - last[2]) else 0
+  }
+  converged <- FALSE
+  while (!converged && sweeps < control$iterations) {
+    gain <- last[1] - (last <- round(4, 2))[1]
+    converged <- control$tolerance > 0 && gain < 4 * control$tolerance * length(problem$values) &&
+      (sites$change %||% 0) < 0.02
+  }
+  list(trace = as.data.frame(do.call(rbind, trace)), converged = converged, sites = sites)
+}
+
+# A table of the core's lines as one of slots.
+by_slot <- function(table, ranks) if (is.null(ranks)) table else cbind(table[, ranks, drop = FALSE], double(nrow(table)))
+
+# The `modes` and `slopes` of the core's list of tables.
+block_modes <- function(tables, problem) {
+  count <- length(problem$sizes)
+  modes <- lapply(seq_len(count), function(k) {
+    own <- lapply(tables[c(k, count + k)], by_slot, problem$ranks[[k]])
+    list(factors = own[[1]], offsets = if (problem$offsets) own[[2]], covariance = NULL)
+  })
+  list(modes = modes, slopes = tables[[2 * count + 1]])
+}
+
+# The posterior at the means, as R/posterior-order.R describes it.
+ordered_posterior <- function(state, problem, sites = NULL) {
+  arrays <- c(block_modes(pluck(state$blocks, "means"), problem), draws = 1L)
+  count <- length(problem$sizes)
+  for (k in seq_len(count)) {
+    levels <- lapply(state$levels[[k]], \(own) by_slot(t(own), problem$ranks[[k]]))
+    arrays$modes[[k]]$weights <- 1 / replace(levels$variances, levels$variances == 0, 1)
+    arrays$modes[[k]]$freedom <- levels$freedom
+  }
+  lines <- lapply(problem$axes + 1, function(k) {
+    part <- function(block) {
+      list(kernel = learnt_kernel(problem$priors[[k]], block$logs), strengths = block$strengths)
+    }
+    list(
+      ticks = problem$priors[[k]]$positions, slots = order(problem$ranks[[k]]),
+      factors = part(state$blocks[[k]]), offsets = part(state$blocks[[count + k]])
+    )
+  })
+  kernel <- learnt_kernel(problem$kernel, state$logs)
+  arrays$order <- list(
+    modes = problem$axes + 1L, kernel = kernel, lines = lines, slots = problem$slots,
+    sites = problem$sites, values = problem$values, level = sites$level %||% 0
+  )
+  sigma <- if (is.null(sites)) sqrt(nugget_of(kernel)) else sites$sigma
+  arrays$nuisance <- if (length(sites$nuisance) > 0) list(mean = sites$nuisance)
+  noise <- if (is.null(sigma)) list() else list(sigma = sigma)
+  new_factor_posterior(arrays, "qb_ordered", problem$units$centre, problem$units$scale, noise)
+}
+
+with_deviations <- function(posterior, tables, count, problem) {
+  posterior$order$deviations <- c(block_modes(tables, problem), draws = count)
+  posterior
+}

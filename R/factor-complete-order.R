@@ -1,0 +1,153 @@
+# Finding which modes of a completion are ordered, when the call does not say.
+
+# The request with its data's orders, and with the engine that they and any covariates need.
+with_found_order <- function(request, given, control) {
+  ordered <- given$ordered
+  engine <- paste0("ordered_", if (length(request$data$axes) > 2) "tensor" else "matrix")
+  is_asked <- !is.null(ordered) && !isFALSE(ordered)
+  if (is_asked || !is.null(request$data$covariates)) check_takes_order(request, given, control, engine)
+  orders <- if (is_asked) {
+    asked_orders(request$data, ordered)
+  } else if (is.null(ordered) && takes_order(request, given, control, engine)) {
+    found_orders(request, engine, control)
+  }
+  request$data <- with_orders(request$data, orders)
+  if (needs_ordered_engine(request$data)) request[c("engine", "start")] <- list(engine, NULL)
+  if (has_order(request$start$posterior)) request$start <- NULL
+  request
+}
+
+check_takes_order <- function(request, given, control, engine) {
+  engine <- engines[[engine]]()
+  family <- request$settings$family
+  check_requests(completion_requests(given), engine, family)
+  refusal <- if (is.null(engine_family(engine, family$family, family$link))) {
+    paste("the", family$family, "family")
+  } else if (request$method == "gibbs" && !family_law(family)$is_plain) {
+    'method = "gibbs", unless it is Gaussian'
+  } else if (!is.null(control$run$path)) {
+    "a checkpoint"
+  }
+  if (!is.null(refusal)) abort("{engine$subject} does not take {refusal}.", engine$advice)
+}
+
+# A start without an order, a chosen temperature and a given prior all ask for the plain model.
+takes_order <- function(request, given, control, engine) {
+  plain <- !is.null(request$start) && !has_order(request$start$posterior) ||
+    identical(given$alpha, "auto") || !identical(given$prior, qb_prior_lowrank())
+  !plain && tryCatch(is.null(check_takes_order(request, given, control, engine)), qb_error = \(e) FALSE)
+}
+
+asked_orders <- function(data, ordered) {
+  names <- mode_names(data)
+  if (is.character(ordered) && data$source != "long" && length(names) == 2) {
+    names <- ifelse(c("rows", "columns") %in% ordered, c("rows", "columns"), names)
+  }
+  if (!is.character(ordered) && !is.numeric(ordered)) {
+    refuse_argument(ordered, "ordered", "names or numbers of modes, FALSE or NULL")
+  }
+  modes <- unique(chosen_places(names, ordered, arg = "ordered"))
+  if (length(modes) > 2) abort("At most two modes can be ordered.")
+  lapply(modes, function(k) {
+    order <- axis_order(data, k, asked = TRUE) %||% abort(
+      "{.field {names[k]}} holds text, which has no order.",
+      "Make it dates, numbers, or a factor with its levels in order."
+    )
+    c(order, mode = k)
+  })
+}
+
+with_orders <- function(data, orders) {
+  for (place in seq_along(orders)) {
+    order <- with_ticks(orders[[place]])
+    k <- order$mode
+    order[c("mode", "place", "periods")] <- list(NULL, place, season_periods(data, k, order))
+    data$axes[[k]]$order <- Filter(Negate(is.null), order)
+    # Along an order, a blank row is a gap.
+    data$axes[[k]]$blank <- NULL
+  }
+  data
+}
+
+# ---- The search: a quick look at each candidate, and then a trial.
+
+timed_kinds <- c("dates", "series", "numbers")
+
+# Thinner than this, whole numbers are the IDs of ratings far more often than they are times.
+least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
+
+found_orders <- function(request, engine, control) {
+  data <- request$data
+  orders <- Filter(length, lapply(seq_along(data$axes), likely_order, data = data))
+  orders <- orders[order(-vapply(orders, `[[`, 0, "rho"))]
+  timed <- Filter(function(order) order$kind %in% timed_kinds, orders)
+  orders <- utils::head(if (length(timed) > 0) timed else orders, 2)
+  # Only an order can predict a new time, and neighbours so alike settle that it does.
+  is_clear <- length(timed) > 0 && orders[[1]]$rho > 0.5 && orders[[1]]$z > 3
+  if (length(orders) > 0 && (is_clear || order_serves(request, orders, engine, control))) orders
+}
+
+likely_order <- function(k, data) {
+  is_thin <- data$count < least_density[[data$source]] * prod(used_sizes(data))
+  if (used_sizes(data)[k] < 6 || is_thin && !inherits(data$axes[[k]]$ids, c("Date", "POSIXt"))) {
+    return(NULL)
+  }
+  order <- axis_order(data, k)
+  if (is.null(order)) {
+    return(NULL)
+  }
+  likeness <- neighbour_likeness(data, k, order$times)
+  is_dated <- order$kind %in% c("dates", "series")
+  least <- if (is_dated) c(-1, 1.5) else c(0.2, min(3, 0.55 * sqrt(used_sizes(data)[k])))
+  is_seasonal <- is_dated && !is.null(found_period(data, k, with_ticks(order)))
+  if (all(likeness > least) || is_seasonal) c(order, likeness, mode = k)
+}
+
+# Both models are fitted to part of the data less some cells, and the order must do clearly better
+# on those.
+order_serves <- function(request, orders, engine, control) {
+  data <- trial_block(with_orders(request$data, orders))
+  if (data$count < 40) {
+    return(FALSE)
+  }
+  split <- split_data(data, trial_places(data), control)
+  request[c("method", "start", "deviations")] <- list("vb", NULL, 1L)
+  alpha <- if (is.numeric(request$settings$alpha)) request$settings$alpha else 1
+  request$settings <- within_data(request$settings, split$train, alpha, engine_of(request))
+  request$settings$max_rank <- min(request$settings$max_rank, 16L)
+  control <- inner_control(control, iterations = 60, tolerance = 2e-3, progress = FALSE)
+  errors <- mapply(function(name, train) {
+    fit <- suppressWarnings(suppressMessages(
+      fit_factors(replace(request, c("engine", "data"), list(name, train)), control)
+    ))
+    slots <- full_slots(fit$data, split$test)
+    abs(response_means(fit, slots) - law_of(fit)$target(split$test$value)) / mode_scales(fit$posterior, slots)
+  }, c(if (is.null(data$covariates)) request$engine else engine, engine), list(without_order(split$train), split$train))
+  gains <- errors[, 1] - errors[, 2]
+  mean(gains) > max(0.03 * mean(errors[, 1]), 2 * stats::sd(gains) / sqrt(length(gains)))
+}
+
+# About 6,000 cells: the last lines of the ordered modes, and any of the others.
+trial_block <- function(data) {
+  sizes <- used_sizes(data)
+  kept <- sizes
+  while (data$count * prod(kept / sizes) > 6000) kept[which.max(kept)] <- ceiling(0.8 * max(kept)) - 1
+  inside <- Map(function(axis, index, count) {
+    lines <- axis$used[evenly(length(axis$used), count)]
+    if (!is.null(axis$order)) lines <- utils::tail(axis$used[order(axis$order$times[axis$used])], count)
+    index %in% lines
+  }, data$axes, data$index, kept)
+  outside <- which(!Reduce(`&`, inside))
+  if (length(outside) %in% c(0, data$count)) data else split_data(data, outside, NULL)$train
+}
+
+# A tenth of the cells, and a few whole lines of a mode whose times could be asked for.
+trial_places <- function(data) {
+  k <- ordered_modes(data)[1]
+  axis <- data$axes[[k]]
+  has_gaps <- axis$order$kind %in% timed_kinds || any(diff(axis$used) > 1)
+  with_own_seed(1, {
+    lines <- if (has_gaps) axis$used[sample.int(length(axis$used), ceiling(length(axis$used) / 20))]
+    which(stats::runif(data$count) < max(0.1, min(0.25, 50 / data$count)) | data$index[[k]] %in% lines)
+  })
+}

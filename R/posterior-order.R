@@ -1,0 +1,213 @@
+# The posterior of a model with ordered modes. A cell's predictor is its factors' part, with its
+# covariates' `slopes`, plus the noise that persists.
+#
+# Its `order` has the ordered `modes`, the noise's `kernel`, and the sorted `sites`, `slots` and
+# `values` of the observations, from which that noise is kriged. For each ordered mode, `lines` has
+# the priors that take its factors and offsets to new ticks. A variational fit's `deviations` are
+# draws about its means, and a sampler's `modes` hold its draws.
+
+has_order <- function(posterior) inherits(posterior, "qb_ordered")
+
+# The most observations that a cell is kriged from.
+kriged_neighbours <- 32
+
+# Slots that differ only in their ordered `modes` share a key. `sizes` count the used lines.
+sheet_keys <- function(slots, modes, sizes) {
+  keys <- 0
+  for (k in rev(setdiff(seq_along(sizes), modes))) keys <- keys * (sizes[[k]] + 1) + slots$index[[k]] - 1
+  rep_len(keys, cell_count(slots))
+}
+
+cell_sites <- function(slots, sheets, noise) {
+  ticks <- c(slots$ticks, list(0, 0))
+  count <- cell_count(slots)
+  list(
+    sheet = as.integer(sheets), along = rep_len(as.integer(ticks[[1]]), count),
+    across = rep_len(as.integer(ticks[[2]]), count), noise = rep_len(as.double(noise), count)
+  )
+}
+
+site_order <- function(sites) order(sites$sheet, sites$across, sites$along, method = "radix")
+
+# The regression of each target on some of the `sites`: its `weights`, with a column for each site,
+# and its `variances`. If it is `joint`, earlier targets have columns too.
+regression_on <- function(kernel, sites, targets, control, joint = FALSE) {
+  for (axis in 1:2) {
+    name <- c("along", "across")[axis]
+    first <- min(targets[[name]], 0L)
+    kernel$spans[axis] <- max(targets[[name]], kernel$spans[axis]) - first
+    if (first < 0) sites[[name]] <- sites[[name]] - first
+    targets[[name]] <- targets[[name]] - first
+  }
+  sorted <- site_order(targets)
+  found <- cpp_conditionals(list(
+    kernel = kernel, sites = sites, targets = lapply(targets, `[`, sorted), joint = joint,
+    most = kriged_neighbours
+  ), control)
+  width <- length(sites$sheet) + joint * length(sorted)
+  taken <- sequence(found$counts, (seq_along(sorted) - 1) * kriged_neighbours + 1)
+  list(
+    targets = rep(sorted, found$counts), places = found$places[taken] + 1L, slopes = found$slopes[taken],
+    variances = replace(found$variances, sorted, found$variances), sorted = sorted, width = width
+  )
+}
+
+# Each target's sum of its slopes times the rows of `values`, which are those of the given `places`.
+regressed <- function(regression, values, places = seq_len(regression$width)) {
+  weights <- Matrix::sparseMatrix(
+    regression$targets, match(regression$places, places), x = regression$slopes,
+    dims = c(length(regression$sorted), length(places)), repr = "T", check = FALSE
+  )
+  Matrix::as.matrix(weights %*% values)
+}
+
+# A function that draws the errors of a joint regression, a column for each draw.
+error_drawer <- function(regression) {
+  count <- length(regression$sorted)
+  earlier <- which(regression$places > regression$width - count)
+  turn <- order(regression$sorted)
+  steps <- Matrix::sparseMatrix(
+    c(seq_len(count), turn[regression$targets[earlier]]),
+    c(seq_len(count), regression$places[earlier] - regression$width + count),
+    x = c(rep(1, count), -regression$slopes[earlier]), dims = c(count, count), triangular = TRUE
+  )
+  spreads <- sqrt(regression$variances[regression$sorted])
+  function(draws) {
+    normals <- matrix(spreads * stats::rnorm(count * draws), count)
+    Matrix::as.matrix(Matrix::solve(steps, normals))[turn, , drop = FALSE]
+  }
+}
+
+# An ID that has no time lies so far away that nothing tells of it.
+with_far_ticks <- function(slots, order) {
+  slots$ticks <- Map(\(ticks, span) replace(ticks, is.na(ticks), 20 * span + 20), slots$ticks, order$kernel$spans[seq_along(slots$ticks)])
+  slots
+}
+
+# The regression of the cells' persistent noise on the observations.
+noise_regression <- function(posterior, slots, control, joint = FALSE) {
+  order <- posterior$order
+  keys <- function(slots) sheet_keys(slots, order$modes, slot_counts(posterior) - 1)
+  known <- keys(cells_at(order$slots, which(!duplicated(order$sites$sheet))))
+  asked <- keys(slots)
+  targets <- cell_sites(slots, match(asked, union(known, asked)), 0)
+  regression_on(order$kernel, order$sites, targets, control, joint)
+}
+
+# The mean of the factors' part at some slots.
+factor_part <- function(posterior, slots, control) {
+  slopes <- mean_of_draws(t(t(c(posterior$slopes))), posterior$draws)
+  tensor_means(posterior, slots, control) + covariate_part(slots, slopes) + posterior$order$level
+}
+
+covariate_part <- function(slots, slopes) {
+  if (length(slopes) == 0) 0 else do.call(cbind, slots$covariates) %*% matrix(slopes, length(slots$covariates))
+}
+
+# Its deviations from that mean, with a column for each.
+factor_deviations <- function(posterior, slots, control) {
+  away <- posterior$order$deviations
+  if (is.null(away)) {
+    draws <- tensor_draws(posterior, slots, control) + covariate_part(slots, posterior$slopes)
+    return(draws - rowMeans(draws))
+  }
+  rank <- factor_count(posterior)
+  means <- lapply(posterior$modes, \(mode) mode$factors[rep(seq_len(rank), away$draws), , drop = FALSE])
+  total <- covariate_part(slots, away$slopes) +
+    if (has_offsets(away)) slot_sums(away, slots, \(mode) t(mode$offsets)) else 0
+  for (k in seq_along(means)) {
+    tables <- replace(means, k, list(away$modes[[k]]$factors))
+    total <- total + slot_products(tables, slots, rep(1, rank), control, away$draws)
+  }
+  total
+}
+
+deviation_total <- function(posterior) posterior$order$deviations$draws %||% posterior$draws
+
+# The cells' `mean`, the `variance` of their persistent noise and, if they are wanted, the
+# `deviations` that the factors leave in them. Kriging takes back what the neighbours share.
+kriged_cells <- function(posterior, slots, control, with_deviations) {
+  order <- posterior$order
+  out <- list(mean = c(factor_part(posterior, slots, control)), variance = 0)
+  if (with_deviations) out$deviations <- factor_deviations(posterior, slots, control)
+  if (length(order$modes) == 0) {
+    return(out)
+  }
+  regression <- noise_regression(posterior, slots, control)
+  places <- unique(regression$places)
+  near <- cells_at(order$slots, places)
+  rest <- order$values[places] + order$level - factor_part(posterior, near, control)
+  if (with_deviations) rest <- cbind(rest, factor_deviations(posterior, near, control))
+  kriged <- regressed(regression, rest, places)
+  out$mean <- out$mean + kriged[, 1]
+  out$variance <- regression$variances * noise_factors(posterior, slots)^2
+  if (with_deviations) out$deviations <- out$deviations - kriged[, -1, drop = FALSE]
+  out
+}
+
+# As factor_summary(), for one or two outputs.
+ordered_summary <- function(posterior, slots, outputs, control) {
+  if (cell_count(slots) == 0) {
+    return(matrix(0, 0, outputs))
+  }
+  wider <- with_new_lines(posterior, with_far_ticks(slots, posterior$order), control)
+  width <- 3 * kriged_neighbours + (outputs > 1) * 4 * deviation_total(posterior)
+  sorted <- do.call(order, c(rev(slots$index), method = "radix"))
+  if (length(slots$ticks) > 0) {
+    sorted <- order(sheet_keys(slots, posterior$order$modes, slot_counts(posterior) - 1))
+  }
+  summary <- by_blocks(length(sorted), width / 4, function(block) {
+    own <- cells_at(wider$slots, sorted[block])
+    cells <- kriged_cells(wider$posterior, own, control, outputs > 1)
+    if (outputs == 1) {
+      return(cbind(cells$mean))
+    }
+    unknown <- new_line_variances(wider, own, control)
+    cbind(cells$mean, sqrt(cells$variance + rowMeans(cells$deviations^2) + unknown))
+  })
+  unname(summary[order(sorted), , drop = FALSE])
+}
+
+#' @export
+cell_intervals.qb_ordered <- cell_intervals.qb_variational
+
+# As each_draw_block().
+each_ordered_block <- function(posterior, slots, picked, control, use) {
+  units <- cell_units(posterior, slots)
+  count <- cell_count(slots)
+  check_memory(count * (4 * deviation_total(posterior) + 200), "Drawing the cells", "Ask for fewer")
+  wider <- with_new_lines(posterior, with_far_ticks(slots, posterior$order), control)
+  cells <- kriged_cells(wider$posterior, wider$slots, control, TRUE)
+  draw_lines <- new_line_drawer(wider, control)
+  draw_noise <- persistent_drawer(wider$posterior, wider$slots, control)
+  size <- ncol(cells$deviations)
+  each_block(length(picked), 4 * count + size, function(block) {
+    away <- if (posterior$draws > 1) {
+      cells$deviations[, picked[block], drop = FALSE]
+    } else {
+      cells$deviations %*% matrix(stats::rnorm(size * length(block)) / sqrt(size), size)
+    }
+    drawn <- cells$mean + away + draw_lines(length(block)) + draw_noise(length(block))
+    sigma <- rep(posterior$scale * (posterior$noise$sigma %||% 0), length(block))
+    use(block, sigma, units$centre + units$scale * drawn)
+  })
+}
+
+# An unordered line's level of noise is drawn too, since it scales all of that line's errors alike.
+persistent_drawer <- function(posterior, slots, control) {
+  modes <- posterior$order$modes
+  if (length(modes) == 0 || cell_count(slots) == 0) {
+    return(function(draws) 0)
+  }
+  draw_errors <- error_drawer(noise_regression(posterior, slots, control, joint = TRUE))
+  function(draws) {
+    errors <- draw_errors(draws) * noise_factors(posterior, slots)
+    for (k in setdiff(seq_along(slots$index), modes)) {
+      lines <- unique(slots$index[[k]])
+      freedom <- posterior$modes[[k]]$freedom[lines]
+      scales <- matrix(freedom / stats::rchisq(length(lines) * draws, freedom), length(lines))
+      errors <- errors * sqrt(scales)[match(slots$index[[k]], lines), , drop = FALSE]
+    }
+    errors
+  }
+}

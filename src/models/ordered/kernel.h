@@ -1,0 +1,70 @@
+// A stationary covariance over one or two ordered axes, whose positions are whole numbers.
+//
+// It is a weighted sum of products of one *shape* along each axis. The product of the two `own`
+// shapes is the *nugget*, which even a repeat of a cell does not share.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "math/linear.h"
+
+namespace qb::ordered {
+
+// Own, level (exponential), slope (Matern 3/2), constant, and two seasons.
+constexpr Index kShapes = 6;
+constexpr Index kSeasons = 2;
+
+// The level's and the slope's reach, and each season's reach and sharpness.
+constexpr Index kLengths = 6;
+
+// The logarithms of the weights, the first axis's shape changing fastest, and of each axis's lengths.
+constexpr Index kWeights = kShapes * kShapes;
+constexpr Index kKernelParameters = kWeights + 2 * kLengths;
+
+struct Axis {
+  Index span = 0;                          // the longest lag
+  std::array<double, kSeasons> periods{};  // 0 for none
+};
+
+using Axes = std::array<Axis, 2>;
+using Lag = std::array<std::int32_t, 2>;
+
+class Kernel {
+ public:
+  // A weight whose logarithm is minus infinity is not in use.
+  Kernel(const Axes& axes, Vector logs);
+
+  const Axes& axes() const { return axes_; }
+  const Vector& logs() const { return logs_; }
+  double nugget() const { return nugget_; }
+
+  // The places of the parameters that are in use.
+  const std::vector<Index>& used() const { return used_; }
+
+  // Without the nugget.
+  double operator()(Lag lag) const {
+    if (axes_[1].span == 0) return line_[lag[0]];
+    return shapes_[0].col(lag[0]).dot(summed_[1].col(lag[1]));
+  }
+
+  // In each of the used parameters. `own` is the nugget's multiple, which is 0 between two cells.
+  void slopes(Lag lag, double own, double* out) const;
+
+ private:
+  using Shapes = Eigen::Matrix<double, kShapes, Eigen::Dynamic>;
+
+  void tabulate(int axis);
+
+  Axes axes_;
+  Vector logs_;
+  Eigen::Matrix<double, kShapes, kShapes> weights_;
+  double nugget_;
+  std::vector<Index> used_;
+  // For each axis and lag: the shapes, their slopes in the lengths, and their weighted sum for each
+  // shape of the other axis.
+  std::array<Shapes, 2> shapes_, slopes_, summed_;
+  Vector line_;
+};
+
+}  // namespace qb::ordered
