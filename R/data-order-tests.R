@@ -15,7 +15,7 @@ some_fibres <- function(data, k, times, most) {
   cells_at(cells, rank(-times)[cells$index[[k]]] <= stretch)
 }
 
-# Each cell's `fibre` and `line`, and its `score`: its value's rank in its fibre, about 0. They are
+# Each cell's `fibre`, `line` and `value`, and its `score`: its rank in its fibre, about 0. They are
 # in order within each fibre.
 fibre_scores <- function(cells, k, times) {
   keys <- fibre_keys(cells, k)
@@ -27,15 +27,19 @@ fibre_scores <- function(cells, k, times) {
   ranks <- (rowsum(sequence(counts), runs, reorder = FALSE) / tabulate(runs))[runs]
   line <- cells$index[[k]][sorted]
   in_time <- order(fibre, times[line])
-  list(fibre = fibre, line = line[in_time], score = ((ranks - 0.5) / counts[fibre] - 0.5)[in_time])
+  list(
+    fibre = fibre, line = line[in_time], value = cells$value[sorted[in_time]],
+    score = ((ranks - 0.5) / counts[fibre] - 0.5)[in_time]
+  )
 }
 
 # The rank correlation `rho` of each cell with the next in its fibre, and its `z` against lines in a
-# random order. Fibres may share their lines' effects, so the lines are what is counted.
+# random order. Fibres may share their lines' effects, so the lines are what is counted. The
+# `gap` is their mean difference, as a share of the values.
 neighbour_likeness <- function(data, k, times) {
   cells <- some_fibres(data, k, times, 4000)
   if (cell_count(cells) < 10) {
-    return(c(rho = 0, z = 0))
+    return(c(rho = 0, z = 0, gap = Inf))
   }
   own <- fibre_scores(cells, k, times)
   first <- which(diff(own$fibre) == 0 & diff(own$line) != 0)
@@ -44,7 +48,10 @@ neighbour_likeness <- function(data, k, times) {
   # A fibre's scores add up to 0, which makes any two of them unlike.
   products <- own$score[first] * own$score[first + 1] + variances / (counts[own$fibre[first]] - 1)
   by_line <- rowsum(products, own$line[first])
-  c(rho = sum(products) / (sum(variances) + 1e-9), z = sum(by_line) / sqrt(sum(by_line^2) + 1e-9))
+  c(
+    rho = sum(products) / (sum(variances) + 1e-9), z = sum(by_line) / sqrt(sum(by_line^2) + 1e-9),
+    gap = sum(abs(diff(own$value))[first]) / positive_scale(length(first) * mean(abs(own$value)))
+  )
 }
 
 # A day, a week and a year.
@@ -55,7 +62,7 @@ season_periods <- function(data, k, order) {
   known <- switch(order$kind, dates = calendar_seconds, series = order$frequency) / order$step
   span <- max(ticks_of(order))
   periods <- known[known > 1.9 * order$usual & known < span / 1.2]
-  if (length(periods) < 2 && order$even && span >= 12) {
+  if (length(periods) < 2) {
     found <- found_period(data, k, order)
     if (all(abs(found / periods - round(found / periods)) > 0.1)) periods <- c(periods, found)
   }
@@ -65,6 +72,9 @@ season_periods <- function(data, k, order) {
 
 # The first lag at which the variogram dips nearly as deep as it ever does, if that is deep.
 found_period <- function(data, k, order) {
+  if (!order$even || max(ticks_of(order)) < 12) {
+    return(NULL)
+  }
   gaps <- variogram(some_fibres(data, k, order$times, 2e4), k, ticks_of(order))
   lags <- seq_len(min(length(gaps) %/% 2 + 1, length(gaps) - 1))[-1]
   dips <- 1 - gaps[lags] / cummax(gaps)[lags]

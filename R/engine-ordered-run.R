@@ -49,7 +49,7 @@ ordered_search <- function(model, problem, sites, request, control, report) {
     before <- last[2]
     round(6, 2, added)
     last <- round(4, 3)
-    added <- if (last[2] - before >= 0.7 * added) min(last[2], problem$ceiling - last[2]) else 0
+    added <- if (last[2] - before >= 0.5 * added) min(last[2], problem$ceiling - last[2]) else 0
   }
   converged <- FALSE
   while (!converged && sweeps < control$iterations) {

@@ -24,7 +24,7 @@ ordered_engine <- function(unordered) {
 needs_ordered_engine <- function(data) length(ordered_modes(data)) > 0 || !is.null(data$covariates)
 
 # Past this the persistent noise takes over what more components would hold.
-highest_ordered_rank <- 32
+highest_ordered_rank <- function(data) if (data$count > 5e4) 32 else 64
 
 # The core's cells are sorted into sheets, and its lines by their ticks. An unordered mode has one
 # more line, which is its prior.
@@ -81,7 +81,7 @@ ordered_ceiling <- function(data, settings) {
       "Lower it, or leave it out to have the rank found."
     )
   }
-  ceiling <- min(settings$rank %||% settings$max_rank %||% highest_ordered_rank, highest)
+  ceiling <- min(settings$rank %||% settings$max_rank %||% highest_ordered_rank(data), highest)
   doubles <- 50 * as.double(data$count) + 60 * sum(used_sizes(data)) * (ceiling + 1)
   check_memory(doubles, "A fit with an order", "Give `ordered = FALSE`, or use fewer cells")
   ceiling

@@ -61,8 +61,8 @@ with_orders <- function(data, orders) {
   for (place in seq_along(orders)) {
     order <- with_ticks(orders[[place]])
     k <- order$mode
-    order[c("mode", "place", "periods")] <- list(NULL, place, season_periods(data, k, order))
-    data$axes[[k]]$order <- Filter(Negate(is.null), order)
+    order[c("place", "periods")] <- list(place, season_periods(data, k, order))
+    data$axes[[k]]$order <- order[!names(order) %in% c("mode", "rho", "z", "gap")]
     # Along an order, a blank row is a gap.
     data$axes[[k]]$blank <- NULL
   }
@@ -71,36 +71,48 @@ with_orders <- function(data, orders) {
 
 # ---- The search: a quick look at each candidate, and then a trial.
 
-timed_kinds <- c("dates", "series", "numbers")
+dated_kinds <- c("dates", "series")
+timed_kinds <- c(dated_kinds, "numbers")
 
 # Thinner than this, whole numbers are the IDs of ratings far more often than they are times.
 least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
 
 found_orders <- function(request, engine, control) {
   data <- request$data
-  orders <- Filter(length, lapply(seq_along(data$axes), likely_order, data = data))
-  orders <- orders[order(-vapply(orders, `[[`, 0, "rho"))]
-  timed <- Filter(function(order) order$kind %in% timed_kinds, orders)
-  orders <- utils::head(if (length(timed) > 0) timed else orders, 2)
+  candidates <- Filter(length, lapply(seq_along(data$axes), candidate_order, data = data))
+  likely <- Filter(function(order) is_likely(order, data, order$kind %in% dated_kinds), candidates)
+  if (length(likely) == 0) {
+    return(NULL)
+  }
+  is_timed <- function(order) order$kind %in% timed_kinds
+  first <- best_of(likely, function(order) order$rho + 2 * is_timed(order))
+  # Beside a time, only another time is more than a list of IDs.
+  others <- Filter(function(order) {
+    order$mode != first$mode && is_timed(order) >= is_timed(first) && is_likely(order, data, TRUE)
+  }, candidates)
+  orders <- c(list(first), if (length(others) > 0) list(best_of(others, \(order) -order$gap)))
   # Only an order can predict a new time, and neighbours so alike settle that it does.
-  is_clear <- length(timed) > 0 && orders[[1]]$rho > 0.5 && orders[[1]]$z > 3
-  if (length(orders) > 0 && (is_clear || order_serves(request, orders, engine, control))) orders
+  is_clear <- length(orders) == 1 && is_timed(first) && first$rho > 0.5 && first$z > 3
+  if (is_clear || order_serves(request, orders, engine, control)) orders
 }
 
-likely_order <- function(k, data) {
+best_of <- function(items, score) items[[which.max(vapply(items, score, 0))]]
+
+candidate_order <- function(k, data) {
   is_thin <- data$count < least_density[[data$source]] * prod(used_sizes(data))
   if (used_sizes(data)[k] < 6 || is_thin && !inherits(data$axes[[k]]$ids, c("Date", "POSIXt"))) {
     return(NULL)
   }
   order <- axis_order(data, k)
-  if (is.null(order)) {
-    return(NULL)
-  }
-  likeness <- neighbour_likeness(data, k, order$times)
-  is_dated <- order$kind %in% c("dates", "series")
-  least <- if (is_dated) c(-1, 1.5) else c(0.2, min(3, 0.55 * sqrt(used_sizes(data)[k])))
-  is_seasonal <- is_dated && !is.null(found_period(data, k, with_ticks(order)))
-  if (all(likeness > least) || is_seasonal) c(order, likeness, mode = k)
+  if (!is.null(order)) c(order, neighbour_likeness(data, k, order$times), mode = k)
+}
+
+# A few lines can show only a small z. Chance makes too many seasons for all candidates to be asked.
+is_likely <- function(order, data, by_season) {
+  least <- c(0.2, min(3, 0.55 * sqrt(used_sizes(data)[order$mode])))
+  if (order$kind %in% dated_kinds) least <- c(0, 1.5)
+  all(c(order$rho, order$z) > least) ||
+    by_season && !is.null(found_period(data, order$mode, with_ticks(order)))
 }
 
 # Both models are fitted to part of the data less some cells, and the order must do clearly better
@@ -124,14 +136,18 @@ order_serves <- function(request, orders, engine, control) {
     abs(response_means(fit, slots) - law_of(fit)$target(split$test$value)) / mode_scales(fit$posterior, slots)
   }, c(if (is.null(data$covariates)) request$engine else engine, engine), list(without_order(split$train), split$train))
   gains <- errors[, 1] - errors[, 2]
-  mean(gains) > max(0.03 * mean(errors[, 1]), 2 * stats::sd(gains) / sqrt(length(gains)))
+  mean(gains) > max(0.02 * mean(errors[, 1]), 2 * stats::sd(gains) / sqrt(length(gains)))
 }
 
-# About 6,000 cells: the last lines of the ordered modes, and any of the others.
+# Some thousands of cells: the last lines of the ordered modes, and any of the others.
 trial_block <- function(data) {
   sizes <- used_sizes(data)
   kept <- sizes
-  while (data$count * prod(kept / sizes) > 6000) kept[which.max(kept)] <- ceiling(0.8 * max(kept)) - 1
+  urgency <- ifelse(seq_along(sizes) %in% ordered_modes(data), 1, 4)
+  while (data$count * prod(kept / sizes) > min(max(data$count / 4, 5000), 12000) && max(kept) > 2) {
+    k <- which.max(urgency * (kept - 2))
+    kept[k] <- floor(0.85 * kept[k])
+  }
   inside <- Map(function(axis, index, count) {
     lines <- axis$used[evenly(length(axis$used), count)]
     if (!is.null(axis$order)) lines <- utils::tail(axis$used[order(axis$order$times[axis$used])], count)
@@ -141,13 +157,18 @@ trial_block <- function(data) {
   if (length(outside) %in% c(0, data$count)) data else split_data(data, outside, NULL)$train
 }
 
-# A tenth of the cells, and a few whole lines of a mode whose times could be asked for.
+# Cells that lie as the holes do, if those are neither few nor most, and else a fifth at random. A
+# few whole lines go too, if the mode's other times could be asked for.
 trial_places <- function(data) {
   k <- ordered_modes(data)[1]
-  axis <- data$axes[[k]]
-  has_gaps <- axis$order$kind %in% timed_kinds || any(diff(axis$used) > 1)
+  order <- data$axes[[k]]$order
+  sizes <- used_sizes(data)
+  slots <- cell_slots(data)$index
+  keys <- function(slots) sheet_keys(list(index = slots), integer(), sizes)
   with_own_seed(1, {
-    lines <- if (has_gaps) axis$used[sample.int(length(axis$used), ceiling(length(axis$used) / 20))]
-    which(stats::runif(data$count) < max(0.1, min(0.25, 50 / data$count)) | data$index[[k]] %in% lines)
+    held <- !keys(Map(\(own, size) (own + size %/% 3) %% size + 1, slots, sizes)) %in% keys(slots)
+    if (mean(held) < 0.1 || mean(held) > 0.45) held <- stats::runif(data$count) < 0.2
+    has_gaps <- order$kind %in% timed_kinds || any(diff(data$axes[[k]]$used) > 1)
+    which(held | slots[[k]] %in% sample.int(sizes[k], has_gaps * ceiling(sizes[k] / 20)))
   })
 }

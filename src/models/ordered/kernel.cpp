@@ -6,6 +6,8 @@ namespace {
 constexpr double kHalfTurn = 3.14159265358979323846;
 constexpr std::array<Index, kLengths> kShapeOfLength{1, 2, 4, 4, 5, 5};
 
+constexpr Index kLargestTable = 1 << 16;
+
 // Small enough to vanish, and too large to make denormal numbers.
 double decayed(double distance) { return std::exp(-std::min(distance, 100.0)); }
 
@@ -27,8 +29,12 @@ Kernel::Kernel(const Axes& axes, Vector logs) : axes_(axes), logs_(std::move(log
   }
   summed_[0] = weights_.transpose().lazyProduct(shapes_[0]);
   summed_[1] = weights_.lazyProduct(shapes_[1]);
-  line_ = summed_[0].colwise().sum().transpose();
+  if (axes_[1].span == 0 || axes_[0].span * axes_[1].span < kLargestTable) {
+    table_ = shapes_[0].transpose().lazyProduct(summed_[1]);
+  }
 }
+
+double Kernel::summed(Lag lag) const { return shapes_[0].col(lag[0]).dot(summed_[1].col(lag[1])); }
 
 void Kernel::tabulate(int axis) {
   const Vector lengths = logs_.segment(kWeights + axis * kLengths, kLengths).array().exp();

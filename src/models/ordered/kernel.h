@@ -44,8 +44,7 @@ class Kernel {
 
   // Without the nugget.
   double operator()(Lag lag) const {
-    if (axes_[1].span == 0) return line_[lag[0]];
-    return shapes_[0].col(lag[0]).dot(summed_[1].col(lag[1]));
+    return table_.size() > 0 ? table_(lag[0], lag[1]) : summed(lag);
   }
 
   // In each of the used parameters. `own` is the nugget's multiple, which is 0 between two cells.
@@ -55,6 +54,7 @@ class Kernel {
   using Shapes = Eigen::Matrix<double, kShapes, Eigen::Dynamic>;
 
   void tabulate(int axis);
+  double summed(Lag lag) const;
 
   Axes axes_;
   Vector logs_;
@@ -64,7 +64,7 @@ class Kernel {
   // For each axis and lag: the shapes, their slopes in the lengths, and their weighted sum for each
   // shape of the other axis.
   std::array<Shapes, 2> shapes_, slopes_, summed_;
-  Vector line_;
+  Matrix table_;  // of every lag, unless that is large
 };
 
 }  // namespace qb::ordered

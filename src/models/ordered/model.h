@@ -92,6 +92,7 @@ class Model {
   std::vector<Block> blocks_;
   std::vector<Levels> levels_;
   Conditionals given_;
+  int weighings_ = 0;
   Vector cell_levels_;
   Vector weights_;  // of the innovations
   double total_weight_ = 0;

@@ -68,9 +68,14 @@ class Chooser {
 
   void add(const Sheets& sheets, const Site& target, Index before, Index first_place) {
     found_.clear();
-    sheets.add_candidates(target, before, kernel_.axes(), found_);
-    std::sort(found_.begin(), found_.end());
-    found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
+    if (sources_.among != nullptr) {
+      const auto first = sources_.among->places.begin() + before * sources_.among->width;
+      found_.assign(first, first + sources_.among->counts[before]);
+    } else {
+      sheets.add_candidates(target, before, kernel_.axes(), found_);
+      std::sort(found_.begin(), found_.end());
+      found_.erase(std::unique(found_.begin(), found_.end()), found_.end());
+    }
     for (const std::int32_t place : found_) {
       sites_.push_back(sheets[place]);
       places_.push_back(static_cast<std::int32_t>(first_place + place));
@@ -139,10 +144,10 @@ Conditionals conditionals(const Sheets& targets, const std::vector<Index>& chose
 }
 
 Conditionals whitening(const Sheets& sheets, const Kernel& kernel, Index most,
-                       const Runtime& runtime) {
+                       const Runtime& runtime, const Conditionals* among) {
   constexpr double kLeastGain = 3e-4;
-  return conditionals(sheets, some_places(sheets.size(), sheets.size()), {nullptr, &sheets}, kernel,
-                      most, kLeastGain, runtime);
+  return conditionals(sheets, some_places(sheets.size(), sheets.size()), {nullptr, &sheets, among},
+                      kernel, most, among != nullptr ? 0 : kLeastGain, runtime);
 }
 
 std::vector<Index> some_places(Index count, Index most) {

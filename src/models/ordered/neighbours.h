@@ -48,6 +48,7 @@ struct Conditionals {
 struct Sources {
   const Sheets* all = nullptr;      // any of these
   const Sheets* earlier = nullptr;  // and those of these before its own place, counted after `all`
+  const Conditionals* among = nullptr;  // or only those of `earlier` that it had here
 };
 
 // Neighbours are chosen one by one, each for the most variance that it removes, up to `most` or
@@ -58,7 +59,7 @@ Conditionals conditionals(const Sheets& targets, const std::vector<Index>& chose
 
 // Of each site given earlier ones. Their innovations are independent.
 Conditionals whitening(const Sheets& sheets, const Kernel& kernel, Index most,
-                       const Runtime& runtime);
+                       const Runtime& runtime, const Conditionals* among = nullptr);
 
 // Evenly spaced but for a shift that avoids any period.
 std::vector<Index> some_places(Index count, Index most);

@@ -1,5 +1,7 @@
 #include "models/ordered/scoring.h"
 
+#include <map>
+
 #include "math/product.h"
 
 namespace qb::ordered {
@@ -26,6 +28,32 @@ struct Score {
   }
 };
 
+// Sites whose neighbours lie alike, as most do on a full grid. Each lists them and then itself.
+using Members = std::vector<Index>;
+using Pattern = std::vector<Members>;
+
+std::vector<Pattern> patterns(const Sheets& sheets, const std::vector<Index>& places,
+                              const Conditionals& given) {
+  std::map<std::vector<double>, Pattern> found;
+  std::vector<double> key;
+  for (Index k = 0; k < given.size(); ++k) {
+    Members members;
+    given.each(k, [&](Index place, double) { members.push_back(place); });
+    members.push_back(places[k]);
+    key.clear();
+    for (const Index member : members) {
+      const Lag& own = sheets[places[k]].at;
+      const Site& site = sheets[member];
+      key.insert(key.end(), {1.0 * (site.at[0] - own[0]), 1.0 * (site.at[1] - own[1]), site.noise});
+    }
+    found[key].push_back(std::move(members));
+  }
+  std::vector<Pattern> out;
+  out.reserve(found.size());
+  for (auto& entry : found) out.push_back(std::move(entry.second));
+  return out;
+}
+
 class Scorer {
  public:
   Scorer(const Kernel& kernel, const KernelData& data, Isa isa)
@@ -34,43 +62,43 @@ class Scorer {
         isa_(isa),
         count_(static_cast<Index>(kernel.used().size())),
         slope_(count_),
-        score{0, Vector::Zero(count_), Table(count_, count_)} {}
+        score_{0, Vector::Zero(count_), Table(count_, count_)} {}
 
-  // `members` are a site's neighbours and then itself.
-  void add(const std::vector<Index>& members, bool with_slopes) {
-    const auto last = static_cast<Index>(members.size()) - 1;
-    factorise(members);
-    if (with_slopes) whiten_slopes(members);
-    const double level = data_.levels != nullptr ? data_.levels[members[last]] : 1;
-    std::array<double, kMostNeighbours + 1> white{};
-    for (Index column = 0; column < data_.values.cols; ++column) {
-      for (Index a = 0; a <= last; ++a) {
-        const double value = data_.values(members[a], column) / std::sqrt(level);
-        white[a] = (value - dot(root_.row(a), white.data(), a)) / root_(a, a);
-      }
-      score.loss += data_.weight * (std::log(root_(last, last)) + white[last] * white[last] / 2);
-      if (!with_slopes) continue;
-      const double excess = (1 - white[last] * white[last]) / std::sqrt(2.0);
-      score.slopes += data_.weight * excess * row_of(turned_, last);
-      for (Index a = 0; a < last; ++a) {
-        score.slopes -= data_.weight * white[last] * white[a] * row_of(turned_, a);
-      }
-    }
+  const Score& score() const { return score_; }
+
+  void add(const Pattern& pattern, bool with_slopes) {
+    const auto size = static_cast<Index>(pattern[0].size());
+    factorise(pattern[0]);
+    std::array<double, kMostNeighbours + 1> products{};
+    for (const Members& members : pattern) add_products(members, products.data());
+    const auto count = static_cast<double>(pattern.size() * data_.values.cols);
+    const double squares = products[size - 1];
+    score_.loss += data_.weight * (count * std::log(root_(size - 1, size - 1)) + squares / 2);
     if (!with_slopes) return;
-    multiply_add(turned_.view().row_range({0, last + 1}).transposed(), turned_, score.information,
-                 isa_);
+    whiten_slopes(pattern[0]);
+    products[size - 1] = (squares - count) / std::sqrt(2.0);
+    for (Index a = 0; a < size; ++a) {
+      score_.slopes -= data_.weight * products[a] * row_of(turned_, a);
+      row_of(turned_, a) *= std::sqrt(data_.weight * count);
+    }
+    multiply_add(turned_.view().row_range({0, size}).transposed(), turned_, score_.information, isa_);
   }
 
  private:
-  const Kernel& kernel_;
-  const KernelData& data_;
-  Isa isa_;
-  Index count_;
-  Vector slope_;
-  Table root_{kMostNeighbours + 1, kMostNeighbours + 1};
-  Table turned_{kMostNeighbours + 1, count_};
+  // Of each member's innovation with the last one's.
+  void add_products(const Members& members, double* products) const {
+    const auto size = static_cast<Index>(members.size());
+    const double level = data_.levels != nullptr ? data_.levels[members.back()] : 1;
+    std::array<double, kMostNeighbours + 1> white{};
+    for (Index column = 0; column < data_.values.cols; ++column) {
+      for (Index a = 0; a < size; ++a) {
+        white[a] = (data_.values(members[a], column) - dot(root_.row(a), white.data(), a)) / root_(a, a);
+      }
+      for (Index a = 0; a < size; ++a) products[a] += white[a] * white[size - 1] / level;
+    }
+  }
 
-  void factorise(const std::vector<Index>& members) {
+  void factorise(const Members& members) {
     for (Index a = 0; a < static_cast<Index>(members.size()); ++a) {
       const Site& site = data_.sheets[members[a]];
       double* row = root_.row(a);
@@ -85,7 +113,7 @@ class Scorer {
 
   // With L the root and v the last row of its inverse, L^-1 dK v for each parameter. The last row
   // is divided by the root of 2, so that the information is this table's cross product.
-  void whiten_slopes(const std::vector<Index>& members) {
+  void whiten_slopes(const Members& members) {
     const auto last = static_cast<Index>(members.size()) - 1;
     std::array<double, kMostNeighbours + 1> v{};
     for (Index a = last; a >= 0; --a) {
@@ -110,8 +138,14 @@ class Scorer {
     row_of(turned_, last) /= std::sqrt(2.0);
   }
 
- public:
-  Score score;
+  const Kernel& kernel_;
+  const KernelData& data_;
+  Isa isa_;
+  Index count_;
+  Vector slope_;
+  Score score_;
+  Table root_{kMostNeighbours + 1, kMostNeighbours + 1};
+  Table turned_{kMostNeighbours + 1, count_};
 };
 
 class Objective {
@@ -121,26 +155,21 @@ class Objective {
       : prior_(prior),
         data_(data),
         runtime_(runtime),
-        places_(some_places(data.sheets.size(), rules.sites)),
-        given_(conditionals(data.sheets, places_, {nullptr, &data.sheets}, start, rules.neighbours,
-                            1e-7, runtime)),
-        precision_(prior_precision(start.used())) {}
+        width_(rules.neighbours + 1),
+        precision_(prior_precision(start.used())) {
+    const std::vector<Index> places = some_places(data.sheets.size(), rules.sites);
+    const Sources sources{nullptr, &data.sheets};
+    patterns_ = patterns(data.sheets, places,
+                         conditionals(data.sheets, places, sources, start, rules.neighbours, 1e-7, runtime));
+  }
 
   Score at(const Kernel& kernel, bool with_slopes) const {
-    const Blocks blocks = split_evenly(given_.size(), 40 * given_.width * given_.width + 40);
-    const Score none = Scorer(kernel, data_, runtime_.isa()).score;
-    Score total = runtime_.sum(blocks, none, [&](Range range) {
+    const Blocks blocks = split_evenly(static_cast<Index>(patterns_.size()), 40 * width_ * width_);
+    Score total = runtime_.sum(blocks, Scorer(kernel, data_, runtime_.isa()).score(), [&](Range range) {
       Scorer scorer(kernel, data_, runtime_.isa());
-      std::vector<Index> members;
-      for (Index k = range.begin; k < range.end; ++k) {
-        members.clear();
-        given_.each(k, [&](Index place, double) { members.push_back(place); });
-        members.push_back(places_[k]);
-        scorer.add(members, with_slopes);
-      }
-      return scorer.score;
+      for (Index k = range.begin; k < range.end; ++k) scorer.add(patterns_[k], with_slopes);
+      return scorer.score();
     });
-    total.information *= data_.weight * static_cast<double>(data_.values.cols);
     total.information += Table(view_of(precision_));
     const Vector gaps = Vector::NullaryExpr(precision_.rows(), [&](Index k) {
       return kernel.logs()[kernel.used()[k]] - prior_.mean[kernel.used()[k]];
@@ -166,9 +195,9 @@ class Objective {
   const KernelPrior& prior_;
   const KernelData& data_;
   const Runtime& runtime_;
-  std::vector<Index> places_;
-  Conditionals given_;
+  Index width_;
   Matrix precision_;
+  std::vector<Pattern> patterns_;
 };
 
 Kernel stepped(const Kernel& kernel, const Vector& step) {
