@@ -5,12 +5,12 @@ template:
 reference:
   - title: Fit
     contents: [qb_complete, qb_nmf, qb_glm, qb_sparse, qb_model, qb_learn, qb_aggregate,
-      qb_mixture, predict.qb_mixture]
+      qb_effect, qb_mixture, predict.qb_mixture]
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
     contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
-      qb_imputer, qb_tables, qb_validate, qb_tensor, weights.qb_lowrank,
+      qb_imputer, qb_tables, qb_validate, qb_tensor, qb_order, weights.qb_lowrank,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule
     contents:
@@ -31,5 +31,5 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [quasibayes, recommending, imputing, parts, regression, sparse, tempered, completion, nmf, learning,
+    contents: [quasibayes, recommending, imputing, series, parts, regression, sparse, tempered, completion, nmf, learning,
       forecasts, methods]

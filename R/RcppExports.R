@@ -141,6 +141,10 @@ cpp_ordered_copy <- function(pointer) {
     .Call(`_quasibayes_cpp_ordered_copy`, pointer)
 }
 
+cpp_ordered_observe <- function(pointer, values, noise, control) {
+    invisible(.Call(`_quasibayes_cpp_ordered_observe`, pointer, values, noise, control))
+}
+
 cpp_ordered_round <- function(pointer, round, control) {
     .Call(`_quasibayes_cpp_ordered_round`, pointer, round, control)
 }

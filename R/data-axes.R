@@ -48,10 +48,7 @@ axis_slots <- function(axis, index = seq_len(axis$size)) {
 cell_slots <- function(data, cells = data) {
   slots <- list(index = unname(Map(axis_slots, data$axes, cells$index)))
   if (length(ordered_modes(data)) > 0) slots$ticks <- cell_ticks(data, cells)
-  # A cell whose covariates are not given has their means.
-  if (!is.null(data$covariates)) {
-    slots$covariates <- cells$covariates %||% lapply(data$covariates, \(x) double(cell_count(cells)))
-  }
+  if (!is.null(data$covariates)) slots$covariates <- cells$covariates
   slots
 }
 

@@ -72,14 +72,35 @@ season_periods <- function(data, k, order) {
 
 # The first lag at which the variogram dips nearly as deep as it ever does, if that is deep.
 found_period <- function(data, k, order) {
-  if (!order$even || max(ticks_of(order)) < 12) {
-    return(NULL)
+  dips <- variogram_dips(some_fibres(data, k, order$times, 2e4), k, order)
+  if (max(dips) > least_dip) which(dips >= 0.8 * max(dips))[1]
+}
+
+least_dip <- 0.25
+
+# Is there a deeper dip than in any of 30 shuffles of the lines?
+has_season <- function(data, k, order) {
+  cells <- some_fibres(data, k, order$times, 4000)
+  deepest <- max(variogram_dips(cells, k, order))
+  lines <- unique(cells$index[[k]])
+  is_rival <- function(turn) {
+    order$times[lines] <- order$times[lines][sample.int(length(lines))]
+    max(variogram_dips(cells, k, order)) >= deepest
   }
-  gaps <- variogram(some_fibres(data, k, order$times, 2e4), k, ticks_of(order))
-  lags <- seq_len(min(length(gaps) %/% 2 + 1, length(gaps) - 1))[-1]
-  dips <- 1 - gaps[lags] / cummax(gaps)[lags]
-  dips[gaps[lags] > pmin(gaps[lags - 1], gaps[lags + 1])] <- 0
-  if (max(dips, 0) > 0.25) lags[dips >= 0.8 * max(dips)][1]
+  deepest > least_dip && with_own_seed(1, is.null(Find(is_rival, 1:30)))
+}
+
+# At each lag, the share by which a least of the variogram lies below its highest before. A
+# random walk dips by chance, so it must fit three times and dip again at its double.
+variogram_dips <- function(cells, k, order) {
+  if (!order$even || cell_count(cells) < 12 || max(ticks_of(order)) < 12) {
+    return(0)
+  }
+  gaps <- variogram(cells, k, ticks_of(order))
+  dips <- 1 - gaps / cummax(gaps)
+  lags <- seq_len((length(gaps) + 1) %/% 3)[-1]
+  again <- pmax(dips[2 * lags - 1], dips[2 * lags], dips[2 * lags + 1])
+  c(0, pmin(dips[lags], 2 * again) * (gaps[lags] <= pmin(gaps[lags - 1], gaps[lags + 1])))
 }
 
 # The mean squared difference at each lag, of fibres that have lost their straight lines.

@@ -87,15 +87,15 @@ ordered_modes <- function(data) {
   order(unname(places), na.last = NA)
 }
 
-without_order <- function(data) {
-  data$axes <- lapply(data$axes, function(axis) axis[names(axis) != "order"])
+without_order <- function(data, modes = seq_along(data$axes)) {
+  for (k in modes) data$axes[[k]]$order <- NULL
   data
 }
 
 # For each ordered axis the cells' ticks, which are NA where an ID has no time.
 cell_ticks <- function(data, cells) {
   cells$ticks %||% lapply(ordered_modes(data), function(k) {
-    ticks_of(data$axes[[k]]$order)[cells$index[[k]]]
+    c(NA, ticks_of(data$axes[[k]]$order))[cells$index[[k]] + 1L]
   })
 }
 

@@ -17,20 +17,24 @@ start_kernel <- function(orders, constant) {
 
 no_kernel_axis <- list(span = 0, periods = c(0, 0), shapes = c(1, 0, 0, 0, 0, 0), lengths = double(6))
 
-# A level and a slope last for a fifth of the span, and a season for ten of its periods.
+# A level lasts past the span, as a random walk's does, a slope for a fifth of it, and a season for
+# ten of its periods.
 kernel_axis <- function(order) {
   span <- max(ticks_of(order), 1)
   periods <- pmax(order$periods, 1)
   sharpness <- pmax(periods / order$usual, 2)
   list(
     span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, 1, order$periods > 0),
-    lengths = log(c(span / 5, span / 5, rbind(10 * periods, sharpness)))
+    lengths = log(c(2 * span, span / 5, rbind(10 * periods, sharpness)))
   )
 }
 
-# The prior of a mode's lines, which are given by their sorted `ticks`.
+# The prior of a mode's lines, which are given by their sorted `ticks`. A few curves cannot
+# tell a random walk from a level that comes back, and forecasts that count on that are too sure.
 line_kernel <- function(order, ticks) {
-  c(start_kernel(list(order), TRUE), list(positions = as.integer(ticks)))
+  kernel <- start_kernel(list(order), TRUE)
+  kernel$sds[37] <- 0.5
+  c(kernel, list(positions = as.integer(ticks)))
 }
 
 # A site's variance is all of its noise.

@@ -32,13 +32,16 @@ ordered_search <- function(model, problem, sites, request, control, report) {
   trace <- list()
   sweeps <- 0
   round <- function(count, kernel_steps, added = 0) {
-    if (sweeps > 0) sites <<- next_sites(sites, model, problem, control)
-    result <- cpp_ordered_round(model, c(sites[c("values", "noise")][!is.null(sites)], list(
+    if (sweeps > 0 && !is.null(sites)) {
+      sites <<- next_sites(sites, model, problem, control)
+      cpp_ordered_observe(model, sites$values, sites$noise, control)
+    }
+    result <- cpp_ordered_round(model, list(
       sweeps = count, kernel_steps = kernel_steps, added = added, number = length(trace),
       solver_steps = 4, solver_tolerance = 0.05, learns = TRUE, drops = !fixed
-    )), control)
+    ), control)
     sweeps <<- sweeps + count
-    trace[[length(trace) + 1]] <<- c(sweep = sweeps, objective = result[1], columns = result[2])
+    trace[[length(trace) + 1]] <<- list(sweep = as.integer(sweeps), objective = result[1], columns = result[2])
     report(sweeps)
     result
   }
@@ -57,7 +60,7 @@ ordered_search <- function(model, problem, sites, request, control, report) {
     converged <- control$tolerance > 0 && gain < 4 * control$tolerance * length(problem$values) &&
       (sites$change %||% 0) < 0.02
   }
-  list(trace = as.data.frame(do.call(rbind, trace)), converged = converged, sites = sites)
+  list(trace = list2DF(do.call(Map, c(c, trace))), converged = converged, sites = sites)
 }
 
 # A table of the core's lines as one of slots.

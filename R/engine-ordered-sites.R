@@ -35,9 +35,6 @@ with_working_values <- function(sites, moments, family, control) {
 }
 
 next_sites <- function(sites, model, problem, control) {
-  if (is.null(sites)) {
-    return(NULL)
-  }
   problem$values <- sites$values
   problem$sites$noise <- sites$noise
   state <- cpp_ordered_state(model)

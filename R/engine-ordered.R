@@ -65,7 +65,7 @@ uneven_lines <- function(settings) {
 sorted_cells <- function(data) {
   slots <- cell_slots(data)
   sheets <- sheet_keys(slots, ordered_modes(data), used_sizes(data))
-  sites <- cell_sites(slots, match(sheets, sort(unique(sheets))), 1 / (data$weights %||% 1))
+  sites <- kernel_sites(slots, match(sheets, sort(unique(sheets))), 1 / (data$weights %||% 1))
   if (length(slots$ticks) == 0) sites$sheet <- as.integer(sites$sheet)
   sorted <- site_order(sites)
   list(

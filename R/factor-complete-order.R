@@ -25,6 +25,8 @@ check_takes_order <- function(request, given, control, engine) {
     paste("the", family$family, "family")
   } else if (request$method == "gibbs" && !family_law(family)$is_plain) {
     'method = "gibbs", unless it is Gaussian'
+  } else if (request$settings$scale && !is.null(request$data$covariates)) {
+    "covariates with scale = TRUE"
   } else if (!is.null(control$run$path)) {
     "a checkpoint"
   }
@@ -92,8 +94,9 @@ found_orders <- function(request, engine, control) {
   }, candidates)
   orders <- c(list(first), if (length(others) > 0) list(best_of(others, \(order) -order$gap)))
   # Only an order can predict a new time, and neighbours so alike settle that it does.
-  is_clear <- length(orders) == 1 && is_timed(first) && first$rho > 0.5 && first$z > 3
-  if (is_clear || order_serves(request, orders, engine, control)) orders
+  is_clear <- is_timed(first) && first$rho > 0.5 && first$z > 3
+  counts <- seq(as.integer(is_clear), length(orders))
+  orders[seq_len(if (length(counts) == 1) counts else serving_orders(request, orders, counts, engine, control))]
 }
 
 best_of <- function(items, score) items[[which.max(vapply(items, score, 0))]]
@@ -107,36 +110,44 @@ candidate_order <- function(k, data) {
   if (!is.null(order)) c(order, neighbour_likeness(data, k, order$times), mode = k)
 }
 
-# A few lines can show only a small z. Chance makes too many seasons for all candidates to be asked.
+# A few lines can show only a small z. Seasons take too long to seek in every candidate.
 is_likely <- function(order, data, by_season) {
   least <- c(0.2, min(3, 0.55 * sqrt(used_sizes(data)[order$mode])))
   if (order$kind %in% dated_kinds) least <- c(0, 1.5)
   all(c(order$rho, order$z) > least) ||
-    by_season && !is.null(found_period(data, order$mode, with_ticks(order)))
+    by_season && has_season(data, order$mode, with_ticks(order))
 }
 
-# Both models are fitted to part of the data less some cells, and the order must do clearly better
-# on those.
-order_serves <- function(request, orders, engine, control) {
+# Which of the `counts` of orders to keep. Each is fitted to part of the data less some cells, and
+# must do clearly better on those than the best with fewer.
+serving_orders <- function(request, orders, counts, engine, control) {
   data <- trial_block(with_orders(request$data, orders))
   if (data$count < 40) {
-    return(FALSE)
+    return(counts[1])
   }
   split <- split_data(data, trial_places(data), control)
-  request[c("method", "start", "deviations")] <- list("vb", NULL, 1L)
+  errors <- lapply(counts, function(count) {
+    train <- without_order(split$train, pluck(orders[seq_along(orders) > count], "mode"))
+    if (needs_ordered_engine(train)) request$engine <- engine
+    trial_errors(request, train, split$test, control)
+  })
+  best <- 1
+  for (k in seq_along(counts)[-1]) {
+    gains <- errors[[best]] - errors[[k]]
+    if (mean(gains) > max(0.02 * mean(errors[[best]]), 2 * stats::sd(gains) / sqrt(length(gains)))) best <- k
+  }
+  counts[best]
+}
+
+trial_errors <- function(request, train, test, control) {
+  request[c("data", "method", "start", "deviations")] <- list(train, "vb", NULL, 1L)
   alpha <- if (is.numeric(request$settings$alpha)) request$settings$alpha else 1
-  request$settings <- within_data(request$settings, split$train, alpha, engine_of(request))
+  request$settings <- within_data(request$settings, train, alpha, engine_of(request))
   request$settings$max_rank <- min(request$settings$max_rank, 16L)
-  control <- inner_control(control, iterations = 60, tolerance = 2e-3, progress = FALSE)
-  errors <- mapply(function(name, train) {
-    fit <- suppressWarnings(suppressMessages(
-      fit_factors(replace(request, c("engine", "data"), list(name, train)), control)
-    ))
-    slots <- full_slots(fit$data, split$test)
-    abs(response_means(fit, slots) - law_of(fit)$target(split$test$value)) / mode_scales(fit$posterior, slots)
-  }, c(if (is.null(data$covariates)) request$engine else engine, engine), list(without_order(split$train), split$train))
-  gains <- errors[, 1] - errors[, 2]
-  mean(gains) > max(0.02 * mean(errors[, 1]), 2 * stats::sd(gains) / sqrt(length(gains)))
+  control <- inner_control(control, iterations = 60, tolerance = 5e-3, progress = FALSE)
+  fit <- suppressWarnings(suppressMessages(fit_factors(request, control)))
+  slots <- full_slots(fit$data, test)
+  abs(response_means(fit, slots) - law_of(fit)$target(test$value)) / mode_scales(fit$posterior, slots)
 }
 
 # Some thousands of cells: the last lines of the ordered modes, and any of the others.

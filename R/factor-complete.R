@@ -8,6 +8,9 @@
 #' [qb_tensor] describes its model, and the arguments that it takes. The rest of this page is about
 #' matrices, and `vignette("recommending")` is a tour of them.
 #'
+#' If rows or columns follow one another in time or space, the fit finds that and uses it, and can
+#' forecast: see [qb_order].
+#'
 #' @section The model:
 #' Each row `i` has a few hidden numbers `u[i, ]`, its *factors*, and each column `j` has as many,
 #' `v[j, ]`. Cell `(i, j)` is `sum(u[i, ] * v[j, ])`, plus an *offset* (a level of its own) for the
@@ -144,6 +147,10 @@
 #'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is
 #'   no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
 #'   cluster.
+#' @param ordered The names or numbers of up to two modes whose order matters, such as `"year"` or
+#'   `"rows"`. `NULL` finds them, and `FALSE` takes none. See [qb_order].
+#' @param covariates A formula of facts about each observation, such as `~ price + offer`, or
+#'   `NULL`. See [qb_order].
 #' @param bounds Two numbers, such as `c(1, 5)` or `c(0, Inf)`, or `NULL`. Predictions, intervals
 #'   and draws are clipped to them, and an observation outside them is an error.
 #' @return A list of class `qb_completion`. See [predict.qb_lowrank()], [summary.qb_lowrank()],

@@ -105,5 +105,5 @@ named_draws <- function(fit, cells, ndraws, names) {
 }
 
 draw_chains <- function(fit, ndraws) {
-  if (inherits(fit$posterior, "qb_draws") && is.null(ndraws)) fit$control$chains
+  if (fit$posterior$draws > 1 && is.null(ndraws)) fit$control$chains
 }

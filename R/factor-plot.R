@@ -24,12 +24,19 @@
 #' plot(fit)
 #' plot(fit, type = "matrix")
 #' @export
-plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix", "path"),
+plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix", "path", "series"),
                             ..., components = NULL) {
   x <- check_factored(x)
+  is_ordered <- length(ordered_modes(x$data)) > 0
+  if (missing(type) && is_ordered) type <- "series"
   drawn <- switch(check_choice(type, "type"),
     strength = plot_strength(x, ...),
-    components = plot_components(x, factor_table(x, "v"), chosen_components(x, components), ...),
+    components = if (is_ordered) {
+      plot_ordered_components(x, chosen_components(x, components, 3), ...)
+    } else {
+      plot_components(x, factor_table(x, "v"), chosen_components(x, components), ...)
+    },
+    series = plot_series(x, ...),
     trace = plot_trace(x, ...),
     fit = plot_fit(x, ...),
     matrix = plot_matrix(x, ...),

@@ -51,7 +51,8 @@
 #'   * Otherwise its first two columns are the row and the column: numbers are indices, and text or
 #'     factors are dimnames. It may then be a matrix too.
 #'
-#'   An ID that the fit never saw is predicted from the prior, with a wider interval. Further
+#'   An ID that the fit never saw is predicted from the prior, with a wider interval, or is forecast
+#'   if its mode is [ordered][qb_order]. Further
 #'   columns are ignored. New rows of data are for [qb_project()]: a table with just the fitted
 #'   matrix's columns is refused, unless the first two are named `row` and `col`.
 #' @param interval A string: `"none"`, `"credible"` or `"prediction"`.
@@ -75,8 +76,8 @@
 #' * `residuals()`: observed less fitted, in the form of the input: a vector, a matrix with `NA`,
 #'   or a sparse matrix. For [qb_nmf()] it is dense even if the input was sparse, since the zeros
 #'   have residuals too.
-#' * `simulate()`: a data frame with a row for each observed cell and a column for each draw from
-#'   the posterior predictive distribution.
+#' * `simulate()`: a data frame with a row for each observed cell, or each row of `newdata`, and a
+#'   column for each joint draw from the posterior predictive distribution.
 #'
 #' [stats::sigma()] gives the noise's typical standard deviation and [stats::nobs()] the
 #' observations used.

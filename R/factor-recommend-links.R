@@ -2,6 +2,9 @@
 
 # As column_search(). The factors rank the columns of a row's own group, and the maps the others.
 linked_search <- function(posterior, request, by, level, control) {
+  if (has_order(posterior)) {
+    return(scored_search(posterior, request, by, level, control))
+  }
   if (is.null(posterior$links)) {
     return(column_search(posterior, request, by, level, control))
   }
@@ -60,4 +63,20 @@ merged_best <- function(best, cols, scores) {
   columns <- rbind(best$columns, matrix(cols, length(cols), ncol(scores)))
   sorted <- matrix(order(col(scores), -scores), nrow(scores))[seq_len(nrow(best$scores)), ]
   list(columns = columns[c(sorted)] * (scores[c(sorted)] > -Inf), scores = scores[c(sorted)])
+}
+
+# The same by scoring every cell.
+scored_search <- function(posterior, request, by, level, control) {
+  slots <- request$slots$index
+  excluded <- excluded_places(request)
+  cols <- seq_along(slots[[2]])
+  function(rows, count) {
+    check_memory(10 * as.double(length(rows)) * length(cols), "Scoring the cells", "Ask for fewer rows")
+    pairs <- cells_of(rep(slots[[1]][rows], each = length(cols)), rep(slots[[2]], length(rows)))
+    scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(rows))
+    seen <- cbind(excluded$index[[2]], match(excluded$index[[1]], rows))
+    scores[seen[stats::complete.cases(seen), , drop = FALSE]] <- -Inf
+    none <- list(columns = matrix(0, count, length(rows)), scores = matrix(-Inf, count, length(rows)))
+    merged_best(none, cols, scores)
+  }
 }

@@ -33,6 +33,7 @@ summary.qb_lowrank <- function(object, ...) {
     components = component_table(object),
     sigma = object$sigma,
     family = law_of(object)$sentence(object),
+    order = order_sentence(object), slopes = slope_table(object),
     observations = c(weight_sentence(object), outlier_sentence(object), sitting_sentence(object)),
     data_sd = object$data$description$sd,
     settings = object$settings,
@@ -58,7 +59,7 @@ living_components <- function(fit) {
   }
   strength <- fit$components$strength
   sizes <- used_sizes(fit$data)
-  judged <- !is.null(fit$sigma) && length(sizes) == 2 && !is_projection(fit)
+  judged <- !has_order(fit$posterior) && !is.null(fit$sigma) && length(sizes) == 2 && !is_projection(fit)
   noise <- if (judged) fit$sigma * 2 / sum(sizes^-0.5) / sqrt(fit$nobs * fit$settings$alpha)
   sum(strength > (noise %||% (1e-3 * max(strength, 0))))
 }
@@ -91,6 +92,7 @@ print.qb_lowrank <- function(x, ...) {
     } else {
       "Rank {qb_rank(fit)}. {sentence}"
     },
+    if (!is.null(order_sentence(fit))) "{order_sentence(fit)}",
     "{convergence_sentence(fit$convergence, fit$control, is_projection(fit))}"
   )
   invisible(x)
@@ -100,10 +102,12 @@ print.qb_lowrank <- function(x, ...) {
 print.summary.qb_lowrank <- function(x, ...) {
   say(
     "{x$heading}",
+    if (!is.null(x$order)) "{x$order}",
     rank_sentence(x),
     reading_sentences(x),
     if (!is.null(x$family)) "{x$family}" else paste(
-      "The noise has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
+      if (is.null(x$order)) "The noise" else "The noise that does not persist",
+      "has a standard deviation of {number_text(x$sigma)} {noise_source(x$settings)},",
       "against {number_text(x$data_sd)} for the data as a whole."
     ),
     if (length(x$uneven) > 0) "That is its typical level, which differs between {x$uneven}.",
@@ -118,6 +122,10 @@ print.summary.qb_lowrank <- function(x, ...) {
     cat("\n")
     print(utils::head(x$components, 10), digits = 3, row.names = FALSE)
     if (x$rank > 10) say("... and {x$rank - 10} weaker component{?s}.")
+  }
+  if (!is.null(x$slopes)) {
+    cat("\n")
+    print(x$slopes, digits = 3)
   }
   invisible(x)
 }

@@ -27,7 +27,7 @@ plot_modes <- function(fit, values, title, ...) {
   if (!is.null(components)) {
     graphics::plot.new()
     graphics::legend(
-      "center", components, col = list(...)$col %||% colours, lwd = 2, bty = "n", xpd = NA,
+      "center", components, col = list(...)$col %||% colours, pch = 16, bty = "n", xpd = NA,
       title = "Component", ncol = ceiling(length(components) / 4)
     )
   }
@@ -39,7 +39,7 @@ plot_mode <- function(axis, mode, lines, style, ...) {
   labels <- used_labels(axis)[ticks]
   room <- local_label_room(labels, "")
   draw(graphics::matplot, c(style, list(
-    x = axis$used, y = lines, type = if (nrow(lines) > 40) "l" else "o", lty = 1, pch = 16,
+    x = axis$used, y = lines, type = if (is.null(axis$order)) "p" else "l", lty = 1, pch = 16,
     cex = 0.7, ylim = range(0, lines), xaxt = "n", xlab = "", main = mode
   )), ...)
   graphics::axis(1, axis$used[ticks], labels, las = room$las)

@@ -44,7 +44,9 @@
 #' default is `"slices"`, or `"shared"` if `sigma` is given. The modes are named by the ID columns
 #' or the array's `names(dimnames())`, and otherwise `mode_1`, `mode_2` and so on.
 #'
-#' Clicks, `"svb"`, times, covariates, `pattern`, `start`, shards and clusters are for matrices
+#' `ordered` and `covariates` are described in [qb_order].
+#'
+#' Clicks, `"svb"`, times, covariates of rows or columns, `pattern`, `start`, shards and clusters are for matrices
 #' only, and are refused.
 #'
 #' @section Using the fit:
@@ -66,6 +68,8 @@
 #'   * `"components"`: the factors, with a panel for each mode and a colour for each component.
 #'   * `"noise"`: the noise's standard deviation in each slice, which shows up faulty ones.
 #'   * `"fit"`: fitted against observed values, for up to 5,000 observations.
+#'   * `"series"`: up to six series with 90% prediction bands. It is the default for a fit with an
+#'     [order][qb_order], whose `"components"` are curves with 90% bands along an ordered mode.
 #'   * `"trace"`: the progress of the fit, or a sampler's chains.
 #' @param components Whole numbers: the components to plot. `NULL` shows up to six.
 #' @param ... Graphical parameters.
@@ -136,12 +140,19 @@ print.summary.qb_tensor <- function(x, ...) {
 
 #' @rdname qb_tensor
 #' @export
-plot.qb_tensor <- function(x, type = c("strength", "components", "noise", "fit", "trace"), ...,
+plot.qb_tensor <- function(x, type = c("strength", "components", "noise", "fit", "trace", "series"), ...,
                            components = NULL) {
   x <- check_factored(x)
+  is_ordered <- length(ordered_modes(x$data)) > 0
+  if (missing(type) && is_ordered) type <- "series"
   drawn <- switch(check_choice(type, "type"),
     strength = plot_strength(x, ...),
-    components = plot_tensor_factors(x, chosen_components(x, components), ...),
+    components = if (is_ordered) {
+      plot_ordered_components(x, chosen_components(x, components, 3), ...)
+    } else {
+      plot_tensor_factors(x, chosen_components(x, components), ...)
+    },
+    series = plot_series(x, ...),
     noise = plot_modes(x, lapply(slice_noise(x), as.matrix), "Noise standard deviation", ...),
     fit = plot_fit(x, ...),
     trace = plot_trace(x, ...)

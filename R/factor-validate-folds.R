@@ -9,6 +9,8 @@ held_folds <- function(fit, folds, by = "cells") {
     cells = random_folds(data, folds),
     rows = dealt_by(dealt(sum(data$axes[[1]]$counts > 0), folds)[rows()]),
     blocks = dealt_by(block_folds(data, folds)),
+    gaps = dealt_by(gap_folds(data, folds)),
+    future = dealt_by(future_fold(data, folds)),
     time = dealt_by(latest_fold(data, folds))
   ))
   if (length(held) == 0 || length(held[[1]]) == place_count(data)) {
@@ -17,9 +19,9 @@ held_folds <- function(fit, folds, by = "cells") {
   held
 }
 
-# Numbers the runs of cells that differ only in their last mode: a matrix's rows.
-run_numbers <- function(slots) {
-  keys <- cell_keys(list(index = utils::head(slots$index, -1)))
+# Numbers the runs of cells that differ only in mode k.
+run_numbers <- function(slots, k) {
+  keys <- fibre_keys(slots, k)
   match(keys, sort(unique(keys)))
 }
 
@@ -33,24 +35,23 @@ row_progress <- function(rows, key) {
 # Each row is cut into runs of neighbouring columns. Rows lose different runs in any one fold, so
 # that no column is emptied.
 block_folds <- function(data, folds) {
-  rows <- run_numbers(cell_slots(data))
-  last <- data$index[[length(data$index)]]
-  (floor(folds * row_progress(rows, last)) + dealt(max(rows), folds)[rows]) %% folds
+  rows <- run_numbers(cell_slots(data), run_mode(data))
+  (floor(folds * row_progress(rows, run_times(data))) + dealt(max(rows), folds)[rows]) %% folds
 }
 
 latest_fold <- function(data, folds) {
   if (is.null(data$time)) {
-    abort("{.code by = \"time\"} needs a fit that was given {.arg time}.")
+    abort("{.code by = \"time\"} needs a fit that was given {.arg time}.", "Along an ordered mode, use {.val future}.")
   }
   ifelse(row_progress(cell_slots(data)$index[[1]], data$time) > max(1 - 1 / folds, 0.5), 1, NA)
 }
 
 # For each row with held-out cells: does the interval for their mean hold it? Their errors move
 # together, so this takes joint draws.
-covers_block_means <- function(refit, cells, level) {
+covers_block_means <- function(refit, cells, k, level) {
   slots <- full_slots(refit$data, cells)
   units <- mode_scales(refit$posterior, slots)
-  totals <- function(values) rowsum(values / units, run_numbers(cells))
+  totals <- function(values) rowsum(values / units, run_numbers(cells, k))
   draws <- with_own_seed(refit$seed, predictive_draws(refit, slots, 200, totals))
   intervals <- draw_intervals(do.call(cbind, draws), level)
   observed <- c(totals(cells$value))

@@ -1,8 +1,14 @@
 # A validation's scores of each row's ten best columns.
 
-# NULL for a table whose columns have their own units, where a list means nothing.
+# A list means nothing for a series, for columns with their own units, or for a matrix of measurements.
+are_ratings <- function(fit) {
+  data <- fit$data
+  few_values <- length(unique(data$value[evenly(data$count, 2000)])) <= 25
+  !fit$settings$scale && !has_order(fit$posterior) && (data$source != "dense" || few_values)
+}
+
 ranking_table <- function(refit, held) {
-  if (refit$settings$scale) {
+  if (!are_ratings(refit)) {
     return(NULL)
   }
   # Every click is a hit, and of values only the high ones.

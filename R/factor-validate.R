@@ -18,10 +18,15 @@
 #' * `"rows"` holds out whole rows, which are then predicted from their covariates or the prior.
 #' * `"blocks"` holds out a run of neighbouring columns in each row, such as a country's decade.
 #'   Columns are in the order of the matrix, or of the sorted IDs.
+#' * `"gaps"` holds out shorter runs, as long as the data's own gaps.
+#' * `"future"` holds out the end of an [ordered mode][qb_order], and refits once. That is one part
+#'   in twice `folds`, or a season if that is up to three times as long.
 #' * `"time"` holds out the latest of each row's observations, one part in `folds`, and refits
 #'   once. The fit must have been given `time`.
 #'
-#' A tensor's `"rows"` are the slices of its first mode, and its `"blocks"` run along its last.
+#' A tensor's `"rows"` are the slices of its first mode, and its runs lie along its last. In a
+#' fit with an order they lie along that, and the table has two more baselines: `"interpolation"`
+#' draws straight lines and stays level past the ends, and `"last_season"` repeats the season before.
 #'
 #' @section Choosing a rank:
 #' The rank that a fit finds counts all the components that the data can tell apart. Real data often
@@ -39,7 +44,7 @@
 #' @param level A number between 0 and 1: the prediction intervals' probability in the table.
 #' @param ranks Whole numbers: the ranks to compare. For an NMF, `NULL` takes up to eight, as far as
 #'   the fit's own.
-#' @param by A string: what a completion holds out, `"cells"`, `"rows"`, `"blocks"` or `"time"`.
+#' @param by A string: what a completion holds out, as listed below.
 #' @param x A check made by `qb_validate()`.
 #' @return A list of class `qb_validation`. Its data frame `scores` has these for the held-out
 #'   cells:
@@ -60,7 +65,7 @@
 #'
 #'   Without ranks it has a row for each `model`, `"fit"` and `"offsets_only"`. `calibration` has
 #'   each model's coverage at each `level`, which `plot()` draws and returns. A binomial or ordinal
-#'   level that straddles an end of the interval counts in part. With `by = "blocks"`,
+#'   level that straddles an end of the interval counts in part. With `"blocks"` or `"future"`,
 #'   `block_coverage` is that of intervals for the mean of each hidden run.
 #'
 #'   `ranking` scores each row's top ten on the first fold, for the `"fit"`, for `"likely"` if under
@@ -68,7 +73,7 @@
 #'   or a held-out value above the mean. `precision` is the share of the ten that are hits, and
 #'   `recall` the share of the row's possible hits that they hold. `ndcg` weighs early hits more,
 #'   and is 1 for a perfect list. `variety` is the share of the columns that are in any list. A fit
-#'   of clicks has only `ranking`; a tensor, or a fit that scaled its columns, has none.
+#'   of clicks has only `ranking`, and data that are not ratings have none.
 #' @examples
 #' check <- qb_validate(qb_complete(weight ~ Chick + Time, ChickWeight))
 #' check
@@ -77,7 +82,7 @@
 #' plot(qb_validate(qb_nmf(volcano), ranks = 1:6))
 #' @export
 qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
-                        by = c("cells", "rows", "blocks", "time")) {
+                        by = c("cells", "rows", "blocks", "time", "gaps", "future")) {
   check_no_dots(...)
   fit <- check_factored(fit)
   check_observations(fit$data)
@@ -143,7 +148,12 @@ against_baselines <- function(fit, folds, level, by) {
   parts <- cross_validated(fit, folds, candidates, function(refit, split, name, fold) {
     list(
       cells = held_out_scores(fit, refit, split$test),
-      blocks = if (by == "blocks") covers_block_means(refit, split$test, level),
+      blocks = if (by %in% c("blocks", "future")) {
+        covers_block_means(refit, split$test, run_mode(fit$data), level)
+      },
+      simple = if (name == "fit" && length(ordered_modes(fit$data)) > 0) {
+        simple_errors(split$train, split$test) / mode_scales(fit$posterior, cell_slots(fit$data, split$test))
+      },
       ranking = if (name == "fit" && fold == 1) lists(refit, split$test)
     )
   })
@@ -163,6 +173,8 @@ score_tables <- function(parts, level) {
   )
   blocks <- lapply(parts, function(folds) unlist(pluck(folds, "blocks")))
   if (length(blocks$fit) > 0) scores$block_coverage <- unname(vapply(blocks, mean, 0))
+  simple <- pluck(parts$fit, "simple")
+  if (!is.null(simple[[1]])) scores <- simple_scores(scores, simple, cells$fit$weight)
   levels <- c(1:19 / 20, 0.99)
   coverages <- lapply(cells, function(e) vapply(levels, covers, 0, cells = e))
   list(scores = scores, calibration = data.frame(level = levels, coverages))
@@ -172,6 +184,7 @@ score_tables <- function(parts, level) {
 print.qb_validation <- function(x, ...) {
   over <- switch(x$by %||% "cells",
     cells = "over {x$folds} folds", time = "on each row's latest observations",
+    future = "on the last periods",
     "over {x$folds} folds of {x$by}"
   )
   if (!is.null(x$scores)) {

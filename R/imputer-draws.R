@@ -4,25 +4,25 @@
 least_chains <- 4
 
 # A matrix with a column for each draw of all that the `columns` lack, one after another. `codes` has
-# those columns and then the groups.
-drawn_fillings <- function(columns, codes, times, model, control) {
+# those columns and then the groups. Some `columns` may have their `draws` already `given`.
+drawn_fillings <- function(columns, codes, times, model, control, given = NULL) {
   control$seed <- sample.int(.Machine$integer.max, 1)
   own <- codes[, seq_along(columns), drop = FALSE]
   if (!anyNA(own)) {
     return(matrix(0, 0, times))
   }
-  if (identical(model, "low_rank") || is.null(model) && low_rank_suits(columns, own, control)) {
+  if (identical(model, "low_rank") || is.null(c(model, given)) && low_rank_suits(columns, own, control)) {
     note_low_rank_draws()
     return(low_rank_draws(columns, own, times, control))
   }
-  draws <- grouped_draws(columns, codes, max(times, least_chains), model, control)
+  draws <- grouped_draws(columns, codes, max(times, least_chains), model, control, given)
   draws[, seq_len(times), drop = FALSE]
 }
 
 # Columns that are constant within groups are drawn first, once for each group.
-grouped_draws <- function(columns, codes, chains, model, control) {
+grouped_draws <- function(columns, codes, chains, model, control, given) {
   own <- seq_along(columns)
-  parents <- parent_columns(codes, columns)
+  parents <- replace(parent_columns(codes, columns), given$columns, NA)
   known <- with_group_values(codes, parents)
   job <- chained_job(columns, known, parents, chains, control)
   job <- with_methods(job, chosen_methods(columns, known, parents, model, control))
@@ -34,6 +34,8 @@ grouped_draws <- function(columns, codes, chains, model, control) {
     )
     job$columns[children] <- lapply(job$columns[children], replace, "method", "none")
   }
+  job$start[hole_columns %in% given$columns, ] <- c(given$draws, double())
+  job$columns[given$columns] <- lapply(job$columns[given$columns], replace, "method", "none")
   holes <- which(is.na(codes[, own]))
   draws <- matrix(known[holes], length(holes), chains)
   draws[is.na(known[holes]), ] <- settled_draws(job, columns, control)

@@ -25,10 +25,11 @@ impute_table <- function(imputer, times, newdata) {
   codes <- table_codes(table, columns)[rows, , drop = FALSE]
   groups <- group_codes(table, groups)[rows, , drop = FALSE]
   check_memory((times %||% 1) * 2 * (length(codes) + 50), "Imputing", "Ask for fewer tables")
+  if (!is.null(newdata)) imputer$series <- NULL
   fillings <- if (is.null(times)) {
-    as.matrix(best_fillings(imputer, codes, groups))
+    as.matrix(guessed_fillings(imputer, codes, groups, rows))
   } else {
-    random_fillings(imputer, codes, groups, times, !is.null(newdata))
+    random_fillings(imputer, codes, groups, times, if (is.null(newdata)) rows)
   }
   trained <- if (!is.null(newdata)) {
     own <- as.data.frame(imputer$table)
@@ -41,10 +42,25 @@ impute_table <- function(imputer, times, newdata) {
   if (is.null(times)) tables[[1]] else new_tables(tables, given)
 }
 
-# New rows are drawn together with the training rows, which is what ties them to the model.
-random_fillings <- function(imputer, codes, groups, times, is_new) {
-  all <- rbind(cbind(codes, groups), if (is_new) trained_codes(imputer))
-  draw <- \() drawn_fillings(imputer$columns, all, times, imputer$model, present_control(imputer))
+guessed_fillings <- function(imputer, codes, groups, rows) {
+  known <- codes
+  if (!is.null(imputer$series)) {
+    own <- is.na(codes) & col(codes) %in% imputer$series$fills
+    known[own] <- series_fillings(imputer, rows, NULL)
+  }
+  replace(known, is.na(known), best_fillings(imputer, known, groups))[is.na(codes)]
+}
+
+# New rows, which have no `rows` in the imputer's table, are drawn together with the training rows.
+# That is what ties them to the model.
+random_fillings <- function(imputer, codes, groups, times, rows) {
+  all <- rbind(cbind(codes, groups), if (is.null(rows)) trained_codes(imputer))
+  draw <- function() {
+    given <- if (!is.null(imputer$series)) {
+      list(columns = imputer$series$fills, draws = series_fillings(imputer, rows, max(times, least_chains)))
+    }
+    drawn_fillings(imputer$columns, all, times, imputer$model, present_control(imputer), given)
+  }
   draws <- if (is.null(imputer$draw_seed)) draw() else with_own_seed(imputer$draw_seed, draw())
   holes <- is.na(all[, seq_len(ncol(codes)), drop = FALSE])
   draws[row(holes)[holes] <= nrow(codes), , drop = FALSE]

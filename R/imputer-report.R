@@ -7,6 +7,12 @@ summary.qb_imputer <- function(object, ...) {
   columns <- check_fit(object)$columns
   table <- as.data.frame(object$table)[record_rows(object$table), , drop = FALSE]
   units <- vapply(columns, function(column) column$scale %||% 1, 0)
+  series <- object$series$fills
+  for (part in c("model", "baseline")) object$errors[[part]][series] <- c(object$series$errors[[part]][series], double())
+  if (length(series) > 0) {
+    is_series <- seq_along(columns) %in% series
+    object$weights <- cbind(object$weights * !is_series, series = is_series)
+  }
   data.frame(
     column = unlist(pluck(columns, "name")),
     type = vapply(columns, column_type, ""),
@@ -71,7 +77,7 @@ plot_fillings <- function(imputer, shown, ...) {
   rows <- record_rows(imputer$table)
   codes <- table_codes(table, imputer$columns)[rows, , drop = FALSE]
   groups <- group_codes(table, imputer$groups)[rows, , drop = FALSE]
-  filled <- replace(codes, is.na(codes), best_fillings(imputer, codes, groups))
+  filled <- replace(codes, is.na(codes), guessed_fillings(imputer, codes, groups, rows))
   local_panels(length(shown))
   shares <- lapply(shown, function(k) {
     column <- imputer$columns[[k]]

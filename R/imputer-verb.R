@@ -52,13 +52,13 @@
 #'
 #' Neither exception holds for an NMF, a projection, or a fit with weights or covariates.
 #'
-#' @param fit A data frame, tibble, data.table or matrix; an imputer made by [qb_imputer()]; or a
+#' @param fit A data frame, tibble, data.table, matrix or `ts`; an imputer made by [qb_imputer()]; or a
 #'   fit made by [qb_complete()], [qb_nmf()] or [qb_project()].
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
 #'   `NULL`. For the fit of a long table, any such table; for a projection, the table that was
 #'   projected. For the best guess no new row affects another, except within a group.
-#' @param ... For a table, arguments of [qb_imputer()], such as `bounds` and `group`.
+#' @param time,... For a table, arguments of [qb_imputer()], such as `bounds` and `group`.
 #' @return The filled table or, with `times`, a list of that many: see [qb_tables].
 #' @examples
 #' head(qb_impute(airquality))
@@ -67,14 +67,19 @@
 #' tables <- qb_impute(airquality, times = 5)
 #' confint(qb_glm(Ozone ~ Solar.R, tables))
 #' @export
-qb_impute <- function(fit, times = NULL, newdata = NULL, ...) {
+qb_impute <- function(fit, times = NULL, newdata = NULL, ..., time = NULL) {
   if ("m" %in% ...names()) abort("Give the number of random tables as {.arg times}.")
   if (is.data.frame(times)) abort("Give new rows by name, as {.code newdata = rows}.")
   times <- check_optional(times, check_count, "times")
+  if (stats::is.ts(fit) && !is.matrix(fit)) {
+    filled <- qb_impute(stats::ts(cbind(value = c(fit))), times, newdata, ...)
+    as_series <- function(table) replace(fit, TRUE, c(table))
+    return(if (is.null(times)) as_series(filled) else lapply(filled, as_series))
+  }
   if (is.data.frame(fit) || is.matrix(fit)) {
-    fit <- unfitted_imputer(fit, ...)
+    fit <- unfitted_imputer(fit, ..., time = time)
     if (is.null(times)) fit <- fitted_imputer(fit)
-  } else if (...length() > 0) {
+  } else if (...length() > 0 || !is.null(time)) {
     abort("Only a table takes the arguments of {.fn qb_imputer}: a fit already has its own.")
   }
   if (inherits(fit, "qb_imputer")) {

@@ -32,6 +32,12 @@
 #' A column that is constant within the groups, or within the labels of another column, is filled
 #' once for each: with the value that the group has, or else with one guess or draw for all its rows.
 #'
+#' @section Order in time:
+#' The rows of a `ts` are in order, and so are those of a table with a column of dates, either as one
+#' series or as one for each label or group. A column of numbers is then filled along that order by
+#' [qb_complete()], if that guesses held-out gaps clearly better than the other columns do. The rest
+#' are filled given it. New rows are filled without the order.
+#'
 #' @section Models:
 #' * `"covariance"`: the rows are normal, with any covariance. It suits a tall table.
 #' * `"mixture"`: the rows fall into clusters, each with its own mean and covariance. It is an
@@ -52,6 +58,8 @@
 #' @param bounds A named list of two numbers or dates for each column that may be filled beyond its
 #'   observed range, such as `list(age = c(0, Inf))`; or `NULL`.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
+#' @param time The name of the column of dates or numbers that orders the rows. `NULL` finds a column
+#'   of dates, and `FALSE` takes none.
 #' @param group The names of the columns that group the rows. `NULL` finds them, and `FALSE` takes
 #'   none.
 #' @param control Settings made by [qb_control()], of which the seed and the threads are used. Without
@@ -74,9 +82,9 @@
 #' plot(imputer, "values")
 #' qb_impute(imputer, newdata = transform(airquality[1:2, ], Temp = NA))
 #' @export
-qb_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NULL,
+qb_imputer <- function(table, model = NULL, bounds = NULL, ..., time = NULL, group = NULL,
                        control = qb_control()) {
-  imputer <- unfitted_imputer(table, model, bounds, ..., group = group, control = control)
+  imputer <- unfitted_imputer(table, model, bounds, ..., time = time, group = group, control = control)
   imputer$call <- kept_call(verb_call(match.call(), "qb_imputer"))
   fitted_imputer(imputer)
 }
@@ -87,7 +95,7 @@ predict.qb_imputer <- function(object, ...) {
 }
 
 # All that random imputations need.
-unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NULL,
+unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., time = NULL, group = NULL,
                              control = qb_control()) {
   check_no_dots(...)
   model <- check_optional(model, check_choice, "model", table_models)
@@ -103,11 +111,13 @@ unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., group = NU
   read$columns <- with_open_ranges(frame, read$columns, bounds, control)
   read$outliers <- table_outliers(frame, read$columns, table_codes(frame, read$columns))
   note_outliers(read$outliers)
-  do.call(new_fit, quote = TRUE, c("qb_imputer", read, list(
-    table = own_copy(table), model = model, control = control, draw_seed = given_seed,
+  imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", read, list(
+    table = own_copy(table), time = check_time(time, frame), model = model, control = control, draw_seed = given_seed,
     method = "em",
     nobs = length(record_rows(table))
   )))
+  imputer$series <- chosen_series(imputer)
+  imputer
 }
 
 check_group <- function(group, table) {

@@ -54,6 +54,7 @@ mode_scales <- function(posterior, slots) {
 # Each cell's noise, as a multiple of the shared level.
 noise_factors <- function(posterior, slots) {
   weights <- Map(function(mode, at) mode$weights[at] %||% 1, posterior$modes, slots$index)
+  if (has_order(posterior)) weights <- with_new_weights(weights, posterior, slots)
   1 / sqrt(Reduce(`*`, weights) * (posterior$cell_weights[index_matrix(slots)] %||% 1))
 }
 

@@ -27,17 +27,31 @@ with_new_lines <- function(posterior, slots, control) {
 }
 
 line_regression <- function(lines, part, ticks, control, joint = FALSE) {
-  sites <- function(ticks) cell_sites(list(index = list(ticks), ticks = list(ticks)), 0 * ticks, 1)
+  sites <- function(ticks) kernel_sites(list(index = list(ticks), ticks = list(ticks)), 0 * ticks, 1)
   regression_on(lines[[part]]$kernel, sites(lines$ticks), sites(ticks), control, joint)
 }
 
-# A new line has the prior's level of noise.
+# Noisy times come together, so a new line is as noisy as a dozen lines on each side of it.
+with_new_weights <- function(weights, posterior, slots) {
+  slots <- placed_slots(slots, posterior)
+  for (axis in seq_along(slots$ticks)) {
+    k <- posterior$order$modes[axis]
+    lines <- posterior$order$lines[[axis]]
+    new <- which(slots$index[[k]] > length(lines$ticks))
+    totals <- cumsum(c(0, 1 / posterior$modes[[k]]$weights[lines$slots]))
+    place <- findInterval(slots$ticks[[axis]][new], lines$ticks)
+    first <- pmax(place - 12, 0)
+    last <- pmin(place + 12, length(lines$ticks))
+    weights[[k]][new] <- (last - first) / (totals[last + 1] - totals[first + 1])
+  }
+  weights
+}
+
 continued_mode <- function(mode, given, slots) {
   for (part in names(Filter(Negate(is.null), mode[line_parts]))) {
     values <- t(mode[[part]][, slots, drop = FALSE])
     mode[[part]] <- cbind(mode[[part]], t(regressed(given[[part]], values)))
   }
-  if (!is.null(mode$weights)) mode$weights <- c(mode$weights, rep(1, length(given$factors$sorted)))
   mode
 }
 

@@ -18,7 +18,7 @@ sheet_keys <- function(slots, modes, sizes) {
   rep_len(keys, cell_count(slots))
 }
 
-cell_sites <- function(slots, sheets, noise) {
+kernel_sites <- function(slots, sheets, noise) {
   ticks <- c(slots$ticks, list(0, 0))
   count <- cell_count(slots)
   list(
@@ -78,10 +78,17 @@ error_drawer <- function(regression) {
   }
 }
 
-# An ID that has no time lies so far away that nothing tells of it.
-with_far_ticks <- function(slots, order) {
-  slots$ticks <- Map(\(ticks, span) replace(ticks, is.na(ticks), 20 * span + 20), slots$ticks, order$kernel$spans[seq_along(slots$ticks)])
-  slots
+# Slots with all that this posterior reads. An ID that has no time lies so far away that nothing
+# tells of it, and covariates that are not given are at their means.
+placed_slots <- function(slots, posterior) {
+  order <- posterior$order
+  slots$ticks <- lapply(seq_along(order$modes), function(axis) {
+    lines <- order$lines[[axis]]
+    ticks <- slots$ticks[[axis]] %||% lines$ticks[match(slots$index[[order$modes[axis]]], lines$slots)]
+    replace(ticks, is.na(ticks), 20 * order$kernel$spans[axis] + 20)
+  })
+  zeros <- lapply(order$slots$covariates, function(x) double(cell_count(slots)))
+  replace(slots, "covariates", list(slots$covariates %||% zeros))
 }
 
 # The regression of the cells' persistent noise on the observations.
@@ -90,7 +97,7 @@ noise_regression <- function(posterior, slots, control, joint = FALSE) {
   keys <- function(slots) sheet_keys(slots, order$modes, slot_counts(posterior) - 1)
   known <- keys(cells_at(order$slots, which(!duplicated(order$sites$sheet))))
   asked <- keys(slots)
-  targets <- cell_sites(slots, match(asked, union(known, asked)), 0)
+  targets <- kernel_sites(slots, match(asked, union(known, asked)), 0)
   regression_on(order$kernel, order$sites, targets, control, joint)
 }
 
@@ -150,12 +157,9 @@ ordered_summary <- function(posterior, slots, outputs, control) {
   if (cell_count(slots) == 0) {
     return(matrix(0, 0, outputs))
   }
-  wider <- with_new_lines(posterior, with_far_ticks(slots, posterior$order), control)
+  wider <- with_new_lines(posterior, placed_slots(slots, posterior), control)
   width <- 3 * kriged_neighbours + (outputs > 1) * 4 * deviation_total(posterior)
-  sorted <- do.call(order, c(rev(slots$index), method = "radix"))
-  if (length(slots$ticks) > 0) {
-    sorted <- order(sheet_keys(slots, posterior$order$modes, slot_counts(posterior) - 1))
-  }
+  sorted <- order(sheet_keys(slots, posterior$order$modes, slot_counts(posterior) - 1))
   summary <- by_blocks(length(sorted), width / 4, function(block) {
     own <- cells_at(wider$slots, sorted[block])
     cells <- kriged_cells(wider$posterior, own, control, outputs > 1)
@@ -169,14 +173,16 @@ ordered_summary <- function(posterior, slots, outputs, control) {
 }
 
 #' @export
-cell_intervals.qb_ordered <- cell_intervals.qb_variational
+cell_intervals.qb_ordered <- function(posterior, slots, level, control) {
+  cell_intervals.qb_variational(posterior, slots, level, control)
+}
 
 # As each_draw_block().
 each_ordered_block <- function(posterior, slots, picked, control, use) {
   units <- cell_units(posterior, slots)
   count <- cell_count(slots)
   check_memory(count * (4 * deviation_total(posterior) + 200), "Drawing the cells", "Ask for fewer")
-  wider <- with_new_lines(posterior, with_far_ticks(slots, posterior$order), control)
+  wider <- with_new_lines(posterior, placed_slots(slots, posterior), control)
   cells <- kriged_cells(wider$posterior, wider$slots, control, TRUE)
   draw_lines <- new_line_drawer(wider, control)
   draw_noise <- persistent_drawer(wider$posterior, wider$slots, control)

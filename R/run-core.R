@@ -50,7 +50,7 @@ optimiser_convergence <- function(converged, trace, control) {
       "Raise {.arg iterations} or {.arg tolerance} in {.fn qb_control}."
     )
   }
-  list(converged = converged, sweeps = nrow(trace))
+  list(converged = converged, sweeps = if (nrow(trace) > 0) max(trace$sweep) else 0L)
 }
 
 rhat_limit <- 1.1

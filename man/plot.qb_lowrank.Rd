@@ -6,7 +6,7 @@
 \usage{
 \method{plot}{qb_lowrank}(
   x,
-  type = c("strength", "components", "trace", "fit", "matrix", "path"),
+  type = c("strength", "components", "trace", "fit", "matrix", "path", "series"),
   ...,
   components = NULL
 )

@@ -22,7 +22,7 @@
 
 \method{residuals}{qb_lowrank}(object, ...)
 
-\method{simulate}{qb_lowrank}(object, nsim = 1, seed = NULL, ...)
+\method{simulate}{qb_lowrank}(object, nsim = 1, seed = NULL, ..., newdata = NULL)
 }
 \arguments{
 \item{object}{A fit made by \code{\link[=qb_complete]{qb_complete()}} or \code{\link[=qb_nmf]{qb_nmf()}}.}
@@ -34,7 +34,8 @@
 factors are dimnames. It may then be a matrix too.
 }
 
-An ID that the fit never saw is predicted from the prior, with a wider interval. Further
+An ID that the fit never saw is predicted from the prior, with a wider interval, or is forecast
+if its mode is \link[=qb_order]{ordered}. Further
 columns are ignored. New rows of data are for \code{\link[=qb_project]{qb_project()}}: a table with just the fitted
 matrix's columns is refused, unless the first two are named \code{row} and \code{col}.}
 
@@ -68,8 +69,8 @@ data frame with that value (\code{fit}), its standard deviation (\code{se}) and 
 \item \code{residuals()}: observed less fitted, in the form of the input: a vector, a matrix with \code{NA},
 or a sparse matrix. For \code{\link[=qb_nmf]{qb_nmf()}} it is dense even if the input was sparse, since the zeros
 have residuals too.
-\item \code{simulate()}: a data frame with a row for each observed cell and a column for each draw from
-the posterior predictive distribution.
+\item \code{simulate()}: a data frame with a row for each observed cell, or each row of \code{newdata}, and a
+column for each joint draw from the posterior predictive distribution.
 }
 
 \code{\link[stats:sigma]{stats::sigma()}} gives the noise's typical standard deviation and \code{\link[stats:nobs]{stats::nobs()}} the

@@ -27,7 +27,8 @@ qb_complete(x, ...)
   control = qb_control(),
   family = "gaussian",
   weights = NULL,
-  bounds = NULL
+  bounds = NULL,
+  ordered = NULL
 )
 
 \method{qb_complete}{formula}(
@@ -51,7 +52,9 @@ qb_complete(x, ...)
   family = "gaussian",
   weights = NULL,
   time = NULL,
-  bounds = NULL
+  bounds = NULL,
+  ordered = NULL,
+  covariates = NULL
 )
 }
 \arguments{
@@ -118,6 +121,9 @@ more, and are divided by their mean.}
 \item{bounds}{Two numbers, such as \code{c(1, 5)} or \code{c(0, Inf)}, or \code{NULL}. Predictions, intervals
 and draws are clipped to them, and an observation outside them is an error.}
 
+\item{ordered}{The names or numbers of up to two modes whose order matters, such as \code{"year"} or
+\code{"rows"}. \code{NULL} finds them, and \code{FALSE} takes none. See \link{qb_order}.}
+
 \item{formula}{A formula, \code{value ~ row_id + column_id}, or \code{~ row_id + column_id} for clicks. Add
 more IDs for a tensor.}
 
@@ -129,6 +135,9 @@ observations then share an offset for each minute, ten minutes and day (by UTC) 
 in, since people rate in sittings. Predictions use it if \code{newdata} has the same column. It is
 no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
 cluster.}
+
+\item{covariates}{A formula of facts about each observation, such as \code{~ price + offer}, or
+\code{NULL}. See \link{qb_order}.}
 }
 \value{
 A list of class \code{qb_completion}. See \code{\link[=predict.qb_lowrank]{predict.qb_lowrank()}}, \code{\link[=summary.qb_lowrank]{summary.qb_lowrank()}},
@@ -146,6 +155,9 @@ or \code{\link[=fitted]{fitted()}} for all of them. Nothing needs tuning. \code{
 An array with three or more dimensions, or a formula with three or more IDs, is a \emph{tensor}.
 \link{qb_tensor} describes its model, and the arguments that it takes. The rest of this page is about
 matrices, and \code{vignette("recommending")} is a tour of them.
+
+If rows or columns follow one another in time or space, the fit finds that and uses it, and can
+forecast: see \link{qb_order}.
 }
 \section{The model}{
 

@@ -48,6 +48,7 @@ analyse them all and pool the results:
 \itemize{
 \item \code{qb_glm(y ~ x, tables)} fits each table and pools the posteriors.
 \item \code{with(tables, lm(y ~ x))} fits any model to each, and \code{mice::pool()} takes the result.
+\item \code{tables[] <- lapply(tables, transform, z = log(x))} adds a column to each.
 \item \code{mice::as.mids(as.data.frame(tables))} makes the object that mice's other functions take.
 }
 }

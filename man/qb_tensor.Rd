@@ -12,7 +12,7 @@
 \usage{
 \method{plot}{qb_tensor}(
   x,
-  type = c("strength", "components", "noise", "fit", "trace"),
+  type = c("strength", "components", "noise", "fit", "trace", "series"),
   ...,
   components = NULL
 )
@@ -26,6 +26,8 @@
 \item \code{"components"}: the factors, with a panel for each mode and a colour for each component.
 \item \code{"noise"}: the noise's standard deviation in each slice, which shows up faulty ones.
 \item \code{"fit"}: fitted against observed values, for up to 5,000 observations.
+\item \code{"series"}: up to six series with 90\% prediction bands. It is the default for a fit with an
+\link[=qb_order]{order}, whose \code{"components"} are curves with 90\% bands along an ordered mode.
 \item \code{"trace"}: the progress of the fit, or a sampler's chains.
 }}
 
@@ -84,7 +86,9 @@ limits, as when a few samples may be faulty, give the names of the modes whose s
 default is \code{"slices"}, or \code{"shared"} if \code{sigma} is given. The modes are named by the ID columns
 or the array's \code{names(dimnames())}, and otherwise \code{mode_1}, \code{mode_2} and so on.
 
-Clicks, \code{"svb"}, times, covariates, \code{pattern}, \code{start}, shards and clusters are for matrices
+\code{ordered} and \code{covariates} are described in \link{qb_order}.
+
+Clicks, \code{"svb"}, times, covariates of rows or columns, \code{pattern}, \code{start}, shards and clusters are for matrices
 only, and are refused.
 }
 

@@ -11,7 +11,7 @@ qb_validate(
   ...,
   level = 0.9,
   ranks = NULL,
-  by = c("cells", "rows", "blocks", "time")
+  by = c("cells", "rows", "blocks", "time", "gaps", "future")
 )
 
 \method{plot}{qb_validation}(x, ...)
@@ -29,7 +29,7 @@ qb_validate(
 \item{ranks}{Whole numbers: the ranks to compare. For an NMF, \code{NULL} takes up to eight, as far as
 the fit's own.}
 
-\item{by}{A string: what a completion holds out, \code{"cells"}, \code{"rows"}, \code{"blocks"} or \code{"time"}.}
+\item{by}{A string: what a completion holds out, as listed below.}
 
 \item{x}{A check made by \code{qb_validate()}.}
 }
@@ -55,7 +55,7 @@ vary with the row too.
 
 Without ranks it has a row for each \code{model}, \code{"fit"} and \code{"offsets_only"}. \code{calibration} has
 each model's coverage at each \code{level}, which \code{plot()} draws and returns. A binomial or ordinal
-level that straddles an end of the interval counts in part. With \code{by = "blocks"},
+level that straddles an end of the interval counts in part. With \code{"blocks"} or \code{"future"},
 \code{block_coverage} is that of intervals for the mean of each hidden run.
 
 \code{ranking} scores each row's top ten on the first fold, for the \code{"fit"}, for \code{"likely"} if under
@@ -63,7 +63,7 @@ half the cells are observed, and for the \code{"most_popular"} columns. A hit is
 or a held-out value above the mean. \code{precision} is the share of the ten that are hits, and
 \code{recall} the share of the row's possible hits that they hold. \code{ndcg} weighs early hits more,
 and is 1 for a perfect list. \code{variety} is the share of the columns that are in any list. A fit
-of clicks has only \code{ranking}; a tensor, or a fit that scaled its columns, has none.
+of clicks has only \code{ranking}, and data that are not ratings have none.
 }
 \description{
 Call \code{qb_validate(fit)} to cross-validate a fit, then print or plot the result. It splits the
@@ -87,11 +87,16 @@ they flatter a fit that must fill long gaps, new rows or the future.
 \item \code{"rows"} holds out whole rows, which are then predicted from their covariates or the prior.
 \item \code{"blocks"} holds out a run of neighbouring columns in each row, such as a country's decade.
 Columns are in the order of the matrix, or of the sorted IDs.
+\item \code{"gaps"} holds out shorter runs, as long as the data's own gaps.
+\item \code{"future"} holds out the end of an \link[=qb_order]{ordered mode}, and refits once. That is one part
+in twice \code{folds}, or a season if that is up to three times as long.
 \item \code{"time"} holds out the latest of each row's observations, one part in \code{folds}, and refits
 once. The fit must have been given \code{time}.
 }
 
-A tensor's \code{"rows"} are the slices of its first mode, and its \code{"blocks"} run along its last.
+A tensor's \code{"rows"} are the slices of its first mode, and its runs lie along its last. In a
+fit with an order they lie along that, and the table has two more baselines: \code{"interpolation"}
+draws straight lines and stays level past the ends, and \code{"last_season"} repeats the season before.
 }
 
 \section{Choosing a rank}{

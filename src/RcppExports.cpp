@@ -405,6 +405,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ordered_observe
+void cpp_ordered_observe(SEXP pointer, const Rcpp::NumericVector& values, const Rcpp::NumericVector& noise, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_ordered_observe(SEXP pointerSEXP, SEXP valuesSEXP, SEXP noiseSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type noise(noiseSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    cpp_ordered_observe(pointer, values, noise, control);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_ordered_round
 Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_ordered_round(SEXP pointerSEXP, SEXP roundSEXP, SEXP controlSEXP) {
@@ -736,6 +748,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_ordered_model", (DL_FUNC) &_quasibayes_cpp_ordered_model, 2},
     {"_quasibayes_cpp_ordered_copy", (DL_FUNC) &_quasibayes_cpp_ordered_copy, 1},
+    {"_quasibayes_cpp_ordered_observe", (DL_FUNC) &_quasibayes_cpp_ordered_observe, 4},
     {"_quasibayes_cpp_ordered_round", (DL_FUNC) &_quasibayes_cpp_ordered_round, 3},
     {"_quasibayes_cpp_ordered_state", (DL_FUNC) &_quasibayes_cpp_ordered_state, 1},
     {"_quasibayes_cpp_ordered_deviations", (DL_FUNC) &_quasibayes_cpp_ordered_deviations, 3},

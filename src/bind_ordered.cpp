@@ -112,7 +112,16 @@ SEXP cpp_ordered_copy(SEXP pointer) {
   return qb::bind::OrderedPointer(new qb::ordered::Model(*model), true, R_NilValue, pointer);
 }
 
-// Takes any new `values` and their `noise`, takes some steps in learning the kernels, adds some
+// [[Rcpp::export(rng = false)]]
+void cpp_ordered_observe(SEXP pointer, const Rcpp::NumericVector& values,
+                         const Rcpp::NumericVector& noise, const Rcpp::List& control) {
+  namespace bind = qb::bind;
+  qb::ordered::Model& model = *bind::OrderedPointer(pointer);
+  bind::require(values.size() == model.size() && noise.size() == model.size(), "values");
+  model.observe(values.begin(), noise.begin(), bind::runtime(control));
+}
+
+// Takes some steps in learning the kernels, adds some
 // components, and sweeps. Gives the objective and the rank.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round,
@@ -126,10 +135,6 @@ Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round,
   const int sweeps = bind::whole(round, "sweeps", 1);
   const bool learns = bind::field<bool>(round, "learns");
   const bool drops = bind::field<bool>(round, "drops");
-  if (bind::has(round, "values")) {
-    model.observe(bind::doubles(round, "values", model.size()),
-                  bind::doubles(round, "noise", model.size()), runtime);
-  }
   qb::Stream stream({2, 0, static_cast<std::uint64_t>(bind::whole(round, "number", 0))}, 0);
   const int added = bind::whole(round, "added", 0);
   runtime.with_threads_ready([&] {

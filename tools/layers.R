@@ -3,7 +3,7 @@
 # A file's layer is the start of its name. It may call its own layer and those before it.
 layers <- list(
   c("RcppExports", "base"), "input", "posterior", "family", "prior", "data", "run", "engine",
-  "factor", "parametric", "linear", "loss", c("glm", "sparse", "model", "mixture", "imputer"),
+  "factor", "parametric", "linear", "loss", c("glm", "sparse", "model", "mixture", "imputer", "effect"),
   c("learn", "certify", "aggregate"), "verb", "package"
 )
 
@@ -19,6 +19,9 @@ is_definition <- function(code) {
 code <- lapply(files, function(file) as.list(parse(file, keep.source = FALSE)))
 defined <- lapply(code, function(all) vapply(Filter(is_definition, all), \(x) deparse(x[[2]]), ""))
 homes <- stats::setNames(rep(seq_along(files), lengths(defined)), unlist(defined))
+
+twice <- which(duplicated(names(homes)))
+faults <- c(faults, sprintf("%s defines %s again", files[homes[twice]], names(homes)[twice]))
 
 for (k in seq_along(files)) {
   used <- unlist(lapply(code[[k]], function(part) {

@@ -153,7 +153,7 @@ void Block::learn_kernel(Stream& stream, const Runtime& runtime) {
     return std::sqrt(strength[j / 2]) * (mean(i, j / 2) + (j % 2 == 0 ? 1 : -1) * away(i, j / 2));
   });
   const Sheets sheets = line_sheets(order_->positions);
-  order_->kernel = learnt_kernel(order_->kernel, order_->prior, {sheets, view_of(values), nullptr, 0.5},
+  order_->kernel = learnt_kernel(order_->kernel, order_->prior, {sheets, view_of(values), nullptr, 0.5, large_variance(order_->kernel)},
                                  {1000, kLineNeighbours, 4}, runtime);
   condition(runtime);
 }

@@ -103,10 +103,10 @@ class Scorer {
       const Site& site = data_.sheets[members[a]];
       double* row = root_.row(a);
       for (Index b = 0; b < a; ++b) {
-        const double tie = kernel_(lag_between(site, data_.sheets[members[b]]));
+        const double tie = data_.shared + kernel_(lag_between(site, data_.sheets[members[b]]));
         row[b] = (tie - dot(row, root_.row(b), b)) / root_(b, b);
       }
-      const double own = kernel_({0, 0}) + site.noise * kernel_.nugget();
+      const double own = data_.shared + kernel_({0, 0}) + site.noise * kernel_.nugget();
       row[a] = std::sqrt(std::max(own - dot(row, row, a), 1e-13 * own));
     }
   }

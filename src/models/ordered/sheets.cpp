@@ -32,19 +32,20 @@ void visit_near(const std::int32_t* positions, Range range, double at, const Axi
     offer(right + gap, k);
     gap += k + 1 < reach.next ? 1 : (gap + 2) / 3;
   }
-  // A forecast compares its own season with that of the last value.
-  const double edge = std::clamp<double>(at, positions[range.begin], positions[range.end - 1]);
   for (const double period : axis.periods) {
-    if (period == 0 || reach.seasons == 0) continue;
-    const double same_season = at - period * std::trunc((at - edge) / period);
-    for (Index k = -reach.seasons; k <= reach.seasons; ++k) {
-      const double shift = static_cast<double>(k) * period;
-      if (std::abs(same_season + shift - edge) > axis.span) continue;
-      const Index place = first_from(same_season + shift - 0.5);
-      offer(place, reach.next);
-      if (std::abs(k) > 2) continue;
-      offer(place - 1, reach.next);
-      offer(edge == at ? place + 1 : first_from(edge + shift - 0.5), reach.next);
+    for (const Index side : {-1, 1}) {
+      const Index edge = side < 0 ? right - 1 : right;
+      if (period == 0 || edge < range.begin || edge >= range.end) continue;
+      const double step = static_cast<double>(side) * period;
+      const double skipped = std::max(std::ceil((positions[edge] - at) / step), 1.0);
+      for (Index k = 0; k < reach.seasons; ++k) {
+        const Index place = first_from(at + (skipped + static_cast<double>(k)) * step - 0.5);
+        offer(place, reach.next);
+        if (k >= 2) continue;
+        // The change since the nearest value is compared with that of other seasons.
+        offer(place - side, reach.next);
+        offer(first_from(positions[edge] + static_cast<double>(k + 1) * step - 0.5), reach.next);
+      }
     }
   }
 }

@@ -104,7 +104,9 @@ void Model::learn_noise(int steps, const Runtime& runtime) {
   }
   ScoringRules rules = kNoiseRules[design_.ordered.size()];
   rules.steps = steps;
-  const KernelData data{sheets_, view_of(both), cell_levels_.data(), settings_.alpha / 2};
+  const bool has_levels = settings_.offsets && modes() == 2 && design_.ordered.size() == 1;
+  const KernelData data{sheets_, view_of(both), cell_levels_.data(), settings_.alpha / 2,
+                        has_levels ? large_variance(kernel_) : 0};
   kernel_ = learnt_kernel(kernel_, settings_.noise_prior, data, rules, runtime);
   weigh(runtime);
 }

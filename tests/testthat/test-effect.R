@@ -1,0 +1,77 @@
+# A panel with an effect that grows from 1, in units that start at different times.
+treated_panel <- function(effect = function(since) 1 + since / 4, starts = c(21, 24, 27)) {
+  panel <- long_series(walking_series(30, 15), 1991:2020)
+  since <- panel$time - 1990 - c(starts, rep(Inf, 15))[as.integer(sub("u", "", panel$unit))]
+  panel$on <- since >= 0
+  panel$effect <- ifelse(panel$on, effect(since), 0)
+  transform(panel, y = y + effect)
+}
+
+test_that("intervals for a staggered effect cover", {
+  z <- vapply(1:40, function(seed) {
+    withr::local_seed(seed)
+    panel <- treated_panel()
+    fit <- quietly(qb_effect(y ~ unit + time, panel, treated = on))
+    (coef(fit) - mean(panel$effect[panel$on])) / sqrt(c(vcov(fit)))
+  }, 0)
+  expect_lt(abs(mean(z)), 0.45)
+  expect_close(sd(z), 1, 0.3)
+})
+
+test_that("effects are averaged by period, unit and time since treatment", {
+  withr::local_seed(1)
+  panel <- treated_panel(function(since) 100 * (1 + since))
+  panel <- panel[-c(5, 40, 55, 200), ]
+  panel$on[panel$unit == "u1" & panel$time %in% 2014:2015] <- FALSE
+  panel <- within(panel, y[!on] <- (y - effect)[!on])
+  fit <- quietly(qb_effect(y ~ unit + time, panel[sample(nrow(panel)), ], treated = "on"))
+  on <- panel[panel$on, ]
+  for (by in c("unit", "period")) {
+    truth <- tapply(on$effect, on[[if (by == "unit") by else "time"]], mean)
+    table <- generics::tidy(fit, by)
+    expect_identical(as.character(table$term), names(truth))
+    expect_lt(max(abs(table$estimate - truth)), 4)
+  }
+  since <- generics::tidy(fit, "since")
+  expect_equal(since$cells, c(4, 3, 4, 3, 2, 1, 1))
+  expect_equal(unname(coef(fit)), weighted.mean(since$estimate, since$cells))
+  expect_equal(c(confint(fit, level = 0.8)), unname(unlist(generics::tidy(fit, conf.level = 0.8)[4:5])))
+  local_null_device()
+  drawn <- plot(fit)
+  expect_equal(drawn$actual[30], mean(on$y[on$time == 2020]))
+  expect_lt(max(abs(drawn$counterfactual)), 30)
+  expect_equal(range(plot(fit, "since")$term), c(-6, 6))
+})
+
+test_that("placebos find an early reaction, and nothing among the untreated", {
+  withr::local_seed(1)
+  panel <- treated_panel(function(since) 5)
+  checks <- summary(quietly(qb_effect(y ~ unit + time, panel, on)))
+  expect_false(misses_zero(checks$time_placebo))
+  expect_identical(nrow(checks$unit_placebos), 12L)
+  expect_lte(sum(misses_zero(checks$unit_placebos)), 2)
+  expect_output(print(checks), "and 0 an effect as large")
+  late <- quietly(qb_effect(y ~ unit + time, panel, on & time >= 2018))
+  expect_output(print(summary(late)), "doubt the assumptions")
+})
+
+test_that("covariates, weights and dates pass through, and the fit keeps no other column", {
+  withr::local_seed(1)
+  panel <- transform(treated_panel(), price = rnorm(450) + 3 * on, w = 1:2, secret = "zebra")
+  panel <- transform(panel, y = y + 2 * price, day = as.Date(paste0(time, "-06-30")))
+  fit <- quietly(qb_effect(y ~ unit + day, panel, on, covariates = ~price, weights = w))
+  expect_lt(abs(coef(fit) - mean(panel$effect[panel$on])), 1)
+  expect_s3_class(generics::tidy(fit, "period")$term, "Date")
+  expect_length(grepRaw("zebra", serialize(fit, NULL)), 0)
+})
+
+test_that("a design that cannot be estimated is refused or noted", {
+  withr::local_seed(1)
+  panel <- treated_panel()
+  expect_message(qb_effect(y ~ unit + time, panel, on | unit == "u9"), 'never seen untreated: "u9"')
+  expect_error(quietly(qb_effect(y ~ unit + time, panel, unit == "u9")), "No treated row")
+  expect_error(qb_effect(y ~ unit + time, panel, time > 3000), "Some rows must be")
+  expect_error(qb_effect(y ~ unit + time, panel, effect), "TRUE or FALSE")
+  expect_error(qb_effect(y ~ unit + time, panel, replace(on, 3, NA)), "row 3")
+  expect_error(qb_effect(y ~ time + unit, panel, on), "holds text")
+})

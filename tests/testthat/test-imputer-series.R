@@ -1,0 +1,30 @@
+test_that("a dated table is filled along its dates, for each unit, and its other columns as before", {
+  withr::local_seed(1)
+  whole <- data.frame(
+    day = as.Date("2020-01-01") + 0:199, site = rep(c("a", "b", "c"), each = 200),
+    level = c(apply(matrix(rnorm(600), 200), 2, cumsum))
+  )
+  whole$echo <- whole$level + rnorm(600, sd = 8)
+  whole <- whole[sample(600), ]
+  holed <- within(whole, level[runif(600) < 0.15] <- echo[runif(600) < 0.1] <- NA)
+  holes <- is.na(holed$level)
+  error <- function(filled) rmse(filled$level[holes], whole$level[holes])
+  imputer <- qb_imputer(holed)
+  expect_lt(error(qb_impute(imputer)), 0.9)
+  expect_gt(error(qb_impute(holed, time = FALSE)), 1.2)
+  expect_identical(summary(imputer)$series[3], 1)
+  expect_close(summary(imputer)$error[3], 0.78, 0.3)
+  expect_close(mean(vapply(qb_impute(imputer, 5), error, 0)), 1.1, 0.2)
+  expect_false(anyNA(qb_impute(imputer, newdata = holed[holes, ])))
+  numbered <- transform(holed, day = as.double(day) %% 1000)
+  expect_lt(error(quietly(qb_impute(numbered, time = "day"))), 0.9)
+  expect_error(qb_impute(holed, time = "site"), "must hold dates")
+})
+
+test_that("a time series comes back as one", {
+  withr::local_seed(1)
+  hidden <- c(20:23, 60, 100)
+  filled <- qb_impute(replace(log(AirPassengers), hidden, NA))
+  expect_identical(attributes(filled), attributes(AirPassengers))
+  expect_lt(rmse(filled[hidden], log(AirPassengers)[hidden]), 0.06)
+})
