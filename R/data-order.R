@@ -26,7 +26,8 @@ id_order <- function(ids, asked) {
     return(list(kind = "dates", times = as_seconds(ids)))
   }
   if (!is_text(ids) && !is.logical(ids)) {
-    return(list(kind = "numbers", times = as.double(true_values(ids))))
+    times <- suppressWarnings(as.double(true_values(ids)))
+    return(if (all(abs(times) < 2^53, na.rm = TRUE)) list(kind = "numbers", times = times))
   }
   named <- if (asked || is.ordered(ids)) label_times(as.character(ids))
   by_levels <- is.ordered(ids) || asked && is.factor(ids)

@@ -8,8 +8,7 @@ engines$ordered_tensor <- function() ordered_engine("tensor")
 ordered_engine <- function(unordered) {
   engine <- engines[[unordered]]()
   own <- list(
-    unordered = unordered, subject = "A fit with an order or with covariates of its cells",
-    families = setdiff(cell_families, "ordinal"),
+    unordered = unordered, families = setdiff(cell_families, "ordinal"),
     takes = c("gibbs", "noise", "scale", "weights", "bounds", "start"),
     advice = "Leave it out, or give {.code ordered = FALSE} and no {.arg covariates}.",
     can = intersect(engine$can, c("project", "recommend", "similar", "impute")),

@@ -3,6 +3,10 @@
 # The request with its data's orders, and with the engine that they and any covariates need.
 with_found_order <- function(request, given, control) {
   ordered <- given$ordered
+  # The search for an order makes fits, which a refusal should not wait for.
+  if (request$method == "gibbs") {
+    check_sampler_memory(control, sum(used_sizes(request$data)), request$settings$rank)
+  }
   engine <- paste0("ordered_", if (length(request$data$axes) > 2) "tensor" else "matrix")
   is_asked <- !is.null(ordered) && !isFALSE(ordered)
   if (is_asked || !is.null(request$data$covariates)) check_takes_order(request, given, control, engine)
@@ -18,7 +22,7 @@ with_found_order <- function(request, given, control) {
 }
 
 check_takes_order <- function(request, given, control, engine) {
-  engine <- engines[[engine]]()
+  engine <- replace(engines[[engine]](), "subject", "A fit with an order or with covariates of its cells")
   family <- request$settings$family
   check_requests(completion_requests(given), engine, family)
   refusal <- if (is.null(engine_family(engine, family$family, family$link))) {

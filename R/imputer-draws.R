@@ -8,8 +8,9 @@ least_chains <- 4
 drawn_fillings <- function(columns, codes, times, model, control, given = NULL) {
   control$seed <- sample.int(.Machine$integer.max, 1)
   own <- codes[, seq_along(columns), drop = FALSE]
-  if (!anyNA(own)) {
-    return(matrix(0, 0, times))
+  # A column with one label is in the model only if all the others are so too.
+  if (!anyNA(own) || all(label_counts(columns) == 1)) {
+    return(matrix(1, sum(is.na(own)), times))
   }
   if (identical(model, "low_rank") || is.null(c(model, given)) && low_rank_suits(columns, own, control)) {
     note_low_rank_draws()

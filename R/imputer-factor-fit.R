@@ -159,7 +159,7 @@ wide_holes <- function(data, table) {
     holes <- holes[!vapply(table, is.logical, NA)[places[holes[, 2]]], , drop = FALSE]
   }
   note_unfilled(data$axes[[2]], values)
-  fillable <- holes[, 2] %in% data$axes[[2]]$used & !holes[, 1] %in% unrecorded_rows(data)
+  fillable <- holes[, 2] %in% known_columns(data$axes[[2]]) & !holes[, 1] %in% unrecorded_rows(data)
   holes <- holes[fillable, , drop = FALSE]
   fill <- function(filling) {
     values[holes] <- filling
@@ -176,9 +176,11 @@ wide_holes <- function(data, table) {
   c(cells_of(unname(holes[, 1]), unname(holes[, 2])), fill = fill)
 }
 
+known_columns <- function(axis) if (is.null(axis$order)) axis$used else seq_len(axis$size)
+
 # The fit knows nothing of such a column, not even its units.
 note_unfilled <- function(axis, values) {
-  empty <- setdiff(which(matrixStats::colAnyNAs(values)), axis$used)
+  empty <- setdiff(which(matrixStats::colAnyNAs(values)), known_columns(axis))
   if (length(empty) > 0) {
     note("Left unfilled, as the fit saw no value in the column: {.val {axis_ids(axis, empty)}}.")
   }

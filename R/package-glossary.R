@@ -36,6 +36,12 @@
 #'     generous a user is.}
 #'   \item{Tensor}{An array with three or more dimensions, its *modes*. A *slice* is all the cells
 #'     that share one index. See [qb_tensor].}
+#'   \item{Ordered mode}{Rows or columns that follow one another, as dates do. Noise *persists*
+#'     along it if neighbouring cells share some. See [qb_order].}
+#'   \item{Panel, counterfactual}{Units, such as states, that are each seen in many periods; and
+#'     what a treated one would have been without its treatment. See [qb_effect()].}
+#'   \item{Multiple imputation}{Filling a table at random several times, and *pooling* an analysis
+#'     of each. See [qb_impute()].}
 #'   \item{Held out}{Hidden from a fit, so that its predictions can be scored fairly. The *log
 #'     score* is the mean log of the predicted probability or density of those values; higher is
 #'     better. See [qb_validate()].}

@@ -205,9 +205,11 @@ persistent_drawer <- function(posterior, slots, control) {
   if (length(modes) == 0 || cell_count(slots) == 0) {
     return(function(draws) 0)
   }
-  draw_errors <- error_drawer(noise_regression(posterior, slots, control, joint = TRUE))
+  keys <- cell_keys(slots)
+  distinct <- cells_at(slots, !duplicated(keys))
+  draw_errors <- error_drawer(noise_regression(posterior, distinct, control, joint = TRUE))
   function(draws) {
-    errors <- draw_errors(draws) * noise_factors(posterior, slots)
+    errors <- draw_errors(draws)[match(keys, unique(keys)), , drop = FALSE] * noise_factors(posterior, slots)
     for (k in setdiff(seq_along(slots$index), modes)) {
       lines <- unique(slots$index[[k]])
       freedom <- posterior$modes[[k]]$freedom[lines]

@@ -4,6 +4,6 @@ source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
   "callr", "mirai", "fastTopics", "rsparse", "missForest", "susieR", "varbvs", "glmnet", "multiway",
-  "mclust", "R.matlab"
+  "mclust", "R.matlab", "quadprog"
 )
 install_quasibayes(peers)

@@ -1,5 +1,5 @@
 # Tensor completion: the rank and the intervals, real arrays beside PARAFAC, and ten million cells.
-# Give "rank", "amino", "real", "hangzhou" or "large" to run one part.
+# Give "rank", "amino", "real" or "large" to run one part.
 
 source(file.path("bench", "tools.R"))
 
@@ -105,41 +105,6 @@ if (wanted("real")) {
     })
     c(data = name, size = paste(dim(x), collapse = " x "), as.list(rowMeans(runs)))
   }, names(arrays), arrays))
-}
-
-# Passengers who entered Hangzhou's 80 metro stations on 25 days, in 108 spans of ten minutes. From
-# Chen and Sun's github.com/xinychen/transdim, where a 0 is a cell that was not observed.
-hangzhou <- function() {
-  cached("hangzhou", function() {
-    repository <- "https://raw.githubusercontent.com/xinychen/transdim/master"
-    path <- tempfile()
-    download.file(file.path(repository, "datasets/Hangzhou-data-set/tensor.mat"), path, mode = "wb")
-    x <- R.matlab::readMat(path)$tensor
-    replace(x, x == 0, NA)
-  })
-}
-
-# Two of their patterns: single cells, and whole hours at every station.
-traffic_masks <- function(x) {
-  set.seed(1)
-  hour <- slice.index(x, 2) + dim(x)[2] * ((slice.index(x, 3) - 1) %/% 6)
-  list(random = runif(length(x)) < 0.3, blackouts = (runif(max(hour)) < 0.3)[hour])
-}
-
-if (wanted("hangzhou")) {
-  x <- hangzhou()
-  masks <- traffic_masks(x)
-  report("Hangzhou's metro, 30% hidden", Map(function(pattern, mask) {
-    fit <- NULL
-    seconds <- race(function() fit <<- qb_complete(replace(x, mask, NA)), runs = 3)
-    hidden <- which(mask & !is.na(x), arr.ind = TRUE)
-    intervals <- predict(fit, hidden, "prediction", 0.9)
-    list(
-      pattern = pattern, seconds = seconds, rank = qb_rank(fit),
-      RMSE = sqrt(mean((intervals$fit - x[hidden])^2)),
-      "90% coverage" = coverage(intervals, x[hidden])
-    )
-  }, names(masks), masks))
 }
 
 random_table <- function(sizes, count) {

@@ -14,7 +14,6 @@ inside <- cells$lwr <= volcano & volcano <= cells$upr
 error <- sqrt(mean((cells$fit - volcano)[hidden]^2))
 cat(
   sprintf("\nHidden:   %.0f%% of %d heights\n", 100 * mean(hidden), length(volcano)),
-  sprintf("Rank:     %d\n", qb_rank(fit)),
   sprintf("Error:    %.2f m (RMSE of the hidden heights)\n", error),
   sprintf("Coverage: %.1f%% of them are in their 90%% intervals\n", 100 * mean(inside[hidden])),
   sep = ""
@@ -29,7 +28,7 @@ png("volcano.png", width = 1400, height = 330, res = 120)
 par(mfrow = c(1, 4), mar = c(2, 0.5, 2.5, 0.5))
 panel(volcano, "Truth")
 panel(heights, "Data")
-panel(cells$fit, paste("Fit, rank", qb_rank(fit)))
+panel(cells$fit, "Fit")
 panel(cells$se, "Uncertainty (sd)", range(cells$se), "inferno")
 invisible(dev.off())
 cat("Picture:  volcano.png\n")

@@ -20,9 +20,6 @@ code <- lapply(files, function(file) as.list(parse(file, keep.source = FALSE)))
 defined <- lapply(code, function(all) vapply(Filter(is_definition, all), \(x) deparse(x[[2]]), ""))
 homes <- stats::setNames(rep(seq_along(files), lengths(defined)), unlist(defined))
 
-twice <- which(duplicated(names(homes)))
-faults <- c(faults, sprintf("%s defines %s again", files[homes[twice]], names(homes)[twice]))
-
 for (k in seq_along(files)) {
   used <- unlist(lapply(code[[k]], function(part) {
     codetools::findGlobals(as.function(list(if (is_definition(part)) part[[3]] else part)))

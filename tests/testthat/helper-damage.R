@@ -11,8 +11,8 @@ damage_subjects <- function() {
   users <- data.frame(user = 1:19, age = sin(1:19))
   sparse <- Matrix::Matrix(replace(y, is.na(y), 0), sparse = TRUE)
   cars <- datasets::mtcars
-  completion <- function(x, ...) {
-    fit <- function(...) quasibayes::qb_complete(x, ...)
+  completion <- function(x, ..., ordered = FALSE) {
+    fit <- function(...) quasibayes::qb_complete(x, ..., ordered = ordered)
     list(fit = fit(...), new = x[1:2, ], cells = cbind(row = 1:9, col = 9:1), again = fit)
   }
   ratings <- function(...) quasibayes::qb_complete(y ~ user + item, long, ...)
@@ -30,7 +30,7 @@ damage_subjects <- function() {
     list(fit = quasibayes::qb_sparse(mpg ~ ., cars, shape = shape, control = chains), cells = cars)
   }
   tensor <- function(...) {
-    list(fit = quasibayes::qb_complete(array(y, c(6, 6, 8)), ...), cells = cbind(1:6, 6:1, 2))
+    list(fit = quasibayes::qb_complete(array(y, c(6, 6, 8)), ..., ordered = FALSE), cells = cbind(1:6, 6:1, 2))
   }
   suppressWarnings(suppressMessages(list(
     ratings = list(
@@ -39,6 +39,8 @@ damage_subjects <- function() {
     ),
     table = completion(as.data.frame(y), "svb", offsets = FALSE, control = brief(iterations = 9)),
     completion_draws = completion(y, "gibbs", noise = "both", control = chains),
+    series = completion(y, ordered = 1, control = brief()),
+    image_draws = completion(y, "gibbs", ordered = 1:2, control = chains),
     stars = timed(round(y / 10) ~ user + item, family = "ordinal"),
     clicks = timed(y ~ user + item, family = "implicit"),
     nmf = parts(y, control = brief()), nmf_mode = parts(sparse, "map", control = brief()),

@@ -14,20 +14,22 @@ frozen_fits <- function() {
   both <- c("vb", "gibbs")
   wide <- function(verb, x, ...) function(method, control) verb(x, method, control = control, ...)
   long <- function(formula, ...) {
-    function(method, control) qb_complete(formula, ratings, method, control = control, ...)
+    function(method, control) plain(formula, ratings, method, control = control, ...)
   }
+  plain <- function(...) qb_complete(..., ordered = FALSE)
   users <- data.frame(user = 1:32, age = sin(1:32))
   unlist(recursive = FALSE, list(
-    matrix = by(c(both, "svb"), wide(qb_complete, y)),
-    frame = by(both, wide(qb_complete, data.frame(y, same = 1))),
-    units = by("vb", wide(qb_complete, fixture_units())),
-    cooled = by("vb", wide(qb_complete, y, alpha = "auto", bounds = c(0, 40))),
-    apart = by(both, wide(qb_complete, apart)),
+    matrix = by(c(both, "svb"), wide(plain, y)),
+    frame = by(both, wide(plain, data.frame(y, same = 1))),
+    units = by("vb", wide(plain, fixture_units())),
+    cooled = by("vb", wide(plain, y, alpha = "auto", bounds = c(0, 40))),
+    apart = by(both, wide(plain, apart)),
     described = by(both, long(score ~ user + item, row_covariates = users, pattern = TRUE)),
     student = by(both, family_fixtures$student), binomial = by(both, family_fixtures$binomial),
     ordinal = by(both, family_fixtures$ordinal), timed = by(both, family_fixtures$timed),
     weighted = by("vb", family_fixtures$weighted), clicks = by("vb", family_fixtures$clicks),
-    tensor = by(both, wide(qb_complete, cube)), dated = by("vb", long(score ~ user + item + day)),
+    tensor = by(both, wide(plain, cube)), dated = by("vb", long(score ~ user + item + day)),
+    series = by(both, wide(qb_complete, y, ordered = 1)),
     nmf = by(c(both, "map"), wide(qb_nmf, y)),
     nmf_cooled = by("vb", wide(qb_nmf, y, alpha = "auto", weights = row(y))),
     poisson = by(both, wide(qb_nmf, counts, family = "poisson")),

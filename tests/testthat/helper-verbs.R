@@ -10,11 +10,12 @@ verb_subjects <- function() {
   pairs <- cbind(1:2, 2:1)
   guesses <- cbind(a = mtcars$wt, b = mtcars$drat)
   suppressWarnings(suppressMessages(list(
-    completion = of(qb_complete(y), pairs, y[1:2, ]),
+    completion = of(qb_complete(y, ordered = FALSE), pairs, y[1:2, ]),
+    series = of(qb_complete(y, ordered = 1), pairs, y[1:2, ]),
     ordinal = of(qb_complete(stars ~ user + item, ratings, family = "ordinal"), ratings[1:9, ]),
-    counts = of(qb_complete(counts, family = "poisson"), pairs, counts[1:2, ]),
+    counts = of(qb_complete(counts, family = "poisson", ordered = FALSE), pairs, counts[1:2, ]),
     clicks = of(qb_complete(~ user + item, ratings[ratings$liked, ]), ratings[1:9, ]),
-    tensor = of(qb_complete(array(y, c(7, 6, 3))), cbind(pairs, 1)),
+    tensor = of(qb_complete(array(y, c(7, 6, 3)), ordered = FALSE), cbind(pairs, 1)),
     NMF = of(qb_nmf(y), pairs, y[1:2, ]),
     `count NMF` = of(qb_nmf(round(y), family = "poisson"), pairs, round(y[1:2, ])),
     glm = of(qb_glm(mpg ~ wt, mtcars), mtcars),
@@ -23,6 +24,7 @@ verb_subjects <- function() {
     sparse = of(qb_sparse(mpg ~ wt + qsec, mtcars, control = brief), mtcars),
     aggregate = of(qb_aggregate(guesses, mtcars$gear), guesses),
     mixture = of(qb_mixture(faithful[1:40, ], control = brief), faithful[1:2, ]),
+    effect = of(qb_effect(weight ~ Chick + Time, ChickWeight, Diet == 3 & Time > 18)),
     imputer = of(qb_imputer(fixture_table()), fixture_table())
   )))
 }

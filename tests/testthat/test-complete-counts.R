@@ -56,7 +56,7 @@ test_that("counts are predicted better than by a Gaussian fit, or by independenc
   independent <- suppressWarnings(
     predict(glm(Freq ~ ., poisson(), table), table, type = "response")
   )
-  rival <- min(loss(fitted(quietly(qb_complete(y)))), loss(independent))
+  rival <- min(loss(fitted(quietly(qb_complete(y, ordered = FALSE)))), loss(independent))
   for (family in c("poisson", "negative_binomial")) {
     fit <- quietly(qb_complete(y, family = family))
     expect_lt(loss(fitted(fit)), 0.8 * rival)

@@ -43,7 +43,7 @@ test_that("a table of frequencies and a count of trials stay counts", {
   cells$yes <- withr::with_seed(1, rbinom(96, 50, plogis(sin(cells$user) * cos(cells$item))))
   tally <- rbind(transform(cells, y = 1, n = yes), transform(cells, y = 0, n = 50 - yes))
   widths <- function(...) {
-    predict(quietly(qb_complete(..., family = "binomial")), cells, "credible")$se
+    predict(quietly(qb_complete(..., family = "binomial", ordered = FALSE)), cells, "credible")$se
   }
   expected <- widths(cbind(yes, 50 - yes) ~ user + item, cells)
   expect_lt(mean(expected), sqrt(0.25 / 50))

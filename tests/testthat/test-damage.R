@@ -7,7 +7,7 @@ test_that("no damage to the arrays that the core reads crashes or hangs R", {
 })
 
 test_that("a fit whose arrays disagree is refused as damaged", {
-  fit <- quietly(qb_complete(weight ~ Chick + Time, ChickWeight))
+  fit <- quietly(qb_complete(weight ~ Chick + Time, ChickWeight, ordered = FALSE))
   refused <- function(path, damage, method, field = path[[length(path)]]) {
     damaged <- function(part, path) {
       inner <- part[[path[[1]]]]

@@ -194,3 +194,8 @@ test_that("a given seed repeats the tables", {
   expect_identical(draw(control = qb_control(seed = 3)), draw(control = qb_control(seed = 3)))
   expect_false(identical(draw(), draw()))
 })
+
+test_that("a table of constant columns is drawn as its constants", {
+  table <- data.frame(a = c(7, NA, 7), b = c("x", "x", NA))
+  expect_identical(qb_impute(table, 2)[[2]], data.frame(a = rep(7, 3), b = "x"))
+})

@@ -64,7 +64,7 @@ test_that("kriging from a few neighbours is near the exact, on one axis and on t
     orders <- c(list(order(240 / across, c(6, 0))), if (across > 1) list(order(across, c(0, 0))))
     kernel <- start_kernel(orders, TRUE)
     kernel$logs[1] <- -4
-    if (across > 1) kernel$logs[-c(1, 2, 15, 23, 37:48)] <- -Inf
+    if (across > 1) kernel$logs[-c(1, 2, 15, 37:48)] <- -Inf
     grid <- expand.grid(along = 1:(240 / across) - 1L, across = 1:across - 1L)
     hidden <- runif(240) < 0.3 | grid$along %in% 100:130
     sites <- function(rows, noise) c(sheet = list(integer(sum(rows))), grid[rows, ], list(noise = rep(noise, sum(rows))))

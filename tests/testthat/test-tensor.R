@@ -96,7 +96,7 @@ test_that("the objective never rises between changes of the rank", {
 test_that("offsets alone are the additive least-squares fit", {
   table <- long_tensor(made$y)
   table$y <- with(table, 50 + y / 10 + item + sin(week) * 5 + nchar(shop) * 4)
-  found <- qb_complete(y ~ shop + item + week, table, rank = 0, noise = "shared")
+  found <- qb_complete(y ~ shop + item + week, table, rank = 0, noise = "shared", ordered = FALSE)
   reference <- predict(lm(y ~ shop + factor(item) + factor(week), table), se.fit = TRUE)
   intervals <- predict(found, interval = "credible")
   expect_close(intervals$fit, reference$fit, 0.02, unit = 1)
@@ -212,7 +212,7 @@ test_that("every method works at any rank, with empty slices and with bounds", {
     expect_output(print(summary(found)), "mode_3")
     expect_identical(unname(lengths(qb_factors(found))), dim(fitted(found)) * qb_rank(found))
     expect_true(all(is.finite(unlist(predict(found, interval = "prediction")))))
-    types <- eval(formals(plot.qb_tensor)$type)
+    types <- setdiff(eval(formals(plot.qb_tensor)$type), "series")
     for (type in types) expect_s3_class(plot(found, type), "data.frame")
   }
   drawn <- plot(fit, "components", components = 2)

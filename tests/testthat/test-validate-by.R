@@ -20,7 +20,7 @@ test_that("folds hold out whole rows, runs of columns or the latest observations
 test_that("hidden blocks show what random cells hide", {
   withr::local_seed(1)
   walks <- t(apply(matrix(rnorm(60 * 40), 40), 2, cumsum))
-  fit <- qb_complete(walks)
+  fit <- qb_complete(walks, ordered = FALSE)
   cells <- briefly(qb_validate(fit))$scores
   blocks <- briefly(qb_validate(fit, by = "blocks"))$scores
   expect_gt(cells$coverage[1], 0.8)
