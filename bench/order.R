@@ -98,10 +98,10 @@ if (wanted("shuffled")) {
 if (wanted("covariates")) {
   cigar <- transform(real_table("plm", "Cigar"), sales = log(sales), price = log(price / cpi), state = factor(state))
   covered <- each_seed(1:300, function() {
-    # Another state's prices have no effect of their own.
+    # Beside its own, another state's prices have no effect.
     others <- c(matrix(cigar$price, 30)[, sample(46)])
     table <- transform(cigar, x = others, sales = sales + others / 2)
-    prod(confint(qb_complete(sales ~ state + year, table, covariates = ~x)) - 0.5) < 0
+    prod(confint(qb_complete(sales ~ state + year, table, covariates = ~ x + price), "x") - 0.5) < 0
   })
   errors <- each_seed(1:10, function() {
     test <- runif(nrow(cigar)) < 0.2

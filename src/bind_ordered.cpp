@@ -56,8 +56,12 @@ ordered::Model ordered_model(const Rcpp::List& problem, const Runtime& runtime) 
   ordered::Sheets sheets = order_sheets(sublist(problem, "sites"), kernel.axes());
   const Index count = sheets.size();
   const auto axes = field<std::vector<int>>(problem, "axes");
-  ordered::Design design{{}, {axes.begin(), axes.end()}, matrix(problem, "covariates", count),
-                         axes.empty() ? 0 : axes[0], {}, {}};
+  ordered::Design design{{},
+                         {axes.begin(), axes.end()},
+                         matrix(problem, "covariates", count),
+                         axes.empty() ? 0 : axes[0],
+                         {},
+                         {}};
   const Rcpp::List lines = sublist(problem, "lines");
   const Rcpp::List priors = sublist(problem, "priors");
   std::vector<std::optional<ordered::LinePrior>> orders;
@@ -67,8 +71,14 @@ ordered::Model ordered_model(const Rcpp::List& problem, const Runtime& runtime) 
   }
   ordered::Settings settings{magnitude(problem, "alpha"), field<bool>(problem, "offsets"),
                              field<std::vector<bool>>(problem, "uneven"), kernel_prior(noise)};
-  return {std::move(design), std::move(sheets), doubles(problem, "values", count), std::move(kernel),
-          sizes, orders, std::move(settings), runtime};
+  return {std::move(design),
+          std::move(sheets),
+          doubles(problem, "values", count),
+          std::move(kernel),
+          sizes,
+          orders,
+          std::move(settings),
+          runtime};
 }
 
 using OrderedPointer = Rcpp::XPtr<ordered::Model>;
@@ -102,7 +112,8 @@ Rcpp::NumericVector as_r_vector(const Vector& values) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_ordered_model(const Rcpp::List& problem, const Rcpp::List& control) {
   namespace bind = qb::bind;
-  auto model = std::make_unique<qb::ordered::Model>(bind::ordered_model(problem, bind::runtime(control)));
+  auto model =
+      std::make_unique<qb::ordered::Model>(bind::ordered_model(problem, bind::runtime(control)));
   return bind::OrderedPointer(model.release(), true, R_NilValue, problem);
 }
 
@@ -158,10 +169,11 @@ Rcpp::List cpp_ordered_state(SEXP pointer) {
   Rcpp::List blocks;
   for (const qb::ordered::Block& block : model.blocks()) {
     const qb::Vector logs = block.order() ? block.order()->kernel.logs() : qb::Vector();
-    blocks.push_back(Rcpp::List::create(Rcpp::Named("means") = bind::to_r(block.mean.view().transposed()),
-                                        Rcpp::Named("strengths") = bind::as_r_vector(block.strength),
-                                        Rcpp::Named("freedom") = bind::as_r_vector(block.freedom),
-                                        Rcpp::Named("logs") = bind::as_r_vector(logs)));
+    blocks.push_back(
+        Rcpp::List::create(Rcpp::Named("means") = bind::to_r(block.mean.view().transposed()),
+                           Rcpp::Named("strengths") = bind::as_r_vector(block.strength),
+                           Rcpp::Named("freedom") = bind::as_r_vector(block.freedom),
+                           Rcpp::Named("logs") = bind::as_r_vector(logs)));
   }
   Rcpp::List levels;
   for (const qb::ordered::Levels& own : model.levels()) {
@@ -186,7 +198,8 @@ Rcpp::List cpp_ordered_deviations(SEXP pointer, int count, const Rcpp::List& con
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_ordered_slopes(SEXP pointer, const Rcpp::List& control) {
   namespace bind = qb::bind;
-  const qb::Matrix covariance = bind::OrderedPointer(pointer)->slope_covariance(bind::runtime(control));
+  const qb::Matrix covariance =
+      bind::OrderedPointer(pointer)->slope_covariance(bind::runtime(control));
   return bind::to_r(qb::view_of(covariance));
 }
 
@@ -218,7 +231,7 @@ Rcpp::List cpp_conditionals(const Rcpp::List& job, const Rcpp::List& control) {
       targets, ordered::some_places(targets.size(), targets.size()),
       {&sites, bind::field<bool>(job, "joint") ? &targets : nullptr}, kernel,
       bind::whole(job, "most", 0, ordered::kMostNeighbours), 3e-5, bind::runtime(control));
-  return Rcpp::List::create(Rcpp::Named("counts") = given.counts, Rcpp::Named("places") = given.places,
-                            Rcpp::Named("slopes") = given.slopes,
-                            Rcpp::Named("variances") = given.variances);
+  return Rcpp::List::create(
+      Rcpp::Named("counts") = given.counts, Rcpp::Named("places") = given.places,
+      Rcpp::Named("slopes") = given.slopes, Rcpp::Named("variances") = given.variances);
 }

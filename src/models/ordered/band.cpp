@@ -59,7 +59,8 @@ void Band::solve(double* x) const {
 }
 
 void Band::solve_upper(double* x) const {
-  for (Index j = size() - 1; j >= 0; --j) x[j] -= dot(lower_.col(j).data() + 1, x + j + 1, reach(j));
+  for (Index j = size() - 1; j >= 0; --j)
+    x[j] -= dot(lower_.col(j).data() + 1, x + j + 1, reach(j));
 }
 
 void Band::colour(double* x) const {
@@ -75,8 +76,8 @@ Band Band::inverse() const {
     auto column = out.lower_.col(j);
     for (Index k = 1; k <= count; ++k) {
       const auto below = out.lower_.col(j + k).segment(1, count - k);
-      column[k] -= out.lower_(0, j + k) * lower_(k, j) +
-                   below.dot(lower_.col(j).segment(k + 1, count - k));
+      column[k] -=
+          out.lower_(0, j + k) * lower_(k, j) + below.dot(lower_.col(j).segment(k + 1, count - k));
       column.segment(k + 1, count - k) -= lower_(k, j) * below;
     }
     column[0] = 1 / lower_(0, j) - column.segment(1, count).dot(lower_.col(j).segment(1, count));

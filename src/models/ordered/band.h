@@ -43,7 +43,7 @@ class Band {
   double log_determinant() const { return lower_.row(0).array().log().sum(); }
   void solve(double* x) const;
   void colour(double* x) const;  // gives standard normals the inverse as their covariance
-  Band inverse() const;  // only its entries within the band
+  Band inverse() const;          // only its entries within the band
 
  private:
   Index reach(Index j) const { return std::min(width(), size() - 1 - j); }

@@ -26,8 +26,9 @@ Block::Block(Index lines, Index columns, std::optional<LinePrior> order, const R
 }
 
 void Block::condition(const Runtime& runtime) {
-  given_ = order_ ? whitening(line_sheets(order_->positions), order_->kernel, kLineNeighbours, runtime)
-                  : Conditionals(lines(), 0);
+  given_ = order_
+               ? whitening(line_sheets(order_->positions), order_->kernel, kLineNeighbours, runtime)
+               : Conditionals(lines(), 0);
   prior_ = empty_band();
   std::vector<Entry> entries;
   for (Index i = 0; i < lines(); ++i) {
@@ -153,8 +154,10 @@ void Block::learn_kernel(Stream& stream, const Runtime& runtime) {
     return std::sqrt(strength[j / 2]) * (mean(i, j / 2) + (j % 2 == 0 ? 1 : -1) * away(i, j / 2));
   });
   const Sheets sheets = line_sheets(order_->positions);
-  order_->kernel = learnt_kernel(order_->kernel, order_->prior, {sheets, view_of(values), nullptr, 0.5, large_variance(order_->kernel)},
-                                 {1000, kLineNeighbours, 4}, runtime);
+  order_->kernel =
+      learnt_kernel(order_->kernel, order_->prior,
+                    {sheets, view_of(values), nullptr, 0.5, large_variance(order_->kernel)},
+                    {1000, kLineNeighbours, 4}, runtime);
   condition(runtime);
 }
 

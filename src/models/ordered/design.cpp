@@ -18,7 +18,8 @@ struct AddProducts {
     for (Index c = cells.begin; c < cells.end; ++c) {
       const double* row = table->row(lines[c]);
       typename Lanes::Vec total{};
-      for (Index r = 0; r < table->stride(); r += W) total += *Lanes::at(row + r) * *Lanes::at(vector + r);
+      for (Index r = 0; r < table->stride(); r += W)
+        total += *Lanes::at(row + r) * *Lanes::at(vector + r);
       out[c] += Lanes::sum(&total);
     }
   }
@@ -64,10 +65,12 @@ void Design::find_runs(const Sheets& sheets) {
   Index first = 0;
   for (Index c = 0; c < size(); ++c) {
     bool is_new = c == 0;
-    for (Index k = 0; k < modes() && !is_new; ++k) is_new = k != along && lines[k][c] != lines[k][c - 1];
+    for (Index k = 0; k < modes() && !is_new; ++k)
+      is_new = k != along && lines[k][c] != lines[k][c - 1];
     if (!is_new) continue;
     const auto count = static_cast<Index>(runs.size());
-    if (c >= share * static_cast<Index>(batches.size() + 1) && sheets[c].sheet != sheets[c - 1].sheet) {
+    if (c >= share * static_cast<Index>(batches.size() + 1) &&
+        sheets[c].sheet != sheets[c - 1].sheet) {
       batches.push_back({std::exchange(first, count), count});
     }
     runs.push_back(c);
@@ -96,7 +99,8 @@ void Design::apply(const std::vector<Block>& blocks, const Point& change, Range 
     for (Index c = range.begin; c < range.end; ++c) {
       out[c] = level + (moves(own_offsets) ? own_offsets(lines[along][c], 0) : 0);
     }
-    if (others_move) dispatch<AddProducts>(isa, &blocks[along].mean, lines[along], range, work.row(1), out);
+    if (others_move)
+      dispatch<AddProducts>(isa, &blocks[along].mean, lines[along], range, work.row(1), out);
     if (!moves(change[along])) continue;
     other_factors(*this, blocks, range.begin, along, row_of(work, 0));
     dispatch<AddProducts>(isa, &change[along], lines[along], range, work.row(0), out);
@@ -139,7 +143,8 @@ void Design::add_transposed(const std::vector<Block>& blocks, const double* amou
   }
   for (Index j = 0; j < covariates.cols && moves(out.back()); ++j) {
     double total = 0;
-    for (Index c = runs[batch.begin]; c < runs[batch.end]; ++c) total += amounts[c] * covariates(c, j);
+    for (Index c = runs[batch.begin]; c < runs[batch.end]; ++c)
+      total += amounts[c] * covariates(c, j);
     out.back()(0, j) += total;
   }
 }

@@ -18,7 +18,8 @@ constexpr Index kSeasons = 2;
 // The level's and the slope's reach, and each season's reach and sharpness.
 constexpr Index kLengths = 6;
 
-// The logarithms of the weights, the first axis's shape changing fastest, and of each axis's lengths.
+// The logarithms of the weights, the first axis's shape changing fastest, and of each axis's
+// lengths.
 constexpr Index kWeights = kShapes * kShapes;
 constexpr Index kKernelParameters = kWeights + 2 * kLengths;
 

@@ -61,7 +61,8 @@ void Model::weigh(const Runtime& runtime) {
   // The search for neighbours takes most of the time, and its result changes ever less.
   const bool searches = weighings_ <= 2 || weighings_ % 5 == 0;
   ++weighings_;
-  const Index most = weighings_ == 1 ? 2 * design_.ordered.size() : kCellNeighbours[design_.ordered.size()];
+  const Index most =
+      weighings_ == 1 ? 2 * design_.ordered.size() : kCellNeighbours[design_.ordered.size()];
   given_ = whitening(sheets_, kernel_, most, runtime, searches ? nullptr : &given_);
   const Eigen::Map<const Vector> variances(given_.variances.data(), size());
   weights_ = settings_.alpha * variances.cwiseProduct(cell_levels_).cwiseInverse();
@@ -69,7 +70,8 @@ void Model::weigh(const Runtime& runtime) {
   Matrix white(size(), design_.covariates.cols);
   for (Index j = 0; j < white.cols(); ++j) {
     const double* column = design_.covariates.col_range({j, j + 1}).data;
-    for (Index c = 0; c < size(); ++c) white(c, j) = std::sqrt(weights_[c]) * given_.innovation(c, column);
+    for (Index c = 0; c < size(); ++c)
+      white(c, j) = std::sqrt(weights_[c]) * given_.innovation(c, column);
   }
   if (white.cols() > 0) covariate_gram_ = product(white.transpose(), white);
   blocks_.back().data = blocks_.back().empty_band();
@@ -184,7 +186,8 @@ void Model::perturb(Point& slope, Stream& stream, const Runtime& runtime) const 
   const auto white = [&](Range batch) {
     Stream own({seed}, batch.begin);
     const Range cells = design_.cells(batch);
-    for (Index c = cells.begin; c < cells.end; ++c) white_[c] = std::sqrt(weights_[c]) * own.normal();
+    for (Index c = cells.begin; c < cells.end; ++c)
+      white_[c] = std::sqrt(weights_[c]) * own.normal();
   };
   add_unwhitened(slope, white, runtime);
 }

@@ -70,7 +70,8 @@ class Model {
   Vector changes(const Point& change, const Runtime& runtime) const;
   Vector residuals(const Runtime& runtime) const;
 
-  // The slope of the log posterior in the moving blocks, and noise with its curvature as covariance.
+  // The slope of the log posterior in the moving blocks, and noise with its curvature as
+  // covariance.
   Point slope(const std::vector<Index>& moving, const Runtime& runtime) const;
   void perturb(Point& slope, Stream& stream, const Runtime& runtime) const;
   Point curvature_times(const Point& x, bool with_ridge, const Runtime& runtime) const;

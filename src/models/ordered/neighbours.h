@@ -1,5 +1,5 @@
-// Each cell given a few others, as in Vecchia's (1988) approximation. It takes any kernel, and costs
-// the same for every cell.
+// Each cell given a few others, as in Vecchia's (1988) approximation. It takes any kernel, and
+// costs the same for every cell.
 #pragma once
 
 #include "models/ordered/sheets.h"

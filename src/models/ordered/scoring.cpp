@@ -81,7 +81,8 @@ class Scorer {
       score_.slopes -= data_.weight * products[a] * row_of(turned_, a);
       row_of(turned_, a) *= std::sqrt(data_.weight * count);
     }
-    multiply_add(turned_.view().row_range({0, size}).transposed(), turned_, score_.information, isa_);
+    multiply_add(turned_.view().row_range({0, size}).transposed(), turned_, score_.information,
+                 isa_);
   }
 
  private:
@@ -92,7 +93,8 @@ class Scorer {
     std::array<double, kMostNeighbours + 1> white{};
     for (Index column = 0; column < data_.values.cols; ++column) {
       for (Index a = 0; a < size; ++a) {
-        white[a] = (data_.values(members[a], column) - dot(root_.row(a), white.data(), a)) / root_(a, a);
+        white[a] =
+            (data_.values(members[a], column) - dot(root_.row(a), white.data(), a)) / root_(a, a);
       }
       for (Index a = 0; a < size; ++a) products[a] += white[a] * white[size - 1] / level;
     }
@@ -159,17 +161,19 @@ class Objective {
         precision_(prior_precision(start.used())) {
     const std::vector<Index> places = some_places(data.sheets.size(), rules.sites);
     const Sources sources{nullptr, &data.sheets};
-    patterns_ = patterns(data.sheets, places,
-                         conditionals(data.sheets, places, sources, start, rules.neighbours, 1e-7, runtime));
+    patterns_ = patterns(
+        data.sheets, places,
+        conditionals(data.sheets, places, sources, start, rules.neighbours, 1e-7, runtime));
   }
 
   Score at(const Kernel& kernel, bool with_slopes) const {
     const Blocks blocks = split_evenly(static_cast<Index>(patterns_.size()), 40 * width_ * width_);
-    Score total = runtime_.sum(blocks, Scorer(kernel, data_, runtime_.isa()).score(), [&](Range range) {
-      Scorer scorer(kernel, data_, runtime_.isa());
-      for (Index k = range.begin; k < range.end; ++k) scorer.add(patterns_[k], with_slopes);
-      return scorer.score();
-    });
+    Score total =
+        runtime_.sum(blocks, Scorer(kernel, data_, runtime_.isa()).score(), [&](Range range) {
+          Scorer scorer(kernel, data_, runtime_.isa());
+          for (Index k = range.begin; k < range.end; ++k) scorer.add(patterns_[k], with_slopes);
+          return scorer.score();
+        });
     total.information += Table(view_of(precision_));
     const Vector gaps = Vector::NullaryExpr(precision_.rows(), [&](Index k) {
       return kernel.logs()[kernel.used()[k]] - prior_.mean[kernel.used()[k]];

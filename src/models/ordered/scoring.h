@@ -18,12 +18,15 @@ struct KernelData {
   MatrixView values;
   const double* levels;  // each site's multiple of its innovation's variance, or null
   double weight;         // of each column
-  // A variance that each sheet's values share beside the kernel's. A large one sets their mean aside,
-  // as restricted likelihood does; else values that have lost their mean seem to come back to it.
+  // A variance that each sheet's values share beside the kernel's. A large one sets their mean
+  // aside, as restricted likelihood does; else values that have lost their mean seem to come back
+  // to it.
   double shared;
 };
 
-inline double large_variance(const Kernel& kernel) { return 30 * (kernel({0, 0}) + kernel.nugget()); }
+inline double large_variance(const Kernel& kernel) {
+  return 30 * (kernel({0, 0}) + kernel.nugget());
+}
 
 struct ScoringRules {
   Index sites;  // at most so many are scored
