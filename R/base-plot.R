@@ -91,7 +91,9 @@ plot_objective <- function(trace, ...) {
   if (!is.null(trace$columns)) {
     changes <- which(c(TRUE, diff(trace$columns) != 0))
     graphics::abline(v = trace$sweep[changes], lty = 3, col = "grey50")
-    graphics::axis(3, trace$sweep[changes], trace$columns[changes], cex.axis = 0.8, mgp = c(3, 0.5, 0))
+    graphics::axis(
+      3, trace$sweep[changes], trace$columns[changes], cex.axis = 0.8, mgp = c(3, 0.5, 0)
+    )
     graphics::mtext("Components from this sweep on", line = 1.6, cex = 0.9)
   }
 }
@@ -102,8 +104,8 @@ plot_chains <- function(fit, variables, ...) {
   local_panels(length(variables))
   for (variable in variables) {
     draw(graphics::matplot, list(
-      x = unique(fit$trace$sweep), y = matrix(fit$trace[[variable]], ncol = chains), type = "l", lty = 1,
-      col = grDevices::hcl.colors(chains + 1)[seq_len(chains)],
+      x = unique(fit$trace$sweep), y = matrix(fit$trace[[variable]], ncol = chains), type = "l",
+      lty = 1, col = grDevices::hcl.colors(chains + 1)[seq_len(chains)],
       xlab = "Sweep (warm-up ends at the dashes)", ylab = "Draw, by chain", main = variable
     ), ...)
     graphics::abline(v = fit$control$warmup, lty = 2)

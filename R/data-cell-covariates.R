@@ -33,7 +33,7 @@ covariate_frame <- function(design, table) {
 
 covariate_matrix <- function(design, table) {
   frame <- covariate_frame(design, table)
-  labelled <- names(frame)[!vapply(frame, is.numeric, NA) & !vapply(frame, is.object, NA) | vapply(frame, is.factor, NA)]
+  labelled <- names(Filter(\(column) is.logical(column) || is_text(column), frame))
   contrasts <- lapply(stats::setNames(nm = labelled), function(name) "contr.treatment")
   x <- as_input_error(stats::model.matrix(design$terms, frame, if (length(labelled) > 0) contrasts))
   x <- x[, attr(x, "assign") > 0, drop = FALSE]

@@ -7,7 +7,9 @@ newdata_cells <- function(data, newdata) {
   positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
   cells <- c(list(index = unname(positions), ids = ids), new_extras(data, newdata, "time"))
   for (k in ordered_modes(data)) {
-    ticks <- id_ticks(data$axes[[k]], ids[[k]], positions[[k]], names(ids)[k], data$source == "long")
+    ticks <- id_ticks(
+      data$axes[[k]], ids[[k]], positions[[k]], names(ids)[k], data$source == "long"
+    )
     cells$ticks <- c(cells$ticks, list(ticks))
   }
   if (!is.null(data$cell_design)) cells$covariates <- cell_covariates(data$cell_design, newdata)

@@ -110,7 +110,9 @@ variogram <- function(cells, k, ticks) {
   at <- cbind(at - min(at) + 1, match(keys, unique(keys)))
   size <- max(at[, 1])
   kept <- at[, 2] <= max(1, 2e5 %/% size)
-  values <- replace(matrix(NA_real_, size, max(at[kept, 2])), at[kept, , drop = FALSE], cells$value[kept])
+  values <- replace(
+    matrix(NA_real_, size, max(at[kept, 2])), at[kept, , drop = FALSE], cells$value[kept]
+  )
   centred <- function(x) sweep(x, 2, colMeans(x, na.rm = TRUE))
   time <- centred(row(values) + 0 * values)
   values <- centred(values / positive_scale(max(abs(cells$value))))

@@ -53,7 +53,9 @@ label_times <- function(labels) {
   if (length(labels) == 0) {
     return(NULL)
   }
-  has_form <- function(pattern) grepl(pattern, labels[1], useBytes = TRUE) && all(grepl(pattern, labels, useBytes = TRUE))
+  has_form <- function(pattern) {
+    grepl(pattern, labels[1], useBytes = TRUE) && all(grepl(pattern, labels, useBytes = TRUE))
+  }
   order <- if (has_form("^[0-9]{4}-[0-9]{2}-[0-9]{2}$")) {
     list(kind = "dates", times = as_seconds(as.Date(labels, "%Y-%m-%d")))
   } else if (has_form("^(-?[0-9]+([.][0-9]+)?|X[12][0-9]{3})$")) {

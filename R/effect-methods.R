@@ -19,7 +19,9 @@ coef.qb_effect <- function(object, ...) {
 #' @export
 vcov.qb_effect <- function(object, ...) {
   check_no_dots(...)
-  matrix(stats::var(c(check_fit(object)$effects$overall$draws)), dimnames = list("effect", "effect"))
+  matrix(
+    stats::var(c(check_fit(object)$effects$overall$draws)), dimnames = list("effect", "effect")
+  )
 }
 
 #' @rdname qb_effect
@@ -34,10 +36,13 @@ confint.qb_effect <- function(object, parm = NULL, level = 0.95, ...) {
 # nolint start: object_name_linter.
 #' @rdname qb_effect
 #' @exportS3Method generics::tidy qb_effect
-tidy.qb_effect <- function(x, by = c("overall", "period", "since", "unit"), conf.level = 0.95, ...) {
+tidy.qb_effect <- function(x, by = c("overall", "period", "since", "unit"), conf.level = 0.95,
+                           ...) {
   dots <- list(...)
   do.call(check_tidy_dots, dots[names(dots) != "conf.int"])
-  effect_table(check_fit(x)$effects[[check_choice(by, "by")]], check_probability(conf.level, "conf.level"))
+  effect_table(
+    check_fit(x)$effects[[check_choice(by, "by")]], check_probability(conf.level, "conf.level")
+  )
 }
 # nolint end
 
@@ -49,14 +54,18 @@ effect_sentence <- function(table) {
 effect_heading <- function(x) {
   paste0(
     "The average effect on ", x$counterfactual$data$response, ", over ",
-    counted(cell_count(x$cells), "treated row"), " of ", counted(length(x$effects$unit$terms), "unit"),
+    counted(cell_count(x$cells), "treated row"), " of ",
+    counted(length(x$effects$unit$terms), "unit"),
     ", is ", effect_sentence(effect_table(x$effects$overall, 0.95)), "."
   )
 }
 
 #' @export
 print.qb_effect <- function(x, ...) {
-  say("{effect_heading(check_fit(x))}", "See {.fn summary} for checks, and {.code ?qb_effect} for what is assumed.")
+  say(
+    "{effect_heading(check_fit(x))}",
+    "See {.fn summary} for checks, and {.code ?qb_effect} for what is assumed."
+  )
   invisible(x)
 }
 
@@ -75,19 +84,32 @@ summary.qb_effect <- function(object, ...) {
 
 misses_zero <- function(table) table$conf.low > 0 | table$conf.high < 0
 
+time_placebo_sentence <- function(placebo) {
+  if (is.null(placebo)) {
+    return("There are too few untreated periods for a placebo in time.")
+  }
+  paste0(
+    "Just before the treatment, a placebo has an effect of ", effect_sentence(placebo), ".",
+    if (misses_zero(placebo)) " That misses 0, so doubt the assumptions."
+  )
+}
+
+unit_placebo_sentence <- function(units, effect) {
+  if (is.null(units)) {
+    return("There are too few untreated units for placebos among them.")
+  }
+  sprintf(
+    "Of %d untreated units with a placebo, %d had an interval that misses 0, and %d %s.",
+    nrow(units), sum(misses_zero(units)), sum(abs(units$estimate) >= abs(effect$estimate)),
+    "an effect as large"
+  )
+}
+
 #' @export
 print.summary.qb_effect <- function(x, ...) {
-  units <- x$unit_placebos
   say(
-    "{x$heading}",
-    if (is.null(x$time_placebo)) "There are too few untreated periods for a placebo in time." else paste(
-      "Just before the treatment, a placebo has an effect of {effect_sentence(x$time_placebo)}.",
-      if (misses_zero(x$time_placebo)) "That misses 0, so doubt the assumptions."
-    ),
-    if (is.null(units)) "There are too few untreated units for placebos among them." else paste(
-      "Of {nrow(units)} untreated units with a placebo, {sum(misses_zero(units))} {?has/have} an",
-      "interval that misses 0, and {sum(abs(units$estimate) >= abs(x$effect$estimate))} an effect as large."
-    )
+    "{x$heading}", "{time_placebo_sentence(x$time_placebo)}",
+    "{unit_placebo_sentence(x$unit_placebos, x$effect)}"
   )
   if (!is.null(x$slopes)) print(x$slopes, digits = 3)
   invisible(x)
@@ -112,13 +134,17 @@ plot_actual <- function(x, ...) {
   actual <- c(rowsum(c(x$cells$value, own$value), ticks)) / counts
   effects <- effect_table(x$effects$period, 0.95)
   places <- match(sort(unique(x$cells$ticks[[1]])), periods)
-  less <- function(part) actual - replace(0 * actual, places, effects[[part]] * effects$cells) / counts
+  less <- function(part) {
+    actual - replace(0 * actual, places, effects[[part]] * effects$cells) / counts
+  }
   table <- data.frame(
     time = shown_times(data, 2, order$origin + periods * order$step), actual,
     fit = less("estimate"), lwr = less("conf.high"), upr = less("conf.low")
   )
   limits <- range(table[-1])
-  style <- list(xlab = data$columns[2], ylab = data$response, ylim = limits + c(0, 0.15) * diff(limits))
+  style <- list(
+    xlab = data$columns[2], ylab = data$response, ylim = limits + c(0, 0.15) * diff(limits)
+  )
   plot_band(table, style, ...)
   graphics::lines(table$time, actual, lwd = 1.5)
   graphics::abline(v = table$time[places[1]], lty = 3)
@@ -131,7 +157,9 @@ plot_actual <- function(x, ...) {
 
 plot_since <- function(x, ...) {
   earlier <- time_placebo(x)$since
-  table <- rbind(if (!is.null(earlier)) effect_table(earlier, 0.95), effect_table(x$effects$since, 0.95))
+  table <- rbind(
+    if (!is.null(earlier)) effect_table(earlier, 0.95), effect_table(x$effects$since, 0.95)
+  )
   colours <- ifelse(table$term < 0, "grey50", accent)
   draw(graphics::plot, list(
     x = table$term, y = table$estimate, pch = 16, col = colours, ylab = "Effect, with 95% interval",

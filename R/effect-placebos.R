@@ -47,7 +47,8 @@ unit_placebos <- function(x, level) {
   keys <- function(units, ticks) units + ticks * as.double(data$axes[[1]]$size + 1)
   fake <- keys(model[data$index[[1]]], cell_ticks(data, data)[[1]]) %in%
     keys(x$cells$index[[1]], x$cells$ticks[[1]])
-  do.call(rbind, lapply(unname(split(controls, (seq_along(controls) - 1) %/% size)), function(units) {
+  folds <- unname(split(controls, (seq_along(controls) - 1) %/% size))
+  do.call(rbind, lapply(folds, function(units) {
     places <- which(fake & data$index[[1]] %in% units)
     if (length(places) == 0) {
       return(NULL)

@@ -3,8 +3,8 @@
 #' Give a long table with a row for each unit and period, such as a state and a year, and say which
 #' rows were `treated`. The untreated rows are completed by [qb_complete()], in the order of the
 #' periods, and that gives each treated row its *counterfactual*: what it would have been without
-#' the treatment. The effect is the mean of the actual less the counterfactual over the treated rows.
-#' Print the result, `plot()` it, and read the checks in its `summary()`.
+#' the treatment. The effect is the mean of the actual less the counterfactual over the treated
+#' rows. Print the result, `plot()` it, and read the checks in its `summary()`.
 #'
 #' Units may start at different times, leave the treatment again, or lack some periods. A unit that
 #' is always treated has nothing to compare with, and is left out with a note.
@@ -22,10 +22,10 @@
 #' @section Checks:
 #' A *placebo* is a treatment that never took place, whose estimate should be near 0. `summary()`
 #' fits the panel again for two kinds.
-#' * **In time**: the treated units' last untreated periods, up to a quarter of them, are hidden too.
-#'   An interval that misses 0 suggests anticipation, or trends that the model cannot follow.
-#' * **Among units**: up to 30 untreated units are each given a treated unit's periods. About 1 in 20
-#'   of their intervals should miss 0.
+#' * **In time**: the treated units' last untreated periods, up to a quarter of them, are hidden
+#'   too. An interval that misses 0 suggests anticipation, or trends that the model cannot follow.
+#' * **Among units**: up to 30 untreated units are each given a treated unit's periods. About 1 in
+#'   20 of their intervals should miss 0.
 #'
 #' They can show that an assumption fails, but not that it holds.
 #'
@@ -62,7 +62,9 @@
 #' @export
 qb_effect <- function(formula, data, treated, ...) {
   check_formula(formula)
-  if (missing(data) || missing(treated)) abort("Give {.arg data}, and which rows were {.arg treated}.")
+  if (missing(data) || missing(treated)) {
+    abort("Give {.arg data}, and which rows were {.arg treated}.")
+  }
   columns <- formula_columns(formula)
   if (length(formula) != 3 || length(columns) != 2) {
     abort("The formula must look like {.code outcome ~ unit + period}.")
@@ -86,7 +88,9 @@ treated_rows <- function(values) {
     refuse_argument(values, "treated", "TRUE or FALSE, or 1 or 0, for each row")
   }
   check_values(values, "treated", row_text)(!is.na(values), "known")
-  if (!any(values == 1) || all(values == 1)) abort("Some rows must be {.arg treated}, and some not.")
+  if (!any(values == 1) || all(values == 1)) {
+    abort("Some rows must be {.arg treated}, and some not.")
+  }
   values == 1
 }
 
@@ -107,13 +111,17 @@ treated_cells <- function(fit, formula, table) {
   if (!all(known)) note("Dropped {sum(!known)} treated row{?s} with a missing value or ID.")
   always <- known & cells$index[[1]] == 0
   if (any(always)) {
-    note("Left out, as never seen untreated: {listed(unique(as.character(cells$ids[[1]][always])))}.")
+    note(
+      "Left out, as never seen untreated: {listed(unique(as.character(cells$ids[[1]][always])))}."
+    )
   }
   kept <- which(known & !always)
   if (length(kept) == 0) abort("No treated row belongs to a unit that is also seen untreated.")
   ids <- lapply(cells$ids, function(own) without_unused_levels(own[kept]))
   cells <- cells_at(cells, kept)
-  if (anyNA(cells$ticks[[1]])) abort("Some treated periods have no place in the order. Give them as numbers or dates.")
+  if (anyNA(cells$ticks[[1]])) {
+    abort("Some treated periods have no place in the order. Give them as numbers or dates.")
+  }
   c(cells, list(unit = ids[[1]], period = ids[[2]], since = spell_ages(data, cells)))
 }
 
@@ -144,7 +152,8 @@ effect_groups <- function(fit, cells) {
 
 effect_draw_count <- 2000
 
-# For each of the `groups`: its `terms`, their `cells`, the `estimate`, and a row of `draws` for each.
+# For each of the `groups`: its `terms`, their `cells`, the `estimate`, and a row of `draws` for
+# each.
 averaged_effects <- function(fit, cells, groups) {
   slots <- full_slots(fit$data, cells)
   means <- function(values) {

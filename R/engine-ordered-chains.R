@@ -5,22 +5,28 @@ ordered_sweeps <- 200
 
 ordered_chains <- function(model, run, problem, request, control) {
   lengths <- ordered_sweeps * chain_stretches(factor_chains, control)
-  rounds <- lapply(if (is.null(control$warmup)) lengths else lengths[1], resolve_control, control = seeded(control))
-  doubles <- sum(lengths(run$means$modes[[1]]), sum(problem$sizes) * (factor_count(run$means) + 1))
+  rounds <- lapply(
+    if (is.null(control$warmup)) lengths else lengths[1], resolve_control, control = seeded(control)
+  )
+  doubles <- sum(problem$sizes) * (factor_count(run$means) + 1)
   models <- replicate(control$chains, cpp_ordered_copy(model), FALSE)
   chains <- rep(list(list()), control$chains)
   watched <- watched_cells(request$data)
   for (control in rounds) {
     kept <- min(draws_to_keep(control, doubles), ordered_sweeps)
     chains <- run_core(function(report) {
-      lapply(seq_along(chains), \(k) longer_chain(chains[[k]], models[[k]], k, kept, control, report))
+      lapply(
+        seq_along(chains), \(k) longer_chain(chains[[k]], models[[k]], k, kept, control, report)
+      )
     }, control, TRUE)
     drawn <- stacked_draws(run$means, unlist(lapply(chains, utils::tail, kept), FALSE), problem)
     trace <- watched_trace(drawn, request$data, watched, control)
     if (has_settled(trace, replace(control, "warmup", 0), factor_chains)) break
   }
   variables <- colnames(trace)
-  trace <- trace_frame(problem$units$centre + problem$units$scale * trace, variables, control$chains)
+  trace <- trace_frame(
+    problem$units$centre + problem$units$scale * trace, variables, control$chains
+  )
   stride <- (control$iterations - control$warmup) %/% kept
   trace$sweep <- control$iterations - (kept - trace$sweep) * stride
   trace$columns <- factor_count(drawn)

@@ -15,7 +15,9 @@ start_kernel <- function(orders, constant) {
   )
 }
 
-no_kernel_axis <- list(span = 0, periods = c(0, 0), shapes = c(1, 0, 0, 0, 0, 0), lengths = double(6))
+no_kernel_axis <- list(
+  span = 0, periods = c(0, 0), shapes = c(1, 0, 0, 0, 0, 0), lengths = double(6)
+)
 
 # A level lasts past the span, as a random walk's does, a slope for a fifth of it, and a season for
 # ten of its periods.

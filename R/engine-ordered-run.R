@@ -7,7 +7,9 @@ ordered_run <- function(problem, request, control) {
   problem$values <- sites$values %||% problem$values
   problem$sites$noise <- sites$noise %||% problem$sites$noise
   model <- cpp_ordered_model(problem, own)
-  found <- run_core(\(report) ordered_search(model, problem, sites, request, own, report), own, FALSE)
+  found <- run_core(
+    \(report) ordered_search(model, problem, sites, request, own, report), own, FALSE
+  )
   problem$values <- found$sites$values %||% problem$values
   problem$sites$noise <- found$sites$noise %||% problem$sites$noise
   means <- ordered_posterior(cpp_ordered_state(model), problem, found$sites)
@@ -41,7 +43,9 @@ ordered_search <- function(model, problem, sites, request, control, report) {
       solver_steps = 4, solver_tolerance = 0.05, learns = TRUE, drops = !fixed
     ), control)
     sweeps <<- sweeps + count
-    trace[[length(trace) + 1]] <<- list(sweep = as.integer(sweeps), objective = result[1], columns = result[2])
+    trace[[length(trace) + 1]] <<- list(
+      sweep = as.integer(sweeps), objective = result[1], columns = result[2]
+    )
     report(sweeps)
     result
   }
@@ -61,51 +65,4 @@ ordered_search <- function(model, problem, sites, request, control, report) {
       (sites$change %||% 0) < 0.02
   }
   list(trace = list2DF(do.call(Map, c(c, trace))), converged = converged, sites = sites)
-}
-
-# A table of the core's lines as one of slots.
-by_slot <- function(table, ranks) if (is.null(ranks)) table else cbind(table[, ranks, drop = FALSE], double(nrow(table)))
-
-# The `modes` and `slopes` of the core's list of tables.
-block_modes <- function(tables, problem) {
-  count <- length(problem$sizes)
-  modes <- lapply(seq_len(count), function(k) {
-    own <- lapply(tables[c(k, count + k)], by_slot, problem$ranks[[k]])
-    list(factors = own[[1]], offsets = if (problem$offsets) own[[2]], covariance = NULL)
-  })
-  list(modes = modes, slopes = tables[[2 * count + 1]])
-}
-
-# The posterior at the means, as R/posterior-order.R describes it.
-ordered_posterior <- function(state, problem, sites = NULL) {
-  arrays <- c(block_modes(pluck(state$blocks, "means"), problem), draws = 1L)
-  count <- length(problem$sizes)
-  for (k in seq_len(count)) {
-    levels <- lapply(state$levels[[k]], \(own) by_slot(t(own), problem$ranks[[k]]))
-    arrays$modes[[k]]$weights <- 1 / replace(levels$variances, levels$variances == 0, 1)
-    arrays$modes[[k]]$freedom <- levels$freedom
-  }
-  lines <- lapply(problem$axes + 1, function(k) {
-    part <- function(block) {
-      list(kernel = learnt_kernel(problem$priors[[k]], block$logs), strengths = block$strengths)
-    }
-    list(
-      ticks = problem$priors[[k]]$positions, slots = order(problem$ranks[[k]]),
-      factors = part(state$blocks[[k]]), offsets = part(state$blocks[[count + k]])
-    )
-  })
-  kernel <- learnt_kernel(problem$kernel, state$logs)
-  arrays$order <- list(
-    modes = problem$axes + 1L, kernel = kernel, lines = lines, slots = problem$slots,
-    sites = problem$sites, values = problem$values, level = sites$level %||% 0
-  )
-  sigma <- if (is.null(sites)) sqrt(nugget_of(kernel)) else sites$sigma
-  arrays$nuisance <- if (length(sites$nuisance) > 0) list(mean = sites$nuisance)
-  noise <- if (is.null(sigma)) list() else list(sigma = sigma)
-  new_factor_posterior(arrays, "qb_ordered", problem$units$centre, problem$units$scale, noise)
-}
-
-with_deviations <- function(posterior, tables, count, problem) {
-  posterior$order$deviations <- c(block_modes(tables, problem), draws = count)
-  posterior
 }

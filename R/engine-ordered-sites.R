@@ -53,8 +53,11 @@ best_nuisance <- function(sites, moments, family, control) {
   prior <- family$learnt$prior
   loss <- function(nuisance) {
     response <- core_response(family, nuisance)
-    terms <- cpp_expected_losses(response, sites$observed[some], moments[some, , drop = FALSE], control)
-    nrow(moments) * mean(terms[, 1] * sites$weights[some]) + sum(((nuisance - prior$mean) / prior$sd)^2) / 2
+    terms <- cpp_expected_losses(
+      response, sites$observed[some], moments[some, , drop = FALSE], control
+    )
+    nrow(moments) * mean(terms[, 1] * sites$weights[some]) +
+      sum(((nuisance - prior$mean) / prior$sd)^2) / 2
   }
   stats::nlminb(
     sites$nuisance, loss, lower = sites$nuisance - 2, upper = sites$nuisance + 2,

@@ -65,7 +65,6 @@ sorted_cells <- function(data) {
   slots <- cell_slots(data)
   sheets <- sheet_keys(slots, ordered_modes(data), used_sizes(data))
   sites <- kernel_sites(slots, match(sheets, sort(unique(sheets))), 1 / (data$weights %||% 1))
-  if (length(slots$ticks) == 0) sites$sheet <- as.integer(sites$sheet)
   sorted <- site_order(sites)
   list(
     slots = cells_at(slots, sorted), sites = lapply(sites, `[`, sorted), value = data$value[sorted]

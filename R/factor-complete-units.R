@@ -12,7 +12,10 @@ scaled_mode <- function(scale, data) {
 # An argument in the data's units says that they are shared.
 with_found_scale <- function(request, given, control) {
   settings <- request$settings
-  shared <- c(given[["scale"]], settings$sigma, settings$prior$rate, settings$bounds, request$data$covariates[1])
+  shared <- c(
+    given[["scale"]], settings$sigma, settings$prior$rate, settings$bounds,
+    request$data$covariates[1]
+  )
   able <- "scale" %in% intersect(family_law(settings$family)$takes, engine_of(request)$takes)
   if (settings$scale || length(shared) > 0 || !able || on_workers(request$data)) {
     return(request)

@@ -19,7 +19,9 @@ plot_band <- function(table, style, ..., observed = NULL) {
     col = grDevices::adjustcolor(pale_accent, 0.6)
   )
   graphics::lines(table$time, table$fit, col = accent, lwd = 1.5)
-  graphics::points(observed$time, observed$value, pch = 16, cex = if (nrow(table) > 100) 0.25 else 0.6)
+  graphics::points(
+    observed$time, observed$value, pch = 16, cex = if (nrow(table) > 100) 0.25 else 0.6
+  )
 }
 
 # Up to six series, from those with the longest gaps to those with none, with 90% prediction bands.
@@ -30,11 +32,13 @@ plot_series <- function(fit, ...) {
   times <- data$axes[[k]]$order$times
   fibres <- split(seq_len(data$count), fibre_keys(data, k))
   fibres <- fibres[order(lengths(fibres))[evenly(length(fibres), 6)]]
-  local_panels(length(fibres))
+  local_panels(length(fibres), ceiling(length(fibres) / 3), c(3.5, 4, 2, 1))
   do.call(rbind, unname(lapply(fibres, function(places) {
     seen <- cells_at(data, places)
     lines <- order(times)[evenly(length(times), 2000)]
-    cells <- list(index = replace(lapply(seen$index, \(own) rep(own[1], length(lines))), k, list(lines)))
+    cells <- list(
+      index = replace(lapply(seen$index, \(own) rep(own[1], length(lines))), k, list(lines))
+    )
     if (!is.null(seen$covariates)) cells <- cells_at(seen, order(times[seen$index[[k]]]))
     name <- toString(unlist(cell_labels(data, cells_at(seen, 1))[-k]))
     table <- data.frame(
@@ -78,7 +82,9 @@ plot_ordered_components <- function(fit, components, ...) {
     axis <- data$axes[[k]]
     values <- fit$components$factors[[k]][seq_len(slot_counts(fit$posterior)[k] - 1), component]
     title <- paste0("Component ", component, ": ", names[k])
-    table <- data.frame(mode = names[k], slice = as.character(used_labels(axis)), value = values, component)
+    table <- data.frame(
+      mode = names[k], slice = as.character(used_labels(axis)), value = values, component
+    )
     if (is.null(axis$order)) {
       plot_bars(data.frame(column = table$slice, estimate = values), title, ..., xlab = "")
       return(table)

@@ -1,9 +1,9 @@
 #' Series, panels and images: completion along an order
 #'
-#' Give [qb_complete()] a time series, a table with a column of dates, or a matrix whose neighbouring
-#' rows are alike, and it finds the order and uses it. `summary(fit)` says what it found, and
-#' `plot(fit)` draws some series. To forecast, ask [predict()][predict.qb_lowrank] for later dates.
-#' `vignette("series")` is a guide.
+#' Give [qb_complete()] a time series, a table with a column of dates, or a matrix whose
+#' neighbouring rows are alike, and it finds the order and uses it. `summary(fit)` says what it
+#' found, and `plot(fit)` draws some series. To forecast, ask [predict()][predict.qb_lowrank] for
+#' later dates. `vignette("series")` is a guide.
 #'
 #' @section Which modes are ordered:
 #' A *mode* is the rows, the columns, or any dimension of an array, and a *line* is one position in
@@ -17,9 +17,9 @@
 #' it. At most two are kept. Numbers are not tried in a long table with under 8% of its cells, nor
 #' is a sparse matrix. Use `ordered` to name the modes yourself, or `ordered = FALSE` for none.
 #'
-#' No order is sought, and a named one is refused, with clicks, the ordinal family, `"svb"`, `sigma`,
-#' `time`, covariates of rows or columns, `pattern = TRUE`, a checkpoint or a cluster. Nor is one
-#' sought with `alpha = "auto"`, a `prior` of your own, or a `start` that had no order.
+#' No order is sought, and a named one is refused, with clicks, the ordinal family, `"svb"`,
+#' `sigma`, `time`, covariates of rows or columns, `pattern = TRUE`, a checkpoint or a cluster. Nor
+#' is one sought with `alpha = "auto"`, a `prior` of your own, or a `start` that had no order.
 #'
 #' @section The model:
 #' Along an ordered mode the factors and the offsets are random curves. So is part of the noise,
@@ -115,16 +115,24 @@ order_sentence <- function(fit) {
   if (length(modes) == 0) {
     return(NULL)
   }
-  names <- if (data$source == "long" || length(data$axes) > 2) mode_names(data) else c("the rows", "the columns")
+  names <- if (data$source == "long" || length(data$axes) > 2) {
+    mode_names(data)
+  } else {
+    c("the rows", "the columns")
+  }
   parts <- vapply(seq_along(modes), function(axis) {
     periods <- telling_periods(fit, axis)
-    seasons <- if (length(periods) > 0) paste0(" (a season of ", paste(signif(periods, 3), collapse = " and "), " steps)")
-    paste0(names[modes[axis]], seasons)
+    seasons <- sprintf(" (a season of %s steps)", paste(signif(periods, 3), collapse = " and "))
+    paste0(names[modes[axis]], if (length(periods) > 0) seasons)
   }, "")
-  paste0("It uses the order of ", paste(parts, collapse = " and of "), ", along which the noise persists.")
+  paste0(
+    "It uses the order of ", paste(parts, collapse = " and of "),
+    ", along which the noise persists."
+  )
 }
 
-# In usual steps, those of an axis's seasons that hold a twentieth of some kernel's change in a step.
+# In usual steps, those of an axis's seasons that hold a twentieth of some kernel's change in a
+# step.
 telling_periods <- function(fit, axis) {
   order <- fit$posterior$order
   own <- fit$data$axes[[order$modes[axis]]]$order
@@ -134,7 +142,8 @@ telling_periods <- function(fit, axis) {
     changes <- apply(weights, axis, sum) * c(1, pmin(1, c(1, 0.5) / reach^(1:2)), 0, 1, 1)
     changes[5:6] / sum(changes)
   }
-  lines <- order$lines[[axis]][c(if (qb_rank(fit) > 0) "factors", if (fit$settings$offsets) "offsets")]
-  shares <- do.call(pmax, c(list(share(order$kernel, axis)), lapply(pluck(lines, "kernel"), share, 1)))
+  parts <- line_parts[c(qb_rank(fit) > 0, fit$settings$offsets)]
+  shares <- lapply(pluck(order$lines[[axis]][parts], "kernel"), share, 1)
+  shares <- Reduce(pmax, shares, share(order$kernel, axis))
   own$periods[shares > 0.05] / own$usual
 }

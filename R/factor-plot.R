@@ -15,6 +15,8 @@
 #'     spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in
 #'     those scaled units.
 #'   * `"path"`: the held-out error at each temperature that `alpha = "auto"` tried.
+#'   * `"series"`: up to six series with 90% prediction bands. It is the default for a fit with an
+#'     [order][qb_order], whose `"components"` are curves with 90% bands along an ordered mode.
 #' @param components Whole numbers: the components to show. `NULL` shows up to six.
 #' @param ... Graphical parameters for the main plotting call of each panel.
 #' @return What was drawn, invisibly: a data frame, or a list of matrices for `"matrix"`.
@@ -24,8 +26,8 @@
 #' plot(fit)
 #' plot(fit, type = "matrix")
 #' @export
-plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix", "path", "series"),
-                            ..., components = NULL) {
+plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit", "matrix", "path",
+                                        "series"), ..., components = NULL) {
   x <- check_factored(x)
   is_ordered <- length(ordered_modes(x$data)) > 0
   if (missing(type) && is_ordered) type <- "series"

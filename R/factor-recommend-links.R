@@ -71,12 +71,16 @@ scored_search <- function(posterior, request, by, level, control) {
   excluded <- excluded_places(request)
   cols <- seq_along(slots[[2]])
   function(rows, count) {
-    check_memory(10 * as.double(length(rows)) * length(cols), "Scoring the cells", "Ask for fewer rows")
+    check_memory(
+      10 * as.double(length(rows)) * length(cols), "Scoring the cells", "Ask for fewer rows"
+    )
     pairs <- cells_of(rep(slots[[1]][rows], each = length(cols)), rep(slots[[2]], length(rows)))
     scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(rows))
     seen <- cbind(excluded$index[[2]], match(excluded$index[[1]], rows))
     scores[seen[stats::complete.cases(seen), , drop = FALSE]] <- -Inf
-    none <- list(columns = matrix(0, count, length(rows)), scores = matrix(-Inf, count, length(rows)))
+    none <- list(
+      columns = matrix(0, count, length(rows)), scores = matrix(-Inf, count, length(rows))
+    )
     merged_best(none, cols, scores)
   }
 }

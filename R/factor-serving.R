@@ -23,10 +23,13 @@ serving_factors <- function(fit) {
   stats::setNames(vectors, names(fit$components$factors))
 }
 
-# Persistent noise has no low rank, so the longest mode holds every prediction and the others pick one.
+# Persistent noise has no low rank, so the longest mode holds every prediction and the others pick
+# one.
 ordered_serving_factors <- function(fit) {
   data <- fit$data
-  if (!is.null(data$covariates)) abort("With covariates of the cells, no factors give the predictions. Use {.fn predict}.")
+  if (!is.null(data$covariates)) {
+    abort("With covariates of the cells, no factors give the predictions. Use {.fn predict}.")
+  }
   sizes <- unname(axis_sizes(data))
   long <- which.max(sizes)
   check_memory(sum(sizes) * prod(sizes[-long]), "The factors", "Use predict()")
@@ -34,7 +37,9 @@ ordered_serving_factors <- function(fit) {
   means <- array(cell_means(fit$posterior, cell_slots(data, cells), present_control(fit)), sizes)
   picked <- array_cells(seq_len(prod(sizes[-long])), sizes[-long])$index
   vectors <- Map(function(size, lines) diag(size)[, lines, drop = FALSE], sizes[-long], picked)
-  vectors <- append(vectors, list(matrix(aperm(means, c(long, seq_along(sizes)[-long])), sizes[long])), long - 1)
+  vectors <- append(
+    vectors, list(matrix(aperm(means, c(long, seq_along(sizes)[-long])), sizes[long])), long - 1
+  )
   vectors <- Map(\(own, axis) `rownames<-`(numbered_columns(own), axis$labels), vectors, data$axes)
   stats::setNames(vectors, names(fit$components$factors))
 }

@@ -59,7 +59,8 @@ living_components <- function(fit) {
   }
   strength <- fit$components$strength
   sizes <- used_sizes(fit$data)
-  judged <- !has_order(fit$posterior) && !is.null(fit$sigma) && length(sizes) == 2 && !is_projection(fit)
+  judged <- !has_order(fit$posterior) && !is.null(fit$sigma) && length(sizes) == 2 &&
+    !is_projection(fit)
   noise <- if (judged) fit$sigma * 2 / sum(sizes^-0.5) / sqrt(fit$nobs * fit$settings$alpha)
   sum(strength > (noise %||% (1e-3 * max(strength, 0))))
 }

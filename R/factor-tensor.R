@@ -46,8 +46,8 @@
 #'
 #' `ordered` and `covariates` are described in [qb_order].
 #'
-#' Clicks, `"svb"`, times, covariates of rows or columns, `pattern`, `start`, shards and clusters are for matrices
-#' only, and are refused.
+#' Clicks, `"svb"`, times, covariates of rows or columns, `pattern`, `start`, shards and clusters
+#' are for matrices only, and are refused.
 #'
 #' @section Using the fit:
 #' [predict()][predict.qb_lowrank], [fitted()], [residuals()], [simulate()], [weights()],
@@ -140,8 +140,8 @@ print.summary.qb_tensor <- function(x, ...) {
 
 #' @rdname qb_tensor
 #' @export
-plot.qb_tensor <- function(x, type = c("strength", "components", "noise", "fit", "trace", "series"), ...,
-                           components = NULL) {
+plot.qb_tensor <- function(x, type = c("strength", "components", "noise", "fit", "trace", "series"),
+                           ..., components = NULL) {
   x <- check_factored(x)
   is_ordered <- length(ordered_modes(x$data)) > 0
   if (missing(type) && is_ordered) type <- "series"

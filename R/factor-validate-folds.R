@@ -41,7 +41,10 @@ block_folds <- function(data, folds) {
 
 latest_fold <- function(data, folds) {
   if (is.null(data$time)) {
-    abort("{.code by = \"time\"} needs a fit that was given {.arg time}.", "Along an ordered mode, use {.val future}.")
+    abort(
+      "{.code by = \"time\"} needs a fit that was given {.arg time}.",
+      "Along an ordered mode, use {.val future}."
+    )
   }
   ifelse(row_progress(cell_slots(data)$index[[1]], data$time) > max(1 - 1 / folds, 0.5), 1, NA)
 }

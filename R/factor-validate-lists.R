@@ -1,6 +1,7 @@
 # A validation's scores of each row's ten best columns.
 
-# A list means nothing for a series, for columns with their own units, or for a matrix of measurements.
+# A list means nothing for a series, for columns with their own units, or for a matrix of
+# measurements.
 are_ratings <- function(fit) {
   data <- fit$data
   few_values <- length(unique(data$value[evenly(data$count, 2000)])) <= 25

@@ -55,7 +55,8 @@ simple_errors <- function(train, test) {
   lines[is.na(lines)] <- mean(train$value)
   period <- round(max(order$periods))
   seasonal <- if (period > 0) guesses(keys * period + ticks %% period, "constant")
-  cbind(interpolation = lines, last_season = if (period > 0) ifelse(is.na(seasonal), lines, seasonal)) - test$value
+  if (period > 0) seasonal[is.na(seasonal)] <- lines[is.na(seasonal)]
+  cbind(interpolation = lines, last_season = seasonal) - test$value
 }
 
 # Rows for the table of `scores`, from each fold's errors.

@@ -26,7 +26,8 @@
 #'
 #' A tensor's `"rows"` are the slices of its first mode, and its runs lie along its last. In a
 #' fit with an order they lie along that, and the table has two more baselines: `"interpolation"`
-#' draws straight lines and stays level past the ends, and `"last_season"` repeats the season before.
+#' draws straight lines and stays level past the ends, and `"last_season"` repeats the season
+#' before.
 #'
 #' @section Choosing a rank:
 #' The rank that a fit finds counts all the components that the data can tell apart. Real data often
@@ -152,7 +153,8 @@ against_baselines <- function(fit, folds, level, by) {
         covers_block_means(refit, split$test, run_mode(fit$data), level)
       },
       simple = if (name == "fit" && length(ordered_modes(fit$data)) > 0) {
-        simple_errors(split$train, split$test) / mode_scales(fit$posterior, cell_slots(fit$data, split$test))
+        units <- mode_scales(fit$posterior, cell_slots(fit$data, split$test))
+        simple_errors(split$train, split$test) / units
       },
       ranking = if (name == "fit" && fold == 1) lists(refit, split$test)
     )

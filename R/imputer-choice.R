@@ -10,8 +10,8 @@ held_table_cells <- function(codes, seed, share = 0.1) {
   held
 }
 
-# A row hides one of `count` lots of columns. Related columns go to different lots, since a real hole
-# would have had the others' help.
+# A row hides one of `count` lots of columns. Related columns go to different lots, since a real
+# hole would have had the others' help.
 column_lots <- function(codes, count) {
   blocks <- hole_blocks(is.na(codes))
   if (max(blocks) <= count || ncol(codes) > most_normal_terms) {
@@ -73,7 +73,8 @@ weigh_models <- function(models, judged, codes, imputer) {
   at_rows <- function(values) values[rows, , drop = FALSE]
   hidden <- at_rows(hidden)
   fills <- model_fills(
-    trial$fits, hidden, layout, imputer$control, if (!is.null(trial$fills)) lapply(trial$fills, at_rows)
+    trial$fits, hidden, layout, imputer$control,
+    if (!is.null(trial$fills)) lapply(trial$fills, at_rows)
   )[judged]
   truth <- replace(at_rows(codes)[, own, drop = FALSE], !at_rows(held), NA)
   # The errors are of weights that were chosen on the other half of the rows.

@@ -58,7 +58,9 @@ describe_parts <- function(column, name, place) {
   }
   parts <- lapply(seq_len(ncol(column)), function(part) {
     described <- describe_column(unclass(column)[, part], name, NULL)
-    if (length(described$labels) != 1) c(described, if (!is.null(described)) list(part = part, place = place))
+    if (length(described$labels) != 1) {
+      c(described, if (!is.null(described)) list(part = part, place = place))
+    }
   })
   Filter(length, parts)
 }

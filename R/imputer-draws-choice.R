@@ -27,7 +27,9 @@ chosen_methods <- function(columns, codes, parents, model, control) {
   }
   trial <- draw_trial(columns, codes, parents, control)
   scores <- sapply(names(draw_methods), trial$score, simplify = FALSE)
-  gain <- function(name) relative_gains(scores[[name]], scores$coarse, trial$column, length(columns))
+  gain <- function(name) {
+    relative_gains(scores[[name]], scores$coarse, trial$column, length(columns))
+  }
   fine <- gain("fine")
   # Small leaves weaken a regression's slopes, and normal draws may be wrong in shape. This score
   # hardly sees either, so a gain must be clear: for the whole table, or for the column.

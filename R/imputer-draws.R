@@ -3,8 +3,8 @@
 # Fewer chains could not show that they have settled.
 least_chains <- 4
 
-# A matrix with a column for each draw of all that the `columns` lack, one after another. `codes` has
-# those columns and then the groups. Some `columns` may have their `draws` already `given`.
+# A matrix with a column for each draw of all that the `columns` lack, one after another. `codes`
+# has those columns and then the groups. Some `columns` may have their `draws` already `given`.
 drawn_fillings <- function(columns, codes, times, model, control, given = NULL) {
   control$seed <- sample.int(.Machine$integer.max, 1)
   own <- codes[, seq_along(columns), drop = FALSE]
@@ -12,7 +12,8 @@ drawn_fillings <- function(columns, codes, times, model, control, given = NULL) 
   if (!anyNA(own) || all(label_counts(columns) == 1)) {
     return(matrix(1, sum(is.na(own)), times))
   }
-  if (identical(model, "low_rank") || is.null(c(model, given)) && low_rank_suits(columns, own, control)) {
+  is_free <- is.null(model) && is.null(given)
+  if (identical(model, "low_rank") || is_free && low_rank_suits(columns, own, control)) {
     note_low_rank_draws()
     return(low_rank_draws(columns, own, times, control))
   }

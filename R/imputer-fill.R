@@ -57,7 +57,10 @@ random_fillings <- function(imputer, codes, groups, times, rows) {
   all <- rbind(cbind(codes, groups), if (is.null(rows)) trained_codes(imputer))
   draw <- function() {
     given <- if (!is.null(imputer$series)) {
-      list(columns = imputer$series$fills, draws = series_fillings(imputer, rows, max(times, least_chains)))
+      list(
+        columns = imputer$series$fills,
+        draws = series_fillings(imputer, rows, max(times, least_chains))
+      )
     }
     drawn_fillings(imputer$columns, all, times, imputer$model, present_control(imputer), given)
   }

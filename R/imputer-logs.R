@@ -5,7 +5,8 @@ on_log_scale <- function(values, knee) if (is.null(knee)) values else asinh(valu
 
 off_log_scale <- function(values, knee) if (is.null(knee)) values else knee * sinh(values)
 
-# What a log scale gains for each value, in nats, if they are log-normal with a 90% range of 14 to 1.
+# What a log scale gains for each value, in nats, if they are log-normal with a 90% range of 14 to
+# 1.
 wide_span_gain <- 0.5
 
 # The knee under which the values are most nearly normal, or NULL if they span too little. Many

@@ -8,7 +8,9 @@ summary.qb_imputer <- function(object, ...) {
   table <- as.data.frame(object$table)[record_rows(object$table), , drop = FALSE]
   units <- vapply(columns, function(column) column$scale %||% 1, 0)
   series <- object$series$fills
-  for (part in c("model", "baseline")) object$errors[[part]][series] <- c(object$series$errors[[part]][series], double())
+  for (part in c("model", "baseline")) {
+    object$errors[[part]][series] <- c(object$series$errors[[part]][series], double())
+  }
   if (length(series) > 0) {
     is_series <- seq_along(columns) %in% series
     object$weights <- cbind(object$weights * !is_series, series = is_series)
@@ -38,7 +40,9 @@ print.qb_imputer <- function(x, ...) {
   )
   print(utils::head(report, 20), digits = 3, row.names = FALSE)
   if (nrow(report) > 20) say("... and {nrow(report) - 20} more in {.fn summary}.")
-  if (length(x$groups) > 0) say("Its rows are grouped by {listed(unlist(pluck(x$groups, 'name')))}.")
+  if (length(x$groups) > 0) {
+    say("Its rows are grouped by {listed(unlist(pluck(x$groups, 'name')))}.")
+  }
   if (nrow(x$outliers) > 0) say("It ignores {nrow(x$outliers)} outlier{?s}, listed in $outliers.")
   invisible(x)
 }

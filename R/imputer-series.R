@@ -1,5 +1,6 @@
 # Tables whose rows follow one another in time. A column that its own past and future predict better
-# than the other columns do is filled by an ordered completion, and the others are then filled given it.
+# than the other columns do is filled by an ordered completion, and the others are then filled given
+# it.
 
 most_series <- 50
 
@@ -11,7 +12,9 @@ table_clock <- function(imputer) {
     if (stats::is.ts(imputer$table)) {
       return(list(time = seq_len(nrow(table)), unit = rep(1, nrow(table))))
     }
-    place <- which(vapply(table, \(column) inherits(column, c("Date", "POSIXt")) && !anyNA(column), NA))
+    place <- which(
+      vapply(table, \(column) inherits(column, c("Date", "POSIXt")) && !anyNA(column), NA)
+    )
   }
   for (k in place[!is.na(place)]) {
     time <- if (inherits(table[[k]], "POSIXlt")) as.POSIXct(table[[k]]) else table[[k]]
@@ -36,10 +39,14 @@ check_time <- function(time, table) {
   if (is.null(time) || isFALSE(time)) {
     return(time)
   }
-  if (!is.character(time) || length(time) != 1) refuse_argument(time, "time", "a column's name, FALSE or NULL")
+  if (!is.character(time) || length(time) != 1) {
+    refuse_argument(time, "time", "a column's name, FALSE or NULL")
+  }
   check_columns(table, time, "table")
   values <- table[[time]]
-  if (is_text(values) && !is.ordered(values)) abort("{.field {time}} must hold dates, numbers or an ordered factor.")
+  if (is_text(values) && !is.ordered(values)) {
+    abort("{.field {time}} must hold dates, numbers or an ordered factor.")
+  }
   check_values(values, time, row_text)(!is.na(values), "known")
   time
 }
@@ -48,19 +55,26 @@ check_time <- function(time, table) {
 series_table <- function(codes, clock, cells) {
   units <- factor(match(clock$unit, clock$unit))
   data.frame(
-    value = codes[cells], column = factor(cells[, 2]), unit = units[cells[, 1]], time = clock$time[cells[, 1]]
+    value = codes[cells], column = factor(cells[, 2]), unit = units[cells[, 1]],
+    time = clock$time[cells[, 1]]
   )
 }
 
 series_fit <- function(codes, clock, control) {
-  formula <- if (all(clock$unit == clock$unit[1])) value ~ column + time else value ~ column + unit + time
+  formula <- if (all(clock$unit == clock$unit[1])) {
+    value ~ column + time
+  } else {
+    value ~ column + unit + time
+  }
   suppressWarnings(suppressMessages(qb_complete(
-    formula, series_table(codes, clock, which(!is.na(codes), TRUE)), ordered = "time", scale = FALSE,
+    formula, series_table(codes, clock, which(!is.na(codes), TRUE)), ordered = "time",
+    scale = FALSE,
     control = inner_control(control, tolerance = 2e-3, seed = control$seed)
   )))
 }
 
-# The `columns` that are fitted together, those of them that it `fills`, and their held-out `errors`.
+# The `columns` that are fitted together, those of them that it `fills`, and their held-out
+# `errors`.
 chosen_series <- function(imputer) {
   clock <- if (is.null(imputer$model)) table_clock(imputer)
   if (is.null(clock)) {
@@ -76,9 +90,13 @@ chosen_series <- function(imputer) {
   hidden <- replace(codes, held, NA)
   cells <- which(held[, columns, drop = FALSE], TRUE)
   asked <- series_table(codes[, columns, drop = FALSE], clock, cells)
-  guesses <- suppressMessages(stats::predict(series_fit(hidden[, columns, drop = FALSE], clock, imputer$control), asked))
+  guesses <- suppressMessages(
+    stats::predict(series_fit(hidden[, columns, drop = FALSE], clock, imputer$control), asked)
+  )
   rival <- rows_guesses(hidden, imputer)[, columns, drop = FALSE][cells]
-  squares <- function(guesses) tapply((guesses - asked$value)^2, factor(cells[, 2], seq_along(columns)), sum)
+  squares <- function(guesses) {
+    tapply((guesses - asked$value)^2, factor(cells[, 2], seq_along(columns)), sum)
+  }
   fills <- columns[which(squares(guesses) < 0.8 * squares(rival))]
   guessed <- replace(hidden, cbind(cells[, 1], columns[cells[, 2]]), guesses)
   errors <- held_errors(guessed, replace(codes, !held, NA), codes, imputer$columns)
@@ -91,10 +109,13 @@ persistent_columns <- function(codes, clock, columns) {
     !unlist(pluck(columns, "place")) %in% clock$place
   Filter(function(k) {
     rows <- which(!is.na(codes[, k]))
-    cells <- c(cells_of(rows, match(clock$unit, unique(clock$unit))[rows]), list(value = codes[rows, k]))
+    cells <- c(
+      cells_of(rows, match(clock$unit, unique(clock$unit))[rows]), list(value = codes[rows, k])
+    )
     data <- new_cells(cells, lapply(cells$index, \(own) list(size = max(own))), "long")
     # Normal curves cannot keep a value that piles up, such as the zeros of rainfall.
-    all(neighbour_likeness(data, 1, times)[1:2] > c(0.3, 3)) && max(tabulate(match(cells$value, cells$value))) < 0.4 * length(rows)
+    all(neighbour_likeness(data, 1, times)[1:2] > c(0.3, 3)) &&
+      max(tabulate(match(cells$value, cells$value))) < 0.4 * length(rows)
   }, which(plain & colSums(!is.na(codes)) >= 20))
 }
 
@@ -105,8 +126,9 @@ held_like_holes <- function(codes, clock, seed) {
   held[sorted, ] <- held[sorted[(seq_along(sorted) + length(sorted) %/% 3) %% length(sorted) + 1], ]
   shares <- colMeans(held)
   singles <- with_own_seed(other_seed(seed, 1), stats::runif(length(held)))
-  kept <- rep(shares < 0.4, each = nrow(held))
-  (held & kept | singles < rep(ifelse(shares < 0.4, 0.1 - shares, 0.1), each = nrow(held))) & !is.na(codes)
+  held[, shares >= 0.4] <- FALSE
+  more <- rep(ifelse(shares < 0.4, 0.1 - shares, 0.1), each = nrow(held))
+  (held | singles < more) & !is.na(codes)
 }
 
 # What the normal model of the rows makes of the `codes`, by their first values.
@@ -115,7 +137,8 @@ rows_guesses <- function(codes, imputer) {
   values <- model_values(codes, layout)[, normal_places(layout), drop = FALSE]
   model <- suitable_models(nrow(values), ncol(values))[1]
   fits <- fit_table_models(model, values, imputer$control)
-  normal_fills(fits, codes, layout, imputer$control)[[1]][, !duplicated(layout$column), drop = FALSE]
+  fills <- normal_fills(fits, codes, layout, imputer$control)
+  fills[[1]][, !duplicated(layout$column), drop = FALSE]
 }
 
 # A column for each filling of the series' holes in some `rows`, one column after another.
@@ -124,7 +147,15 @@ series_fillings <- function(imputer, rows, times) {
   clock <- table_clock(imputer)
   codes <- table_codes(as.data.frame(imputer$table), imputer$columns[series$columns])
   fit <- series_fit(codes, clock, present_control(imputer))
-  holes <- which(is.na(codes) & row(codes) %in% rows & series$columns[col(codes)] %in% series$fills, TRUE)
+  holes <- which(
+    is.na(codes) & row(codes) %in% rows & series$columns[col(codes)] %in% series$fills, TRUE
+  )
   asked <- series_table(codes, clock, holes)
-  suppressMessages(if (is.null(times)) cbind(stats::predict(fit, asked)) else as.matrix(stats::simulate(fit, times, newdata = asked)))
+  suppressMessages(
+    if (is.null(times)) {
+      cbind(stats::predict(fit, asked))
+    } else {
+      as.matrix(stats::simulate(fit, times, newdata = asked))
+    }
+  )
 }

@@ -8,7 +8,9 @@ plot.qb_tables <- function(x, type = c("values", "against"), ..., columns = NULL
   tables <- lapply(x, as.data.frame)
   shown <- plotted_columns(holes, columns)
   if (!is.null(against)) {
-    if (!is.character(against) || length(against) != 1) refuse_argument(against, "against", "a name")
+    if (!is.character(against) || length(against) != 1) {
+      refuse_argument(against, "against", "a name")
+    }
     check_columns(tables[[1]], against, "x")
   }
   local_panels(length(shown))
@@ -17,7 +19,11 @@ plot.qb_tables <- function(x, type = c("values", "against"), ..., columns = NULL
     if (type == "values") {
       return(plot_drawn_values(values, names(holes)[k], k == shown[1], ...))
     }
-    other <- if (is.null(against)) most_telling(tables[[1]], k, holes) else match(against, names(holes))
+    other <- if (is.null(against)) {
+      most_telling(tables[[1]], k, holes)
+    } else {
+      match(against, names(holes))
+    }
     values$against <- stacked_column(tables, other, holes[[k]], values$row)$value
     plot_drawn_against(values, names(holes)[c(k, other)], k == shown[1], ...)
   })
@@ -40,11 +46,19 @@ stacked_column <- function(tables, k, holes, rows = NULL) {
   observed <- setdiff(known, holes)
   values <- c(whole[[1]][observed], unlist(lapply(whole, `[`, holes)))
   column <- tables[[1]][[k]]
-  labels <- if (is.factor(column)) intersect(level_entries(column), values) else sorted_values(values)
+  labels <- if (is.factor(column)) {
+    intersect(level_entries(column), values)
+  } else {
+    sorted_values(values)
+  }
   data.frame(
     table = rep(0:length(tables), c(length(observed), rep(length(holes), length(tables)))),
     row = c(observed, rep(holes, length(tables))),
-    value = if (is.character(values)) factor(values, labels) else dressed_as(values, measure_of(column))
+    value = if (is.character(values)) {
+      factor(values, labels)
+    } else {
+      dressed_as(values, measure_of(column))
+    }
   )
 }
 
@@ -62,7 +76,9 @@ most_telling <- function(table, k, holes) {
     -sum((ranks - stats::ave(ranks, match(values, values)))^2) / (length(rows) - count)
   }, 0)
   shares[k] <- -Inf
-  if (all(shares == -Inf)) abort("No other column has values to plot {.field {names(table)[k]}} against.")
+  if (all(shares == -Inf)) {
+    abort("No other column has values to plot {.field {names(table)[k]}} against.")
+  }
   which.max(shares)
 }
 
@@ -90,7 +106,9 @@ plot_drawn_values <- function(values, name, with_legend, ...) {
   draw(graphics::plot, list(
     x = range(values$value), y = 0:1, type = "n", main = name, xlab = "", ylab = "Share at or below"
   ), ...)
-  steps <- function(own, ...) graphics::lines(c(min(own), sort(own)), 0:length(own) / length(own), "s", ...)
+  steps <- function(own, ...) {
+    graphics::lines(c(min(own), sort(own)), 0:length(own) / length(own), "s", ...)
+  }
   parts <- split(as.double(values$value), values$table)
   for (own in parts[-1]) steps(own, col = grDevices::adjustcolor(accent, 0.5))
   steps(parts[[1]], col = observed_grey, lwd = 3)

@@ -23,8 +23,8 @@
 #'   random tables. Its column `.imp` numbers them from 0, and `.id` numbers the rows.
 #'
 #'   `plot()` returns, for each column, a data frame of what it drew. Drawn values may rightly be
-#'   distributed otherwise than the observed ones, if their rows differ in other columns. Against such
-#'   a column they should lie among the observed.
+#'   distributed otherwise than the observed ones, if their rows differ in other columns. Against
+#'   such a column they should lie among the observed.
 #' @examples
 #' set.seed(1)
 #' tables <- qb_impute(airquality, times = 10)
@@ -55,7 +55,7 @@ print.qb_tables <- function(x, ...) {
     if (any(holes > 0)) {
       "Each fills {counted(sum(holes), 'hole')}, in {listed(names(original)[holes > 0])}."
     },
-    "Check them with {.fn plot}. Analyse them with {.fn qb_glm} or {.fn with}: see {.code ?qb_tables}."
+    "Check them with {.fn plot}, and analyse them as {.code ?qb_tables} says."
   )
   invisible(x)
 }
@@ -80,14 +80,18 @@ as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_l
   tables <- lapply(x, as.data.frame)
   original <- if (length(x) > 0) tables[[1]] else as.data.frame(attr(x, "original"))
   taken <- intersect(names(original), c(".imp", ".id"))
-  if (length(taken) > 0) abort("The long form needs the name {.field {taken[1]}}. Rename the column.")
+  if (length(taken) > 0) {
+    abort("The long form needs the name {.field {taken[1]}}. Rename the column.")
+  }
   holes <- filled_rows(x)
   for (k in which(lengths(holes) > 0)) original[[k]][holes[[k]]] <- NA
   rows <- nrow(original)
   long <- do.call(rbind, c(list(original), tables, make.row.names = FALSE))
   long[c(".imp", ".id")] <- list(rep(0:length(x), each = rows), rep(seq_len(rows), length(x) + 1))
   # rbind() drops the class of a matrix, which is never filled.
-  for (k in which(vapply(original, is.matrix, NA))) long[[k]] <- original[long$.id, k, drop = FALSE][[1]]
+  for (k in which(vapply(original, is.matrix, NA))) {
+    long[[k]] <- original[long$.id, k, drop = FALSE][[1]]
+  }
   long[c(ncol(long) - 1:0, seq_along(original))]
 }
 
@@ -95,5 +99,8 @@ as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_l
 filled_rows <- function(tables) {
   original <- as.data.frame(attr(tables, "original"))
   filled <- if (length(tables) > 0) as.data.frame(tables[[1]]) else original
-  Map(function(old, new) which(is.na(column_values(old)) & !is.na(column_values(new))), original, filled)
+  Map(
+    function(old, new) which(is.na(column_values(old)) & !is.na(column_values(new))), original,
+    filled
+  )
 }

@@ -20,12 +20,12 @@
 #' This is *multiple imputation*, and [qb_tables] has more on using its result. It assumes that
 #' whether a cell is missing may depend on what is observed, but not on the cell's own value.
 #'
-#' The tables come from *chained equations*, by R's seed or that of `control`: each column is drawn in turn, given the
-#' others. A Bayesian linear model predicts the column, a regression tree sorts the rows by that and
-#' by the other columns, and each hole takes its value from a similar row that has one. So zeros,
-#' skew, rounding, rules, curves and interactions are kept. Ordered factors use their order, and
-#' groups of rows have random intercepts and slopes: see [qb_imputer()]. A column is drawn from the linear model
-#' alone if that is clearly better on held-out cells.
+#' The tables come from *chained equations*, by R's seed or that of `control`: each column is drawn
+#' in turn, given the others. A Bayesian linear model predicts the column, a regression tree sorts
+#' the rows by that and by the other columns, and each hole takes its value from a similar row that
+#' has one. So zeros, skew, rounding, rules, curves and interactions are kept. Ordered factors use
+#' their order, and groups of rows have random intercepts and slopes: see [qb_imputer()]. A column
+#' is drawn from the linear model alone if that is clearly better on held-out cells.
 #'
 #' Each table has a chain of its own. The chains go on until no column drifts, and a warning names
 #' any that never settles.
@@ -52,8 +52,8 @@
 #'
 #' Neither exception holds for an NMF, a projection, or a fit with weights or covariates.
 #'
-#' @param fit A data frame, tibble, data.table, matrix or `ts`; an imputer made by [qb_imputer()]; or a
-#'   fit made by [qb_complete()], [qb_nmf()] or [qb_project()].
+#' @param fit A data frame, tibble, data.table, matrix or `ts`; an imputer made by [qb_imputer()];
+#'   or a fit made by [qb_complete()], [qb_nmf()] or [qb_project()].
 #' @param times A whole number of random imputations, or `NULL` for the best guess.
 #' @param newdata New rows to fill in place of the imputer's own table, with the same columns; or
 #'   `NULL`. For the fit of a long table, any such table; for a projection, the table that was

@@ -26,17 +26,19 @@
 #' @section Groups:
 #' Rows often come in *groups*, such as pupils in schools or visits by patients. Text, a factor or
 #' an ID that repeats and has over 50 values is taken to name groups. Each group then has its own
-#' level in the other columns, and its own slopes on their two strongest predictors. Holes in such a column are left, since a group cannot be
-#' guessed. Name any other such column in `group`, as you must if its codes are plain numbers.
+#' level in the other columns, and its own slopes on their two strongest predictors. Holes in such a
+#' column are left, since a group cannot be guessed. Name any other such column in `group`, as you
+#' must if its codes are plain numbers.
 #'
 #' A column that is constant within the groups, or within the labels of another column, is filled
-#' once for each: with the value that the group has, or else with one guess or draw for all its rows.
+#' once for each: with the value that the group has, or else with one guess or draw for all its
+#' rows.
 #'
 #' @section Order in time:
-#' The rows of a `ts` are in order, and so are those of a table with a column of dates, either as one
-#' series or as one for each label or group. A column of numbers is then filled along that order by
-#' [qb_complete()], if that guesses held-out gaps clearly better than the other columns do. The rest
-#' are filled given it. New rows are filled without the order.
+#' The rows of a `ts` are in order, and so are those of a table with a column of dates, either as
+#' one series or as one for each label or group. A column of numbers is then filled along that order
+#' by [qb_complete()], if that guesses held-out gaps clearly better than the other columns do. The
+#' rest are filled given it. New rows are filled without the order.
 #'
 #' @section Models:
 #' * `"covariance"`: the rows are normal, with any covariance. It suits a tall table.
@@ -58,12 +60,12 @@
 #' @param bounds A named list of two numbers or dates for each column that may be filled beyond its
 #'   observed range, such as `list(age = c(0, Inf))`; or `NULL`.
 #' @param ... For `plot()`, graphical parameters. Otherwise it must be empty.
-#' @param time The name of the column of dates or numbers that orders the rows. `NULL` finds a column
-#'   of dates, and `FALSE` takes none.
+#' @param time The name of the column of dates or numbers that orders the rows. `NULL` finds a
+#'   column of dates, and `FALSE` takes none.
 #' @param group The names of the columns that group the rows. `NULL` finds them, and `FALSE` takes
 #'   none.
-#' @param control Settings made by [qb_control()], of which the seed and the threads are used. Without
-#'   a seed, best guesses take 1, and random tables follow R's generator.
+#' @param control Settings made by [qb_control()], of which the seed and the threads are used.
+#'   Without a seed, best guesses take 1, and random tables follow R's generator.
 #' @param x,object An imputer made by `qb_imputer()`.
 #' @param type A string: plot each column's held-out `"error"` beside that of its mean or commonest
 #'   label, or its imputed beside its observed `"values"`.
@@ -84,7 +86,9 @@
 #' @export
 qb_imputer <- function(table, model = NULL, bounds = NULL, ..., time = NULL, group = NULL,
                        control = qb_control()) {
-  imputer <- unfitted_imputer(table, model, bounds, ..., time = time, group = group, control = control)
+  imputer <- unfitted_imputer(
+    table, model, bounds, ..., time = time, group = group, control = control
+  )
   imputer$call <- kept_call(verb_call(match.call(), "qb_imputer"))
   fitted_imputer(imputer)
 }
@@ -112,8 +116,8 @@ unfitted_imputer <- function(table, model = NULL, bounds = NULL, ..., time = NUL
   read$outliers <- table_outliers(frame, read$columns, table_codes(frame, read$columns))
   note_outliers(read$outliers)
   imputer <- do.call(new_fit, quote = TRUE, c("qb_imputer", read, list(
-    table = own_copy(table), time = check_time(time, frame), model = model, control = control, draw_seed = given_seed,
-    method = "em",
+    table = own_copy(table), time = check_time(time, frame), model = model, control = control,
+    draw_seed = given_seed, method = "em",
     nobs = length(record_rows(table))
   )))
   imputer$series <- chosen_series(imputer)
@@ -156,10 +160,9 @@ fitted_imputer <- function(imputer) {
   suitable <- suitable_models(nrow(codes), width)
   judged <- imputer$model %||% suitable
   models <- if (identical(judged, "trees")) union(suitable, "trees") else judged
-  check_memory(
-    if ("covariance" %in% models || "mixture" %in% models) 300 * width^2 else 8 * width * nrow(codes),
-    "The model", "Leave out some columns"
-  )
+  has_covariance <- any(c("covariance", "mixture") %in% models)
+  doubles <- width * if (has_covariance) 300 * width else 8 * nrow(codes)
+  check_memory(doubles, "The model", "Leave out some columns")
   # A sample of the rows would know too little of each group.
   if (length(imputer$groups) == 0) {
     codes <- codes[sampled_rows(codes, fitted_rows(width), imputer$control$seed), , drop = FALSE]
@@ -168,7 +171,8 @@ fitted_imputer <- function(imputer) {
     trial <- weigh_models(models, judged, codes, imputer)
     used <- judged[colSums(trial$weights) > 0]
     imputer[names(trial)] <- trial
-    imputer$fits <- fitted_models(if ("trees" %in% used) models else used, codes, imputer, trial$fits)$fits
+    if ("trees" %in% used) used <- models
+    imputer$fits <- fitted_models(used, codes, imputer, trial$fits)$fits
     imputer
   }, imputer$control, FALSE)
 }

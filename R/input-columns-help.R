@@ -33,8 +33,8 @@
 #'
 #' An ID is not fitted as a measurement, and a note says so. It names the rows of a matrix model and
 #' is matched to an ID among their covariates. [qb_impute()] gives it back as it came. In covariates
-#' and in a table to impute, an ID that repeats is taken as labels, or as groups. To have such a column fitted as
-#' a measurement, mark it with [I()].
+#' and in a table to impute, an ID that repeats is taken as labels, or as groups. To have such a
+#' column fitted as a measurement, mark it with [I()].
 #'
 #' @section Constant columns:
 #' A constant column changes nothing that is found for the others. [qb_impute()] fills it with its

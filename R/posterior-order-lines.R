@@ -21,13 +21,17 @@ with_new_lines <- function(posterior, slots, control) {
       away <- posterior$order$deviations$modes[[k]]
       posterior$order$deviations$modes[[k]] <- continued_mode(away, given, lines$slots)
     }
-    new <- c(new, list(list(mode = k, first = prior_slot + 1, ticks = ticks, lines = lines, given = given)))
+    new <- c(
+      new, list(list(mode = k, first = prior_slot + 1, ticks = ticks, lines = lines, given = given))
+    )
   }
   list(posterior = posterior, slots = slots, new = new)
 }
 
 line_regression <- function(lines, part, ticks, control, joint = FALSE) {
-  sites <- function(ticks) kernel_sites(list(index = list(ticks), ticks = list(ticks)), 0 * ticks, 1)
+  sites <- function(ticks) {
+    kernel_sites(list(index = list(ticks), ticks = list(ticks)), 0 * ticks, 1)
+  }
   regression_on(lines[[part]]$kernel, sites(lines$ticks), sites(ticks), control, joint)
 }
 

@@ -7,9 +7,9 @@ github_file <- function(repository, path) {
   file
 }
 
-# From Chen and Sun's transdim, where a 0 is a cell that was not observed. Hangzhou has the passengers
-# who entered 80 metro stations on 25 days, in 108 spans of ten minutes. Birmingham has the cars in 30
-# car parks on 77 days, at 18 half hours.
+# From Chen and Sun's transdim, where a 0 is a cell that was not observed. Hangzhou has the
+# passengers who entered 80 metro stations on 25 days, in 108 spans of ten minutes. Birmingham has
+# the cars in 30 car parks on 77 days, at 18 half hours.
 traffic <- function(city) {
   cached(tolower(city), function() {
     path <- file.path("datasets", paste0(city, "-data-set"), "tensor.mat")

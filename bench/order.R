@@ -30,7 +30,9 @@ if (wanted("gaps")) {
 if (wanted("traffic")) {
   report("Traffic", Map(
     function(city, pattern, share) {
-      gap_row(paste(city, pattern, share), traffic(city), traffic_mask(traffic(city), pattern, share))
+      gap_row(
+        paste(city, pattern, share), traffic(city), traffic_mask(traffic(city), pattern, share)
+      )
     },
     rep(c("Hangzhou", "Birmingham"), c(5, 2)),
     c("cells", "cells", "cells", "days", "blackouts", "cells", "days"),
@@ -59,22 +61,29 @@ synthetic_did <- function(y, unit, before) {
   others <- y[-unit, ]
   ridge <- before * sqrt(ncol(y) - before) * var(c(diff(t(others[, early]))))
   gaps <- y[unit, ] - colSums(convex_weights(t(others[, early]), y[unit, early], ridge) * others)
-  mean(gaps[-early]) - sum(convex_weights(others[, early], rowMeans(others[, -early]), 0) * gaps[early])
+  mean(gaps[-early]) - sum(
+    convex_weights(others[, early], rowMeans(others[, -early]), 0) * gaps[early]
+  )
 }
 
 if (wanted("panels")) {
   report("Placebos in one unit at a time", Map(function(name, panel) {
     y <- panel$y
-    runs <- simplify2array(parallel::mclapply(mc.cores = threads, unique(round(seq(1, nrow(y), length.out = 50))), function(unit) {
+    runs <- simplify2array(parallel::mclapply(mc.cores = threads, unique(
+      round(seq(1, nrow(y), length.out = 50))
+    ), function(unit) {
       treated <- row(y) == unit & col(y) > panel$before
       c(silently(effect_error(y, treated)), synthetic_did(y, unit, panel$before))
     }))
-    list(data = name, RMSE = rmse(runs[1, ]), `synthetic DiD` = rmse(runs[3, ]), coverage = mean(runs[2, ]))
+    list(
+      data = name, RMSE = rmse(runs[1, ]), `synthetic DiD` = rmse(runs[3, ]),
+      coverage = mean(runs[2, ])
+    )
   }, names(panels()), panels()))
 }
 
 if (wanted("staggered")) {
-  report("A third of the units, from random years, with an effect added", Map(function(name, panel) {
+  report("A third of the units, from random years", Map(function(name, panel) {
     y <- panel$y
     runs <- each_seed(1:50, function() {
       starts <- sample((panel$before - 5):(ncol(y) - 2), nrow(y), TRUE)
@@ -86,7 +95,9 @@ if (wanted("staggered")) {
 }
 
 if (wanted("shuffled")) {
-  matrices <- c(list(volcano = volcano, stocks = EuStockMarkets[1:300, ]), lapply(panels(), `[[`, "y"))
+  matrices <- c(
+    list(volcano = volcano, stocks = EuStockMarkets[1:300, ]), lapply(panels(), `[[`, "y")
+  )
   report("Runs of 50 in which shuffled data are given an order", list(lapply(matrices, function(x) {
     sum(each_seed(1:50, function() {
       shuffled <- unname(x[sample(nrow(x)), sample(ncol(x))])
@@ -96,7 +107,9 @@ if (wanted("shuffled")) {
 }
 
 if (wanted("covariates")) {
-  cigar <- transform(real_table("plm", "Cigar"), sales = log(sales), price = log(price / cpi), state = factor(state))
+  cigar <- transform(
+    real_table("plm", "Cigar"), sales = log(sales), price = log(price / cpi), state = factor(state)
+  )
   covered <- each_seed(1:300, function() {
     # Beside its own, another state's prices have no effect.
     others <- c(matrix(cigar$price, 30)[, sample(46)])
@@ -112,7 +125,9 @@ if (wanted("covariates")) {
     )
     vapply(fits, function(fit) rmse(predict(fit, cigar[test, ]) - cigar$sales[test]), 0)
   })
-  report("Cigarettes", list(c(`a known slope's coverage` = mean(covered), as.list(rowMeans(errors)))))
+  report(
+    "Cigarettes", list(c(`a known slope's coverage` = mean(covered), as.list(rowMeans(errors))))
+  )
 }
 
 if (wanted("growth")) {

@@ -1,5 +1,5 @@
-# Inference from random tables, beside mice with trees. Give "survey", "pooled", "normal", "energy" or
-# "boys" to run one part.
+# Inference from random tables, beside mice with trees. Give "survey", "pooled", "normal", "energy"
+# or "boys" to run one part.
 
 source(file.path("bench", "tools.R"))
 
@@ -57,7 +57,8 @@ if (wanted("survey")) {
     )),
     survey_row(
       real_table("AER", "NMES1988")[c("hospital", "visits", "chronic", "age", "gender")], 1:2,
-      "chronic", list(stays = hospital ~ 1, any = I(hospital > 0) ~ 1, slope = visits ~ age + chronic)
+      "chronic",
+      list(stays = hospital ~ 1, any = I(hospital > 0) ~ 1, slope = visits ~ age + chronic)
     )
   ))
 }

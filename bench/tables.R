@@ -1,5 +1,5 @@
-# Imputing real tables, beside missForest and mice. Give "errors", "hard", "speed" or "growth" to run
-# one part.
+# Imputing real tables, beside missForest and mice. Give "errors", "hard", "speed" or "growth" to
+# run one part.
 
 source(file.path("bench", "tools.R"))
 
@@ -45,7 +45,9 @@ if (wanted("errors")) {
   report("Errors, and seconds", lapply(names(tables), function(name) {
     errors <- sapply(1:3, function(seed) {
       case <- hidden_fifth(tables[[name]], seed)
-      unlist(lapply(list(ours = qb_impute, forest = forest_fill, mean = plain_fill), function(fill) {
+      unlist(lapply(list(
+        ours = qb_impute, forest = forest_fill, mean = plain_fill
+      ), function(fill) {
         seconds <- system.time(filled <- silently(fill(case$table)))[["elapsed"]]
         c(fill_errors(filled, case), seconds = seconds)
       }))

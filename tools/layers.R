@@ -3,7 +3,8 @@
 # A file's layer is the start of its name. It may call its own layer and those before it.
 layers <- list(
   c("RcppExports", "base"), "input", "posterior", "family", "prior", "data", "run", "engine",
-  "factor", "parametric", "linear", "loss", c("glm", "sparse", "model", "mixture", "imputer", "effect"),
+  "factor", "parametric", "linear", "loss",
+  c("glm", "sparse", "model", "mixture", "imputer", "effect"),
   c("learn", "certify", "aggregate"), "verb", "package"
 )
 

@@ -30,7 +30,10 @@ damage_subjects <- function() {
     list(fit = quasibayes::qb_sparse(mpg ~ ., cars, shape = shape, control = chains), cells = cars)
   }
   tensor <- function(...) {
-    list(fit = quasibayes::qb_complete(array(y, c(6, 6, 8)), ..., ordered = FALSE), cells = cbind(1:6, 6:1, 2))
+    list(
+      fit = quasibayes::qb_complete(array(y, c(6, 6, 8)), ..., ordered = FALSE),
+      cells = cbind(1:6, 6:1, 2)
+    )
   }
   suppressWarnings(suppressMessages(list(
     ratings = list(

@@ -1,4 +1,5 @@
-# Series that share `rank` random walks, each with noise of its own that persists. A row for each date.
+# Series that share `rank` random walks, each with noise of its own that persists. A row for each
+# date.
 walking_series <- function(dates = 120, series = 8, rank = 1, persistence = 0.8, noise = 0.1) {
   walks <- apply(matrix(rnorm(dates * rank), dates), 2, cumsum)
   own <- stats::filter(matrix(rnorm(dates * series, sd = 0.5), dates), persistence, "recursive")
@@ -16,9 +17,16 @@ dense_kernel <- function(kernel, a, b = a) {
     reach <- exp(kernel$logs[30 + 6 * axis + 1:6])
     season <- function(s) {
       period <- kernel$periods[s, axis]
-      if (period == 0) 0 else exp(-lag / reach[1 + 2 * s] - reach[2 + 2 * s] * sin(pi * lag / period)^2)
+      if (period == 0) {
+        0
+      } else {
+        exp(-lag / reach[1 + 2 * s] - reach[2 + 2 * s] * sin(pi * lag / period)^2)
+      }
     }
-    list(lag == 0, exp(-lag / reach[1]), (1 + lag / reach[2]) * exp(-lag / reach[2]), 1, season(1), season(2))
+    list(
+      lag == 0, exp(-lag / reach[1]), (1 + lag / reach[2]) * exp(-lag / reach[2]), 1, season(1),
+      season(2)
+    )
   }
   weights <- replace(matrix(exp(kernel$logs[1:36]), 6), 1, 0)
   along <- shapes(1, "along")

@@ -35,7 +35,9 @@ test_that("effects are averaged by period, unit and time since treatment", {
   since <- generics::tidy(fit, "since")
   expect_equal(since$cells, c(4, 3, 4, 3, 2, 1, 1))
   expect_equal(unname(coef(fit)), weighted.mean(since$estimate, since$cells))
-  expect_equal(c(confint(fit, level = 0.8)), unname(unlist(generics::tidy(fit, conf.level = 0.8)[4:5])))
+  expect_equal(
+    c(confint(fit, level = 0.8)), unname(unlist(generics::tidy(fit, conf.level = 0.8)[4:5]))
+  )
   local_null_device()
   drawn <- plot(fit)
   expect_equal(drawn$actual[30], mean(on$y[on$time == 2020]))

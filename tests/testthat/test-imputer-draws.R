@@ -131,7 +131,9 @@ test_that("an ordered factor is drawn by its order, beyond the ages at which it 
 test_that("each of 40 labels is drawn where it belongs", {
   withr::local_seed(1)
   town <- sample(40, 2000, TRUE)
-  table <- data.frame(east = town %% 8 + rnorm(2000, sd = 0.1), north = town %% 5 + rnorm(2000, sd = 0.1))
+  table <- data.frame(
+    east = town %% 8 + rnorm(2000, sd = 0.1), north = town %% 5 + rnorm(2000, sd = 0.1)
+  )
   table$town <- factor(replace(town, 1:300, NA))
   expect_gt(mean(drawn_values(table, "town", 4) == town[1:300]), 0.9)
 })

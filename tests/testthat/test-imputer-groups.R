@@ -90,7 +90,8 @@ test_that("groups are named by the user, and a missing one is left", {
 test_that("draws keep the differences between the groups' slopes", {
   withr::local_seed(1)
   whole <- data.frame(school = paste0("s", rep(1:100, each = 10)), x = rnorm(1000))
-  whole$y <- rep(rnorm(100), each = 10) + rep(rnorm(100, 1), each = 10) * whole$x + rnorm(1000, sd = 0.5)
+  whole$y <- rep(rnorm(100), each = 10) + rep(rnorm(100, 1), each = 10) * whole$x +
+    rnorm(1000, sd = 0.5)
   spread <- function(table) {
     x <- within_school(table$x, table)
     sd(rowsum(x * table$y, table$school) / rowsum(x^2, table$school))

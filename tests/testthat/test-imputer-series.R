@@ -1,4 +1,4 @@
-test_that("a dated table is filled along its dates, for each unit, and its other columns as before", {
+test_that("a dated table is filled along its dates, for each unit", {
   withr::local_seed(1)
   whole <- data.frame(
     day = as.Date("2020-01-01") + 0:199, site = rep(c("a", "b", "c"), each = 200),

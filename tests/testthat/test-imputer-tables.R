@@ -13,7 +13,9 @@ test_that("the long form has NA in every hole that was filled, and nothing else 
   long <- as.data.frame(air_tables)
   expect_identical(long[1:2], data.frame(.imp = rep(0:5, each = 80), .id = rep(1:80, 6)))
   part <- function(k) `rownames<-`(long[long$.imp == k, -(1:2)], NULL)
-  expect_equal(part(0), transform(air, sky = replace(sky, sky == "", NA)), ignore_attr = "row.names")
+  expect_equal(
+    part(0), transform(air, sky = replace(sky, sky == "", NA)), ignore_attr = "row.names"
+  )
   expect_equal(part(4), air_tables[[4]], ignore_attr = "row.names")
   expect_error(as.data.frame(qb_impute(cbind(air, .imp = 1), 2)), ".imp")
 })
@@ -71,7 +73,9 @@ test_that("the slips of a user of mice are refused with the way forward", {
   expect_error(lm(Ozone ~ Temp, air_tables), "5 tables")
   expect_error(qb_impute(air, m = 5), "as `times`")
   expect_error(qb_impute(qb_imputer(air), air), "newdata = rows")
-  expect_equal(coef(qb_glm(Ozone ~ Temp, lapply(air_tables, identity))), coef(qb_glm(Ozone ~ Temp, air_tables)))
+  expect_equal(
+    coef(qb_glm(Ozone ~ Temp, lapply(air_tables, identity))), coef(qb_glm(Ozone ~ Temp, air_tables))
+  )
 })
 
 test_that("a grouped tibble's groups follow its fillings", {

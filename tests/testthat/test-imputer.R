@@ -38,7 +38,9 @@ test_that("a table comes back with its types, and only its holes changed", {
   }
   for (k in filling) {
     codes <- lapply(list(filled, whole), function(table) xtfrm(table[[k]])[is.na(holed[[k]])])
-    expect_gt(cor(as.double(codes[[1]]), as.double(codes[[2]])), if (is.factor(whole[[k]])) 0.4 else 0.7)
+    expect_gt(
+      cor(as.double(codes[[1]]), as.double(codes[[2]])), if (is.factor(whole[[k]])) 0.4 else 0.7
+    )
   }
   skip_if_not_installed("tibble")
   skip_if_not_installed("data.table")

@@ -29,7 +29,9 @@ test_that("the deviations and the slopes' covariance are the exact posterior's",
   model <- exact_model(problem)
   order_round(model, 1)
   exact <- dense_conditional(problem)$covariance
-  expect_close(c(cpp_ordered_slopes(model, qb_control())) / exact[nrow(exact), nrow(exact)], 1, 0.02)
+  expect_close(
+    c(cpp_ordered_slopes(model, qb_control())) / exact[nrow(exact), nrow(exact)], 1, 0.02
+  )
   drawn <- do.call(cbind, cpp_ordered_deviations(model, 4000, qb_control())[3:5])
   expect_lt(max(abs(cov(drawn) - exact) / sqrt(outer(diag(exact), diag(exact)))), 0.08)
 })
@@ -47,7 +49,9 @@ test_that("the sampler passes simulation-based calibration", {
     law <- dense_conditional(problem, units, strengths[2])
     truth <- c(law$design %*% backsolve(chol(law$prior), rnorm(ncol(law$design))))
     chain <- cpp_ordered_copy(model)
-    cpp_ordered_observe(chain, truth + c(noise %*% rnorm(length(truth))), problem$sites$noise, control)
+    cpp_ordered_observe(
+      chain, truth + c(noise %*% rnorm(length(truth))), problem$sites$noise, control
+    )
     draws <- vapply(1:68, function(sweep) {
       drawn <- cpp_ordered_draw(chain, run, sweep, control)
       c(dense_design(problem, drawn[[1]]) %*% c(unlist(drawn[3:5]), drawn[[2]]))[c(1, 20)]
@@ -59,7 +63,9 @@ test_that("the sampler passes simulation-based calibration", {
 
 test_that("kriging from a few neighbours is near the exact, on one axis and on two", {
   withr::local_seed(1)
-  order <- function(size, periods) list(times = 1:size, origin = 1, step = 1, usual = 1, periods = periods)
+  order <- function(size, periods) {
+    list(times = 1:size, origin = 1, step = 1, usual = 1, periods = periods)
+  }
   for (across in c(1, 12)) {
     orders <- c(list(order(240 / across, c(6, 0))), if (across > 1) list(order(across, c(0, 0))))
     kernel <- start_kernel(orders, TRUE)
@@ -67,10 +73,14 @@ test_that("kriging from a few neighbours is near the exact, on one axis and on t
     if (across > 1) kernel$logs[-c(1, 2, 15, 37:48)] <- -Inf
     grid <- expand.grid(along = 1:(240 / across) - 1L, across = 1:across - 1L)
     hidden <- runif(240) < 0.3 | grid$along %in% 100:130
-    sites <- function(rows, noise) c(sheet = list(integer(sum(rows))), grid[rows, ], list(noise = rep(noise, sum(rows))))
+    sites <- function(rows, noise) {
+      c(sheet = list(integer(sum(rows))), grid[rows, ], list(noise = rep(noise, sum(rows))))
+    }
     known <- sites(!hidden, 1)
     ties <- dense_kernel(kernel, sites(hidden, 0), known)
-    exact <- dense_kernel(kernel, sites(hidden, 0)) - ties %*% solve(dense_covariance(kernel, known), t(ties))
+    exact <- dense_kernel(kernel, sites(hidden, 0)) - ties %*% solve(
+      dense_covariance(kernel, known), t(ties)
+    )
     found <- regression_on(kernel, known, sites(hidden, 0), qb_control())
     expect_close(found$variances / diag(exact), rep(1.1, sum(hidden)), 0.092)
     errors <- error_drawer(regression_on(kernel, known, sites(hidden, 0), qb_control(), TRUE))(3000)

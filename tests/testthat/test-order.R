@@ -18,7 +18,10 @@ test_that("an order is found in each form of data, and not in a shuffle", {
   expect_length(modes_of(y ~ unit + time, long_series(x, paste0("t", 101:180))), 0)
   expect_lte(sum(lengths(replicate(20, modes_of(x[sample(80), sample(8)]), FALSE))), 1)
   shuffled <- x[sample(80), ]
-  expect_identical(quietly(qb_complete(shuffled))$posterior, quietly(qb_complete(shuffled, ordered = FALSE))$posterior)
+  expect_identical(
+    quietly(qb_complete(shuffled))$posterior,
+    quietly(qb_complete(shuffled, ordered = FALSE))$posterior
+  )
   expect_identical(modes_of(shuffled, ordered = "rows"), 1L)
 })
 
@@ -58,7 +61,9 @@ test_that("forecasts follow a trend and a season, and widen", {
   expect_equal(predict(fit, later[7, ], "prediction"), ahead[7, ], ignore_attr = TRUE)
   expect_output(print(fit), "season of 12 steps")
   for (form in list(ts(x[1:96, ], frequency = 12), x[1:96, ])) {
-    expect_lt(rmse(predict(quietly(qb_complete(form)), cbind(97:108, rep(1:6, each = 12))), later$y), 0.25)
+    expect_lt(
+      rmse(predict(quietly(qb_complete(form)), cbind(97:108, rep(1:6, each = 12))), later$y), 0.25
+    )
   }
   expect_error(predict(fit, data.frame(unit = "u1", time = 2019)), "held dates")
   days <- quietly(qb_complete(y ~ unit + time, long_series(x)))
@@ -142,7 +147,9 @@ test_that("a cell's covariates get slopes whose intervals cover, with an order o
   fit <- quietly(qb_complete(y ~ shop + item, table, covariates = ~price))
   expect_close(c(confint(fit)), c(2, 2), 0.02)
   expect_equal(diff(predict(fit, transform(table[c(1, 1), ], price = 0:1))), coef(fit)[[1]])
-  expect_message(expect_identical(predict(fit, transform(table[1, ], price = NA_real_)), NA_real_), "covariate")
+  expect_message(
+    expect_identical(predict(fit, transform(table[1, ], price = NA_real_)), NA_real_), "covariate"
+  )
   expect_error(predict(fit, table[1:2]), "no column price")
   expect_output(print(summary(fit)), "price +2")
   expect_lt(qb_validate(fit, 2)$scores$rmse[1], 0.5)
@@ -155,7 +162,10 @@ test_that("validation holds out gaps and the future, beside the simple rules", {
   fit <- quietly(qb_complete(x, scale = FALSE))
   future <- quietly(qb_validate(fit, by = "future"))
   expect_identical(future$scores$model, c("fit", "offsets_only", "interpolation", "last_season"))
-  expect_equal(future$scores$rmse[3:4], c(rmse(x[91:100, ], x[rep(90, 10), ]), rmse(x[91:100, ], x[rep_len(87:90, 10), ])))
+  expect_equal(
+    future$scores$rmse[3:4],
+    c(rmse(x[91:100, ], x[rep(90, 10), ]), rmse(x[91:100, ], x[rep_len(87:90, 10), ]))
+  )
   expect_null(future$ranking)
   for (by in c("gaps", "blocks", "cells")) {
     scores <- quietly(qb_validate(fit, 3, by = by))$scores
@@ -177,7 +187,9 @@ test_that("the verbs of a plain completion serve an ordered one", {
   factors <- qb_factors(fit, offsets = TRUE)
   expect_equal(tcrossprod(factors$u, factors$v), fitted(fit))
   expect_message(projected <- qb_project(fit, x[1:3, ]), "does not use the order")
-  expect_equal(fitted(projected), fitted(qb_project(quietly(qb_complete(x, ordered = FALSE)), x[1:3, ])))
+  expect_equal(
+    fitted(projected), fitted(qb_project(quietly(qb_complete(x, ordered = FALSE)), x[1:3, ]))
+  )
   expect_equal(fitted(quietly(qb_complete(x, start = fit))), fitted(fit))
   expect_false(has_order(quietly(qb_complete(x[sample(50), ], start = fit))$posterior))
   local_null_device()
@@ -195,13 +207,20 @@ test_that("an order that cannot be had is refused", {
   expect_error(qb_complete(round(x), family = "ordinal", ordered = 1), "ordinal family")
   expect_error(qb_complete(y ~ unit + time, long_series(x), ordered = "unit"), "holds text")
   expect_error(qb_complete(array(x, c(5, 4, 4)), ordered = 1:3), "At most two")
-  expect_error(qb_complete(y ~ unit + time, long_series(x), covariates = y ~ time), "formula that names")
-  expect_error(qb_complete(y ~ unit + time, cbind(long_series(x), a = 1), covariates = ~a), "does not vary")
+  expect_error(
+    qb_complete(y ~ unit + time, long_series(x), covariates = y ~ time), "formula that names"
+  )
+  expect_error(
+    qb_complete(y ~ unit + time, cbind(long_series(x), a = 1), covariates = ~a), "does not vary"
+  )
 })
 
 test_that("odd series give finite fits", {
   withr::local_seed(1)
-  odd <- list(matrix(5, 12, 3), cbind(1:30), outer(1:20, 1:3), matrix(rnorm(6), 2), 1e8 * walking_series(20, 3))
+  odd <- list(
+    matrix(5, 12, 3), cbind(1:30), outer(1:20, 1:3), matrix(rnorm(6), 2),
+    1e8 * walking_series(20, 3)
+  )
   for (x in odd) {
     fit <- quietly(qb_complete(replace(x, 2, NA), ordered = 1))
     found <- predict(fit, cbind(c(2, nrow(x) + 1), 1), "prediction")
