@@ -20,9 +20,9 @@ cell_design <- function(formula, table) {
   c(design, list(centres = colMeans(x, na.rm = TRUE), scales = unname(spreads)))
 }
 
-covariate_frame <- function(design, table) {
+covariate_frame <- function(design, table, arg = "data") {
   known <- ls(environment(design$terms), all.names = TRUE)
-  check_columns(table, setdiff(all.vars(design$terms), c(known, "pi")), "data")
+  check_columns(table, setdiff(all.vars(design$terms), c(known, "pi")), arg)
   used <- intersect(all.vars(design$terms), names(table))
   for (name in used) check_labels(table[[name]], name)
   as_input_error(stats::model.frame(
@@ -31,8 +31,8 @@ covariate_frame <- function(design, table) {
   ))
 }
 
-covariate_matrix <- function(design, table) {
-  frame <- covariate_frame(design, table)
+covariate_matrix <- function(design, table, arg = "data") {
+  frame <- covariate_frame(design, table, arg)
   labelled <- names(Filter(\(column) is.logical(column) || is_text(column), frame))
   contrasts <- lapply(stats::setNames(nm = labelled), function(name) "contr.treatment")
   x <- as_input_error(stats::model.matrix(design$terms, frame, if (length(labelled) > 0) contrasts))
@@ -41,7 +41,7 @@ covariate_matrix <- function(design, table) {
   x
 }
 
-cell_covariates <- function(design, table) {
-  x <- covariate_matrix(design, table)
+cell_covariates <- function(design, table, arg = "data") {
+  x <- covariate_matrix(design, table, arg)
   lapply(seq_len(ncol(x)), function(j) unname(x[, j] - design$centres[j]) / design$scales[j])
 }

@@ -11,7 +11,7 @@ formula_columns <- function(formula) {
   if (length(ids) < 2 || !all(vapply(ids, is.name, NA))) {
     abort(
       "The formula must look like {.code rating ~ user + item}: a value, then two ID columns.",
-      "A tensor has three or more."
+      "A tensor has three or more. Give one series as a {.cls ts}, or as a table with its dates."
     )
   }
   columns <- vapply(ids, as.character, "")

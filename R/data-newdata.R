@@ -12,7 +12,9 @@ newdata_cells <- function(data, newdata) {
     )
     cells$ticks <- c(cells$ticks, list(ticks))
   }
-  if (!is.null(data$cell_design)) cells$covariates <- cell_covariates(data$cell_design, newdata)
+  if (!is.null(data$cell_design)) {
+    cells$covariates <- cell_covariates(data$cell_design, newdata, "newdata")
+  }
   cells
 }
 
@@ -53,10 +55,13 @@ holds_data_rows <- function(table, columns) {
 axis_positions <- function(axis, ids, column, by_label) {
   ids <- true_values(ids)
   if (is.numeric(ids) && !by_label) {
-    # Past the end of an ordered axis lie new lines.
-    is_later <- !is.null(axis$order) & ids > axis$size & ids == round(ids) & is.finite(ids)
+    # Past the end of an ordered axis lie new lines. Far past it lies a year given for an index.
+    is_later <- ids %in% if (!is.null(axis$order)) axis$size + seq_len(10 * axis$size + 100)
     ids <- replace(as.double(ids), is_later, 1)
     return(replace(checked_indices(ids, axis$size, column), is_later, 0L))
+  }
+  if (!by_label && inherits(ids, c("Date", "POSIXt")) && identical(axis$order$kind, "dates")) {
+    return(replace(match(as_seconds(ids), axis$order$times, 0L), is.na(ids), NA))
   }
   encoded <- drop_unused_ids(encode_ids(ids, column))
   if (is.null(axis$labels) && length(encoded$labels) > 0) {
@@ -99,9 +104,21 @@ named_slots <- function(data, cells) {
   if (unseen > 0) {
     note(
       "{unseen} cell{?s} {?has/have} an ID that had no observations in training.",
-      "That ID takes its prior, so the interval is wider."
+      "That ID takes its prior, so the interval is wider.",
+      if (has_later_times(data, cells)) {
+        "To forecast later times, name their mode in {.arg ordered}."
+      }
     )
   }
   warn_unlinked(data, slots)
   c(slots, list(place = match(seq_along(named), which(named))))
+}
+
+# Does a mode with no order get dates, or numbers that go on from its own?
+has_later_times <- function(data, cells) {
+  is_later <- function(axis, ids) {
+    is.null(axis$order) && !is.null(axis$ids) && !is_text(axis$ids) && !is_text(ids) &&
+      min(xtfrm(axis$ids)) > 1 && isTRUE(any(xtfrm(ids) > max(xtfrm(axis$ids))))
+  }
+  length(cells$ids) > 0 && any(unlist(Map(is_later, data$axes, cells$ids)))
 }

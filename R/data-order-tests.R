@@ -35,11 +35,12 @@ fibre_scores <- function(cells, k, times) {
 
 # The rank correlation `rho` of each cell with the next in its fibre, and its `z` against lines in a
 # random order. Fibres may share their lines' effects, so the lines are what is counted. The
-# `gap` is their mean difference, as a share of the values.
+# `gap` is their mean difference, as a share of the values, and the `trend` is the size of the
+# rank correlation with time.
 neighbour_likeness <- function(data, k, times) {
   cells <- some_fibres(data, k, times, 4000)
   if (cell_count(cells) < 10) {
-    return(c(rho = 0, z = 0, gap = Inf))
+    return(c(rho = 0, z = 0, gap = Inf, trend = 0))
   }
   own <- fibre_scores(cells, k, times)
   first <- which(diff(own$fibre) == 0 & diff(own$line) != 0)
@@ -47,10 +48,12 @@ neighbour_likeness <- function(data, k, times) {
   variances <- (c(rowsum(own$score^2, own$fibre)) / counts)[own$fibre[first]]
   # A fibre's scores add up to 0, which makes any two of them unlike.
   products <- own$score[first] * own$score[first + 1] + variances / (counts[own$fibre[first]] - 1)
+  steps <- (sequence(counts) - 0.5) / counts[own$fibre] - 0.5
   by_line <- rowsum(products, own$line[first])
   c(
     rho = sum(products) / (sum(variances) + 1e-9), z = sum(by_line) / sqrt(sum(by_line^2) + 1e-9),
-    gap = sum(abs(diff(own$value))[first]) / positive_scale(length(first) * mean(abs(own$value)))
+    gap = sum(abs(diff(own$value))[first]) / positive_scale(length(first) * mean(abs(own$value))),
+    trend = abs(sum(own$score * steps)) / sqrt(sum(own$score^2) * sum(steps^2) + 1e-9)
   )
 }
 

@@ -31,7 +31,7 @@ id_order <- function(ids, asked) {
   }
   named <- if (asked || is.ordered(ids)) label_times(as.character(ids))
   by_levels <- is.ordered(ids) || asked && is.factor(ids)
-  if (!is.null(named) && !is.ordered(ids)) {
+  if (!is.null(named) && (!is.ordered(ids) || !is.unsorted(named$times[order(ids)]))) {
     return(named)
   }
   if (by_levels) list(kind = "levels", times = as.integer(ids), levels = levels(ids))
@@ -134,10 +134,13 @@ new_times <- function(order, ids, column, by_label) {
   own$times[match(ids, distinct)]
 }
 
-# Places past the end go on by the usual step.
+# Places past the end go on from the latest time, by the usual step.
 times_at_places <- function(times, places) {
-  count <- length(times)
-  times[count] + (places - count) * if (count > 1) stats::median(diff(times)) else 1
+  max(times) + (places - length(times)) * if (length(times) > 1) {
+    stats::median(diff(sort(times)))
+  } else {
+    1
+  }
 }
 
 # An ordered factor with the fit's levels and then more continues them.

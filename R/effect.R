@@ -6,6 +6,10 @@
 #' the treatment. The effect is the mean of the actual less the counterfactual over the treated
 #' rows. Print the result, `plot()` it, and read the checks in its `summary()`.
 #'
+#' The counterfactual is then tried on the other units, in the same periods. Their mean error is
+#' taken out of the effect, and the interval is widened if their errors are larger than the fit
+#' expects.
+#'
 #' Units may start at different times, leave the treatment again, or lack some periods. A unit that
 #' is always treated has nothing to compare with, and is left out with a note.
 #'
@@ -73,6 +77,7 @@ qb_effect <- function(formula, data, treated, ...) {
   if ("ordered" %in% ...names()) abort("The periods are always ordered. Leave out {.arg ordered}.")
   treated <- treated_rows(extra_column(substitute(treated), "treated", data, parent.frame()))
   data <- as.data.frame(data)
+  check_period_last(data[columns], treated)
   call <- match.call(expand.dots = FALSE)
   fit <- untreated_fit(formula, data[!treated, , drop = FALSE], call$..., parent.frame())
   cells <- treated_cells(fit, formula, data[treated, , drop = FALSE])
@@ -92,6 +97,24 @@ treated_rows <- function(values) {
     abort("Some rows must be {.arg treated}, and some not.")
   }
   values == 1
+}
+
+# Treatments mostly start and stay. One that does so along the units and not the periods has them
+# swapped.
+check_period_last <- function(ids, treated) {
+  switches <- function(k) {
+    sorted <- order(xtfrm(ids[[3 - k]]), xtfrm(ids[[k]]))
+    same <- diff(xtfrm(ids[[3 - k]])[sorted]) == 0
+    changes <- diff(treated[sorted])[which(same)]
+    c(off = sum(changes < 0), on = sum(changes > 0))
+  }
+  stays <- !is_text(ids[[1]]) && identical(switches(1) > 0, c(off = FALSE, on = TRUE))
+  if (stays && switches(2)[["off"]] > 1) {
+    abort(
+      "The treatment starts and stays along {.field {names(ids)[1]}}, which looks like the period.",
+      "Put the period last in the formula or, if that is the unit, make it a factor."
+    )
+  }
 }
 
 # The `arguments` are passed on as they were written, so that `weights` may name a column.
@@ -159,7 +182,8 @@ averaged_effects <- function(fit, cells, groups) {
   means <- function(values) {
     lapply(groups, function(own) rowsum(values, own$group) / tabulate(own$group))
   }
-  estimates <- means(cells$value - response_means(fit, slots))
+  controls <- control_errors(fit, cells)
+  estimates <- means(cells$value - response_means(fit, slots) - controls$shift)
   count <- min(effect_draw_count, max(400, 2e7 %/% cell_count(cells)))
   draws <- with_own_seed(fit$seed, predictive_draws(fit, slots, count))
   draws <- means(cells$value - do.call(cbind, draws))
@@ -167,7 +191,7 @@ averaged_effects <- function(fit, cells, groups) {
     # Centring takes the draws' own error out of the intervals.
     list(
       terms = own$terms, cells = tabulate(own$group), estimate = c(estimate),
-      draws = unname(draws - rowMeans(draws) + c(estimate))
+      draws = unname(controls$stretch * (draws - rowMeans(draws)) + c(estimate))
     )
   }, groups, estimates, draws)
 }

@@ -1,15 +1,13 @@
 # The kernels that an ordered fit starts from, and their priors (src/models/ordered/kernel.h).
 
-kernel_shapes <- c("own", "level", "slope", "constant", "season", "second season")
-
-# `orders` has none, one or two axes' orders. Without a `constant`, offsets hold each sheet's level.
-start_kernel <- function(orders, constant) {
+# `orders` has none, one or two axes' orders.
+start_kernel <- function(orders) {
   axes <- c(lapply(orders, kernel_axis), rep(list(no_kernel_axis), 2 - length(orders)))
   weights <- outer(axes[[1]]$shapes, axes[[2]]$shapes)
-  if (!constant && length(orders) > 0) weights[4, if (length(orders) == 2) 4 else 1] <- 0
   logs <- c(log(weights / sum(weights)), axes[[1]]$lengths, axes[[2]]$lengths)
+  spans <- as.integer(c(axes[[1]]$span, axes[[2]]$span))
   list(
-    spans = as.integer(c(axes[[1]]$span, axes[[2]]$span)),
+    spans = spans, drifts = 5 * pmax(spans, 1),
     periods = cbind(axes[[1]]$periods, axes[[2]]$periods), logs = logs, means = logs,
     sds = rep(c(3, 1.5), c(36, 12))
   )
@@ -26,7 +24,7 @@ kernel_axis <- function(order) {
   periods <- pmax(order$periods, 1)
   sharpness <- pmax(periods / order$usual, 2)
   list(
-    span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, 1, order$periods > 0),
+    span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, 10, order$periods > 0),
     lengths = log(c(2 * span, span / 5, rbind(10 * periods, sharpness)))
   )
 }
@@ -34,7 +32,7 @@ kernel_axis <- function(order) {
 # The prior of a mode's lines, which are given by their sorted `ticks`. A few curves cannot
 # tell a random walk from a level that comes back, and forecasts that count on that are too sure.
 line_kernel <- function(order, ticks) {
-  kernel <- start_kernel(list(order), TRUE)
+  kernel <- start_kernel(list(order))
   kernel$sds[37] <- 0.5
   c(kernel, list(positions = as.integer(ticks)))
 }
@@ -46,6 +44,6 @@ with_fixed_nugget <- function(kernel) {
 }
 
 # What predictions need of a `start` that has learnt its `logs`.
-learnt_kernel <- function(start, logs) c(start[c("spans", "periods")], list(logs = logs))
+learnt_kernel <- function(start, logs) c(start[c("spans", "drifts", "periods")], list(logs = logs))
 
 nugget_of <- function(kernel) exp(kernel$logs[1])

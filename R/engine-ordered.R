@@ -42,7 +42,7 @@ ordered_problem <- function(request, control) {
   priors <- lapply(unname(data$axes), function(axis) {
     if (!is.null(axis$order)) line_kernel(axis$order, sort(ticks_of(axis$order)[axis$used]))
   })
-  kernel <- start_kernel(orders, length(data$axes) - length(modes) > 1 || !settings$offsets)
+  kernel <- start_kernel(orders)
   list(
     lines = unname(Map(\(slots, ranks) (ranks[slots] %||% slots) - 1L, cells$slots$index, ranks)),
     sizes = as.integer(used_sizes(data) + (lengths(ranks) == 0)), axes = modes - 1L,

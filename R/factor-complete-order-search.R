@@ -1,7 +1,13 @@
 # Finding which modes of a completion are ordered: a quick look at each candidate, and then a trial.
 
-dated_kinds <- c("dates", "series")
-timed_kinds <- c(dated_kinds, "numbers")
+# How surely an order is one of time: 3 for dates and years, 2 for other numbers, 1 for numbers that
+# count from 1 as IDs do, and 0 for places and levels.
+timeliness <- function(order) {
+  if (order$kind != "numbers") {
+    return(3 * order$kind %in% c("dates", "series"))
+  }
+  if (all(order$times %in% 1800:2100)) 3 else 2 - (min(order$times) == 1)
+}
 
 # Thinner than this, whole numbers are the IDs of ratings far more often than they are times.
 least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
@@ -9,29 +15,32 @@ least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
 found_orders <- function(request, engine, control) {
   data <- request$data
   candidates <- Filter(length, lapply(seq_along(data$axes), candidate_order, data = data))
-  likely <- Filter(function(order) is_likely(order, data, order$kind %in% dated_kinds), candidates)
+  likely <- Filter(function(order) is_likely(order, data, timeliness(order) == 3), candidates)
   if (length(likely) == 0) {
     return(NULL)
   }
-  is_timed <- function(order) order$kind %in% timed_kinds
-  first <- best_of(likely, function(order) order$rho + 2 * is_timed(order))
+  first <- best_of(likely, function(order) max(order$rho, order$trend) + timeliness(order))
   # Beside a time, only another time is more than a list of IDs.
   others <- Filter(function(order) {
-    order$mode != first$mode && is_timed(order) >= is_timed(first) && is_likely(order, data, TRUE)
+    order$mode != first$mode && timeliness(order) >= min(timeliness(first), 2) &&
+      is_likely(order, data, TRUE)
   }, candidates)
   orders <- c(list(first), if (length(others) > 0) list(best_of(others, \(order) -order$gap)))
   # Only an order can predict a new time, and neighbours so alike settle that it does.
-  is_clear <- is_timed(first) && first$rho > 0.5 && first$z > 3
+  is_clear <- timeliness(first) > 0 && (first$rho > 0.5 && first$z > 2 || has_trend(first)) ||
+    timeliness(first) == 3 && first$z > 2.5
   counts <- seq(as.integer(is_clear), length(orders))
   if (length(counts) > 1) counts <- serving_orders(request, orders, counts, engine, control)
   orders[seq_len(counts)]
 }
 
+has_trend <- function(order) order$trend > c(1, 0.8, 0.8, 0.5)[timeliness(order) + 1]
+
 best_of <- function(items, score) items[[which.max(vapply(items, score, 0))]]
 
 candidate_order <- function(k, data) {
   is_thin <- data$count < least_density[[data$source]] * prod(used_sizes(data))
-  if (used_sizes(data)[k] < 6 || is_thin && !inherits(data$axes[[k]]$ids, c("Date", "POSIXt"))) {
+  if (used_sizes(data)[k] < 4 || is_thin && !inherits(data$axes[[k]]$ids, c("Date", "POSIXt"))) {
     return(NULL)
   }
   order <- axis_order(data, k)
@@ -41,8 +50,8 @@ candidate_order <- function(k, data) {
 # A few lines can show only a small z. Seasons take too long to seek in every candidate.
 is_likely <- function(order, data, by_season) {
   least <- c(0.2, min(3, 0.55 * sqrt(used_sizes(data)[order$mode])))
-  if (order$kind %in% dated_kinds) least <- c(0, 1.5)
-  all(c(order$rho, order$z) > least) ||
+  if (timeliness(order) == 3) least <- c(0, 1.5)
+  all(c(order$rho, order$z) > least) || has_trend(order) ||
     by_season && has_season(data, order$mode, with_ticks(order))
 }
 
@@ -63,7 +72,7 @@ serving_orders <- function(request, orders, counts, engine, control) {
   for (k in seq_along(counts)[-1]) {
     gains <- errors[[best]] - errors[[k]]
     chance <- 2 * stats::sd(gains) / sqrt(length(gains))
-    if (mean(gains) > max(0.02 * mean(errors[[best]]), chance)) best <- k
+    if (mean(gains) > max(c(0.02, 0.05)[counts[k]] * mean(errors[[best]]), chance)) best <- k
   }
   counts[best]
 }
@@ -111,7 +120,7 @@ trial_places <- function(data) {
   with_own_seed(1, {
     held <- !keys(Map(\(own, size) (own + size %/% 3) %% size + 1, slots, sizes)) %in% keys(slots)
     if (mean(held) < 0.1 || mean(held) > 0.45) held <- stats::runif(data$count) < 0.2
-    has_gaps <- order$kind %in% timed_kinds || any(diff(data$axes[[k]]$used) > 1)
+    has_gaps <- timeliness(order) > 0 || any(diff(data$axes[[k]]$used) > 1)
     which(held | slots[[k]] %in% sample.int(sizes[k], has_gaps * ceiling(sizes[k] / 20)))
   })
 }

@@ -73,7 +73,7 @@ with_orders <- function(data, orders) {
     order <- with_ticks(orders[[place]])
     k <- order$mode
     order[c("place", "periods")] <- list(place, season_periods(data, k, order))
-    data$axes[[k]]$order <- order[!names(order) %in% c("mode", "rho", "z", "gap")]
+    data$axes[[k]]$order <- order[!names(order) %in% c("mode", "rho", "z", "gap", "trend")]
     # Along an order, a blank row is a gap.
     data$axes[[k]]$blank <- NULL
   }

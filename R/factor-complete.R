@@ -201,6 +201,7 @@ qb_complete.default <- function(x, method = c("vb", "gibbs", "svb"), ..., max_ra
   }
   check_no_dots(...)
   method <- check_choice(method, "method")
+  if (stats::is.ts(x) && !is.matrix(x)) dim(x) <- c(length(x), 1)
   given <- c(mget(completion_arguments), list(
     family = family, alpha = if (!missing(alpha)) alpha, weights = weights,
     modes = max(2, length(dim(x))), wide = is.data.frame(x), call = match.call()

@@ -14,8 +14,9 @@
 #'   else as they stand.
 #'
 #' A candidate is kept if neighbouring lines are alike and a trial on held-out cells clearly favours
-#' it. At most two are kept. Numbers are not tried in a long table with under 8% of its cells, nor
-#' is a sparse matrix. Use `ordered` to name the modes yourself, or `ordered = FALSE` for none.
+#' it. Dates or numbers whose lines are very alike, or follow a trend, need no trial. At most two
+#' are kept. Numbers are not tried in a long table with under 8% of its cells, nor is a sparse
+#' matrix. Use `ordered` to name the modes yourself, or `ordered = FALSE` for none.
 #'
 #' No order is sought, and a named one is refused, with clicks, the ordinal family, `"svb"`,
 #' `sigma`, `time`, covariates of rows or columns, `pattern = TRUE`, a checkpoint or a cluster. Nor
@@ -24,8 +25,9 @@
 #' @section The model:
 #' Along an ordered mode the factors and the offsets are random curves. So is part of the noise,
 #' which *persists* from a cell to its neighbours in the same series. Each kind of curve is a sum of
-#' a wandering level, a smooth slope and up to two seasons, whose sizes and reaches are learnt.
-#' Steps may be uneven. Seasons come from the calendar, from a series's frequency, or from the data.
+#' a wandering level, a smooth slope, a steady drift and up to two seasons, whose sizes and reaches
+#' are learnt. Steps may be uneven. Seasons come from the calendar, from a series's frequency, or
+#' from the data.
 #'
 #' The persistent noise is integrated out while the factors are fitted. So the rank counts only what
 #' the series have in common, and may be 0 for an image. Without `max_rank` it is at most 64, or 32
@@ -37,9 +39,9 @@
 #' variational fit's rank and curves' sizes. Its chains run 200 sweeps, or up to 1,600.
 #'
 #' @section Forecasts and totals:
-#' After a formula, give `newdata` the new dates. After a matrix or a `ts`, give indices past its
-#' end. Errors at neighbouring dates move together, so for an interval on a total or a mean use
-#' `simulate(fit, 1000, newdata = cells)`, and add up each draw.
+#' After a formula or a table with dates, give `newdata` the new dates. After a matrix or a `ts`,
+#' give indices past its end. Errors at neighbouring dates move together, so for an interval on a
+#' total or a mean use `simulate(fit, 1000, newdata = cells)`, and add up each draw.
 #'
 #' @section Covariates of a cell:
 #' `covariates = ~ price + offer` adds a regression on facts about each observation, with or without

@@ -12,9 +12,7 @@ table_clock <- function(imputer) {
     if (stats::is.ts(imputer$table)) {
       return(list(time = seq_len(nrow(table)), unit = rep(1, nrow(table))))
     }
-    place <- which(
-      vapply(table, \(column) inherits(column, c("Date", "POSIXt")) && !anyNA(column), NA)
-    )
+    place <- which(unlist(Map(is_clock, table, names(table))))
   }
   for (k in place[!is.na(place)]) {
     time <- if (inherits(table[[k]], "POSIXlt")) as.POSIXct(table[[k]]) else table[[k]]
@@ -23,6 +21,16 @@ table_clock <- function(imputer) {
       return(list(time = time, unit = unit, place = k))
     }
   }
+}
+
+# Dates, or whole numbers that are years or are named as a time.
+is_clock <- function(column, name) {
+  is_named <- grepl(
+    "^(time|year|quarter|month|week|day|period|wave)$", name, ignore.case = TRUE, useBytes = TRUE
+  )
+  !anyNA(column) &&
+    (inherits(column, c("Date", "POSIXt")) || is.numeric(column) && !is.object(column) &&
+    is.null(dim(column)) && all(column %% 1 == 0) && (is_named || all(column %in% 1800:2100)))
 }
 
 # A few repeats, as when clocks go back, still leave one series.
@@ -114,9 +122,11 @@ persistent_columns <- function(codes, clock, columns) {
     )
     data <- new_cells(cells, lapply(cells$index, \(own) list(size = max(own))), "long")
     # Normal curves cannot keep a value that piles up, such as the zeros of rainfall.
-    all(neighbour_likeness(data, 1, times)[1:2] > c(0.3, 3)) &&
+    all(
+      neighbour_likeness(data, 1, times)[1:2] > c(0.3, min(3, 0.5 * sqrt(length(unique(times)))))
+    ) &&
       max(tabulate(match(cells$value, cells$value))) < 0.4 * length(rows)
-  }, which(plain & colSums(!is.na(codes)) >= 20))
+  }, which(plain & colSums(!is.na(codes)) >= 10))
 }
 
 # Each column's own gaps, moved to another time, and as many single cells as make a tenth.
@@ -127,7 +137,8 @@ held_like_holes <- function(codes, clock, seed) {
   shares <- colMeans(held)
   singles <- with_own_seed(other_seed(seed, 1), stats::runif(length(held)))
   held[, shares >= 0.4] <- FALSE
-  more <- rep(ifelse(shares < 0.4, 0.1 - shares, 0.1), each = nrow(held))
+  wanted <- min(max(0.1, 8 / nrow(held)), 0.3)
+  more <- rep(wanted - shares * (shares < 0.4), each = nrow(held))
   (held | singles < more) & !is.na(codes)
 }
 

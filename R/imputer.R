@@ -35,10 +35,10 @@
 #' rows.
 #'
 #' @section Order in time:
-#' The rows of a `ts` are in order, and so are those of a table with a column of dates, either as
-#' one series or as one for each label or group. A column of numbers is then filled along that order
-#' by [qb_complete()], if that guesses held-out gaps clearly better than the other columns do. The
-#' rest are filled given it. New rows are filled without the order.
+#' The rows of a `ts` are in order, and so are those of a table with a column of dates or years,
+#' either as one series or as one for each label or group. A column of numbers is then filled along
+#' that order by [qb_complete()], if that guesses held-out gaps clearly better than the other
+#' columns do. The rest are filled given it. New rows are filled without the order.
 #'
 #' @section Models:
 #' * `"covariance"`: the rows are normal, with any covariance. It suits a tall table.

@@ -46,9 +46,14 @@ frame_matrix <- function(x, arg) {
   }
   warn_unsplit(x, arg)
   if (arg == "x") note_empty_end(x)
-  if (!all(numeric)) {
+  dates <- vapply(x, inherits, NA, c("Date", "POSIXt"))
+  # One column of dates is no value, but it may order the rows.
+  left <- !numeric & !(dates & sum(dates) == 1 & all(
+    vapply(as.list(x)[dates], anyDuplicated, 0) == 0
+  ))
+  if (any(left)) {
     note(
-      "Left out {sum(!numeric)} column{?s} that {?is/are} not numeric: {.val {names(x)[!numeric]}}."
+      "Left out {sum(left)} column{?s} that {?is/are} not numeric: {.val {names(x)[left]}}."
     )
   }
   values <- unlist(Map(as_numbers, columns[numeric], names(x)[numeric]), use.names = FALSE)

@@ -26,9 +26,11 @@ placed_slots <- function(slots, posterior) {
 noise_regression <- function(posterior, slots, control, joint = FALSE) {
   order <- posterior$order
   keys <- function(slots) sheet_keys(slots, order$modes, slot_counts(posterior) - 1)
-  known <- keys(cells_at(order$slots, which(!duplicated(order$sites$sheet))))
-  asked <- keys(slots)
-  targets <- kernel_sites(slots, match(asked, union(known, asked)), 0)
+  firsts <- which(!duplicated(order$sites$sheet))
+  sheets <- order$sites$sheet[firsts][match(keys(slots), keys(cells_at(order$slots, firsts)))]
+  unseen <- keys(slots)[is.na(sheets)]
+  sheets[is.na(sheets)] <- max(order$sites$sheet) + match(unseen, unique(unseen))
+  targets <- kernel_sites(slots, sheets, 0)
   regression_on(order$kernel, order$sites, targets, control, joint)
 }
 

@@ -26,6 +26,8 @@ the number of components is marked. A sampler's chains should overlap.
 spaced rows and columns. If the fit scaled its columns, all three are drawn and returned in
 those scaled units.
 \item \code{"path"}: the held-out error at each temperature that \code{alpha = "auto"} tried.
+\item \code{"series"}: up to six series with 90\% prediction bands. It is the default for a fit with an
+\link[=qb_order]{order}, whose \code{"components"} are curves with 90\% bands along an ordered mode.
 }}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}

@@ -44,8 +44,8 @@ excepted, as are names of one letter and those such as \code{day}, \code{age} an
 
 An ID is not fitted as a measurement, and a note says so. It names the rows of a matrix model and
 is matched to an ID among their covariates. \code{\link[=qb_impute]{qb_impute()}} gives it back as it came. In covariates
-and in a table to impute, an ID that repeats is taken as labels, or as groups. To have such a column fitted as
-a measurement, mark it with \code{\link[=I]{I()}}.
+and in a table to impute, an ID that repeats is taken as labels, or as groups. To have such a
+column fitted as a measurement, mark it with \code{\link[=I]{I()}}.
 }
 
 \section{Constant columns}{

@@ -59,10 +59,14 @@ such tables as \code{effect}, \code{time_placebo} and \code{unit_placebos}. \cod
 Give a long table with a row for each unit and period, such as a state and a year, and say which
 rows were \code{treated}. The untreated rows are completed by \code{\link[=qb_complete]{qb_complete()}}, in the order of the
 periods, and that gives each treated row its \emph{counterfactual}: what it would have been without
-the treatment. The effect is the mean of the actual less the counterfactual over the treated rows.
-Print the result, \code{plot()} it, and read the checks in its \code{summary()}.
+the treatment. The effect is the mean of the actual less the counterfactual over the treated
+rows. Print the result, \code{plot()} it, and read the checks in its \code{summary()}.
 }
 \details{
+The counterfactual is then tried on the other units, in the same periods. Their mean error is
+taken out of the effect, and the interval is widened if their errors are larger than the fit
+expects.
+
 Units may start at different times, leave the treatment again, or lack some periods. A unit that
 is always treated has nothing to compare with, and is left out with a note.
 }
@@ -85,10 +89,10 @@ The interval is for the average effect on these rows, not on other units or time
 A \emph{placebo} is a treatment that never took place, whose estimate should be near 0. \code{summary()}
 fits the panel again for two kinds.
 \itemize{
-\item \strong{In time}: the treated units' last untreated periods, up to a quarter of them, are hidden too.
-An interval that misses 0 suggests anticipation, or trends that the model cannot follow.
-\item \strong{Among units}: up to 30 untreated units are each given a treated unit's periods. About 1 in 20
-of their intervals should miss 0.
+\item \strong{In time}: the treated units' last untreated periods, up to a quarter of them, are hidden
+too. An interval that misses 0 suggests anticipation, or trends that the model cannot follow.
+\item \strong{Among units}: up to 30 untreated units are each given a treated unit's periods. About 1 in
+20 of their intervals should miss 0.
 }
 
 They can show that an assumption fails, but not that it holds.

@@ -4,11 +4,11 @@
 \alias{qb_impute}
 \title{Fill the holes in a table}
 \usage{
-qb_impute(fit, times = NULL, newdata = NULL, ...)
+qb_impute(fit, times = NULL, newdata = NULL, ..., time = NULL)
 }
 \arguments{
-\item{fit}{A data frame, tibble, data.table, matrix or \code{ts}; an imputer made by \code{\link[=qb_imputer]{qb_imputer()}}; or a
-fit made by \code{\link[=qb_complete]{qb_complete()}}, \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
+\item{fit}{A data frame, tibble, data.table, matrix or \code{ts}; an imputer made by \code{\link[=qb_imputer]{qb_imputer()}};
+or a fit made by \code{\link[=qb_complete]{qb_complete()}}, \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
 
 \item{times}{A whole number of random imputations, or \code{NULL} for the best guess.}
 
@@ -16,7 +16,7 @@ fit made by \code{\link[=qb_complete]{qb_complete()}}, \code{\link[=qb_nmf]{qb_n
 \code{NULL}. For the fit of a long table, any such table; for a projection, the table that was
 projected. For the best guess no new row affects another, except within a group.}
 
-\item{...}{For a table, arguments of \code{\link[=qb_imputer]{qb_imputer()}}, such as \code{bounds} and \code{group}.}
+\item{time, ...}{For a table, arguments of \code{\link[=qb_imputer]{qb_imputer()}}, such as \code{bounds} and \code{group}.}
 }
 \value{
 The filled table or, with \code{times}, a list of that many: see \link{qb_tables}.
@@ -43,12 +43,12 @@ mice::pool(with(tables, lm(y ~ x)))
 This is \emph{multiple imputation}, and \link{qb_tables} has more on using its result. It assumes that
 whether a cell is missing may depend on what is observed, but not on the cell's own value.
 
-The tables come from \emph{chained equations}, by R's seed or that of \code{control}: each column is drawn in turn, given the
-others. A Bayesian linear model predicts the column, a regression tree sorts the rows by that and
-by the other columns, and each hole takes its value from a similar row that has one. So zeros,
-skew, rounding, rules, curves and interactions are kept. Ordered factors use their order, and
-groups of rows have random intercepts and slopes: see \code{\link[=qb_imputer]{qb_imputer()}}. A column is drawn from the linear model
-alone if that is clearly better on held-out cells.
+The tables come from \emph{chained equations}, by R's seed or that of \code{control}: each column is drawn
+in turn, given the others. A Bayesian linear model predicts the column, a regression tree sorts
+the rows by that and by the other columns, and each hole takes its value from a similar row that
+has one. So zeros, skew, rounding, rules, curves and interactions are kept. Ordered factors use
+their order, and groups of rows have random intercepts and slopes: see \code{\link[=qb_imputer]{qb_imputer()}}. A column
+is drawn from the linear model alone if that is clearly better on held-out cells.
 
 Each table has a chain of its own. The chains go on until no column drifts, and a warning names
 any that never settles.

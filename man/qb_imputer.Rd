@@ -40,14 +40,14 @@ taken as \code{"trees"}.}
 \item{bounds}{A named list of two numbers or dates for each column that may be filled beyond its
 observed range, such as \code{list(age = c(0, Inf))}; or \code{NULL}.}
 
-\item{time}{The name of the column of dates or numbers that orders the rows. \code{NULL} finds a column
-of dates, and \code{FALSE} takes none.}
+\item{time}{The name of the column of dates or numbers that orders the rows. \code{NULL} finds a
+column of dates, and \code{FALSE} takes none.}
 
 \item{group}{The names of the columns that group the rows. \code{NULL} finds them, and \code{FALSE} takes
 none.}
 
-\item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}, of which the seed and the threads are used. Without
-a seed, best guesses take 1, and random tables follow R's generator.}
+\item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}, of which the seed and the threads are used.
+Without a seed, best guesses take 1, and random tables follow R's generator.}
 }
 \value{
 A list of class \code{qb_imputer}, which keeps the table. Its \code{outliers} is a data frame of
@@ -88,19 +88,21 @@ listed and stay in the table, but the model takes them for holes.
 
 Rows often come in \emph{groups}, such as pupils in schools or visits by patients. Text, a factor or
 an ID that repeats and has over 50 values is taken to name groups. Each group then has its own
-level in the other columns, and its own slopes on their two strongest predictors. Holes in such a column are left, since a group cannot be
-guessed. Name any other such column in \code{group}, as you must if its codes are plain numbers.
+level in the other columns, and its own slopes on their two strongest predictors. Holes in such a
+column are left, since a group cannot be guessed. Name any other such column in \code{group}, as you
+must if its codes are plain numbers.
 
 A column that is constant within the groups, or within the labels of another column, is filled
-once for each: with the value that the group has, or else with one guess or draw for all its rows.
+once for each: with the value that the group has, or else with one guess or draw for all its
+rows.
 }
 
 \section{Order in time}{
 
-The rows of a \code{ts} are in order, and so are those of a table with a column of dates, either as one
-series or as one for each label or group. A column of numbers is then filled along that order by
-\code{\link[=qb_complete]{qb_complete()}}, if that guesses held-out gaps clearly better than the other columns do. The rest
-are filled given it. New rows are filled without the order.
+The rows of a \code{ts} are in order, and so are those of a table with a column of dates or years,
+either as one series or as one for each label or group. A column of numbers is then filled along
+that order by \code{\link[=qb_complete]{qb_complete()}}, if that guesses held-out gaps clearly better than the other
+columns do. The rest are filled given it. New rows are filled without the order.
 }
 
 \section{Models}{

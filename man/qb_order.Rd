@@ -27,10 +27,10 @@ The slopes' posterior means, their covariance, or a matrix of their intervals. T
 on the scale of the link. Covariates cannot go with \code{scale = TRUE}.
 }
 \description{
-Give \code{\link[=qb_complete]{qb_complete()}} a time series, a table with a column of dates, or a matrix whose neighbouring
-rows are alike, and it finds the order and uses it. \code{summary(fit)} says what it found, and
-\code{plot(fit)} draws some series. To forecast, ask \link[=predict.qb_lowrank]{predict()} for later dates.
-\code{vignette("series")} is a guide.
+Give \code{\link[=qb_complete]{qb_complete()}} a time series, a table with a column of dates, or a matrix whose
+neighbouring rows are alike, and it finds the order and uses it. \code{summary(fit)} says what it
+found, and \code{plot(fit)} draws some series. To forecast, ask \link[=predict.qb_lowrank]{predict()} for
+later dates. \code{vignette("series")} is a guide.
 }
 \section{Which modes are ordered}{
 
@@ -44,20 +44,22 @@ else as they stand.
 }
 
 A candidate is kept if neighbouring lines are alike and a trial on held-out cells clearly favours
-it. At most two are kept. Numbers are not tried in a long table with under 8\% of its cells, nor
-is a sparse matrix. Use \code{ordered} to name the modes yourself, or \code{ordered = FALSE} for none.
+it. Dates or numbers whose lines are very alike, or follow a trend, need no trial. At most two
+are kept. Numbers are not tried in a long table with under 8\% of its cells, nor is a sparse
+matrix. Use \code{ordered} to name the modes yourself, or \code{ordered = FALSE} for none.
 
-No order is sought, and a named one is refused, with clicks, the ordinal family, \code{"svb"}, \code{sigma},
-\code{time}, covariates of rows or columns, \code{pattern = TRUE}, a checkpoint or a cluster. Nor is one
-sought with \code{alpha = "auto"}, a \code{prior} of your own, or a \code{start} that had no order.
+No order is sought, and a named one is refused, with clicks, the ordinal family, \code{"svb"},
+\code{sigma}, \code{time}, covariates of rows or columns, \code{pattern = TRUE}, a checkpoint or a cluster. Nor
+is one sought with \code{alpha = "auto"}, a \code{prior} of your own, or a \code{start} that had no order.
 }
 
 \section{The model}{
 
 Along an ordered mode the factors and the offsets are random curves. So is part of the noise,
 which \emph{persists} from a cell to its neighbours in the same series. Each kind of curve is a sum of
-a wandering level, a smooth slope and up to two seasons, whose sizes and reaches are learnt.
-Steps may be uneven. Seasons come from the calendar, from a series's frequency, or from the data.
+a wandering level, a smooth slope, a steady drift and up to two seasons, whose sizes and reaches
+are learnt. Steps may be uneven. Seasons come from the calendar, from a series's frequency, or
+from the data.
 
 The persistent noise is integrated out while the factors are fitted. So the rank counts only what
 the series have in common, and may be 0 for an image. Without \code{max_rank} it is at most 64, or 32
@@ -71,9 +73,9 @@ variational fit's rank and curves' sizes. Its chains run 200 sweeps, or up to 1,
 
 \section{Forecasts and totals}{
 
-After a formula, give \code{newdata} the new dates. After a matrix or a \code{ts}, give indices past its
-end. Errors at neighbouring dates move together, so for an interval on a total or a mean use
-\code{simulate(fit, 1000, newdata = cells)}, and add up each draw.
+After a formula or a table with dates, give \code{newdata} the new dates. After a matrix or a \code{ts},
+give indices past its end. Errors at neighbouring dates move together, so for an interval on a
+total or a mean use \code{simulate(fit, 1000, newdata = cells)}, and add up each draw.
 }
 
 \section{Covariates of a cell}{

@@ -37,8 +37,8 @@ most about it.}
 random tables. Its column \code{.imp} numbers them from 0, and \code{.id} numbers the rows.
 
 \code{plot()} returns, for each column, a data frame of what it drew. Drawn values may rightly be
-distributed otherwise than the observed ones, if their rows differ in other columns. Against such
-a column they should lie among the observed.
+distributed otherwise than the observed ones, if their rows differ in other columns. Against
+such a column they should lie among the observed.
 }
 \description{
 \code{qb_impute(table, times = 20)} gives a list of filled tables. Look at them with \code{plot()}, then

@@ -88,8 +88,8 @@ or the array's \code{names(dimnames())}, and otherwise \code{mode_1}, \code{mode
 
 \code{ordered} and \code{covariates} are described in \link{qb_order}.
 
-Clicks, \code{"svb"}, times, covariates of rows or columns, \code{pattern}, \code{start}, shards and clusters are for matrices
-only, and are refused.
+Clicks, \code{"svb"}, times, covariates of rows or columns, \code{pattern}, \code{start}, shards and clusters
+are for matrices only, and are refused.
 }
 
 \section{Using the fit}{

@@ -96,7 +96,8 @@ once. The fit must have been given \code{time}.
 
 A tensor's \code{"rows"} are the slices of its first mode, and its runs lie along its last. In a
 fit with an order they lie along that, and the table has two more baselines: \code{"interpolation"}
-draws straight lines and stays level past the ends, and \code{"last_season"} repeats the season before.
+draws straight lines and stays level past the ends, and \code{"last_season"} repeats the season
+before.
 }
 
 \section{Choosing a rank}{

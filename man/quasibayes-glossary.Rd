@@ -45,6 +45,12 @@ a pattern across the columns. Its \emph{strength} is the root mean square that i
 generous a user is.}
 \item{Tensor}{An array with three or more dimensions, its \emph{modes}. A \emph{slice} is all the cells
 that share one index. See \link{qb_tensor}.}
+\item{Ordered mode}{Rows or columns that follow one another, as dates do. Noise \emph{persists}
+along it if neighbouring cells share some. See \link{qb_order}.}
+\item{Panel, counterfactual}{Units, such as states, that are each seen in many periods; and
+what a treated one would have been without its treatment. See \code{\link[=qb_effect]{qb_effect()}}.}
+\item{Multiple imputation}{Filling a table at random several times, and \emph{pooling} an analysis
+of each. See \code{\link[=qb_impute]{qb_impute()}}.}
 \item{Held out}{Hidden from a fit, so that its predictions can be scored fairly. The \emph{log
 score} is the mean log of the predicted probability or density of those values; higher is
 better. See \code{\link[=qb_validate]{qb_validate()}}.}

@@ -4,13 +4,15 @@
 namespace qb::bind {
 namespace {
 
-// From its `spans`, its `periods` with a column for each axis, and its `logs`.
+// From its `spans`, its `drifts`, its `periods` with a column for each axis, and its `logs`.
 ordered::Kernel order_kernel(const Rcpp::List& spec) {
   const std::int32_t* spans = indices(element(spec, "spans"), "spans", 2, 0, 1 << 26);
   const MatrixView periods = matrix(spec, "periods", ordered::kSeasons, 2);
   ordered::Axes axes;
   for (int axis = 0; axis < 2; ++axis) {
-    axes[axis] = {spans[axis], {periods(0, axis), periods(1, axis)}};
+    axes[axis] = {
+        spans[axis], {periods(0, axis), periods(1, axis)}, doubles(spec, "drifts", 2)[axis]};
+    require(axes[axis].drift > 0, "drifts");
     for (const double period : axes[axis].periods) require(period >= 0 && period < 1e9, "periods");
   }
   const Vector logs = column_vector(spec, "logs", ordered::kKernelParameters);

@@ -15,6 +15,7 @@ dense_kernel <- function(kernel, a, b = a) {
   shapes <- function(axis, name) {
     lag <- abs(outer(a[[name]], b[[name]], `-`))
     reach <- exp(kernel$logs[30 + 6 * axis + 1:6])
+    matern <- function(reach) (1 + lag / reach) * exp(-lag / reach)
     season <- function(s) {
       period <- kernel$periods[s, axis]
       if (period == 0) {
@@ -24,7 +25,7 @@ dense_kernel <- function(kernel, a, b = a) {
       }
     }
     list(
-      lag == 0, exp(-lag / reach[1]), (1 + lag / reach[2]) * exp(-lag / reach[2]), 1, season(1),
+      lag == 0, exp(-lag / reach[1]), matern(reach[2]), matern(kernel$drifts[axis]), season(1),
       season(2)
     )
   }

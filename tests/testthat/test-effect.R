@@ -75,5 +75,16 @@ test_that("a design that cannot be estimated is refused or noted", {
   expect_error(qb_effect(y ~ unit + time, panel, time > 3000), "Some rows must be")
   expect_error(qb_effect(y ~ unit + time, panel, effect), "TRUE or FALSE")
   expect_error(qb_effect(y ~ unit + time, panel, replace(on, 3, NA)), "row 3")
-  expect_error(qb_effect(y ~ time + unit, panel, on), "holds text")
+  expect_error(qb_effect(y ~ time + unit, panel, on), "looks like the period")
+})
+
+test_that("a shock that all the noisy units share is no effect", {
+  errors <- vapply(1:10, function(seed) {
+    withr::local_seed(seed)
+    sizes <- exp(rnorm(40))
+    x <- apply(matrix(rnorm(800) + (1:20 > 16) * 0.7, 20), 2, cumsum) * rep(sizes, each = 20)
+    panel <- long_series(x)
+    coef(quietly(qb_effect(y ~ unit + time, panel, time > 16 & col(x) <= 20))) / mean(sizes[1:20])
+  }, 0)
+  expect_lt(abs(mean(errors)), 0.45)
 })

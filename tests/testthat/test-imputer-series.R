@@ -28,3 +28,13 @@ test_that("a time series comes back as one", {
   expect_identical(attributes(filled), attributes(AirPassengers))
   expect_lt(rmse(filled[hidden], log(AirPassengers)[hidden]), 0.06)
 })
+
+test_that("a short series and a panel by years use their order", {
+  expect_close(qb_impute(replace(uspop, c(3, 17), NA))[c(3, 17)], uspop[c(3, 17)], 0.25)
+  withr::local_seed(1)
+  whole <- setNames(long_series(walking_series(20, 10), 1971:1990), c("y", "unit", "when"))
+  holes <- runif(200) < 0.15
+  holed <- within(whole, y[holes] <- NA)
+  errors <- sapply(list(NULL, FALSE), \(time) rmse(qb_impute(holed, time = time)$y, whole$y))
+  expect_lt(errors[1], 0.9 * errors[2])
+})

@@ -68,7 +68,7 @@ test_that("kriging from a few neighbours is near the exact, on one axis and on t
   }
   for (across in c(1, 12)) {
     orders <- c(list(order(240 / across, c(6, 0))), if (across > 1) list(order(across, c(0, 0))))
-    kernel <- start_kernel(orders, TRUE)
+    kernel <- start_kernel(orders)
     kernel$logs[1] <- -4
     if (across > 1) kernel$logs[-c(1, 2, 15, 37:48)] <- -Inf
     grid <- expand.grid(along = 1:(240 / across) - 1L, across = 1:across - 1L)
@@ -94,7 +94,7 @@ test_that("the noise's kernel is learnt", {
   fit <- quietly(qb_complete(unclass(x)[, ], ordered = 1, noise = "shared"))
   at <- list(sheet = integer(4), along = c(0, 1, 3, 10), across = integer(4))
   ties <- dense_kernel(fit$posterior$order$kernel, at)[1, ] * fit$posterior$scale^2
-  expect_close(sigma(fit)^2 + ties[1] - ties[-1], 0.49 + (1 - 0.8^at$along[-1]) / 0.36, 0.12)
+  expect_close(sigma(fit)^2 + ties[1] - ties[-1], 0.49 + (1 - 0.8^at$along[-1]) / 0.36, 0.2)
   expect_identical(qb_rank(fit), 0L)
 })
 

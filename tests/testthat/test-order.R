@@ -228,3 +228,34 @@ test_that("odd series give finite fits", {
     if (nrow(x) == 30) expect_close(found$fit, c(2, 31), 0.02)
   }
 })
+
+test_that("growth goes on, in a lone series and in a short panel", {
+  fit <- quietly(qb_complete(log(window(AirPassengers, end = c(1958, 12)))))
+  expect_lt(rmse(predict(fit, cbind(121:144, 1)), log(AirPassengers)[121:144]), 0.12)
+  expect_error(predict(fit, cbind(1959, 1)), "no index")
+  trees <- transform(Loblolly, Seed = as.character(Seed), year = ordered(age + 1950))
+  for (formula in c(height ~ Seed + age, height ~ Seed + year)) {
+    fit <- quietly(qb_complete(formula, subset(trees, age < 25)))
+    expect_lt(rmse(predict(fit, subset(trees, age == 25)), trees$height[trees$age == 25]), 12)
+  }
+  plain <- quietly(qb_complete(height ~ Seed + age, subset(trees, age < 25), ordered = FALSE))
+  expect_message(predict(plain, trees), "To forecast")
+})
+
+test_that("a table with dates is forecast by date, whichever way it is sorted", {
+  months <- seq(as.Date("1974-01-01"), by = "month", length.out = 74)
+  table <- data.frame(date = months[1:72], men = c(mdeaths), women = c(fdeaths))
+  fit <- expect_silent(qb_complete(table))
+  expected <- predict(fit, cbind(72:74, 1))
+  expect_equal(predict(fit, data.frame(months[72:74], "men")), expected)
+  expect_equal(
+    predict(qb_complete(table[72:1, ]), cbind(c(1, 73, 74), 1)), expected, tolerance = 1e-3
+  )
+})
+
+test_that("years come before IDs that are sorted by size", {
+  withr::local_seed(1)
+  table <- expand.grid(firm = 1:10, year = 1951:1957)
+  table$y <- (table$year - 1945 + rnorm(70)) / table$firm
+  expect_identical(modes_of(y ~ firm + year, table), 2L)
+})

@@ -48,7 +48,8 @@ void Kernel::tabulate(int axis) {
     slope[0] = far(0) * shape[1];
     shape[2] = (1 + far(1)) * decayed(far(1));
     slope[1] = far(1) * far(1) * shape[2] / (1 + far(1));
-    shape[3] = 1;
+    const double spans = static_cast<double>(lag) / axes_[axis].drift;
+    shape[3] = (1 + spans) * decayed(spans);
     for (Index s = 0; s < kSeasons && axes_[axis].periods[s] > 0; ++s) {
       const double turn = std::sin(kHalfTurn * static_cast<double>(lag) / axes_[axis].periods[s]);
       const double off_season = turn * turn * lengths[3 + 2 * s];

@@ -11,7 +11,8 @@
 
 namespace qb::ordered {
 
-// Own, level (exponential), slope (Matern 3/2), constant, and two seasons.
+// Own, level (exponential), slope (Matern 3/2), drift, and two seasons. A drift is a slope that
+// reaches so far that it is a constant and a straight line.
 constexpr Index kShapes = 6;
 constexpr Index kSeasons = 2;
 
@@ -26,6 +27,7 @@ constexpr Index kKernelParameters = kWeights + 2 * kLengths;
 struct Axis {
   Index span = 0;                          // the longest lag
   std::array<double, kSeasons> periods{};  // 0 for none
+  double drift = 1;                        // its reach
 };
 
 using Axes = std::array<Axis, 2>;
