@@ -35,8 +35,8 @@ fibre_scores <- function(cells, k, times) {
 
 # The rank correlation `rho` of each cell with the next in its fibre, and its `z` against lines in a
 # random order. Fibres may share their lines' effects, so the lines are what is counted. The
-# `gap` is their mean difference, as a share of the values, and the `trend` is the size of the
-# rank correlation with time.
+# `gap` is their mean difference, as a share of the values' spread, and the `trend` is the size of
+# the rank correlation with time.
 neighbour_likeness <- function(data, k, times) {
   cells <- some_fibres(data, k, times, 4000)
   if (cell_count(cells) < 10) {
@@ -52,7 +52,9 @@ neighbour_likeness <- function(data, k, times) {
   by_line <- rowsum(products, own$line[first])
   c(
     rho = sum(products) / (sum(variances) + 1e-9), z = sum(by_line) / sqrt(sum(by_line^2) + 1e-9),
-    gap = sum(abs(diff(own$value))[first]) / positive_scale(length(first) * mean(abs(own$value))),
+    gap = sum(abs(diff(own$value))[first]) / positive_scale(
+      length(first) * mean(abs(own$value - mean(own$value)))
+    ),
     trend = abs(sum(own$score * steps)) / sqrt(sum(own$score^2) * sum(steps^2) + 1e-9)
   )
 }

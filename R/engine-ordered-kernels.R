@@ -1,13 +1,14 @@
 # The kernels that an ordered fit starts from, and their priors (src/models/ordered/kernel.h).
 
-# `orders` has none, one or two axes' orders.
+# `orders` has none, one or two axes' orders. With two, a drift is a plain constant, by which one
+# axis's curves repeat along the other.
 start_kernel <- function(orders) {
   axes <- c(lapply(orders, kernel_axis), rep(list(no_kernel_axis), 2 - length(orders)))
   weights <- outer(axes[[1]]$shapes, axes[[2]]$shapes)
   logs <- c(log(weights / sum(weights)), axes[[1]]$lengths, axes[[2]]$lengths)
   spans <- as.integer(c(axes[[1]]$span, axes[[2]]$span))
   list(
-    spans = spans, drifts = 5 * pmax(spans, 1),
+    spans = spans, drifts = (if (length(orders) == 2) 1000 else 5) * pmax(spans, 1),
     periods = cbind(axes[[1]]$periods, axes[[2]]$periods), logs = logs, means = logs,
     sds = rep(c(3, 1.5), c(36, 12))
   )

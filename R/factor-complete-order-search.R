@@ -23,18 +23,23 @@ found_orders <- function(request, engine, control) {
   # Beside a time, only another time is more than a list of IDs.
   others <- Filter(function(order) {
     order$mode != first$mode && timeliness(order) >= min(timeliness(first), 2) &&
-      is_likely(order, data, TRUE)
+      (shares_curves(order, data) || is_likely(order, data, TRUE))
   }, candidates)
   orders <- c(list(first), if (length(others) > 0) list(best_of(others, \(order) -order$gap)))
   # Only an order can predict a new time, and neighbours so alike settle that it does.
   is_clear <- timeliness(first) > 0 && (first$rho > 0.5 && first$z > 2 || has_trend(first)) ||
     timeliness(first) == 3 && first$z > 2.5
   counts <- seq(as.integer(is_clear), length(orders))
+  if (length(orders) == 2 && shares_curves(orders[[2]], data)) counts <- setdiff(counts, 1)
   if (length(counts) > 1) counts <- serving_orders(request, orders, counts, engine, control)
   orders[seq_len(counts)]
 }
 
 has_trend <- function(order) order$trend > c(1, 0.8, 0.8, 0.5)[timeliness(order) + 1]
+
+# A tensor's series may repeat along a second mode, as a station's do from day to day. Unless the
+# noise persists along that too, a series that is missing whole gets none of its shape.
+shares_curves <- function(order, data) length(data$axes) > 2 && order$gap < 0.5
 
 best_of <- function(items, score) items[[which.max(vapply(items, score, 0))]]
 
@@ -56,7 +61,7 @@ is_likely <- function(order, data, by_season) {
 }
 
 # Which of the `counts` of orders to keep. Each is fitted to part of the data less some cells, and
-# must do clearly better on those than the best with fewer.
+# the best on those must clearly beat the first.
 serving_orders <- function(request, orders, counts, engine, control) {
   data <- trial_block(with_orders(request$data, orders))
   if (data$count < 40) {
@@ -68,13 +73,10 @@ serving_orders <- function(request, orders, counts, engine, control) {
     if (needs_ordered_engine(train)) request$engine <- engine
     trial_errors(request, train, split$test, control)
   })
-  best <- 1
-  for (k in seq_along(counts)[-1]) {
-    gains <- errors[[best]] - errors[[k]]
-    chance <- 2 * stats::sd(gains) / sqrt(length(gains))
-    if (mean(gains) > max(c(0.02, 0.05)[counts[k]] * mean(errors[[best]]), chance)) best <- k
-  }
-  counts[best]
+  best <- which.min(vapply(errors, mean, 0))
+  gains <- errors[[1]] - errors[[best]]
+  chance <- 2 * stats::sd(gains) / sqrt(length(gains))
+  counts[if (mean(gains) > max(0.02 * mean(errors[[1]]), chance)) best else 1]
 }
 
 trial_errors <- function(request, train, test, control) {

@@ -137,8 +137,8 @@ if (wanted("growth")) {
     ts(replace(apply(steps, 2, cumsum), runif(20 * dates) < 0.1, NA))
   }
   runs <- lapply(list(walks(2000), walks(20000)), function(x) function() qb_complete(x))
-  seconds <- race(runs[[1]], runs[[2]], runs = 1)
   memory <- vapply(runs, added_memory, 0)
+  seconds <- race(runs[[1]], runs[[2]], runs = 1)
   wages <- panels()$wages$y
   small <- race(\() qb_complete(wages), \() qb_complete(wages, ordered = FALSE), runs = 11)
   report("20 series of 20,000 dates, over 2,000; and a panel of 50 x 40", list(list(
