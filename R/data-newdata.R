@@ -55,14 +55,15 @@ holds_data_rows <- function(table, columns) {
 axis_positions <- function(axis, ids, column, by_label) {
   ids <- true_values(ids)
   if (is.numeric(ids) && !by_label) {
-    # Past the end of an ordered axis lie new lines. Far past it lies a year given for an index.
-    is_later <- ids %in% if (!is.null(axis$order)) axis$size + seq_len(10 * axis$size + 100)
-    ids <- replace(as.double(ids), is_later, 1)
-    return(replace(checked_indices(ids, axis$size, column), is_later, 0L))
+    return(index_positions(axis, as.double(ids), column))
   }
-  if (!by_label && inherits(ids, c("Date", "POSIXt")) && identical(axis$order$kind, "dates")) {
+  if (all(!by_label, inherits(ids, c("Date", "POSIXt")), identical(axis$order$kind, "dates"))) {
     return(replace(match(as_seconds(ids), axis$order$times, 0L), is.na(ids), NA))
   }
+  label_positions(axis, ids, column, by_label)
+}
+
+label_positions <- function(axis, ids, column, by_label) {
   encoded <- drop_unused_ids(encode_ids(ids, column))
   if (is.null(axis$labels) && length(encoded$labels) > 0) {
     abort("{.field {column}} holds names, but the matrix had none. Give indices as numbers.")
@@ -75,6 +76,13 @@ axis_positions <- function(axis, ids, column, by_label) {
   positions <- label_places(encoded$labels, known, is.numeric(ids) || is.numeric(axis$ids))
   if (any(positions == 0)) warn_twin_labels(encoded$labels[positions == 0], column, known)
   positions[encoded$code]
+}
+
+# Past the end of an ordered axis lie new lines. Far past it lies a year given for an index.
+index_positions <- function(axis, index, column) {
+  last <- if (is.null(axis$order)) 0 else 11 * axis$size + 100
+  later <- which(index > axis$size & index <= last & index == round(index))
+  replace(checked_indices(replace(index, later, 1), axis$size, column), later, 0L)
 }
 
 checked_indices <- function(index, size, column) {
@@ -117,8 +125,8 @@ named_slots <- function(data, cells) {
 # Does a mode with no order get dates, or numbers that go on from its own?
 has_later_times <- function(data, cells) {
   is_later <- function(axis, ids) {
-    is.null(axis$order) && !is.null(axis$ids) && !is_text(axis$ids) && !is_text(ids) &&
-      min(xtfrm(axis$ids)) > 1 && isTRUE(any(xtfrm(ids) > max(xtfrm(axis$ids))))
+    unplaced <- all(is.null(axis$order), !is.null(axis$ids), !is_text(axis$ids), !is_text(ids))
+    unplaced && isTRUE(min(xtfrm(axis$ids)) > 1 & any(xtfrm(ids) > max(xtfrm(axis$ids))))
   }
   length(cells$ids) > 0 && any(unlist(Map(is_later, data$axes, cells$ids)))
 }

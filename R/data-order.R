@@ -11,30 +11,32 @@ axis_order <- function(data, k, asked = FALSE) {
     return(id_order(axis$ids, asked))
   }
   table <- data$template
-  if (k == 1 && (stats::is.ts(table) || is.data.frame(table))) {
-    return(row_order(table) %||% if (asked) list(kind = "places", times = seq_len(axis$size)))
+  places <- list(kind = "places", times = seq_len(axis$size))
+  own <- if (k == 1 && inherits(table, c("ts", "data.frame"))) {
+    row_order(table)
+  } else if (asked || data$source == "dense") {
+    label_times(axis$labels) %||% if (!is.data.frame(table)) places
   }
-  named <- label_times(axis$labels)
-  is_plain <- data$source == "dense" && !is.data.frame(table)
-  if (asked || is_plain || data$source == "dense" && !is.null(named)) {
-    named %||% list(kind = "places", times = seq_len(axis$size))
-  }
+  own %||% if (asked) places
 }
 
 id_order <- function(ids, asked) {
   if (inherits(ids, c("Date", "POSIXt"))) {
     return(list(kind = "dates", times = as_seconds(ids)))
   }
-  if (!is_text(ids) && !is.logical(ids)) {
-    times <- suppressWarnings(as.double(true_values(ids)))
-    return(if (all(abs(times) < 2^53, na.rm = TRUE)) list(kind = "numbers", times = times))
+  if (is_text(ids) || is.logical(ids)) {
+    return(if (asked || is.ordered(ids)) text_order(ids))
   }
-  named <- if (asked || is.ordered(ids)) label_times(as.character(ids))
-  by_levels <- is.ordered(ids) || asked && is.factor(ids)
-  if (!is.null(named) && (!is.ordered(ids) || !is.unsorted(named$times[order(ids)]))) {
-    return(named)
-  }
-  if (by_levels) list(kind = "levels", times = as.integer(ids), levels = levels(ids))
+  times <- suppressWarnings(as.double(true_values(ids)))
+  if (all(abs(times) < 2^53, na.rm = TRUE)) list(kind = "numbers", times = times)
+}
+
+# By the numbers or dates that the labels spell, unless an ordered factor says otherwise.
+text_order <- function(ids) {
+  named <- label_times(as.character(ids))
+  if (is.ordered(ids) && is.unsorted(named$times[order(ids)])) named <- NULL
+  named %||%
+    if (is.factor(ids)) list(kind = "levels", times = as.integer(ids), levels = levels(ids))
 }
 
 # A time series's rows, or a table's by its one column of dates.

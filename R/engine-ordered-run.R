@@ -27,13 +27,25 @@ ordered_run <- function(problem, request, control) {
 # They stand for the posterior's covariance, which matters most where the cells are few.
 deviation_count <- function(cells) as.integer(min(max(6e4 / cells, 12), 40))
 
-# The rank doubles for as long as most new components live. Then rounds go on until the objective
-# gains less than the tolerance for each cell.
+# The rank doubles for as long as half the new components live. A round gives its objective and
+# rank.
+grown_rank <- function(run_round, last, first, ceiling, has_time) {
+  added <- min(first, ceiling)
+  while (added > 0 && has_time()) {
+    before <- last[2]
+    run_round(6, 2, added)
+    last <- run_round(4, 3)
+    added <- if (last[2] - before >= added / 2) min(last[2], ceiling - last[2]) else 0
+  }
+  last
+}
+
+# Once the rank is found, rounds go on until a sweep gains less than the tolerance for each cell.
 ordered_search <- function(model, problem, sites, request, control, report) {
   fixed <- !is.null(request$settings$rank)
   trace <- list()
   sweeps <- 0
-  round <- function(count, kernel_steps, added = 0) {
+  run_round <- function(count, kernel_steps, added = 0) {
     if (sweeps > 0 && !is.null(sites)) {
       sites <<- next_sites(sites, model, problem, control)
       cpp_ordered_observe(model, sites$values, sites$noise, control)
@@ -49,20 +61,19 @@ ordered_search <- function(model, problem, sites, request, control, report) {
     report(sweeps)
     result
   }
-  round(2, 0)
-  last <- round(2, 8)
-  added <- if (fixed) problem$ceiling else min(4, problem$ceiling)
-  while (added > 0 && sweeps < control$iterations) {
-    before <- last[2]
-    round(6, 2, added)
-    last <- round(4, 3)
-    added <- if (last[2] - before >= 0.5 * added) min(last[2], problem$ceiling - last[2]) else 0
-  }
+  run_round(2, 0)
+  last <- run_round(2, 8)
+  last <- grown_rank(
+    run_round, last, if (fixed) problem$ceiling else 4, problem$ceiling,
+    \() sweeps < control$iterations
+  )
   converged <- FALSE
   while (!converged && sweeps < control$iterations) {
-    gain <- last[1] - (last <- round(4, 2))[1]
-    converged <- control$tolerance > 0 && gain < 4 * control$tolerance * length(problem$values) &&
-      (sites$change %||% 0) < 0.02
+    gain <- last[1] - (last <- run_round(4, 2))[1]
+    converged <- all(
+      control$tolerance > 0, gain < 4 * control$tolerance * length(problem$values),
+      sites$change < 0.02
+    )
   }
   list(trace = list2DF(do.call(Map, c(c, trace))), converged = converged, sites = sites)
 }

@@ -26,13 +26,16 @@ found_orders <- function(request, engine, control) {
       (shares_curves(order, data) || is_likely(order, data, TRUE))
   }, candidates)
   orders <- c(list(first), if (length(others) > 0) list(best_of(others, \(order) -order$gap)))
-  # Only an order can predict a new time, and neighbours so alike settle that it does.
-  is_clear <- timeliness(first) > 0 && (first$rho > 0.5 && first$z > 2 || has_trend(first)) ||
-    timeliness(first) == 3 && first$z > 2.5
-  counts <- seq(as.integer(is_clear), length(orders))
+  counts <- seq(as.integer(is_clear(first)), length(orders))
   if (length(orders) == 2 && shares_curves(orders[[2]], data)) counts <- setdiff(counts, 1)
   if (length(counts) > 1) counts <- serving_orders(request, orders, counts, engine, control)
   orders[seq_len(counts)]
+}
+
+# Only an order can predict a new time, and neighbours so alike settle that it does.
+is_clear <- function(order) {
+  is_alike <- order$rho > 0.5 && order$z > 2 || has_trend(order)
+  timeliness(order) > 0 && is_alike || timeliness(order) == 3 && order$z > 2.5
 }
 
 has_trend <- function(order) order$trend > c(1, 0.8, 0.8, 0.5)[timeliness(order) + 1]

@@ -48,7 +48,7 @@ new_tables <- function(tables, table) {
 
 #' @export
 print.qb_tables <- function(x, ...) {
-  original <- as.data.frame(attr(x, "original"))
+  original <- as.data.frame(attr(x, "original")) # nolint: object_usage_linter.
   holes <- lengths(filled_rows(x)) # nolint: object_usage_linter.
   say(
     "A list of {counted(length(x), 'random table')} of {counted(nrow(original), 'row')}.",

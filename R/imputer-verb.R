@@ -72,9 +72,7 @@ qb_impute <- function(fit, times = NULL, newdata = NULL, ..., time = NULL) {
   if (is.data.frame(times)) abort("Give new rows by name, as {.code newdata = rows}.")
   times <- check_optional(times, check_count, "times")
   if (stats::is.ts(fit) && !is.matrix(fit)) {
-    filled <- qb_impute(stats::ts(cbind(value = c(fit))), times, newdata, ...)
-    as_series <- function(table) replace(fit, TRUE, c(table))
-    return(if (is.null(times)) as_series(filled) else lapply(filled, as_series))
+    return(impute_series(fit, times, newdata, ...))
   }
   if (is.data.frame(fit) || is.matrix(fit)) {
     fit <- unfitted_imputer(fit, ..., time = time)
@@ -82,6 +80,16 @@ qb_impute <- function(fit, times = NULL, newdata = NULL, ..., time = NULL) {
   } else if (...length() > 0 || !is.null(time)) {
     abort("Only a table takes the arguments of {.fn qb_imputer}: a fit already has its own.")
   }
+  impute_fit(fit, times, newdata)
+}
+
+impute_series <- function(series, times, ...) {
+  filled <- qb_impute(stats::ts(cbind(value = c(series))), times, ...)
+  as_series <- function(table) replace(series, TRUE, c(table))
+  if (is.null(times)) as_series(filled) else lapply(filled, as_series)
+}
+
+impute_fit <- function(fit, times, newdata) {
   if (inherits(fit, "qb_imputer")) {
     return(impute_table(check_fit(fit), times, newdata))
   }

@@ -97,6 +97,9 @@ cell_intervals.qb_variational <- function(posterior, slots, level, control) {
 }
 
 #' @export
+cell_intervals.qb_ordered <- cell_intervals.qb_variational
+
+#' @export
 cell_intervals.qb_draws <- function(posterior, slots, level, control) {
   cells <- factor_summary(posterior, slots, 4, control, (1 - level) / 2)
   interval_frame(cells[, 1], cells[, 2], cells[, 3], cells[, 4])

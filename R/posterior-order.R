@@ -111,11 +111,6 @@ ordered_summary <- function(posterior, slots, outputs, control) {
   unname(summary[order(sorted), , drop = FALSE])
 }
 
-#' @export
-cell_intervals.qb_ordered <- function(posterior, slots, level, control) {
-  cell_intervals.qb_variational(posterior, slots, level, control)
-}
-
 # As each_draw_block().
 each_ordered_block <- function(posterior, slots, picked, control, use) {
   units <- cell_units(posterior, slots)

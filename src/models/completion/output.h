@@ -13,7 +13,7 @@ struct ObservationOutput {
   std::array<double*, 2> lines{};  // the thresholds' spreads and gaps, laid out as the factors are
   double* variances = nullptr;     // for each draw, that of each level of sittings
   double* windows = nullptr;       // two for each window, level after level: the mean and the mean
-                              // square of its total offset, averaged over the draws
+                                   // square of its total offset, averaged over the draws
 };
 
 void write(const Response& response, Index slot, Index draws, const ObservationOutput& out);

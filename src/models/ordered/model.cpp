@@ -61,8 +61,7 @@ void Model::weigh(const Runtime& runtime) {
   // The search for neighbours takes most of the time, and its result changes ever less.
   const bool searches = weighings_ <= 2 || weighings_ % 5 == 0;
   ++weighings_;
-  const Index most =
-      weighings_ == 1 ? 2 * design_.ordered.size() : kCellNeighbours[design_.ordered.size()];
+  const Index most = kCellNeighbours[design_.ordered.size()] / (weighings_ == 1 ? 4 : 1);
   given_ = whitening(sheets_, kernel_, most, runtime, searches ? nullptr : &given_);
   const Eigen::Map<const Vector> variances(given_.variances.data(), size());
   weights_ = settings_.alpha * variances.cwiseProduct(cell_levels_).cwiseInverse();
