@@ -71,6 +71,10 @@ sorted_cells <- function(data) {
   )
 }
 
+ordered_doubles <- function(data, rank) {
+  90 * as.double(data$count) + 60 * sum(used_sizes(data)) * (min(rank, used_sizes(data)) + 1)
+}
+
 ordered_ceiling <- function(data, settings) {
   highest <- engines[[if (length(data$axes) > 2) "tensor" else "completion"]]()$highest_rank(data)
   if (isTRUE(settings$rank > highest)) {
@@ -80,8 +84,7 @@ ordered_ceiling <- function(data, settings) {
     )
   }
   ceiling <- min(settings$rank %||% settings$max_rank %||% highest_ordered_rank(data), highest)
-  doubles <- 50 * as.double(data$count) + 60 * sum(used_sizes(data)) * (ceiling + 1)
-  check_memory(doubles, "A fit with an order", "Give `ordered = FALSE`, or use fewer cells")
+  check_memory(ordered_doubles(data, ceiling), "A fit with an order", "Use fewer cells")
   ceiling
 }
 

@@ -41,10 +41,14 @@ check_takes_order <- function(request, given, control, engine) {
   if (!is.null(refusal)) abort("{engine$subject} does not take {refusal}.", engine$advice)
 }
 
-# A start without an order, a chosen temperature and a given prior all ask for the plain model.
+# A start without an order, a chosen temperature and a given prior all ask for the plain model. So
+# does a fixed rank, whose components are to be read, and would lose their part to the noise.
 takes_order <- function(request, given, control, engine) {
   plain <- !is.null(request$start) && !has_order(request$start$posterior) ||
-    identical(given$alpha, "auto") || !identical(given$prior, qb_prior_lowrank())
+    identical(given$alpha, "auto") || !identical(given$prior, qb_prior_lowrank()) ||
+    !is.null(given$rank)
+  plain <- plain ||
+    8 * ordered_doubles(request$data, highest_ordered_rank(request$data)) > memory_limit()
   !plain &&
     tryCatch(is.null(check_takes_order(request, given, control, engine)), qb_error = \(e) FALSE)
 }

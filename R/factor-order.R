@@ -20,7 +20,8 @@
 #'
 #' No order is sought, and a named one is refused, with clicks, the ordinal family, `"svb"`,
 #' `sigma`, `time`, covariates of rows or columns, `pattern = TRUE`, a checkpoint or a cluster. Nor
-#' is one sought with `alpha = "auto"`, a `prior` of your own, or a `start` that had no order.
+#' is one sought with a fixed `rank`, `alpha = "auto"`, a `prior` of your own, or a `start` that had
+#' no order.
 #'
 #' @section The model:
 #' Along an ordered mode the factors and the offsets are random curves. So is part of the noise,
@@ -32,7 +33,8 @@
 #' The persistent noise is integrated out while the factors are fitted. So the rank counts only what
 #' the series have in common, and may be 0 for an image. Without `max_rank` it is at most 64, or 32
 #' past 50,000 observations. [sigma()] is the noise that does not persist; a credible interval
-#' leaves out only that. Time and memory grow in proportion to the observations.
+#' leaves out only that. Time and memory grow in proportion to the observations, and past the
+#' memory limit, at about 5 million of them, no order is sought.
 #'
 #' `"vb"` stops after 400 sweeps, or when a sweep gains less than `tolerance` for each observation.
 #' `"gibbs"` is for the Gaussian family. It samples the factors, offsets and slopes, and keeps the

@@ -47,7 +47,9 @@ clear_gain <- 0.05
 # method, and `score_draws()` under any draws of all the holes.
 draw_trial <- function(columns, codes, parents, control) {
   holed <- matrixStats::colAnyNAs(codes) & seq_len(ncol(codes)) <= length(columns)
-  codes <- codes[sampled_rows(codes, trial_rows, control$seed), , drop = FALSE]
+  # The columns borrow from each other, so a wide table needs fewer rows.
+  rows <- min(trial_rows, max(500, 20 * trial_rows / ncol(codes)))
+  codes <- codes[sampled_rows(codes, round(rows), control$seed), , drop = FALSE]
   held <- held_table_cells(codes, control$seed, 0.2)
   held[, !holed] <- FALSE
   hidden <- replace(codes, held, NA)

@@ -137,7 +137,13 @@ if (wanted("growth")) {
     ts(replace(apply(steps, 2, cumsum), runif(20 * dates) < 0.1, NA))
   }
   runs <- lapply(list(walks(2000), walks(20000)), function(x) function() qb_complete(x))
-  memory <- vapply(runs, added_memory, 0)
+  memory <- vapply(c(2000, 20000), function(dates) {
+    callr::r(args = list(walks(dates)), function(x) {
+      source(file.path("bench", "tools.R"))
+      qb_complete(x[1:50, ], ordered = 1)
+      added_memory(function() qb_complete(x))
+    })
+  }, 0)
   seconds <- race(runs[[1]], runs[[2]], runs = 1)
   wages <- panels()$wages$y
   small <- race(\() qb_complete(wages), \() qb_complete(wages, ordered = FALSE), runs = 11)

@@ -3,6 +3,8 @@
 
 source(file.path("bench", "tools.R"))
 
+plain <- function(...) qb_complete(..., ordered = FALSE)
+
 random_factors <- function(sizes, rank) lapply(sizes, function(n) matrix(rnorm(n * rank), n))
 
 cell_values <- function(factors, index) {
@@ -54,14 +56,14 @@ if (wanted("amino")) {
     y <- keeping(amino, 0.1)
     guesses <- list()
     seconds <- race(
-      ours = function() guesses$ours <<- fitted(qb_complete(y)),
+      ours = function() guesses$ours <<- fitted(plain(y)),
       parafac = function() guesses$parafac <<- parafac(y, 3), runs = 1
     )
     c(seed = seed, error = lapply(guesses, hidden_error, amino, y), seconds = as.list(seconds))
   }))
   errors <- each_seed(1:20, function() {
     y <- keeping(amino, 0.1)
-    hidden_error(fitted(qb_complete(y)), amino, y)
+    hidden_error(fitted(plain(y)), amino, y)
   })
   report("Our error over 20 seeds", list(list(
     mean = mean(errors), worst = max(errors), "at most 0.026" = sum(errors <= 0.026)
@@ -85,7 +87,7 @@ real_arrays <- function() {
 unfolded_error <- function(x, y) {
   min(sapply(1:3, function(k) {
     unfold <- function(z) matrix(aperm(z, c(k, setdiff(1:3, k))), dim(z)[k])
-    hidden_error(fitted(qb_complete(unfold(y))), unfold(x), unfold(y))
+    hidden_error(fitted(plain(unfold(y))), unfold(x), unfold(y))
   }))
 }
 
@@ -94,9 +96,9 @@ if (wanted("real")) {
   report("80% missing, 3 seeds: RMSE over sd", Map(function(name, x) {
     runs <- each_seed(1:3, function() {
       y <- keeping(x, 0.2)
-      fit <- qb_complete(y)
+      fit <- plain(y)
       hidden <- which(is.na(y) & !is.na(x), arr.ind = TRUE, useNames = FALSE)
-      error <- function(...) hidden_error(fitted(qb_complete(y, ...)), x, y)
+      error <- function(...) hidden_error(fitted(plain(y, ...)), x, y)
       c(
         offsets = error(rank = 0, noise = "shared"), unfolded = unfolded_error(x, y), vb = error(),
         gibbs = error("gibbs"), rank = qb_rank(fit),

@@ -50,7 +50,8 @@ matrix. Use \code{ordered} to name the modes yourself, or \code{ordered = FALSE}
 
 No order is sought, and a named one is refused, with clicks, the ordinal family, \code{"svb"},
 \code{sigma}, \code{time}, covariates of rows or columns, \code{pattern = TRUE}, a checkpoint or a cluster. Nor
-is one sought with \code{alpha = "auto"}, a \code{prior} of your own, or a \code{start} that had no order.
+is one sought with a fixed \code{rank}, \code{alpha = "auto"}, a \code{prior} of your own, or a \code{start} that had
+no order.
 }
 
 \section{The model}{
@@ -64,7 +65,8 @@ from the data.
 The persistent noise is integrated out while the factors are fitted. So the rank counts only what
 the series have in common, and may be 0 for an image. Without \code{max_rank} it is at most 64, or 32
 past 50,000 observations. \code{\link[=sigma]{sigma()}} is the noise that does not persist; a credible interval
-leaves out only that. Time and memory grow in proportion to the observations.
+leaves out only that. Time and memory grow in proportion to the observations, and past the
+memory limit, at about 5 million of them, no order is sought.
 
 \code{"vb"} stops after 400 sweeps, or when a sweep gains less than \code{tolerance} for each observation.
 \code{"gibbs"} is for the Gaussian family. It samples the factors, offsets and slopes, and keeps the

@@ -15,6 +15,7 @@ test_that("an order is found in each form of data, and not in a shuffle", {
   }
   expect_length(modes_of(x, ordered = FALSE), 0)
   expect_length(modes_of(as.data.frame(x)), 0)
+  expect_length(modes_of(x, rank = 1), 0)
   expect_length(modes_of(y ~ unit + time, long_series(x, paste0("t", 101:180))), 0)
   expect_lte(sum(lengths(replicate(20, modes_of(x[sample(80), sample(8)]), FALSE))), 1)
   shuffled <- x[sample(80), ]
