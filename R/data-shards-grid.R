@@ -8,6 +8,7 @@ nmf_data <- function(x, weights, method, settings, control, all_columns) {
     data$precisions <- weighted$weights
     data$was_frame <- if (is.data.frame(x)) TRUE
     check_signs(data, settings)
+    if (holds_counts(settings)) check_raw_counts(data$matrix)
     return(data)
   }
   if (!is.null(weights)) abort("{.fn qb_shards} is read with no {.arg weights}.", "Give a matrix.")

@@ -1,7 +1,7 @@
 # The engine of NMF whose noise grows with the mean: counts and powers (src/models/intensity).
 
 engines$intensity <- function() {
-  nonnegative_engine(
+  engine <- nonnegative_engine(
     intensity_problem,
     subject = "NMF of counts or powers",
     families = c("poisson_identity", "negative_binomial_identity", "itakura_saito"),
@@ -9,6 +9,7 @@ engines$intensity <- function() {
     deals_rows = TRUE, problem = dealt_intensity_problem, arrays = intensity_arrays,
     projection = intensity_projection, refit_settings = function(settings, fit) settings
   )
+  replace(engine, "finish", list(c(with_attribution, engine$finish)))
 }
 
 # The terms of the noise's variance, and the family's `title`.
@@ -212,4 +213,19 @@ prepare_blocks <- function(state, family, scale, shares) {
   state$input <- intensity_input(state$data, family, scale, shares)
   state$data <- NULL
   state$input$stored
+}
+
+holds_counts <- function(settings) isTRUE(noise_terms(settings)$linear > 0)
+
+# A count's noise follows from its size, which scaling the rows has changed.
+check_raw_counts <- function(x) {
+  totals <- Matrix::rowSums(x, na.rm = TRUE)
+  totals <- totals[totals > 0]
+  are_equal <- length(totals) > 2 && diff(range(totals)) < 1e-3 * mean(totals)
+  if (are_equal && any((if (is_sparse(x)) x@x else x) %% 1 != 0, na.rm = TRUE)) {
+    abort(
+      "Every row adds up to {number_text(mean(totals))}, so these are shares and not counts.",
+      "Give the raw counts, whose rows may have any totals, or use the Gaussian family."
+    )
+  }
 }

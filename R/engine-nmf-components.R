@@ -4,9 +4,9 @@
 nmf_components <- function(posterior, problem) {
   u <- factor_means(posterior, 1)
   v <- factor_means(posterior, 2)
-  overlaps <- crossprod(u) * crossprod(v)
-  strength <- sqrt(diag(overlaps) / nrow(u) / nrow(v))
+  strength <- sqrt(colSums(u^2) * colSums(v^2) / nrow(u) / nrow(v))
   order <- problem$order %||% order(strength, decreasing = TRUE)
+  totals <- colSums(u) * colSums(v)
   known <- seq_len(ncol(problem$known))
   size <- replace(rep(1, ncol(v)), known, problem$sizes)
   v[, known] <- problem$known
@@ -18,7 +18,7 @@ nmf_components <- function(posterior, problem) {
       v = v[, order, drop = FALSE]
     ),
     strength = strength[order] * posterior$scale,
-    share = rowSums(overlaps)[order] / max(sum(overlaps), .Machine$double.xmin),
+    share = shares_of(totals, sum(totals))[order],
     names = replace(names, unnamed, sprintf("component_%d", which(unnamed))),
     order = order, size = size[order], known = order %in% known
   )

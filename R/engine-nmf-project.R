@@ -7,7 +7,9 @@ project_nmf <- function(fit, newdata, method, row_covariates, control, call) {
   method <- check_choice(method, "method", c("vb", "gibbs", "map"))
   check_requests(c(gibbs = method == "gibbs"), engine_of(fit), fit$settings$family)
   columns <- fit$data$axes[[2]]
-  x <- matched_columns(grid_matrix(newdata, "newdata", columns$labels), columns, "newdata")
+  x <- grid_matrix(newdata, "newdata", columns$labels)
+  if (holds_counts(fit$settings)) x <- with_absent_zeros(x, columns$labels)
+  x <- matched_columns(x, columns, "newdata")
   if (length(columns$used) < columns$size) {
     note("Columns that the fit never observed are ignored in {.arg newdata}.")
     x[, -columns$used] <- NA
@@ -29,11 +31,23 @@ project_nmf <- function(fit, newdata, method, row_covariates, control, call) {
   problem <- engine_of(fit)$projection(fit, data, method, known, control)
   problem$order <- fit$components$order
   request <- list(
-    engine = fit$engine, data = data, method = method, settings = settings, call = call
+    engine = fit$engine, data = data, method = method, settings = settings, call = call,
+    attribution = fit$posterior$attribution$prior
   )
   note_empty_lines(data)
   projected <- fit_problem(problem, request, control)
   with_whole_grid(with_parent_groups(projected, fit$posterior))
+}
+
+# New documents lack some of the fit's words. Names that mostly match nothing are a mistake.
+with_absent_zeros <- function(x, labels) {
+  absent <- labels[!labels %in% colnames(x) & !make.names(labels, TRUE) %in% colnames(x)]
+  if (length(absent) == 0 || !isTRUE(mean(colnames(x) %in% labels) >= 0.5)) {
+    return(x)
+  }
+  note("{.arg newdata} lacks {length(absent)} of the fit's columns, which {?is/are} counted as 0.")
+  zeros <- Matrix::Matrix(0, nrow(x), length(absent), dimnames = list(NULL, absent), doDiag = FALSE)
+  grid_matrix(cbind(x, if (is_sparse(x)) zeros else Matrix::as.matrix(zeros)), "newdata", labels)
 }
 
 # The components are known on the parent's inner scale.

@@ -3,7 +3,9 @@
 # `orders` has none, one or two axes' orders. With two, a drift is a plain constant, by which one
 # axis's curves repeat along the other.
 start_kernel <- function(orders) {
-  axes <- c(lapply(orders, kernel_axis), rep(list(no_kernel_axis), 2 - length(orders)))
+  # A drift moves little within the span, so it needs a large weight to compete with the slope.
+  drift <- if (length(orders) == 2) 10 else 100
+  axes <- c(lapply(orders, kernel_axis, drift), rep(list(no_kernel_axis), 2 - length(orders)))
   weights <- outer(axes[[1]]$shapes, axes[[2]]$shapes)
   logs <- c(log(weights / sum(weights)), axes[[1]]$lengths, axes[[2]]$lengths)
   spans <- as.integer(c(axes[[1]]$span, axes[[2]]$span))
@@ -20,12 +22,12 @@ no_kernel_axis <- list(
 
 # A level lasts past the span, as a random walk's does, a slope for a fifth of it, and a season for
 # ten of its periods.
-kernel_axis <- function(order) {
+kernel_axis <- function(order, drift) {
   span <- max(ticks_of(order), 1)
   periods <- pmax(order$periods, 1)
   sharpness <- pmax(periods / order$usual, 2)
   list(
-    span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, 10, order$periods > 0),
+    span = span, periods = as.double(order$periods), shapes = c(1, 1, 1, drift, order$periods > 0),
     lengths = log(c(2 * span, span / 5, rbind(10 * periods, sharpness)))
   )
 }

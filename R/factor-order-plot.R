@@ -53,13 +53,14 @@ plot_series <- function(fit, ...) {
 }
 
 # The standard deviations of an ordered mode's `values`, which are linear in its factors. What only
-# turns or scales the components is left out.
+# turns or scales the components is left out, and so is a straight line, which the noise can make
+# up.
 curve_spreads <- function(fit, k, values) {
   posterior <- fit$posterior
   source <- posterior$order$deviations %||% posterior
   means <- factor_means(posterior, k)
-  basis <- qr(means)
-  map <- qr.coef(basis, values)
+  basis <- qr(cbind(means, 1, fit$data$axes[[k]]$order$times[fit$data$axes[[k]]$used]))
+  map <- qr.coef(qr(means), values)
   map[is.na(map)] <- 0
   squares <- lapply(evenly(source$draws, 50), function(draw) {
     entries <- (draw - 1) * ncol(means) + seq_len(ncol(means))

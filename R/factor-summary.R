@@ -10,8 +10,8 @@
 #'   some components away, and `alive` counts the rest.
 #' * `components`, a data frame. A component's `strength` is the root mean square that it adds to a
 #'   cell; a completion weighs each row and column by its observations. Its `share` is its part of
-#'   the sum of squares that all components explain. For [qb_nmf()], `top` names the columns that
-#'   mark it, from [qb_components()].
+#'   the sum of squares that all components explain. For [qb_nmf()] it is of the fitted total, and
+#'   `top` names the columns that mark it, from [qb_components()].
 #' * `convergence`. For a sampler, its `diagnostics` has R-hat, which should be below 1.1, and the
 #'   effective sample size (see the [glossary]). They are given for the noise level, the size of the
 #'   signal and a few cells, since no rotation of the factors changes these. For [qb_nmf()] they are

@@ -12,7 +12,7 @@ table_clock <- function(imputer) {
     if (stats::is.ts(imputer$table)) {
       return(list(time = seq_len(nrow(table)), unit = rep(1, nrow(table))))
     }
-    place <- which(unlist(Map(is_clock, table, names(table))))
+    place <- which(mapply(is_clock, table, names(table) %||% ""))
   }
   for (k in place[!is.na(place)]) {
     time <- if (inherits(table[[k]], "POSIXlt")) as.POSIXct(table[[k]]) else table[[k]]

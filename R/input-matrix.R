@@ -48,9 +48,8 @@ frame_matrix <- function(x, arg) {
   if (arg == "x") note_empty_end(x)
   dates <- vapply(x, inherits, NA, c("Date", "POSIXt"))
   # One column of dates is no value, but it may order the rows.
-  left <- !numeric & !(dates & sum(dates) == 1 & all(
-    vapply(as.list(x)[dates], anyDuplicated, 0) == 0
-  ))
+  orders <- sum(dates) == 1 && !anyDuplicated(columns[[which(dates)]])
+  left <- !numeric & !(dates & orders)
   if (any(left)) {
     note(
       "Left out {sum(left)} column{?s} that {?is/are} not numeric: {.val {names(x)[left]}}."

@@ -7,12 +7,19 @@
 #' them all. [summary()][summary.qb_sparse] therefore also lists sets of correlated variables, of
 #' which at least one matters.
 #'
-#' @param fit A fit made by [qb_sparse()].
-#' @return A named vector of probabilities, one for each variable.
+#' For counts that [qb_nmf()] fitted with only `known` components, it is the chance that each row
+#' has each component.
+#'
+#' @param fit A fit made by [qb_sparse()], or such a one by [qb_nmf()] or [qb_project()].
+#' @return A named vector of probabilities, one for each variable; or a matrix with a row for each
+#'   row and a column for each component.
 #' @examples
 #' sort(qb_inclusion(qb_sparse(Fertility ~ ., swiss)))
 #' @export
 qb_inclusion <- function(fit) {
+  if (inherits(fit, factor_classes)) {
+    return(known_inclusion(check_factored(fit)))
+  }
   included <- included_variables(check_fit(fit, "qb_sparse", "qb_sparse()"))
   stats::setNames(Matrix::rowMeans(included), fit$variables)
 }

@@ -7,10 +7,11 @@
 qb_inclusion(fit)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_sparse]{qb_sparse()}}.}
+\item{fit}{A fit made by \code{\link[=qb_sparse]{qb_sparse()}}, or such a one by \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
 }
 \value{
-A named vector of probabilities, one for each variable.
+A named vector of probabilities, one for each variable; or a matrix with a row for each
+row and a column for each component.
 }
 \description{
 A variable's \emph{inclusion probability} is the share of the models drawn by \code{\link[=qb_sparse]{qb_sparse()}} that hold
@@ -20,6 +21,9 @@ it. Near 1, the data need the variable. Near 0, they give no sign of it.
 Variables that are nearly copies of each other share their probability, so a cut at 0.5 can miss
 them all. \link[=summary.qb_sparse]{summary()} therefore also lists sets of correlated variables, of
 which at least one matters.
+
+For counts that \code{\link[=qb_nmf]{qb_nmf()}} fitted with only \code{known} components, it is the chance that each row
+has each component.
 }
 \examples{
 sort(qb_inclusion(qb_sparse(Fertility ~ ., swiss)))

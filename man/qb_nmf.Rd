@@ -91,8 +91,9 @@ suits the values, since the wrong one turns noise into components.\tabular{llll}
 
 \emph{Overdispersed} counts vary more than their mean, as most real counts do. The last two families
 refuse over 62 million cells, zeros included, at the default memory limit. All but the Gaussian
-refuse negative values; counts may be fractions. In those three, the entries of \code{u} and \code{v} have
-gamma priors, whose means follow each row's or column's total and whose shapes are learnt.
+refuse negative values; counts may be fractions, but not shares of their row. In those three, the
+entries of \code{u} and \code{v} have gamma priors, whose means follow each row's or column's total and
+whose shapes are learnt.
 }
 \section{Methods}{
 
@@ -121,6 +122,15 @@ that stands out from the noise. Whenever it settles, it tries to merge component
 from the residuals, and keeps the change if its estimate of the evidence improves. \code{"map"} has no
 such estimate, so there each component must gain more than it could from noise alone. The other
 families start with one component, and try splitting and dropping under variational Bayes.
+}
+
+\section{Which known components a row has}{
+
+To attribute counts to a catalogue, such as a tumour's mutations to signatures, give
+\verb{known = catalogue, rank = ncol(catalogue)}. Each loading is then either exactly 0 or log-normal,
+and \code{\link[=qb_inclusion]{qb_inclusion()}} gives the chance that it is not 0. The rows teach each other how common a
+component is, but one that a single row has is still found. \code{"vb"} ends here with 500 sweeps of a
+sampler, by a fixed seed. It does so up to 1e8 rows times columns times components.
 }
 
 \section{Uneven Gaussian noise}{

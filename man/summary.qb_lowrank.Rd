@@ -18,8 +18,8 @@ A list of class \code{summary.qb_lowrank}. Among its entries are:
 some components away, and \code{alive} counts the rest.
 \item \code{components}, a data frame. A component's \code{strength} is the root mean square that it adds to a
 cell; a completion weighs each row and column by its observations. Its \code{share} is its part of
-the sum of squares that all components explain. For \code{\link[=qb_nmf]{qb_nmf()}}, \code{top} names the columns that
-mark it, from \code{\link[=qb_components]{qb_components()}}.
+the sum of squares that all components explain. For \code{\link[=qb_nmf]{qb_nmf()}} it is of the fitted total, and
+\code{top} names the columns that mark it, from \code{\link[=qb_components]{qb_components()}}.
 \item \code{convergence}. For a sampler, its \code{diagnostics} has R-hat, which should be below 1.1, and the
 effective sample size (see the \link{glossary}). They are given for the noise level, the size of the
 signal and a few cells, since no rotation of the factors changes these. For \code{\link[=qb_nmf]{qb_nmf()}} they are

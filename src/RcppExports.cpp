@@ -11,6 +11,17 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_attribute
+Rcpp::List cpp_attribute(const Rcpp::List& job, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_attribute(SEXP jobSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type job(jobSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_attribute(job, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_draw_tables
 Rcpp::List cpp_draw_tables(const Rcpp::List& job, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_draw_tables(SEXP jobSEXP, SEXP controlSEXP) {
@@ -713,6 +724,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_quasibayes_cpp_attribute", (DL_FUNC) &_quasibayes_cpp_attribute, 2},
     {"_quasibayes_cpp_draw_tables", (DL_FUNC) &_quasibayes_cpp_draw_tables, 2},
     {"_quasibayes_cpp_guess_holes", (DL_FUNC) &_quasibayes_cpp_guess_holes, 2},
     {"_quasibayes_cpp_click_job", (DL_FUNC) &_quasibayes_cpp_click_job, 3},
