@@ -79,7 +79,9 @@ serving_orders <- function(request, orders, counts, engine, control) {
   best <- which.min(vapply(errors, mean, 0))
   gains <- errors[[1]] - errors[[best]]
   chance <- 2 * stats::sd(gains) / sqrt(length(gains))
-  counts[if (mean(gains) > max(0.02 * mean(errors[[1]]), chance)) best else 1]
+  # Where neighbours are this alike, a small trial's gain is no accident.
+  is_evident <- orders[[1]]$rho > 0.8 && orders[[1]]$z > 5
+  counts[if (is_evident || mean(gains) > max(0.02 * mean(errors[[1]]), chance)) best else 1]
 }
 
 trial_errors <- function(request, train, test, control) {

@@ -68,7 +68,7 @@
 #' sapply(c(0.1, 2), function(noise) qb_rank(qb_complete(truth + rnorm(2400, sd = noise))))
 #'
 #' # The first component of chicks' weights is growth: it matters more with each day
-#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight)
+#' fit <- qb_complete(weight ~ Chick + Time, ChickWeight, ordered = FALSE)
 #' round(qb_factors(fit)$v[, 1:2], 1)
 #' @export
 qb_rank <- function(fit) {

@@ -32,7 +32,7 @@ void add_fibres(const Slices& cells, const double* values, Range slices, const T
   const Buffer<std::int32_t>& last = cells.others.back();
   Vector sum(x.cols());
   for (Index i = slices.begin; i < slices.end; ++i) {
-    for (Index first = cells.start[i], end = first; first < cells.start[i + 1]; first = end) {
+    for (Index first = cells.start[i], end = 0; first < cells.start[i + 1]; first = end) {
       end = cells.first_fibre({first, cells.start[i + 1]}).end;
       if (end - first == 1) continue;
       sum.setZero();
