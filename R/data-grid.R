@@ -136,3 +136,18 @@ stored_matrix <- function(data) {
   if (isS4(data$matrix)) as_input_error(methods::validObject(data$matrix))
   data$matrix
 }
+
+holds_counts <- function(settings) isTRUE(find_family(settings$family)$noise_terms$linear > 0)
+
+# A count's noise follows from its size, which scaling the rows has changed.
+check_raw_counts <- function(x) {
+  totals <- Matrix::rowSums(x, na.rm = TRUE)
+  totals <- totals[totals > 0]
+  are_equal <- length(totals) > 2 && diff(range(totals)) < 1e-3 * mean(totals)
+  if (are_equal && any((if (is_sparse(x)) x@x else x) %% 1 != 0, na.rm = TRUE)) {
+    abort(
+      "Every row adds up to {number_text(mean(totals))}, so these are shares and not counts.",
+      "Give the raw counts, whose rows may have any totals, or use the Gaussian family."
+    )
+  }
+}

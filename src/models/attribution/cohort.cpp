@@ -131,8 +131,10 @@ Summary attribute(const Counts& counts, Table amounts, const Options& options,
     out.prior.sds += share * (prior.means.cwiseAbs2() + prior.sds.cwiseAbs2());
     out.size += share * cohort.size();
   }
-  out.prior.log_odds = (chances.array() / (1 - chances.array())).log();
-  out.prior.sds = (out.prior.sds - out.prior.means.cwiseAbs2()).cwiseSqrt();
+  for (Index k = 0; k < chances.size(); ++k) {
+    out.prior.log_odds[k] = std::log(chances[k] / (1 - chances[k]));
+    out.prior.sds[k] = std::sqrt(out.prior.sds[k] - std::pow(out.prior.means[k], 2));
+  }
   return out;
 }
 
