@@ -89,13 +89,16 @@ test_that("kriging from a few neighbours is near the exact, on one axis and on t
 })
 
 test_that("the noise's kernel is learnt", {
-  withr::local_seed(1)
-  x <- stats::filter(matrix(rnorm(12000), 400), 0.8, "recursive") + rnorm(12000, sd = 0.7)
-  fit <- quietly(qb_complete(unclass(x)[, ], ordered = 1, noise = "shared"))
   at <- list(sheet = integer(4), along = c(0, 1, 3, 10), across = integer(4))
-  ties <- dense_kernel(fit$posterior$order$kernel, at)[1, ] * fit$posterior$scale^2
-  expect_close(sigma(fit)^2 + ties[1] - ties[-1], 0.49 + (1 - 0.8^at$along[-1]) / 0.36, 0.2)
-  expect_identical(qb_rank(fit), 0L)
+  variograms <- vapply(1:4, function(seed) {
+    withr::local_seed(seed)
+    x <- stats::filter(matrix(rnorm(12000), 400), 0.8, "recursive") + rnorm(12000, sd = 0.7)
+    fit <- quietly(qb_complete(unclass(x)[, ], ordered = 1, noise = "shared"))
+    expect_identical(qb_rank(fit), 0L)
+    ties <- dense_kernel(fit$posterior$order$kernel, at)[1, ] * fit$posterior$scale^2
+    sigma(fit)^2 + ties[1] - ties[-1]
+  }, double(3))
+  expect_close(rowMeans(variograms), 0.49 + (1 - 0.8^at$along[-1]) / 0.36, 0.15)
 })
 
 test_that("an ordered fit is the same on any number of threads, and leaves R's generator alone", {
