@@ -81,6 +81,7 @@ split_grid <- function(data, places, control) {
   train <- grid_data(x, control, arg = "train")
   train$axes[[2]] <- data$axes[[2]]
   train$precisions <- data$precisions
+  train$batch <- data$batch
   list(train = train, test = test)
 }
 
@@ -141,13 +142,22 @@ holds_counts <- function(settings) isTRUE(find_family(settings$family)$noise_ter
 
 # A count's noise follows from its size, which scaling the rows has changed.
 check_raw_counts <- function(x) {
-  totals <- Matrix::rowSums(x, na.rm = TRUE)
-  totals <- totals[totals > 0]
-  are_equal <- length(totals) > 2 && diff(range(totals)) < 1e-3 * mean(totals)
-  if (are_equal && any((if (is_sparse(x)) x@x else x) %% 1 != 0, na.rm = TRUE)) {
-    abort(
-      "Every row adds up to {number_text(mean(totals))}, so these are shares and not counts.",
-      "Give the raw counts, whose rows may have any totals, or use the Gaussian family."
-    )
+  values <- if (is_sparse(x)) x@x else x
+  if (all(values[evenly(length(values), 1e4)] %% 1 == 0, na.rm = TRUE)) {
+    return(invisible())
+  }
+  scales <- list(identity, expm1, function(x) expm1(x * log(2)))
+  for (k in seq_along(scales)) {
+    totals <- Matrix::rowSums(scales[[k]](x), na.rm = TRUE)
+    totals <- totals[totals > 0]
+    if (length(totals) > 2 && isTRUE(diff(range(totals)) < 1e-3 * mean(totals))) {
+      abort(
+        paste0(
+          "Every row adds up to {number_text(mean(totals))}", if (k > 1) " before a logarithm",
+          ", so these are not counts."
+        ),
+        "Give the raw counts, whose rows may have any totals, or use the Gaussian family."
+      )
+    }
   }
 }

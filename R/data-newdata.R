@@ -4,7 +4,7 @@ newdata_cells <- function(data, newdata) {
   if (is.matrix(newdata)) newdata <- as.data.frame(newdata)
   check_columns(newdata, data$columns, "newdata")
   ids <- as.list(newdata)[data$columns %||% index_columns(data, newdata)]
-  positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = data$source == "long")
+  positions <- Map(axis_positions, data$axes, ids, names(ids), by_label = !is.null(data$columns))
   cells <- c(list(index = unname(positions), ids = ids), new_extras(data, newdata, "time"))
   for (k in ordered_modes(data)) {
     ticks <- id_ticks(

@@ -84,13 +84,12 @@ load_blocks <- function(state, order) {
 }
 
 # Returns the weights as a matrix, and `x` with NA wherever they are 0.
-weighted_matrix <- function(x, weights) {
+weighted_matrix <- function(x, weights, arg = "x", keep = NULL) {
   if (is.null(weights)) {
     return(list(x = x))
   }
-  x <- grid_matrix(x, "x")
-  check_memory(8 * prod(dim(x)), "A weight for every cell", "Leave out `weights`")
-  x <- Matrix::as.matrix(x)
+  x <- dense_grid(grid_matrix(x, arg, keep), "A weight for every cell")
+  if (is.numeric(weights) && is.null(dim(weights)) && nrow(x) == 1) weights <- t(weights)
   weights <- aligned_weights(dense_values(weights, "weights"), x)
   bad <- which(weights < 0 | (is.na(weights) & !is.na(x)), arr.ind = TRUE)
   if (nrow(bad) > 0) {
@@ -101,6 +100,11 @@ weighted_matrix <- function(x, weights) {
   }
   weights[weights %in% 0] <- NA
   list(x = replace(x, is.na(weights), NA), weights = unname(weights))
+}
+
+dense_grid <- function(x, what) {
+  check_memory(8 * prod(dim(x)), what, "Take fewer rows or columns")
+  Matrix::as.matrix(x)
 }
 
 aligned_weights <- function(weights, x) {
@@ -118,7 +122,7 @@ aligned_weights <- function(weights, x) {
 
 check_signs <- function(data, settings, arg = "x") {
   negative <- data$description$negative
-  if (negative > 0 && !family_law(settings$family)$is_plain) {
+  if (negative > 0 && !family_law(settings$family)$even_noise) {
     x <- data$matrix
     bad <- Matrix::which(x < 0, arr.ind = TRUE) # nolint: object_usage_linter.
     abort(

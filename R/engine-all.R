@@ -43,11 +43,12 @@ request_words <- c(
   svb = 'method = "svb"', gibbs = 'method = "gibbs"', sigma = "a given sigma", lambda = "lambda",
   noise = "a noise that is not shared", scale = "scale = TRUE", weights = "weights", time = "time",
   covariates = "covariates", pattern = "pattern = TRUE", start = "start", bounds = "bounds",
-  rate = "a prior's rate", prior = "a given prior", cluster = "a cluster", shards = "qb_shards()"
+  rate = "a prior's rate", prior = "a given prior", cluster = "a cluster", shards = "qb_shards()",
+  batch = "batch"
 )
 
-# Of these the family's law must agree too.
-law_requests <- c("gibbs", "sigma", "noise", "scale")
+# Of these the family's law must agree too, unless the engine `lends` them to it.
+law_requests <- c("gibbs", "sigma", "noise", "scale", "batch")
 
 # `asked` says which of the `request_words` the call asks for.
 check_requests <- function(asked, engine, family) {
@@ -56,7 +57,7 @@ check_requests <- function(asked, engine, family) {
   if (length(beyond) > 0) {
     abort("{engine$subject} does not take {request_words[[beyond[1]]]}.", engine$advice)
   }
-  beyond <- setdiff(intersect(asked, law_requests), family_law(family)$takes)
+  beyond <- setdiff(intersect(asked, law_requests), c(family_law(family)$takes, engine$lends))
   if (length(beyond) > 0) {
     abort(
       "{engine$subject} of the {family$family} family does not take {request_words[[beyond[1]]]}.",

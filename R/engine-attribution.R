@@ -16,6 +16,7 @@ is_attributed <- function(fit, request) {
   }
   asked && all(
     fit$method == "vb", holds_counts(fit$settings), !on_workers(fit$data),
+    is.null(fit$data$batch),
     prod(used_sizes(fit$data), length(known)) <= most_attributed
   )
 }

@@ -1,6 +1,7 @@
 # New rows for a completion fit.
 
-project_completion <- function(fit, newdata, method, row_covariates, control, call) {
+project_completion <- function(fit, newdata, method, about, control, call) {
+  row_covariates <- about$row_covariates
   check_choice(method %||% fit$method, "method", fit$method)
   engine <- engine_of(fit)
   parent_axis <- fit$data$axes[[1]]

@@ -44,7 +44,9 @@ varying_grid <- function(data, settings, known, control) {
   constant <- if (is.null(known) && is_grid(data) && is.null(data$heights)) {
     constant_columns(data$matrix)
   }
-  if (!family_law(settings$family)$is_plain) constant <- lapply(constant, `[`, constant$values != 0)
+  if (!family_law(settings$family)$even_noise) {
+    constant <- lapply(constant, `[`, constant$values != 0)
+  }
   left <- used_sizes(data)[2] - length(constant$places)
   if (length(constant$places) == 0 || isTRUE(settings$rank > left)) {
     return(data)
@@ -59,6 +61,7 @@ grid_without_constants <- function(whole, control, all_columns = FALSE) {
   x <- whole$matrix[, -places, drop = FALSE]
   data <- suppressMessages(grid_data(x, control, all_columns, arg = "newdata"))
   data$precisions <- whole$precisions[, -places, drop = FALSE]
+  data$batch <- whole$batch
   c(data, list(whole = whole))
 }
 

@@ -36,7 +36,7 @@ entry_draws <- function(posterior, parts, factor, slots, components) {
 
 entry_names <- function(data, factor, slots, components) {
   labels <- used_labels(data$axes[[if (factor == "u") 1 else 2]])
-  sprintf("%s[%s,%d]", factor, labels[slots], components)
+  sprintf("%s[%s,%s]", factor, labels[slots], as.character(components))
 }
 
 # Cells settle long before the factors do. So a sampler also watches, for its strongest components,

@@ -17,7 +17,7 @@ nmf_path <- function(request, control) {
 
 # Noise with heavy tails passes for components, which predict wildly in holes, and which a narrow
 # matrix has room for on every line. There the ceiling doubles until held-out cells say to stop.
-# Returns any `ceiling` that they set, and the least error as a `share` of that of column means.
+# Returns any `ceiling` that they set.
 held_out_ceiling <- function(data, settings, known, control) {
   narrow <- min(used_sizes(data)) <= nmf_default_ceiling
   too_few <- data$count < max(500, prod(axis_sizes(data)) / 10)
@@ -25,16 +25,25 @@ held_out_ceiling <- function(data, settings, known, control) {
     return(list())
   }
   split <- split_data(data, random_places(data, 1), control)
+  weights <- given_weights(
+    data, split$test
+  ) %||% grid_column_moments(data)$precisions[split$test$index[[2]]]
+  weights <- weights * (settings$robustness[index_matrix(split$test)] %||% 1)
   error <- function(predicted) {
-    weights <- given_weights(data, split$test) %||% 1
     sqrt(mean(weights * (predicted - split$test$value)^2, na.rm = TRUE))
   }
-  path <- doubling_path(ncol(known) + 2^(0:(if (narrow) 7 else 4)), function(ceiling) {
+  ceiling <- doubling_path(ncol(known) + 2^(0:(if (narrow) 7 else 4)), function(ceiling) {
     found <- held_out_means(split, under_ceiling(settings, ceiling), known, control)
     list(rank = found$rank, error = error(found$means))
   })
-  means <- Matrix::colMeans(split$train$matrix, na.rm = TRUE)[split$test$index[[2]]]
-  list(ceiling = path$ceiling, share = path$error / error(means))
+  list(ceiling = ceiling)
+}
+
+# Errors are in each column's own units, or else the largest column would decide alone.
+grid_column_moments <- function(data) {
+  means <- Matrix::colMeans(data$matrix, na.rm = TRUE)
+  variances <- Matrix::colMeans(data$matrix^2, na.rm = TRUE) - means^2
+  list(means = means, precisions = ifelse(variances > 1e-12 * means^2, 1 / variances, 0))
 }
 
 doubling_path <- function(ceilings, try_ceiling) {
@@ -50,11 +59,12 @@ doubling_path <- function(ceilings, try_ceiling) {
     }
     if (!is.null(ceiling)) break
   }
-  list(ceiling = ceiling, error = min(errors))
+  ceiling
 }
 
 held_out_means <- function(split, settings, known, control) {
   settings$sparse <- FALSE
+  settings$first_factors <- NULL
   problem <- gaussian_problem(split$train, "vb", settings, known, control)
   control <- pilot_control(control)
   posterior <- c(optimise_job(problem, control)$posterior, problem$units)
@@ -64,12 +74,6 @@ held_out_means <- function(split, settings, known, control) {
 
 # Says what held_out_ceiling() found, and returns whether it set the rank.
 note_held_out <- function(fit, check) {
-  if (isTRUE(check$share > 1.1) && cell_count(fit$data$holes) > 0) {
-    note(
-      "On held-out cells, no rank beat {number_text(check$share)} times the error of column means.",
-      "To predict the missing cells, use {.fn qb_complete}."
-    )
-  }
   held <- isTRUE(factor_rank(fit) == check$ceiling)
   if (held) {
     note(

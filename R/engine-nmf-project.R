@@ -1,22 +1,16 @@
 # New rows for an NMF, of which every component is then known.
 
-project_nmf <- function(fit, newdata, method, row_covariates, control, call) {
-  if (!is.null(row_covariates)) abort("Only a completion takes {.arg row_covariates}.")
-  if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+# `about` has what the call says of the new rows: their `row_covariates`, `weights` and `batch`.
+project_nmf <- function(fit, newdata, method, about, control, call) {
+  if (!is.null(about$row_covariates)) abort("Only a completion takes {.arg row_covariates}.")
   method <- method %||% if (fit$method == "map") "vb" else fit$method
   method <- check_choice(method, "method", c("vb", "gibbs", "map"))
-  check_requests(c(gibbs = method == "gibbs"), engine_of(fit), fit$settings$family)
-  columns <- fit$data$axes[[2]]
-  x <- grid_matrix(newdata, "newdata", columns$labels)
-  if (holds_counts(fit$settings)) x <- with_absent_zeros(x, columns$labels)
-  x <- matched_columns(x, columns, "newdata")
-  if (length(columns$used) < columns$size) {
-    note("Columns that the fit never observed are ignored in {.arg newdata}.")
-    x[, -columns$used] <- NA
-  }
-  data <- grid_data(x, control, all_columns = TRUE, arg = "newdata")
-  data$axes[[1]]$blank <- blank_lines(newdata)
-  data$axes[[2]] <- columns
+  asked <- c(gibbs = method == "gibbs", lengths(about[c("weights", "batch")]) > 0)
+  check_requests(asked, engine_of(fit), fit$settings$family)
+  data <- new_grid_rows(fit, newdata, about$weights, control)
+  data$batch <- joined_batch(fit, about$batch, data$axes[[1]]$size)
+  check_batch_method(method, data$batch)
+  columns <- data$axes[[2]]
   if (!is.null(columns$constant)) {
     fit <- without_constant_columns(fit)
     data <- grid_without_constants(data, control, all_columns = TRUE)
@@ -30,13 +24,40 @@ project_nmf <- function(fit, newdata, method, row_covariates, control, call) {
   known <- `colnames<-`(fit$components$factors$v, fit$components$names)[, stored, drop = FALSE]
   problem <- engine_of(fit)$projection(fit, data, method, known, control)
   problem$order <- fit$components$order
+  problem <- with_cone(problem, data, method)
   request <- list(
     engine = fit$engine, data = data, method = method, settings = settings, call = call,
     attribution = fit$posterior$attribution$prior
   )
   note_empty_lines(data)
   projected <- fit_problem(problem, request, control)
+  if (method == "vb") projected$posterior$cone <- fit$posterior$cone
   with_whole_grid(with_parent_groups(projected, fit$posterior))
+}
+
+new_grid_rows <- function(fit, newdata, weights, control) {
+  if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+  columns <- fit$data$axes[[2]]
+  held <- held_rows(newdata, fit)
+  weighted <- weighted_matrix(held$x, weights, "newdata", columns$labels)
+  x <- grid_matrix(weighted$x, "newdata", columns$labels)
+  if (holds_counts(fit$settings) || !is.null(held$axes)) x <- with_absent_zeros(x, columns$labels)
+  if (!is.null(weights)) {
+    weights <- suppressMessages(
+      matched_columns(`dimnames<-`(weighted$weights, dimnames(weighted$x)), columns, "weights")
+    )
+  }
+  x <- matched_columns(x, columns, "newdata")
+  if (length(columns$used) < columns$size) {
+    note("Columns that the fit never observed are ignored in {.arg newdata}.")
+    x[, -columns$used] <- NA
+  }
+  data <- with_long_ids(grid_data(x, control, all_columns = TRUE, arg = "newdata"), held)
+  if (holds_counts(fit$settings)) check_raw_counts(data$matrix)
+  data$precisions <- unname(weights)
+  data$axes[[1]]$blank <- blank_lines(held$x)
+  data$axes[[2]] <- columns
+  data
 }
 
 # New documents lack some of the fit's words. Names that mostly match nothing are a mistake.
@@ -51,24 +72,42 @@ with_absent_zeros <- function(x, labels) {
 }
 
 # The components are known on the parent's inner scale.
-gaussian_projection <- function(fit, data, method, known, control) {
-  posterior <- fit$posterior
+gaussian_projection <- function(fit, data, method, known, control, robustness = NULL,
+                                uneven = TRUE) {
   sizes <- fit$components$size[order(fit$components$order)]
   problem <- function(whitening, method) {
-    c(
-      whitened_projection(fit, data, whitening, method, control), list(known = known, sizes = sizes)
-    )
+    inner <- whitened(data, whitening, control, robustness)
+    c(whitened_projection(fit, inner, whitening, method), list(known = known, sizes = sizes))
   }
-  whitening <- list(levels = lapply(dim(data$matrix), rep, x = 1))
-  whitening$levels[[2]][data$axes[[2]]$used] <- line_levels_of(posterior$modes[[2]])
-  spread <- stats::var(2 * log(line_levels_of(posterior$modes[[1]])))
-  if (isTRUE(spread > 0)) {
+  given <- if (!is.null(data$precisions)) weight_whitening(fit$data, isTRUE(fit$settings$adapts))
+  whitening <- projected_whitening(data, given)
+  whitening$levels[[2]][data$axes[[2]]$used] <- line_levels_of(fit$posterior$modes[[2]])
+  learnt <- line_levels_of(
+    fit$posterior$modes[[1]]
+  ) / (given$levels[[1]][fit$data$axes[[1]]$used] %||% 1)
+  spread <- stats::var(2 * log(learnt))
+  if (uneven && isTRUE(spread > 1e-12)) {
     pilot <- pilot_fit(problem(whitening, "map"), pilot_control(control))
-    whitening$levels[[1]][data$axes[[1]]$used] <- new_row_levels(
-      pilot, inner_sigma(posterior), spread
-    )
+    rows <- data$axes[[1]]$used
+    whitening$levels[[1]][rows] <- whitening$levels[[1]][rows] *
+      new_row_levels(pilot, inner_sigma(fit$posterior), spread)
   }
   problem(whitening, method)
+}
+
+# Weights mean what they did in the fit, whose own gave the whitening `given`.
+projected_whitening <- function(data, given) {
+  levels <- lapply(dim(data$matrix), rep, x = 1)
+  if (is.null(given)) {
+    return(list(levels = levels))
+  }
+  weights <- data$precisions * rep(given$levels[[2]]^2, each = nrow(data$matrix)) / given$unit
+  if (is_uneven(given)) {
+    means <- rowMeans(replace(weights, is.na(data$matrix), NA), na.rm = TRUE)
+    levels[[1]] <- 1 / sqrt(replace(means, is.na(means), 1))
+  }
+  weights <- weights * levels[[1]]^2
+  list(levels = levels, unit = given$unit, cell_weights = replace(weights, is.na(weights), 1))
 }
 
 line_levels_of <- function(side) 1 / sqrt(utils::head(c(side$weights %||% c(1, 1)), -1))
@@ -78,7 +117,7 @@ inner_sigma <- function(posterior) {
   posterior$noise$sigma / sqrt(utils::tail(c(1, posterior$cell_weights), 1))
 }
 
-whitened_projection <- function(fit, data, whitening, method, control) {
+whitened_projection <- function(fit, data, whitening, method) {
   posterior <- fit$posterior
   levels <- used_levels(whitening, data)[[2]]
   means <- factor_means(posterior, 2) / levels
@@ -93,7 +132,7 @@ whitened_projection <- function(fit, data, whitening, method, control) {
     prior = core_nmf_prior(fit$prior, posterior$scale), known = known,
     ceiling = ncol(means), fixed_rank = TRUE, variational = method != "map"
   )
-  input <- core_grid(whitened(data, whitening, control), posterior$scale)
+  input <- core_grid(data, posterior$scale)
   nonnegative_problem(
     data, method, input, gaussian_tolerance, maker = "cpp_nmf_job", model = model,
     settings = list(prior = fit$prior, adapts = model$prior$adapts), whitening = whitening

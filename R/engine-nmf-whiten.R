@@ -28,8 +28,10 @@ centred_levels <- function(levels) levels / exp(mean(log(levels)))
 
 is_uneven <- function(whitening) any(unlist(whitening$levels) != 1)
 
-whitened <- function(data, whitening, control) {
+# `robustness` is a further weight on each cell, for the core alone.
+whitened <- function(data, whitening, control, robustness = NULL) {
   data$cell_weights <- whitening$cell_weights
+  if (!is.null(robustness)) data$cell_weights <- robustness * (data$cell_weights %||% 1)
   if (!is_uneven(whitening)) {
     return(data)
   }
@@ -41,6 +43,16 @@ whitened <- function(data, whitening, control) {
     x <- x / levels[[1]] / rep(levels[[2]], each = nrow(x))
   }
   replace(data, c("matrix", "description"), list(x, describe_grid(x, control)))
+}
+
+# The root mean square of whitened data, in which an outlier has no say.
+weighted_size <- function(inner, robustness) {
+  if (is.null(robustness)) {
+    return(inner$description$rms)
+  }
+  inner$description$rms * sqrt(
+    mean(robustness * (inner$matrix / positive_scale(inner$description$rms))^2, na.rm = TRUE)
+  )
 }
 
 cell_levels <- function(whitening, cells) {
@@ -74,9 +86,11 @@ with_levels <- function(posterior, levels, known) {
     factors <- outer(if (k == 1) sums else 1 / sums, levels[[k]])
     side$factors <- side$factors * factors
     if (!is.null(side$covariance)) side$covariance <- side$covariance * factors^2
+    if (!is.null(side$marginal)) side$marginal <- side$marginal * factors^2
     side$weights <- t(1 / levels[[k]]^2)
     posterior$modes[[k]] <- side
   }
+  posterior$cone <- resized_cone(posterior$cone, sums)
   posterior$component_scales <- posterior$component_scales * rowMeans(matrix(sums, rank))
   posterior
 }

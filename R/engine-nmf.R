@@ -16,7 +16,8 @@ nonnegative_engine <- function(build, ...) {
     identity = nmf_identity, prepare = function(request, control) request,
     path = nmf_path, best_alpha = best_held_out_alpha,
     problem = function(request, control) {
-      build(request$data, request$method, request$settings, request$known, control)
+      problem <- build(request$data, request$method, request$settings, request$known, control)
+      as_read_problem(problem, request, control)
     },
     read = read_nmf, project = project_nmf, refit = refit_nmf, stable_factors = without_spares,
     finish = list(without_working_settings)
@@ -52,9 +53,9 @@ gaussian_tolerance <- 2e-3
 
 gaussian_problem <- function(data, method, settings, known, control) {
   whitening <- settings$whitening
-  inner <- whitened(data, whitening, control)
+  inner <- whitened(data, whitening, control, settings$robustness)
   means <- known / if (is_uneven(whitening)) used_levels(whitening, data)[[2]] else 1
-  scale <- positive_scale(inner$description$rms)
+  scale <- positive_scale(weighted_size(inner, settings$robustness))
   adapts <- adapts_to_data(settings$prior)
   sizes <- as.double(if (adapts) apply(means, 2, max) else rep(sqrt(scale), ncol(known)))
   prior <- resolve_nmf_prior(settings$prior, scale)
@@ -66,15 +67,17 @@ gaussian_problem <- function(data, method, settings, known, control) {
     known = list(means = means, variances = 0 * means, scales = double()),
     ceiling = nmf_ceiling(
       under_ceiling(settings, settings$held_out$ceiling), data, ncol(known),
-      packed = cell_count(data$holes) + length(data$precisions) > 0
+      packed = cell_count(data$holes) + length(inner$cell_weights) > 0
     ),
-    fixed_rank = !is.null(settings$rank), variational = method != "map", shears = settings$shears
+    fixed_rank = !is.null(settings$rank), variational = method != "map", shears = settings$shears,
+    start = settings$first_factors
   )
   nonnegative_problem(
     data, method, core_grid(inner, scale), gaussian_tolerance,
     maker = "cpp_nmf_job", model = model,
     settings = list(prior = prior, adapts = model$prior$adapts),
-    known = known, sizes = sizes, whitening = whitening, join_chains = join_nmf_chains
+    known = known, sizes = sizes, whitening = whitening, freedom = settings$freedom,
+    join_chains = join_nmf_chains
   )
 }
 
@@ -105,6 +108,10 @@ nmf_identity <- function(request, control) {
     known = fingerprint(list(request$known)),
     workers = if (request$method == "gibbs") worker_count(control) else 1L,
     weights = if (!is.null(precisions)) fingerprint(list(precisions))
+  ) |> c(
+    if (!is.null(request$data$batch)) {
+      list(batch = fingerprint(list(as.integer(request$data$batch))))
+    }
   )
 }
 
@@ -126,7 +133,8 @@ nmf_ceiling <- function(settings, data, known, packed = FALSE) {
 gaussian_arrays <- function(result, problem) {
   result$posterior$component_scales <- rowMeans(result$scales)
   if (length(result$zeros) > 0) result$posterior$zeros <- result$zeros
-  result
+  if (!is.null(result$cone)) result$trace[nrow(result$trace), "sigma"] <- result$last_sigma
+  with_marginals(result)
 }
 
 read_nmf <- function(run, problem, request) {
@@ -137,7 +145,9 @@ read_nmf <- function(run, problem, request) {
 }
 
 without_working_settings <- function(fit, work) {
-  fit$settings[c("whitening", "sparse", "shears", "held_out")] <- NULL
+  fit$settings[c(
+    "whitening", "sparse", "shears", "held_out", "robustness", "freedom", "first_factors"
+  )] <- NULL
   # Only a search for the rank of new data has a verdict to give.
   if (isTRUE(work$request$is_new) && !note_held_out(fit, work$request$settings$held_out)) {
     note_rank(fit, work$problem$model$ceiling, nmf_default_ceiling)

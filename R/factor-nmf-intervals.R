@@ -2,12 +2,20 @@
 #'
 #' Call `confint(fit)` to see how sure [qb_nmf()] is of each entry of its components, or
 #' `confint(fit, "u")` for the rows' loadings. The credible intervals are on the scale of
-#' [qb_factors()]. They tend to be too narrow: [qb_nmf()] says when.
+#' [qb_factors()].
 #'
 #' A sampled fit uses the quantiles of its draws, with the components put in one order. A
-#' variational fit uses the gamma distribution with each entry's mean and variance. Outside the
-#' Gaussian family that variance is first widened, to allow for the other entries of the same row or
-#' column.
+#' variational fit uses a gamma distribution for each entry. Its variance allows for the other
+#' entries of the same row or column, and for how far the components can be mixed without changing
+#' any cell.
+#'
+#' That is settled by rows that lack a component. If no rows come near to lacking one, the data
+#' leave the components *open*, and `summary()` says so. The intervals then reach from the tightest
+#' answer to the widest, in which the components have as many zeros as they can. Draws of the
+#' factors stay near the answer that was taken.
+#'
+#' Past a rank of 40, or if the rows fit no set of components cleanly, mixing is not allowed for,
+#' and the intervals are too narrow.
 #'
 #' @param object A fit made by [qb_nmf()] or [qb_project()], by any method but `"map"`.
 #' @param parm A string: `"v"` for the components' entries, or `"u"` for the rows' loadings.
@@ -38,8 +46,13 @@ entry_intervals <- function(posterior, k, level) UseMethod("entry_intervals")
 
 #' @export
 entry_intervals.qb_entrywise <- function(posterior, k, level) {
-  side <- posterior$modes[[k]]
-  gamma_bounds(side$factors, sqrt(side$marginal %||% side$covariance), level)
+  sds <- sqrt(entry_variances(posterior, k))
+  bounds <- gamma_bounds(posterior$modes[[k]]$factors, sds, level)
+  if (length(posterior$cone$other) == 0) {
+    return(bounds)
+  }
+  other <- gamma_bounds(other_factors(posterior, k), sds, level)
+  list(lwr = pmin(bounds$lwr, other$lwr), upr = pmax(bounds$upr, other$upr))
 }
 
 #' @export

@@ -5,12 +5,12 @@
 #' the components are the columns of `v`, and the rows' *loadings* on them are `u`.
 #'
 #' @param x A fit made by [qb_nmf()] or [qb_project()].
-#' @param type A string: `"components"` draws the columns of `v`, as bars with credible intervals or
-#'   as images; `"loadings"` draws a heat map of `u`, on up to 200 evenly spaced rows;
-#'   `"proportions"` stacks each component's share of up to 500 rows, sorted by their leading
-#'   component. The others are those of [plot.qb_lowrank()].
-#' @param components Whole numbers: the components to show. `NULL` shows up to six as bars, 25 as
-#'   images, and all in the heat map.
+#' @param type A string: `"components"` draws the columns of `v`, with credible intervals, as
+#'   bars or for spectra as lines, or else as images; `"loadings"` draws a heat map of `u`, on up to
+#'   200 evenly spaced rows; `"proportions"` stacks each component's share of up to 500 rows, sorted
+#'   by their leading component. The others are those of [plot.qb_lowrank()].
+#' @param components Whole numbers or names: the components to show. `NULL` shows up to six as bars,
+#'   25 as images, and all in the heat map.
 #' @param shape Two whole numbers, or `NULL` for bars: each component is drawn as the image
 #'   `matrix(v[, l], shape[1], shape[2], byrow = byrow)`, with its first row at the top.
 #' @param byrow `TRUE` or `FALSE`, as for [matrix()].
@@ -53,7 +53,7 @@ plot.qb_nmf <- function(x, type = c("strength", "components", "loadings", "trace
 plot_loadings <- function(fit, components, ...) {
   rows <- evenly(nrow(fit$components$factors$u), 200)
   loadings <- fit$components$factors$u[rows, components, drop = FALSE]
-  at <- list(used_labels(fit$data$axes[[1]])[rows], components)
+  at <- list(used_labels(fit$data$axes[[1]])[rows], component_labels(fit, components))
   plot_image(loadings, at, range(0, loadings), "Loadings", ..., axis_names = c("Row", "Component"))
   loadings
 }
@@ -65,8 +65,8 @@ plot_proportions <- function(shares, ...) {
   hues <- grDevices::hcl((seq_len(ncol(shares)) * 137.5 + 100) %% 360, 55, c(50, 75, 62))
   colours <- rep_len(list(...)$col %||% hues, ncol(shares))
   names <- sub("^component_", "", colnames(shares))
-  key <- utils::head(seq_along(names), 15)
-  local_margin(4, max(graphics::strwidth(names[key], "inches")) + 0.6, 1 / 3)
+  key <- sort(utils::head(order(-colSums(shares)), 15))
+  local_margin(4, max(graphics::strwidth(c(names[key], "15 of"), "inches")) + 0.6, 1 / 3)
   named <- nrow(shares) <= 40
   room <- local_label_room(if (named) rownames(shares) else "1", "Rows, by leading component")
   draw(graphics::barplot, list(
@@ -76,7 +76,7 @@ plot_proportions <- function(shares, ...) {
   ), ...)
   graphics::legend(
     graphics::par("usr")[2], 1, names[key], fill = colours[key], border = NA, bty = "n", xpd = NA,
-    cex = 0.8
+    cex = 0.8, title = if (length(key) < length(names)) paste(length(key), "of", length(names))
   )
   shares
 }

@@ -10,14 +10,17 @@
 #' expresses, marks none.
 #'
 #' When all rows share a large *baseline*, as logged gene expression does, the component that
-#' carries it leads every row. `baseline = TRUE` first subtracts from each component's loadings (its
-#' amounts in the rows) their lower quartile, which three rows in four have in common. Rows are then
+#' carries it would lead every row. The labels then first subtract from each component's loadings
+#' (its amounts in the rows) their lower quartile, which three rows in four have in common. Rows are
 #' told apart by the rest.
+#'
+#' Components go by number. If some were `known`, they go by name, as a factor.
 #'
 #' @param fit A fit made by [qb_nmf()] or [qb_project()].
 #' @param top A whole number: how many columns to list for each component.
 #' @param ... Must be empty.
 #' @param baseline `TRUE` or `FALSE`: set the common baseline aside in `rows` and `proportions`?
+#'   `NULL` does so for the labels alone, if one component would lead nine rows in ten.
 #' @return A list of:
 #' * `features`, a data frame of `component`, `column` (its name, or else its index), its `weight`
 #'   in `v`, and its `lift`, which is `p / q`;
@@ -27,27 +30,52 @@
 #'   `plot(fit, type = "proportions")` draws;
 #' * `baseline`, the baseline's share of all the fitted values;
 #' * `unused`, the names of the `known` components that the data do not use: those with under 0.1%
-#'   of all the fitted values and under 5% of every row's.
+#'   of all the fitted values and under 5% of every row's;
+#' * `batches`, for a fit with `batch`: a matrix with each column's factor in each batch.
 #' @examples
 #' fit <- qb_nmf(USJudgeRatings, rank = 2)
-#' read <- qb_components(fit, top = 3, baseline = TRUE)
+#' read <- qb_components(fit, top = 3)
 #' read$features
 #' head(read$rows)
 #' @export
-qb_components <- function(fit, top = 10, ..., baseline = FALSE) {
+qb_components <- function(fit, top = 10, ..., baseline = NULL) {
   check_no_dots(...)
   fit <- check_able(fit, "read_parts", "qb_components()")
   top <- check_count(top, "top")
-  shares <- row_proportions(fit, check_flag(baseline, "baseline"))
-  leading <- replace(max.col(shares, "first"), rowSums(shares) == 0, NA)
+  baseline <- check_optional(baseline, check_flag, "baseline")
+  shares <- row_proportions(fit, isTRUE(baseline))
+  labelling <- shares
+  if (is.null(baseline) && is_led_by_baseline(fit, shares)) {
+    note("One component leads nearly every row, so {.field rows} sets their common baseline aside.")
+    labelling <- row_proportions(fit, TRUE)
+  }
+  leading <- replace(max.col(labelling, "first"), rowSums(labelling) == 0, NA)
+  # A row that is all baseline keeps its plain label.
+  plain <- is.null(baseline) & is.na(leading) & rowSums(shares) > 0
+  leading[plain] <- max.col(shares, "first")[plain]
   rows <- data.frame(
-    row = used_labels(fit$data$axes[[1]]), component = leading,
+    row = used_labels(fit$data$axes[[1]]), component = component_labels(fit, leading),
     share = shares[cbind(seq_along(leading), leading)]
   )
-  list(
+  read <- list(
     features = top_features(fit, top), rows = rows, proportions = shares,
     baseline = baseline_share(fit), unused = unused_components(fit)
   )
+  read$batches <- batch_table(fit)
+  read
+}
+
+# Known components mean what they say, even if one leads everywhere.
+is_led_by_baseline <- function(fit, shares) {
+  ncol(shares) > 1 && nrow(shares) >= 10 && all(startsWith(component_names(fit), "component_")) &&
+    max(tabulate(max.col(shares, "first"))) > 0.9 * nrow(shares) && baseline_share(fit) > 0.25
+}
+
+batch_table <- function(fit) {
+  factors <- batch_factors(fit)
+  if (!is.null(factors)) {
+    `dimnames<-`(t(factors), list(used_labels(fit$data$axes[[2]]), levels(fit$data$batch)))
+  }
 }
 
 # What each component adds to each row's total.
@@ -82,7 +110,8 @@ top_features <- function(fit, top) {
   marks <- round(ifelse(within > 0, within * log(lift), 0), 12)
   places <- order(col(v), -marks, -v)[row(v) <= top]
   data.frame(
-    component = col(v)[places], column = used_labels(fit$data$axes[[2]])[row(v)[places]],
+    component = component_labels(fit, col(v)[places]),
+    column = used_labels(fit$data$axes[[2]])[row(v)[places]],
     weight = v[places], lift = lift[places]
   )
 }
@@ -118,6 +147,12 @@ with_reading <- function(summary, fit) {
   }
   uneven <- vapply(fit$posterior$modes, function(side) any(side$weights != 1), NA)
   summary$uneven <- c("rows", "columns")[uneven]
+  summary$batches <- if (!is.null(fit$data$batch)) {
+    list(count = nlevels(fit$data$batch), spread = 1 / sqrt(fit$posterior$batch_shape))
+  }
+  summary$sharpness <- fit$posterior$sharpness
+  summary$open <- is_open(fit$posterior)
+  summary$borrowed <- !is.null(fit$posterior$borrowed)
   c(summary, list(baseline = baseline_share(fit), unused = unused_components(fit)))
 }
 
@@ -135,6 +170,14 @@ reading_sentences <- function(x) {
         "A baseline common to the rows is {round(100 * x$baseline)}% of the fit.",
         "qb_components(fit, baseline = TRUE) sets it aside."
       )
+    },
+    if (isTRUE(x$open)) "The data leave the components partly open: confint() shows how far.",
+    if (isTRUE(x$borrowed)) "The components predict holes poorly, so qb_impute() does that.",
+    if (!is.null(x$batches)) {
+      "The {x$batches$count} batches scale each column by about {round(100 * x$batches$spread)}%."
+    },
+    if (!is.null(x$sharpness)) {
+      "The counts have so little noise that each weighs {number_text(x$sharpness)} times as much."
     },
     if (length(x$unused) > 0) "The data do not use the known components {x$unused}."
   )

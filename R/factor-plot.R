@@ -49,8 +49,16 @@ plot.qb_lowrank <- function(x, type = c("strength", "components", "trace", "fit"
 
 chosen_components <- function(fit, components, most = 6) {
   rank <- qb_rank(fit)
+  if (is_text(components) && all(components %in% component_names(fit))) {
+    components <- match(components, component_names(fit))
+  }
+  if (is.null(components) && rank > most) {
+    note("Showing the {most} strongest of {rank} components. Choose others by {.arg components}.")
+  }
   if (!is.null(components) && (!is.numeric(components) || !all(components %in% seq_len(rank)))) {
-    refuse_argument(components, "components", paste("whole numbers from 1 to the rank,", rank))
+    refuse_argument(
+      components, "components", paste("names, or whole numbers from 1 to the rank,", rank)
+    )
   }
   components %||% seq_len(min(rank, most))
 }
@@ -73,20 +81,58 @@ plot_strength <- function(fit, ...) {
   table
 }
 
-component_titles <- function(fit) sub("^component_", "Component ", component_names(fit))
+# Where only some are `shown`, each says so.
+component_titles <- function(fit, shown = qb_rank(fit)) {
+  titles <- sub("^component_", "Component ", component_names(fit))
+  if (shown < qb_rank(fit)) sprintf("%s (%d of %d shown)", titles, shown, qb_rank(fit)) else titles
+}
 
 plot_components <- function(fit, table, components, ...) {
   if (length(components) == 0) plot_no_components() else local_panels(length(components))
-  if (nrow(table) > 1000 * qb_rank(fit)) {
-    leaders <- lapply(components, function(component) {
-      plot_leaders(table[table$component == component, ], component_titles(fit)[component], ...)
-    })
-    return(do.call(rbind, leaders))
+  titles <- component_titles(fit, length(components))
+  positions <- spectrum_positions(fit)
+  panels <- lapply(components, function(component) {
+    own <- table[as.integer(table$component) == component, ]
+    if (is.null(positions) && nrow(own) > 1000) {
+      return(plot_leaders(own, titles[component], ...))
+    }
+    if (is.null(positions)) {
+      plot_bars(own, titles[component], ...)
+    } else {
+      plot_curve(own, positions, titles[component], ...)
+    }
+    own
+  })
+  do.call(rbind, c(list(table[0, ]), panels))
+}
+
+# Where the columns lie along a line, as wavelengths do, if neighbours in the components are alike.
+spectrum_positions <- function(fit) {
+  v <- fit$components$factors$v
+  if (nrow(v) < 30 || !isTRUE(sum(diff(v)^2) < 0.5 * sum(scale(v, scale = FALSE)^2))) {
+    return(NULL)
   }
-  for (component in components) {
-    plot_bars(table[table$component == component, ], component_titles(fit)[component], ...)
+  axis <- fit$data$axes[[2]]
+  numbers <- suppressWarnings(
+    as.double(gsub("^[^0-9]+|[^0-9]+$", "", used_labels(axis), useBytes = TRUE))
+  )
+  if (anyNA(numbers) || anyDuplicated(numbers)) axis$used else numbers
+}
+
+# A line of `estimate`, with a band if the table has `lwr` and `upr`.
+plot_curve <- function(table, positions, title, ...) {
+  table <- table[order(positions), ]
+  positions <- sort(positions)
+  draw(graphics::plot, list(
+    x = positions, y = table$estimate, type = "l", col = accent, xlab = "Column", ylab = "Value",
+    ylim = range(0, table$estimate, table$lwr, table$upr), main = title
+  ), ...)
+  if (!is.null(table$lwr)) {
+    band <- grDevices::adjustcolor(accent, 0.25)
+    graphics::polygon(
+      c(positions, rev(positions)), c(table$lwr, rev(table$upr)), col = band, border = NA
+    )
   }
-  table[table$component %in% components, ]
 }
 
 # The largest entries by name: 14 of them, or 7 at each end if some are negative.

@@ -18,6 +18,10 @@
 #' @param method A string that names one of the fitting function's methods. `NULL` takes the fit's
 #'   own, or `"vb"` in place of `"map"`, so that there are intervals. A completion keeps its own.
 #' @param row_covariates A data frame for the new rows, as [qb_complete()] took it, or `NULL`.
+#' @param weights For an NMF of measurements, a matrix with a weight for each new cell, in the units
+#'   of the fit's own `weights`, or `NULL`.
+#' @param batch For an NMF with batches, a label for each new row, or one for all. A batch that the
+#'   fit has keeps its factors. A new one's are learnt from these rows, so give them together.
 #' @inheritParams qb_complete
 #' @return A fit of the same class, for the new rows. Its components keep their order and their
 #'   normalisation, so [qb_factors()] gives loadings on the scale of the original fit. A
@@ -28,10 +32,14 @@
 #' confint(new, "u")
 #' @export
 qb_project <- function(fit, newdata, method = NULL, ..., row_covariates = NULL,
-                       control = qb_control()) {
+                       control = qb_control(), weights = NULL, batch = NULL) {
   check_no_dots(...)
   fit <- check_able(fit, "project", "qb_project()")
   control <- seeded(control, if ("gibbs" %in% c(method, fit$method)) "gibbs" else "vb")
   call <- kept_call(verb_call(match.call(), "qb_project"))
-  engine_of(fit)$project(fit, newdata, method, row_covariates, control, call)
+  if (length(c(weights, batch)) > 0) {
+    check_able(fit, "read_parts", "`weights` or `batch` for new rows")
+  }
+  about <- list(row_covariates = row_covariates, weights = weights, batch = batch)
+  engine_of(fit)$project(fit, newdata, method, about, control, call)
 }

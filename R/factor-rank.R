@@ -95,6 +95,16 @@ component_names <- function(fit) {
   fit$components$names %||% sprintf("component_%d", seq_len(qb_rank(fit)))
 }
 
+# Components go by number, unless some have names. A factor of them still indexes by number.
+component_labels <- function(fit, numbers) {
+  names <- component_names(fit)
+  if (all(startsWith(names, "component_"))) {
+    numbers
+  } else {
+    factor(numbers, seq_along(names), make.unique(names))
+  }
+}
+
 on_axis <- function(values, axis, names) {
   full <- matrix(0, axis$size, ncol(values), dimnames = list(axis$labels, names))
   full[axis$used, ] <- values
@@ -105,6 +115,6 @@ on_axis <- function(values, axis, names) {
 factor_table <- function(fit, factor) {
   values <- fit$components$factors[[factor]]
   labels <- used_labels(fit$data$axes[[if (factor == "u") 1 else 2]])
-  table <- data.frame(c(col(values)), labels[row(values)], c(values))
+  table <- data.frame(component_labels(fit, c(col(values))), labels[row(values)], c(values))
   stats::setNames(table, c("component", if (factor == "u") "row" else "column", "estimate"))
 }

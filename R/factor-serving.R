@@ -5,6 +5,12 @@ serving_factors <- function(fit) {
     return(ordered_serving_factors(fit))
   }
   posterior <- fit$posterior
+  if (!is.null(posterior$batch_shape %||% posterior$borrowed)) {
+    abort(
+      "With batches, or holes that an imputer predicts, no factors give the predictions.",
+      "Use {.fn predict}."
+    )
+  }
   data <- fit$data
   width <- factor_count(posterior) * posterior$draws
   sizes <- axis_sizes(data)

@@ -69,9 +69,9 @@ component_table <- function(fit) {
   strength <- fit$components$strength
   squares <- (strength / fit$posterior$scale)^2
   share <- fit$components$share %||% (squares / max(sum(squares), .Machine$double.xmin))
-  table <- data.frame(component = seq_along(strength), strength = strength, share = share)
-  if (!all(startsWith(component_names(fit), "component_"))) table$name <- component_names(fit)
-  table
+  data.frame(
+    component = component_labels(fit, seq_along(strength)), strength = strength, share = share
+  )
 }
 
 lowrank_heading <- function(fit) {

@@ -1,6 +1,6 @@
 #' The weight of each observation
 #'
-#' To find typos and other outliers, fit [qb_complete()] with `family = "student"` and look at the
+#' To find typos and other outliers, fit with `family = "student"` and look at the
 #' observations with the lowest `weights()`. That family's noise has heavy tails, so an observation
 #' far from its prediction counts for little, and its weight says how little.
 #'
@@ -32,16 +32,6 @@ outlier_sentence <- function(fit) {
   if (!is.null(weights)) {
     paste0("Outliers, with a weight under 0.1 in weights(): ", count_text(sum(weights < 0.1)), ".")
   }
-}
-
-robustness_weights <- function(fit, cells = observed_cells(fit$data)) {
-  weigh <- family_of(fit)$robustness
-  if (is.null(weigh)) {
-    return(NULL)
-  }
-  slots <- full_slots(fit$data, cells)
-  moments <- cell_moments(fit$posterior, slots, present_control(fit))
-  weigh((inner_values(fit, slots, cells$value) - moments[, 1])^2, family_parameters(fit))
 }
 
 weight_sentence <- function(fit) {

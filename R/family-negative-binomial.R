@@ -41,5 +41,5 @@ families$negative_binomial <- list(
 # Its size starts low, since components that noise has made are hard to undo.
 families$negative_binomial_identity <- intensity_family(
   "negative_binomial", "negative binomial", families$negative_binomial, count_tail, quadratic = 1,
-  takes = "gibbs", learnt = TRUE, nuisance = function(quadratic) -log(quadratic)
+  takes = c("gibbs", "batch"), learnt = TRUE, nuisance = function(quadratic) -log(quadratic)
 )

@@ -44,7 +44,7 @@ quasi_poisson_law <- function() {
 }
 
 families$poisson_identity <- intensity_family(
-  "poisson", "Poisson", families$poisson, count_tail, quadratic = 0, takes = "gibbs",
+  "poisson", "Poisson", families$poisson, count_tail, quadratic = 0, takes = c("gibbs", "batch"),
   note_misfit = function(values, means) note_overdispersed(values, means)
 )
 

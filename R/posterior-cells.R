@@ -43,19 +43,26 @@ cell_units <- function(posterior, slots, units = posterior[c("centre", "scale")]
       scale = scales * units$scale
     )
   }
-  units
+  factors <- posterior$modes[[2]]$batch_factors
+  if (!is.null(factors)) {
+    batches <- posterior$modes[[1]]$batch[slots$index[[1]]]
+    units$scale <- units$scale * factors[cbind(batches, slots$index[[2]])]
+  }
+  if (is.null(posterior$borrowed)) units else borrowed_units(units, posterior, slots)
 }
 
 # The part of that scale that comes from the modes.
 mode_scales <- function(posterior, slots) {
-  cell_units(posterior, slots, list(centre = 0, scale = 1))$scale
+  scales <- cell_units(posterior, slots, list(centre = 0, scale = 1))$scale
+  if (is.null(posterior$borrowed)) scales else cell_units(posterior, slots)$scale / posterior$scale
 }
 
 # Each cell's noise, as a multiple of the shared level.
 noise_factors <- function(posterior, slots) {
   weights <- Map(function(mode, at) mode$weights[at] %||% 1, posterior$modes, slots$index)
   if (has_order(posterior)) weights <- with_new_weights(weights, posterior, slots)
-  1 / sqrt(Reduce(`*`, weights) * (posterior$cell_weights[index_matrix(slots)] %||% 1))
+  factors <- 1 / sqrt(Reduce(`*`, weights) * (posterior$cell_weights[index_matrix(slots)] %||% 1))
+  if (is.null(posterior$borrowed)) factors else borrowed_noise(factors, posterior, slots)
 }
 
 # What the factors alone give, with a column for each of the first `outputs` of: the mean, the
@@ -141,7 +148,8 @@ mean_matrix <- function(posterior, rows, cols, control) {
 
 slot_means <- function(posterior, control) {
   means <- linked_matrix(cpp_mean_cells(posterior, control), posterior)
-  scaled <- any(lengths(pluck(posterior$modes, "scales")) > 0)
+  scaled <- any(lengths(pluck(posterior$modes, "scales")) > 0) ||
+    !is.null(posterior$batch_shape %||% posterior$borrowed)
   units <- cell_units(posterior, if (scaled) cells_of(c(row(means)), c(col(means))))
   units$centre + units$scale * means
 }

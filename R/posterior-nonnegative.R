@@ -52,3 +52,25 @@ draw_factors.qb_point <- function(posterior, picked, control) {
 }
 
 # nolint end
+
+# ---- Holes that an imputer predicts: see R/verb-nmf-holes.R.
+
+# Each cell's place among them, or NA.
+borrowed_places <- function(posterior, slots) {
+  ids <- Map(function(mode, at) mode$ids[at], posterior$modes, slots$index)
+  match(complex(real = ids[[1]], imaginary = ids[[2]]), posterior$borrowed$cells)
+}
+
+borrowed_units <- function(units, posterior, slots) {
+  places <- borrowed_places(posterior, slots)
+  Map(
+    function(own, lent) ifelse(is.na(places), own, lent[places]), units,
+    posterior$borrowed[names(units)]
+  )
+}
+
+borrowed_noise <- function(factors, posterior, slots) {
+  places <- borrowed_places(posterior, slots)
+  inner <- posterior$borrowed$noise / posterior$borrowed$scale / posterior$noise$sigma
+  ifelse(is.na(places), factors, pmax(inner[places], 1e-6))
+}

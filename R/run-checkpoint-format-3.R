@@ -4,7 +4,7 @@
 # lengthened its chains past their usual length, and spelt its family in three settings.
 from_format_3 <- function(saved) {
   saved$choices[c("mixed_units", "weight_unit")] <- list(0L, 1)
-  saved$choices[c("cheap_sweeps", "doublings")] <- list(FALSE, 0)
+  saved$choices[c("cheap_sweeps", "doublings", "thorough")] <- list(FALSE, 0, FALSE)
   if (!is.null(saved$state)) saved$state <- lapply(saved$state, with_exact_sweeps)
   saved$choices$line_sizes <- renamed(saved$choices$line_sizes, prior_weights = "pulls")
   fit <- saved$fit
@@ -24,6 +24,7 @@ with_exact_sweeps <- function(state) {
   fields[outer(
     paths("term_products$"), c("may_cheapen", "cheap", "cheap_objective"), paste0
   )] <- list(0)
+  fields[sprintf("%ssharpness", paths("learns_shapes$"))] <- list(1)
   fields[sprintf("%sgain_of_means", paths("term_products$"))] <- list(-1)
   fields[sprintf("%searlier_cross", paths("cross$"))] <- fields[sprintf("%scross", paths("cross$"))]
   for (path in paths("inherited_precision$")) {

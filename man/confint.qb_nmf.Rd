@@ -22,13 +22,21 @@ A data frame with \code{component}, \code{column} or \code{row} (its name, or el
 \description{
 Call \code{confint(fit)} to see how sure \code{\link[=qb_nmf]{qb_nmf()}} is of each entry of its components, or
 \code{confint(fit, "u")} for the rows' loadings. The credible intervals are on the scale of
-\code{\link[=qb_factors]{qb_factors()}}. They tend to be too narrow: \code{\link[=qb_nmf]{qb_nmf()}} says when.
+\code{\link[=qb_factors]{qb_factors()}}.
 }
 \details{
 A sampled fit uses the quantiles of its draws, with the components put in one order. A
-variational fit uses the gamma distribution with each entry's mean and variance. Outside the
-Gaussian family that variance is first widened, to allow for the other entries of the same row or
-column.
+variational fit uses a gamma distribution for each entry. Its variance allows for the other
+entries of the same row or column, and for how far the components can be mixed without changing
+any cell.
+
+That is settled by rows that lack a component. If no rows come near to lacking one, the data
+leave the components \emph{open}, and \code{summary()} says so. The intervals then reach from the tightest
+answer to the widest, in which the components have as many zeros as they can. Draws of the
+factors stay near the answer that was taken.
+
+Past a rank of 40, or if the rows fit no set of components cleanly, mixing is not allowed for,
+and the intervals are too narrow.
 }
 \examples{
 head(confint(qb_nmf(volcano, rank = 2), level = 0.9))

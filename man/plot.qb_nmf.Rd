@@ -19,15 +19,15 @@
 \arguments{
 \item{x}{A fit made by \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
 
-\item{type}{A string: \code{"components"} draws the columns of \code{v}, as bars with credible intervals or
-as images; \code{"loadings"} draws a heat map of \code{u}, on up to 200 evenly spaced rows;
-\code{"proportions"} stacks each component's share of up to 500 rows, sorted by their leading
-component. The others are those of \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}.}
+\item{type}{A string: \code{"components"} draws the columns of \code{v}, with credible intervals, as
+bars or for spectra as lines, or else as images; \code{"loadings"} draws a heat map of \code{u}, on up to
+200 evenly spaced rows; \code{"proportions"} stacks each component's share of up to 500 rows, sorted
+by their leading component. The others are those of \code{\link[=plot.qb_lowrank]{plot.qb_lowrank()}}.}
 
 \item{...}{Graphical parameters for the main plotting call of each panel.}
 
-\item{components}{Whole numbers: the components to show. \code{NULL} shows up to six as bars, 25 as
-images, and all in the heat map.}
+\item{components}{Whole numbers or names: the components to show. \code{NULL} shows up to six as bars,
+25 as images, and all in the heat map.}
 
 \item{shape}{Two whole numbers, or \code{NULL} for bars: each component is drawn as the image
 \code{matrix(v[, l], shape[1], shape[2], byrow = byrow)}, with its first row at the top.}

@@ -4,7 +4,7 @@
 \alias{qb_components}
 \title{Read the components of a non-negative factorisation}
 \usage{
-qb_components(fit, top = 10, ..., baseline = FALSE)
+qb_components(fit, top = 10, ..., baseline = NULL)
 }
 \arguments{
 \item{fit}{A fit made by \code{\link[=qb_nmf]{qb_nmf()}} or \code{\link[=qb_project]{qb_project()}}.}
@@ -13,7 +13,8 @@ qb_components(fit, top = 10, ..., baseline = FALSE)
 
 \item{...}{Must be empty.}
 
-\item{baseline}{\code{TRUE} or \code{FALSE}: set the common baseline aside in \code{rows} and \code{proportions}?}
+\item{baseline}{\code{TRUE} or \code{FALSE}: set the common baseline aside in \code{rows} and \code{proportions}?
+\code{NULL} does so for the labels alone, if one component would lead nine rows in ten.}
 }
 \value{
 A list of:
@@ -26,7 +27,8 @@ in \code{v}, and its \code{lift}, which is \code{p / q};
 \code{plot(fit, type = "proportions")} draws;
 \item \code{baseline}, the baseline's share of all the fitted values;
 \item \code{unused}, the names of the \code{known} components that the data do not use: those with under 0.1\%
-of all the fitted values and under 5\% of every row's.
+of all the fitted values and under 5\% of every row's;
+\item \code{batches}, for a fit with \code{batch}: a matrix with each column's factor in each batch.
 }
 }
 \description{
@@ -41,13 +43,15 @@ are ordered by \code{p * log(p / q)}. So a word that every topic uses, or a gene
 expresses, marks none.
 
 When all rows share a large \emph{baseline}, as logged gene expression does, the component that
-carries it leads every row. \code{baseline = TRUE} first subtracts from each component's loadings (its
-amounts in the rows) their lower quartile, which three rows in four have in common. Rows are then
+carries it would lead every row. The labels then first subtract from each component's loadings
+(its amounts in the rows) their lower quartile, which three rows in four have in common. Rows are
 told apart by the rest.
+
+Components go by number. If some were \code{known}, they go by name, as a factor.
 }
 \examples{
 fit <- qb_nmf(USJudgeRatings, rank = 2)
-read <- qb_components(fit, top = 3, baseline = TRUE)
+read <- qb_components(fit, top = 3)
 read$features
 head(read$rows)
 }

@@ -10,7 +10,9 @@ qb_project(
   method = NULL,
   ...,
   row_covariates = NULL,
-  control = qb_control()
+  control = qb_control(),
+  weights = NULL,
+  batch = NULL
 )
 }
 \arguments{
@@ -30,6 +32,12 @@ own, or \code{"vb"} in place of \code{"map"}, so that there are intervals. A com
 \item{row_covariates}{A data frame for the new rows, as \code{\link[=qb_complete]{qb_complete()}} took it, or \code{NULL}.}
 
 \item{control}{Settings made by \code{\link[=qb_control]{qb_control()}}.}
+
+\item{weights}{For an NMF of measurements, a matrix with a weight for each new cell, in the units
+of the fit's own \code{weights}, or \code{NULL}.}
+
+\item{batch}{For an NMF with batches, a label for each new row, or one for all. A batch that the
+fit has keeps its factors. A new one's are learnt from these rows, so give them together.}
 }
 \value{
 A fit of the same class, for the new rows. Its components keep their order and their

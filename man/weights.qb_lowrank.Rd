@@ -21,7 +21,7 @@ The weights in the form of \code{\link[=residuals.qb_lowrank]{residuals.qb_lowra
 sparse matrix. \link[=tidy.qb_lowrank]{augment()} has a Student-t fit's as \code{.weight}.
 }
 \description{
-To find typos and other outliers, fit \code{\link[=qb_complete]{qb_complete()}} with \code{family = "student"} and look at the
+To find typos and other outliers, fit with \code{family = "student"} and look at the
 observations with the lowest \code{weights()}. That family's noise has heavy tails, so an observation
 far from its prediction counts for little, and its weight says how little.
 }

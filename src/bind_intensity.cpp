@@ -1,8 +1,10 @@
+#include "bind_cone.h"
 #include "bind_factors.h"
 #include "bind_job.h"
 #include "models/intensity/blocks.h"
 #include "models/intensity/gibbs.h"
 #include "models/intensity/search.h"
+#include "models/intensity/tighten.h"
 
 namespace qb::bind {
 namespace {
@@ -36,6 +38,22 @@ class BorrowedColumns {
   const double* value_;
 };
 
+// Indices from 1, as R has them.
+template <class Number>
+std::vector<Number> from_zero(const Rcpp::List& list, const char* name, Index count, Index most) {
+  const std::int32_t* values = indices(element(list, name), name, count, 1, most);
+  std::vector<Number> lowered(values, values + count);
+  for (Number& value : lowered) --value;
+  return lowered;
+}
+
+intensity::Batches first_batches(const Rcpp::List& spec, Index cols) {
+  if (!has(spec, "batches")) return {Table(), 0, 0};
+  const Rcpp::List batches = sublist(spec, "batches");
+  return {Table(matrix(batches, "factors", kAnySize, cols)), whole(batches, "held", 0),
+          field<double>(batches, "shape")};
+}
+
 class IntensityFitter : public Fitter {
  public:
   IntensityFitter(const Rcpp::List& data, const Rcpp::List& spec)
@@ -46,11 +64,23 @@ class IntensityFitter : public Fitter {
         sizes_{column_vector(data, "row_sizes", rows_), column_vector(data, "col_sizes", cols_)},
         noise_{field<double>(spec, "linear"), field<double>(spec, "quadratic"),
                field<bool>(spec, "learnt")},
+        batches_(first_batches(spec, cols_)),
+        skips_zeros_(field<bool>(data, "skips_zeros")),
+        heavy_(from_zero<Index>(data, "heavy", Rf_xlength(element(data, "heavy")), cols_)),
         alpha_(magnitude(spec, "alpha")),
         known_{Table(), Table(matrix(spec, "known", cols_))},
-        options_{whole(spec, "ceiling", known_[1].cols()), field<bool>(spec, "fixed_rank"),
-                 field<bool>(spec, "variational"), magnitude(spec, "settled")},
-        start_(start_factors(spec, rows_, cols_, {known_[1].cols() + 1, options_.ceiling + 1})) {
+        options_{whole(spec, "ceiling", known_[1].cols()),
+                 field<bool>(spec, "fixed_rank"),
+                 field<bool>(spec, "variational"),
+                 magnitude(spec, "settled"),
+                 has(spec, "brief"),
+                 field<bool>(spec, "sharpens")},
+        start_(start_factors(spec, rows_, cols_, {known_[1].cols() + 1, options_.ceiling + 1})),
+        cone_(spec, {rows_, cols_}) {
+    require(std::is_sorted(heavy_.begin(), heavy_.end()), "heavy");
+    if (batches_.any()) {
+      batch_ = from_zero<int>(sublist(spec, "batches"), "of_row", rows_, batches_.factors().rows());
+    }
     if (has(spec, "priors")) {
       for (const Rcpp::List prior : sublist(spec, "priors")) {
         priors_.push_back({column_vector(prior, "levels", options_.ceiling),
@@ -69,10 +99,13 @@ class IntensityFitter : public Fitter {
     data_ = std::make_unique<intensity::Data>(
         intensity::Data{Cells(visited_.view(), runtime),
                         in_all(holes_.count) > 0 ? std::optional(cells(holes_)) : std::nullopt,
+                        skips_zeros_,
+                        heavy_,
+                        batch_,
                         sizes_,
                         {runtime.merged(sizes_[0].sum()), sizes_[1].sum()},
                         runtime.allows_floats(10 * in_all(visited_.view().entries()))});
-    model_ = std::make_unique<intensity::Model>(*data_, noise_, known_, alpha_, runtime);
+    model_ = std::make_unique<intensity::Model>(*data_, noise_, batches_, known_, alpha_, runtime);
     search_ = std::make_unique<intensity::Search>(*model_, options_);
     if (!resumed) begin();
     return *search_;
@@ -82,20 +115,23 @@ class IntensityFitter : public Fitter {
 
   void finish_sums() override {
     if (!options_.variational) return;
+    cone_.run(*model_);
     for (const int axis : {0, 1}) variances_[axis] = intensity::relative_variances(*model_, axis);
   }
 
   Rcpp::List describe_optimum() override {
+    if (!model_->runtime().merges()) model_->runtime().with_threads_ready([&] { finish_sums(); });
     FactorShape kept = shape(1);
     if (options_.variational) kept.covariance = kept.rank;
     const FactorOutput out = allocate_factors(kept);
     intensity::write_optimum(*model_, out.arrays);
     Rcpp::List result = described(out);
+    result["sharpness"] = model_->sharpness();
+    result["batch_factors"] = to_r(model_->batches().factors().view());
+    result["batch_shape"] = model_->batches().shape();
     if (!options_.variational) return result;
-    if (!model_->runtime().merges()) finish_sums();
-    const auto variances = [&](int axis) { return to_r(variances_[axis].view().transposed()); };
-    result["relative_variances"] =
-        Rcpp::List::create(Rcpp::Named("rows") = variances(0), Rcpp::Named("cols") = variances(1));
+    result["relative_variances"] = both_sides(variances_);
+    result["cone"] = cone_.described();
     return result;
   }
 
@@ -147,11 +183,16 @@ class IntensityFitter : public Fitter {
   CellList holes_;
   std::array<Vector, 2> sizes_;
   intensity::Noise noise_;
+  intensity::Batches batches_;
+  bool skips_zeros_;
+  std::vector<Index> heavy_;
+  std::vector<int> batch_;
   double alpha_;
   intensity::Values known_;
   intensity::SearchOptions options_;
   std::vector<GivenPrior> priors_;  // of the rows and then the columns, if they are not learnt
   intensity::Values start_;
+  ConeStage cone_;
   intensity::Values variances_;  // relative ones, at the optimum
   std::unique_ptr<intensity::Data> data_;
   std::unique_ptr<intensity::Model> model_;

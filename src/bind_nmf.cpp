@@ -1,9 +1,11 @@
 #include <numeric>
 
+#include "bind_cone.h"
 #include "bind_factors.h"
 #include "bind_job.h"
 #include "models/nmf/gibbs.h"
 #include "models/nmf/optimiser.h"
+#include "models/nmf/tighten.h"
 
 namespace qb::bind {
 namespace {
@@ -69,7 +71,9 @@ class NmfFitter : public Fitter {
         take_(field<bool>(spec, "variational") ? Take::moments() : Take::mode()),
         ranks_{whole(spec, "ceiling", known_.means.cols()), field<bool>(spec, "fixed_rank")},
         start_(start_factors(spec, source_.dense.rows, source_.dense.cols,
-                             {known_.means.cols() + 1, ranks_.ceiling + 1})) {}
+                             {known_.means.cols() + 1, ranks_.ceiling + 1})),
+        cone_(spec, {source_.dense.rows, source_.dense.cols}),
+        is_read_(has(spec, "cone")) {}
 
   Optimisable& build(const Runtime& runtime, bool resumed) override {
     grid_ = std::make_unique<Grid>(source_.grid(runtime));
@@ -83,6 +87,12 @@ class NmfFitter : public Fitter {
   void set_alpha(double alpha) override { model_->set_alpha(alpha); }
 
   List describe_optimum() override {
+    std::array<Table, 2> relative;
+    if (is_read_)
+      model_->runtime().with_threads_ready([&] {
+        cone_.run(*model_);
+        for (const int axis : {0, 1}) relative[axis] = nmf::relative_variances(*model_, axis);
+      });
     FactorShape kept = shape(1);
     if (take_.is_moments()) kept.covariance = kept.rank;
     const FactorOutput out = allocate_factors(kept);
@@ -90,9 +100,12 @@ class NmfFitter : public Fitter {
     std::vector<Index> order(kept.rank);
     std::iota(order.begin(), order.end(), 0);
     nmf::write(*model_, order, Take::moments(), 0, {out.arrays, scales.begin()});
-    return List::create(Named("posterior") = out.list, Named("scales") = scales,
-                        Named("zeros") = zero_shares(),
-                        Named("noise_shape") = model_->noise().posterior().shape);
+    List result = List::create(Named("posterior") = out.list, Named("scales") = scales,
+                               Named("zeros") = zero_shares(), Named("cone") = cone_.described(),
+                               Named("last_sigma") = model_->noise().sd(),
+                               Named("noise_shape") = model_->noise().posterior().shape);
+    if (is_read_) result["relative_variances"] = both_sides(relative);
+    return result;
   }
 
   Draws prepare_draws(const List& plan, const SampleOptions& options) override {
@@ -124,6 +137,8 @@ class NmfFitter : public Fitter {
   Take take_;
   nmf::RankOptions ranks_;
   std::array<Table, 2> start_;
+  ConeStage cone_;
+  bool is_read_;  // its factors are for a reader, as those of a pilot are not
   std::unique_ptr<Grid> grid_;
   std::unique_ptr<nmf::Model> model_;
   std::unique_ptr<nmf::Optimiser> optimiser_;

@@ -68,6 +68,21 @@ double log_determinant(const Matrix& positive) {
   return positive.ldlt().vectorD().array().log().sum();
 }
 
+// The inverse of the Cholesky factor is built a row at a time, each from the rows before it.
+Vector inverse_diagonal(const Matrix& a) {
+  const Eigen::LLT<Matrix> cholesky(a);
+  Vector diagonal = Vector::Zero(a.rows());
+  if (cholesky.info() != Eigen::Success) return diagonal;
+  const Matrix& factor = cholesky.matrixLLT();
+  Matrix rows = Matrix::Identity(a.rows(), a.rows());
+  for (Index k = 0; k < a.rows(); ++k) {
+    for (Index l = 0; l < k; ++l) rows.col(k).head(l + 1) -= factor(k, l) * rows.col(l).head(l + 1);
+    rows.col(k) /= factor(k, k);
+    diagonal += rows.col(k).cwiseAbs2();
+  }
+  return diagonal;
+}
+
 InverseRoot inverse_root(const Matrix& a) {
   const Eigen::LLT<Matrix> cholesky(a);
   const double log_det = -cholesky.matrixLLT().diagonal().array().log().sum();

@@ -49,6 +49,9 @@ Matrix solve_positive(const Matrix& a, const Matrix& b);
 
 double log_determinant(const Matrix& positive);
 
+// Zeros if the matrix is not positive definite.
+Vector inverse_diagonal(const Matrix& a);
+
 struct InverseRoot {
   Matrix root;             // root root' is the inverse
   double log_determinant;  // of the root

@@ -24,6 +24,7 @@ reference_sweep <- function(fit, y) {
 
 for (family in intensity_families) {
   test_that(paste("the sweeps of", family, "end where a slow reference stands still"), {
+    local_constant("cone_rank", 0)
     y <- count_data(25, 21, 2, size = 10)$y + 0.25
     for (x in list(y, replace(y, seq(1, 525, 11), NA))) {
       control <- sweeps(400, kernels = "double")
@@ -134,7 +135,7 @@ test_that("what counts cannot be is refused", {
     fit_counts(counts$y, "gibbs", family = "itakura_saito"), 'does not take method = "gibbs"'
   )
   withr::local_options(quasibayes.memory_limit = 1e5)
-  expect_error(fit_counts(counts$y, family = "negative_binomial"), "visits every cell")
+  expect_error(fit_counts(counts$y + 1, family = "itakura_saito"), "visits every cell")
 })
 
 for (method in c("vb", "map", "gibbs")) {

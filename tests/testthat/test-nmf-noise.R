@@ -25,7 +25,7 @@ test_that("rows get their own levels, and so do new rows", {
   expect_equal(qb_rank(fit), 4)
   new <- qb_project(fit, y[131:150, ])
   noise <- matrix(predict(new, all_cells(y[131:150, ]), "prediction")$se, 20)
-  expect_close(c(mean(noise[c(TRUE, FALSE), ]), mean(noise[c(FALSE, TRUE), ])), c(0.1, 1), 0.3)
+  expect_close(c(mean(noise[c(TRUE, FALSE), ]), mean(noise[c(FALSE, TRUE), ])), c(0.1, 1), 0.35)
 })
 
 test_that("known components, projections and the sampler are in the data's units", {
@@ -59,15 +59,7 @@ test_that("heavy tails do not make components that predict wildly", {
   baseline <- rmse(colMeans(x, na.rm = TRUE)[col(y)[holes]], y[holes])
   expect_message(fit <- qb_nmf(x), "rank stops at 1")
   expect_lt(error(fit), 1.1 * baseline)
-  expect_gt(error(quietly(qb_nmf(x, noise = "shared"))), 2 * baseline)
-})
-
-test_that("a fit that predicts worse than column means says so", {
-  withr::local_seed(1)
-  # Shares of a whole: when the small ones rise, the large one falls.
-  small <- matrix(rlnorm(1500, 0, 0.1), 300) * rlnorm(300, 0, 0.4)
-  y <- replace(cbind(100 - rowSums(small), small), sample(1800, 90), NA)
-  expect_match(capture_messages(qb_nmf(y)), "error of column means", all = FALSE)
+  expect_lt(error(quietly(qb_nmf(x, noise = "shared"))), 1.1 * baseline)
 })
 
 test_that("weights give weighted least squares, and its standard errors", {

@@ -65,6 +65,7 @@ test_that("draws of the factors have the factors' means and intervals", {
     briefly(qb_nmf(y, "gibbs", control = short_chains())), qb_nmf(y), fit_counts(count_data()$y)
   )
   for (fit in fits) {
+    fit$posterior$cone$other <- NULL
     draws <- posterior::as_draws_rvars(fit, factors = TRUE)
     for (name in c("u", "v")) {
       table <- confint(fit, name, 0.8)

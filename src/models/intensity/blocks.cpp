@@ -12,13 +12,16 @@ struct SumCurvature {
     const SparseView cells = model.data().visited.along(axis);
     const Rows<double> other = model.side(1 - axis).view().mean->rows<double>();
     const double* own = model.side(axis).view().mean->table().row(i);
+    const Scene scene = model.scene({});
     double curvatures[kRun + kDotOverrun];
     for (Index first = cells.start[i]; first < cells.start[i + 1]; first += kRun) {
       const Line run{cells.index + first, std::min<Index>(kRun, cells.start[i + 1] - first)};
       Kernels::dots(run, own, other, curvatures);
       for (Index e = 0; e < run.count; ++e) {
         const double mean = curvatures[e] + Noise::kLeastMean;
-        curvatures[e] = cells.value[first + e] / (model.noise().variance(mean) * mean);
+        curvatures[e] = cells.value[first + e] *
+                        scene.noise.weight(mean * scene.factor(axis, i, run.index[e])) /
+                        (mean * mean);
       }
       for (Index k = 0; k < model.rank(); k += kMaxLanes) {
         Index l = 0;
@@ -122,13 +125,20 @@ double overstatement(const Model& model) {
   return total / 2;
 }
 
+Matrix likelihood_precision(const Model& model, int axis, Index i) {
+  const Table sums = line_curvature(model, axis, i);
+  return Matrix::NullaryExpr(model.rank(), model.rank(), [&](Index k, Index l) {
+    return model.alpha() * sums(std::max(k, l), std::min(k, l));
+  });
+}
+
 Table relative_variances(const Model& model, int axis) {
   Table variances(model.side(axis).size(), model.rank());
   const Index learnt = model.rank() - model.side(axis).known();
   if (learnt == 0) return variances;
   sum_precisions(model, axis, [&](Index i, const Matrix& precision) {
-    const InverseRoot inverse = inverse_root(precision.bottomRightCorner(learnt, learnt));
-    if (inverse.exists()) row_of(variances, i).tail(learnt) = inverse.root.rowwise().squaredNorm();
+    row_of(variances, i).tail(learnt) =
+        inverse_diagonal(precision.bottomRightCorner(learnt, learnt));
     return 0.0;
   });
   return variances;

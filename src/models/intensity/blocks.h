@@ -12,6 +12,9 @@ namespace qb::intensity {
 // ranks that are compared without it come out too low.
 double overstatement(const Model& model);
 
+// Of a line's log likelihood in its entries themselves, over this process's cells.
+Matrix likelihood_precision(const Model& model, int axis, Index i);
+
 // The diagonal of each line's H^-1: the entries' variances over their squared means.
 Table relative_variances(const Model& model, int axis);
 

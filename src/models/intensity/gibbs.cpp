@@ -38,14 +38,16 @@ void Gibbs::draw_side(int axis) {
   const Data& data = start_.data();
   const Index rank = start_.rank();
   if (prior.known() == rank) return;
-  const Pass::Exposure exposure(data, axis, values_[1 - axis], start_.runtime());
+  std::optional<Exposure> exposure;
+  if (start_.noise().is_poisson())
+    exposure.emplace(start_.scene({}), axis, values_[1 - axis], false);
   const Blocks blocks = split_rows(data.visited.along(axis), 200 + 20 * rank, 200 * rank);
   start_.runtime().for_each(blocks, [&](Range lines) {
     for (Index i = lines.begin; i < lines.end; ++i) {
       Stream stream(key_, axis, i);
       Vector counts = Vector::Zero(rank);
       Vector exposures = Vector::Zero(rank);
-      if (start_.noise().is_poisson()) exposure.write(i, exposures.data());
+      if (exposure) exposure->write(i, exposures.data());
       exposures = start_.alpha() * exposures.cwiseMax(0);
       augment(axis, i, stream, counts, exposures);
       for (Index k = prior.known(); k < rank; ++k) {

@@ -17,7 +17,7 @@ double Model::update(int axis) {
   Side& side = sides_[axis];
   const double agreement =
       pass().sum_lines(axis, sides_[1 - axis].view(), false,
-                       [&](const LineSums& sums) { return side.update(sums, alpha_); });
+                       [&](const LineSums& sums) { return side.update(sums, alpha()); });
   side.advance();
   return agreement;
 }
@@ -44,6 +44,7 @@ void Model::rebalance() {
   for (Index k = known(); k < rank(); ++k) factors[k] = sides_[1].total(k);
   sides_[0].rescale(factors);
   sides_[1].rescale(factors.cwiseInverse());
+  if (batches_.any() && known() == 0) sides_[1].rescale_lines(batches_.centre());
 }
 
 double Model::measure() {
@@ -53,15 +54,41 @@ double Model::measure() {
     penalty += side.penalty();
     if (learns_shapes_) side.learn_shapes();
   }
-  const Misfit misfit = pass().misfit(shorter_axis());
+  if (batches_.any()) penalty += batches_.update(pass().batch_sums(), alpha());
+  const Misfit misfit = pass().misfit(0);
   noise_.learn(misfit);
-  return penalty + alpha_ * misfit.loss;
+  return penalty + alpha() * misfit.loss;
 }
 
 double Model::sweep() {
   for (int done = 0; done < kStepsInSweep; ++done) step();
   rebalance();
   return measure();
+}
+
+Pass Model::pass_at_means() const {
+  const auto certain = [&](int axis) {
+    return View{sides_[axis].view().mean, sides_[axis].view().mean};
+  };
+  return Pass(scene({certain(0), certain(1)}));
+}
+
+void Model::turn(const std::array<Matrix, 2>& maps) {
+  for (const int axis : {0, 1}) {
+    sides_[axis].move_to(times(Table(sides_[axis].means()), maps[axis], *runtime_));
+  }
+  Side& rows = sides_[0];
+  for (int done = 0; done < kStepsInSweep; ++done) {
+    rows.look_ahead(static_cast<double>(done) / (done + 3));
+    update(0);
+    rows.look_ahead(0);
+    rows.penalty();
+    if (learns_shapes_) rows.learn_shapes();
+  }
+  for (const int axis : {1, 0}) {
+    update(axis);
+    sides_[axis].look_ahead(0);
+  }
 }
 
 double Model::total_mass() const {
@@ -87,7 +114,9 @@ void Model::leave_mode() {
 }
 
 void Model::archive(Archive& archive) {
-  archive("noise", noise_)("streak", streak_)("learns_shapes", learns_shapes_);
+  archive("noise", noise_)("streak", streak_)("learns_shapes", learns_shapes_)("sharpness",
+                                                                               sharpness_);
+  if (batches_.any()) archive("batches", batches_);
   archive.each("sides", sides_);
   if (sides_[0].rank() != sides_[1].rank()) throw std::invalid_argument("the saved ranks differ");
 }

@@ -78,10 +78,7 @@ Values flat_start(const Model& model, Index rank) {
 // A direction is kept divided by the root of its entry, as the relative change that it makes.
 Splits::Splits(const Model& model) {
   const Index rank = model.rank();
-  const Operand* rows = model.side(0).view().mean;
-  const Operand* cols = model.side(1).view().mean;
-  const Pass pass(model.data(), model.noise(), {View{rows, rows}, View{cols, cols}},
-                  model.runtime());
+  const Pass pass = model.pass_at_means();
   for (const int axis : {0, 1}) directions_[axis] = Table(model.side(axis).size(), rank);
   for (Index j = 0; j < directions_[1].rows(); ++j) {
     row_of(directions_[1], j).setConstant(std::sin(std::pow(static_cast<double>(j), 2) + 1));
@@ -92,7 +89,7 @@ Splits::Splits(const Model& model) {
     const int axis = half % 2;
     const MatrixView means = model.side(1 - axis).means();
     Operand& change = changes[1 - axis];
-    change.reshape(means.rows, rank, model.data().floats);
+    change.reshape(means.rows, model.side(1 - axis).width(), model.data().floats);
     for (Index j = 0; j < means.rows; ++j) {
       for (Index k = 0; k < rank; ++k)
         change.table()(j, k) = means(j, k) * directions_[1 - axis](j, k);
@@ -101,7 +98,7 @@ Splits::Splits(const Model& model) {
     pass.sum_lines(axis, {&change, &change}, true, [&](const LineSums& sums) {
       for (Index i = 0; i < sums.lines.size(); ++i) {
         row_of(directions_[axis], sums.lines.begin + i) =
-            row_of(sums.gains, i) - row_of(sums.costs, i);
+            (row_of(sums.gains, i) - row_of(sums.costs, i)).head(rank);
       }
       return 0.0;
     });

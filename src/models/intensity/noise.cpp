@@ -54,7 +54,7 @@ struct CellLanes {
   }
 
   // It leaves out the terms in the size alone.
-  QB_INLINE void negative_binomial(double size) {
+  QB_INLINE void negative_binomial(double size, bool beyond_zeros) {
     const Vec weight = size / (size + mean);
     const Vec trials = y + size;
     Vec log_odds = mean / size;
@@ -69,14 +69,18 @@ struct CellLanes {
     loss = weight * y * log_gap - y * log_odds - trials * log_weight - log_gamma;
     slope = digamma + log_weight + (mean - y - y * log_gap * (1.0 - weight)) / (size + mean);
     curvature = 0.5 * (mean * weight) * (mean * weight);
+    if (!beyond_zeros) return;
+    loss += size * log_weight;
+    slope -= log_weight + mean / (size + mean);
+    curvature = Vec{};
   }
 };
 
 struct Measure {
   template <Index W>
-  QB_INLINE static Misfit run(const Noise& noise, const CellRun& run) {
+  QB_INLINE static Misfit run(const Noise& noise, const CellRun& run, bool beyond_zeros) {
     using S = Simd<W>;
-    typename S::Vec loss{}, slope{}, curvature{}, lanes{};
+    typename S::Vec loss{}, slope{}, curvature{}, pearson{}, nonzeros{}, lanes{};
     QB_UNROLL for (Index w = 0; w < W; ++w) lanes[w] = static_cast<double>(w);
     for (Index e = 0; e < run.count; e += W) {
       CellLanes<W> x{*S::at(run.values + e), *S::at(run.geometric + e) + Noise::kLeastMean, {}};
@@ -84,14 +88,19 @@ struct Measure {
         x.poisson();
       } else {
         x.mean = *S::at(run.means + e) + Noise::kLeastMean;
-        noise.linear == 0 ? x.exponential() : x.negative_binomial(1 / noise.quadratic);
+        noise.linear == 0 ? x.exponential()
+                          : x.negative_binomial(1 / noise.quadratic, beyond_zeros);
       }
       const auto inside = lanes < static_cast<double>(run.count - e);
       loss += inside ? x.loss : typename S::Vec{};
       slope += inside ? x.slope : typename S::Vec{};
       curvature += inside ? x.curvature : typename S::Vec{};
+      const auto counted = inside & (x.y > 0);
+      pearson +=
+          counted ? (x.y - x.geometric) * (x.y - x.geometric) / x.geometric : typename S::Vec{};
+      nonzeros += counted ? typename S::Vec{} + 1.0 : typename S::Vec{};
     }
-    return {S::sum(&loss), S::sum(&slope), S::sum(&curvature)};
+    return {S::sum(&loss), S::sum(&slope), S::sum(&curvature), S::sum(&pearson), S::sum(&nonzeros)};
   }
 };
 
@@ -101,8 +110,8 @@ void Noise::weigh(const CellRun& run, bool whitened, Isa isa) const {
   dispatch<Weigh>(isa, *this, run, whitened);
 }
 
-Misfit Noise::misfit(const CellRun& run, Isa isa) const {
-  Misfit total = dispatch<Measure>(isa, *this, run);
+Misfit Noise::misfit(const CellRun& run, bool beyond_zeros, Isa isa) const {
+  Misfit total = dispatch<Measure>(isa, *this, run, beyond_zeros);
   if (is_poisson() || linear == 0) return total;
   const double size = 1 / quadratic;
   const auto count = static_cast<double>(run.count);

@@ -29,15 +29,26 @@ struct Narrow {
 
 // One task's lines. Without `sums` it measures the misfit.
 struct Walk {
-  SparseView cells;
+  const Scene* scene;
+  int axis;
   Range lines;
-  View own;
-  View other;
-  View summed;
-  const Noise* noise;
-  Isa isa;
-  bool whitened;
-  LineSums* sums;
+  View summed{};
+  bool whitened = false;
+  LineSums* sums = nullptr;
+  SparseView cells = scene->data.visited.along(axis);
+  View own = scene->sides[axis];
+  View other = scene->sides[1 - axis];
+  const Noise* noise = &scene->noise;
+  Isa isa = scene->runtime.isa();
+
+  // Multiplies a value for each cell of some lines by its batch's factor.
+  void scale(Range run, double* values) const {
+    for (Index i = run.begin; i < run.end && scene->has_batches(); ++i) {
+      for (Index e = cells.start[i]; e < cells.start[i + 1]; ++e) {
+        *values++ *= scene->factor(axis, i, cells.index[e]);
+      }
+    }
+  }
 
   Line line(Index i) const { return {cells.index + cells.start[i], cells.entries_in(i)}; }
 };
@@ -67,13 +78,15 @@ struct WalkLines {
       }
       dots<W>(walk, run, *walk.own.geometric, *walk.other.geometric, cells.geometric);
       if (weighted) dots<W>(walk, run, *walk.own.mean, *walk.other.mean, cells.means);
+      if (weighted) walk.scale(run, cells.means);
       if (!walk.sums) {
-        total += walk.noise->misfit(cells, walk.isa);
+        walk.scale(run, cells.geometric);
+        total += walk.noise->misfit(cells, walk.scene->needs_exposure(), walk.isa);
         continue;
       }
       walk.noise->weigh(cells, walk.whitened, walk.isa);
       add<W>(walk, run, cells.geometric, narrowed.data(), *walk.summed.geometric, walk.sums->gains);
-      if (weighted)
+      if (!walk.scene->needs_exposure())
         add<W>(walk, run, cells.means, narrowed.data(), *walk.summed.mean, walk.sums->costs);
     }
     return total;
@@ -106,6 +119,24 @@ struct WalkLines {
   }
 };
 
+// Where the other side is too large for the cache, a task goes through it a tile at a time. It then
+// needs many lines, for the tile's rows to be read more than once.
+constexpr Index kCachedBytes = Index{16} << 20;
+constexpr Index kTileBytes = Index{1} << 19;
+constexpr Index kLeastTileCells = 48;
+constexpr Index kTiledTasks = 8;
+
+Blocks tiles_of(const Scene& scene, int axis) {
+  const SparseView cells = scene.data.visited.along(axis);
+  const Index bytes = cells.cols * scene.means(0).stride() * (scene.data.floats ? 4 : 8);
+  const Index count = std::clamp<Index>(cells.entries() / cells.rows / kLeastTileCells, 1,
+                                        bytes > kCachedBytes ? bytes / kTileBytes : 1);
+  Blocks tiles;
+  for (Index t = 0; t < count; ++t)
+    tiles.push_back({t * cells.cols / count, (t + 1) * cells.cols / count});
+  return tiles;
+}
+
 // The usual pass under Poisson noise, which reads each row of the other side once.
 template <class Number>
 struct WalkRatios {
@@ -113,11 +144,17 @@ struct WalkRatios {
   QB_INLINE static bool run(const Walk& walk) {
     const Rows<Number> rows = walk.other.geometric->rows<Number>();
     if (rows.stride > LineKernels<W, Number>::kWidestFused) return false;
-    for (Index i = walk.lines.begin; i < walk.lines.end; ++i) {
-      LineKernels<W, Number>::add_ratios(
-          walk.line(i), walk.cells.value + walk.cells.start[i],
-          walk.own.geometric->rows<Number>().row(i), rows, static_cast<Number>(Noise::kLeastMean),
-          walk.sums->gains.stride(), walk.sums->gains.row(i - walk.lines.begin));
+    const SparseView& cells = walk.cells;
+    std::vector<Index> next(cells.start + walk.lines.begin, cells.start + walk.lines.end);
+    for (const Range tile : tiles_of(*walk.scene, walk.axis)) {
+      for (Index i = walk.lines.begin; i < walk.lines.end; ++i) {
+        const Range entries = cells.entries_from(next[i - walk.lines.begin], i, tile.end);
+        next[i - walk.lines.begin] = entries.end;
+        LineKernels<W, Number>::add_ratios(
+            {cells.index + entries.begin, entries.size()}, cells.value + entries.begin,
+            walk.own.geometric->rows<Number>().row(i), rows, static_cast<Number>(Noise::kLeastMean),
+            walk.sums->gains.stride(), walk.sums->gains.row(i - walk.lines.begin));
+      }
     }
     return true;
   }
@@ -145,7 +182,7 @@ struct WalkFull {
 template <class Number>
 std::function<void(const Walk&)> summing(const Walk& like) {
   const bool usual = like.summed.geometric == like.other.geometric;
-  if (usual && !like.noise->is_poisson() &&
+  if (usual && !like.scene->needs_exposure() &&
       like.cells.entries() == like.cells.rows * like.cells.cols) {
     const auto columns = [](const Operand* side) { return Columns<Number>(side->table().view()); };
     return [other = WalkFull<Number>{columns(like.other.geometric), columns(like.other.mean)}](
@@ -176,39 +213,32 @@ void Operand::publish(Range lines, Isa isa) {
   if (float_stride_ > 0) dispatch<Narrow>(isa, table_, lines, floats_.data(), float_stride_);
 }
 
-Pass::Exposure::Exposure(const Data& data, int axis, const Table& table, const Runtime& runtime)
-    : totals_(sum_rows(table, {0, table.rows()})) {
-  if (data.holes) multiply(data.holes->along(axis).pattern(), table, missing_, runtime);
-}
-
-void Pass::Exposure::write(Index line, double* out) const {
-  std::copy_n(totals_.data(), totals_.size(), out);
-  for (Index k = 0; k < missing_.cols(); ++k) out[k] -= missing_(line, k);
-}
-
 Blocks Pass::blocks(int axis) const {
-  const Index width = sides_[0].mean->table().stride();
-  return split_rows(data_.visited.along(axis), (noise_.is_poisson() ? 2 : 6) * (width + 8),
-                    30 * width);
+  const Index width = scene_.means(0).stride();
+  const SparseView cells = scene_.data.visited.along(axis);
+  if (scene_.noise.is_poisson() && tiles_of(scene_, axis).size() > 1) {
+    Blocks tasks;
+    for (Index t = 1, begin = 0; t <= kTiledTasks; ++t) {
+      const Index end = t == kTiledTasks ? cells.rows
+                                         : std::lower_bound(cells.start, cells.start + cells.rows,
+                                                            t * cells.entries() / kTiledTasks) -
+                                               cells.start;
+      if (end > begin) tasks.push_back({std::exchange(begin, end), end});
+    }
+    return tasks;
+  }
+  return split_rows(cells, (scene_.noise.is_poisson() ? 2 : 6) * (width + 8), 30 * width);
 }
 
 double Pass::sum_lines(int axis, const View& summed, bool whitened,
                        const std::function<double(const LineSums&)>& use) const {
   const Index cols = summed.mean->table().cols();
   std::optional<Exposure> exposure;
-  if (noise_.is_poisson()) exposure.emplace(data_, axis, summed.mean->table(), runtime_);
+  if (scene_.needs_exposure()) exposure.emplace(scene_, axis, summed.mean->table(), whitened);
   const auto walk = [&](Range lines, LineSums* sums) {
-    return Walk{data_.visited.along(axis),
-                lines,
-                sides_[axis],
-                sides_[1 - axis],
-                summed,
-                &noise_,
-                runtime_.isa(),
-                whitened,
-                sums};
+    return Walk{&scene_, axis, lines, summed, whitened, sums};
   };
-  const auto fill = (data_.floats ? summing<float> : summing<double>)(walk({}, nullptr));
+  const auto fill = (scene_.data.floats ? summing<float> : summing<double>)(walk({}, nullptr));
   const auto own_sums = [&](Range lines) {
     LineSums sums{lines, Table(lines.size(), cols), Table(lines.size(), cols)};
     fill(walk(lines, &sums));
@@ -217,51 +247,54 @@ double Pass::sum_lines(int axis, const View& summed, bool whitened,
     }
     return sums;
   };
-  if (axis == 0 || !runtime_.merges()) {
-    return runtime_.merged(
-        runtime_.sum(blocks(axis), 0.0, [&](Range lines) { return use(own_sums(lines)); }));
+  if (axis == 0 || !scene_.runtime.merges()) {
+    return scene_.runtime.merged(
+        scene_.runtime.sum(blocks(axis), 0.0, [&](Range lines) { return use(own_sums(lines)); }));
   }
-  const Index count = data_.sizes[axis].size();
+  const Index count = scene_.data.sizes[axis].size();
   Table both(count, 2 * cols);
-  runtime_.for_each(blocks(axis), [&](Range lines) {
+  scene_.runtime.for_each(blocks(axis), [&](Range lines) {
     const LineSums sums = own_sums(lines);
     for (Index i = 0; i < lines.size(); ++i) {
       row_of(both, lines.begin + i) << row_of(sums.gains, i), row_of(sums.costs, i);
     }
   });
-  merge(both, runtime_);
+  merge(both, scene_.runtime);
   // Every process splits the columns alike, to get the same digits.
-  return runtime_.sum(split_evenly(count, 30 * cols), 0.0, [&](Range lines) {
+  return scene_.runtime.sum(split_evenly(count, 30 * cols), 0.0, [&](Range lines) {
     const MatrixView part = both.view().row_range(lines);
     return use({lines, Table(part.col_range({0, cols})), Table(part.col_range({cols, 2 * cols}))});
   });
 }
 
 Misfit Pass::misfit(int axis) const {
-  const Table& own = sides_[axis].mean->table();
-  std::optional<Exposure> exposure;
-  if (noise_.is_poisson()) exposure.emplace(data_, axis, sides_[1 - axis].mean->table(), runtime_);
-  const Misfit sums = runtime_.sum(blocks(axis), Misfit{}, [&](Range lines) {
-    Misfit part = take_walk({data_.visited.along(axis),
-                             lines,
-                             sides_[axis],
-                             sides_[1 - axis],
-                             {},
-                             &noise_,
-                             runtime_.isa(),
-                             false,
-                             nullptr},
-                            data_.floats);
-    std::vector<double> exposed(own.cols());
-    for (Index i = lines.begin; exposure && i < lines.end; ++i) {
-      exposure->write(i, exposed.data());
-      part.loss += dot(own.row(i), exposed.data(), own.cols());
-    }
-    return part;
+  const Misfit zeros = scene_.needs_exposure() ? misfit_of_zeros(scene_) : Misfit{};
+  const Misfit sums = scene_.runtime.sum(blocks(axis), zeros, [&](Range lines) {
+    return take_walk({&scene_, axis, lines}, scene_.data.floats);
   });
-  std::array<double, 3> total{sums.loss, sums.slope, sums.curvature};
-  runtime_.merge({total.data(), 3, false});
-  return {total[0], total[1], total[2]};
+  std::array<double, 5> total{sums.loss, sums.slope, sums.curvature, sums.pearson, sums.nonzeros};
+  scene_.runtime.merge({total.data(), 5, false});
+  return {total[0], total[1], total[2], total[3], total[4]};
+}
+
+std::array<Table, 2> Pass::batch_sums() const {
+  const SparseView cells = scene_.data.visited.along(1);
+  std::array<Table, 2> sums{Table(scene_.batch_factors.rows(), cells.rows),
+                            expected_by_batch(scene_)};
+  scene_.runtime.for_each(blocks(1), [&](Range columns) {
+    for (Index j = columns.begin; j < columns.end; ++j) {
+      for (Index e = cells.start[j]; e < cells.start[j + 1]; ++e) {
+        const Index i = cells.index[e];
+        const double product = scene_.noise.is_poisson()
+                                   ? 0
+                                   : row_of(scene_.means(0), i).dot(row_of(scene_.means(1), j));
+        sums[0](scene_.data.batch[i], j) +=
+            cells.value[e] * scene_.noise.weight(scene_.factor(0, i, j) * product);
+      }
+    }
+  });
+  for (Table& table : sums) merge(table, scene_.runtime);
+  return sums;
 }
 
 }  // namespace qb::intensity

@@ -23,15 +23,39 @@ constexpr double kManyCells = 1e5;
 constexpr double kPatience = 10;
 constexpr double kHastyPatience = 3;
 
+// Components have taken shape when a sweep gains under this many nats for each unknown. Large
+// counts take longer, and splits made before then would only blend them.
+constexpr double kShapedGain = 0.1;
+constexpr int kMostStartSweeps = 30;
+
+// The size at which a Poisson fit goes on as a negative binomial one. It is learnt from there.
+constexpr double kFirstQuadratic = 0.1;
+
+// Counts with under this part of Poisson noise, as averages and simulated means have, are given
+// the precision that they show. A component that Poisson noise would hide is plain in them.
+constexpr double kUnderdispersed = 0.25;
+constexpr double kMostSharpness = 100;
+
 // A component is dead if it holds less than this share of the data, or so few counts for each line.
 constexpr double kDeadShare = 1e-6;
 constexpr double kDeadCounts = 1e-3;
 
 }  // namespace
 
+double Grower::settle(double gain, int fewest) {
+  double objective = std::numeric_limits<double>::infinity();
+  if (!options_.brief) objective = model_.measure();
+  for (int done = 1; done <= kMostStartSweeps; ++done) {
+    const double before = std::exchange(objective, model_.sweep());
+    if (done < fewest) continue;
+    if (options_.brief || std::abs(before - objective) < gain * objective_unit()) break;
+  }
+  return objective;
+}
+
 void Grower::grow() {
   while (model_.rank() < options_.ceiling) {
-    model_.sweep();
+    settle(kShapedGain, 1);
     split({0, std::min(rank(), options_.ceiling - rank())});
   }
 }
@@ -108,12 +132,9 @@ std::vector<Move> Grower::moves() {
 
 std::unique_ptr<Snapshot> Grower::snapshot() { return std::make_unique<SnapshotOf<Model>>(model_); }
 
-void Search::warm_up() {
-  for (int done = 0; done < kWarmSweeps; ++done) model_.sweep();
-}
+void Search::warm_up() { grower_.settle(kShapedGain, kWarmSweeps); }
 
-void Search::start() {
-  if (!options_.fixed) return;
+void Search::grow_to_rank() {
   // Under VB a young component's entries lock at 0, so even VB grows by the mode.
   if (model_.rank() < options_.ceiling) {
     model_.seek_mode(kSearchShape);
@@ -128,10 +149,48 @@ void Search::start() {
   begin_last_fit();
 }
 
+// The negative binomial can settle in a worse optimum than the Poisson fit's, so that is a start.
+// Where zeros are skipped it is the only one, since most weights are near 1.
+void Search::start() {
+  if (!options_.fixed) return;
+  // Under Poisson noise a few large columns that vary within a batch would claim a component first.
+  if (model_.batches().any() && model_.noise().is_poisson()) {
+    model_.set_noise({1, 1, true});
+    grow_to_rank();
+    grower_.settle(options_.settled, 1);
+    return model_.set_noise({1, 0, false});
+  }
+  if (options_.brief || !model_.noise().learnt || model_.known() == options_.ceiling)
+    return grow_to_rank();
+  const Model first = model_;
+  model_.set_noise({1, 0, false});
+  grow_to_rank();
+  grower_.settle(options_.settled, 1);
+  model_.set_noise({1, kFirstQuadratic, true});
+  if (static_cast<Index>(model_.data().heavy.size()) < model_.side(1).size()) return;
+  const double from_poisson = grower_.settle(options_.settled, 1);
+  Model rival = std::exchange(model_, first);
+  grow_to_rank();
+  if (from_poisson < grower_.settle(options_.settled, 1)) model_ = std::move(rival);
+}
+
+bool Search::sharpen() {
+  if (options_.brief || !options_.sharpens || model_.sharpness() > 1) return false;
+  const Misfit misfit = model_.pass_at_means().misfit(0);
+  const double spare = misfit.nonzeros - objective_unit();
+  if (spare < objective_unit() || misfit.pearson > kUnderdispersed * spare) return false;
+  model_.sharpen(std::min(spare / misfit.pearson, kMostSharpness));
+  return true;
+}
+
 bool Search::restructure(double gain, bool ending) {
   if (last_fit_) return false;
   if (ranks_.restructure(gain, ending)) return true;
   if (!ranks_.complete()) return false;
+  if (sharpen()) {
+    ranks_.begin();
+    return true;
+  }
   if (model_.learns_shapes()) {
     last_fit_ = true;
     return false;

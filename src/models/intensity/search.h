@@ -13,6 +13,8 @@ struct SearchOptions {
   bool fixed;        // have exactly that many components
   bool variational;  // or else end at the mode
   double settled;    // the gain for each unknown at which a trial is judged
+  bool brief;        // make the one quick start that the chains of an old checkpoint had
+  bool sharpens;     // may counts with little noise weigh more?
 };
 
 class Grower : public Searchable {
@@ -21,6 +23,9 @@ class Grower : public Searchable {
 
   // Splits the model's components until there are as many as a fixed rank.
   void grow();
+
+  // Sweeps until they gain less than this for each unknown, or a limit. Returns the objective.
+  double settle(double gain, int fewest);
 
   double sweep() override;
   double objective_unit() const override;
@@ -58,6 +63,12 @@ class Search : public Optimisable, public Archivable {
   double sweep() override { return ranks_.sweep(); }
   double objective_unit() const override { return grower_.objective_unit(); }
   Monitored monitored() const override { return grower_.monitored(); }
+
+  // Momentum can carry a sweep uphill, which is no sign that the fit has settled.
+  double gain(double fall) const override {
+    return Optimisable::gain(last_fit_ && !options_.brief ? std::abs(fall) : fall);
+  }
+
   bool restructure(double gain, bool ending) override;
   bool complete() const override { return last_fit_; }
   std::optional<double> cut_short() override { return ranks_.cut_short(); }
@@ -65,6 +76,8 @@ class Search : public Optimisable, public Archivable {
 
  private:
   void warm_up();
+  void grow_to_rank();
+  bool sharpen();
   void begin_last_fit();
 
   Model& model_;

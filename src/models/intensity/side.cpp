@@ -150,6 +150,16 @@ void Side::reset(const Table& values, double shape) {
   look_ahead(0);
 }
 
+void Side::move_to(const Table& means) {
+  for (Index i = 0; i < size(); ++i) {
+    for (Index k = known(); k < rank_; ++k) {
+      now_.shapes(i, k) = std::max(means(i, k) * now_.rates(i, k), prior_shapes_[k]);
+    }
+  }
+  before_ = now_;
+  look_ahead(0);
+}
+
 void Side::keep(const std::vector<Index>& components) {
   rank_ = static_cast<Index>(components.size());
   const Index padded = std::max<Index>((rank_ + kMaxLanes - 1) / kMaxLanes, 1) * kMaxLanes;
@@ -224,6 +234,12 @@ void Side::learn_shapes() {
 void Side::rescale(const Vector& factors) {
   for (Table* rates : {&now_.rates, &before_.rates}) {
     for (Index i = 0; i < size(); ++i) row_of(*rates, i).head(rank_).array() /= factors.array();
+  }
+}
+
+void Side::rescale_lines(const Vector& factors) {
+  for (Table* rates : {&now_.rates, &before_.rates}) {
+    for (Index i = 0; i < size(); ++i) row_of(*rates, i).head(rank_) /= factors[i];
   }
 }
 

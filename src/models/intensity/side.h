@@ -15,6 +15,9 @@ class Side {
   // Starts again from these values, as if they were certain.
   void reset(const Table& values, double shape);
 
+  // Gives the entries these means at their present rates, or else the least that the prior allows.
+  void move_to(const Table& means);
+
   // Keeps only these components, as they are.
   void keep(const std::vector<Index>& components);
 
@@ -39,11 +42,15 @@ class Side {
   // Multiplies each component's entries.
   void rescale(const Vector& factors);
 
+  // The same for each line's.
+  void rescale_lines(const Vector& factors);
+
   void archive(Archive& archive);
 
   Index size() const { return data_->sizes[axis_].size(); }
   double lines() const { return data_->visited.lines(axis_); }  // in all the processes
   Index rank() const { return rank_; }
+  Index width() const { return now_.shapes.cols(); }  // with the padding
   Index known() const { return known_->cols(); }
   View view() const { return {mode_ ? &mean_ : &geometric_, &mean_}; }
   MatrixView means() const { return mean_.table().view().col_range({0, rank_}); }
@@ -68,7 +75,6 @@ class Side {
     }
   };
 
-  Index width() const { return now_.shapes.cols(); }
   Blocks blocks() const { return split_evenly(size(), 60 * width()); }
 
   const Data* data_;

@@ -160,6 +160,13 @@ double least_visible_squares(const Model& model) {
   return std::max(noise, kUnsettledShare * grid.sum_of_squares()) / grid.observed_share();
 }
 
+double unexplained_squares(const Model& model) {
+  const Grid& grid = model.grid();
+  const Svd svd = residual_svd(model, std::min({Index{4}, grid.size(0), grid.size(1)}), 2);
+  const double squares = svd.values[0] * svd.values[0] * model.weight() / grid.observed_share();
+  return std::max(squares - std::pow(noise_edge(grid.size(0), grid.size(1)), 2), 0.0);
+}
+
 void grow(Model& model, Index count) {
   // Spare singular vectors make the sketch of the data a fair one.
   const Index tried = std::min({2 * count, model.grid().size(0), model.grid().size(1)});

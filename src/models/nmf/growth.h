@@ -14,6 +14,10 @@ double noise_edge(Index rows, Index cols);
 // The sum of squares below which a component could be noise, or a fit's own lack of convergence.
 double least_visible_squares(const Model& model);
 
+// The squares along the residuals' leading direction, beyond what noise would put there, in units
+// of the noise's variance.
+double unexplained_squares(const Model& model);
+
 // Adds exactly `count` components.
 void grow(Model& model, Index count);
 

@@ -1,6 +1,7 @@
 #include "models/nmf/model.h"
 
 #include <algorithm>
+#include <limits>
 #include <stdexcept>
 
 #include "models/nmf/shear.h"
@@ -15,6 +16,10 @@ constexpr std::uint64_t kPriorRowBlock = 3;
 // Dense factors have entries near 0 too, where the edge of the orthant cuts off their rotations. To
 // call those zeros would hide how far the factors can turn, and predicts real data worse.
 constexpr double kLeastZeros = 0.5;
+
+// Updates of the loadings alone read no data, and go on until they gain this for each unknown.
+constexpr int kMostSolves = 200;
+constexpr double kSolved = 1e-3;
 
 }  // namespace
 
@@ -172,6 +177,27 @@ void Model::keep_components(const std::vector<Index>& kept, int axis, const Matr
   for (Zeros& zeros : zeros_) zeros.keep(kept);
   sides_[axis].transform(product(mixing, selection), *runtime_);
   sides_[1 - axis].transform(selection, *runtime_);
+}
+
+void Model::turn(const std::array<Matrix, 2>& maps) {
+  for (const int axis : {0, 1}) {
+    Side& side = sides_[axis];
+    side.transform(maps[axis], *runtime_);
+    for (Index i = 0; i < side.size(); ++i)
+      row_of(side.means, i) = row_of(side.means, i).cwiseMax(0);
+    side.summarise(*runtime_);
+  }
+  const Take take = Take::moments();
+  for (Index l = 0; l < rank(); ++l) scales_[l].update(prior_, entries(l), take);
+  accumulate(*grid_, 0, sides_[1], noise_.precision(), statistics_[0], *runtime_);
+  double before = std::numeric_limits<double>::infinity();
+  for (int done = 0; done < kMostSolves; ++done) {
+    update(sides_[0], statistics_[0], how(0, take), *runtime_);
+    const double error = nmf::squared_error(sides_[0], statistics_[0], *runtime_);
+    if (weight() * std::abs(before - error) < kSolved * objective_unit()) break;
+    before = error;
+  }
+  sweep(take);
 }
 
 void Model::guess_noise(double variance) {

@@ -48,6 +48,9 @@ class Model {
   // Keeps the listed components, after the side `axis` has been multiplied by `mixing`.
   void keep_components(const std::vector<Index>& kept, int axis, const Matrix& mixing);
 
+  // Multiplies each side by its map, and solves for the loadings again under VB.
+  void turn(const std::array<Matrix, 2>& maps);
+
   // Lets entries be exactly 0 from now on, if the prior may and enough of them are near it.
   bool allow_zeros();
 
