@@ -50,20 +50,6 @@ report("Catalogues of ranks 4, 8 and 12, five seeds each", lapply(c(Inf, 20), fu
   )
 }))
 
-report("90% intervals on entries that are not near 0", lapply(c("vb", "gibbs"), function(method) {
-  covered <- each_seed(1:4, function() {
-    data <- mutation_catalogue(4, Inf, sample(100, 1))
-    fit <- qb_nmf(data$y, method, family = "poisson", rank = 4)
-    pairs <- max.col(cosines(qb_factors(fit)$v, data$v))
-    vapply(c("u", "v"), function(name) {
-      truth <- data[[name]][, pairs]
-      large <- truth > mean(truth) / 10
-      coverage(confint(fit, name, 0.9)[large, ], truth[large])
-    }, 0)
-  })
-  c(method = method, as.list(rowMeans(covered)))
-}))
-
 families <- c("poisson", "negative_binomial")
 report("Exposures to all 86 signatures", lapply(families, function(family) {
   data <- mutation_catalogue(8, Inf, 1)
