@@ -133,6 +133,30 @@ cpp_best_kernels <- function() {
     .Call(`_quasibayes_cpp_best_kernels`)
 }
 
+cpp_click_basis <- function(graph, plan, control) {
+    .Call(`_quasibayes_cpp_click_basis`, graph, plan, control)
+}
+
+cpp_click_hops <- function(model, lines, cells, depth, control) {
+    .Call(`_quasibayes_cpp_click_hops`, model, lines, cells, depth, control)
+}
+
+cpp_query_factors <- function(queries, vectors, control) {
+    .Call(`_quasibayes_cpp_query_factors`, queries, vectors, control)
+}
+
+cpp_filtered_products <- function(parts, cells, control) {
+    .Call(`_quasibayes_cpp_filtered_products`, parts, cells, control)
+}
+
+cpp_click_lists <- function(posterior, ranking, excluded, places, control) {
+    .Call(`_quasibayes_cpp_click_lists`, posterior, ranking, excluded, places, control)
+}
+
+cpp_shortlist_gains <- function(shortlist, weights, judged, control) {
+    .Call(`_quasibayes_cpp_shortlist_gains`, shortlist, weights, judged, control)
+}
+
 cpp_nmf_job <- function(data, model, control) {
     .Call(`_quasibayes_cpp_nmf_job`, data, model, control)
 }

@@ -115,6 +115,13 @@ plot_chains <- function(fit, variables, ...) {
 plot_path <- function(fit, ...) {
   path <- fit$path %||% abort("This fit's temperature was not chosen along a path.")
   name <- names(path)[1]
+  if (name == "trial") {
+    draw(graphics::plot, list(
+      x = path$trial, y = 1 - path$loss, type = "o", pch = 16, col = accent,
+      xlab = "Settings tried", ylab = "NDCG of held-out clicks"
+    ), ...)
+    return(path)
+  }
   draw(graphics::plot, list(
     x = path[[1]], y = path$loss, log = "x", type = "o", pch = 16, col = accent,
     xlab = paste(name, "(the dashes mark the choice)"),

@@ -23,3 +23,34 @@ merged_clicks <- function(data) {
   }
   data
 }
+
+# Merging keeps only the latest time of each pair, so timed data keep their `events` too.
+with_events <- function(data) {
+  if (any(!is.na(data$time)) && is.null(data$events)) {
+    values <- data$value * (data$weights %||% 1)
+    data$events <- cells_at(c(data[c("index", "time")], list(value = values)), which(values > 0))
+  }
+  data
+}
+
+# Splits the events at the date that leaves a `share` of them after it. The later cells are those of
+# rows that were seen before: the `test` if they are first clicks, and otherwise `again`.
+split_at_date <- function(data, share) {
+  events <- data$events %||% cell_parts(data)
+  date <- stats::quantile(events$time, 1 - share, na.rm = TRUE, names = FALSE, type = 1)
+  late <- which(events$time > date)
+  if (length(late) == 0) {
+    return(NULL)
+  }
+  axes <- lapply(
+    data$axes, function(axis) axis[intersect(c("size", "covariates", "described"), names(axis))]
+  )
+  train <- merged_clicks(with_events(new_cells(cells_at(events, -late), axes, data$source)))
+  later <- cells_at(events, late[events$index[[1]][late] %in% train$axes[[1]]$used])
+  keys <- function(cells) cells$index[[1]] + cells$index[[2]] * as.double(axes[[1]]$size)
+  again <- keys(later) %in% keys(train)
+  list(
+    train = train, test = cells_at(later, !again), again = cells_at(later, again),
+    horizon = max(events$time, na.rm = TRUE) - date
+  )
+}

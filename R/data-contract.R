@@ -33,6 +33,18 @@ check_observations <- function(data) {
   data
 }
 
+# Which cells were observed. Of those on workers a fit has this much, unless they were too many.
+observed_pattern <- function(data) if (on_workers(data)) data$pattern else data["index"]
+
+# As ratings have. Of values on workers only their range is known.
+has_few_values <- function(data) {
+  if (on_workers(data)) {
+    ends <- unlist(data$description[c("lowest", "highest")])
+    return(all(ends %% 0.5 == 0) && diff(ends) <= 25)
+  }
+  length(unique(data$value[evenly(data$count, 2000)])) <= 25
+}
+
 total_weight <- function(data) if (is.null(data$weights)) data$count else sum(data$weights)
 
 data_fingerprint <- function(data) {
@@ -136,8 +148,13 @@ place_count <- function(data) if (is_grid(data)) prod(axis_sizes(data)) else dat
 random_places <- function(data, seed) {
   count <- place_count(data)
   if (count < 20) abort("{.code alpha = \"auto\"} needs at least 20 observed cells.")
-  with_own_seed(seed, sample(count, min(ceiling(count / 10), 1e5)))
+  with_own_seed(own_stream(data, seed), sample(count, min(ceiling(count / 10), 1e5)))
 }
+
+# A grid's places include its holes, which a user may well have drawn with the same seed.
+own_stream <- function(data, seed) if (is_grid(data)) bitwXor(
+  as.integer(seed), 987654321L
+) else seed
 
 # A fold for each of some `places`, at random. A grid's hole costs as much as a stored cell, so a
 # sparse one hides only some of its cells.

@@ -163,10 +163,13 @@ worker_cells <- function(order, crew) {
   samples <- crew$hand("place_shard", function(k) {
     list(
       lines = lapply(axes, function(axis) axis$lines[[k]]), outcomes = data$outcomes,
-      family = order$family, count = if (sampled) sum(counts)
+      family = order$family, count = if (sampled) sum(counts),
+      # Lists leave out what was rated. Two indices take a double.
+      pattern = 8 * sum(counts) <= memory_limit() / 4
     )
   })
-  if (sampled) data$sample <- thinned_cells(joined_cells(samples), sum(counts))
+  if (sampled) data$sample <- thinned_cells(joined_cells(pluck(samples, "sample")), sum(counts))
+  if (!is.null(samples[[1]]$pattern)) data$pattern <- joined_cells(pluck(samples, "pattern"))
   c(data, list(
     count = sum(counts), axes = lapply(axes, `[[`, "axis"),
     shards = lapply(pluck(axes[[1]]$lines, "slots"), function(slots) slots[!is.na(slots)]),
@@ -200,7 +203,8 @@ load_shard <- function(state, order) {
   data[setdiff(names(data), c("index", "value", "template"))]
 }
 
-# Renumbers a worker's rows and columns as the slots of the whole. Returns its share of the sample.
+# Renumbers a worker's rows and columns as the slots of the whole. Returns its share of the
+# `sample`, and its `pattern` of cells.
 place_shard <- function(state, order) {
   data <- state$data
   state$data <- NULL
@@ -211,7 +215,11 @@ place_shard <- function(state, order) {
     list(index = Map(function(lines, positions) lines[[name]][positions], order$lines, data$index))
   }
   state$input <- c(renumbered("slots"), list(value = level_numbers(data$value, order$outcomes)))
-  if (!is.null(order$count)) thinned_cells(c(renumbered("positions"), data["value"]), order$count)
+  cells <- renumbered("positions")
+  list(
+    sample = if (!is.null(order$count)) thinned_cells(c(cells, data["value"]), order$count),
+    pattern = if (order$pattern) cells
+  )
 }
 
 # The `axis` of all the shards, and for each one's `lines` their positions and slots on it.

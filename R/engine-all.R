@@ -13,7 +13,9 @@ factor_rank <- function(fit) length(fit$components$strength)
 choose_engine <- function(verb, modes, family) {
   object <- if (!is.character(family)) check_family(family)
   serves <- function(engine) {
-    engine$verb == verb && engine$takes_tensors == (modes > 2) && is.null(engine$unordered)
+    engine$verb == verb && engine$takes_tensors == (modes > 2) && is.null(
+      engine$unordered %||% engine$variant_of
+    )
   }
   serving <- Filter(serves, lapply(engines, function(describe) describe()))
   for (key in names(serving)) {

@@ -37,7 +37,7 @@ with_attribution <- function(fit, work) {
   mode$factors[, seq_len(nrow(x))] <- by_slot(found$amounts)
   mode$covariance[, seq_len(nrow(x))] <- by_slot(pmax(found$squares - found$amounts^2, 0))
   fit$posterior$modes[[1]] <- replace(mode, "marginal", list(mode$covariance))
-  fit$posterior$attribution <- list(present = by_slot(found$present), prior = found$prior)
+  fit$posterior$attribution <- list(present = by_slot(pmin(found$present, 1)), prior = found$prior)
   if (job$learns_size) {
     fit$posterior$quadratic <- 1 / found$size
     fit$posterior$nuisance$mean <- work$problem$nuisance(1 / found$size)
@@ -60,7 +60,8 @@ attribution_job <- function(fit, x, rows, prior) {
 known_inclusion <- function(fit) {
   present <- fit$posterior$attribution$present %||% abort(
     "This factorisation does not say which components each row has.",
-    "Fit counts by the default method with {.code known = signatures, rank = ncol(signatures)}."
+    "Fit counts by the default method with {.code known = signatures, rank = ncol(signatures)}.",
+    if (!is.null(fit$data$batch)) "It cannot be done with {.arg batch}."
   )
   chances <- matrix(NA_real_, fit$data$axes[[1]]$size, nrow(present))
   chances[fit$data$axes[[1]]$used, ] <- t(present[fit$components$order, , drop = FALSE])

@@ -7,18 +7,21 @@ click_alphas <- 0.56 / click_alpha_step^(0:9)
 # For data too few to hold any out.
 usual_click_alpha <- 0.35
 
-# Up to a fifth of the clicks of each of up to 5,000 rows.
-held_out_clicks <- function(data, seed) {
+# A fifth of the clicks of each of up to 5,000 rows, or else up to five of their `latest`. Rows with
+# two clicks give one only if few have more.
+held_out_clicks <- function(data, seed, latest = FALSE) {
   with_own_seed(seed, {
     slots <- cell_slots(data)$index[[1]]
     counts <- data$axes[[1]]$counts
-    busy <- which(counts >= 3)
+    busy <- which(counts >= if (sum(counts >= 3) < sum(counts == 2) / 10) 2 else 3)
     asked <- replace(
       logical(length(counts)), busy[utils::head(sample.int(length(busy)), 5000)], TRUE
     )
     cells <- which(asked[slots])
-    cells <- cells[order(slots[cells], stats::runif(length(cells)))]
-    cells[sequence(counts[asked]) <= round(counts[slots[cells]] / 5)]
+    keys <- list(slots[cells], if (latest) -data$time[cells], stats::runif(length(cells)))
+    cells <- cells[do.call(order, Filter(Negate(is.null), keys))]
+    held <- bounded(round(counts[slots[cells]] / 5), c(1, if (latest) 5 else Inf))
+    cells[sequence(counts[asked]) <= held]
   })
 }
 

@@ -26,7 +26,7 @@ admit_clicks <- function(request) {
   if (identical(request$settings$rank %||% request$settings$max_rank, 0L)) {
     abort("A fit of clicks does not take a rank of 0.")
   }
-  if (!on_workers(request$data)) request$data <- merged_clicks(request$data)
+  if (!on_workers(request$data)) request$data <- merged_clicks(with_events(request$data))
   if (request$data$count == 0) abort("Every count is 0, so there is no click to fit.")
   request
 }
@@ -65,7 +65,7 @@ click_problem <- function(data, settings, start = NULL, control = NULL) {
     alpha = settings$alpha, ceiling = ceiling, fixed_rank = !is.null(settings$rank),
     units = click_units(sizes)
   ))
-  if (can_start_clicks(start, settings$rank)) {
+  if (can_start_clicks(start, settings$rank, data)) {
     kept <- seq_len(min(ceiling, factor_count(start$posterior)))
     sides <- stats::setNames(earlier_sides(start, data), c("u", "v"))
     part <- function(name) lapply(sides, function(side) t(side[[name]][kept, , drop = FALSE]))
@@ -87,9 +87,12 @@ click_problem <- function(data, settings, start = NULL, control = NULL) {
   )
 }
 
-# A fit of clicks never adds a component.
-can_start_clicks <- function(start, rank) {
-  if (is.null(start)) {
+# By a fifth, after which it may need more components than it has.
+has_outgrown <- function(start, data) data$count > 1.2 * start$nobs
+
+# The sweeps never add a component.
+can_start_clicks <- function(start, rank, data) {
+  if (is.null(start) || has_neighbours(start$posterior) || has_outgrown(start, data)) {
     return(FALSE)
   }
   count <- factor_count(start$posterior)

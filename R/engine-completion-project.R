@@ -19,6 +19,16 @@ project_completion <- function(fit, newdata, method, about, control, call) {
     data$axes[[1]], row_covariates, data$columns[1], "row_covariates", parent_axis$coding
   )
   if (rows$size == 0) abort("{.arg newdata} has no rows, and no covariates describe a new one.")
+  data$description <- fit$data$description
+  fit$call <- call
+  (if (has_neighbours(fit$posterior)) projected_neighbours else with_projected_rows)(
+    fit, data, control
+  )
+}
+
+with_projected_rows <- function(fit, data, control) {
+  engine <- engine_of(fit)
+  rows <- data$axes[[1]]
   posterior <- fit$posterior
   check_slot_memory(posterior$modes[[1]], length(union(rows$used, rows$described)))
   parent_rows <- select_slots(posterior$modes[[1]], ncol(posterior$modes[[1]]$factors))
@@ -41,9 +51,8 @@ project_completion <- function(fit, newdata, method, about, control, call) {
   if (!is.null(side$unseen)) side$unseen[] <- 0
   posterior$modes[[1]] <- Map(cbind, side, parent_rows)
   fit$components$factors$u <- component_loadings(fit, posterior$modes[[1]], 2)
-  data$description <- fit$data$description
   if (!isTRUE(engine$merges_repeats)) data$parent <- parent_pattern(fit$data)
-  fit[c("call", "data", "nobs", "posterior")] <- list(call, data, data$count, posterior)
+  fit[c("data", "nobs", "posterior")] <- list(data, data$count, posterior)
   with_parent_groups(fit, posterior)
 }
 
@@ -220,5 +229,7 @@ parent_pattern <- function(data) {
   if (!is.null(data$ignored)) {
     return(data$parent)
   }
-  if (!on_workers(data)) c(data["index"], rows = data$axes[[1]]$size)
+  if (!is.null(observed_pattern(data))) {
+    c(observed_pattern(data), rows = data$axes[[1]]$size, few_values = has_few_values(data))
+  }
 }

@@ -8,7 +8,7 @@ check_start <- function(start, settings, engine) {
   if (!inherits(start, factor_classes) || engine_of(start)$verb != "qb_complete") {
     refuse_argument(start, "start", "a fit made by qb_complete()")
   }
-  if ((engine_of(start)$unordered %||% start$engine) != engine) {
+  if ((engine_of(start)$unordered %||% engine_of(start)$variant_of %||% start$engine) != engine) {
     abort("{.arg start} is of another kind. {engine_of(start)$subject} cannot start this fit.")
   }
   for (name in c("offsets", "scale")) {

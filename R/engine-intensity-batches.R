@@ -4,8 +4,38 @@
 # each slot's `batch`, and the columns' has the `batch_factors`, whose last row, of ones, is for an
 # unseen row.
 
-# `batch` as a user gives it, for so many rows.
-batch_factor <- function(batch, rows) {
+# A long table's `batch` is a column, or its name. Each row of the matrix takes its own, by name.
+long_batch <- function(batch, table, held) {
+  if (is.null(batch) || is.null(held$axes)) {
+    return(batch)
+  }
+  if (is.character(batch) && length(batch) == 1 && batch %in% names(table)) batch <- table[[batch]]
+  if (length(batch) != nrow(table)) {
+    if (length(batch) == 1 || !is.null(names(batch))) {
+      return(batch)
+    }
+    abort("With a formula, {.arg batch} needs a label for each line of the table, or names.")
+  }
+  pairs <- unique(
+    stats::na.omit(
+      data.frame(
+        id = id_labels(table[[held$columns[1]]], held$columns[1]), place = match(batch, batch)
+      )
+    )
+  )
+  twice <- pairs$id[duplicated(pairs$id)]
+  if (length(twice) > 0) abort("{.field {held$columns[1]}} {.val {twice[1]}} is in two batches.")
+  stats::setNames(batch[pairs$place], pairs$id)
+}
+
+# `batch` as a user gives it, for the rows of an `axis`.
+batch_factor <- function(batch, axis) {
+  rows <- axis$size
+  if (any(names(batch) %in% axis$labels) && !identical(names(batch), axis$labels)) {
+    lacking <- setdiff(axis$labels, names(batch))
+    if (length(lacking) > 0) abort("{.arg batch} has names, but not the row {.val {lacking[1]}}.")
+    batch <- batch[axis$labels]
+  }
   if (is.null(batch)) {
     return(NULL)
   }
@@ -21,7 +51,7 @@ batch_factor <- function(batch, rows) {
 }
 
 with_batch <- function(data, batch) {
-  data$batch <- batch_factor(batch, data$axes[[1]]$size)
+  data$batch <- batch_factor(batch, data$axes[[1]])
   if (nlevels(data$batch) > max(1, data$axes[[1]]$size / 2)) {
     abort(
       "{.arg batch} has {nlevels(data$batch)} labels for {data$axes[[1]]$size} rows.",
@@ -58,7 +88,7 @@ batch_factors <- function(fit) {
 }
 
 # The new rows' `batch`, with the fit's own batches as its first levels.
-joined_batch <- function(fit, batch, rows) {
+joined_batch <- function(fit, batch, axis) {
   known <- levels(fit$data$batch)
   if (is.null(known) && !is.null(batch)) {
     abort("The fit was made without {.arg batch}. Leave it out.")
@@ -69,7 +99,7 @@ joined_batch <- function(fit, batch, rows) {
       "Give one of {listed(known)}, or a new label, whose factors are then learnt."
     )
   }
-  batch <- batch_factor(if (length(batch) == 1) rep(batch, rows) else batch, rows)
+  batch <- batch_factor(if (length(batch) == 1) rep(unname(batch), axis$size) else batch, axis)
   if (!is.null(batch)) factor(as.character(batch), union(known, levels(batch)))
 }
 

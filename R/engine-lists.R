@@ -48,9 +48,15 @@ list_scores <- function(columns, request) {
   )
 }
 
-# A posterior that scores every row's columns by their observations.
-popularity <- function(data) {
+# A posterior that scores every row's columns by their observations, or by those of the last `span`.
+popularity <- function(data, span = NULL) {
   counts <- lapply(data$axes, function(axis) t(c(axis$counts, 0)))
+  if (!is.null(span)) {
+    events <- data$events %||% data
+    recent <- which(events$time > max(events$time, na.rm = TRUE) - span)
+    slots <- axis_slots(data$axes[[2]], events$index[[2]][recent])
+    counts[[2]] <- tabulate(slots, length(counts[[2]])) + counts[[2]] / (1 + max(counts[[2]]))
+  }
   modes <- list(list(factors = counts[[1]]^0), list(factors = counts[[2]]))
   list(modes = modes, draws = 1L, centre = 0, scale = 1)
 }

@@ -7,8 +7,10 @@ project_nmf <- function(fit, newdata, method, about, control, call) {
   method <- check_choice(method, "method", c("vb", "gibbs", "map"))
   asked <- c(gibbs = method == "gibbs", lengths(about[c("weights", "batch")]) > 0)
   check_requests(asked, engine_of(fit), fit$settings$family)
-  data <- new_grid_rows(fit, newdata, about$weights, control)
-  data$batch <- joined_batch(fit, about$batch, data$axes[[1]]$size)
+  if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+  held <- held_rows(newdata, fit)
+  data <- new_grid_rows(fit, held, about$weights, control)
+  data$batch <- joined_batch(fit, long_batch(about$batch, newdata, held), data$axes[[1]])
   check_batch_method(method, data$batch)
   columns <- data$axes[[2]]
   if (!is.null(columns$constant)) {
@@ -35,10 +37,8 @@ project_nmf <- function(fit, newdata, method, about, control, call) {
   with_whole_grid(with_parent_groups(projected, fit$posterior))
 }
 
-new_grid_rows <- function(fit, newdata, weights, control) {
-  if (is.numeric(newdata) && is.null(dim(newdata))) newdata <- t(newdata)
+new_grid_rows <- function(fit, held, weights, control) {
   columns <- fit$data$axes[[2]]
-  held <- held_rows(newdata, fit)
   weighted <- weighted_matrix(held$x, weights, "newdata", columns$labels)
   x <- grid_matrix(weighted$x, "newdata", columns$labels)
   if (holds_counts(fit$settings) || !is.null(held$axes)) x <- with_absent_zeros(x, columns$labels)

@@ -34,16 +34,20 @@ with_robust_noise <- function(request, control) {
 
 robust_settings <- function(request, control) {
   data <- request$data
-  alpha <- request$settings$alpha
-  if (identical(alpha, "auto")) request$settings$alpha <- 1
-  if (!is.null(data$precisions)) request$settings$noise <- request$settings$noise %||% "shared"
+  given <- request$settings
+  if (identical(given$alpha, "auto")) request$settings$alpha <- 1
+  if (length(c(data$precisions, given$sigma)) > 0) {
+    request$settings$noise <- request$settings$noise %||% "shared"
+  }
   request$settings$robustness <- first_robustness(data)
   for (round in seq_len(most_reweightings)) {
+    is_cold <- round < cold_rounds
+    # Against a small, given noise, outliers that still have some weight would pay for components.
+    request$settings["sigma"] <- list(if (!is_cold) given$sigma)
     if (round %in% c(1, cold_rounds)) request <- with_noise_levels(request, control)
     pilot <- robust_pilot(
       gaussian_problem(data, "vb", request$settings, request$known, control), data, control
     )
-    is_cold <- round < cold_rounds
     freedom <- if (is_cold) cold_freedom else likeliest_freedom(
       pilot$squares, request$settings$sigma
     )
@@ -54,7 +58,7 @@ robust_settings <- function(request, control) {
     request$settings$first_factors <- if (!is_cold) pilot$factors
     if (!is_cold && mean(abs(request$settings$robustness - last)) < settled_weights) break
   }
-  replace(request$settings, "alpha", alpha)
+  replace(request$settings, "alpha", given$alpha)
 }
 
 # Cells far above most of their column start with little weight, so that none can claim a component.
@@ -74,7 +78,7 @@ robust_pilot <- function(problem, data, control) {
     )
   }
   means <- part("factors")
-  kept <- seq_len(ncol(means[[1]])) <= ncol(problem$model$known$means) | !is_one_cell(means)
+  kept <- seq_len(ncol(means[[1]])) <= ncol(problem$model$known$means) | !is_few_cells(means)
   means <- lapply(means, function(side) side[, kept, drop = FALSE])
   variances <- lapply(part("covariance"), function(side) side[, kept, drop = FALSE])
   inner <- whitened(data, problem$whitening, control)
@@ -90,10 +94,10 @@ robust_pilot <- function(problem, data, control) {
   )
 }
 
-# A component that lies mostly in one cell is that cell's error.
-is_one_cell <- function(factors) {
-  peaks <- lapply(factors, function(side) shares_of(matrixStats::colMaxs(side^2), colSums(side^2)))
-  peaks[[1]] * peaks[[2]] > 0.5
+# A component that lies in so few cells is those cells' error.
+is_few_cells <- function(factors) {
+  spreads <- lapply(factors, function(side) shares_of(colSums(side^2)^2, colSums(side^4)))
+  spreads[[1]] * spreads[[2]] < 6
 }
 
 # A scale that is not given is fitted with it, or else the two would creep towards their place.

@@ -27,7 +27,7 @@ complete_cells <- function(given, read) {
   if (cools) settings$alpha <- "auto"
   complete_varying(data, settings, engine, function(data) {
     request[c("data", "settings")] <- list(data, with_mode_settings(settings, data, given))
-    request <- with_found_scale(request, given, control)
+    request <- with_found_scale(with_click_engine(request, control), given, control)
     fit_factors(with_found_order(request, given, control), control)
   })
 }

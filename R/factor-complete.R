@@ -69,17 +69,8 @@
 #' number, and refuse anything else.
 #'
 #' @section Clicks:
-#' Give a formula with no value, `~ user + item`, or counts with `family = "implicit"`. A cell that
-#' was clicked is fitted to 1, and every other cell to 0, at a cost that is linear in the clicks.
-#' Repeats, counts and weights add confidence, by the logarithm of their total. Unless it is given,
-#' `alpha` is chosen by how well held-out clicks are ranked, or taken from a `start` that chose its
-#' own. The fit uses at most 128 components unless `max_rank` allows more; their number follows
-#' `alpha`, and is no finding about the data.
-#'
-#' A cell's score ranks the columns within a row. It is not a probability, and may fall outside 0
-#' to 1. Its credible interval shows which scores rest on few clicks; it is not calibrated against
-#' anything that can be observed. Clicks are fitted by `"vb"`, in one process, with no offsets.
-#' Covariates serve the IDs that have no clicks, and `time` serves only [qb_validate()].
+#' Give a formula with no value, `~ user + item`, or counts with `family = "implicit"`, and then
+#' call [qb_recommend()]. [qb_clicks] describes the model.
 #'
 #' @section Input:
 #' * IDs may be text, factors or numbers, and are matched by label. A number also matches the text
@@ -146,7 +137,7 @@
 #'   observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
 #'   in, since people rate in sittings. Predictions use it if `newdata` has the same column. It is
 #'   no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
-#'   cluster.
+#'   cluster. For [clicks][qb_clicks] it makes lists follow what is recent.
 #' @param ordered The names or numbers of up to two modes whose order matters, such as `"year"` or
 #'   `"rows"`. `NULL` finds them, and `FALSE` takes none. See [qb_order].
 #' @param covariates A formula of facts about each observation, such as `~ price + offer`, or

@@ -1,21 +1,38 @@
 # Ranking by the chance of being both chosen and liked.
 
+# People choose what to rate, and rate few of the columns.
+is_catalogue <- function(fit) {
+  data <- fit$data
+  sizes <- c(data$parent$rows %||% used_sizes(data)[1], used_sizes(data)[2])
+  pattern <- parent_pattern(data)
+  all(
+    !isTRUE(engine_of(fit)$merges_repeats), !is.null(pattern), !fit$settings$scale,
+    !has_order(fit$posterior),
+    cell_count(pattern) < prod(sizes) / 2, data$parent$few_values %||% has_few_values(data)
+  )
+}
+
 likely_columns <- function(fit, request, n, liked, chosen) {
   if (isTRUE(engine_of(fit)$merges_repeats)) {
     return(best_columns(fit, request, n, "mean"))
   }
   liked <- liked_value(fit, liked)
-  chosen <- chosen %||% chosen_fit(fit)
-  if (!inherits(chosen, "qb_clicks")) { # family: the argument's type
-    refuse_argument(chosen, "chosen", "a fit of clicks, as from qb_complete(~ user + item, data)")
-  }
-  control <- present_control(fit)
-  choices <- choices_of(check_observations(fit$data), request, check_fit(chosen), control)
-  search <- column_search(choices$posterior, choices$request, "mean", NA, control)
+  choices <- choices_of(fit, request$slots, chosen)
+  asked <- replace(request, c("slots", "repeats"), list(choices$slots, FALSE))
+  search <- column_search(choices$posterior, asked, "mean", NA, present_control(fit))
   rescore <- function(slots, scores) pmax(scores, 0) * chance_at_least(fit, slots, liked)
   # A chance is at most 1, so no column beats its own score of being chosen.
   settled <- function(shortlist, places, least) shortlist$scores[nrow(shortlist$scores), ] <= least
   reranked_columns(request$slots, n, search, rescore, settled)
+}
+
+likely_scores <- function(fit, slots, liked, chosen) {
+  if (isTRUE(engine_of(fit)$merges_repeats)) {
+    return(response_means(fit, slots))
+  }
+  choices <- choices_of(fit, slots, chosen)
+  pmax(cell_means(choices$posterior, choices$slots, present_control(fit)), 0) *
+    chance_at_least(fit, slots, liked_value(fit, liked))
 }
 
 liked_value <- function(fit, liked) {
@@ -26,49 +43,76 @@ liked_value <- function(fit, liked) {
   fit$data$description$mean
 }
 
+# The last such fit, with the fingerprint of what it was made from.
+last_choices <- new.env()
+
 chosen_fit <- function(fit) {
   pattern <- parent_pattern(fit$data) %||% abort(
     "This fit does not hold the cells that it was trained on. Give a fit of them as {.arg chosen}."
   )
   columns <- fit$data$axes[[2]]
-  data <- new_cells(
-    c(pattern["index"], list(value = rep(1, length(pattern$index[[1]])))),
-    list(list(size = pattern$rows), list(size = columns$size, labels = columns$labels)), "sparse"
-  )
-  request <- choose_engine("qb_complete", 2, "implicit")
+  columns <- columns[intersect(c("size", "labels", "covariates", "described"), names(columns))]
+  key <- digest::digest(list(pattern, columns, fit$seed), "spookyhash")
+  if (!identical(last_choices$key, key)) {
+    last_choices$fit <- fitted_choices(fit, pattern, columns)
+    last_choices$key <- key
+  }
+  last_choices$fit
+}
+
+fitted_choices <- function(fit, pattern, columns) {
+  cells <- c(pattern["index"], list(value = rep(1, cell_count(pattern))))
+  data <- new_cells(cells, list(list(size = pattern$rows), columns), "sparse")
+  request <- replace(choose_engine("qb_complete", 2, "implicit"), "engine", "neighbours")
   given <- list(offsets = FALSE, prior = qb_prior_lowrank())
   settings <- completion_settings(given, request$family, engine_of(request))
-  request <- c(request, list(
-    data = data, method = "vb", settings = with_mode_settings(settings, data, given),
-    call = fit$call
-  ))
+  request <- c(
+    request, list(data = data, method = "vb", settings = with_mode_settings(settings, data, given))
+  )
   suppressMessages(fit_factors(request, inner_control(present_control(fit), seed = fit$seed)))
 }
 
-# The request's rows, projected on the fit of clicks by the cells that they observed.
-choices_of <- function(data, request, chosen, control) {
+# The rows among some `slots` of a fit, projected on a fit of clicks by the cells that they
+# observed. Returns its `posterior`, and the `slots` in that.
+choices_of <- function(fit, slots, chosen) {
+  if (!is.null(chosen) && !inherits(chosen, "qb_clicks")) { # family: the argument's type
+    refuse_argument(chosen, "chosen", "a fit of clicks, as from qb_complete(~ user + item, data)")
+  }
+  chosen <- check_fit(chosen %||% chosen_fit(fit))
+  data <- fit$data
   columns <- chosen$data$axes[[2]]
-  prior_slot <- length(columns$used) + 1L
   same <- identical(columns[c("labels", "used")], data$axes[[2]][c("labels", "used")])
-  map <- if (same) seq_along(columns$used) else earlier_slots(columns, data$axes[[2]], "chosen")
-  map <- c(map, prior_slot)
-  slots <- cell_slots(data)
+  map <- c(
+    if (same) seq_along(columns$used) else earlier_slots(columns, data$axes[[2]], "chosen"),
+    length(columns$used) + 1L
+  )
+  observed <- cell_slots(data, observed_pattern(data) %||% check_observations(data))$index
   lines <- length(data$axes[[1]]$used) + 1L
-  asked <- which(replace(logical(lines), request$slots$index[[1]], TRUE)[slots$index[[1]]])
-  asked <- asked[map[slots$index[[2]][asked]] < prior_slot]
+  asked <- which(
+    replace(
+      logical(lines), slots$index[[1]], TRUE
+    )[observed[[1]]] & map[observed[[2]]] <= length(columns$used)
+  )
+  usual <- chosen$posterior$neighbours$usual %||% chosen$posterior$new_rows$usual
   clicks <- merged_clicks(list(
-    index = list(slots$index[[1]][asked], columns$used[map[slots$index[[2]][asked]]]),
-    value = rep(chosen$posterior$new_rows$usual, length(asked)),
-    axes = list(list(size = lines), columns), ignored = list()
+    index = list(observed[[1]][asked], columns$used[map[observed[[2]][asked]]]),
+    value = rep(usual, length(asked)), axes = list(list(size = lines), columns), ignored = list()
   ))
+  list(
+    posterior = clicked_posterior(chosen, clicks, present_control(fit)),
+    slots = cells_of(axis_slots(clicks$axes[[1]], slots$index[[1]]), map[slots$index[[2]]])
+  )
+}
+
+clicked_posterior <- function(chosen, clicks, control) {
   posterior <- chosen$posterior
+  if (has_neighbours(posterior)) {
+    return(with_new_queries(chosen, clicks, control)$posterior)
+  }
   rows <- select_slots(posterior$modes[[1]], ncol(posterior$modes[[1]]$factors))
   if (clicks$count > 0) {
     rows$factors <- cbind(projected_clicks(chosen, clicks, control)$rows$factors, rows$factors)
   }
-  posterior$modes[[1]] <- rows["factors"]
-  request$slots <- cells_of(
-    axis_slots(clicks$axes[[1]], request$slots$index[[1]]), map[request$slots$index[[2]]]
-  )
-  list(posterior = posterior, request = request)
+  posterior$modes <- list(rows["factors"], posterior$modes[[2]][c("factors", "scales")])
+  posterior
 }

@@ -1,10 +1,9 @@
 #' Recommend the best columns for each row
 #'
 #' Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
-#' best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
-#' give `by = "likely"`. `vignette("recommending")` is a guide. It never forms the whole matrix,
-#' and skips columns that cannot make a list, so the lists are exact. Of two equal scores, the
-#' earlier column's comes first.
+#' best items among those that they have not had. `vignette("recommending")` is a guide. It never
+#' forms the whole matrix, yet the lists are exact. Of two equal scores, the earlier column's comes
+#' first.
 #'
 #' @param fit A fit made by [qb_complete()], or by [qb_project()] from one.
 #' @param rows A vector of the rows' IDs, or `NULL` for all. As in [predict.qb_lowrank()], numbers
@@ -13,8 +12,11 @@
 #' @param exclude What to leave out besides the observed cells: a vector of columns' IDs, a data
 #'   frame of cells as `predict()` takes it, or `NULL`.
 #' @param ... Must be empty: later arguments are given by name.
-#' @param candidates A vector of the columns' IDs to choose among, or `NULL` for all.
-#' @param by A string: what to rank by.
+#' @param candidates A vector of the columns' IDs to choose among, or `NULL` for all. Or a data
+#'   frame of cells, as `predict()` takes it, to re-rank each row's own.
+#' @param by A string: what to rank by. `NULL` takes `"likely"` over a whole catalogue of ratings,
+#'   and otherwise `"mean"`. Ratings are data with at most 25 different values, in under half the
+#'   cells.
 #'   * `"mean"`, the value that [predict()][predict.qb_lowrank] gives. This is right when the row
 #'     will meet the column anyway, as with a shortlist of `candidates`, and for clicks. Over a
 #'     whole catalogue it favours rare columns that a few people loved.
@@ -33,8 +35,10 @@
 #'   `NULL` takes the mean of the observed values. Unless the family has levels, put it between two
 #'   ratings: 3.5 for four stars or more.
 #' @param chosen For `"likely"`, a fit of clicks to the same table, such as
-#'   `qb_complete(~ user + item, ratings)`. `NULL` fits one in each call, so give it if you make
-#'   many.
+#'   `qb_complete(~ user + item, ratings)`. `NULL` fits one, with the fit's covariates, and keeps it
+#'   in memory for later calls on the same data.
+#' @param seen `TRUE` or `FALSE`: rank the columns that a row has had too? For clicks with `time`,
+#'   their score then also grows with how often the row had them, if that predicts repeats.
 #' @return A data frame with the row's and the column's IDs, the `rank` from 1, the `score` that was
 #'   ranked, and the cell's credible interval: `fit`, `se`, `lwr` and `upr`.
 #' @seealso [qb_similar()], and [qb_validate()] to compare the lists with the most popular columns.
@@ -45,57 +49,93 @@
 #' qb_recommend(fit, rows = 18, n = 2, exclude = c(20, 21), by = "lower")
 #' @export
 qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidates = NULL,
-                         by = c("mean", "lower", "upper", "draw", "likely"), level = 0.8,
-                         liked = NULL, chosen = NULL) {
+                         by = NULL, level = 0.8, liked = NULL, chosen = NULL, seen = FALSE) {
   check_no_dots(...)
   fit <- check_able(fit, "recommend", "qb_recommend()")
-  data <- fit$data
-  by <- check_choice(by, "by")
-  if (by != "likely" && !(is.null(liked) && is.null(chosen))) {
+  how <- list(
+    by = ranked_by(fit, by, candidates, length(c(liked, chosen)) > 0),
+    level = check_probability(level, "level"),
+    liked = liked, chosen = chosen, n = check_count(n, "n"), seen = check_flag(seen, "seen")
+  )
+  check_memory(
+    10 * sum(axis_sizes(fit$data)), "Indexing the rows and columns", "Drop the empty ones"
+  )
+  find <- if (length(dim(candidates)) == 2) reranked_pairs else searched_lists
+  found <- find(fit, rows, candidates, exclude, how)
+  warn_unlinked(fit$data, found$slots)
+  intervals <- if (is.null(found$means)) {
+    response_intervals(fit, found$slots, "credible", how$level)
+  } else {
+    # A second walk through the clicks would double the time.
+    spreads <- score_spreads(fit$posterior$neighbours, found$slots, found$means)
+    normal_interval(found$means, spreads, how$level)
+  }
+  table <- list2DF(c(found$ids, found[c("rank", "score")], intervals))
+  stats::setNames(table, make.unique(c(mode_names(fit$data), names(table)[-(1:2)])))
+}
+
+ranked_by <- function(fit, by, candidates, says_likely) {
+  if (is.null(by)) {
+    return(if (says_likely || is.null(candidates) && is_catalogue(fit)) "likely" else "mean")
+  }
+  by <- check_choice(by, "by", c("mean", "lower", "upper", "draw", "likely"))
+  if (by != "likely" && says_likely) {
     abort("{.arg liked} and {.arg chosen} go with {.code by = \"likely\"}.")
   }
-  level <- check_probability(level, "level")
-  check_memory(10 * sum(axis_sizes(data)), "Indexing the rows and columns", "Drop the empty ones")
-  rows <- asked_lines(data, 1, rows, "rows")
-  cols <- asked_lines(data, 2, candidates, "candidates")
-  cells <- joined_cells(list(
-    excluded_cells(data, exclude, list(rows, cols)), ignored_cells(data, list(rows, cols))
-  ))
-  if (!is.null(exclude) && length(dim(exclude)) != 2) {
-    unwanted <- line_labels(asked_lines(data, 2, exclude, "exclude"))
-    cols <- lapply(cols, `[`, !line_labels(cols) %in% unwanted)
-  }
-  n <- min(check_count(n, "n"), length(cols$positions))
+  by
+}
+
+# The `ids`, `slots`, `rank` and `score` of each listed cell, and perhaps its `means`.
+searched_lists <- function(fit, rows, candidates, exclude, how) {
+  data <- fit$data
+  lines <- list(asked_lines(data, 1, rows, "rows"), asked_lines(data, 2, candidates, "candidates"))
+  cells <- unwanted_cells(data, exclude, lines, how$seen)
+  lines[[2]] <- lapply(lines[[2]], `[`, !is_unwanted(data, lines[[2]], exclude))
+  n <- min(how$n, length(lines[[2]]$positions))
   if (n == 0) abort("No column is left to recommend.")
   check_memory(
-    16 * as.double(n) * length(rows$positions), "The recommendations", "Ask for fewer rows"
+    16 * as.double(n) * length(lines[[1]]$positions), "The recommendations", "Ask for fewer rows"
   )
-  slots <- cell_slots(data, cells_of(rows$positions, cols$positions))
+  slots <- cell_slots(data, list(index = pluck(lines, "positions")))
   places <- Map(function(axis, lines) {
     size <- max(axis$size, lines$keys, cells$index[[1]], cells$index[[2]])
     replace(integer(size), lines$keys, seq_along(lines$keys))
-  }, data$axes, list(rows, cols))
-  request <- list(slots = slots, excluded = list(seen_cells(data), cells), places = places)
-  best <- best_columns(fit, request, n, by, level, liked, chosen)
+  }, data$axes, lines)
+  request <- list(
+    slots = slots, excluded = list(seen_cells(data, how$seen), cells), places = places,
+    repeats = how$seen
+  )
+  best <- best_columns(fit, request, n, how$by, how$level, how$liked, how$chosen)
   found <- which(best$columns > 0)
-  row <- (found - 1L) %/% n + 1L
-  col <- best$columns[found]
-  slots <- cells_of(slots$index[[1]][row], slots$index[[2]][col])
-  warn_unlinked(data, slots)
-  intervals <- response_intervals(fit, slots, "credible", level)
-  table <- list2DF(c(
-    list(rows$ids[row], cols$ids[col], rank = (found - 1L) %% n + 1L, score = best$scores[found]),
-    intervals
-  ))
-  stats::setNames(table, make.unique(c(mode_names(data), names(table)[-(1:2)])))
+  at <- list((found - 1L) %/% n + 1L, best$columns[found])
+  list(
+    ids = Map(`[`, pluck(lines, "ids"), at), slots = list(index = Map(`[`, slots$index, at)),
+    rank = (found - 1L) %% n + 1L, score = best$scores[found],
+    means = if (!how$seen) best$means[found]
+  )
 }
 
-seen_cells <- function(data) {
-  if (!on_workers(data)) {
-    return(data["index"])
+# By the `keys` of the lines asked for: what `exclude` lists, and what a projection could not use.
+unwanted_cells <- function(data, exclude, lines, seen) {
+  joined_cells(
+    c(list(excluded_cells(data, exclude, lines)), if (!seen) list(ignored_cells(data, lines)))
+  )
+}
+
+is_unwanted <- function(data, columns, exclude) {
+  if (is.null(exclude) || length(dim(exclude)) == 2) {
+    return(logical(length(columns$positions)))
   }
-  note("The observations stayed on the workers, so only what {.arg exclude} names is left out.")
-  cells_of(integer(), integer())
+  line_labels(columns) %in% line_labels(asked_lines(data, 2, exclude, "exclude"))
+}
+
+# Those to leave out for having been observed.
+seen_cells <- function(data, listed) {
+  pattern <- if (!listed) observed_pattern(data)
+  if (!listed && is.null(pattern)) {
+    note("The observations stayed on the workers, so only what {.arg exclude} names is left out.")
+  }
+  pattern %||% cells_of(integer(), integer())
 }
 
 # The distinct `ids` asked for along an axis, with their `positions` and distinct `keys`.

@@ -5,6 +5,9 @@ serving_factors <- function(fit) {
     return(ordered_serving_factors(fit))
   }
   posterior <- fit$posterior
+  if (has_neighbours(posterior)) {
+    abort("Scores of clicks have no low rank. Use {.fn qb_recommend}, or {.fn predict}.")
+  }
   if (!is.null(posterior$batch_shape %||% posterior$borrowed)) {
     abort(
       "With batches, or holes that an imputer predicts, no factors give the predictions.",

@@ -7,7 +7,8 @@
 #'
 #' The similarity is a correlation over the rows: the covariance of the two columns' sums of
 #' components, divided by their expected spreads. A column with few observations is uncertain, which
-#' adds to its spread and not to the covariance, so it is not mistaken for a close neighbour.
+#' adds to its spread and not to the covariance, so it is not mistaken for a close neighbour. For
+#' clicks it is the correlation in their model, which also counts the rows that clicked both.
 #'
 #' @param fit A fit that [qb_complete()] or [qb_nmf()] made of a matrix.
 #' @param columns A vector of the columns' IDs, or `NULL` for all. As in [predict.qb_lowrank()],
@@ -32,18 +33,49 @@ qb_similar <- function(fit, columns = NULL, n = 10) {
   slots <- match(positions, axis$used)
   if (anyNA(slots)) abort("The fit knows nothing of {.val {unique(columns)[is.na(slots)][1]}}.")
   check_memory(8 * as.double(n) * length(slots), "The neighbours", "Ask for fewer columns")
-  directions <- column_directions(fit$posterior, data$axes[[1]]$counts %||% data$axes[[1]]$used)
-  pairs <- list(
-    modes = list(list(factors = directions[, slots, drop = FALSE]), list(factors = directions)),
-    draws = 1L, centre = 0, scale = 1
-  )
   request <- square_request(seq_along(slots), length(axis$used), seq_along(slots), slots)
+  pairs <- if (has_neighbours(fit$posterior)) neighbour_cosines(
+    fit$posterior, slots
+  ) else factor_cosines(fit, slots)
   best <- column_search(pairs, request, "mean", NA, present_control(fit))(seq_along(slots), n)
   table <- data.frame(
     axis_ids(axis, rep(positions, each = n)), neighbour = axis_ids(axis, axis$used[best$columns]),
-    rank = rep(seq_len(n), length(slots)), similarity = c(best$scores)
+    rank = rep(seq_len(n), length(slots)), similarity = bounded(c(best$scores), c(-1, 1))
   )
   stats::setNames(table, make.unique(c(data$columns[2] %||% "column", names(table)[-1])))
+}
+
+# Each is a posterior whose rows are the given column `slots`, and whose cells are similarities.
+factor_cosines <- function(fit, slots) {
+  rows <- fit$data$axes[[1]]
+  directions <- column_directions(fit$posterior, rows$counts %||% rows$used)
+  list(
+    modes = list(list(factors = directions[, slots, drop = FALSE]), list(factors = directions)),
+    draws = 1L, centre = 0, scale = 1
+  )
+}
+
+# The model's covariance of two columns over their spreads. A few clicks add to each spread.
+neighbour_cosines <- function(posterior, slots) {
+  model <- posterior$neighbours
+  warm <- seq_along(model$lifts)
+  v <- posterior$modes[[2]]$factors
+  lifts <- c(model$lifts, rep(stats::median(model$lifts), ncol(v) - length(warm)))
+  roots <- v / outer(sqrt(model$whole), lifts)
+  own <- replace(colSums(roots^2), warm, model$own * (1 + 5 / model$columns$counts))
+  units <- 1 / sqrt(pmax(own, 1e-12 * max(own)))
+  clicked <- slots[slots %in% warm]
+  queries <- list(
+    p = c(0L, cumsum(slots %in% warm)), i = clicked - 1L, x = units[clicked], sizes = 0 * slots
+  )
+  model <- with_queries(
+    replace(model, "lifts", list(units[warm])), c(queries, list(repeats = 0 * clicked))
+  )
+  roots <- roots * rep(units, each = nrow(v))
+  list(
+    modes = list(list(factors = roots[, slots, drop = FALSE]), list(factors = roots)),
+    neighbours = model
+  )
 }
 
 # A vector for each column slot but the prior's, whose dot products are the similarities. A sampler

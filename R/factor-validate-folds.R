@@ -39,14 +39,18 @@ block_folds <- function(data, folds) {
   (floor(folds * row_progress(rows, run_times(data))) + dealt(max(rows), folds)[rows]) %% folds
 }
 
-latest_fold <- function(data, folds) {
+check_timed <- function(data) {
   if (is.null(data$time)) {
     abort(
       "{.code by = \"time\"} needs a fit that was given {.arg time}.",
       "Along an ordered mode, use {.val future}."
     )
   }
-  ifelse(row_progress(cell_slots(data)$index[[1]], data$time) > max(1 - 1 / folds, 0.5), 1, NA)
+}
+
+latest_fold <- function(data, folds) {
+  check_timed(data)
+  ifelse(data$time > stats::quantile(data$time, 1 - 1 / folds, na.rm = TRUE, type = 1), 1, NA)
 }
 
 # For each row with held-out cells: does the interval for their mean hold it? Their errors move

@@ -4,11 +4,14 @@
 # measurements.
 are_ratings <- function(fit) {
   data <- fit$data
-  few_values <- length(unique(data$value[evenly(data$count, 2000)])) <= 25
-  !fit$settings$scale && !has_order(fit$posterior) && (data$source != "dense" || few_values)
+  !fit$settings$scale && !has_order(
+    fit$posterior
+  ) && (data$source != "dense" || has_few_values(data))
 }
 
-ranking_table <- function(refit, held) {
+# With a `span` of seconds, the columns that were most popular over the last such are a baseline
+# too.
+ranking_table <- function(refit, held, span = NULL) {
   if (!are_ratings(refit)) {
     return(NULL)
   }
@@ -26,7 +29,12 @@ ranking_table <- function(refit, held) {
   chooses <- valued && refit$nobs < prod(used_sizes(refit$data)) / 2
   scores <- c(
     list(fit = scores_by("mean")), if (chooses) list(likely = scores_by("likely")),
-    list(most_popular = mean_list_scores(popularity(refit$data), request, refit$control))
+    list(most_popular = mean_list_scores(popularity(refit$data), request, refit$control)),
+    if (!is.null(span)) {
+      list(
+        recently_popular = mean_list_scores(popularity(refit$data, span), request, refit$control)
+      )
+    }
   )
   data.frame(model = names(scores), do.call(rbind, lapply(scores, list2DF)), row.names = NULL)
 }

@@ -21,8 +21,9 @@
 #' * `"gaps"` holds out shorter runs, as long as the data's own gaps.
 #' * `"future"` holds out the end of an [ordered mode][qb_order], and refits once. That is one part
 #'   in twice `folds`, or a season if that is up to three times as long.
-#' * `"time"` holds out the latest of each row's observations, one part in `folds`, and refits
-#'   once. The fit must have been given `time`.
+#' * `"time"` holds out all that came after one date, one part in `folds`, and refits once. The fit
+#'   must have been given `time`. Lists are also compared with the columns that were
+#'   `"recently_popular"`, over as long a span before the date as is held out after it.
 #'
 #' A tensor's `"rows"` are the slices of its first mode, and its runs lie along its last. In a
 #' fit with an order they lie along that, and the table has two more baselines: `"interpolation"`
@@ -98,10 +99,13 @@ qb_validate <- function(fit, folds = 5, ..., level = 0.9, ranks = NULL,
   if (by_rank && by != "cells") {
     abort("Ranks are compared on cells taken at random. Leave out {.arg by}.")
   }
-  held <- held_folds(fit, folds, by)
-  check <- counting_warnings(
-    if (by_rank) rank_path(fit, held, ranks, level) else against_baselines(fit, held, level, by)
-  )
+  check <- counting_warnings(if (by_rank) {
+    rank_path(fit, held_folds(fit, folds), ranks, level)
+  } else if (by == "time" && isTRUE(engine_of(fit)$merges_repeats)) {
+    later_clicks_check(fit, folds)
+  } else {
+    against_baselines(fit, held_folds(fit, folds, by), level, by)
+  })
   check[c("folds", "level", "by")] <- list(folds, level, by)
   structure(check, class = c(if (by_rank) "qb_rank_path", "qb_validation"))
 }
@@ -133,8 +137,22 @@ held_out_scores <- function(fit, refit, test) {
   predictive_scores(refit, full_slots(refit$data, test), test$value, units)
 }
 
+# A pair may be clicked on both sides of the date, so the events are split, and not the pairs.
+later_clicks_check <- function(fit, folds) {
+  check_timed(fit$data)
+  split <- split_at_date(fit$data, 1 / folds)
+  if (cell_count(split$test) == 0) {
+    abort("No row has clicks both before and after the date. Lower {.arg folds}.")
+  }
+  refit <- refit_factors(fit, split$train, list(), "vb", present_control(fit))
+  list(ranking = ranking_table(refit, split$test, split$horizon))
+}
+
 against_baselines <- function(fit, folds, level, by) {
-  lists <- function(refit, test) if (is_able(fit, "recommend")) ranking_table(refit, test)
+  lists <- function(refit, test) {
+    span <- if (by == "time") max(test$time) - max(refit$data$time, na.rm = TRUE)
+    if (is_able(fit, "recommend")) ranking_table(refit, test, span)
+  }
   if (is.null(law_of(fit)$scores)) {
     ranked <- cross_validated(fit, folds[1], list(fit = list()), \(refit, split, ...) {
       lists(refit, split$test)
@@ -185,7 +203,7 @@ score_tables <- function(parts, level) {
 #' @export
 print.qb_validation <- function(x, ...) {
   over <- switch(x$by %||% "cells",
-    cells = "over {x$folds} folds", time = "on each row's latest observations",
+    cells = "over {x$folds} folds", time = "after one date",
     future = "on the last periods",
     "over {x$folds} folds of {x$by}"
   )
@@ -205,7 +223,8 @@ print.qb_validation <- function(x, ...) {
 plot.qb_validation <- function(x, ...) {
   if (is.null(x$calibration)) {
     draw(graphics::barplot, list(
-      height = x$ranking$ndcg, names.arg = c("Fit", "Most popular"), col = c(accent, "grey60"),
+      height = x$ranking$ndcg, names.arg = chartr("_", " ", x$ranking$model),
+      col = c(accent, "grey60", "grey60"),
       border = NA, ylab = "NDCG of the held-out top ten"
     ), ...)
     return(invisible(x$ranking))

@@ -1,6 +1,17 @@
 # Clicks. A cell's score aims at 1 if it was clicked, however often, and at 0 if not. It is no
 # probability, so there is no law of a new observation.
 
+# What a fit chose: see R/engine-neighbours-model.R.
+recipe_sentences <- function(recipe) {
+  c(
+    if (isTRUE(recipe$popularity > 100)) "They follow popularity, which nothing clearly beat.",
+    if (isTRUE(recipe$span < Inf)) paste("They follow a row's last", recipe$span, "clicks or so."),
+    if (isTRUE(recipe$trend > 0)) {
+      paste("They follow each column's trend over", number_text(recipe$trend_span / 86400), "days.")
+    }
+  )
+}
+
 families$implicit <- list(
   family = "implicit", link = "identity",
   law = function() {
@@ -10,8 +21,11 @@ families$implicit <- list(
       advice = list(chances = NULL),
       sentence = function(fit) {
         paste(
-          "A cell's score is near 1 for what the row is sure to click, and near 0 for most else.",
-          "Scores rank the columns, and are not probabilities."
+          c(
+            "Scores rank the columns, and are not probabilities.",
+            recipe_sentences(fit$posterior$neighbours$recipe)
+          ),
+          collapse = " "
         )
       }
     )

@@ -71,6 +71,9 @@ factor_summary <- function(posterior, slots, outputs, control, tail = 0) {
   if (has_order(posterior)) {
     return(ordered_summary(posterior, slots, outputs, control))
   }
+  if (has_neighbours(posterior)) {
+    return(neighbour_summary(posterior, slots, outputs, control))
+  }
   summarise <- if (length(posterior$modes) > 2) tensor_summary else cpp_summarise_cells
   summarise(posterior, slots, outputs, tail, control)
 }
@@ -134,6 +137,9 @@ predictor_intervals <- function(posterior, slots, level, control, widen = identi
 
 # A matrix's mean predictor at every pair of the given slots.
 mean_matrix <- function(posterior, rows, cols, control) {
+  if (has_neighbours(posterior)) {
+    return(neighbour_matrix(posterior, rows, cols, control))
+  }
   # Every empty line shares the prior's slot, which may hold thousands of draws.
   posterior$modes[[1]] <- select_slots(posterior$modes[[1]], unique(rows))
   rows <- if (anyDuplicated(rows)) match(rows, unique(rows)) else seq_along(rows)

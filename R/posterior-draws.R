@@ -12,6 +12,9 @@ each_draw_block <- function(posterior, slots, picked, control, use) {
   if (has_order(posterior)) {
     return(each_ordered_block(posterior, slots, picked, control, use))
   }
+  if (has_neighbours(posterior)) {
+    return(each_neighbour_block(posterior, slots, picked, control, use))
+  }
   whole <- slots
   with_links <- link_drawer(posterior, slots, control)
   for (k in seq_along(posterior$modes)) {

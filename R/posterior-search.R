@@ -14,6 +14,9 @@ square_request <- function(rows, cols, seen_rows, seen_cols) {
 
 # A function that finds the `count` best columns, by the predictor, for some of the request's rows.
 column_search <- function(posterior, request, by, level, control) {
+  if (has_neighbours(posterior)) {
+    return(neighbour_search(posterior, request, by, level, control))
+  }
   slots <- request$slots
   # A row's own units change no order, and are applied last.
   row_units <- posterior$modes[[1]][c("centres", "scales")]

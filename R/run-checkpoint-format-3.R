@@ -5,6 +5,7 @@
 from_format_3 <- function(saved) {
   saved$choices[c("mixed_units", "weight_unit")] <- list(0L, 1)
   saved$choices[c("cheap_sweeps", "doublings", "thorough")] <- list(FALSE, 0, FALSE)
+  saved$choices$neighbours <- FALSE
   if (!is.null(saved$state)) saved$state <- lapply(saved$state, with_exact_sweeps)
   saved$choices$line_sizes <- renamed(saved$choices$line_sizes, prior_weights = "pulls")
   fit <- saved$fit

@@ -70,7 +70,9 @@ imputed_holes <- function(fit, holes) {
 held_out_gaps <- function(fit) {
   size <- prod(axis_sizes(fit$data))
   folds <- min(10, ceiling(10 * checked_cells / used_sizes(fit$data)[1]))
-  places <- with_own_seed(1, sample(size, min(ceiling(size * folds / 10), 1e5)))
+  places <- with_own_seed(
+    own_stream(fit$data, 1), sample(size, min(ceiling(size * folds / 10), 1e5))
+  )
   scales <- sqrt(grid_column_moments(fit$data)$precisions)
   do.call(rbind, lapply(split(places, seq_along(places) %% folds), function(held) {
     split <- split_data(fit$data, sort(held), fit$control)

@@ -13,7 +13,7 @@
 #' |---|---|---|---|
 #' | measurements | `"gaussian"` | `sigma^2`, by row and column | the stored cells |
 #' | words, molecules | `"poisson"` | `M` | the cells that are not 0 |
-#' | the same, with outliers | `"student"` | that of a t distribution | all cells |
+#' | measurements with outliers | `"student"` | that of a t distribution | all cells |
 #' | overdispersed counts | `"negative_binomial"` | `M + M^2 / size` | the cells that are not 0 |
 #' | a power spectrogram | `"itakura_saito"` | `M^2` | all cells |
 #'
@@ -114,7 +114,8 @@
 #'   its cell's precision, so for known standard errors give `1 / se^2` with `sigma = 1`. A weight
 #'   of 0 makes a cell missing. With weights, a sweep takes about `rank / 2` times as long, and a
 #'   sparse matrix is made dense.
-#' @param batch A vector with a label for each row of counts, or `NULL`.
+#' @param batch A vector with a label for each row of counts, matched by name if both have names, or
+#'   `NULL`. With a formula, a column of `data` or its name.
 #' @param data The data frame for a formula. It may also be given second, without its name.
 #' @inheritParams qb_complete
 #' @return A list of class `qb_nmf`. See [qb_factors()], [qb_components()],
@@ -171,6 +172,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   check_batch_method(method, batch)
   held <- held_matrix(x, data, settings)
   check_orientation(held$x, known, settings)
+  batch <- long_batch(batch, data, held)
   data <- nmf_data(held$x, weights, method, settings, control, all_columns = !is.null(known))
   data <- with_batch(with_long_ids(data, held), batch)
   data <- varying_grid(data, settings, known, control)

@@ -134,7 +134,7 @@ Small numbers that span under a day could be years or days, and are refused. A r
 observations then share an offset for each minute, ten minutes and day (by UTC) that they fall
 in, since people rate in sittings. Predictions use it if \code{newdata} has the same column. It is
 no trend: a later day has an offset of 0, and a wider interval. Only a sampler takes it to a
-cluster.}
+cluster. For \link[=qb_clicks]{clicks} it makes lists follow what is recent.}
 
 \item{covariates}{A formula of facts about each observation, such as \code{~ price + offer}, or
 \code{NULL}. See \link{qb_order}.}
@@ -226,17 +226,8 @@ number, and refuse anything else.
 
 \section{Clicks}{
 
-Give a formula with no value, \code{~ user + item}, or counts with \code{family = "implicit"}. A cell that
-was clicked is fitted to 1, and every other cell to 0, at a cost that is linear in the clicks.
-Repeats, counts and weights add confidence, by the logarithm of their total. Unless it is given,
-\code{alpha} is chosen by how well held-out clicks are ranked, or taken from a \code{start} that chose its
-own. The fit uses at most 128 components unless \code{max_rank} allows more; their number follows
-\code{alpha}, and is no finding about the data.
-
-A cell's score ranks the columns within a row. It is not a probability, and may fall outside 0
-to 1. Its credible interval shows which scores rest on few clicks; it is not calibrated against
-anything that can be observed. Clicks are fitted by \code{"vb"}, in one process, with no offsets.
-Covariates serve the IDs that have no clicks, and \code{time} serves only \code{\link[=qb_validate]{qb_validate()}}.
+Give a formula with no value, \code{~ user + item}, or counts with \code{family = "implicit"}, and then
+call \code{\link[=qb_recommend]{qb_recommend()}}. \link{qb_clicks} describes the model.
 }
 
 \section{Input}{

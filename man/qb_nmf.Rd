@@ -72,7 +72,8 @@ its cell's precision, so for known standard errors give \code{1 / se^2} with \co
 of 0 makes a cell missing. With weights, a sweep takes about \code{rank / 2} times as long, and a
 sparse matrix is made dense.}
 
-\item{batch}{A vector with a label for each row of counts, or \code{NULL}.}
+\item{batch}{A vector with a label for each row of counts, matched by name if both have names, or
+\code{NULL}. With a formula, a column of \code{data} or its name.}
 
 \item{data}{The data frame for a formula. It may also be given second, without its name.}
 }
@@ -94,7 +95,7 @@ suits the values, since the wrong one turns noise into components.\tabular{llll}
    values \tab \code{family} \tab a cell of mean \code{M} has the variance \tab time and memory grow with \cr
    measurements \tab \code{"gaussian"} \tab \code{sigma^2}, by row and column \tab the stored cells \cr
    words, molecules \tab \code{"poisson"} \tab \code{M} \tab the cells that are not 0 \cr
-   the same, with outliers \tab \code{"student"} \tab that of a t distribution \tab all cells \cr
+   measurements with outliers \tab \code{"student"} \tab that of a t distribution \tab all cells \cr
    overdispersed counts \tab \code{"negative_binomial"} \tab \code{M + M^2 / size} \tab the cells that are not 0 \cr
    a power spectrogram \tab \code{"itakura_saito"} \tab \code{M^2} \tab all cells \cr
 }

@@ -11,10 +11,11 @@ qb_recommend(
   exclude = NULL,
   ...,
   candidates = NULL,
-  by = c("mean", "lower", "upper", "draw", "likely"),
+  by = NULL,
   level = 0.8,
   liked = NULL,
-  chosen = NULL
+  chosen = NULL,
+  seen = FALSE
 )
 }
 \arguments{
@@ -30,9 +31,12 @@ frame of cells as \code{predict()} takes it, or \code{NULL}.}
 
 \item{...}{Must be empty: later arguments are given by name.}
 
-\item{candidates}{A vector of the columns' IDs to choose among, or \code{NULL} for all.}
+\item{candidates}{A vector of the columns' IDs to choose among, or \code{NULL} for all. Or a data
+frame of cells, as \code{predict()} takes it, to re-rank each row's own.}
 
-\item{by}{A string: what to rank by.
+\item{by}{A string: what to rank by. \code{NULL} takes \code{"likely"} over a whole catalogue of ratings,
+and otherwise \code{"mean"}. Ratings are data with at most 25 different values, in under half the
+cells.
 \itemize{
 \item \code{"mean"}, the value that \link[=predict.qb_lowrank]{predict()} gives. This is right when the row
 will meet the column anyway, as with a shortlist of \code{candidates}, and for clicks. Over a
@@ -56,8 +60,11 @@ the shortlist until its second half adds nothing to the result.}
 ratings: 3.5 for four stars or more.}
 
 \item{chosen}{For \code{"likely"}, a fit of clicks to the same table, such as
-\code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one in each call, so give it if you make
-many.}
+\code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one, with the fit's covariates, and keeps it
+in memory for later calls on the same data.}
+
+\item{seen}{\code{TRUE} or \code{FALSE}: rank the columns that a row has had too? For clicks with \code{time},
+their score then also grows with how often the row had them, if that predicts repeats.}
 }
 \value{
 A data frame with the row's and the column's IDs, the \code{rank} from 1, the \code{score} that was
@@ -65,10 +72,9 @@ ranked, and the cell's credible interval: \code{fit}, \code{se}, \code{lwr} and 
 }
 \description{
 Give it a fit to ratings or clicks, with users as rows and items as columns. It lists each user's
-best items among those that they have not rated. For a top ten from a whole catalogue of ratings,
-give \code{by = "likely"}. \code{vignette("recommending")} is a guide. It never forms the whole matrix,
-and skips columns that cannot make a list, so the lists are exact. Of two equal scores, the
-earlier column's comes first.
+best items among those that they have not had. \code{vignette("recommending")} is a guide. It never
+forms the whole matrix, yet the lists are exact. Of two equal scores, the earlier column's comes
+first.
 }
 \examples{
 # Which unweighed days would have found each chick heaviest?

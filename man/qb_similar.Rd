@@ -27,7 +27,8 @@ overall, nor how high a row is. An NMF has none.
 \details{
 The similarity is a correlation over the rows: the covariance of the two columns' sums of
 components, divided by their expected spreads. A column with few observations is uncertain, which
-adds to its spread and not to the covariance, so it is not mistaken for a close neighbour.
+adds to its spread and not to the covariance, so it is not mistaken for a close neighbour. For
+clicks it is the correlation in their model, which also counts the rows that clicked both.
 }
 \examples{
 qb_similar(qb_complete(mtcars), c("mpg", "wt"), n = 3)

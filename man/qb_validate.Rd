@@ -90,8 +90,9 @@ Columns are in the order of the matrix, or of the sorted IDs.
 \item \code{"gaps"} holds out shorter runs, as long as the data's own gaps.
 \item \code{"future"} holds out the end of an \link[=qb_order]{ordered mode}, and refits once. That is one part
 in twice \code{folds}, or a season if that is up to three times as long.
-\item \code{"time"} holds out the latest of each row's observations, one part in \code{folds}, and refits
-once. The fit must have been given \code{time}.
+\item \code{"time"} holds out all that came after one date, one part in \code{folds}, and refits once. The fit
+must have been given \code{time}. Lists are also compared with the columns that were
+\code{"recently_popular"}, over as long a span before the date as is held out after it.
 }
 
 A tensor's \code{"rows"} are the slices of its first mode, and its runs lie along its last. In a

@@ -383,6 +383,83 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_click_basis
+Rcpp::List cpp_click_basis(const Rcpp::List& graph, const Rcpp::List& plan, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_click_basis(SEXP graphSEXP, SEXP planSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type graph(graphSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_click_basis(graph, plan, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_click_hops
+Rcpp::NumericMatrix cpp_click_hops(const Rcpp::List& model, SEXP lines, const Rcpp::List& cells, int depth, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_click_hops(SEXP modelSEXP, SEXP linesSEXP, SEXP cellsSEXP, SEXP depthSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lines(linesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< int >::type depth(depthSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_click_hops(model, lines, cells, depth, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_query_factors
+Rcpp::NumericMatrix cpp_query_factors(const Rcpp::List& queries, SEXP vectors, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_query_factors(SEXP queriesSEXP, SEXP vectorsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type queries(queriesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_query_factors(queries, vectors, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_filtered_products
+Rcpp::NumericMatrix cpp_filtered_products(const Rcpp::List& parts, const Rcpp::List& cells, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_filtered_products(SEXP partsSEXP, SEXP cellsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type cells(cellsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_filtered_products(parts, cells, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_click_lists
+Rcpp::List cpp_click_lists(const Rcpp::List& posterior, const Rcpp::List& ranking, const Rcpp::List& excluded, const Rcpp::List& places, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_click_lists(SEXP posteriorSEXP, SEXP rankingSEXP, SEXP excludedSEXP, SEXP placesSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type posterior(posteriorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type ranking(rankingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type excluded(excludedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type places(placesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_click_lists(posterior, ranking, excluded, places, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_shortlist_gains
+Rcpp::NumericVector cpp_shortlist_gains(const Rcpp::List& shortlist, const Rcpp::List& weights, int judged, const Rcpp::List& control);
+RcppExport SEXP _quasibayes_cpp_shortlist_gains(SEXP shortlistSEXP, SEXP weightsSEXP, SEXP judgedSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type shortlist(shortlistSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< int >::type judged(judgedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_shortlist_gains(shortlist, weights, judged, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_nmf_job
 SEXP cpp_nmf_job(const Rcpp::List& data, const Rcpp::List& model, const Rcpp::List& control);
 RcppExport SEXP _quasibayes_cpp_nmf_job(SEXP dataSEXP, SEXP modelSEXP, SEXP controlSEXP) {
@@ -757,6 +834,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_quasibayes_cpp_describe_columns", (DL_FUNC) &_quasibayes_cpp_describe_columns, 2},
     {"_quasibayes_cpp_truncated_normal", (DL_FUNC) &_quasibayes_cpp_truncated_normal, 2},
     {"_quasibayes_cpp_best_kernels", (DL_FUNC) &_quasibayes_cpp_best_kernels, 0},
+    {"_quasibayes_cpp_click_basis", (DL_FUNC) &_quasibayes_cpp_click_basis, 3},
+    {"_quasibayes_cpp_click_hops", (DL_FUNC) &_quasibayes_cpp_click_hops, 5},
+    {"_quasibayes_cpp_query_factors", (DL_FUNC) &_quasibayes_cpp_query_factors, 3},
+    {"_quasibayes_cpp_filtered_products", (DL_FUNC) &_quasibayes_cpp_filtered_products, 3},
+    {"_quasibayes_cpp_click_lists", (DL_FUNC) &_quasibayes_cpp_click_lists, 5},
+    {"_quasibayes_cpp_shortlist_gains", (DL_FUNC) &_quasibayes_cpp_shortlist_gains, 4},
     {"_quasibayes_cpp_nmf_job", (DL_FUNC) &_quasibayes_cpp_nmf_job, 3},
     {"_quasibayes_cpp_ordered_model", (DL_FUNC) &_quasibayes_cpp_ordered_model, 2},
     {"_quasibayes_cpp_ordered_copy", (DL_FUNC) &_quasibayes_cpp_ordered_copy, 1},

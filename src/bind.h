@@ -38,6 +38,30 @@ Progress progress(const Rcpp::Function& report);
 // Borrows integer `row` and `col`, and a double `value` if the cells are `valued`.
 CellList cell_list(const Rcpp::List& cells, Index rows, Index cols, bool valued = false);
 
+// The slots `p`, `i` and `x` of a sparse matrix.
+class BorrowedColumns {
+ public:
+  BorrowedColumns(const Rcpp::List& slots, Index rows, Index cols) : rows_(rows) {
+    const Index count = Rf_xlength(element(slots, "i"));
+    const std::int32_t* start = indices(element(slots, "p"), "p", cols + 1, 0, count);
+    start_.assign(start, start + cols + 1);
+    require(start_[0] == 0 && start_[cols] == count && std::is_sorted(start_.begin(), start_.end()),
+            "p");
+    index_ = indices(element(slots, "i"), "i", count, 0, rows - 1);
+    value_ = doubles(slots, "x", count);
+  }
+
+  SparseView view() const {
+    return {static_cast<Index>(start_.size()) - 1, rows_, start_.data(), index_, value_};
+  }
+
+ private:
+  Index rows_;
+  std::vector<std::int64_t> start_;
+  const std::int32_t* index_;
+  const double* value_;
+};
+
 Vector column_vector(SEXP list, const char* name, Index length);
 
 Rcpp::NumericMatrix to_r(const MatrixView& matrix);

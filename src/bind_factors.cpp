@@ -29,20 +29,21 @@ CellList cells_within(const Factors& factors, const Rcpp::List& cells) {
   return cell_list(cells, factors.sides[0].size, factors.sides[1].size);
 }
 
-Exclusions exclusions(const Factors& factors, const Rcpp::List& lists, const Rcpp::List& places) {
+}  // namespace
+
+Exclusions exclusions(const std::array<Index, 2>& sizes, const Rcpp::List& lists,
+                      const Rcpp::List& places) {
   require(lists.size() == 2 && places.size() == 2, "axes");
   const std::array<Index, 2> lines{Rf_xlength(places[0]), Rf_xlength(places[1])};
   const auto place = [&](int axis) {
-    return indices(places[axis], "axes", lines[axis], 0, factors.sides[axis].size);
+    return indices(places[axis], "axes", lines[axis], 0, sizes[axis]);
   };
   const auto cells = [&](int k) {
     require(TYPEOF(lists[k]) == VECSXP, "index");
     return cell_list(lists[k], lines[0], lines[1]);
   };
-  return {{cells(0), cells(1)}, {place(0), place(1)}, factors.sides[0].size};
+  return {{cells(0), cells(1)}, {place(0), place(1)}, sizes[0]};
 }
-
-}  // namespace
 
 Rcpp::List matrix_mode(const Rcpp::List& posterior, int axis) {
   const Rcpp::List modes = sublist(posterior, "modes");
@@ -172,7 +173,8 @@ Rcpp::List cpp_best_columns(const Rcpp::List& posterior, const Rcpp::List& ranki
       bind::whole(ranking, "count", 1, size), bind::field<double>(ranking, "probability"),
       bind::field<double>(ranking, "deviate"), bind::doubles(ranking, "centres", size),
       bind::doubles(ranking, "scales", size)};
-  const qb::Exclusions exclusions = bind::exclusions(factors, excluded, places);
+  const qb::Exclusions exclusions =
+      bind::exclusions({factors.sides[0].size, size}, excluded, places);
   Rcpp::NumericMatrix columns = qb::bind::allocate(how.count, factors.sides[0].size);
   Rcpp::NumericMatrix scores = qb::bind::allocate(how.count, factors.sides[0].size);
   qb::best_columns(factors, how, exclusions, columns.begin(), scores.begin(),

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "bind.h"
-#include "models/factors.h"
+#include "models/recommend.h"
 
 namespace qb::bind {
 
@@ -31,5 +31,9 @@ Factors borrow_factors(const Rcpp::List& posterior);
 std::array<Table, 2> start_factors(const Rcpp::List& spec, Index rows, Index cols, Range ranks);
 
 FactorOutput allocate_factors(const FactorShape& shape);
+
+// From two lists of cells, and the `places` that their lines have among so many, or 0.
+Exclusions exclusions(const std::array<Index, 2>& sizes, const Rcpp::List& lists,
+                      const Rcpp::List& places);
 
 }  // namespace qb::bind

@@ -41,7 +41,8 @@ class Rounds {
         tight_{Matrix::Identity(rank(), rank()), Matrix(rank(), rank() * rank()), Vector(rank()),
                Vector(rank())},
         tilts_(Matrix::Zero(rank(), rank())),
-        paces_(Vector::Ones(rank())) {
+        paces_(Vector::Ones(rank())),
+        by_chance_(static_cast<double>(rank() + 1) / static_cast<double>(estimates.shares.rows())) {
     const auto count = static_cast<double>(estimates.shares.rows());
     const Vector sums = sum_rows(estimates.shares, {0, estimates.shares.rows()});
     for (Index k = 0; k < rank(); ++k)
@@ -61,7 +62,7 @@ class Rounds {
       step.col(k) += damped(k, facet.tilt());
       priors_[k] = facet.prior();
       tight_.covariances.middleCols(k * rank(), rank()) = facet.covariance();
-      tight_.zeros[k] = priors_[k].zero_chance();
+      tight_.zeros[k] = priors_[k].zero_chance() - by_chance_;
       tight_.thinning[k] = facet.thinning();
     });
     advance(step);
@@ -100,6 +101,7 @@ class Rounds {
   Tight tight_;
   Matrix tilts_;  // the last of each facet
   Vector paces_;
+  double by_chance_;  // the share of the lines that any tight facet touches
   std::vector<SharePrior> priors_;
 };
 

@@ -10,7 +10,7 @@ namespace qb::cone {
 struct Tight {
   Matrix map;          // of the shares
   Matrix covariances;  // of each facet's tilt, side by side, for profiles that sum to 1
-  Vector zeros;        // each component's chance of a share of 0
+  Vector zeros;        // each component's chance of a share of 0, beyond what a tight fit gives
   Vector thinning;     // see Facet
 };
 

@@ -1,0 +1,47 @@
+#' Lists from clicks
+#'
+#' For clicks, plays or purchases, call `fit <- qb_complete(~ user + item, data)` and then
+#' [qb_recommend()]. Give `time` if you have it. Counts go in as `count ~ user + item` with
+#' `family = "implicit"`. Repeats, counts and weights add confidence, by the logarithm of their
+#' total.
+#'
+#' @section The model:
+#' A user's score for an item has two parts. *Neighbours* counts the users who had both that item
+#' and the user's own, with less weight on busy users and popular items. The *components*, a few
+#' hundred broad patterns of taste, correct that count for what is counted many times over. Together
+#' they are a posterior mean of the user's clicks, under a normal prior with the items' covariance.
+#'
+#' The weights, the rank and a share of plain popularity are chosen by how well they rank held-out
+#' clicks; `plot(fit, "path")` shows the search. If nothing clearly beats the bestsellers, the lists
+#' are the bestsellers. `rank` fixes the number of components, and `max_rank` lifts its usual
+#' ceiling, which is at most 512. A `start` hands on its settings, unless the data have grown by a
+#' fifth. Covariates serve the IDs that have no clicks.
+#'
+#' Memory grows with the clicks, and with the rank times the users and items. Scoring a user takes a
+#' pass over all the clicks, so ask for many users in one call. [qb_project()] takes new users.
+#'
+#' @section Time:
+#' With `time`, a user's latest clicks count for more, and an item's score follows its recent share
+#' of its clicks. `qb_recommend(seen = TRUE)` ranks repeats with first purchases. How far each of
+#' these goes is learnt on the last tenth of the clicks. If under 200 users have clicks on both
+#' sides of that date, it is learnt on each user's latest clicks, with no trend or habit.
+#'
+#' @section Scores and intervals:
+#' A score ranks the items for one user. It is scaled so that scores add up to the clicks that were
+#' held out, but it is not a probability, and may be negative or above 1. Its interval shows only
+#' whether it rests on few clicks: the relative variance is one over the user's clicks plus one over
+#' the item's. It is not calibrated against anything that can be observed.
+#'
+#' @section Clusters and a given alpha:
+#' A number for `alpha` selects a model of components alone, by variational Bayes at that
+#' temperature. About 0.35 is usual. Its lists are worse on large, sparse catalogues, and it ignores
+#' `time`. But it deals its rows to a cluster, and it alone reads [qb_shards()] that stay on the
+#' workers. The default model runs in one process.
+#'
+#' @name qb_clicks
+#' @examples
+#' baskets <- data.frame(user = rep(1:200, 4), item = sample(10, 800, TRUE) + 10 * 1:200 %% 2)
+#' fit <- qb_complete(~ user + item, baskets)
+#' qb_recommend(fit, rows = 1:2, n = 3)
+#' qb_similar(fit, 4, n = 3)
+NULL
