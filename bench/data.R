@@ -150,10 +150,10 @@ drifting_stream <- function(seed = 1) {
 }
 
 # Check-ins, as He and others (2020) split them. A line of the file has a user and then their items.
-gowalla <- function() {
-  cached("gowalla", function() {
+gowalla <- function(part = "train") {
+  cached(if (part == "train") "gowalla" else paste0("gowalla-", part), function() {
     repository <- "https://raw.githubusercontent.com/gusye1234/LightGCN-PyTorch/master"
-    lines <- strsplit(readLines(file.path(repository, "data/gowalla/train.txt")), " ")
+    lines <- strsplit(readLines(paste0(repository, "/data/gowalla/", part, ".txt")), " ")
     ids <- lapply(lines, function(line) as.integer(line) + 1L)
     data.frame(
       user = rep(vapply(ids, `[`, 0L, 1), lengths(ids) - 1), item = unlist(lapply(ids, `[`, -1))
