@@ -1,4 +1,5 @@
 # A sweep over ten million clicks at rank 64, beside an iteration of the peers.
+# A given `alpha` selects the model of components alone. bench/lists-public.R times the default.
 
 source(file.path("bench", "list-tools.R"))
 

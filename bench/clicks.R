@@ -24,7 +24,7 @@ click_scores <- function(split, seed) {
   c(
     quasibayes = our_ndcg(fit, split$test), cmfrec = peer_ndcg(cmfrec_peer, setting, split),
     EASE = peer_ndcg(ease_peer, tuned_setting(ease_peer, ease_grid, split$train, seed), split),
-    popular = peer_ndcg(popular_peer, NULL, split), alpha = fit$settings$alpha, `our s` = ours,
+    popular = peer_ndcg(popular_peer, NULL, split), rank = qb_rank(fit), `our s` = ours,
     `tuning s` = theirs, `its fits s` = fitting
   )
 }
@@ -38,7 +38,7 @@ liked_scores <- function(split, seed) {
   fit <- qb_complete(value ~ user + item, split$train)
   liked <- split$test[split$test$value >= 4, ]
   c(
-    likely = our_ndcg(fit, liked, by = "likely"), mean = our_ndcg(fit, liked),
+    likely = our_ndcg(fit, liked, by = "likely"), mean = our_ndcg(fit, liked, by = "mean"),
     popular = peer_ndcg(popular_peer, NULL, split, liked)
   )
 }

@@ -20,6 +20,9 @@ fits <- c(
   each("qb_complete", c("student", "implicit"), function(family) {
     qb_complete(abs(rating) ~ user + item, ratings, family = family, control = endless)
   }),
+  each("qb_complete", "implicit, with alpha", function(nothing) {
+    qb_complete(~ user + item, ratings, alpha = 0.35, control = endless)
+  }),
   each("a tensor", c("vb", "gibbs"), function(method) {
     qb_complete(array(dense, c(300, 100, 50)), method, rank = 10, control = endless)
   }),

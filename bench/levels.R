@@ -94,10 +94,10 @@ one_user <- function(family, name) {
   own <- ratings$user == 101
   fit <- qb_complete(value ~ user + item, ratings[!own, ], family = family)
   new <- ratings[own, ]
-  seconds <- race(function() for (k in 1:200) qb_recommend(qb_project(fit, new)))
+  seconds <- race(function() for (k in 1:200) qb_recommend(qb_project(fit, new), by = "mean"))
   stats::setNames(list(5 * seconds), family)
 }
-report("Milliseconds for a new user's top ten", lapply(c("ml100k", "mlsmall"), \(name) {
+report("Milliseconds for a new user's top ten by the mean", lapply(c("ml100k", "mlsmall"), \(name) {
   families <- c("gaussian", "student", "binomial", "ordinal", "implicit")
   c(list(data = name), unlist(lapply(families, one_user, name), FALSE))
 }))

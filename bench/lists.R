@@ -1,5 +1,6 @@
 # The top twenty for every user of Gowalla, beside the time that BLAS takes for the scores alone.
 # The data are data/gowalla/train.txt of gusye1234/LightGCN-PyTorch on GitHub.
+# A given `alpha` selects the model of components alone. bench/lists-public.R times the default.
 
 source(file.path("bench", "tools.R"))
 
@@ -15,7 +16,7 @@ scores_alone <- function() {
 
 blas <- race(scores_alone, runs = 1)
 seconds <- race(
-  mean = function() qb_recommend(fit, n = 20),
+  mean = function() qb_recommend(fit, n = 20, by = "mean"),
   upper = function() qb_recommend(fit, n = 20, by = "upper"),
   runs = 3
 )

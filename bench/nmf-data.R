@@ -1,4 +1,4 @@
-# The data, splits and simulations of the benchmarks `nmf-counts` and `nmf-noise`.
+# The data, splits and simulations of the benchmarks `nmf-counts`, `nmf-factors` and `nmf-search`.
 
 count_matrix <- function(name) {
   cached(name, function() {
