@@ -9,7 +9,7 @@ reference:
   - title: Specify
     contents: [starts_with("qb_prior"), qb_control, qb_shards]
   - title: Use a matrix fit
-    contents: [qb_rank, qb_components, qb_project, qb_recommend, qb_similar, qb_impute,
+    contents: [qb_rank, qb_components, qb_project, qb_clicks, qb_recommend, qb_similar, qb_impute,
       qb_imputer, qb_tables, qb_validate, qb_tensor, qb_order, weights.qb_lowrank,
       ends_with(".qb_lowrank"), ends_with(".qb_nmf")]
   - title: Use a regression or a rule

@@ -113,7 +113,7 @@ plot_chains <- function(fit, variables, ...) {
 }
 
 plot_path <- function(fit, ...) {
-  path <- fit$path %||% abort("This fit's temperature was not chosen along a path.")
+  path <- fit$path %||% abort("This fit's settings were not chosen along a path.")
   name <- names(path)[1]
   if (name == "trial") {
     draw(graphics::plot, list(

@@ -33,11 +33,24 @@ with_events <- function(data) {
   data
 }
 
+# A few mistyped dates must not move the present.
+present_time <- function(times) stats::quantile(times, 0.995, na.rm = TRUE, names = FALSE, type = 1)
+
+# The date that leaves a `share` of the times after it, or more if so many tie at the present. It
+# leaves none if all do.
+dividing_date <- function(times, share) {
+  earlier <- times[which(times < present_time(times))]
+  if (length(earlier) == 0) {
+    return(Inf)
+  }
+  min(stats::quantile(times, 1 - share, na.rm = TRUE, names = FALSE, type = 1), max(earlier))
+}
+
 # Splits the events at the date that leaves a `share` of them after it. The later cells are those of
 # rows that were seen before: the `test` if they are first clicks, and otherwise `again`.
 split_at_date <- function(data, share) {
   events <- data$events %||% cell_parts(data)
-  date <- stats::quantile(events$time, 1 - share, na.rm = TRUE, names = FALSE, type = 1)
+  date <- dividing_date(events$time, share)
   late <- which(events$time > date)
   if (length(late) == 0) {
     return(NULL)
@@ -51,6 +64,6 @@ split_at_date <- function(data, share) {
   again <- keys(later) %in% keys(train)
   list(
     train = train, test = cells_at(later, !again), again = cells_at(later, again),
-    horizon = max(events$time, na.rm = TRUE) - date
+    horizon = present_time(events$time) - date, late_columns = events$index[[2]][late]
   )
 }

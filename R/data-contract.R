@@ -152,9 +152,9 @@ random_places <- function(data, seed) {
 }
 
 # A grid's places include its holes, which a user may well have drawn with the same seed.
-own_stream <- function(data, seed) if (is_grid(data)) bitwXor(
-  as.integer(seed), 987654321L
-) else seed
+own_stream <- function(data, seed) {
+  if (is_grid(data)) bitwXor(as.integer(seed), 987654321L) else seed
+}
 
 # A fold for each of some `places`, at random. A grid's hole costs as much as a stored cell, so a
 # sparse one hides only some of its cells.

@@ -109,19 +109,20 @@ with_long_ids <- function(data, held) {
 }
 
 # Catalogues of mutations, and signatures' own software, keep the samples in columns.
+are_mutation_types <- function(names) {
+  pattern <- "^[ACGT](\\[[CT]>[ACGT]\\]|[CT][ACGT])[ACGT]$"
+  length(names) >= 96 && all(grepl(pattern, names, useBytes = TRUE))
+}
+
 check_orientation <- function(x, known, settings) {
   if (inherits(x, "qb_shards")) {
     return(invisible())
   }
-  are_types <- function(names) {
-    length(names) >= 96 && all(
-      grepl("^[ACGT](\\[[CT]>[ACGT]\\]|[CT][ACGT])[ACGT]$", names, useBytes = TRUE)
-    )
-  }
-  across <- NROW(known) == nrow(x) && NROW(known) != ncol(x) && !any(
-    rownames(known) %in% colnames(x)
+  across <- all(
+    !is.null(known), NROW(known) == nrow(x), NROW(known) != ncol(x),
+    !rownames(known) %in% colnames(x)
   )
-  if (!is.null(known) && across || holds_counts(settings) && are_types(rownames(x))) {
+  if (across || holds_counts(settings) && are_mutation_types(rownames(x))) {
     abort(
       "The features of {.arg x} are in its rows, where its samples should be.",
       "Give {.code t(x)}, with a row for each sample."

@@ -6,23 +6,18 @@
 
 # A long table's `batch` is a column, or its name. Each row of the matrix takes its own, by name.
 long_batch <- function(batch, table, held) {
-  if (is.null(batch) || is.null(held$axes)) {
+  if (any(is.null(batch), is.null(held$axes))) {
     return(batch)
   }
-  if (is.character(batch) && length(batch) == 1 && batch %in% names(table)) batch <- table[[batch]]
+  if (is.character(batch) && isTRUE(batch %in% names(table))) batch <- table[[batch]]
   if (length(batch) != nrow(table)) {
     if (length(batch) == 1 || !is.null(names(batch))) {
       return(batch)
     }
     abort("With a formula, {.arg batch} needs a label for each line of the table, or names.")
   }
-  pairs <- unique(
-    stats::na.omit(
-      data.frame(
-        id = id_labels(table[[held$columns[1]]], held$columns[1]), place = match(batch, batch)
-      )
-    )
-  )
+  ids <- id_labels(table[[held$columns[1]]], held$columns[1])
+  pairs <- unique(stats::na.omit(data.frame(id = ids, place = match(batch, batch))))
   twice <- pairs$id[duplicated(pairs$id)]
   if (length(twice) > 0) abort("{.field {held$columns[1]}} {.val {twice[1]}} is in two batches.")
   stats::setNames(batch[pairs$place], pairs$id)

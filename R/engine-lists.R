@@ -53,7 +53,7 @@ popularity <- function(data, span = NULL) {
   counts <- lapply(data$axes, function(axis) t(c(axis$counts, 0)))
   if (!is.null(span)) {
     events <- data$events %||% data
-    recent <- which(events$time > max(events$time, na.rm = TRUE) - span)
+    recent <- which(events$time > present_time(events$time) - span)
     slots <- axis_slots(data$axes[[2]], events$index[[2]][recent])
     counts[[2]] <- tabulate(slots, length(counts[[2]])) + counts[[2]] / (1 + max(counts[[2]]))
   }

@@ -92,7 +92,7 @@ column_trends <- function(data, span) {
   if (is.null(events) || !is.finite(span)) {
     return(rep(1, used_sizes(data)[2]))
   }
-  recent <- exp((events$time - max(events$time, na.rm = TRUE)) / span)
+  recent <- exp(pmin(events$time - present_time(events$time), 0) / span)
   recent[is.na(recent)] <- 0
   sums <- rowsum(cbind(recent, 1), axis_slots(data$axes[[2]], events$index[[2]]))
   unname((sums[, 1] + 1) / (sums[, 2] * mean(recent) + 1))

@@ -8,10 +8,13 @@ most_basis_entries <- 1.1e7
 chosen_recipe <- function(data, settings, usual, control) {
   ceiling <- basis_ceiling(settings, data)
   recipe <- replace(usual_recipe, "rank", min(ceiling, settings$rank %||% usual_recipe$rank))
-  trial <- click_trial(data, control)
+  split <- if (!is.null(data$events)) split_at_date(data, 0.1)
+  trial <- click_trial(data, split, control)
+  pooled <- if (is.null(trial$horizon)) pooled_trend(split)
   if (is.null(trial)) {
     note("Too few rows have several clicks to choose settings by, so the usual ones are taken.")
-    return(list(recipe = recipe))
+    recipe$habit <- mean(data$value > min(data$value))
+    return(list(recipe = replace(recipe, names(pooled), pooled)))
   }
   trial <- c(trial, list(usual = usual, control = control, record = new.env()))
   trial$choices <- recipe_choices(trial)
@@ -20,7 +23,7 @@ chosen_recipe <- function(data, settings, usual, control) {
   best <- best_along(trial, best, "rarity", best$recipe$rarity + c(-0.15, 0.15))
   if (is.null(settings$rank)) best <- best_rank(trial, best, ceiling)
   best <- at_least_popularity(trial, best)
-  recipe <- with_habits(trial, best)
+  recipe <- replace(with_habits(trial, best), names(pooled), pooled)
   # The noise stays as it was found, while the held-out clicks add to the signal.
   recipe$shrinkage <- recipe$shrinkage * trial$train$count / data$count
   list(
@@ -45,7 +48,26 @@ recipe_choices <- function(trial) {
   if (is.null(trial$horizon)) {
     return(choices)
   }
-  c(list(trend = seq(0, 1.5, 0.25), trend_span = trial$horizon * 2^(-3:1)), choices)
+  c(trend_choices(trial$horizon), choices)
+}
+
+trend_choices <- function(horizon) list(trend = seq(0, 1.5, 0.25), trend_span = horizon * 2^(-3:1))
+
+# Where few rows span the date, as with short visits, the trend is the one that best predicts the
+# later clicks of all rows together. It must raise their log likelihood by more than chance would.
+pooled_trend <- function(split) {
+  if (is.null(split)) {
+    return(NULL)
+  }
+  columns <- split$train$axes[[2]]
+  later <- tabulate(match(split$late_columns, columns$used), length(columns$used))
+  choices <- trend_choices(split$horizon)
+  fits <- vapply(choices$trend_span, function(span) {
+    weights <- columns$counts * outer(column_trends(split$train, span), choices$trend, `^`)
+    colSums(later * log(proportions(weights, 2)))
+  }, choices$trend)
+  best <- arrayInd(which.max(fits), dim(fits))
+  if (max(fits) > fits[1] + 3) Map(`[`, choices, best)
 }
 
 # The best weights for a recipe's graph and queries. `fitted` may hand it the graph and its basis.
@@ -122,7 +144,7 @@ at_least_popularity <- function(trial, best) {
   if (isTRUE(mean(change) > 2 * stats::sd(change) / sqrt(length(change)))) {
     return(best)
   }
-  note("On held-out clicks nothing clearly beat the most popular columns, so lists follow those.")
+  note("Nothing clearly beat the most popular columns on held-out first clicks, so those lead.")
   c(in_chances(popular, shortlist), best["fitted"])
 }
 
@@ -138,7 +160,10 @@ with_habits <- function(trial, best) {
     return(recipe)
   }
   recipe$habit <- 0.1 / recipe$unit
-  shortlist <- shortlist_of(trial, trial$repeats, best$fitted, recipe, trial$usual, trial$control)
-  choices <- list(habit = c(0, 2^(-4:4)) * recipe$habit, fading = c(0, 0.25, 0.5, 1))
+  shortlist <- shortlist_of(
+    trial$repeats, trial$repeats$request, best$fitted, recipe, trial$usual, trial$control
+  )
+  choices <- list(habit = c(0, 2^(-4:4)) * recipe$habit)
+  if (!is.null(trial$horizon)) choices$fading <- c(0, 0.25, 0.5, 1)
   best_on_shortlist(shortlist, recipe, choices)$recipe
 }

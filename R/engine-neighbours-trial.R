@@ -8,10 +8,9 @@ shortlist_length <- 80
 
 shrinkages <- 2^(-1:5)
 
-# With `time`, the clicks of the last tenth are held out if enough rows have made earlier ones too.
-# Otherwise it is each row's latest clicks, and without `time` a random fifth of them.
-click_trial <- function(data, control) {
-  split <- if (!is.null(data$events)) split_at_date(data, 0.1)
+# With `time`, the `split` at a date stands if enough rows have clicks on both sides. Otherwise each
+# row's latest clicks are held out, and without `time` a random fifth of them.
+click_trial <- function(data, split, control) {
   dated <- length(unique(split$test$index[[1]])) >= 200
   if (!dated) {
     held <- held_out_clicks(data, control$seed, latest = !is.null(data$events))
@@ -23,15 +22,28 @@ click_trial <- function(data, control) {
   list(
     train = split$train, request = held_out_request(split$train, split$test),
     horizon = if (dated) split$horizon,
-    repeats = if (dated && cell_count(split$again) >= 200) {
-      seen_request(held_out_request(split$train, joined_cells(split[c("test", "again")])))
-    }
+    repeats = repeat_trial(if (dated) split else with_thinned_counts(split, control$seed))
   )
 }
 
-# The same with nothing left out.
-seen_request <- function(request) {
-  replace(request, c("excluded", "repeats"), list(rep(request$excluded[2], 2), TRUE))
+# The `train` and the `request` of lists that leave nothing out.
+repeat_trial <- function(split) {
+  if (cell_count(split$again) < 20) {
+    return(NULL)
+  }
+  wanted <- joined_cells(lapply(split[c("test", "again")], `[`, "index"))
+  request <- held_out_request(split$train, wanted)
+  request[c("excluded", "repeats")] <- list(rep(request$excluded[2], 2), TRUE)
+  list(train = split$train, request = request)
+}
+
+# With no date to split at, a fifth of each pair's repeats are taken to come `again`.
+with_thinned_counts <- function(split, seed) {
+  values <- split$train$value
+  counts <- pmin(round(values / min(values)), 1e6)
+  later <- with_own_seed(seed, stats::rbinom(length(counts), counts - 1, 0.2))
+  split$train$value <- values * (1 - later / counts)
+  replace(split, "again", list(cells_at(split$train["index"], which(later > 0))))
 }
 
 # `fitted` has a `graph` of the trial's clicks and its `basis`.

@@ -4,17 +4,21 @@
 engines$neighbours <- function() {
   engine <- utils::modifyList(engines$clicks(), list(
     variant_of = "clicks", admit = admit_neighbours, prepare = with_recipe,
-    rank_sentence =
-      "It uses {x$rank} component{?s} beside each column's neighbours. That is no finding.",
+    method_name = "low rank plus neighbours",
+    rank_sentence = "It uses each column's neighbours and {x$rank} component{?s}, a setting.",
     problem = function(request, control) list(), run = neighbour_run, read = read_neighbours
   ))
-  replace(engine, "finish", list(list(with_cold_neighbours)))
+  as_direct <- function(fit, work) utils::modifyList(fit, list(convergence = list(direct = TRUE)))
+  replace(engine, "finish", list(list(with_cold_neighbours, as_direct)))
 }
 
 # A checkpoint of an earlier release goes on with its own engine.
 with_click_engine <- function(request, control) {
   chooses <- isTRUE(engine_of(request)$merges_repeats) && request$settings$alpha == "auto"
   if (chooses && chosen(control, "neighbours", TRUE)) request$engine <- "neighbours"
+  if (request$engine == "clicks" && !is.null(request$data$time)) {
+    note("With a given {.arg alpha}, lists do not follow {.arg time}. Leave {.arg alpha} out.")
+  }
   request
 }
 
@@ -23,14 +27,13 @@ admit_neighbours <- function(request) {
   admit_clicks(request)
 }
 
-# A start hands on its recipe, unless the data have outgrown it.
+# A start hands on its recipe, unless the data have outgrown it or only one has `time`.
 with_recipe <- function(request, control) {
   request$usual <- stats::median(cell_sample(request$data)$value)
   recipe <- request$start$posterior$neighbours$recipe
+  kind <- function(fit) list(fit$settings[c("rank", "max_rank")], is.null(fit$data$events))
   suits <- !is.null(recipe) && !has_outgrown(request$start, request$data) &&
-    identical(
-      request$start$settings[c("rank", "max_rank")], request$settings[c("rank", "max_rank")]
-    )
+    identical(kind(request$start), kind(request))
   if (suits) {
     return(c(request, list(recipe = recipe, path = request$start$path)))
   }

@@ -24,6 +24,10 @@ cold_freedom <- 16
 most_reweightings <- 15
 settled_weights <- 0.01
 
+# Weak components drift for long. If a warm round stopped by a tolerance, a slight change in the
+# data would change how far they got.
+warm_sweeps <- 40
+
 with_robust_noise <- function(request, control) {
   request$data$matrix <- dense_grid(
     request$data$matrix, "Student's t, with a weight for every cell,"
@@ -71,7 +75,8 @@ first_robustness <- function(data) {
 
 # Each cell's expected squared error over its noise's variance, and the `factors` of the core.
 robust_pilot <- function(problem, data, control) {
-  result <- optimise_job(problem, pilot_control(control))
+  length <- if (!is.null(problem$model$start)) list(iterations = warm_sweeps, tolerance = 0)
+  result <- optimise_job(problem, utils::modifyList(pilot_control(control), as.list(length)))
   part <- function(name) {
     lapply(
       result$posterior$modes, function(mode) t(mode[[name]][, -ncol(mode$factors), drop = FALSE])

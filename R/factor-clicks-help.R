@@ -22,9 +22,12 @@
 #'
 #' @section Time:
 #' With `time`, a user's latest clicks count for more, and an item's score follows its recent share
-#' of its clicks. `qb_recommend(seen = TRUE)` ranks repeats with first purchases. How far each of
-#' these goes is learnt on the last tenth of the clicks. If under 200 users have clicks on both
-#' sides of that date, it is learnt on each user's latest clicks, with no trend or habit.
+#' of its clicks. How far each goes is learnt on the last tenth of the clicks. If under 200 users
+#' have clicks on both sides of that date, the first is learnt on each user's latest clicks, and the
+#' trend on all users' together. The latest one click in 200 does not count as later than the rest,
+#' so that a mistyped date does no harm.
+#'
+#' `qb_recommend(seen = TRUE)` ranks repeats with first purchases, with or without `time`.
 #'
 #' @section Scores and intervals:
 #' A score ranks the items for one user. It is scaled so that scores add up to the clicks that were

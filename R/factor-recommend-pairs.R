@@ -3,6 +3,7 @@
 # As searched_lists().
 reranked_pairs <- function(fit, rows, candidates, exclude, how) {
   data <- fit$data
+  check_columns(as.data.frame(candidates), data$columns, "candidates")
   asked <- newdata_cells(data, candidates)
   unnamed <- which(!is_placed(asked))
   if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg candidates} lacks an ID. Remove it.")
@@ -41,10 +42,15 @@ pair_scores <- function(fit, slots, how) {
     draw = point_estimates(fit, slots, "draw"),
     likely = likely_scores(fit, slots, how$liked, how$chosen)
   )
+  scores + habit_scores(fit, slots, how$seen)
+}
+
+# What a row's own count of a column adds to its score, when such columns are listed.
+habit_scores <- function(fit, slots, seen) {
   queries <- fit$posterior$neighbours$queries
-  if (!how$seen || is.null(queries)) {
-    return(scores)
+  if (!seen || is.null(queries)) {
+    return(0)
   }
   repeats <- queries$repeats[query_places(queries, slots)]
-  scores + replace(repeats, is.na(repeats), 0)
+  replace(repeats, is.na(repeats), 0)
 }

@@ -37,8 +37,9 @@
 #' @param chosen For `"likely"`, a fit of clicks to the same table, such as
 #'   `qb_complete(~ user + item, ratings)`. `NULL` fits one, with the fit's covariates, and keeps it
 #'   in memory for later calls on the same data.
-#' @param seen `TRUE` or `FALSE`: rank the columns that a row has had too? For clicks with `time`,
-#'   their score then also grows with how often the row had them, if that predicts repeats.
+#' @param seen `TRUE` or `FALSE`: rank the columns that a row has had too? For clicks, their
+#'   score then also grows with how often the row had them, if that predicts repeats. That part
+#'   is in `fit` and its interval too, but not in `predict()`.
 #' @return A data frame with the row's and the column's IDs, the `rank` from 1, the `score` that was
 #'   ranked, and the cell's credible interval: `fit`, `se`, `lwr` and `upr`.
 #' @seealso [qb_similar()], and [qb_validate()] to compare the lists with the most popular columns.
@@ -70,6 +71,8 @@ qb_recommend <- function(fit, rows = NULL, n = 10, exclude = NULL, ..., candidat
     spreads <- score_spreads(fit$posterior$neighbours, found$slots, found$means)
     normal_interval(found$means, spreads, how$level)
   }
+  placed <- c("fit", "lwr", "upr")
+  intervals[placed] <- lapply(intervals[placed], `+`, habit_scores(fit, found$slots, how$seen))
   table <- list2DF(c(found$ids, found[c("rank", "score")], intervals))
   stats::setNames(table, make.unique(c(mode_names(fit$data), names(table)[-(1:2)])))
 }
@@ -110,8 +113,7 @@ searched_lists <- function(fit, rows, candidates, exclude, how) {
   at <- list((found - 1L) %/% n + 1L, best$columns[found])
   list(
     ids = Map(`[`, pluck(lines, "ids"), at), slots = list(index = Map(`[`, slots$index, at)),
-    rank = (found - 1L) %% n + 1L, score = best$scores[found],
-    means = if (!how$seen) best$means[found]
+    rank = (found - 1L) %% n + 1L, score = best$scores[found], means = best$means[found]
   )
 }
 
@@ -153,7 +155,10 @@ asked_lines <- function(data, k, ids, arg) {
   if (anyNA(positions)) abort("{.arg {arg}} has a missing ID.")
   unseen <- which(positions == 0)
   if (length(unseen) > 0 && arg != "exclude") {
-    note("In {.arg {arg}}, {length(unseen)} ID{?s} {?is/are} new, and take{?s/} the prior.")
+    note(paste(
+      "Among the {c('rows', 'columns')[k]} in {.arg {arg}}, {length(unseen)} ID{?s} {?is/are} new,",
+      "and take{?s/} the prior."
+    ))
   }
   list(ids = ids, positions = positions, keys = replace(positions, unseen, axis$size + unseen))
 }

@@ -76,7 +76,8 @@ component_table <- function(fit) {
 
 lowrank_heading <- function(fit) {
   sprintf(
-    "%s by %s: %s of a %s %s.", engine_of(fit)$title, method_names[[fit$method]],
+    "%s by %s: %s of a %s %s.", engine_of(fit)$title,
+    engine_of(fit)$method_name %||% method_names[[fit$method]],
     counted(fit$nobs, "observation"), paste(count_text(axis_sizes(fit$data)), collapse = " x "),
     shape_name(fit$data)
   )

@@ -40,6 +40,9 @@ block_folds <- function(data, folds) {
 }
 
 check_timed <- function(data) {
+  if (any(!is.na(data$time)) && dividing_date(data$events$time %||% data$time, 0.5) == Inf) {
+    abort("Nearly all observations have the same {.arg time}, so no date divides them.")
+  }
   if (is.null(data$time)) {
     abort(
       "{.code by = \"time\"} needs a fit that was given {.arg time}.",
@@ -50,7 +53,7 @@ check_timed <- function(data) {
 
 latest_fold <- function(data, folds) {
   check_timed(data)
-  ifelse(data$time > stats::quantile(data$time, 1 - 1 / folds, na.rm = TRUE, type = 1), 1, NA)
+  ifelse(data$time > dividing_date(data$time, 1 / folds), 1, NA)
 }
 
 # For each row with held-out cells: does the interval for their mean hold it? Their errors move

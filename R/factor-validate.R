@@ -150,7 +150,7 @@ later_clicks_check <- function(fit, folds) {
 
 against_baselines <- function(fit, folds, level, by) {
   lists <- function(refit, test) {
-    span <- if (by == "time") max(test$time) - max(refit$data$time, na.rm = TRUE)
+    span <- if (by == "time") present_time(fit$data$time) - max(refit$data$time, na.rm = TRUE)
     if (is_able(fit, "recommend")) ranking_table(refit, test, span)
   }
   if (is.null(law_of(fit)$scores)) {

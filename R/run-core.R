@@ -81,6 +81,9 @@ sampler_convergence <- function(trace, variables, control, must_vary, others = N
 }
 
 convergence_sentence <- function(convergence, control, projected = FALSE) {
+  if (isTRUE(convergence$direct)) {
+    return("It is solved in a fixed number of steps.")
+  }
   verdict <- paste(
     if (projected) "The original fit" else "The fit",
     if (convergence$converged) "converged" else "did not converge"

@@ -11,9 +11,11 @@ checked_cells <- 40
 
 with_borrowed_holes <- function(fit) {
   sizes <- used_sizes(fit$data)
-  applies <- fit$method == "vb" && law_of(fit)$even_noise && factor_rank(fit) > 0 &&
-    min(sizes) %in% 2:nmf_default_ceiling && cell_count(used_holes(fit$data)) > 0
-  if (!applies || !predicts_poorly(held_out_gaps(fit))) {
+  suits <- all(
+    fit$method == "vb", law_of(fit)$even_noise, factor_rank(fit) > 0,
+    min(sizes) %in% 2:nmf_default_ceiling
+  )
+  if (!suits || cell_count(used_holes(fit$data)) == 0 || !predicts_poorly(held_out_gaps(fit))) {
     return(fit)
   }
   holes <- used_holes(fit$data)

@@ -9,9 +9,9 @@ batched_cells <- function(size = Inf) {
   list(y = matrix(y, 240), mean = mean, kind = kind, batch = batch, ratios = factors[, "new"])
 }
 
-agreement <- function(fit, kind) mean(
-  ave(kind, qb_components(fit)$rows$component, FUN = median) == kind
-)
+agreement <- function(fit, kind) {
+  mean(ave(kind, qb_components(fit)$rows$component, FUN = median) == kind)
+}
 
 for (family in c("poisson", "negative_binomial")) {
   test_that(paste("batches are learnt with the components, under", family, "noise"), {

@@ -22,9 +22,9 @@ test_that("the matrices of slam and tm give the fit of the plain one, whichever 
 
 test_that("an experiment gives its counts, with its samples as rows", {
   skip_if_not_installed("SummarizedExperiment")
-  experiment <- function(...) getExportedValue(
-    "SummarizedExperiment", "SummarizedExperiment"
-  )(list(...))
+  experiment <- function(...) {
+    getExportedValue("SummarizedExperiment", "SummarizedExperiment")(list(...))
+  }
   x <- experiment(logcounts = log1p(t(words)), counts = t(words))
   expect_equal(qb_factors(fit_counts(x, rank = 2)), qb_factors(plain))
   expect_equal(fitted(quietly(qb_nmf(x, rank = 2))), fitted(qb_nmf(log1p(words), rank = 2)))
