@@ -3,7 +3,7 @@
 
 grid_data <- function(x, control, all_columns = FALSE, arg = "x") {
   blank <- blank_lines(x)
-  x <- grid_matrix(x, arg, keep = if (arg == "newdata") colnames(x))
+  x <- grid_matrix(x, arg, keep = if (arg != "x") colnames(x))
   description <- describe_grid(x, control)
   if (description$infinite) {
     # Either one stops, and names the cell.

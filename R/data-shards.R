@@ -17,9 +17,9 @@
 #'
 #' On a cluster the observations stay on the workers, so the fit has none. [predict()] needs
 #' `newdata`; [fitted()], [residuals()], [simulate()], [qb_impute()], [qb_validate()] and plots of
-#' the data are refused; and [qb_recommend()] leaves out only what its `exclude` names. The sampler,
-#' `alpha = "auto"` and `scale = TRUE` need the data in one place. For clicks `"auto"` is the
-#' default, so give `alpha`: a fit of one part shows a good value.
+#' the data are refused. It does keep which cells were observed, so that [qb_recommend()] leaves
+#' them out. The sampler, `alpha = "auto"` and `scale = TRUE` need the data in one place. For clicks
+#' `"auto"` is the default, so give `alpha`, as [qb_clicks] describes.
 #'
 #' @param sources A vector or a list with one entry for each part, such as the names of files.
 #' @param read A function that takes one entry of `sources` and returns a data frame, or for
@@ -73,7 +73,7 @@ check_dealt_settings <- function(method, settings, clicks) {
     abort(
       'The sampler, {.code alpha = "auto"} and {.code scale = TRUE} need the data in one place.',
       "Give a data frame, not {.fn qb_shards}.",
-      if (clicks) "Or set {.arg alpha}, as a fit of one part chooses it."
+      if (clicks) "Or set {.arg alpha}: about 0.35 is usual."
     )
   }
 }

@@ -100,7 +100,15 @@ best_balance <- function(trial, recipe) {
     rival <- tried_recipe(trial, replace(best$recipe, "balance", balance))
     if (mean(rival$gains) > mean(best$gains)) best <- rival else if (is_large(trial$train)) break
   }
-  best
+  if (best$recipe$balance != 0.2) {
+    return(best)
+  }
+  # The best lies between the other two, near the top of the parabola through all three.
+  path <- trial$record$path
+  curve <- solve(outer(path$balance, 0:2, `^`), path$loss)
+  top <- replace(best$recipe, "balance", -curve[2] / (2 * curve[3]))
+  rival <- tried_recipe(trial, top, start = best$fitted$basis$vectors)
+  if (mean(rival$gains) > mean(best$gains)) rival else best
 }
 
 is_large <- function(data) data$count > 2e5

@@ -28,7 +28,7 @@
 #' So the rank is how many patterns *these* data can reveal, and real data seldom have a true one.
 #' Expect it to rise with more observations or less noise, and to fall with a lower `alpha`. When
 #' observations are few, `method = "gibbs"` finds more components in a completion than the default
-#' does. For clicks the number follows `alpha`, and says nothing about the data.
+#' does. For clicks the number is a setting, and says nothing about the data.
 #'
 #' | to | do |
 #' |---|---|

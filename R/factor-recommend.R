@@ -113,7 +113,8 @@ searched_lists <- function(fit, rows, candidates, exclude, how) {
   at <- list((found - 1L) %/% n + 1L, best$columns[found])
   list(
     ids = Map(`[`, pluck(lines, "ids"), at), slots = list(index = Map(`[`, slots$index, at)),
-    rank = (found - 1L) %% n + 1L, score = best$scores[found], means = best$means[found]
+    rank = (found - 1L) %% n + 1L, score = best$scores[found],
+    means = if (!how$seen) best$means[found]
   )
 }
 

@@ -182,7 +182,7 @@ qb_nmf <- function(x, method = c("vb", "gibbs", "map"), ..., max_rank = NULL, ra
   ))
   note_misfit(fit)
   note_unused(fit)
-  with_whole_grid(with_borrowed_holes(fit))
+  with_whole_grid(if (chosen(control, "thorough", TRUE)) with_borrowed_holes(fit) else fit)
 }
 
 nmf_settings <- function(ranks, alpha, sigma, lambda, prior, noise) {

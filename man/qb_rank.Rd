@@ -58,7 +58,7 @@ own searches.
 So the rank is how many patterns \emph{these} data can reveal, and real data seldom have a true one.
 Expect it to rise with more observations or less noise, and to fall with a lower \code{alpha}. When
 observations are few, \code{method = "gibbs"} finds more components in a completion than the default
-does. For clicks the number follows \code{alpha}, and says nothing about the data.\tabular{ll}{
+does. For clicks the number is a setting, and says nothing about the data.\tabular{ll}{
    to \tab do \cr
    see how much each component matters \tab \code{summary(fit)} or \code{plot(fit)} \cr
    limit the time and memory \tab fit with \code{max_rank}; a note says if the rank reaches it \cr

@@ -63,8 +63,9 @@ ratings: 3.5 for four stars or more.}
 \code{qb_complete(~ user + item, ratings)}. \code{NULL} fits one, with the fit's covariates, and keeps it
 in memory for later calls on the same data.}
 
-\item{seen}{\code{TRUE} or \code{FALSE}: rank the columns that a row has had too? For clicks with \code{time},
-their score then also grows with how often the row had them, if that predicts repeats.}
+\item{seen}{\code{TRUE} or \code{FALSE}: rank the columns that a row has had too? For clicks, their
+score then also grows with how often the row had them, if that predicts repeats. That part
+is in \code{fit} and its interval too, but not in \code{predict()}.}
 }
 \value{
 A data frame with the row's and the column's IDs, the \code{rank} from 1, the \code{score} that was

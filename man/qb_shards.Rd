@@ -34,9 +34,9 @@ other than the Gaussian, and \code{\link[=fitted]{fitted()}} still gives the who
 
 On a cluster the observations stay on the workers, so the fit has none. \code{\link[=predict]{predict()}} needs
 \code{newdata}; \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=simulate]{simulate()}}, \code{\link[=qb_impute]{qb_impute()}}, \code{\link[=qb_validate]{qb_validate()}} and plots of
-the data are refused; and \code{\link[=qb_recommend]{qb_recommend()}} leaves out only what its \code{exclude} names. The sampler,
-\code{alpha = "auto"} and \code{scale = TRUE} need the data in one place. For clicks \code{"auto"} is the
-default, so give \code{alpha}: a fit of one part shows a good value.
+the data are refused. It does keep which cells were observed, so that \code{\link[=qb_recommend]{qb_recommend()}} leaves
+them out. The sampler, \code{alpha = "auto"} and \code{scale = TRUE} need the data in one place. For clicks
+\code{"auto"} is the default, so give \code{alpha}, as \link{qb_clicks} describes.
 }
 \examples{
 files <- tempfile(c("odd", "even"), fileext = ".csv")

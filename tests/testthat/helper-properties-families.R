@@ -44,7 +44,8 @@ any_family_completion <- function(family) {
   method <- if (sampled) "gibbs" else "vb"
   fit <- complete_family(table, family, method, control = brief_control(method))
   must_print(summary(fit))
-  must_be_finite(list(qb_factors(fit, offsets = TRUE), generics::augment(fit), fitted(fit)))
+  factors <- qb_factors(fit, offsets = family != "implicit")
+  must_be_finite(list(factors, generics::augment(fit), fitted(fit)))
   must_be_intervals(predict(fit, table, "credible"))
   if (modes == 2) must_be_finite(list(qb_recommend(fit, n = 2), fitted(qb_project(fit, table))))
   if (family != "implicit") {

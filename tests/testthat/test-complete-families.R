@@ -24,9 +24,11 @@ for (family in completion_families) {
       nuisance <- table$user <= 10
       new <- qb_project(fit, table[nuisance, ], row_covariates = users[1:10, ])
       expect_gt(cor(fitted(new), fitted(fit)[nuisance]), if (method == "gibbs") 0.9 else 0.98)
-      lists <- qb_recommend(new, n = 3)
+      lists <- qb_recommend(new, n = 3, by = "mean")
       expect_identical(nrow(merge(lists, table)), 0L)
-      expect_equal(lists$score, predict(new, lists[1:2]))
+      # The lists of clicks are searched in single precision.
+      tolerance <- if (family == "implicit") 1e-5 else 1e-8
+      expect_equal(lists$score, predict(new, lists[1:2]), tolerance = tolerance)
 
       local_null_device()
       for (type in c("strength", "components", "trace", "fit", "matrix")) {
@@ -46,7 +48,11 @@ for (family in completion_families) {
   })
 
   test_that(paste(family, "resumes to the unbroken fit, and starts from an earlier one"), {
-    run <- function(control) fit_family(table, family, time = time, control = control)
+    # Clicks have sweeps only at a given temperature.
+    run <- function(control, ...) {
+      alpha <- if (family == "implicit") 0.4 else 1
+      fit_family(table, family, time = time, alpha = alpha, ..., control = control)
+    }
     unbroken <- run(qb_control(seed = 1, checkpoint_seconds = 0))
     path <- withr::local_tempfile()
     local({
@@ -54,11 +60,7 @@ for (family in completion_families) {
       expect_error(run(every_sweep(path, seed = 1)), "killed")
     })
     expect_identical(fitted(run(every_sweep(path))), fitted(unbroken))
-    gap <- function(...) {
-      rmse(
-        fitted(fit_family(table, family, time = time, ..., control = sweeps(3))), fitted(unbroken)
-      )
-    }
+    gap <- function(...) rmse(fitted(run(sweeps(3), ...)), fitted(unbroken))
     expect_lt(gap(start = unbroken), gap() / 2)
   })
 }

@@ -6,9 +6,10 @@ test_that("factors with offsets multiply to the linear predictor", {
   fits <- briefly(list(
     qb_complete(y), qb_complete(y, "gibbs", control = short_chains()),
     qb_complete(y, offsets = FALSE),
-    qb_complete(data.frame(y, same = 2)), qb_complete(y, scale = "rows"), qb_nmf(y),
+    qb_complete(data.frame(y, same = 2)), qb_complete(y, scale = "rows"), qb_nmf(volcano),
     qb_complete(round(y), family = "poisson"), qb_complete(y > 15, family = "binomial"),
-    qb_complete(1 * (y > 15), family = "implicit"), qb_complete(sparse, pattern = TRUE),
+    qb_complete(1 * (y > 15), family = "implicit", alpha = 0.4),
+    qb_complete(sparse, pattern = TRUE),
     qb_complete(array(y, c(7, 6, 3)), scale = TRUE),
     qb_complete(array(y, c(7, 6, 3)), "gibbs", control = short_chains())
   ))
@@ -18,6 +19,9 @@ test_that("factors with offsets multiply to the linear predictor", {
     rows <- lapply(seq_along(factors), function(k) factors[[k]][cells[, k], ])
     expected <- quietly(predict(fit, cells, type = "link"))
     expect_close(unname(rowSums(Reduce(`*`, rows))), expected, 1e-9)
+  }
+  for (fit in quietly(list(qb_nmf(y), qb_complete(1 * (y > 15), family = "implicit")))) {
+    expect_error(qb_factors(fit, offsets = TRUE), "predict")
   }
 })
 

@@ -74,6 +74,15 @@ test_that("without taste, the lists are the bestsellers", {
   expect_identical(qb_recommend(qb_project(plain, 1:30 == 30), n = 3)$column, 1:3)
 })
 
+test_that("a checkpoint keeps the settings, and gives the same lists", {
+  control <- qb_control(seed = 1, checkpoint = withr::local_tempfile())
+  first <- qb_complete(~ user + item, clicks, control = control)
+  saved <- read_checkpoint(control$checkpoint)
+  expect_identical(saved$choices$recipe$recipe, first$posterior$neighbours$recipe)
+  again <- quietly(qb_complete(~ user + item, clicks, control = control))
+  expect_identical(qb_recommend(again), qb_recommend(first))
+})
+
 test_that("a rank is kept past 128, and a warm start grows", {
   wide <- grouped_clicks(300, 200)
   expect_equal(qb_rank(qb_complete(~ user + item, wide, rank = 150, control = seeded)), 150)

@@ -106,3 +106,17 @@ test_that("counts with next to no noise show a component that Poisson noise woul
   expect_equal(qb_rank(noisy), 3)
   expect_null(noisy$posterior$sharpness)
 })
+
+test_that("batches are matched by name, and read from a long table's column", {
+  cells <- batched_cells()
+  x <- `dimnames<-`(cells$y, list(paste0("cell", 1:240), paste0("gene", 1:100)))
+  expected <- qb_components(fit_counts(x, rank = 3, batch = cells$batch))$batches
+  named <- fit_counts(x, rank = 3, batch = rev(setNames(cells$batch, rownames(x))))
+  expect_equal(qb_components(named)$batches, expected)
+  table <- as.data.frame.table(x, responseName = "count")
+  table$protocol <- cells$batch
+  long <- fit_counts(count ~ Var1 + Var2, data = table, rank = 3, batch = "protocol")
+  expect_close(qb_components(long)$batches[rownames(expected), ], expected, 0.01)
+  table$protocol[1] <- "new"
+  expect_error(fit_counts(count ~ Var1 + Var2, data = table, batch = "protocol"), "two batches")
+})

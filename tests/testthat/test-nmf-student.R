@@ -64,3 +64,15 @@ test_that("the holes of a table in mixed units are predicted better than by colu
     fitted(low_rank), do.call(tcrossprod, unname(qb_factors(low_rank))), ignore_attr = TRUE
   )
 })
+
+test_that("outliers do no harm when sigma is given", {
+  fit <- quietly(qb_nmf(spoilt, family = "student", sigma = 0.3))
+  expect_equal(qb_rank(fit), 3)
+  expect_lt(worst_angle(fit, qb_factors(qb_nmf(sources$y, rank = 3))$v), 2)
+})
+
+test_that("held-out cells are not the holes that a user drew with the same seed", {
+  holes <- withr::with_seed(1, sample(3000, 300))
+  data <- grid_data(replace(sources$y, holes, NA), qb_control())
+  expect_lt(mean(held_out_places(data, 1) %in% holes), 0.2)
+})

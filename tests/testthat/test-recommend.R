@@ -26,7 +26,14 @@ test_that("the likely list is that of the score of being chosen times the chance
     expect_identical(lists$item, top_three(choice * predict(fit, unseen, at_least = 3.5)))
   }
   expect_error(qb_recommend(fit, by = "likely", chosen = fit), "a fit of clicks")
-  expect_error(qb_recommend(fit, liked = 4), "likely")
+  expect_error(qb_recommend(fit, by = "mean", liked = 4), "likely")
+})
+
+test_that("a catalogue of ratings is ranked by what is likely, and a shortlist by the mean", {
+  fit <- complete_long(stars)
+  expect_identical(qb_recommend(fit, 1:20), qb_recommend(fit, 1:20, by = "likely"))
+  few <- qb_recommend(fit, 1:20, candidates = 1:9)
+  expect_equal(few$score, few$fit)
 })
 
 test_that("the chance of a value agrees with the prediction interval", {

@@ -11,10 +11,9 @@ test_that("folds hold out whole rows, runs of columns or the latest observations
   expect_true(all(tapply(in_run, stars$user, function(x) sum(rle(x)$values)) <= 1))
   held <- held_folds(fit, 4, "time")[[1]]
   expect_equal(length(held) / nrow(stars), 0.25, tolerance = 0.05)
-  first_held <- tapply(stars$time[held], stars$user[held], min)
-  expect_true(all(first_held >= tapply(stars$time[-held], stars$user[-held], max)))
+  expect_gt(min(stars$time[held]), max(stars$time[-held]))
   expect_error(qb_validate(complete_long(stars), by = "time"), "given `time`")
-  expect_output(print(qb_validate(fit, by = "time")), "latest")
+  expect_output(print(qb_validate(fit, by = "time")), "one\\s+date")
 })
 
 test_that("hidden blocks show what random cells hide", {
