@@ -12,12 +12,14 @@
 # * `popularity`: the weight of a list of the bestsellers;
 # * `span`: a click fades by a factor of e when its row has made so many more;
 # * `trend`: the power of a column's recent share of its clicks, over `trend_span` seconds;
+# * `fashion`: a further such power, for rows that are new or have clicked lately;
 # * `habit`: the weight of a row's own count of a column, when repeats are listed. That count fades
 #   over the span by the power `fading`.
 
 usual_recipe <- list(
   balance = 0.35, rarity = 0, fame = -0.05, shrinkage = 4, boost = 0, rank = 128, unpull = 0,
-  popularity = 1e-3, span = Inf, trend = 0, trend_span = Inf, habit = 0, fading = 0, unit = 1
+  popularity = 1e-3, span = Inf, trend = 0, trend_span = Inf, fashion = 0, habit = 0, fading = 0,
+  unit = 1
 )
 
 # The merged clicks of `data`, in the order of their columns.
@@ -99,7 +101,8 @@ column_trends <- function(data, span) {
 }
 
 # The rows' queries, with a last one for an unseen row. `columns` has the `counts` and the `trends`
-# of the graph's columns, and `usual` the count that adds a confidence of 1.
+# of the graph's columns, and the date `since` which a click is recent. `usual` is the count that
+# adds a confidence of 1.
 click_queries <- function(data, columns, recipe, usual) {
   slots <- cell_slots(data)$index
   sorted <- order(slots[[1]], -(data$time %||% slots[[2]]))
@@ -115,8 +118,11 @@ click_queries <- function(data, columns, recipe, usual) {
   habits <- data$value[sorted] / usual * (1 + later / 20)^-recipe$fading * columns$trends[cols]^(
     recipe$trend / 2
   )
+  latest <- !duplicated(rows)
+  away <- rows[latest][which(data$time[sorted][latest] <= columns$since)]
   list(
-    p = starts, i = cols - 1L, x = weights * columns$counts[cols]^-(recipe$balance + recipe$rarity),
+    current = replace(rep(1, lines), away, 0), p = starts, i = cols - 1L,
+    x = weights * columns$counts[cols]^-(recipe$balance + recipe$rarity),
     habits = habits, repeats = recipe$unit * recipe$habit * habits,
     sizes = replace(sizes, sizes == 0, 1)
   )
@@ -147,6 +153,7 @@ line_doubts <- function(counts) 1 / (counts + 1)
 neighbour_posterior <- function(data, graph, basis, recipe, usual, control) {
   counts <- data$axes[[2]]$counts
   columns <- list(counts = counts, trends = column_trends(data, recipe$trend_span))
+  if (recipe$fashion > 0) columns$since <- dividing_date(data$events$time, 0.1)
   filter <- click_filter(basis, recipe)
   own <- own_weights(graph, filter, drop(filtered_squares(basis, cbind(filter$beyond), control)))
   lifts <- column_lifts(counts, own, columns$trends, recipe)
@@ -157,6 +164,7 @@ neighbour_posterior <- function(data, graph, basis, recipe, usual, control) {
     graph = graph, hops = filter$hops, kept = shares_of(filter$beyond, filter$whole), lifts = lifts,
     bases = c(column_bases(counts, columns$trends, recipe), 0),
     column_doubts = line_doubts(c(counts, 0)),
+    fashions = if (recipe$fashion > 0) c(columns$trends^recipe$fashion, 1),
     whole = filter$whole, own = own, columns = columns, recipe = recipe, usual = usual
   )
   v <- cbind(basis$vectors * outer(filter$whole, lifts), 0)
@@ -167,7 +175,8 @@ neighbour_posterior <- function(data, graph, basis, recipe, usual, control) {
 }
 
 with_queries <- function(model, queries) {
-  replace(model, c("queries", "sizes", "row_doubts"), list(
-    queries[c("p", "i", "x", "repeats")], queries$sizes, line_doubts(diff(queries$p))
+  replace(model, c("queries", "sizes", "current", "row_doubts"), list(
+    queries[c("p", "i", "x", "repeats")], queries$sizes, queries$current,
+    line_doubts(diff(queries$p))
   ))
 }

@@ -55,6 +55,7 @@ trend_choices <- function(horizon) list(trend = seq(0, 1.5, 0.25), trend_span = 
 
 # Where few rows span the date, as with short visits, the trend is the one that best predicts the
 # later clicks of all rows together. It must raise their log likelihood by more than chance would.
+# Nothing shows what a row wants after a long absence, so this trend is only for current rows.
 pooled_trend <- function(split) {
   if (is.null(split)) {
     return(NULL)
@@ -67,7 +68,7 @@ pooled_trend <- function(split) {
     colSums(later * log(proportions(weights, 2)))
   }, choices$trend)
   best <- arrayInd(which.max(fits), dim(fits))
-  if (max(fits) > fits[1] + 3) Map(`[`, choices, best)
+  if (max(fits) > fits[1] + 3) stats::setNames(Map(`[`, choices, best), c("fashion", "trend_span"))
 }
 
 # The best weights for a recipe's graph and queries. `fitted` may hand it the graph and its basis.

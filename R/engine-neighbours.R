@@ -104,7 +104,7 @@ with_cold_factors <- function(fit, k, cold, law) {
   fit$posterior$modes[[k]] <- select_slots(fit$posterior$modes[[k]], slots)
   fit$posterior$modes[[k]]$factors[, length(axis$used) + seq_along(cold)] <- factors
   model <- fit$posterior$neighbours
-  parts <- list(c("sizes", "row_doubts"), c("bases", "column_doubts"))[[k]]
+  parts <- list(c("sizes", "current", "row_doubts"), c("bases", "fashions", "column_doubts"))[[k]]
   model[parts] <- lapply(model[parts], `[`, slots)
   if (k == 1) model$queries$p <- model$queries$p[c(slots, max(slots) + 1)]
   fit$posterior$neighbours <- model

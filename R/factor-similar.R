@@ -69,7 +69,8 @@ neighbour_cosines <- function(posterior, slots) {
     p = c(0L, cumsum(slots %in% warm)), i = clicked - 1L, x = units[clicked], sizes = 0 * slots
   )
   model <- with_queries(
-    replace(model, "lifts", list(units[warm])), c(queries, list(repeats = 0 * clicked))
+    replace(model, "lifts", list(units[warm])),
+    c(queries, list(repeats = 0 * clicked, current = 0 * slots))
   )
   roots <- roots * rep(units, each = nrow(v))
   list(

@@ -6,7 +6,7 @@ recipe_sentences <- function(recipe) {
   c(
     if (isTRUE(recipe$popularity > 100)) "They follow popularity, which nothing clearly beat.",
     if (isTRUE(recipe$span < Inf)) paste("They follow a row's last", recipe$span, "clicks or so."),
-    if (isTRUE(recipe$trend > 0)) {
+    if (isTRUE(recipe$trend + recipe$fashion > 0)) {
       paste("They follow each column's trend over", number_text(recipe$trend_span / 86400), "days.")
     }
   )

@@ -7,6 +7,8 @@
 #   component, so only the part in `kept` is added;
 # * the row's `sizes` times the column's `bases`, which is its popularity.
 #
+# If the columns have `fashions`, those multiply the scores of the rows that are `current`.
+#
 # The posterior's `neighbours` has those, and the `queries` as a sparse matrix with a column for
 # each row slot. A line's `doubts` is the relative variance that it adds to a score.
 
@@ -27,6 +29,7 @@ neighbour_summary <- function(posterior, slots, outputs, control) {
   hops <- cell_hops(model, cells_at(slots, which(warm)), length(model$hops), control)
   means[warm] <- products[warm, 1] + drop(hops %*% model$hops) * model$lifts[cols[warm]]
   means <- means + model$sizes[rows] * model$bases[cols]
+  if (!is.null(model$fashions)) means <- means * model$fashions[cols]^model$current[rows]
   cbind(means, if (outputs > 1) score_spreads(model, slots, means), deparse.level = 0)
 }
 

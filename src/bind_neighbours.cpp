@@ -59,7 +59,9 @@ neighbours::Scores scores_of(const Rcpp::List& posterior, const neighbours::Grap
           doubles(model, "sizes", rows.cols),
           doubles(model, "bases", cols.cols),
           {doubles(model, "row_doubts", rows.cols), doubles(model, "column_doubts", cols.cols)},
-          repeats ? doubles(sublist(model, "queries"), "repeats", queries.entries()) : nullptr};
+          repeats ? doubles(sublist(model, "queries"), "repeats", queries.entries()) : nullptr,
+          doubles_or_null(model, "fashions", cols.cols),
+          doubles(model, "current", rows.cols)};
 }
 
 }  // namespace

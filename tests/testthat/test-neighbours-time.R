@@ -69,7 +69,12 @@ test_that("the trend survives a mistyped date, coarse dates and an untimed start
 
 test_that("visits of one day show the trend to a new visitor", {
   visits <- transform(timed_clicks(fashions), user = paste(user %% 30, date))
-  expect_identical(newest_share(timed_fit(visits), "new"), 1)
+  fit <- timed_fit(visits)
+  expect_identical(newest_share(fit, "new"), 1)
+  first <- visits$user[which.min(visits$date)]
+  expect_identical(newest_share(fit, first), 0)
+  lists <- qb_recommend(fit, c(first, visits$user[which.max(visits$date)]))
+  expect_close(lists$score, predict(fit, lists[1:2]), 1e-4)
 })
 
 test_that("habits are learnt without time, and from few users", {

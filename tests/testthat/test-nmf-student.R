@@ -74,5 +74,5 @@ test_that("outliers do no harm when sigma is given", {
 test_that("held-out cells are not the holes that a user drew with the same seed", {
   holes <- withr::with_seed(1, sample(3000, 300))
   data <- grid_data(replace(sources$y, holes, NA), qb_control())
-  expect_lt(mean(held_out_places(data, 1) %in% holes), 0.2)
+  expect_lt(mean(random_places(data, 1) %in% holes), 0.2)
 })

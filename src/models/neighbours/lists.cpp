@@ -39,6 +39,7 @@ class Means {
       sizes[lane] = static_cast<float>(scores_.sizes[queries_.line(taken.begin + lane)]);
     }
     for (Index j = 0; j < slots(); ++j) add_to(j, scores_.bases[j], sizes.data());
+    if (scores_.fashions) follow_fashions(taken);
     if (scores_.repeats) add_repeats(taken);
   }
 
@@ -93,6 +94,14 @@ class Means {
                    isa_);
       for (Index j = 0; j < columns.size(); ++j)
         values_[(columns.begin + j) * lanes_ + lane] += static_cast<float>(sums[j]);
+    }
+  }
+
+  void follow_fashions(Range taken) {
+    for (Index lane = 0; lane < taken.size(); ++lane) {
+      if (scores_.current[queries_.line(taken.begin + lane)] == 0) continue;
+      for (Index j = 0; j < slots(); ++j)
+        values_[j * lanes_ + lane] *= static_cast<float>(scores_.fashions[j]);
     }
   }
 

@@ -17,6 +17,8 @@ struct Scores {
   const double* bases;
   std::array<const double*, 2> doubts;  // a cell's variance over its square is the sum of its two
   const double* repeats;                // added at each of the queries' own columns; or null
+  const double* fashions;  // of each column, or null; they multiply the scores of `current` rows
+  const double* current;
 };
 
 struct Candidates {
