@@ -18,11 +18,17 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
     values <- candidate_matrix(columns[places], object$labelled, object$classes)
   }
   scores <- aggregate_scores(object, values)
+  seen <- if (is.null(newdata)) which(!is.na(object$forecasts))
+  scores[seen] <- object$forecasts[seen]
   if (type == "class") object$classes[1 + (scores > 0.5)] else scores
 }
 
 aggregate_scores <- function(fit, values) {
-  drop(loss_of(fit)$vote(values) %*% fit$weights)
+  if (is.null(fit$regrets)) {
+    drop(loss_of(fit)$vote(values) %*% fit$weights)
+  } else {
+    present_blend(fit, values)
+  }
 }
 
 #' @export
@@ -49,26 +55,35 @@ summary.qb_aggregate <- function(object, ...) {
     candidate = names(object$weights), loss = object$risks, prior = object$prior,
     weight = unname(object$weights)
   )
-  prices <- -log(object$prior) / settings$lambda
+  prices <- -log(object$prior) / (settings$lambda %||% Inf)
   best <- which.min(object$risks + prices)
-  applies <- loss_of(object)$has_oracle_bound && settings$lambda <= default_lambda(
-    object$risks, object$nobs, settings
-  )
+  applies <- is_classical(settings) && loss_of(object)$has_oracle_bound &&
+    settings$lambda <= default_lambda(object$risks, object$nobs, settings)
+  seen <- setdiff(which(!is.na(object$response)), object$held_out)
+  blend <- (object$forecasts %||% aggregate_scores(object, object$predictions))[seen]
   summary <- list(
     candidates = candidates[order(-candidates$weight), ], settings = settings, nobs = object$nobs,
     best = candidates$candidate[best], price = if (applies) prices[best],
-    held_out = length(object$held_out)
+    held_out = length(object$held_out),
+    loss = mean(loss_of(object)$of_values(blend, object$response[seen]))
   )
   structure(summary, class = "summary.qb_aggregate")
 }
+
+is_classical <- function(settings) !any(settings$follows, settings$blends)
 
 #' @export
 print.summary.qb_aggregate <- function(x, ...) {
   say(
     "An aggregate of {nrow(x$candidates)} candidate{?s} on {counted(x$nobs, 'observation')}.",
     holdout_sentence(x$held_out %||% 0, x$settings$series),
-    "The loss is {x$settings$loss}, and lambda is {number_text(x$settings$lambda)}.",
-    if (is.null(x$price)) {
+    "The blend's mean {x$settings$loss} loss is {number_text(x$loss)}.",
+    if (!is.null(x$settings$lambda)) "lambda is {number_text(x$settings$lambda)}.",
+    if (isTRUE(x$settings$follows)) {
+      "Each row was forecast from the rows before it. The weights are the last ones."
+    } else if (isTRUE(x$settings$blends)) {
+      "That is on the rows that chose the weights, so it flatters the blend a little."
+    } else if (is.null(x$price)) {
       "The oracle inequality needs the squared loss and lambda at most n / (4 sigma^2)."
     } else {
       paste(

@@ -103,7 +103,7 @@
 #' # Three forecasts of a tree ring's width, from the ten before it
 #' rings <- embed(treering, 11)
 #' forecasts <- cbind(last = rings[, 2], decade = rowMeans(rings[, -1]), usual = 1)
-#' blend <- qb_aggregate(forecasts, rings[, 1], series = TRUE)
+#' blend <- qb_aggregate(forecasts, rings[, 1], series = TRUE, holdout = 0.5)
 #' qb_certify(blend, kurtosis = 5, dependence = 3)
 #' @export
 qb_certify <- function(fit, confidence = 0.95, method = c("maurer", "catoni", "mcallester"), ...,

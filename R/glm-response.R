@@ -10,6 +10,8 @@ glm_response <- function(frame, entry, data = NULL) {
     weights <- as_numbers(weights, "weights", locate)
     check_values(weights, "weights", locate)(weights >= 0, "at least 0")
   }
+  sampled <- is.null(entry$has_noise) && any(abs(c(weights, 0) - round(c(weights, 0))) > 1e-6)
+  if (sampled) weights <- weights / mean(weights[weights > 0])
   response <- list(y = frame[[1]], weights = weights)
   if (is.factor(response$y)) attr(response$y, "declared") <- levels(as.list(data)[[name]])
   if (!is.null(entry$read)) response <- entry$read(response$y, name, weights, locate)
@@ -22,7 +24,13 @@ glm_response <- function(frame, entry, data = NULL) {
   if (!is.null(response$weights) && all(response$weights == 0)) {
     abort("Every weight is 0, so there is nothing to fit.")
   }
-  lapply(response, unname)
+  lapply(if (sampled) as_sampled(response, frame) else response, unname)
+}
+
+# Weights that are not whole count neither trials nor repeats. They say how rows were sampled.
+as_sampled <- function(response, frame) {
+  if (NCOL(frame[[1]]) == 1) response$trials <- NULL
+  c(response, list(sampled = TRUE))
 }
 
 # Where the linear predictor lies when no covariate matters, and how far it may range. `cases`

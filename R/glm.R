@@ -38,6 +38,8 @@
 #' is mostly one value for another reason, such as amounts that are mostly 0, is refused.
 #'
 #' A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
+#' Outside the Gaussian family, weights that are not all whole are *sampling weights*, as a survey
+#' has: only their ratios count, and the fit is given to [qb_calibrate()].
 #'
 #' @section The prior, and awkward data:
 #' The default prior is normal, and weak on the scale of the data.
@@ -65,9 +67,10 @@
 #' @param ... Must be empty: later arguments are given by name.
 #' @param covariance A string: the variational covariance of the coefficients as coded. `"diagonal"`
 #'   and `"isotropic"` understate the uncertainty when columns are correlated or uncentred.
-#' @param alpha A positive number: the power on the likelihood. `"auto"` chooses it from 1, 1/2,
-#'   ..., 1/128 by SafeBayes: the one that best predicts each row from the rows before it. That may
-#'   be below 1 even for a right model. `plot(fit, type = "path")` shows the search.
+#' @param alpha A positive number: the power on the likelihood. `"auto"` takes the lower of two.
+#'   One makes the intervals as wide as those of [qb_calibrate()], on average. The other is the one
+#'   of 1, 1/2, ..., 1/128 that best predicts each row from the rows before it (SafeBayes), whose
+#'   search `plot(fit, type = "path")` shows.
 #' @param sigma A positive number, a Gaussian response's standard deviation, or `NULL` to estimate
 #'   it.
 #' @param weights,subset,na.action,offset Vectors, or for `na.action` a function, as for
@@ -129,10 +132,16 @@ qb_glm <- function(formula, data, family = stats::gaussian(),
   fit$nobs <- nrow(frame) - sum(fit$response$weights == 0)
   problem <- glm_problem(fit, control, x)
   if (settings$alpha == "auto") {
-    fit$path <- safe_bayes_path(problem, control)
-    fit$settings$alpha <- problem$temperature <- best_alpha(fit$path)
+    fit <- with_chosen_alpha(fit, problem, control)
+    problem$temperature <- fit$settings$alpha
   }
-  fit <- fit_glm(fit, problem, control)
+  with_checked_spread(fit_glm(fit, problem, control), x)
+}
+
+with_checked_spread <- function(fit, x) {
+  if (isTRUE(fit$response$sampled) && has_full_covariance(fit)) {
+    return(with_sandwich(fit, glm_terms))
+  }
   note_overdispersion(fit, x)
   fit
 }

@@ -14,6 +14,7 @@ new_loss <- function(core, ...) {
     needs_holdout = FALSE, has_oracle_bound = FALSE, unit = "row", tails = "hoeffding",
     kurtosis = "loss has a mean square of at most %s times its squared mean",
     vote = identity, threshold = function(scores, y) 0, check_classes = function(positive) NULL,
+    slope = function(values, y) 2 * (values - y),
     best_constant = function(y, quantile) mean(y), count = length,
     design = function(x, y, rows, quantile) {
       list(x = x[rows, , drop = FALSE], response = y[rows], loss = core_loss(core, quantile))

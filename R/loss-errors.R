@@ -28,11 +28,14 @@ losses$absolute <- new_loss(
   NULL,
   measure = "absolute error", of_values = function(values, y, quantile) abs(values - y),
   best_constant = function(y, quantile) stats::median(y),
+  slope = function(values, y) sign(values - y),
   lambda = function(risks, n, sigma) n / (2 * min(risks))
 )
 
 losses$log <- new_loss(
   NULL,
   of_classes = TRUE, measure = "log loss", lambda = function(risks, n, sigma) n,
+  # A sure forecast that is wrong must leave a series' regrets finite.
+  slope = function(values, y) (1 - 2 * y) / pmax(y * values + (1 - y) * (1 - values), 1e-6),
   of_values = function(values, y, quantile) -log(y * values + (1 - y) * (1 - values))
 )

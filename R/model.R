@@ -52,7 +52,8 @@
 #'   independent rows, and stochastic VB passes the functions that many at a time.
 #' @param method A string: `"svb"` approximates the posterior by a Gaussian; `"mcmc"` and `"smc"`
 #'   draw from it. See [qb_methods].
-#' @param alpha A positive number: the power on the likelihood.
+#' @param alpha A positive number: the power on the likelihood. `"auto"` fits twice, to take the one
+#'   at which intervals are as wide as those of [qb_calibrate()], on average.
 #' @param prior A prior made by [qb_prior_normal()]. Parameters that it gives no `sd` take the
 #'   default, which is described below.
 #' @param starts A whole number of searches for the mode: one from `start`, and the rest from points
@@ -88,7 +89,7 @@ qb_model <- function(log_lik, gradient = NULL, start, data = NULL,
   check_no_dots(...)
   method <- check_choice(method, "method")
   settings <- list(
-    covariance = check_covariance(covariance, method), alpha = check_positive(alpha, "alpha"),
+    covariance = check_covariance(covariance, method), alpha = check_alpha(alpha),
     estimator = check_choice(estimator, "estimator")
   )
   check_made_by(prior, "prior", "qb_prior_normal")
@@ -115,19 +116,35 @@ qb_model <- function(log_lik, gradient = NULL, start, data = NULL,
     call = verb_call(match.call(), "qb_model"), method = method, settings = settings, prior = prior,
     model = model, nobs = if (length(terms) > 1) length(terms) else NA_integer_
   )
+  run <- function(fit) fit_model(fit, start, names, starts, control)
+  fit <- run(if (alpha == "auto") with_covering_alpha(fit, run) else fit)
+  fit$model <- kept_model(model, start, fit)
+  note_default_decides(fit)
+  fit
+}
+
+with_covering_alpha <- function(fit, run) {
+  check_terms(fit, "`alpha = \"auto\"`")
+  pilot <- fit
+  pilot$settings[c("alpha", "covariance", "estimator")] <- list(1, "full", "mean")
+  alpha <- covering_alpha(suppressWarnings(suppressMessages(run(pilot))), model_terms)
+  reason <- if (alpha < 1) covering_reason else untempered_reason
+  fit$settings[c("alpha", "alpha_reason")] <- list(alpha, reason)
+  fit
+}
+
+fit_model <- function(fit, start, names, starts, control) {
   found <- survey_model(fit, start, names, starts)
-  spec <- list(prior = found$prior, terms = if (batched) nrow(data) else 1L)
-  result <- run_model(model, spec, found$centre, method, settings, control)
+  terms <- if (is.null(control$batch_size)) 1L else nrow(fit$model$data)
+  spec <- list(prior = found$prior, terms = terms)
+  result <- run_model(fit$model, spec, found$centre, fit$method, fit$settings, control)
   map <- diag(length(start))
   fit <- with_coded_prior(fit, map, spec$prior, names)
   fit$survey <- found$survey
   fit <- with_evidence(finish_parametric(fit, result, `rownames<-`(map, names)), result)
-  fit <- with_estimate(fit, function() {
-    if (method == "smc") sampled_mode(fit, result$losses) else mode_near(fit, found$centre)
+  with_estimate(fit, function() {
+    if (fit$method == "smc") sampled_mode(fit, result$losses) else mode_near(fit, found$centre)
   })
-  fit$model <- kept_model(model, start, fit)
-  note_default_decides(fit)
-  fit
 }
 
 # The whole `prior`, the frame at the posterior's `centre`, and the `survey` that a fit keeps: which

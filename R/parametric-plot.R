@@ -24,13 +24,13 @@ plot.qb_parametric <- function(x, type = c("intervals", "marginals", "trace", "p
   x <- check_fit(x)
   type <- check_choice(type, "type")
   # Particles have no trace, and theirs is the only path unless a temperature was searched for.
-  unsearched <- type == "path" && is.null(x$path) && is.null(x$calibration)
+  unsearched <- type == "path" && is.null(x$path) && is.null(x$calibration$path)
   if (!is.null(x$tempering) && (type == "trace" || unsearched)) type <- "tempering"
   drawn <- switch(type,
     intervals = plot_intervals(x, chosen_parameters(x, parm, 40), level, ...),
     marginals = plot_marginals(x, chosen_parameters(x, parm, 9), ...),
     trace = plot_trace(x, ..., places = if (!is.null(parm)) chosen_parameters(x, parm)),
-    path = if (is.null(x$calibration)) plot_path(x, ...) else plot_calibration(x, ...),
+    path = if (is.null(x$calibration$path)) plot_path(x, ...) else plot_calibration(x, ...),
     tempering = plot_tempering(x, ...)
   )
   invisible(drawn)

@@ -47,7 +47,9 @@ variable_sets <- function(fit, level) {
   inclusion <- Matrix::colMeans(included)
   free <- inclusion > 0
   sets <- list()
-  for (leader in order(-inclusion)[seq_len(sum(inclusion >= 0.02))]) {
+  # However many variables share a sure signal, nearly every draw holds one of them.
+  drawn <- Matrix::colSums(included[evenly(nrow(included), 5), , drop = FALSE]) > 0
+  for (leader in intersect(order(-inclusion), which(inclusion >= 0.02 | drawn))) {
     if (!free[leader]) next
     set <- grown_set(fit, included, leader, which(free), level)
     if (set$probability < level) next
@@ -73,7 +75,7 @@ grown_set <- function(fit, included, leader, candidates, level) {
     candidates <- candidates[closeness >= 0.5]
     closeness <- closeness[closeness >= 0.5]
     gains <- Matrix::colSums(included[missed, candidates, drop = FALSE])
-    if (!any(gains > 0)) break
+    if (!any(gains > 0) || sum(missed) - sum(gains) > (1 - level) * length(missed) + 1) break
     best <- which.max(gains)
     least <- min(least, closeness[best])
     members <- c(members, candidates[best])

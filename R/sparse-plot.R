@@ -5,7 +5,8 @@
 #'
 #' @param x A fit made by [qb_sparse()].
 #' @param type A string.
-#' * `"inclusion"`: a spike for each variable, with the likeliest named.
+#' * `"inclusion"`: a spike for each variable, with the likeliest named. Diamonds mark each
+#'   [set][summary.qb_sparse] of correlated variables, at the probability that one of them matters.
 #' * `"curves"`: each numeric variable's effect on the mean, or for two classes on its probit, with
 #'   a credible band. An effect averages 0 over the training rows, which the ticks mark. A single
 #'   index has one curve, its link.
@@ -13,7 +14,8 @@
 #' @param ... Passed to [graphics::plot()].
 #' @param variables The names of the curves to draw. `NULL` takes the nine likeliest among those
 #'   with an inclusion probability of 0.5 or more, or else the likeliest one.
-#' @param level A number between 0 and 1: the probability of the band at each point.
+#' @param level A number between 0 and 1: the probability of the band at each point, and the
+#'   least that a set must reach.
 #' @return What was drawn, invisibly, as a data frame.
 #' @examples
 #' fit <- qb_sparse(Ozone ~ ., na.omit(airquality), shape = "additive")
@@ -24,13 +26,13 @@ plot.qb_sparse <- function(x, type = c("inclusion", "curves", "trace"), ..., var
                            level = 0.95) {
   level <- check_probability(level, "level")
   invisible(switch(check_choice(type, "type"),
-    inclusion = plot_inclusion(qb_inclusion(x), ...),
+    inclusion = plot_inclusion(qb_inclusion(x), variable_sets(check_fit(x), level), ...),
     curves = plot_curves(check_fit(x), variables, level, ...),
     trace = plot_trace(check_fit(x), ...)
   ))
 }
 
-plot_inclusion <- function(inclusion, ...) {
+plot_inclusion <- function(inclusion, sets, ...) {
   places <- seq_along(inclusion)
   few <- length(inclusion) <= 30
   room <- if (few) local_label_room(names(inclusion), "Variable")
@@ -40,6 +42,7 @@ plot_inclusion <- function(inclusion, ...) {
     xlab = room$xlab %||% "Variable", ylab = "Inclusion probability"
   ), ...)
   if (few) graphics::axis(1, places, names(inclusion), las = room$las)
+  mark_sets(sets[lengths(sets$variables) > 1, ], names(inclusion))
   named <- integer()
   # A name that would cover a likelier one is left out.
   for (place in if (!few) order(-inclusion)[seq_len(sum(inclusion >= 0.25))]) {
@@ -50,6 +53,18 @@ plot_inclusion <- function(inclusion, ...) {
     graphics::text(named, inclusion[named] + 0.02, labels, srt = 90, adj = 0, cex = 0.7, xpd = NA)
   }
   data.frame(variable = names(inclusion), inclusion = unname(inclusion))
+}
+
+# A line joins the members of each set, at the probability that one of them matters.
+mark_sets <- function(sets, variables) {
+  for (k in seq_len(nrow(sets))) {
+    places <- sort(match(sets$variables[[k]], variables))
+    heights <- rep(sets$probability[k], length(places))
+    graphics::lines(places, heights, type = "o", pch = 18, col = "grey40")
+  }
+  if (nrow(sets) > 0) {
+    graphics::mtext("Diamonds: a set, of which at least one matters", cex = 0.8, col = "grey40")
+  }
 }
 
 plot_curves <- function(fit, variables, level, ...) {

@@ -1,10 +1,20 @@
-#' Calibrate a credible interval
+#' Calibrate credible intervals
 #'
-#' Name one coefficient, and get back the fit at a temperature at which that coefficient's credible
-#' interval is also a confidence interval: over repeated samples it holds the true value as often as
-#' `level` says. Then call `confint()` on the result. Use it when the model may be wrong, as under
-#' uneven noise, or when there is no model, as in quantile regression.
+#' Call `qb_calibrate(fit)` when the model may be wrong, as under uneven noise or clustered rows, or
+#' when there is no model, as in quantile regression. The result's credible intervals are also
+#' confidence intervals: over repeated samples they hold the true value as often as they say.
+#' `confint()`, predictions, draws and emmeans all follow it.
 #'
+#' The posterior keeps its mean, and takes the covariance of the *sandwich*, which measures how much
+#' the rows disagree about each coefficient. There is no refit. Rows of high leverage are corrected
+#' as in MacKinnon and White's (1985) HC3, and what the prior decides keeps its spread. Whole
+#' weights count as repeated rows, outside the Gaussian family; if they are a survey's, give each
+#' row or sampling unit its own cluster. Clusters are corrected as in Bell and McCaffrey's (2002)
+#' CR2. Under about 30 rows or clusters, the intervals are somewhat too narrow. `update()` gives a
+#' fit that is not calibrated, and `loo()` judges that one.
+#'
+#' @section One coefficient, by the bootstrap:
+#' With `parm`, the fit is made again at the temperature that calibrates that coefficient.
 #' The *temperature* is `alpha` in [qb_glm()] and `lambda` in [qb_learn()]: the weight of the data
 #' against the prior. Raising it narrows every interval. The rows are resampled with replacement,
 #' each resample is fitted by variational Bayes, and the temperature is moved until the stated share
@@ -16,29 +26,42 @@
 #' so under 15 of them is an error.
 #'
 #' @param fit A fit made by [qb_glm()], or by [qb_learn()] with the quantile or the squared loss.
-#' @param parm The name or the position of one coefficient.
-#' @param level A number between 0 and 1: the coverage wanted.
+#'   Without `parm`, also one by [qb_model()] whose `log_lik` gives a term for each observation.
+#' @param parm The name or the position of one coefficient, or `NULL` for all.
+#' @param level With `parm`, a number between 0 and 1: the coverage wanted.
 #' @param ... Must be empty.
-#' @param resamples A whole number of bootstrap samples, at least `4 / (1 - level)`. They use the
-#'   fit's seed.
-#' @return The refitted model. Its `calibration` has the `parm`, the `level`, and the `path` of
-#'   temperatures tried with the bootstrap coverage at each, which `plot(fit, "path")` draws.
+#' @param clusters A vector with a label for each row, such as its school, or `NULL`. Rows with one
+#'   label may depend on each other. It takes at least 5 clusters, and is reliable from about 30.
+#' @param resamples With `parm`, a whole number of bootstrap samples, at least `4 / (1 - level)`.
+#'   They use the fit's seed.
+#' @return The calibrated fit. With `parm`, its `calibration` has the `parm`, the `level`, and the
+#'   `path` of temperatures tried with the coverage at each, which `plot(fit, "path")` draws.
 #' @examples
 #' set.seed(1)
 #' fit <- qb_glm(stations ~ mag, quakes, poisson())
 #' confint(fit, "mag")
+#' confint(qb_calibrate(fit), "mag")
 #' confint(qb_calibrate(fit, "mag"), "mag")
 #' @export
-qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
+qb_calibrate <- function(fit, parm = NULL, level = 0.95, ..., clusters = NULL, resamples = 400) {
   check_no_dots(...)
+  level <- check_probability(level, "level")
+  if (is.null(parm)) {
+    fit <- check_sandwich(check_fit(fit, "qb_parametric", "qb_glm(), qb_learn() or qb_model()"))
+    return(with_sandwich(fit, sandwich_terms, check_clusters(clusters, fit)))
+  }
+  if (!is.null(clusters)) abort("With {.arg clusters}, leave {.arg parm} out.")
+  bootstrap_calibration(fit, parm, level, resamples)
+}
+
+bootstrap_calibration <- function(fit, parm, level, resamples) {
   fit <- check_fit(fit, "qb_linear", "qb_glm() or qb_learn()")
   learner <- inherits(fit, "qb_learner")
   if (learner && is_classifier(fit)) {
     abort("A classifier's coefficients have no true values to cover.")
   }
-  if (missing(parm) || length(parm) != 1) abort("{.arg parm} must name one coefficient.")
+  if (length(parm) != 1) abort("{.arg parm} must name one coefficient.")
   place <- chosen_parameters(fit, parm)
-  level <- check_probability(level, "level")
   fit$control <- present_control(fit)
   resamples <- check_count(resamples, "resamples", min = ceiling(4 / (1 - level) - 1e-6))
   check_memory(3 * resamples, "Resampling", "Lower `resamples`")
@@ -50,7 +73,7 @@ qb_calibrate <- function(fit, parm, level = 0.95, ..., resamples = 400) {
   name <- if (learner) "lambda" else "alpha"
   path$temperature <- path$temperature * if (learner) fit$nobs else 1
   fit$call[[name]] <- fit$settings[[name]] <- path$temperature[nrow(path)]
-  fit$path <- NULL
+  fit$path <- fit$settings$alpha_reason <- NULL
   fit <- if (learner) fit_learner(fit) else fit_glm(fit, problem, fit$control)
   fit$calibration <- list(parm = names(fit$posterior$mean)[place], level = level, path = path)
   fit

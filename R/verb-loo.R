@@ -50,6 +50,7 @@ loo.qb_model <- function(x, ..., cores = 1, save_psis = FALSE) { # nolint: objec
 # `log_lik(rows, drawn)` has a row for each draw, and a column for each of the rows.
 tempered_loo <- function(fit, count, cores, save_psis, log_lik) {
   cores <- check_count(cores, "cores")
+  fit$posterior <- uncalibrated(fit)
   drawn <- with_own_seed(fit$seed, parameter_draws(fit$posterior, NULL))
   size <- nrow(drawn$draws)
   smoothed <- NULL

@@ -4,6 +4,10 @@
 #' and credible interval (`lwr` to `upr`), and says whether they can be trusted and, if not, what to
 #' do.
 #'
+#' @section Checking the model:
+#' The column `sandwich` appears if a coefficient would vary much more over repeated samples than
+#' its posterior says. [qb_calibrate()] then gives intervals that cover.
+#'
 #' @section Checking draws:
 #' A fit by `"mcmc"` or `"smc"` has more columns. `rhat` compares the chains, or runs, and should be
 #' below 1.1. `ess`, the effective sample size, is the number of independent draws that would be as
@@ -59,12 +63,14 @@ summary.qb_parametric <- function(object, level = 0.95, ...) {
   places <- match(names(object$trace)[2 + seq_len(nrow(table))], checks$variable)
   if (!is.null(checks)) table[c("rhat", "ess")] <- checks[places, c("rhat", "ess")]
   if (object$method == "smc") table$mcse <- run_errors(object)
+  table$sandwich <- differing_errors(object, table$sd)
   summary <- list(
     sentences = parametric_sentences(object), coefficients = table, level = level,
     covariance = object$settings$covariance, can_sample = !inherits(object, "qb_learner")
   )
   summary$family <- family_table(object, level)
   if (inherits(object$posterior, "qb_gaussian") && is.null(object$pooled)) {
+    object$posterior <- uncalibrated(object)
     summary <- c(summary, importance_check(object))
   }
   structure(summary, class = "summary.qb_parametric")
@@ -97,18 +103,14 @@ parametric_sentences <- function(fit) {
         noise_source(settings), "."
       )
     },
-    temperature_sentence(settings),
+    temperature_sentence(settings), settings$alpha_reason,
     if (inherits(fit, "qb_model")) model_prior_sentences(fit),
     if (!is.null(settings$lambda)) paste0("lambda is ", number_text(settings$lambda), "."),
     if (!is.null(fit$estimate)) paste0(
       if (inherits(fit, "qb_model")) "It reports" else "It predicts with", " the estimator \"",
       settings$estimator, "\"."
     ),
-    if (!is.null(fit$calibration)) {
-      sprintf(
-        "The %g%% interval of %s is calibrated.", 100 * fit$calibration$level, fit$calibration$parm
-      )
-    },
+    calibration_sentence(fit),
     if (fit$method == "smc") {
       tempering_sentence(fit)
     } else if (is.null(fit$guarantee)) {
@@ -155,6 +157,12 @@ print.summary.qb_parametric <- function(x, ...) {
   say_plain(x$sentences, if (!is.null(x$pareto_k)) pareto_sentence(x))
   cat("\nPosterior, with ", format(100 * x$level), "% intervals:\n", sep = "")
   print(x$coefficients, digits = 3)
+  if (!is.null(x$coefficients$sandwich)) {
+    say_plain(
+      "The sandwich's standard errors are much larger than sd, so the model looks wrong.",
+      "For intervals that cover, use qb_calibrate()."
+    )
+  }
   if (!is.null(x$family)) {
     cat("\nThe family's parameters:\n")
     print(x$family, digits = 3)

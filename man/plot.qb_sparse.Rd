@@ -17,7 +17,8 @@
 
 \item{type}{A string.
 \itemize{
-\item \code{"inclusion"}: a spike for each variable, with the likeliest named.
+\item \code{"inclusion"}: a spike for each variable, with the likeliest named. Diamonds mark each
+\link[=summary.qb_sparse]{set} of correlated variables, at the probability that one of them matters.
 \item \code{"curves"}: each numeric variable's effect on the mean, or for two classes on its probit, with
 a credible band. An effect averages 0 over the training rows, which the ticks mark. A single
 index has one curve, its link.
@@ -29,7 +30,8 @@ index has one curve, its link.
 \item{variables}{The names of the curves to draw. \code{NULL} takes the nine likeliest among those
 with an inclusion probability of 0.5 or more, or else the likeliest one.}
 
-\item{level}{A number between 0 and 1: the probability of the band at each point.}
+\item{level}{A number between 0 and 1: the probability of the band at each point, and the
+least that a set must reach.}
 }
 \value{
 What was drawn, invisibly, as a data frame.

@@ -5,7 +5,7 @@
 \alias{predict.qb_aggregate}
 \alias{summary.qb_aggregate}
 \alias{plot.qb_aggregate}
-\title{Aggregate the predictions of any models}
+\title{Blend the predictions of any models}
 \usage{
 qb_aggregate(
   predictions,
@@ -16,7 +16,8 @@ qb_aggregate(
   prior = NULL,
   sigma = NULL,
   holdout = NULL,
-  series = FALSE
+  series = !is.null(start),
+  start = NULL
 )
 
 \method{predict}{qb_aggregate}(object, newdata = NULL, type = NULL, ...)
@@ -31,9 +32,9 @@ log and 0-1 losses it holds probabilities of the second class, or the classes' l
 \code{newdata} is matched to \code{predictions} by name, if both have names. A named column that is
 empty or an ID is left out.}
 
-\item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or
-in \code{predictions} are dropped, with a count. The fit keeps nothing of them, so to predict them
-give them as \code{newdata}.}
+\item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or,
+outside a series, in \code{predictions} are dropped, with a count. The fit keeps nothing of them, so
+to predict them give them as \code{newdata}.}
 
 \item{loss}{A string: \code{"squared"}, \code{"absolute"}, \code{"log"} (minus the log of the probability
 given to the true class) or \code{"zero_one"} (1 for a wrong class).}
@@ -48,10 +49,14 @@ given by name.}
 \item{sigma}{A positive number, the noise's standard deviation, or \code{NULL}.}
 
 \item{holdout}{A number from 0 to below 1: the share of rows that the weights do not see, so that
-\code{\link[=qb_certify]{qb_certify()}} can test the blend on them. \code{NULL} is half for a series, and otherwise none.}
+\code{\link[=qb_certify]{qb_certify()}} can test the blend on them. \code{NULL} is none, or half for the classical aggregate
+of a series.}
 
-\item{series}{\code{TRUE} or \code{FALSE}. \code{TRUE} says that the rows are in time order, and holds out the
-last ones in place of a random sample.}
+\item{series}{\code{TRUE} or \code{FALSE}. \code{TRUE} says that the rows are in time order. Any that are held
+out are then the last ones, in place of a random sample.}
+
+\item{start}{A fit of the same series' earlier rows, or \code{NULL}. Candidates are matched by name,
+and the \code{loss} is kept.}
 
 \item{object, x}{A fit made by \code{qb_aggregate()}.}
 
@@ -60,31 +65,45 @@ last ones in place of a random sample.}
 }
 \value{
 A list of class \code{qb_aggregate}, whose \code{coef()} is the weights. \code{summary()} has the table
-of \code{candidates}, with each one's mean \code{loss}, \code{prior} and \code{weight}, and the \code{price}, which is
-\code{NULL} where the inequality does not apply. \code{held_out} has the numbers of the held-out rows.
+of \code{candidates}, with each one's mean \code{loss}, \code{prior} and \code{weight}; the blend's own \code{loss};
+and the \code{price}, which is \code{NULL} where the inequality does not apply. \code{held_out} has the
+numbers of the held-out rows.
 }
 \description{
 Give it several models' predictions of the same outcomes, and it blends them: \code{coef()} has a
 weight for each \emph{candidate} model, and \code{predict()} takes the weighted mean of their predictions
-for new cases. The predictions must be honest: made on rows that the models were not fitted to,
-or cross-validated. \code{\link[=qb_certify]{qb_certify()}} then bounds the blend's loss on new cases.
+for new cases. The predictions must be made without the rows that they predict. Cross-validated
+ones serve for the weights. \code{\link[=qb_certify]{qb_certify()}} needs more: models fitted to none of these rows.
 }
 \details{
-A candidate's weight is in proportion to \verb{prior * exp(-lambda * its mean loss)}. A large
-\code{lambda} picks the best candidate, and a small one stays near the prior. The aim is to do almost
-as well as the best candidate without knowing which it is, not to beat it.
+The weights come from a quasi-posterior over all weighted means, in proportion to
+\verb{exp(-lambda * the blend's mean loss)} times a Dirichlet prior. So the blend can beat every
+candidate. Here \code{lambda} is the number of rows \code{n} for the log loss; \code{n} over four times the best
+candidate's loss for the squared loss; and \code{n} over twice it for the absolute loss.
+}
+\section{A series}{
+
+With \code{series = TRUE} the weights are updated after each row, by ML-Poly (Gaillard, Stoltz and van
+Erven 2014), so they follow a change in which candidate is best. \code{fitted()} gives each row's
+forecast from the rows before it, and \code{coef()} the last weights. Give later rows with \code{start}. A
+candidate may be \code{NA} in some rows, or begin late; the others then share its weight.
+}
+
+\section{The classical aggregate}{
+
+With \code{lambda} or \code{sigma}, and for the 0-1 loss outside a series, a candidate's weight is in
+proportion to \verb{prior * exp(-lambda * its own mean loss)}. A large \code{lambda} picks the best
+candidate, and a small one stays near the prior. The aim is to do almost as well as the best
+candidate without knowing which it is.
 
 The \emph{oracle inequality} makes that exact. Take the squared loss, \code{n} rows with Gaussian noise of
 variance \code{sigma^2}, candidates that do not depend on \code{y}, and \code{lambda} at most
 \code{n / (4 * sigma^2)}. Then the blend's expected mean squared distance from the truth, on those
 rows, is at most any candidate's plus a \emph{price} of \code{log(1 / prior) / lambda}. \code{summary()} gives
-that price, and \code{vignette("learning")} shows the theorem at work.
-
-The default \code{lambda} is that limit for the squared loss, with the best candidate's loss for
-\code{sigma^2} unless \code{sigma} is given; the theorem needs the true \code{sigma}, so the price is then
-approximate. It is \code{n} over twice the best loss for the absolute loss, \code{n} for the log loss, and
-\code{sqrt(8 * n * log(candidates))} for the 0-1 loss.
+that price, and \code{vignette("learning")} shows the theorem at work. With \code{sigma}, \code{lambda} is that
+limit. For the 0-1 loss it is \code{sqrt(8 * n * log(candidates))}.
 }
+
 \examples{
 # Cross-validated predictions of four polynomials
 set.seed(1)

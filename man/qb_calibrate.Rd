@@ -2,33 +2,55 @@
 % Please edit documentation in R/verb-calibrate.R
 \name{qb_calibrate}
 \alias{qb_calibrate}
-\title{Calibrate a credible interval}
+\title{Calibrate credible intervals}
 \usage{
-qb_calibrate(fit, parm, level = 0.95, ..., resamples = 400)
+qb_calibrate(
+  fit,
+  parm = NULL,
+  level = 0.95,
+  ...,
+  clusters = NULL,
+  resamples = 400
+)
 }
 \arguments{
-\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_learn]{qb_learn()}} with the quantile or the squared loss.}
+\item{fit}{A fit made by \code{\link[=qb_glm]{qb_glm()}}, or by \code{\link[=qb_learn]{qb_learn()}} with the quantile or the squared loss.
+Without \code{parm}, also one by \code{\link[=qb_model]{qb_model()}} whose \code{log_lik} gives a term for each observation.}
 
-\item{parm}{The name or the position of one coefficient.}
+\item{parm}{The name or the position of one coefficient, or \code{NULL} for all.}
 
-\item{level}{A number between 0 and 1: the coverage wanted.}
+\item{level}{With \code{parm}, a number between 0 and 1: the coverage wanted.}
 
 \item{...}{Must be empty.}
 
-\item{resamples}{A whole number of bootstrap samples, at least \code{4 / (1 - level)}. They use the
-fit's seed.}
+\item{clusters}{A vector with a label for each row, such as its school, or \code{NULL}. Rows with one
+label may depend on each other. It takes at least 5 clusters, and is reliable from about 30.}
+
+\item{resamples}{With \code{parm}, a whole number of bootstrap samples, at least \code{4 / (1 - level)}.
+They use the fit's seed.}
 }
 \value{
-The refitted model. Its \code{calibration} has the \code{parm}, the \code{level}, and the \code{path} of
-temperatures tried with the bootstrap coverage at each, which \code{plot(fit, "path")} draws.
+The calibrated fit. With \code{parm}, its \code{calibration} has the \code{parm}, the \code{level}, and the
+\code{path} of temperatures tried with the coverage at each, which \code{plot(fit, "path")} draws.
 }
 \description{
-Name one coefficient, and get back the fit at a temperature at which that coefficient's credible
-interval is also a confidence interval: over repeated samples it holds the true value as often as
-\code{level} says. Then call \code{confint()} on the result. Use it when the model may be wrong, as under
-uneven noise, or when there is no model, as in quantile regression.
+Call \code{qb_calibrate(fit)} when the model may be wrong, as under uneven noise or clustered rows, or
+when there is no model, as in quantile regression. The result's credible intervals are also
+confidence intervals: over repeated samples they hold the true value as often as they say.
+\code{confint()}, predictions, draws and emmeans all follow it.
 }
 \details{
+The posterior keeps its mean, and takes the covariance of the \emph{sandwich}, which measures how much
+the rows disagree about each coefficient. There is no refit. Rows of high leverage are corrected
+as in MacKinnon and White's (1985) HC3, and what the prior decides keeps its spread. Whole
+weights count as repeated rows, outside the Gaussian family; if they are a survey's, give each
+row or sampling unit its own cluster. Clusters are corrected as in Bell and McCaffrey's (2002)
+CR2. Under about 30 rows or clusters, the intervals are somewhat too narrow. \code{update()} gives a
+fit that is not calibrated, and \code{loo()} judges that one.
+}
+\section{One coefficient, by the bootstrap}{
+
+With \code{parm}, the fit is made again at the temperature that calibrates that coefficient.
 The \emph{temperature} is \code{alpha} in \code{\link[=qb_glm]{qb_glm()}} and \code{lambda} in \code{\link[=qb_learn]{qb_learn()}}: the weight of the data
 against the prior. Raising it narrows every interval. The rows are resampled with replacement,
 each resample is fitted by variational Bayes, and the temperature is moved until the stated share
@@ -39,9 +61,11 @@ calibrates one coefficient, so the others' intervals may become too wide or too 
 Resampling understates the error of a coefficient that rests on few rows, such as a rare level's,
 so under 15 of them is an error.
 }
+
 \examples{
 set.seed(1)
 fit <- qb_glm(stations ~ mag, quakes, poisson())
 confint(fit, "mag")
+confint(qb_calibrate(fit), "mag")
 confint(qb_calibrate(fit, "mag"), "mag")
 }

@@ -136,7 +136,7 @@ qb_certify(qb_learn(mag ~ log(stations) + depth, quakes, "squared"), kurtosis = 
 # Three forecasts of a tree ring's width, from the ten before it
 rings <- embed(treering, 11)
 forecasts <- cbind(last = rings[, 2], decade = rowMeans(rings[, -1]), usual = 1)
-blend <- qb_aggregate(forecasts, rings[, 1], series = TRUE)
+blend <- qb_aggregate(forecasts, rings[, 1], series = TRUE, holdout = 0.5)
 qb_certify(blend, kurtosis = 5, dependence = 3)
 }
 \references{

@@ -31,8 +31,9 @@ pass over all the clicks, so ask for many users in one call. \code{\link[=qb_pro
 With \code{time}, a user's latest clicks count for more, and an item's score follows its recent share
 of its clicks. How far each goes is learnt on the last tenth of the clicks. If under 200 users
 have clicks on both sides of that date, the first is learnt on each user's latest clicks, and the
-trend on all users' together. The latest one click in 200 does not count as later than the rest,
-so that a mistyped date does no harm.
+trend on all users' together. That trend is only for users who are new or have clicked since the
+date. The latest one click in 200 does not count as later than the rest, so that a mistyped
+date does no harm.
 
 \code{qb_recommend(seen = TRUE)} ranks repeats with first purchases, with or without \code{time}.
 }

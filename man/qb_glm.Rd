@@ -41,9 +41,10 @@ quickly by a Gaussian; \code{"mcmc"} and \code{"smc"} draw from it. See \link{qb
 \item{covariance}{A string: the variational covariance of the coefficients as coded. \code{"diagonal"}
 and \code{"isotropic"} understate the uncertainty when columns are correlated or uncentred.}
 
-\item{alpha}{A positive number: the power on the likelihood. \code{"auto"} chooses it from 1, 1/2,
-..., 1/128 by SafeBayes: the one that best predicts each row from the rows before it. That may
-be below 1 even for a right model. \code{plot(fit, type = "path")} shows the search.}
+\item{alpha}{A positive number: the power on the likelihood. \code{"auto"} takes the lower of two.
+One makes the intervals as wide as those of \code{\link[=qb_calibrate]{qb_calibrate()}}, on average. The other is the one
+of 1, 1/2, ..., 1/128 that best predicts each row from the rows before it (SafeBayes), whose
+search \code{plot(fit, type = "path")} shows.}
 
 \item{sigma}{A positive number, a Gaussian response's standard deviation, or \code{NULL} to estimate
 it.}
@@ -109,6 +110,8 @@ describe the values before rounding, and \code{sigma} is at least a tenth of a s
 is mostly one value for another reason, such as amounts that are mostly 0, is refused.
 
 A weight divides a Gaussian's variance, counts a binomial's trials, and otherwise repeats a row.
+Outside the Gaussian family, weights that are not all whole are \emph{sampling weights}, as a survey
+has: only their ratios count, and the fit is given to \code{\link[=qb_calibrate]{qb_calibrate()}}.
 }
 
 \section{The prior, and awkward data}{

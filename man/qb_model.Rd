@@ -39,7 +39,8 @@ draw from it. See \link{qb_methods}.}
 \item{covariance}{A string: the variational covariance of the coefficients as coded. \code{"diagonal"}
 and \code{"isotropic"} understate the uncertainty when columns are correlated or uncentred.}
 
-\item{alpha}{A positive number: the power on the likelihood.}
+\item{alpha}{A positive number: the power on the likelihood. \code{"auto"} fits twice, to take the one
+at which intervals are as wide as those of \code{\link[=qb_calibrate]{qb_calibrate()}}, on average.}
 
 \item{prior}{A prior made by \code{\link[=qb_prior_normal]{qb_prior_normal()}}. Parameters that it gives no \code{sd} take the
 default, which is described below.}

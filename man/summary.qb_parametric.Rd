@@ -51,6 +51,12 @@ Call \code{summary()} after every fit. It gives each parameter's posterior mean,
 and credible interval (\code{lwr} to \code{upr}), and says whether they can be trusted and, if not, what to
 do.
 }
+\section{Checking the model}{
+
+The column \code{sandwich} appears if a coefficient would vary much more over repeated samples than
+its posterior says. \code{\link[=qb_calibrate]{qb_calibrate()}} then gives intervals that cover.
+}
+
 \section{Checking draws}{
 
 A fit by \code{"mcmc"} or \code{"smc"} has more columns. \code{rhat} compares the chains, or runs, and should be

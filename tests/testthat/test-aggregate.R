@@ -41,7 +41,9 @@ test_that("the summary gives the price only where the inequality applies", {
   fit <- qb_aggregate(probabilities, y, sigma = 0.5)
   expect_equal(summary(fit)$price, 4 * 0.25 * log(3) / 20)
   expect_null(summary(update(fit, lambda = 21))$price)
-  expect_output(print(qb_aggregate(probabilities, y, "absolute")), "needs the squared loss")
+  expect_output(
+    print(qb_aggregate(probabilities, y, "absolute", lambda = 1)), "needs the squared loss"
+  )
   expect_equal(plot(fit)$weight, unname(sort(coef(fit), decreasing = TRUE)))
 })
 

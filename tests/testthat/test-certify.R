@@ -78,7 +78,7 @@ test_that("an aggregate with held-out rows is certified on its own predictions f
   expect_equal(certificate$baseline, mean(pmin(abs(y[held] - median(y[held])), 2)))
   expect_identical(certificate$rule, "predict")
 
-  series <- qb_aggregate(guesses, y, series = TRUE)
+  series <- qb_aggregate(guesses, y, series = TRUE, holdout = 0.5)
   certificate <- qb_certify(series, kurtosis = 3, dependence = 2)
   expect_equal(certificate$empirical_risk, mean(residuals(series)[511:1000]^2))
   expect_match(printed(series), "holds out the last 500 rows")
