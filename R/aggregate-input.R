@@ -35,9 +35,9 @@ refuse_other_class <- function(fit, seen) {
     fit$predictions[seen, , drop = FALSE], fit$response[seen], use = "pairwise.complete.obs"
   ))
   if (any(agreement < -4, na.rm = TRUE) && !any(agreement > 2, na.rm = TRUE)) {
-    classes <- as.character(fit$classes)
     abort(
-      "The candidates look like probabilities of {.val {classes[1]}}, not of {.val {classes[2]}}.",
+      "The candidates look like probabilities of {.val {as.character(fit$classes[1])}}.",
+      "They should be those of {.val {as.character(fit$classes[2])}}.",
       "Give {.code 1 - predictions}."
     )
   }

@@ -14,9 +14,10 @@ engines$neighbours <- function() {
 
 # A checkpoint of an earlier release goes on with its own engine.
 with_click_engine <- function(request, control) {
-  chooses <- isTRUE(engine_of(request)$merges_repeats) && request$settings$alpha == "auto"
+  clicks <- isTRUE(engine_of(request)$merges_repeats)
+  chooses <- clicks && request$settings$alpha == "auto"
   if (chooses && chosen(control, "neighbours", TRUE)) request$engine <- "neighbours"
-  if (request$engine == "clicks" && !is.null(request$data$time)) {
+  if (clicks && !chooses && !is.null(request$data$time)) {
     note("With a given {.arg alpha}, lists do not follow {.arg time}. Leave {.arg alpha} out.")
   }
   request

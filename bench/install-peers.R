@@ -4,6 +4,6 @@ source(file.path("tools", "install.R"))
 peers <- c(
   "cmfrec", "recosystem", "softImpute", "RcppML", "mice", "rstanarm", "mlbench", "kernlab", "knitr",
   "callr", "mirai", "fastTopics", "rsparse", "missForest", "susieR", "varbvs", "glmnet", "multiway",
-  "mclust", "R.matlab", "quadprog"
+  "mclust", "R.matlab", "quadprog", "AER", "ggplot2", "forecast"
 )
 install_quasibayes(peers)

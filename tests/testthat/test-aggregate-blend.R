@@ -57,7 +57,7 @@ test_that("candidates may be absent, or begin late", {
 
 test_that("probabilities of the wrong class are refused", {
   labels <- ifelse(y > 0, "case", "control")
-  expect_error(qb_aggregate(plogis(forecasts), labels, "log"), "of \"case\", not of \"control\"")
+  expect_error(qb_aggregate(plogis(forecasts), labels, "log"), "probabilities of \"case\"")
   expect_lt(summary(qb_aggregate(plogis(-forecasts), labels, "log"))$loss, log(2))
 })
 
