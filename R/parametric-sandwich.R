@@ -116,7 +116,8 @@ sandwich_posterior <- function(fit, terms_in, clusters = NULL) {
     part
   }
   own <- seq_along(posterior$mean)
-  if (!is.null(posterior$nuisance)) posterior$nuisance <- moved(posterior$nuisance, -own)
+  others <- length(own) + seq_along(posterior$nuisance$mean)
+  if (length(others) > 0) posterior$nuisance <- moved(posterior$nuisance, others)
   moved(posterior, own)
 }
 

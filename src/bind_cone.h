@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "bind.h"
 #include "models/cone/cone.h"
@@ -42,7 +42,7 @@ class ConeStage {
   Index most_rank_ = 0;
   bool done_ = false;
   cone::Sample sample_;
-  std::optional<cone::Cone> found_;
+  std::unique_ptr<cone::Cone> found_;
 };
 
 // A table for each side, with a column for each line.

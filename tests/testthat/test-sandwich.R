@@ -134,3 +134,11 @@ test_that("unequal clusters get CR2, and loo() is that of the fit", {
   judged <- function(fit) withr::with_seed(1, loo::loo(fit)$estimates)
   expect_equal(judged(calibrated), judged(fit))
 })
+
+test_that("thresholds with no coefficient are calibrated", {
+  data <- data.frame(y = rep(1:3, c(100, 200, 100)))
+  for (method in c("vb", "mcmc")) {
+    fit <- quietly(qb_glm(y ~ 1, data, "ordinal", method, control = qb_control(seed = 1)))
+    expect_close(summary(qb_calibrate(fit))$family$sd, rep(1 / sqrt(400 * 3 / 16), 2), 0.15)
+  }
+})

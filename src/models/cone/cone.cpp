@@ -45,7 +45,7 @@ Matrix with_facets(Matrix map, const Matrix& other, const std::vector<Index>& fa
 
 }  // namespace
 
-std::optional<Cone> tightest(const Fit& fit, const Runtime& runtime) {
+std::unique_ptr<Cone> tightest(const Fit& fit, const Runtime& runtime) {
   const std::array<Vector, 2> sums{component_sums(fit.sides[0], runtime),
                                    component_sums(fit.sides[1], runtime)};
   Matrix free = Matrix::Ones(sums[0].size(), sums[0].size());
@@ -58,8 +58,8 @@ std::optional<Cone> tightest(const Fit& fit, const Runtime& runtime) {
                   fit.sides[axis].dispersion, runtime.over(1));
   };
   const std::optional<Tight> rows = tight_for(0, free);
-  if (!rows) return std::nullopt;
-  Cone cone{rows->map, rows->covariances, {}, sums[1]};
+  if (!rows) return nullptr;
+  auto cone = std::make_unique<Cone>(Cone{rows->map, rows->covariances, {}, sums[1]});
   const std::vector<Index> edges = unpinned_facets(rows->zeros);
   if (edges.empty()) return cone;
   const std::optional<Tight> columns = tight_for(1, free.transpose());
@@ -71,12 +71,12 @@ std::optional<Cone> tightest(const Fit& fit, const Runtime& runtime) {
   const Matrix widest = columns ? scaled(masses.cwiseInverse(), dual(columns->map), masses)
                                 : Matrix::Identity(free.rows(), free.rows());
   // Zeros in the profiles place an open facet, and cast doubt on one that an edge alone has placed.
-  Matrix wide = with_facets(cone.map, widest, telling ? edges : open);
+  Matrix wide = with_facets(cone->map, widest, telling ? edges : open);
   if (telling && !open.empty()) {
-    cone.map = with_facets(cone.map, widest, open);
+    cone->map = with_facets(cone->map, widest, open);
     wide = with_facets(wide, rows->map, open);
   }
-  cone.other = product(dual(cone.map).transpose(), wide);
+  cone->other = product(dual(cone->map).transpose(), wide);
   return cone;
 }
 

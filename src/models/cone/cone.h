@@ -10,7 +10,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <memory>
 
 #include "models/cone/lines.h"
 
@@ -32,14 +32,14 @@ struct Cone {
   std::array<Matrix, 2> maps() const;
 };
 
-// Nothing, if no cone suits the rows.
-std::optional<Cone> tightest(const Fit& fit, const Runtime& runtime);
+// Null, if no cone suits the rows.
+std::unique_ptr<Cone> tightest(const Fit& fit, const Runtime& runtime);
 
 // Turns the model to its tightest cone, unless that does not fit. It does if minus the log
 // likelihood, which `misfit` gives, rises by no more than if half the loadings were held still.
 template <class Model, class Misfit>
-std::optional<Cone> turn_to_tightest(Model& model, const Fit& fit, const Misfit& misfit) {
-  std::optional<Cone> cone = tightest(fit, model.runtime());
+std::unique_ptr<Cone> turn_to_tightest(Model& model, const Fit& fit, const Misfit& misfit) {
+  std::unique_ptr<Cone> cone = tightest(fit, model.runtime());
   if (!cone) return cone;
   const Lines& rows = fit.sides[0];
   const double loadings =

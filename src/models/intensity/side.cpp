@@ -239,7 +239,12 @@ void Side::rescale(const Vector& factors) {
 
 void Side::rescale_lines(const Vector& factors) {
   for (Table* rates : {&now_.rates, &before_.rates}) {
-    for (Index i = 0; i < size(); ++i) row_of(*rates, i).head(rank_) /= factors[i];
+    for (Index i = 0; i < size(); ++i) {
+      // The analyser takes Eigen's loops, which fill `factors`, to run no times.
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign)
+      const double factor = factors[i];
+      row_of(*rates, i).head(rank_) /= factor;
+    }
   }
 }
 

@@ -32,7 +32,7 @@ cone::Lines lines_of(const Model& model, int axis, const cone::Sample& sample) {
 
 }  // namespace
 
-std::optional<cone::Cone> tighten(Model& model, const cone::Sample& sample) {
+std::unique_ptr<cone::Cone> tighten(Model& model, const cone::Sample& sample) {
   const cone::Fit fit{{lines_of(model, 0, sample), lines_of(model, 1, sample)}, model.known()};
   return cone::turn_to_tightest(model, fit, [](const Model& turned) {
     return turned.alpha() * turned.pass_at_means().misfit(0).loss;

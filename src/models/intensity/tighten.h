@@ -7,6 +7,6 @@
 namespace qb::intensity {
 
 // Moves the model to the tightest cone that fits.
-std::optional<cone::Cone> tighten(Model& model, const cone::Sample& sample);
+std::unique_ptr<cone::Cone> tighten(Model& model, const cone::Sample& sample);
 
 }  // namespace qb::intensity

@@ -70,7 +70,7 @@ Table relative_variances(const Model& model, int axis) {
   return variances;
 }
 
-std::optional<cone::Cone> tighten(Model& model, const cone::Sample& sample) {
+std::unique_ptr<cone::Cone> tighten(Model& model, const cone::Sample& sample) {
   const double unexplained = unexplained_squares(model);
   std::array<Statistics, 2> statistics;
   const auto lines = [&](int axis) {

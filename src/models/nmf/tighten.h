@@ -10,6 +10,6 @@ namespace qb::nmf {
 Table relative_variances(const Model& model, int axis);
 
 // Moves the model to the tightest cone that fits.
-std::optional<cone::Cone> tighten(Model& model, const cone::Sample& sample);
+std::unique_ptr<cone::Cone> tighten(Model& model, const cone::Sample& sample);
 
 }  // namespace qb::nmf
