@@ -1,31 +1,31 @@
 # The weights of an aggregate. Each finder takes the candidates' `values`, the outcomes `y` and the
 # `prior`.
 
+logit_weights <- function(logits) exp(logits - matrixStats::logSumExp(logits))
+
 # The classical aggregate: a posterior over which one candidate is best.
 exponential_weights <- function(risks, prior, lambda) {
   # Measured from the best, the losses can be of any size.
-  logits <- log(prior) - lambda * pmax(risks - min(risks[prior > 0]), 0)
-  exp(logits - matrixStats::logSumExp(logits))
+  logit_weights(log(prior) - lambda * pmax(risks - min(risks[prior > 0]), 0))
 }
 
 # The quasi-posterior over convex combinations, under a Dirichlet prior whose shapes are `prior`.
 # Its mode in the weights' logarithms stands for its mean, as it does exactly for a Dirichlet.
 convex_weights <- function(values, y, prior, settings) {
   loss <- losses[[settings$loss]]
-  shares <- function(logits) exp(logits - matrixStats::logSumExp(logits))
   energy <- function(logits) {
-    risk <- mean(loss$of_values(drop(values %*% shares(logits)), y))
+    risk <- mean(loss$of_values(drop(values %*% logit_weights(logits)), y))
     settings$lambda * risk - sum(prior * (logits - matrixStats::logSumExp(logits)))
   }
   gradient <- function(logits) {
-    weights <- shares(logits)
+    weights <- logit_weights(logits)
     blend <- drop(values %*% weights)
     slopes <- drop(crossprod(values - blend, loss$slope(blend, y))) / length(y)
     weights * (settings$lambda * slopes + sum(prior)) - prior
   }
   # In units of the start's energy, the first step is short whatever the data's size.
   control <- list(maxit = 2000, reltol = 1e-14, fnscale = 1 + energy(log(prior)))
-  shares(stats::optim(log(prior), energy, gradient, method = "BFGS", control = control)$par)
+  logit_weights(stats::optim(log(prior), energy, gradient, method = "BFGS", control = control)$par)
 }
 
 # ---- A series, by ML-Poly (Gaillard, Stoltz and van Erven 2014).

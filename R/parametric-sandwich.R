@@ -102,11 +102,12 @@ cluster_scores <- function(terms, clusters) {
   sums
 }
 
-# `terms_in(root)` gives the model's terms.
-sandwich_posterior <- function(fit, terms_in, clusters = NULL) {
+# `terms_of(fit, root)` gives the model's terms.
+sandwich_posterior <- function(fit, terms_of, clusters = NULL) {
   posterior <- fit$posterior
   frame <- posterior_frame(posterior)
-  parts <- eigen(sandwich_matrix(fit, frame$root, terms_in(frame$root), clusters), symmetric = TRUE)
+  meat <- sandwich_matrix(fit, frame$root, terms_of(fit, frame$root), clusters)
+  parts <- eigen(meat, symmetric = TRUE)
   root <- frame$root %*% parts$vectors %*% (sqrt(pmax(parts$values, 0)) * t(parts$vectors))
   moved <- function(part, places) {
     if (is.null(frame$draws)) {
@@ -125,7 +126,7 @@ sandwich_posterior <- function(fit, terms_in, clusters = NULL) {
 with_sandwich <- function(fit, terms_of, clusters = NULL) {
   fit$posterior <- uncalibrated(fit)
   calibration <- list(original = fit$posterior, clusters = length(unique(clusters)))
-  fit$posterior <- sandwich_posterior(fit, function(root) terms_of(fit, root), clusters)
+  fit$posterior <- sandwich_posterior(fit, terms_of, clusters)
   replace(fit, "calibration", list(calibration))
 }
 

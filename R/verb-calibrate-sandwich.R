@@ -15,11 +15,15 @@ sandwich_terms <- function(fit, root) {
   finders[[intersect(class(fit), names(finders))]](fit, root)
 }
 
-check_sandwich <- function(fit) {
-  check_not_pooled(fit)
+refuse_classifier <- function(fit) {
   if (inherits(fit, "qb_learner") && is_classifier(fit)) {
     abort("A classifier's coefficients have no true values to cover.")
   }
+}
+
+check_sandwich <- function(fit) {
+  check_not_pooled(fit)
+  refuse_classifier(fit)
   if (inherits(fit, "qb_model")) check_terms(fit, "Calibration")
   if (!has_full_covariance(fit)) {
     abort("Calibrating every coefficient needs {.code covariance = \"full\"}. Refit with that.")

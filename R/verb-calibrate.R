@@ -57,9 +57,7 @@ qb_calibrate <- function(fit, parm = NULL, level = 0.95, ..., clusters = NULL, r
 bootstrap_calibration <- function(fit, parm, level, resamples) {
   fit <- check_fit(fit, "qb_linear", "qb_glm() or qb_learn()")
   learner <- inherits(fit, "qb_learner")
-  if (learner && is_classifier(fit)) {
-    abort("A classifier's coefficients have no true values to cover.")
-  }
+  refuse_classifier(fit)
   if (length(parm) != 1) abort("{.arg parm} must name one coefficient.")
   place <- chosen_parameters(fit, parm)
   fit$control <- present_control(fit)
