@@ -46,6 +46,12 @@ with_fixed_nugget <- function(kernel) {
   kernel
 }
 
+# The first weight is the nugget's, which then holds nine tenths of the variance.
+with_little_persistence <- function(kernel) {
+  kernel$logs[2:36] <- kernel$logs[2:36] - log(9 * sum(exp(kernel$logs[2:36] - kernel$logs[1])))
+  kernel
+}
+
 # What predictions need of a `start` that has learnt its `logs`.
 learnt_kernel <- function(start, logs) c(start[c("spans", "drifts", "periods")], list(logs = logs))
 

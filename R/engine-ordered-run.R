@@ -6,10 +6,8 @@ ordered_run <- function(problem, request, control) {
   sites <- first_sites(problem)
   problem$values <- sites$values %||% problem$values
   problem$sites$noise <- sites$noise %||% problem$sites$noise
-  model <- cpp_ordered_model(problem, own)
-  found <- run_core(
-    \(report) ordered_search(model, problem, sites, request, own, report), own, FALSE
-  )
+  found <- best_ordered_search(problem, sites, request, own)
+  model <- found$model
   problem$values <- found$sites$values %||% problem$values
   problem$sites$noise <- found$sites$noise %||% problem$sites$noise
   means <- ordered_posterior(cpp_ordered_state(model), problem, found$sites)
@@ -24,13 +22,33 @@ ordered_run <- function(problem, request, control) {
   run
 }
 
+# Noise that is learnt first can take each series' share of a smooth common curve for its own, and
+# then leaves a component too little to grow from. So a small table is also fitted with components
+# first, and the better bound wins. Sites differ between searches, so their bounds do not compare.
+best_ordered_search <- function(problem, sites, request, control) {
+  search <- function(...) {
+    run <- function(report) ordered_search(problem, sites, request, control, report, ...)
+    run_core(run, control, FALSE)
+  }
+  found <- search()
+  cells <- length(problem$values)
+  can_share <- all(length(problem$axes) > 0, problem$ceiling > 0, cells > problem$sizes)
+  if (!can_share || !is.null(sites) || cells > most_cells_searched_twice) {
+    return(found)
+  }
+  other <- search(rival = found$objective)
+  if (other$objective < found$objective) other else found
+}
+
+most_cells_searched_twice <- 2e4
+
 # They stand for the posterior's covariance, which matters most where the cells are few.
 deviation_count <- function(cells) as.integer(min(max(6e4 / cells, 12), 40))
 
 # The rank doubles for as long as half the new components live. A round gives its objective and
 # rank.
 grown_rank <- function(run_round, last, first, ceiling, has_time) {
-  added <- min(first, ceiling)
+  added <- min(first, ceiling - last[2])
   while (added > 0 && has_time()) {
     before <- last[2]
     run_round(6, 2, added)
@@ -41,7 +59,11 @@ grown_rank <- function(run_round, last, first, ceiling, has_time) {
 }
 
 # Once the rank is found, rounds go on until a sweep gains less than the tolerance for each cell.
-ordered_search <- function(model, problem, sites, request, control, report) {
+# With a `rival` objective the components come first, and the search is given up when four more
+# rounds like its last would not reach that.
+ordered_search <- function(problem, sites, request, control, report, rival = NULL) {
+  if (!is.null(rival)) problem$kernel <- with_little_persistence(problem$kernel)
+  model <- cpp_ordered_model(problem, control)
   fixed <- !is.null(request$settings$rank)
   trace <- list()
   sweeps <- 0
@@ -61,19 +83,22 @@ ordered_search <- function(model, problem, sites, request, control, report) {
     report(sweeps)
     result
   }
+  first <- if (fixed) problem$ceiling else min(4, problem$ceiling)
   run_round(2, 0)
+  if (!is.null(rival)) run_round(6, 0, first)
   last <- run_round(2, 8)
-  last <- grown_rank(
-    run_round, last, if (fixed) problem$ceiling else 4, problem$ceiling,
-    \() sweeps < control$iterations
-  )
+  last <- grown_rank(run_round, last, first, problem$ceiling, \() sweeps < control$iterations)
   converged <- FALSE
-  while (!converged && sweeps < control$iterations) {
+  gain <- Inf
+  while (!converged && sweeps < control$iterations && last[1] - 4 * gain < (rival %||% Inf)) {
     gain <- last[1] - (last <- run_round(4, 2))[1]
     converged <- all(
       control$tolerance > 0, gain < 4 * control$tolerance * length(problem$values),
       sites$change < 0.02
     )
   }
-  list(trace = list2DF(do.call(Map, c(c, trace))), converged = converged, sites = sites)
+  list(
+    model = model, objective = last[1], trace = list2DF(do.call(Map, c(c, trace))),
+    converged = converged, sites = sites
+  )
 }

@@ -88,3 +88,14 @@ test_that("a shock that all the noisy units share is no effect", {
   }, 0)
   expect_lt(abs(mean(errors)), 0.45)
 })
+
+test_that("a smooth curve that a few units share is a component, and not each one's noise", {
+  for (seed in 1:3) {
+    withr::local_seed(seed)
+    x <- outer(sin(1:24 / 3), 1:6) + rnorm(144, sd = 0.05)
+    on <- c(row(x) > 20 & col(x) <= 2)
+    fit <- quietly(qb_effect(y ~ unit + time, long_series(x + 3 * on), on))
+    expect_lt(abs(coef(fit) - 3), 0.07)
+    expect_lt(diff(c(confint(fit))), 0.3)
+  }
+})
