@@ -71,7 +71,8 @@
 #' @return
 #' * `predict()`: a numeric vector with a value for each row of `newdata` or, with an interval, a
 #'   data frame with that value (`fit`), its standard deviation (`se`) and the interval's ends
-#'   (`lwr`, `upr`).
+#'   (`lwr`, `upr`). Under Student's t with at most two degrees of freedom, a new value's `se` is
+#'   `Inf`.
 #' * `fitted()`: the whole matrix or, for a long table, a value for each row kept.
 #' * `residuals()`: observed less fitted, in the form of the input: a vector, a matrix with `NA`,
 #'   or a sparse matrix. For [qb_nmf()] it is dense even if the input was sparse, since the zeros

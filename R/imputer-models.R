@@ -131,6 +131,9 @@ low_rank_fit <- function(values, method, control) {
 
 # `trained` says that the values are those that the fit was given.
 model_fill <- function(fit, values, control, trained = FALSE) {
+  if (nrow(values) == 0) {
+    return(values)
+  }
   if (!inherits(fit, "qb_fit")) {
     return(cpp_fill_by_mixtures(list(values = values, mixtures = fit), control))
   }

@@ -49,7 +49,9 @@ any_family_completion <- function(family) {
   must_be_intervals(predict(fit, table, "credible"))
   if (modes == 2) must_be_finite(list(qb_recommend(fit, n = 2), fitted(qb_project(fit, table))))
   if (family != "implicit") {
-    must_be_intervals(predict(fit, table, "prediction"))
+    # A t with two degrees of freedom or fewer has no finite variance.
+    has_variance <- family != "student" || family_parameters(fit)$df > 2
+    must_be_intervals(predict(fit, table, "prediction")[c("fit", "lwr", "upr", "se"[has_variance])])
     must_be_finite(list(simulate(fit, 2), predict(fit, table, at_least = 1)))
   }
 }

@@ -463,8 +463,9 @@ steady_aggregate <- function(loss) {
   x <- matrix(runif(120), 30)
   unit <- if (loss %in% c("squared", "absolute")) random_unit() else 1
   rows <- sample(30)
+  # A search on an energy finds its least to the square root of the rounding error.
   moved <- qb_aggregate(unit * x[rows, 4:1], unit * y[rows], loss)
-  must_match(rev(coef(moved)), coef(qb_aggregate(x, y, loss)), 1e-8, "rescaling and reordering")
+  must_match(rev(coef(moved)), coef(qb_aggregate(x, y, loss)), 1e-6, "rescaling and reordering")
 }
 
 # Running a case -----------------------------------------------------------------------------------

@@ -75,3 +75,11 @@ test_that("the report is true of the holes, also where columns go missing togeth
   expect_close(summary(imputer)$error[c(2, 4)] / unname(errors[c(2, 4)]), c(1, 1), 0.15)
   expect_close(summary(imputer)$error[3] / errors[[3]], 1, 0.25)
 })
+
+test_that("a table too short to hold any cell out is still filled", {
+  withr::local_seed(1)
+  table <- data.frame(a = c(2, NA, NA), b = c(1, 2, 4), c = c(5, 3, NA), d = c("u", "v", "u"))
+  filled <- quietly(qb_impute(table))
+  expect_equal(filled$a, rep(2, 3))
+  expect_lt(abs(filled$c[3] - 4), 3)
+})
