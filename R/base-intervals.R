@@ -26,7 +26,6 @@ add_noise <- function(credible, noise) {
 
 # An interval_frame() for each row of draws. Type 1 keeps the ends of a discrete interval whole.
 draw_intervals <- function(values, level, type = 7) {
-  if (is.logical(values)) storage.mode(values) <- "double"
   ends <- matrixStats::rowQuantiles(
     values, probs = (1 + c(-level, level)) / 2, type = type, drop = FALSE
   )

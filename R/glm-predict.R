@@ -142,7 +142,7 @@ flag_overflow <- function(values) {
 }
 
 # Applies `f(x, offset)` to the complete rows, and gives the others NA.
-predict_rows <- function(fit, newdata, f, rows = new_rows(check_fit(fit), newdata)) {
+predict_rows <- function(fit, newdata, f, rows) {
   complete <- stats::complete.cases(rows$x, rows$offset)
   x <- if (all(complete)) rows$x else rows$x[complete, , drop = FALSE]
   values <- f(unname(x), rows$offset[complete])
@@ -237,10 +237,10 @@ check_interval_scale <- function(type, interval) {
 }
 
 #' @rdname formula.qb_linear
-#' @importFrom stats weights
 #' @export
 weights.qb_glm <- function(object, type = c("prior", "working"), ...) {
   object <- check_fit(object)
+  check_no_dots(...)
   weights <- object$response$weights %||% rep(1, nrow(object$frame))
   if (check_choice(type, "type") == "working") weights <- weights * working_factors(object)
   weights <- stats::naresid(object$na.action, stats::setNames(weights, rownames(object$frame)))

@@ -36,8 +36,9 @@ install_dependencies <- function(also = character()) {
   required <- required[c(names(requirements(c("Imports", "LinkingTo"))), also)]
   wanted <- lacking(required)
   for (k in seq_along(wanted)) {
+    if (!wanted[k] %in% lacking(required)) next
     message(sprintf("Installing %s, and what it needs (%d of %d)", wanted[k], k, length(wanted)))
-    if (wanted[k] %in% lacking(required)) install_from_cran(wanted[k], required)
+    install_from_cran(wanted[k], required)
   }
 }
 

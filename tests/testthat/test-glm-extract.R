@@ -23,6 +23,7 @@ test_that("working weights are those of glm()", {
   same(breaks ~ tension, warpbreaks, Gamma("log"))
   same(mpg ~ wt, mtcars, gaussian())
   ranked <- qb_glm(ordered(gear) ~ wt, mtcars, "ordinal")
+  expect_error(weights(ranked, tpye = "working"), "tpye", class = "qb_error")
   expect_error(weights(ranked, type = "working"), "working weights", class = "qb_error")
   expect_error(weights(ranked, type = "robust"), "type", class = "qb_error")
 })
