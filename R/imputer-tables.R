@@ -20,7 +20,8 @@
 #' @return `with()` gives a list with a result for each table.
 #'
 #'   `as.data.frame()` stacks the table as it came, with `NA` in every hole that was filled, and the
-#'   random tables. Its column `.imp` numbers them from 0, and `.id` numbers the rows.
+#'   random tables. Its column `.imp` numbers them from 0, and `.id` numbers the rows. A column
+#'   that you added has its holes where the tables disagree.
 #'
 #'   `plot()` returns, for each column, a data frame of what it drew. Drawn values may rightly be
 #'   distributed otherwise than the observed ones, if their rows differ in other columns. Against
@@ -53,7 +54,7 @@ print.qb_tables <- function(x, ...) {
   say(
     "A list of {counted(length(x), 'random table')} of {counted(nrow(original), 'row')}.",
     if (any(holes > 0)) {
-      "Each fills {counted(sum(holes), 'hole')}, in {listed(names(original)[holes > 0])}."
+      "Each fills {counted(sum(holes), 'hole')}, in {listed(names(holes)[holes > 0])}."
     },
     "Check them with {.fn plot}, and analyse them as {.code ?qb_tables} says."
   )
@@ -95,12 +96,19 @@ as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_l
   long[c(ncol(long) - 1:0, seq_along(original))]
 }
 
-# For each column, the rows that the tables fill.
+# For each of the tables' columns, the rows that they fill. The user may since have moved, dropped
+# or added columns, and one that was added is filled wherever the tables disagree.
 filled_rows <- function(tables) {
   original <- as.data.frame(attr(tables, "original"))
-  filled <- if (length(tables) > 0) as.data.frame(tables[[1]]) else original
-  Map(
-    function(old, new) which(is.na(column_values(old)) & !is.na(column_values(new))), original,
-    filled
-  )
+  tables <- if (length(tables) > 0) lapply(tables, as.data.frame) else list(original)
+  names <- names(tables[[1]])
+  places <- match(names, names(original))
+  if (identical(names, names(original))) places <- seq_along(original)
+  stats::setNames(Map(function(k, place) {
+    values <- column_values(tables[[1]][[k]])
+    if (is.na(place)) {
+      return(which(Reduce(`|`, lapply(tables, \(table) column_values(table[[k]]) != values))))
+    }
+    which(is.na(column_values(original[[place]])) & !is.na(values))
+  }, seq_along(places), places), names)
 }

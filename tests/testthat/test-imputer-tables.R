@@ -83,3 +83,20 @@ test_that("a grouped tibble's groups follow its fillings", {
   filled <- qb_impute(dplyr::group_by(transform(air, sky = replace(sky, sky == "", NA)), sky))
   expect_identical(dplyr::group_size(filled), as.vector(table(filled$sky)))
 })
+
+test_that("columns that were added, dropped or moved keep their own holes", {
+  local_null_device()
+  tables <- air_tables
+  tables[] <- lapply(tables, function(table) {
+    transform(table[c("Wind", "Ozone")], calm = 1 / Wind, root = sqrt(Ozone))
+  })
+  holes <- which(is.na(air$Ozone))
+  long <- as.data.frame(tables)[1:80, -(1:2)]
+  expect_identical(
+    lapply(long, function(column) which(is.na(column))),
+    list(Wind = integer(), Ozone = holes, calm = integer(), root = holes)
+  )
+  expect_output(print(tables), paste(2 * length(holes), 'holes, in "Ozone", "root"'))
+  points <- plot(tables, against = "calm")$Ozone
+  expect_equal(points$against, 1 / air$Wind[points$row])
+})
