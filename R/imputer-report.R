@@ -86,6 +86,8 @@ plot_fillings <- function(imputer, shown, ...) {
   shares <- lapply(shown, function(k) {
     column <- imputer$columns[[k]]
     source <- factor(is.na(codes[, k]), c(FALSE, TRUE), c("Observed", "Imputed"))
+    # An outlier is coded as a hole, but stays in the table.
+    source[is.na(codes[, k]) & !is.na(described_values(table[[column$place]], column)[rows])] <- NA
     counts <- unclass(table(source, value_bins(decoded(filled[, k], column), column), dnn = NULL))
     shares <- counts / pmax(rowSums(counts), 1)
     draw(graphics::barplot, list(

@@ -100,3 +100,10 @@ test_that("columns that were added, dropped or moved keep their own holes", {
   points <- plot(tables, against = "calm")$Ozone
   expect_equal(points$against, 1 / air$Wind[points$row])
 })
+
+test_that("an imputer's plot counts an outlier as neither observed nor imputed", {
+  local_null_device()
+  imputer <- quietly(qb_imputer(transform(air, Wind = replace(Wind, 3, 1e6)), "covariance"))
+  shares <- plot(imputer, "values", columns = "Wind")$Wind
+  expect_equal(rowSums(shares), c(Observed = 1, Imputed = 0))
+})
