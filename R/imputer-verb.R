@@ -72,7 +72,7 @@ qb_impute <- function(fit, times = NULL, newdata = NULL, ..., time = NULL) {
   if (is.data.frame(times)) abort("Give new rows by name, as {.code newdata = rows}.")
   times <- check_optional(times, check_count, "times")
   if (stats::is.ts(fit) && !is.matrix(fit)) {
-    return(impute_series(fit, times, newdata, ...))
+    return(impute_series(fit, times, newdata, ..., time = time))
   }
   if (is.data.frame(fit) || is.matrix(fit)) {
     fit <- unfitted_imputer(fit, ..., time = time)
@@ -83,8 +83,11 @@ qb_impute <- function(fit, times = NULL, newdata = NULL, ..., time = NULL) {
   impute_fit(fit, times, newdata)
 }
 
-impute_series <- function(series, times, ...) {
-  filled <- qb_impute(stats::ts(cbind(value = c(series))), times, ...)
+impute_series <- function(series, times, newdata, ..., time) {
+  if (!is.null(newdata)) {
+    abort("A single series takes no {.arg newdata}. Join the new values to it, and fill the whole.")
+  }
+  filled <- qb_impute(stats::ts(cbind(value = c(series))), times, ..., time = time)
   as_series <- function(table) replace(series, TRUE, c(table))
   if (is.null(times)) as_series(filled) else lapply(filled, as_series)
 }

@@ -38,3 +38,10 @@ test_that("a short series and a panel by years use their order", {
   errors <- sapply(list(NULL, FALSE), \(time) rmse(qb_impute(holed, time = time)$y, whole$y))
   expect_lt(errors[1], 0.9 * errors[2])
 })
+
+test_that("a single series takes `time = FALSE`, and refuses new rows", {
+  series <- ts(replace(sin(1:60 / 5), 8:9, NA))
+  unordered <- qb_impute(data.frame(value = c(series)))$value
+  expect_equal(c(qb_impute(series, time = FALSE)), unordered)
+  expect_error(qb_impute(series, newdata = cbind(value = c(NA, 1))), "takes no `newdata`")
+})
