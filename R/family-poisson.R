@@ -8,7 +8,8 @@ families$poisson <- list(
   },
   draw = function(eta, par, response) {
     mu <- exp(eta)
-    ifelse(is.finite(mu), stats::rpois(length(mu), replace(mu, mu == Inf, 0)), mu)
+    counts <- stats::rpois(length(mu), replace(mu, mu == Inf, 0))
+    if (all(is.finite(mu))) counts else ifelse(is.finite(mu), counts, mu)
   },
   variance = function(mu, par) mu,
   deviance = function(y, mu, eta, par) 2 * (log_ratio_term(y, mu) - (y - mu)),

@@ -112,3 +112,8 @@ test_that("asking a family for what it lacks names both", {
   expect_error(qb_glm(mpg ~ wt, mtcars, Gamma()), "Gamma \\(log\\)")
   expect_error(qb_complete(volcano, sigma = 1, family = "student"), "student family.*sigma")
 })
+
+test_that("a draw of no counts is numeric, and one of an overflowing mean is infinite", {
+  expect_identical(families$poisson$draw(double()), integer())
+  expect_identical(withr::with_seed(1, families$poisson$draw(c(-Inf, 1000))), c(0, Inf))
+})
