@@ -139,9 +139,7 @@ cell_chances <- function(fit, slots, at_least) {
   chance_at_least(fit, slots, check_level(at_least, "at_least", fit$data$outcomes))
 }
 
-observed_means <- function(fit, cells = observed_cells(fit$data)) {
-  response_means(fit, full_slots(fit$data, cells))
-}
+observed_means <- function(fit, cells) response_means(fit, full_slots(fit$data, cells))
 
 #' @rdname predict.qb_lowrank
 #' @export

@@ -11,7 +11,7 @@ are_ratings <- function(fit) {
 
 # With a `span` of seconds, the columns that were most popular over the last such are a baseline
 # too.
-ranking_table <- function(refit, held, span = NULL) {
+ranking_table <- function(refit, held, span) {
   if (!are_ratings(refit)) {
     return(NULL)
   }

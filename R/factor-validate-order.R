@@ -3,9 +3,9 @@
 # The mode along which runs are held out, and its lines' times.
 run_mode <- function(data) c(ordered_modes(data), length(data$axes))[1]
 
-run_times <- function(data, cells = data) {
+run_times <- function(data) {
   k <- run_mode(data)
-  data$axes[[k]]$order$times[cells$index[[k]]] %||% cells$index[[k]]
+  data$axes[[k]]$order$times[data$index[[k]]] %||% data$index[[k]]
 }
 
 # Each series is cut into runs as long as the data's own gaps, or of three.

@@ -88,10 +88,8 @@ print.qb_rank_path <- function(x, ...) {
   say_plain(
     paste0("Rank ", near_best[1], " is the lowest with a log score within 0.01 of the best.")
   )
-  if (!is.null(x$baseline)) {
-    say("The least error, beside that of simple means:")
-    print(x$baseline, digits = 3, row.names = FALSE)
-  }
+  say("The least error, beside that of simple means:")
+  print(x$baseline, digits = 3, row.names = FALSE)
   invisible(x)
 }
 

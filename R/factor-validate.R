@@ -202,7 +202,7 @@ score_tables <- function(parts, level) {
 
 #' @export
 print.qb_validation <- function(x, ...) {
-  over <- switch(x$by %||% "cells",
+  over <- switch(x$by,
     cells = "over {x$folds} folds", time = "after one date",
     future = "on the last periods",
     "over {x$folds} folds of {x$by}"

@@ -84,7 +84,7 @@ response_draws <- function(fit, slots, count) {
 
 # For held-out `values`: the `error`, the `log_score`, and the predictive chances of falling `below`
 # the value and `upto` it. `units` divide the values.
-predictive_scores <- function(fit, slots, values, units = 1) {
+predictive_scores <- function(fit, slots, values, units) {
   scores <- law_part(fit, "scores", "log score")(fit, slots, values)
   data.frame(
     error = (bounded(scores$mean, fit$settings$bounds) - values) / units,

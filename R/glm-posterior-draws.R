@@ -95,7 +95,6 @@ pp_check.qb_glm <- function(object, type = "dens_overlay", ndraws = NULL, ...) {
 # `f(eta, drawn, rows)` gives the values of a block of rows, in the shape of `eta`. The natural
 # number of draws is the same draws at every call, so that the matrices line up.
 row_draws <- function(fit, newdata, ndraws, f) {
-  fit <- check_fit(fit)
   rows <- rows_as_coded(fit, newdata)
   if (meets_new_levels(fit, rows)) {
     note_new_levels(rows$unseen, "is drawn as one more of the levels")

@@ -5,7 +5,7 @@ least_chains <- 4
 
 # A matrix with a column for each draw of all that the `columns` lack, one after another. `codes`
 # has those columns and then the groups. Some `columns` may have their `draws` already `given`.
-drawn_fillings <- function(columns, codes, times, model, control, given = NULL) {
+drawn_fillings <- function(columns, codes, times, model, control, given) {
   control$seed <- sample.int(.Machine$integer.max, 1)
   own <- codes[, seq_along(columns), drop = FALSE]
   # A column with one label is in the model only if all the others are so too.

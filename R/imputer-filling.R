@@ -49,7 +49,7 @@ with_constants_filled <- function(table, constants, rows) {
 # A table for each column of `fillings`, which are the codes of all that the `codes` of some `rows`
 # lack, column by column. Only true holes are filled: outliers stay. `trained` has each column's
 # values in other rows that may have been donors.
-filled_tables <- function(table, columns, codes, rows, fillings, trained = list()) {
+filled_tables <- function(table, columns, codes, rows, fillings, trained) {
   tables <- rep(list(unclass(table)), ncol(fillings))
   starts <- cumsum(c(0, colSums(is.na(codes))))
   for (k in which(diff(starts) > 0 & lengths(pluck(columns, "part")) == 0)) {

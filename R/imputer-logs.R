@@ -76,8 +76,5 @@ mean_over_median <- function(guessed, truth, column) {
 }
 
 stretched_codes <- function(codes, column, ratio) {
-  if (is.null(column$knee)) {
-    return(codes)
-  }
   (asinh(ratio * sinh(column$centre + column$scale * codes)) - column$centre) / column$scale
 }

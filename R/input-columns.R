@@ -1,30 +1,12 @@
 # The one reader of a table's columns, so that every verb agrees on what they hold. A verb
 #
 # 1. sets aside the rows for which `is_blank_row(table)`, since they are no records;
-# 2. asks `id_columns()` and `column_kind()`, and fits no ID or empty column unless it was named;
+# 2. asks `id_columns()` and `is_empty_column()`, and fits no such column unless it was named;
 # 3. passes text that it will use as labels to `check_labels()`, which refuses misread numbers and
 #    dates, and then takes the labels from `text_entries()`;
 # 4. takes numbers from `as_numbers()`, and finds the holes in any column by `is_hole()`.
 #
 # R/input-values.R has the functions of one column, and R/input-text-forms.R the rules for text.
-
-# One of "numbers" (logical values too), "dates" (times and durations too), "labels", "empty",
-# "misread numbers", "misread dates", or "other" for lists and matrices.
-column_kind <- function(column) {
-  if (inherits(column, "POSIXlt")) column <- as.POSIXct(column)
-  column <- true_values(column)
-  if (!is.atomic(column) || NCOL(column) != 1) {
-    return("other")
-  }
-  if (is_empty_column(column)) {
-    return("empty")
-  }
-  if (is_text(column)) {
-    return(text_kind(column))
-  }
-  dated <- inherits(column, c("Date", "POSIXt", "difftime"))
-  if (dated) "dates" else if (holds_numbers(column)) "numbers" else "other"
-}
 
 is_empty_column <- function(column) {
   length(column) > 0 && all(is_hole(column[1])) && all(is_hole(column))

@@ -12,11 +12,11 @@ test_that("formatted numbers and dates are an error that shows one, as text or a
     for (as_read in c(identity, factor)) {
       expect_error(check_labels(as_read(rep(entries, 3)), "a"), shown, fixed = TRUE)
     }
-    expect_identical(column_kind(I(entries)), "labels")
+    expect_identical(text_kind(I(entries)), "labels")
   }
-  expect_identical(column_kind(paste(50:90, "kg")), "misread numbers")
-  expect_identical(column_kind(factor(rep(as.character(1:30 / 2), 9))), "misread numbers")
-  expect_identical(column_kind(c(1:9000, "n/a", 9001:20000)), "misread numbers")
+  expect_identical(text_kind(paste(50:90, "kg")), "misread numbers")
+  expect_identical(text_kind(factor(rep(as.character(1:30 / 2), 9))), "misread numbers")
+  expect_identical(text_kind(c(1:9000, "n/a", 9001:20000)), "misread numbers")
 })
 
 test_that("true labels stay labels", {
@@ -32,7 +32,7 @@ test_that("true labels stay labels", {
     ordered(c("10%", "20%")), attenu$station
   )
   for (column in c(labels, lapply(labels, factor), made)) {
-    expect_identical(column_kind(rep(column, 3)), "labels", label = toString(head(column)))
+    expect_identical(text_kind(rep(column, 3)), "labels", label = toString(head(column)))
   }
   expect_silent(check_labels(factor("2020-01-31"), "factor(day)"))
 })
@@ -74,14 +74,15 @@ test_that("IDs are found, and measurements are not taken for them", {
   for (table in tables) expect_false(any(id_columns(table)))
 })
 
-test_that("each column has one kind", {
+test_that("IDs, empty columns and misread text are told apart", {
   table <- data.frame(
     id = 1:5, size = 5:1 / 2, flag = TRUE, day = Sys.Date(), town = "Bern", none = "", cost = "$1",
     when = "2020-01-31", items = I(as.list(1:5))
   )
   expect_identical(names(table)[id_columns(table)], "id")
-  expect_identical(vapply(table[-1], column_kind, "", USE.NAMES = FALSE), c(
-    "numbers", "numbers", "dates", "labels", "empty", "misread numbers", "misread dates",
-    "other"
-  ))
+  expect_named(Filter(is_empty_column, table), "none")
+  expect_identical(
+    vapply(table[c("town", "cost", "when")], text_kind, "", USE.NAMES = FALSE),
+    c("labels", "misread numbers", "misread dates")
+  )
 })
