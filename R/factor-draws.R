@@ -86,14 +86,18 @@ cells_to_draw <- function(fit, newdata) {
   data <- fit$data
   if (inherits(fit$posterior, "qb_point")) refuse_point()
   cells <- if (is.null(newdata)) watched_cells(data) else newdata_cells(data, newdata)
-  unnamed <- which(!is_placed(cells))
-  if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg newdata} lacks an ID. Remove it.")
+  check_placed(cells, "newdata")
   cells$labels <- if (is.null(newdata)) {
     cell_labels(data, cells)
   } else {
     unname(Map(id_labels, cells$ids, names(cells$ids)))
   }
   cells
+}
+
+check_placed <- function(cells, arg) {
+  unnamed <- which(!is_placed(cells))
+  if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg {arg}} lacks an ID. Remove it.")
 }
 
 named_draws <- function(fit, cells, ndraws, names) {

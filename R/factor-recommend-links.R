@@ -9,7 +9,7 @@ linked_search <- function(posterior, request, by, level, control) {
     return(column_search(posterior, request, by, level, control))
   }
   slots <- request$slots
-  excluded <- excluded_places(request)
+  scores_of <- block_scorer(posterior, request, by, level, control)
   groups <- posterior$modes[[2]]$link["group", ]
   function(rows, count) {
     best <- list(columns = matrix(0, count, length(rows)), scores = matrix(0, count, length(rows)))
@@ -22,14 +22,7 @@ linked_search <- function(posterior, request, by, level, control) {
       own <- column_search(within, request, by, level, control)(rows[at], count)
       cols <- which(apart[slots$index[[2]]])
       each_block(length(at), 10 * length(cols) + count, function(block) {
-        part <- rows[at[block]]
-        pairs <- cells_of(
-          rep(slots$index[[1]][part], each = length(cols)),
-          rep(slots$index[[2]][cols], length(part))
-        )
-        scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(part))
-        seen <- cbind(match(excluded$index[[2]], cols), match(excluded$index[[1]], part))
-        scores[seen[stats::complete.cases(seen), , drop = FALSE]] <- -Inf
+        scores <- scores_of(rows[at[block]], cols)
         merged <- merged_best(lapply(own, \(found) found[, block, drop = FALSE]), cols, scores)
         best$columns[, at[block]] <<- merged$columns
         best$scores[, at[block]] <<- merged$scores
@@ -39,18 +32,28 @@ linked_search <- function(posterior, request, by, level, control) {
   }
 }
 
-# The excluded cells that a request has, as places among its slots.
-excluded_places <- function(request) {
-  cells <- list(index = Map(`[`, request$places, joined_cells(request$excluded)$index))
-  cells_at(cells, which(cells$index[[1]] > 0 & cells$index[[2]] > 0))
+# Gives a function that scores some `cols` for some `rows`, both as places among a request's slots.
+# Its matrix has a column for each row, and -Inf at the excluded cells.
+block_scorer <- function(posterior, request, by, level, control) {
+  slots <- request$slots$index
+  excluded <- list(index = Map(`[`, request$places, joined_cells(request$excluded)$index))
+  excluded <- cells_at(excluded, which(excluded$index[[1]] > 0 & excluded$index[[2]] > 0))$index
+  function(rows, cols) {
+    pairs <- cells_of(
+      rep(slots[[1]][rows], each = length(cols)), rep(slots[[2]][cols], length(rows))
+    )
+    scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(rows))
+    seen <- cbind(match(excluded[[2]], cols), match(excluded[[1]], rows))
+    replace(scores, seen[stats::complete.cases(seen), , drop = FALSE], -Inf)
+  }
 }
 
 cell_scores <- function(posterior, slots, by, level, control) {
-  if (by == "mean" || length(slots$index[[1]]) == 0) {
+  if (by == "mean" || cell_count(slots) == 0) {
     return(cell_means(posterior, slots, control))
   }
   if (by == "draw") {
-    return(utils::tail(c(cell_draws(posterior, slots, 1L, control)), length(slots$index[[1]])))
+    return(utils::tail(c(cell_draws(posterior, slots, 1L, control)), cell_count(slots)))
   }
   units <- cell_units(posterior, slots)
   ends <- inner_intervals(posterior, slots, level, control)
@@ -65,22 +68,17 @@ merged_best <- function(best, cols, scores) {
   list(columns = columns[c(sorted)] * (scores[c(sorted)] > -Inf), scores = scores[c(sorted)])
 }
 
-# The same by scoring every cell.
+# As column_search(), by scoring every cell.
 scored_search <- function(posterior, request, by, level, control) {
-  slots <- request$slots$index
-  excluded <- excluded_places(request)
-  cols <- seq_along(slots[[2]])
+  scores_of <- block_scorer(posterior, request, by, level, control)
+  cols <- seq_along(request$slots$index[[2]])
   function(rows, count) {
     check_memory(
       10 * as.double(length(rows)) * length(cols), "Scoring the cells", "Ask for fewer rows"
     )
-    pairs <- cells_of(rep(slots[[1]][rows], each = length(cols)), rep(slots[[2]], length(rows)))
-    scores <- matrix(cell_scores(posterior, pairs, by, level, control), ncol = length(rows))
-    seen <- cbind(excluded$index[[2]], match(excluded$index[[1]], rows))
-    scores[seen[stats::complete.cases(seen), , drop = FALSE]] <- -Inf
     none <- list(
       columns = matrix(0, count, length(rows)), scores = matrix(-Inf, count, length(rows))
     )
-    merged_best(none, cols, scores)
+    merged_best(none, cols, scores_of(rows, cols))
   }
 }

@@ -5,8 +5,7 @@ reranked_pairs <- function(fit, rows, candidates, exclude, how) {
   data <- fit$data
   check_columns(as.data.frame(candidates), data$columns, "candidates")
   asked <- newdata_cells(data, candidates)
-  unnamed <- which(!is_placed(asked))
-  if (length(unnamed) > 0) abort("Row {unnamed[1]} of {.arg candidates} lacks an ID. Remove it.")
+  check_placed(asked, "candidates")
   lines <- Map(asked_lines, list(data), 1:2, asked$ids, "candidates")
   at <- Map(function(own, ids) match(ids, own$ids), lines, asked$ids)
   keys <- list(index = Map(`[`, pluck(lines, "keys"), at))

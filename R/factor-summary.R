@@ -70,7 +70,7 @@ living_components <- function(fit) {
 component_table <- function(fit) {
   strength <- fit$components$strength
   squares <- (strength / fit$posterior$scale)^2
-  share <- fit$components$share %||% (squares / max(sum(squares), .Machine$double.xmin))
+  share <- fit$components$share %||% shares_of(squares, sum(squares))
   data.frame(
     component = component_labels(fit, seq_along(strength)), strength = strength, share = share
   )

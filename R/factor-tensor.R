@@ -144,18 +144,13 @@ plot.qb_tensor <- function(x, type = c("strength", "components", "noise", "fit",
                            ..., components = NULL) {
   x <- check_factored(x)
   is_ordered <- length(ordered_modes(x$data)) > 0
-  if (missing(type) && is_ordered) type <- "series"
-  drawn <- switch(check_choice(type, "type"),
-    strength = plot_strength(x, ...),
-    components = if (is_ordered) {
-      plot_ordered_components(x, chosen_components(x, components, 3), ...)
-    } else {
-      plot_tensor_factors(x, chosen_components(x, components), ...)
-    },
-    series = plot_series(x, ...),
-    noise = plot_modes(x, lapply(slice_noise(x), as.matrix), "Noise standard deviation", ...),
-    fit = plot_fit(x, ...),
-    trace = plot_trace(x, ...)
-  )
+  type <- if (missing(type) && is_ordered) "series" else check_choice(type, "type")
+  drawn <- if (type == "noise") {
+    plot_modes(x, lapply(slice_noise(x), as.matrix), "Noise standard deviation", ...)
+  } else if (type == "components" && !is_ordered) {
+    plot_tensor_factors(x, chosen_components(x, components), ...)
+  } else {
+    plot.qb_lowrank(x, type, ..., components = components)
+  }
   invisible(drawn)
 }

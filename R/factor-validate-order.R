@@ -64,6 +64,6 @@ simple_scores <- function(scores, errors, weights) {
   errors <- do.call(rbind, errors)
   rows <- scores[rep(NA_integer_, ncol(errors)), ]
   rows$model <- colnames(errors)
-  rows$rmse <- sqrt(colSums(weights * errors^2) / sum(weights))
+  rows$rmse <- column_rmse(errors, weights)
   `rownames<-`(rbind(scores, rows), NULL)
 }

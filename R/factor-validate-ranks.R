@@ -17,7 +17,7 @@ rank_path <- function(fit, folds, ranks, level) {
   scores <- data.frame(rank = ranks, do.call(rbind, unname(lapply(paths, rank_scores, level))))
   errors <- do.call(rbind, pluck(paths[[1]], "baseline"))
   weights <- unlist(pluck(paths[[1]], "cells", "weight"))
-  rmse <- c(best_rank = min(scores$rmse), sqrt(colSums(weights * errors^2) / sum(weights)))
+  rmse <- c(best_rank = min(scores$rmse), column_rmse(errors, weights))
   list(scores = scores, baseline = data.frame(model = names(rmse), rmse = unname(rmse)))
 }
 
@@ -31,10 +31,8 @@ rank_scores <- function(folds, level) {
   matches <- utils::combn(
     pluck(folds, "factors"), 2, function(pair) matched_cosines(pair[[1]], pair[[2]]), FALSE
   )
-  average <- function(values) stats::weighted.mean(values, cells$weight)
   data.frame(
-    rmse = sqrt(average(cells$error^2)), log_score = average(cells$log_score),
-    coverage = average(covered_share(cells, level)), stability = mean(unlist(matches)),
+    mean_scores(cells, level), stability = mean(unlist(matches)),
     least_stable = mean(vapply(matches, min, 0))
   )
 }
@@ -51,8 +49,7 @@ baseline_errors <- function(fit, split) {
   } else {
     columns + (rows - mean(rows))[test$index[[1]]]
   }
-  units <- mode_scales(fit$posterior, cell_slots(fit$data, test))
-  (cbind(column_means = columns, row_and_column_means = both) - test$value) / units
+  (cbind(column_means = columns, row_and_column_means = both) - test$value) / error_units(fit, test)
 }
 
 check_path_ranks <- function(ranks, fit) {

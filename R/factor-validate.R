@@ -131,11 +131,23 @@ cross_validated <- function(fit, folds, candidates, judge) {
   lapply(stats::setNames(nm = names(candidates)), function(name) pluck(judged, name))
 }
 
-# In the units of the fit's own lines, if it scaled them.
+# Errors are in the units of the fit's own lines, if it scaled them.
+error_units <- function(fit, test) mode_scales(fit$posterior, cell_slots(fit$data, test))
+
 held_out_scores <- function(fit, refit, test) {
-  units <- mode_scales(fit$posterior, cell_slots(fit$data, test))
-  predictive_scores(refit, full_slots(refit$data, test), test$value, units)
+  predictive_scores(refit, full_slots(refit$data, test), test$value, error_units(fit, test))
 }
+
+# One row of a validation's `scores`, from the held_out_scores() of some `cells`.
+mean_scores <- function(cells, level) {
+  average <- function(values) stats::weighted.mean(values, cells$weight)
+  data.frame(
+    rmse = sqrt(average(cells$error^2)), log_score = average(cells$log_score),
+    coverage = average(covered_share(cells, level))
+  )
+}
+
+column_rmse <- function(errors, weights) sqrt(colSums(weights * errors^2) / sum(weights))
 
 # A pair may be clicked on both sides of the date, so the events are split, and not the pairs.
 later_clicks_check <- function(fit, folds) {
@@ -171,8 +183,7 @@ against_baselines <- function(fit, folds, level, by) {
         covers_block_means(refit, split$test, run_mode(fit$data), level)
       },
       simple = if (name == "fit" && length(ordered_modes(fit$data)) > 0) {
-        units <- mode_scales(fit$posterior, cell_slots(fit$data, split$test))
-        simple_errors(split$train, split$test) / units
+        simple_errors(split$train, split$test) / error_units(fit, split$test)
       },
       ranking = if (name == "fit" && fold == 1) lists(refit, split$test)
     )
@@ -185,11 +196,7 @@ score_tables <- function(parts, level) {
   cells <- lapply(parts, function(folds) do.call(rbind, pluck(folds, "cells")))
   covers <- function(cells, level) stats::weighted.mean(covered_share(cells, level), cells$weight)
   scores <- data.frame(
-    model = names(cells),
-    rmse = vapply(cells, function(e) sqrt(stats::weighted.mean(e$error^2, e$weight)), 0),
-    log_score = vapply(cells, function(e) stats::weighted.mean(e$log_score, e$weight), 0),
-    coverage = vapply(cells, covers, 0, level),
-    row.names = NULL
+    model = names(cells), do.call(rbind, lapply(cells, mean_scores, level)), row.names = NULL
   )
   blocks <- lapply(parts, function(folds) unlist(pluck(folds, "blocks")))
   if (length(blocks$fit) > 0) scores$block_coverage <- unname(vapply(blocks, mean, 0))
