@@ -1,6 +1,6 @@
 # What qb_validate() holds out along an ordered mode, and the simple rules that it is compared with.
 
-# The mode along which runs are held out, and its lines' times.
+# The mode along which runs are held out, and each cell's time along it.
 run_mode <- function(data) c(ordered_modes(data), length(data$axes))[1]
 
 run_times <- function(data) {

@@ -72,7 +72,7 @@
 #'
 #'   `ranking` scores each row's top ten on the first fold, for the `"fit"`, for `"likely"` if under
 #'   half the cells are observed, and for the `"most_popular"` columns. A hit is a held-out click,
-#'   or a held-out value above the mean. `precision` is the share of the ten that are hits, and
+#'   or a held-out value not below the mean. `precision` is the share of the ten that are hits, and
 #'   `recall` the share of the row's possible hits that they hold. `ndcg` weighs early hits more,
 #'   and is 1 for a perfect list. `variety` is the share of the columns that are in any list. A fit
 #'   of clicks has only `ranking`, and data that are not ratings have none.

@@ -24,7 +24,6 @@ emm_basis.qb_glm <- function(object, trms, xlev, grid, vcov. = NULL, ...) {
   }
   frame <- stats::model.frame(trms, grid, na.action = stats::na.pass, xlev = xlev)
   family <- object$settings$family
-  # emmeans would take any family with "binomial" in its name for one of probabilities.
   # family: emmeans heads any family whose name holds "binomial" as a probability.
   if (family$family != "binomial") family$family <- sub("binomial", "", family$family)
   list(

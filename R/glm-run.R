@@ -124,8 +124,8 @@ sampled_noise <- function(noise, result) {
   list(sigma = 1 / sqrt(mean(noise$shape / rates)), draws = draws)
 }
 
-# The rest of what it leaves out, such as log(y!). That is the same at any parameters, so it is
-# found by setting the family's density beside the core's loss at the posterior mean.
+# What the core's loss leaves out besides noise_constant(), such as log(y!). That is the same at any
+# parameters, so it is found by setting the family's density beside that loss at the posterior mean.
 likelihood_constant <- function(fit, problem, control) {
   posterior <- fit$posterior
   centre <- list(

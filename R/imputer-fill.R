@@ -1,6 +1,6 @@
 # Filling an imputer's own table, or new rows.
 
-# The `columns` with their places in new rows, which are found by name if both tables have names.
+# The `columns` with their places in new rows, which are found by name.
 columns_in <- function(newdata, imputer, columns) {
   names <- unlist(pluck(columns, "name"))
   if (identical(names(newdata), names(as.data.frame(imputer$table[0, , drop = FALSE])))) {

@@ -69,8 +69,8 @@
 #' @param x,object An imputer made by `qb_imputer()`.
 #' @param type A string: plot each column's held-out `"error"` beside that of its mean or commonest
 #'   label, or its imputed beside its observed `"values"`.
-#' @param columns Names of the columns whose values are plotted. `NULL` takes the six with the most
-#'   holes.
+#' @param columns Names of the columns to plot. `NULL` takes those with the most holes: up to 30 for
+#'   `"error"`, and six for `"values"`.
 #' @return A list of class `qb_imputer`, which keeps the table. Its `outliers` is a data frame of
 #'   their `row`, `column` and `value`.
 #'
