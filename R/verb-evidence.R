@@ -81,6 +81,8 @@ print.qb_evidence <- function(x, ...) {
 
 # Deterministic VB minimises minus the bound, unless it holds a family's parameters at a point.
 evidence_bound <- function(fit) {
+  # A sandwich's spread is further from the posterior, and would only loosen the bound.
+  fit$posterior <- uncalibrated(fit)
   constant <- noise <- 0
   if (inherits(fit, "qb_glm")) {
     fit$control <- present_control(fit)

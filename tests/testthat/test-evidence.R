@@ -152,3 +152,8 @@ test_that("the evidence says what it is", {
   expect_error(qb_evidence(fit_case(cases$logit, "mcmc")), "smc", class = "qb_error")
   expect_error(qb_evidence(lm(mpg ~ wt, mtcars)), "qb_glm", class = "qb_error")
 })
+
+test_that("calibrating a fit leaves its evidence alone", {
+  fit <- briefly(qb_glm(stations ~ mag, quakes, poisson(), "svb", control = seeded_control()))
+  expect_identical(qb_evidence(qb_calibrate(fit)), qb_evidence(fit))
+})
