@@ -116,7 +116,7 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   check_memory(8 * as.double(ndraws) * nrow(rows$x), "The risk", "Lower `ndraws`")
   if (nrow(rows$x) == 0) abort("{.arg newdata} has no rows.")
   truth <- if (is.function(truth)) {
-    check_numbers(truth(newdata %||% fit$frame), "truth(newdata)")
+    check_numbers(truth(newdata %||% training_columns(fit)), "truth(newdata)")
   } else {
     truth <- matched_values(check_numbers(truth, "truth"), column_axis(rows$x), "truth")
     rows$x %*% truth + rows$offset

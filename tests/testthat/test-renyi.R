@@ -61,3 +61,9 @@ test_that("a far truth gives a finite risk, and a named one is matched by name",
   fit <- qb_complete(data$y)
   expect_identical(qb_renyi(fit, data$truth[, 30:1]), qb_renyi(fit, data$truth))
 })
+
+test_that("a true function sees the training columns that enter through a term", {
+  fit <- qb_glm(mpg ~ log(wt), mtcars, alpha = 0.5, control = qb_control(seed = 1))
+  truth <- function(rows) 37 - 5 * rows$wt
+  expect_equal(qb_renyi(fit, truth), qb_renyi(fit, truth, newdata = mtcars))
+})
