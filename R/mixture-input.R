@@ -10,7 +10,17 @@ point_matrix <- function(x, arg, axis = NULL) {
     x <- as.matrix(x)
   }
   x <- dense_values(without_ids(x, arg, axis$labels), arg)
-  if (is.null(axis)) without_empty_columns(x) else matched_columns(x, axis, arg)
+  if (is.null(axis)) without_empty_columns(x) else matched_points(x, axis, arg)
+}
+
+# A mixture takes holes, so rows can do without a column.
+matched_points <- function(x, axis, arg) {
+  tryCatch(matched_columns(x, axis, arg), qb_error = function(error) {
+    abort(
+      "{conditionMessage(error)}",
+      if (ncol(x) < axis$size) "If a column was not measured, add it as a column of NA."
+    )
+  })
 }
 
 # Without names, later batches could not be matched, so such a column stays as a constant.

@@ -193,3 +193,13 @@ test_that("a fixed count is not spent on stray rows, and their code is named", {
   )
   expect_groups(fitted(fit), d$label)
 })
+
+test_that("a batch that lacks a column is told to add it as NA", {
+  fit <- seeded_mixture(iris[1:100, 1:4])
+  batch <- iris[c(1, 51), 1:3]
+  expect_error(qb_mixture(batch, start = fit), "Petal.Width.*column of NA", class = "qb_error")
+  expect_error(predict(fit, unname(as.matrix(batch))), "3 columns.*of NA", class = "qb_error")
+  expect_error(predict(fit, matrix(1, 2, 5)), "have 4 columns.$", class = "qb_error")
+  labels <- quietly(predict(fit, cbind(batch, Petal.Width = NA)))
+  expect_identical(unname(labels), fitted(fit)[c(1, 51)])
+})
