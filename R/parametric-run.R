@@ -140,7 +140,7 @@ parametric_convergence <- function(result, control) {
 check_covariance <- function(covariance, method) {
   covariance <- check_choice(covariance, "covariance", covariance_kinds)
   if (covariance != "full" && method %in% c("ep", "smc")) {
-    abort("Only variational Bayes can have a {covariance} {.arg covariance}.")
+    abort("Only variational Bayes takes {.code covariance = \"{covariance}\"}.")
   }
   covariance
 }

@@ -90,15 +90,21 @@ study_run <- function(size, simulate, fits, risk, bound) {
   sim <- simulate(size)
   values <- vapply(fits, function(fit) {
     fit <- fit(sim)
-    limit <- bound(sim, fit)
-    c(
-      check_number(risk(sim, fit), "risk(sim, fit)"),
-      if (inherits(limit, "qb_bound")) limit$bound else limit
-    )
+    limit <- bound_number(bound(sim, fit))
+    c(check_number(risk(sim, fit), "risk(sim, fit)"), limit)
   }, double(2), USE.NAMES = FALSE)
   data.frame(
     method = factor(names(fits), names(fits)), size = size, risk = values[1, ], bound = values[2, ]
   )
+}
+
+# It is NA where there is no bound.
+bound_number <- function(limit) {
+  if (inherits(limit, "qb_bound")) limit <- limit$bound
+  if (length(limit) != 1 || !is.numeric(limit) && !identical(limit, NA)) {
+    refuse_argument(limit, "bound(sim, fit)", "a number, or made by qb_bound()")
+  }
+  limit
 }
 
 stack_groups <- function(table, by, f) {

@@ -101,3 +101,9 @@ test_that("default chains that have not mixed go on, as longer ones would have",
   expect_identical(fit(iterations = 1000)$convergence$sweeps, 1000L)
   expect_identical(suppressMessages(fit(progress = TRUE))$posterior, extended$posterior)
 })
+
+test_that("a start whose names run out gets default ones", {
+  start <- stats::setNames(c(1, 1), "a")
+  fit <- qb_model(function(x) -sum(x^2), start = start, control = qb_control(seed = 1))
+  expect_named(coef(fit), c("a", "theta[2]"))
+})

@@ -84,3 +84,13 @@ test_that("noise alone seldom passes for a bend", {
   )$slopes$meaningful)
   expect_gt(mean(kept), 0.9)
 })
+
+test_that("a bound that is no number is refused by name", {
+  study <- function(limit) {
+    qb_rate_study(identity, identity, 1:2, risk = \(sim, fit) 1 / sim, bound = \(sim, fit) limit)
+  }
+  expect_error(study(NULL), "bound(sim, fit)", fixed = TRUE, class = "qb_error")
+  expect_error(study("1"), "bound(sim, fit)", fixed = TRUE, class = "qb_error")
+  expect_identical(study(NA)$risks$bound, c(NA_real_, NA_real_))
+  expect_identical(study(2)$risks$bound, c(2, 2))
+})
