@@ -19,7 +19,7 @@ vcov.qb_sparse <- function(object, ...) {
 #' @export
 simulate.qb_sparse <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
-  features <- sparse_features(check_fit(object), object$x)
+  features <- sparse_features(check_sparse_draws(object), object$x)
   responses <- function(count) {
     picked <- sample.int(ncol(object$posterior$draws), count, replace = TRUE)
     drawn <- with_sparse_draws(object, picked)

@@ -33,7 +33,7 @@ predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response
   if (interval == "prediction" && is_binary_sparse(object)) {
     abort('Two classes have no prediction interval. Use {.code type = "response"} for the chance.')
   }
-  object <- estimated_by(check_fit(object), estimator, interval == "none")
+  object <- estimated_by(check_sparse_draws(object), estimator, interval == "none")
   new <- sparse_rows(object, newdata, level)
   x <- new$x
   complete <- which(!is.na(Matrix::rowSums(x)))
@@ -92,9 +92,14 @@ modal_draws <- function(fit) {
   which(first == which.max(tabulate(first)))
 }
 
+# Matrix trusts its slots, and would crash on those of a damaged fit.
+check_sparse_draws <- function(fit) {
+  fit <- check_fit(fit)
+  as_input_error(methods::validObject(fit$posterior$draws))
+  fit
+}
+
 sparse_features <- function(fit, x) {
-  # Matrix trusts its slots, and would crash on those of a damaged fit.
-  methods::validObject(fit$posterior$draws)
   posterior <- fit$posterior
   if (fit$settings$shape == "additive") {
     return(curve_features(fit$x, x, posterior, present_control(fit)))

@@ -121,3 +121,11 @@ test_that("removed columns and odd names are handled as a user means them", {
   unnamed <- seeded_sparse(cbind(d$x[, 1], b = d$x[, 2]), table["y"])
   expect_named(qb_inclusion(unnamed), c("x1", "b"))
 })
+
+test_that("damaged draws are refused before any is read", {
+  fit <- briefly(qb_sparse(mpg ~ wt + hp, mtcars, control = qb_control(seed = 1, iterations = 20)))
+  fit$posterior$draws@i[1] <- 99L
+  expect_error(predict(fit), "invalid", class = "qb_error")
+  expect_error(predict(fit, estimator = "draw"), "invalid", class = "qb_error")
+  expect_error(simulate(fit), "invalid", class = "qb_error")
+})
