@@ -21,6 +21,6 @@ frame_columns <- function(frame) coded_columns(frame) - 1 + attr(attr(frame, "te
 
 # The columns that a dot stands for at least. R takes quadratic time and memory to expand one.
 dot_columns <- function(formula, data) {
-  dotted <- is.data.frame(data) && "." %in% all.vars(formula[[length(formula)]])
+  dotted <- is.data.frame(data) && "." %in% all.vars(right_side(formula))
   if (dotted) max(ncol(data) - length(all.vars(formula)), 0) else 0
 }

@@ -55,7 +55,7 @@ constant_term <- function(layout, intercept) {
 # For each variable that a term uses, its `roots`, the `symbols` that it is made of, and whether it
 # is `discrete`.
 variable_roots <- function(fit, rows, centred, control) {
-  calls <- as.list(attr(fit$terms, "variables"))[-1]
+  calls <- term_variables(fit$terms)
   used <- which(rowSums(cbind(attr(fit$terms, "factors"), 0)) > 0)
   names <- names(fit$frame)[seq_along(calls)]
   numeric <- setdiff(used, which(names %in% names(fit$contrasts)))

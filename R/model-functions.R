@@ -104,8 +104,7 @@ check_derivative <- function(energy, x, k, claimed, width) {
 #' @export
 posterior_energy.qb_model <- function(fit) { # nolint: object_name_linter.
   at <- function(draws) {
-    prior <- fit$prior$coded
-    colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2 -
+    prior_energies(fit, draws) -
       fit$settings$alpha * apply(draws, 1, function(x) sum(user_log_lik(fit$model, x)))
   }
   list(at = at, cost = 1e6)

@@ -62,6 +62,12 @@ back_to_shoulder <- function(surface, centre, start) {
 
 model_prior <- function(fit) list(mean = fit$prior$coded$mean, sd = diag(fit$prior$coded$root))
 
+# Minus the prior's log density at each row of `draws`, up to a constant.
+prior_energies <- function(fit, draws) {
+  prior <- model_prior(fit)
+  colSums(((t(draws) - prior$mean) / prior$sd)^2) / 2
+}
+
 # The names of the parameters that the prior decides. A given prior does if it has most of the say,
 # or is far from the posterior. The default is meant to have no say at all.
 decided_by_prior <- function(fit, default) {

@@ -82,8 +82,7 @@ mode_near <- function(fit, centre) {
 # would only go down the neck.
 sampled_mode <- function(fit, losses) {
   draws <- fit$posterior$draws
-  prior <- fit$prior$coded
-  best <- draws[which.min(losses + colSums(((t(draws) - prior$mean) / diag(prior$root))^2) / 2), ]
+  best <- draws[which.min(losses + prior_energies(fit, draws)), ]
   centre <- find_centre(posterior_surface(fit), unname(best))
   if (length(centre$scales) > 0) {
     return(mode_near(fit, centre))

@@ -59,11 +59,8 @@ each_neighbour_block <- function(posterior, slots, picked, control, use) {
   means <- drop(neighbour_summary(posterior, slots, 1, control))
   doubts <- posterior$neighbours[c("row_doubts", "column_doubts")]
   each_block(length(picked), 4 * length(means), function(block) {
-    errors <- Map(function(doubt, at) {
-      lines <- unique(at)
-      normals <- matrix(stats::rnorm(length(lines) * length(block)), length(lines))
-      (sqrt(doubt[lines]) * normals)[match(at, lines), , drop = FALSE]
-    }, doubts, slots$index)
+    line_errors <- function(doubt, at) sqrt(doubt[at]) * line_normals(at, length(block))
+    errors <- Map(line_errors, doubts, slots$index)
     use(block, double(length(block)), means + abs(means) * (errors[[1]] + errors[[2]]))
   })
 }
