@@ -58,6 +58,8 @@ filled_in_span <- function(fit, x, control) {
 
 scaled_rows <- function(span, rows) t((t(rows) - span$origin) / span$scale)
 
+# The blocks are of a fixed size. A product's last digits depend on them, and by_blocks() would let
+# the memory limit change a seeded fit.
 span_scores <- function(span, rows) {
   scores <- lapply(split(seq_len(nrow(rows)), seq_len(nrow(rows)) %/% 4096), function(some) {
     scaled_rows(span, rows[some, , drop = FALSE]) %*% span$axes

@@ -46,7 +46,7 @@
 #' @param log_lik A function of the parameter vector and, unless `data` is `NULL`, of the data. It
 #'   returns the log likelihood, or one term for each observation, which [loo::loo()] needs.
 #' @param gradient A function of the same arguments that returns the gradient of the sum. `NULL`
-#'   takes finite differences, which cost two calls of `log_lik` for each parameter.
+#'   takes finite differences, which cost one more call of `log_lik` for each parameter.
 #' @param start A numeric vector of parameters. Its names are kept.
 #' @param data Anything. With `qb_control(batch_size = )`, it is a data frame or matrix of
 #'   independent rows, and stochastic VB passes the functions that many at a time.

@@ -65,7 +65,7 @@ sample_target <- function(run, start, control) {
   )
 }
 
-# By the plain R-hat, which costs little beside the full diagnostics that come at the end.
+# The theorem's own algorithm: a fixed number of projected steps, with the `guarantee` they earn.
 project_target <- function(run, d, family, control, facts) {
   control <- resolve_control(control, iterations = 10000, tolerance = 0)
   control$tolerance <- 0

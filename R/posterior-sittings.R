@@ -1,7 +1,7 @@
 # Sittings: offsets that a row's observations share when they fall in the same window of time.
 #
 # `posterior$sittings` has a level for each length of window, the shortest first. A level has its
-# `length`, the `variance` of an offset, and for each window its `key` and the `moments` of the sum
+# `length`, the `variance` of an offset, its windows' `keys`, and for each the `moments` of the sum
 # of its offset and those of the longer windows that hold it.
 
 # In seconds. Each divides the next, so that the windows nest.
