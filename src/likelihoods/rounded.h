@@ -33,7 +33,7 @@ struct Rounded {
   QB_INLINE void at(Lanes<W>& x) const {
     using Vec = typename Simd<W>::Vec;
     // Densities are taken against the highest that a node could have, so none overflows.
-    const Vec arm = Vec{} + step * (rule.nodes.back() - 0.5);
+    const Vec arm = Vec{} + step * (rule.nodes.front() - 0.5);
     const Vec error = x.mean - x.y;
     Lanes<W> best{x.y + (error < -arm ? -arm : (error > arm ? arm : error)), x.mean, x.variance};
     formula.at(best);

@@ -12,7 +12,7 @@ struct Rule {
   std::vector<double> weights;
 };
 
-// For the uniform distribution on (0, 1).
+// For the uniform distribution on (0, 1). The largest node comes first.
 Rule legendre_rule(Index size);
 
 // For a standard normal z and a function of sd z that varies on a scale of 1, such as the logistic.

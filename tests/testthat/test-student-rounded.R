@@ -110,3 +110,11 @@ test_that("values that are mostly the same without being rounded are refused", {
   expect_error(qb_glm(spent ~ item, d, "student"), "values are the same")
   expect_error(qb_complete(spent ~ user + item, d, family = "student"), "values are the same")
 })
+
+test_that("a rounded value is certain under light tails and a scale far below the step", {
+  loss <- list(
+    name = "student", parameters = list(least = 0, resolution = 1), nuisance = log(c(0.02, 1e4))
+  )
+  losses <- cpp_expected_losses(loss, c(0, 0), cbind(c(-0.4, 0.4), 0), qb_control())[, 1]
+  expect_lt(max(abs(losses)), 0.01)
+})

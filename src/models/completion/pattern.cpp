@@ -50,9 +50,21 @@ Svd pattern_svd(const Cells& cells, const std::array<Vector, 2>& scales, Index c
   return svd;
 }
 
-// Nor may rounding decide their signs, which a sampler's draws would show.
+// That of a column's first entry which is more than rounding. Where groups share no lines, a vector
+// is 0 in all of them but one.
+double leading_sign(const Table& vectors, Index l) {
+  double largest = 0;
+  for (Index i = 0; i < vectors.rows(); ++i) largest = std::max(largest, std::abs(vectors(i, l)));
+  for (Index i = 0; i < vectors.rows(); ++i) {
+    if (std::abs(vectors(i, l)) > 1e-6 * largest) return std::copysign(1.0, vectors(i, l));
+  }
+  return 1;
+}
+
+// Rounding may not decide the vectors' signs either, which a sampler's draws would show.
 void fix_signs(Svd& svd) {
-  const Vector signs = row_of(svd.v, 0).unaryExpr([](double x) { return x < 0 ? -1.0 : 1.0; });
+  Vector signs(svd.v.cols());
+  for (Index l = 0; l < signs.size(); ++l) signs[l] = leading_sign(svd.v, l);
   for (Table* vectors : {&svd.u, &svd.v}) {
     for (Index i = 0; i < vectors->rows(); ++i) row_of(*vectors, i).array() *= signs.array();
   }
