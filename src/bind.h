@@ -64,6 +64,7 @@ class BorrowedColumns {
 
 Vector column_vector(SEXP list, const char* name, Index length);
 
+Rcpp::NumericVector to_r(const Vector& values);
 Rcpp::NumericMatrix to_r(const MatrixView& matrix);
 Rcpp::NumericMatrix to_r(const Trace& trace);
 

@@ -104,6 +104,10 @@ Rcpp::NumericMatrix zeros(Index rows, Index cols) {
   return matrix;
 }
 
+Rcpp::NumericVector to_r(const Vector& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
 Rcpp::NumericMatrix to_r(const MatrixView& matrix) {
   Rcpp::NumericMatrix out = allocate(matrix.rows, matrix.cols);
   for (Index j = 0; j < matrix.cols; ++j) {

@@ -155,10 +155,9 @@ Rcpp::List cpp_principal_components(const Rcpp::List& posterior, const Rcpp::Lis
     --side.size;
   }
   const qb::Svd svd = qb::principal_components(factors, qb::bind::runtime(control));
-  return Rcpp::List::create(
-      Rcpp::Named("u") = qb::bind::to_r(svd.u.view()),
-      Rcpp::Named("d") = Rcpp::NumericVector(svd.values.data(), svd.values.data() + factors.rank),
-      Rcpp::Named("v") = qb::bind::to_r(svd.v.view()));
+  return Rcpp::List::create(Rcpp::Named("u") = qb::bind::to_r(svd.u.view()),
+                            Rcpp::Named("d") = qb::bind::to_r(svd.values),
+                            Rcpp::Named("v") = qb::bind::to_r(svd.v.view()));
 }
 
 // Returns `columns` and `scores`, each with a column for each of the posterior's rows.

@@ -80,8 +80,7 @@ Rcpp::List cpp_click_basis(const Rcpp::List& graph, const Rcpp::List& plan,
       bind::matrix(plan, "start", bind::kAnySize, size).transposed(),
       bind::whole(plan, "passes", 0), runtime);
   return Rcpp::List::create(Rcpp::Named("vectors") = bind::to_r(basis.vectors.view().transposed()),
-                            Rcpp::Named("values") = Rcpp::NumericVector(
-                                basis.values.data(), basis.values.data() + basis.values.size()));
+                            Rcpp::Named("values") = bind::to_r(basis.values));
 }
 
 // A row for each cell, and a column for each hop. The cells' rows are places among `lines`, in

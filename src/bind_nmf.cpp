@@ -122,10 +122,7 @@ class NmfFitter : public Fitter {
   }
 
  private:
-  Rcpp::NumericVector zero_shares() const {
-    const Vector& shares = model_->zeros(0).shares();
-    return {shares.data(), shares.data() + shares.size()};
-  }
+  Rcpp::NumericVector zero_shares() const { return to_r(model_->zeros(0).shares()); }
 
   FactorShape shape(Index draws) const {
     return {{grid_->size(0) + 1, grid_->size(1) + 1}, model_->rank(), draws, false, std::nullopt};

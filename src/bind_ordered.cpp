@@ -104,10 +104,6 @@ Rcpp::List stacked_points(const ordered::Model& model, const std::vector<ordered
   return out;
 }
 
-Rcpp::NumericVector as_r_vector(const Vector& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
 }  // namespace
 }  // namespace qb::bind
 
@@ -173,17 +169,17 @@ Rcpp::List cpp_ordered_state(SEXP pointer) {
     const qb::Vector logs = block.order() ? block.order()->kernel.logs() : qb::Vector();
     blocks.push_back(
         Rcpp::List::create(Rcpp::Named("means") = bind::to_r(block.mean.view().transposed()),
-                           Rcpp::Named("strengths") = bind::as_r_vector(block.strength),
-                           Rcpp::Named("freedom") = bind::as_r_vector(block.freedom),
-                           Rcpp::Named("logs") = bind::as_r_vector(logs)));
+                           Rcpp::Named("strengths") = bind::to_r(block.strength),
+                           Rcpp::Named("freedom") = bind::to_r(block.freedom),
+                           Rcpp::Named("logs") = bind::to_r(logs)));
   }
   Rcpp::List levels;
   for (const qb::ordered::Levels& own : model.levels()) {
-    levels.push_back(Rcpp::List::create(Rcpp::Named("variances") = bind::as_r_vector(own.variances),
-                                        Rcpp::Named("freedom") = bind::as_r_vector(own.freedom)));
+    levels.push_back(Rcpp::List::create(Rcpp::Named("variances") = bind::to_r(own.variances),
+                                        Rcpp::Named("freedom") = bind::to_r(own.freedom)));
   }
   return Rcpp::List::create(Rcpp::Named("blocks") = blocks, Rcpp::Named("levels") = levels,
-                            Rcpp::Named("logs") = bind::as_r_vector(model.kernel().logs()));
+                            Rcpp::Named("logs") = bind::to_r(model.kernel().logs()));
 }
 
 // So many deviations from the variational means.

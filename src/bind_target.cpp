@@ -74,10 +74,6 @@ List run_sequential(const Target& target, const List& job, const List& control,
 
 }  // namespace
 
-Rcpp::NumericVector to_r(const Vector& values) {
-  return {values.data(), values.data() + values.size()};
-}
-
 Vector to_vector(const Rcpp::NumericVector& values) {
   return Eigen::Map<const Vector>(values.begin(), values.size());
 }

@@ -7,7 +7,6 @@
 namespace qb::bind {
 
 Vector to_vector(const Rcpp::NumericVector& values);
-Rcpp::NumericVector to_r(const Vector& values);
 
 // Each copies, and checks that there are `size` parameters.
 Vector sized_vector(const Rcpp::List& list, const char* name, Index size);

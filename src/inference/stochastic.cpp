@@ -22,8 +22,7 @@ class Gradients {
 
   void draw_batch(Stream& stream) {
     if (batch_.empty()) return;
-    const auto terms = static_cast<double>(target_.terms());
-    for (Index& term : batch_) term = static_cast<Index>(terms * stream.uniform());
+    for (Index& term : batch_) term = stream.below(target_.terms());
     correction_ = anchor_gradient_ - weight() * target_.loss(anchor_, &batch_).gradient;
   }
 
