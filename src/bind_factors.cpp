@@ -1,7 +1,5 @@
 #include "bind_factors.h"
 
-#include "models/recommend.h"
-
 namespace qb::bind {
 namespace {
 

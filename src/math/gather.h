@@ -41,7 +41,6 @@ class Gathered {
   Index stride() const { return stride_; }
   Number* row(Index j) { return values_.data() + (j - lines_.begin) * stride_; }
   const Number* row(Index j) const { return values_.data() + (j - lines_.begin) * stride_; }
-  const Number* zeros() const { return row(lines_.end); }
 
  private:
   Range lines_{};
