@@ -130,8 +130,8 @@ void cpp_ordered_observe(SEXP pointer, const Rcpp::NumericVector& values,
   model.observe(values.begin(), noise.begin(), bind::runtime(control));
 }
 
-// Takes some steps in learning the kernels, adds some
-// components, and sweeps. Gives the objective and the rank.
+// Takes some steps in learning the kernels, adds some components, and sweeps. Gives the objective
+// and the rank.
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round,
                                       const Rcpp::List& control) {

@@ -13,8 +13,8 @@ struct ThickLink {
 };
 
 // Splits the lines into groups that too few cells join for the map between them to be well known.
-// Returns a group for each row and then for
-// each column: from 1, or 0 for a line with too few cells to be sure of anything.
+// Returns a group for each row and then for each column: from 1, or 0 for a line with too few cells
+// to be sure of anything.
 std::vector<std::int32_t> link_groups(const CellList& cells, Index rows, Index cols,
                                       ThickLink thick, const Runtime& runtime);
 

@@ -74,13 +74,13 @@ class Likelihood {
   virtual bool site_is_bound() const { return false; }
 
   // Is the mean the exponential of the predictor? Newton's step from far below then lands far
-  // above.
+  // above. Only factor models ask, so a likelihood that they never use need not say.
   virtual bool has_log_link() const { return false; }
 
   void evaluate(Form form, Terms& terms, Isa isa) const;
 
   // After evaluate(): how `nuisance` moves what it gave. Returns the Hessian in `nuisance`, and
-  // makes row k of `crossed` the derivative of each slope in own[k].
+  // makes row k of `crossed` the derivative of each slope in nuisance[k].
   Matrix differentiate(Form form, Terms& terms, Table& crossed, Isa isa) const;
 
   // For predictors with no variance: draws a latent variable for each observation, given which

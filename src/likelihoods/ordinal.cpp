@@ -21,8 +21,8 @@ class Ordinal : public Likelihood {
     for (Index c = 0; c < gaps.size(); ++c) thresholds[c + 1] = thresholds[c] + gaps[c];
     for (double* row : {terms.value(), terms.slope(), terms.curvature()})
       std::fill_n(row, terms.count(), 0.0);
-    Vector prior_weights = Vector::Zero(levels_ - 1);
-    for (const Index above : {0, 1}) add_side(terms, thresholds, above, prior_weights, isa);
+    Vector threshold_slopes = Vector::Zero(levels_ - 1);
+    for (const Index above : {0, 1}) add_side(terms, thresholds, above, threshold_slopes, isa);
     const Vector narrowness =
         gaps.unaryExpr([](double gap) { return -std::log(-std::expm1(-gap)); });
     Vector counts = Vector::Zero(gaps.size());
@@ -35,14 +35,14 @@ class Ordinal : public Likelihood {
     // A wider gap lifts every threshold after it.
     double later = 0;
     for (Index c = gaps.size() - 1; c >= 0; --c) {
-      later += prior_weights[c + 1];
+      later += threshold_slopes[c + 1];
       terms.nuisance_slope()[c] = gaps[c] * (later - counts[c] / std::expm1(gaps[c]));
     }
   }
 
   // Adds the loss at the threshold that each observation lies `above`, or else below.
-  // `prior_weights` gains the slopes in the thresholds.
-  void add_side(Terms& terms, const Vector& thresholds, Index above, Vector& prior_weights,
+  // `threshold_slopes` gains the slopes in the thresholds.
+  void add_side(Terms& terms, const Vector& thresholds, Index above, Vector& threshold_slopes,
                 Isa isa) const {
     const auto threshold = [&](Index i) { return level(terms, i) - 1 - above; };
     const auto exists = [&](Index i) { return threshold(i) >= 0 && threshold(i) < levels_ - 1; };
@@ -58,7 +58,7 @@ class Ordinal : public Likelihood {
       terms.value()[i] += side.value()[i];
       terms.slope()[i] += side.slope()[i];
       terms.curvature()[i] += side.curvature()[i];
-      prior_weights[threshold(i)] -= terms.weight()[i] * side.slope()[i];
+      threshold_slopes[threshold(i)] -= terms.weight()[i] * side.slope()[i];
     }
   }
 

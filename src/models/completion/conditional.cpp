@@ -65,8 +65,8 @@ struct Summarise {
   }
 };
 
-// The solver has one prior for all rows, so a row's sums are divided by its pull. That leaves the
-// mean right, and these two widen the spread to match.
+// The solver has one prior for all rows, so a row's sums are divided by its prior weight, or
+// `pull`. That leaves the mean right, and these two widen the spread to match.
 std::vector<double> deviates(const Updating& how, Range rows, Index dimension) {
   // One spare keeps data() from being null, which would ask for moments in place of a draw.
   std::vector<double> normals(rows.size() * dimension + 1);

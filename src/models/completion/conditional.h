@@ -16,7 +16,7 @@ struct BlockPrior {
 struct Updated {
   Vector moments;  // packed, towards Side::total()
   Vector terms;    // packed, for a draw: over the cells, products of each x_l z_l and the target
-  double log_det;  // summed over the rows' precisions, each over its pull
+  double log_det;  // summed over the rows' precisions, each over its prior weight
   Vector errors;   // each row's expected squared error, before its own weight
 
   // Adds all but the errors.

@@ -42,7 +42,7 @@ class Side {
   // Each row's multiplier of the prior's precision, below 1 for a very large row. It may be empty.
   const Vector& prior_weights() const { return prior_weights_; }
 
-  // The sum over rows of E (x, 1)(x, 1)', each times its pull.
+  // The sum over rows of E (x, 1)(x, 1)', each times its prior weight.
   const Matrix& total() const { return total_; }
 
   const Table& moments(const Runtime& runtime);
