@@ -71,7 +71,7 @@ class Block {
   // Some clicks of line i. Their lines' dot products with `vector_` go to `out`.
   template <Index W>
   QB_INLINE Line next_tile(Index i, Index first, double* out) {
-    const Line tile{cells_.index + first, std::min(kTile, cells_.start[i + 1] - first)};
+    const Line tile{cells_.index + first, std::min<Index>(kTile, cells_.start[i + 1] - first)};
     LineKernels<W, Number>::dots(tile, vector_.data(), other_.means(), out);
     return tile;
   }
