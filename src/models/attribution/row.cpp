@@ -46,7 +46,10 @@ struct ProposedFit {
 };
 
 // From 0.02 to 1, so that some steps suit any number of counts.
-double any_step(Stream& stream) { return std::exp(-4 * stream.uniform()) * stream.normal(); }
+double any_step(Stream& stream) {
+  const double size = std::exp(-4 * stream.uniform());
+  return size * stream.normal();
+}
 
 // Of a split: all to one with a quarter each, or else by the arcsine law. For two amounts above 0
 // it is over the Jacobian, their total.
