@@ -38,7 +38,7 @@ class Variational : public Optimisable {
   const Matrix& precision() const { return state_.precision; }
   const Vector& nuisance() const { return state_.nuisance; }
 
-  // Over the coefficients and then own(). The three above hold for a given own().
+  // Over the coefficients and then nuisance(). The first two above hold for a given nuisance().
   Gaussian joint_posterior() const;
 
  private:
@@ -54,7 +54,7 @@ class Variational : public Optimisable {
     double objective;
   };
 
-  // The objective near the state, as a function of own() with the coefficients following it.
+  // The objective near the state, as a function of nuisance() with the coefficients following it.
   struct Profile {
     Matrix following;  // the change in the coefficients for a unit change in each
     Vector gradient;

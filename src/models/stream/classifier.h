@@ -18,7 +18,7 @@ class Classifier {
   // Draws the point's component, and then its values in the holes.
   Index draw(Vector& point, const std::vector<Index>& holes, Stream& stream) const;
 
-  // The component's log weight where the squared length of `whitened()` is `distance`.
+  // The component's log weight where the squared length of what whiten() gives is `distance`.
   double log_weight(Index component, double distance) const;
 
   // To coordinates in which the component is round.
