@@ -94,7 +94,7 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   fit <- with_weights(fit, rows$seen, regrets)
   names(fit$weights) <- candidate_names(fit$predictions)
   fit[c("call", "nobs", "held_out")] <- list(
-    verb_call(match.call(), "qb_aggregate"), length(rows$seen), rows$held_out
+    kept_call(verb_call(match.call(), "qb_aggregate")), length(rows$seen), rows$held_out
   )
   fit
 }

@@ -74,3 +74,11 @@ test_that("augment() adds the aggregate's predictions to the candidates'", {
   expect_identical(generics::augment(classifier, votes), cbind(votes, .fitted = votes$right))
   expect_error(residuals(classifier), "no residuals", class = "qb_error")
 })
+
+test_that("an aggregate made by do.call() keeps no data in its call", {
+  table <- data.frame(probabilities, row.names = paste0("private", seq_along(y)))
+  fit <- do.call(qb_aggregate, list(table, y))
+  expect_length(grepRaw("private", serialize(fit, NULL), fixed = TRUE), 0)
+  expect_error(update(fit), "Give `.*` again")
+  expect_identical(coef(update(fit, predictions = probabilities, y = y)), coef(fit))
+})
