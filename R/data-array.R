@@ -20,6 +20,10 @@ matrix_cells <- function(x, family, weights = NULL) {
   source <- if (is_sparse(x)) "sparse" else "dense"
   axes <- matrix_axes(values)
   axes[[1]]$blank <- blank_lines(x)
+  # A cell of weight 0 may hold anything, such as a 0 that stands for a hole.
+  if (!is.null(weights) && !is_sparse(x)) {
+    values <- replace(NA * values, index_matrix(cells), cells$value)
+  }
   axes[[2]]$constant <- if (is.null(outcomes)) {
     if (is_sparse(x)) constant_stored_columns(cells, dim(x)) else constant_columns(values)
   }

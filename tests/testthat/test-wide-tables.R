@@ -66,6 +66,17 @@ test_that("a constant column is predicted by its value, and leaves the noise alo
   expect_identical(qb_impute(quietly(qb_complete(x)))[1, "year"], 2020)
 })
 
+test_that("a cell of weight 0 has no say in which columns are constant", {
+  x <- cbind(as.matrix(table), unmeasured = 0, year = c(0, rep(2020, 39)))
+  weights <- 1 * (x != 0)
+  weighted <- quietly(qb_complete(x, weights = weights))
+  holed <- quietly(qb_complete(replace(x, weights == 0, NA)))
+  cells <- data.frame(row = 1, col = c("m1", "unmeasured", "year"))
+  got <- quietly(predict(weighted, cells, "credible"))
+  expect_equal(got, quietly(predict(holed, cells, "credible")), tolerance = 1e-6)
+  expect_equal(got$fit[3], 2020)
+})
+
 test_that("a few equal ratings are no constant column", {
   stars <- withr::with_seed(1, matrix(sample(5, 400, TRUE), 40))
   expect_null(constant_columns(cbind(stars, c(rep(5, 8), rep(NA, 32)))))
