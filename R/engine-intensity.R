@@ -36,7 +36,8 @@ intensity_problem <- function(data, method, settings, known, control = NULL) {
     intensity_input(data, family)
   }
   sizes <- colSums(known)
-  blank <- data$description$highest == 0 && is.null(settings$rank)
+  # The highest of a sparse matrix that stores no value is -Inf.
+  blank <- data$description$highest <= 0 && is.null(settings$rank)
   model <- c(family[c("linear", "quadratic")], list(
     learnt = isTRUE(family$learnt), alpha = settings$alpha,
     known = known / rep(sizes, each = nrow(known)),

@@ -33,7 +33,9 @@ note_rank <- function(fit, ceiling, default = Inf) {
   if (!is.null(fit$settings$rank)) {
     return(invisible())
   }
-  if (factor_rank(fit) == ceiling && ceiling < engine_of(fit)$highest_rank(fit$data)) {
+  # A ceiling of 0 that nobody asked for means that the data are all 0.
+  is_limit <- ceiling > 0 || !is.null(fit$settings$max_rank)
+  if (is_limit && factor_rank(fit) == ceiling && ceiling < engine_of(fit)$highest_rank(fit$data)) {
     note(
       "The rank reached its ceiling of {ceiling}, and the data may hold more.",
       if (is.null(fit$settings$max_rank) && ceiling < default) {

@@ -57,6 +57,14 @@ test_that("zero lines, single lines and constants work under each method", {
   }
 })
 
+test_that("counts that are all 0 have rank 0, whether dense or sparse", {
+  zeros <- matrix(0, 10, 6)
+  for (x in list(zeros, Matrix::Matrix(zeros, sparse = TRUE))) {
+    expect_message(fit <- qb_nmf(x, family = "poisson"), "The rank is 0")
+    expect_equal(qb_rank(fit), 0)
+  }
+})
+
 test_that("an empty row or an unseen name gets the prior prediction", {
   x <- rbind(NA, data$y)
   rownames(x) <- 0:60
