@@ -9,14 +9,14 @@
 # in the same environment, such as an offset.
 detached_formula <- function(formula, data_names, rows = NULL, also = list()) {
   uses <- lapply(c(formula_parts(formula), also), term_uses, environment(formula), data_names, rows)
-  constants <- unlist(lapply(uses, `[[`, "constants"), recursive = FALSE)
+  constants <- unlist(pluck(uses, "constants"), recursive = FALSE)
   with_scope(formula, constants, new_copies())
 }
 
 # The paths, such as "x" or c("d", "x"), of the data that are no columns.
 outside_data <- function(formula, data_names, rows = NULL, also = list()) {
   uses <- lapply(c(formula_parts(formula), also), term_uses, environment(formula), data_names, rows)
-  unique(unlist(lapply(uses, `[[`, "data"), recursive = FALSE))
+  unique(unlist(pluck(uses, "data"), recursive = FALSE))
 }
 
 # Any value, with each function, formula and environment in it detached.

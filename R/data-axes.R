@@ -27,7 +27,7 @@ axis_sizes <- function(data) vapply(data$axes, function(axis) as.double(axis$siz
 used_sizes <- function(data) vapply(data$axes, function(axis) as.double(length(axis$used)), 0)
 
 axis_labels <- function(data) {
-  labels <- lapply(data$axes, `[[`, "labels")
+  labels <- pluck(data$axes, "labels")
   if (any(lengths(labels) > 0)) labels
 }
 

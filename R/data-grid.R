@@ -114,11 +114,13 @@ grid_cells <- function(data, most) {
   check_memory(
     6 * min(size, most), "Listing every cell", "Use predict() on the cells that you need"
   )
-  places <- (if (most < size) evenly(size, most) else seq_len(size)) - 1
-  row <- as.integer(places %% nrow(x) + 1)
-  col <- as.integer(places %/% nrow(x) + 1)
-  value <- if (is_sparse(x) && most < size) sparse_values(x, row, col) else x[cbind(row, col)]
-  cells_at(list(index = list(row, col), value = value), !is.na(value))
+  cells <- array_cells(if (most < size) evenly(size, most) else seq_len(size), dim(x))
+  cells$value <- if (is_sparse(x) && most < size) {
+    sparse_values(x, cells$index[[1]], cells$index[[2]])
+  } else {
+    x[index_matrix(cells)]
+  }
+  cells_at(cells, !is.na(cells$value))
 }
 
 # By bisection within each cell's column. Matrix's own indexing lists every stored cell, which pays

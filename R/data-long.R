@@ -1,14 +1,10 @@
 # A long table, `value ~ row + column` or with more IDs, as observed cells.
 
-summed_terms <- function(term) {
-  is_sum <- is.call(term) && identical(term[[1]], quote(`+`)) && length(term) == 3
-  if (is_sum) c(summed_terms(term[[2]]), term[[3]]) else list(term)
-}
-
 # Two for a matrix, and more for a tensor.
 formula_columns <- function(formula) {
-  ids <- summed_terms(formula[[length(formula)]])
-  if (length(ids) < 2 || !all(vapply(ids, is.name, NA))) {
+  sum <- summands(formula[[length(formula)]])
+  ids <- sum$parts
+  if (length(ids) < 2 || !all(sum$added, vapply(ids, is.name, NA))) {
     abort(
       "The formula must look like {.code rating ~ user + item}: a value, then two ID columns.",
       "A tensor has three or more. Give one series as a {.cls ts}, or as a table with its dates."

@@ -63,7 +63,7 @@ worker_blocks <- function(order, crew, all_columns) {
   owners <- rep(turns, unsplit(pluck(parts, "heights"), turns))
   places <- split(seq_along(owners), owners)
   own_rows <- unname(Map(`[`, places, pluck(parts, "rows", "used")))
-  labels <- joined_labels(lapply(pluck(parts, "rows"), `[[`, "labels"))[order(unlist(places))]
+  labels <- joined_labels(pluck(pluck(parts, "rows"), "labels"))[order(unlist(places))]
   rows <- list(size = length(owners), labels = labels, used = sort(unlist(own_rows)))
   seen <- Reduce(`+`, pluck(parts, "holes")) < rows$size
   counts <- vapply(parts, `[[`, 0, "count")

@@ -171,10 +171,10 @@ worker_cells <- function(order, crew) {
   if (sampled) data$sample <- thinned_cells(joined_cells(pluck(samples, "sample")), sum(counts))
   if (!is.null(samples[[1]]$pattern)) data$pattern <- joined_cells(pluck(samples, "pattern"))
   c(data, list(
-    count = sum(counts), axes = lapply(axes, `[[`, "axis"),
+    count = sum(counts), axes = pluck(axes, "axis"),
     shards = lapply(pluck(axes[[1]]$lines, "slots"), function(slots) slots[!is.na(slots)]),
-    description = pooled_description(lapply(parts, `[[`, "description"), counts),
-    fingerprint = if (order$fingerprinted) unsplit(lapply(parts, `[[`, "fingerprint"), turns)
+    description = pooled_description(pluck(parts, "description"), counts),
+    fingerprint = if (order$fingerprinted) unsplit(pluck(parts, "fingerprint"), turns)
   ))
 }
 

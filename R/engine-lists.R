@@ -32,14 +32,17 @@ mean_list_scores <- function(posterior, request, control) {
   list_scores(search(seq_len(cell_count(request$slots)), listed_count(request))$columns, request)
 }
 
-# `columns` has each row's list.
+# Which places of the lists hold a wanted cell? `columns` has each row's list.
+list_hits <- function(columns, request) {
+  rows <- as.double(ncol(columns))
+  wanted <- request$wanted$index
+  columns > 0 & (col(columns) + columns * rows) %in% (wanted[[1]] + wanted[[2]] * rows)
+}
+
 list_scores <- function(columns, request) {
   n <- nrow(columns)
-  rows <- as.double(ncol(columns))
-  hits <- columns > 0 & (col(columns) + columns * rows) %in% (
-    request$wanted$index[[1]] + request$wanted$index[[2]] * rows
-  )
-  wanted <- tabulate(request$wanted$index[[1]], rows)
+  hits <- list_hits(columns, request)
+  wanted <- tabulate(request$wanted$index[[1]], ncol(columns))
   gains <- 1 / log2(1 + seq_len(n))
   list(
     ndcg = mean(drop(gains %*% hits) / cumsum(gains)[pmin(wanted, n)]),

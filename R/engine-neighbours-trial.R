@@ -72,15 +72,9 @@ shortlist_of <- function(trial, request, fitted, recipe, usual, control) {
 
 # The `hits` among the places of the shortlists, and each row's greatest gain, in `ideals`.
 wanted_places <- function(columns, request) {
-  rows <- as.double(ncol(columns))
-  wanted <- request$wanted$index
-  hits <- which(
-    columns > 0 & (col(columns) + columns * rows) %in% (wanted[[1]] + wanted[[2]] * rows)
-  )
-  ideals <- cumsum(1 / log2(1 + seq_len(list_length)))[pmin(
-    tabulate(wanted[[1]], rows), list_length
-  )]
-  list(hits = hits, ideals = ideals)
+  wanted <- tabulate(request$wanted$index[[1]], ncol(columns))
+  ideals <- cumsum(1 / log2(1 + seq_len(list_length)))[pmin(wanted, list_length)]
+  list(hits = which(list_hits(columns, request)), ideals = ideals)
 }
 
 # Each cell's place among the queries' entries, or NA.

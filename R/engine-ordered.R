@@ -31,7 +31,7 @@ ordered_problem <- function(request, control) {
   data <- request$scaled
   settings <- request$settings
   modes <- ordered_modes(data)
-  orders <- lapply(data$axes[modes], `[[`, "order")
+  orders <- pluck(data$axes[modes], "order")
   units <- standard_units(data, settings)
   family <- learnt_family(settings, data, units)
   is_plain <- family_law(family)$is_plain
