@@ -1,7 +1,7 @@
 # Reading an effect.
 
 effect_table <- function(effects, level) {
-  intervals <- draw_intervals(effects$draws, check_probability(level, "level"))
+  intervals <- draw_intervals(effects$draws, level)
   list2DF(list(
     term = effects$terms, estimate = effects$estimate, std.error = intervals$se,
     conf.low = unname(intervals$lwr), conf.high = unname(intervals$upr), cells = effects$cells

@@ -84,7 +84,7 @@ qb_effect <- function(formula, data, treated, ...) {
   new_fit(
     "qb_effect", call = verb_call(match.call(), "qb_effect"), method = fit$method,
     nobs = fit$nobs + cell_count(cells), convergence = fit$convergence, counterfactual = fit,
-    cells = cells, effects = averaged_effects(fit, cells, effect_groups(fit, cells))
+    cells = cells, effects = averaged_effects(fit, cells, effect_groups(cells))
   )
 }
 
@@ -161,7 +161,7 @@ spell_ages <- function(data, cells) {
 }
 
 # For each way to average: the `terms`, and each cell's `group` among them.
-effect_groups <- function(fit, cells) {
+effect_groups <- function(cells) {
   grouped <- function(terms, keys = terms) {
     sorted <- sort(unique(keys))
     list(terms = terms[match(sorted, keys)], group = match(keys, sorted))

@@ -37,7 +37,7 @@ click_graph <- function(data, balance, usual) {
 }
 
 # A few more vectors than are wanted make the last ones right.
-click_basis <- function(graph, rank, control, start = NULL) {
+click_basis <- function(graph, rank, control, start) {
   size <- length(graph$column_scales)
   warm <- NROW(start) >= rank
   plan <- list(

@@ -159,7 +159,7 @@ without_working_settings <- function(fit, work) {
 
 refit_nmf <- function(request, fit, previous, control) {
   engine <- engine_of(fit)
-  control <- inner_control(control, NULL, NULL, progress = FALSE)
+  control <- inner_control(control, progress = FALSE)
   stored <- order(fit$components$order)[seq_len(sum(fit$components$known))]
   request$known <- fit$components$factors$v[, stored, drop = FALSE]
   request$method <- "vb"

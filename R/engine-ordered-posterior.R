@@ -16,7 +16,7 @@ block_modes <- function(tables, problem) {
 }
 
 # The posterior at the means, as R/posterior-order.R describes it.
-ordered_posterior <- function(state, problem, sites = NULL) {
+ordered_posterior <- function(state, problem, sites) {
   arrays <- c(block_modes(pluck(state$blocks, "means"), problem), draws = 1L)
   count <- length(problem$sizes)
   for (k in seq_len(count)) {
