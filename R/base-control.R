@@ -66,7 +66,7 @@
 #' Under `"vb"` and `"svb"`, [qb_complete()] gives each worker some of the rows, once, and the
 #' workers exchange only sums about the columns. With [qb_shards()] they read the data themselves.
 #' [qb_nmf()] deals its rows likewise under `"vb"` and `"map"`, for any `family` but the Gaussian.
-#' Under `"gibbs"`, both it and [qb_nmf()] give each worker all the data and some of the chains.
+#' Under `"gibbs"`, both verbs give each worker all the data and some of the chains.
 #'
 #' Every worker needs this version of quasibayes, and uses `threads` threads, or one if it was
 #' forked. The cluster is left running, with nothing added to its workspaces. A cluster pays once a

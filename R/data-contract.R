@@ -1,4 +1,4 @@
-# The contract for a factor model's data. Nothing above this file asks how they are stored.
+# The contract for a factor model's data: what can be asked of them, however they are stored.
 #
 # All data have `axes` (R/data-axes.R), the `count` of observations, and their `source`: "dense",
 # "sparse" or "long". They are stored in one of three ways:

@@ -64,7 +64,7 @@ used_levels <- function(whitening, data) {
   Map(function(levels, axis) levels[axis$used], whitening$levels, data$axes)
 }
 
-# Takes a wrapped result back to the data's units. The first `known` components keep their size.
+# Takes a run back to the data's units. The first `known` components keep their size.
 unwhitened <- function(result, whitening, data, known) {
   if (is_uneven(whitening)) {
     # An unseen line has the typical level.

@@ -115,7 +115,7 @@ use \code{threads} instead.
 Under \code{"vb"} and \code{"svb"}, \code{\link[=qb_complete]{qb_complete()}} gives each worker some of the rows, once, and the
 workers exchange only sums about the columns. With \code{\link[=qb_shards]{qb_shards()}} they read the data themselves.
 \code{\link[=qb_nmf]{qb_nmf()}} deals its rows likewise under \code{"vb"} and \code{"map"}, for any \code{family} but the Gaussian.
-Under \code{"gibbs"}, both it and \code{\link[=qb_nmf]{qb_nmf()}} give each worker all the data and some of the chains.
+Under \code{"gibbs"}, both verbs give each worker all the data and some of the chains.
 
 Every worker needs this version of quasibayes, and uses \code{threads} threads, or one if it was
 forked. The cluster is left running, with nothing added to its workspaces. A cluster pays once a
