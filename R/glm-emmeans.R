@@ -28,7 +28,8 @@ emm_basis.qb_glm <- function(object, trms, xlev, grid, vcov. = NULL, ...) {
   if (family$family != "binomial") family$family <- sub("binomial", "", family$family)
   list(
     X = stats::model.matrix(trms, frame, object$contrasts), bhat = unname(object$posterior$mean),
-    nbasis = matrix(NA), V = covariance, dffun = function(k, dfargs) Inf, dfargs = list(),
+    nbasis = matrix(NA), V = covariance, dffun = function(k, dfargs) dfargs$df,
+    dfargs = list(df = object$posterior$freedom %||% Inf),
     misc = emmeans::.std.link.labels(family, list())
   )
 }

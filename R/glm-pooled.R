@@ -61,7 +61,9 @@ pooled_posterior.qb_gaussian <- function(posteriors) {
   if (!is.null(pooled$nuisance)) {
     pooled$nuisance <- list(mean = rowMeans(means)[-own], root = unname(root[-own, , drop = FALSE]))
   }
-  pooled$noise <- pooled_noise(pluck(posteriors, "noise"))
+  noise <- pooled_noise(pluck(posteriors, "noise"))
+  if (!is.null(pooled$freedom)) pooled$freedom <- pooled$freedom * noise$shape / pooled$noise$shape
+  pooled$noise <- noise
   pooled
 }
 

@@ -159,7 +159,8 @@ glm_predictive <- function(fit, x, offset, level) {
   credible <- glm_credible(fit, x, offset, level)
   par <- family_parameters(fit)
   if (!is.null(entry$has_noise)) {
-    return(add_noise(credible, entry$noise(level, par)))
+    noise <- list(sd = par$sigma, arm = standard_arm(fit$posterior, level) * par$sigma)
+    return(add_noise(credible, noise))
   }
   drawn <- over_draws(fit, x, offset, function(eta, par) {
     draw_intervals(glm_random(fit, eta, par), level, type = 1)

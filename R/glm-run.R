@@ -65,9 +65,22 @@ fit_glm <- function(fit, problem, control) {
   noise <- if (is.null(result$chains)) result$noise %||% noise else sampled_noise(noise, result)
   fit <- with_coded_prior(fit, problem$map, problem$prior, colnames(problem$design$x))
   fit <- finish_parametric(fit, result, reported_map(problem), noise, problem$nuisance_count)
+  if (fit$method %in% c("vb", "svb")) {
+    fit$posterior$freedom <- noise_freedom(noise, result$posterior$root, problem$prior$sd)
+  }
   if (!is.null(fit$posterior$nuisance)) fit["sigma"] <- list(family_parameters(fit)[["sigma"]])
   fit <- with_evidence(fit, result, likelihood_constant(fit, problem, control))
   with_estimate(fit, function() glm_mode(problem, vb, control))
+}
+
+# Variational Bayes holds an unknown noise at its estimate. Integrating it out makes the normal law a
+# t, exactly so under a flat prior. What the prior decides does not vary with the noise, which
+# Satterthwaite's rule allows for. `root` and the prior's `sds` are the core's.
+noise_freedom <- function(noise, root, sds) {
+  if (!is.null(noise$shape)) {
+    from_data <- pmax(1 - rowSums(root^2) / sds^2, 0)
+    max(min((2 * noise$shape - sum(from_data)) / mean(from_data)^2, 2 * noise$shape), 1)
+  }
 }
 
 # The variational fit, which the other methods start from.

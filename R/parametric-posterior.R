@@ -1,6 +1,7 @@
 # A posterior over a vector of parameters: `qb_gaussian`, with a `mean` and a covariance `root`, or
 # `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`, and the same for
-# its family's `nuisance` parameters, whose root shares its columns.
+# its family's `nuisance` parameters, whose root shares its columns. A `qb_gaussian` that has degrees
+# of `freedom` is Student's t, with that root as its scale.
 
 posterior_covariance <- function(posterior) UseMethod("posterior_covariance")
 
@@ -10,6 +11,8 @@ posterior_covariance.qb_gaussian <- function(posterior) tcrossprod(posterior$roo
 #' @export
 posterior_covariance.qb_sample <- function(posterior) stats::cov(posterior$draws)
 
+standard_arm <- function(posterior, level) stats::qt((1 + level) / 2, posterior$freedom %||% Inf)
+
 # An interval_frame() for transform(x %*% parameters + offset), where `transform` increases.
 linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
   UseMethod("linear_intervals")
@@ -17,9 +20,10 @@ linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
 
 #' @export
 linear_intervals.qb_gaussian <- function(posterior, x, offset, level, transform = NULL) {
-  link <- normal_interval(
-    drop(x %*% posterior$mean) + offset, sqrt(rowSums((x %*% posterior$root)^2)), level
-  )
+  fit <- drop(x %*% posterior$mean) + offset
+  se <- sqrt(rowSums((x %*% posterior$root)^2))
+  arm <- standard_arm(posterior, level) * se
+  link <- interval_frame(fit, se, fit - arm, fit + arm)
   if (is.null(transform)) {
     return(link)
   }
@@ -46,8 +50,11 @@ parameter_draws.qb_gaussian <- function(posterior, count) {
   d <- ncol(posterior$root)
   check_memory(3 * as.double(count) * d, "Drawing the parameters", "Ask for fewer draws")
   normals <- matrix(stats::rnorm(as.double(count) * d), d)
+  noise <- posterior$noise
+  if (!is.null(posterior$freedom)) noise$shape <- posterior$freedom / 2
+  sigma <- if (!is.null(noise)) draw_sigma(noise, count)
+  if (!is.null(posterior$freedom)) normals <- normals * rep(sigma / noise$sigma, each = d)
   draws <- `colnames<-`(t(posterior$mean + posterior$root %*% normals), names(posterior$mean))
-  sigma <- if (!is.null(posterior$noise)) draw_sigma(posterior$noise, count)
   nuisance <- if (!is.null(posterior$nuisance)) {
     t(posterior$nuisance$mean + posterior$nuisance$root %*% normals)
   }

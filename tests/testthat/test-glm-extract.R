@@ -52,3 +52,19 @@ test_that("a few levels that the user arranged are labels, whatever they spell",
   trial$dose <- factor(as.character(trial$dose))
   expect_error(qb_glm(y ~ dose, trial), "read as text", class = "qb_error")
 })
+
+test_that("with few rows and a flat prior, intervals and draws are Student's, as lm()'s are", {
+  withr::local_seed(1)
+  fit <- qb_glm(demand ~ Time, BOD, prior = qb_prior_normal(sd = 1e4))
+  peer <- lm(demand ~ Time, BOD)
+  later <- data.frame(Time = c(3, 9))
+  expect_equal(confint(fit), confint(peer), tolerance = 2e-3)
+  expect_equal(
+    as.matrix(predict(fit, later, interval = "prediction")[c("fit", "lwr", "upr")]),
+    predict(peer, later, interval = "prediction"), tolerance = 2e-3
+  )
+  draws <- posterior::as_draws_matrix(posterior::as_draws(fit, ndraws = 4e4))
+  ends <- quantile(draws[, "Time"], c(0.025, 0.975), names = FALSE)
+  expect_equal(ends, unname(confint(peer)[2, ]), tolerance = 0.04)
+  expect_equal(median(draws[, "sigma"]), sigma(peer) / sqrt(qchisq(0.5, 4) / 4), tolerance = 0.02)
+})
