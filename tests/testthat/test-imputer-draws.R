@@ -201,3 +201,16 @@ test_that("a table of constant columns is drawn as its constants", {
   table <- data.frame(a = c(7, NA, 7), b = c("x", "x", NA))
   expect_identical(qb_impute(table, 2)[[2]], data.frame(a = rep(7, 3), b = "x"))
 })
+
+test_that("draws pass the observed range where a skewed cause puts the holes beyond it", {
+  slopes <- vapply(1:12, function(seed) {
+    withr::local_seed(seed)
+    x <- 5 + rgamma(100, 2, 0.2)
+    y <- 2 * x - 30 + rnorm(100, sd = 10)
+    table <- data.frame(x, y = replace(y, runif(100) < plogis((x - 16) / 3), NA))
+    tables <- quietly(qb_impute(table, times = 10))
+    c(coef(qb_glm(y ~ x, tables))[["x"]], coef(lm(y ~ x, table))[["x"]])
+  }, c(0, 0))
+  # The complete rows are unbiased here, since the holes depend on the covariate alone.
+  expect_equal(mean(slopes[1, ]), mean(slopes[2, ]), tolerance = 0.1)
+})
