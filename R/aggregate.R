@@ -32,7 +32,7 @@
 #' @param predictions,newdata A matrix, data frame or list with a column for each candidate. For the
 #'   log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
 #'   `newdata` is matched to `predictions` by name, if both have names. A named column that is
-#'   empty or an ID is left out.
+#'   empty or holds ID numbers is left out.
 #' @param y A vector: numbers or, for the log and 0-1 losses, two classes. Rows with `NA` in it or,
 #'   outside a series, in `predictions` are dropped, with a count. The fit keeps nothing of them, so
 #'   to predict them give them as `newdata`.

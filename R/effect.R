@@ -79,8 +79,11 @@ qb_effect <- function(formula, data, treated, ...) {
   data <- as.data.frame(data)
   check_period_last(data[columns], treated)
   call <- match.call(expand.dots = FALSE)
-  fit <- untreated_fit(formula, data[!treated, , drop = FALSE], call$..., parent.frame())
-  cells <- treated_cells(fit, formula, data[treated, , drop = FALSE])
+  arguments <- as.list(call$...)
+  weights <- extra_column(arguments[["weights"]], "weights", data, parent.frame())
+  arguments$weights <- weights[!treated]
+  fit <- untreated_fit(formula, data[!treated, , drop = FALSE], arguments, parent.frame())
+  cells <- treated_cells(fit, formula, data[treated, , drop = FALSE], weights[treated])
   new_fit(
     "qb_effect", call = verb_call(match.call(), "qb_effect"), method = fit$method,
     nobs = fit$nobs + cell_count(cells), convergence = fit$convergence, counterfactual = fit,
@@ -117,7 +120,7 @@ check_period_last <- function(ids, treated) {
   }
 }
 
-# The `arguments` are passed on as they were written, so that `weights` may name a column.
+# The `arguments` are passed on as they were written, so that they may name columns.
 untreated_fit <- function(formula, table, arguments, caller) {
   arguments$scale <- arguments$scale %||% FALSE
   call <- as.call(c(qb_complete, quote(.formula), quote(.table), ordered = 2, arguments))
@@ -126,11 +129,15 @@ untreated_fit <- function(formula, table, arguments, caller) {
 }
 
 # With their `value`, their `unit` and `period` as given, and the periods `since` their spell began.
-treated_cells <- function(fit, formula, table) {
+# Shares also have their trials as `weights`.
+treated_cells <- function(fit, formula, table, weights) {
   data <- fit$data
   cells <- newdata_cells(data, table)
-  cells$value <- response_cells(formula, table, data$columns, data$outcomes)$value
-  known <- is_placed(cells) & !is.na(cells$value)
+  response <- response_cells(formula, table, data$columns, data$outcomes)
+  cells$value <- response$value
+  if (has_trials(data)) cells$weights <- with_extras(response, list(weights = weights))$weights
+  trials <- cells$weights %||% 1
+  known <- is_placed(cells) & !is.na(cells$value + trials) & trials > 0
   if (!all(known)) note("Dropped {sum(!known)} treated row{?s} with a missing value or ID.")
   always <- known & cells$index[[1]] == 0
   if (any(always)) {

@@ -64,7 +64,8 @@ with an \code{interval}, \code{at_least} or \code{type = "probability"}.}
 \itemize{
 \item \code{predict()}: a numeric vector with a value for each row of \code{newdata} or, with an interval, a
 data frame with that value (\code{fit}), its standard deviation (\code{se}) and the interval's ends
-(\code{lwr}, \code{upr}).
+(\code{lwr}, \code{upr}). Under Student's t with at most two degrees of freedom, a new value's \code{se} is
+\code{Inf}.
 \item \code{fitted()}: the whole matrix or, for a long table, a value for each row kept.
 \item \code{residuals()}: observed less fitted, in the form of the input: a vector, a matrix with \code{NA},
 or a sparse matrix. For \code{\link[=qb_nmf]{qb_nmf()}} it is dense even if the input was sparse, since the zeros

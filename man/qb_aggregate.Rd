@@ -30,7 +30,7 @@ qb_aggregate(
 \item{predictions, newdata}{A matrix, data frame or list with a column for each candidate. For the
 log and 0-1 losses it holds probabilities of the second class, or the classes' labels.
 \code{newdata} is matched to \code{predictions} by name, if both have names. A named column that is
-empty or an ID is left out.}
+empty or holds ID numbers is left out.}
 
 \item{y}{A vector: numbers or, for the log and 0-1 losses, two classes. Rows with \code{NA} in it or,
 outside a series, in \code{predictions} are dropped, with a count. The fit keeps nothing of them, so

@@ -28,8 +28,8 @@ qb_imputer(
 \item{type}{A string: plot each column's held-out \code{"error"} beside that of its mean or commonest
 label, or its imputed beside its observed \code{"values"}.}
 
-\item{columns}{Names of the columns whose values are plotted. \code{NULL} takes the six with the most
-holes.}
+\item{columns}{Names of the columns to plot. \code{NULL} takes those with the most holes: up to 30 for
+\code{"error"}, and six for \code{"values"}.}
 
 \item{table}{A data frame, tibble or data.table, or a matrix.}
 
@@ -67,7 +67,7 @@ and fill new rows in the same way with \code{qb_impute(imputer, newdata = )}.
 
 Numbers, dates, times and durations are filled with values within the column's observed range,
 and with whole ones if all its values are whole. An end of the range gives way if the holes
-plainly lie beyond it, or are most of the column, but never past 0 or a limit that values pile up
+are likely to lie beyond it, or are most of the column, but never past 0 or a limit that values pile up
 at. Factors, logical values, text, and numbers that have only two values are filled with one of
 their \emph{labels}. All of them inform each other. A constant column is filled with its value, and is
 no part of the model or its summary.

@@ -23,8 +23,10 @@ posterior.
 
 \code{"vb"} finds the Gaussian that is closest to the posterior in Kullback-Leibler divergence. Its
 means are good, and its intervals tend to be a little narrow. It uses no random numbers, and is
-exact for a Gaussian response with known noise. A \emph{sweep} is one pass over the data. For a
-regression it runs at most 500, to a tolerance of 1e-5.
+exact for a Gaussian response with known noise. Where \code{\link[=qb_glm]{qb_glm()}} estimates that noise, its
+intervals and draws are Student's t, and as in \code{\link[stats:lm]{stats::lm()}} a standard deviation is that t's
+scale. A \emph{sweep} is one pass over the data. For a regression it runs at most 500, to a tolerance
+of 1e-5.
 
 \code{"svb"}, stochastic variational Bayes, finds the same Gaussian from noisy gradients. A regression
 of over 8,000 rows is read in minibatches of 1,000. It starts from the mode, and is

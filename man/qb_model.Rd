@@ -24,7 +24,7 @@ qb_model(
 returns the log likelihood, or one term for each observation, which \code{\link[loo:loo]{loo::loo()}} needs.}
 
 \item{gradient}{A function of the same arguments that returns the gradient of the sum. \code{NULL}
-takes finite differences, which cost two calls of \code{log_lik} for each parameter.}
+takes finite differences, which cost one more call of \code{log_lik} for each parameter.}
 
 \item{start}{A numeric vector of parameters. Its names are kept.}
 

@@ -34,7 +34,8 @@ most about it.}
 \code{with()} gives a list with a result for each table.
 
 \code{as.data.frame()} stacks the table as it came, with \code{NA} in every hole that was filled, and the
-random tables. Its column \code{.imp} numbers them from 0, and \code{.id} numbers the rows.
+random tables. Its column \code{.imp} numbers them from 0, and \code{.id} numbers the rows. A column
+that you added has its holes where the tables disagree.
 
 \code{plot()} returns, for each column, a data frame of what it drew. Drawn values may rightly be
 distributed otherwise than the observed ones, if their rows differ in other columns. Against

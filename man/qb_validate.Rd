@@ -60,7 +60,7 @@ level that straddles an end of the interval counts in part. With \code{"blocks"}
 
 \code{ranking} scores each row's top ten on the first fold, for the \code{"fit"}, for \code{"likely"} if under
 half the cells are observed, and for the \code{"most_popular"} columns. A hit is a held-out click,
-or a held-out value above the mean. \code{precision} is the share of the ten that are hits, and
+or a held-out value not below the mean. \code{precision} is the share of the ten that are hits, and
 \code{recall} the share of the row's possible hits that they hold. \code{ndcg} weighs early hits more,
 and is 1 for a perfect list. \code{variety} is the share of the columns that are in any list. A fit
 of clicks has only \code{ranking}, and data that are not ratings have none.
