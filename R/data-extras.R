@@ -97,8 +97,17 @@ with_matrix_weights <- function(weights, cells, values) {
     abort("{.arg weights} must have the size of {.arg x}, {paste(dim(values), collapse = ' x ')}.")
   }
   locate <- listed_locator(cells, dimnames(values))
-  cells$weights <- as_weights(weights[index_matrix(cells)], locate)
+  index <- Map(
+    same_lines, cells$index, dimnames(values) %||% list(NULL), dimnames(weights) %||% list(NULL)
+  )
+  cells$weights <- as_weights(weights[index_matrix(list(index = index))], locate)
   without_weightless(cells, locate)
+}
+
+# Where some `places` among the `names` are among the `others`, if those are the same in any order.
+same_lines <- function(places, names, others) {
+  is_shuffle <- length(names) > 0 && !anyDuplicated(names) && setequal(names, others)
+  if (is_shuffle) match(names, others)[places] else places
 }
 
 # A weight of 0 leaves an observation out, but a missing one is a mistake.

@@ -97,7 +97,8 @@ as.data.frame.qb_tables <- function(x, row.names = NULL, # nolint: object_name_l
 }
 
 # For each of the tables' columns, the rows that they fill. The user may since have moved, dropped
-# or added columns, and one that was added is filled wherever the tables disagree.
+# or added columns or rows. A column that no longer fits the original's holes is filled wherever the
+# tables disagree.
 filled_rows <- function(tables) {
   original <- as.data.frame(attr(tables, "original"))
   tables <- if (length(tables) > 0) lapply(tables, as.data.frame) else list(original)
@@ -106,9 +107,11 @@ filled_rows <- function(tables) {
   if (identical(names, names(original))) places <- seq_along(original)
   stats::setNames(Map(function(k, place) {
     values <- column_values(tables[[1]][[k]])
-    if (is.na(place)) {
-      return(which(Reduce(`|`, lapply(tables, \(table) column_values(table[[k]]) != values))))
+    varied <- which(Reduce(`|`, lapply(tables, \(table) column_values(table[[k]]) != values)))
+    if (is.na(place) || nrow(original) != nrow(tables[[1]])) {
+      return(varied)
     }
-    which(is.na(column_values(original[[place]])) & !is.na(values))
+    holes <- which(is.na(column_values(original[[place]])) & !is.na(values))
+    if (all(varied %in% holes)) holes else varied
   }, seq_along(places), places), names)
 }

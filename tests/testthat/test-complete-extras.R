@@ -105,3 +105,11 @@ test_that("weights that make a fit follow the noise are warned of", {
   table <- as_long(low_rank_data(40, 25, observed = 0.45)$y)
   expect_warning(complete_long(table, weights = 0 * user + 3), "divide them by their mean")
 })
+
+test_that("a matrix of weights is matched by its names, where they are in another order", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(120), 12, dimnames = list(letters[1:12], LETTERS[1:10]))
+  weights <- replace(x, TRUE, rexp(120)^2)
+  means <- function(weights) fitted(quietly(qb_complete(x, weights = weights)))
+  expect_equal(means(weights[12:1, 10:1]), means(weights))
+})

@@ -101,10 +101,12 @@ for (family in list(gaussian(), binomial(), binomial("probit"), poisson())) {
       expected <- cbind(rowMeans(mu), apply(mu, 1, sd), t(apply(mu, 1, quantile, c(0.1, 0.9))))
       got <- predict(fit, small, "response", "credible", level = 0.8)
       expect_close(as.matrix(got), expected, 0.1, unit = expected[, 2])
-      expect_close(got$se, expected[, 2], 0.02)
+      # A t's standard deviation is above its scale.
+      stretch <- (1 - 2 / (fit$posterior$freedom %||% Inf))^-0.5
+      expect_close(stretch * got$se, expected[, 2], 0.02)
       simulated <- as.matrix(simulate(fit, 4000))
       new <- predict(fit, interval = "prediction", level = 0.8)
-      expect_equal(new$se, unname(apply(simulated, 1, sd)), tolerance = 0.05)
+      expect_equal(stretch * new$se, unname(apply(simulated, 1, sd)), tolerance = 0.05)
       expect_lt(mean(abs(new$upr - apply(simulated, 1, quantile, 0.9))), 0.15)
     }
   })

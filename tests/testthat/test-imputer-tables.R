@@ -107,3 +107,15 @@ test_that("an imputer's plot counts an outlier as neither observed nor imputed",
   shares <- plot(imputer, "values", columns = "Wind")$Wind
   expect_equal(rowSums(shares), c(Observed = 1, Imputed = 0))
 })
+
+test_that("the long form blanks the right cells after rows are sorted or dropped", {
+  withr::local_seed(1)
+  table <- data.frame(x = rnorm(40), y = replace(rnorm(40), 1:8, NA))
+  tables <- quietly(qb_impute(table, times = 6))
+  for (rows in list(40:1, 5:30)) {
+    moved <- tables
+    moved[] <- lapply(tables, function(own) own[rows, ])
+    long <- as.data.frame(moved)
+    expect_equal(long$y[long$.imp == 0], table$y[rows])
+  }
+})
