@@ -73,13 +73,14 @@ fit_glm <- function(fit, problem, control) {
   with_estimate(fit, function() glm_mode(problem, vb, control))
 }
 
-# Variational Bayes holds an unknown noise at its estimate. Integrating it out makes the normal law a
-# t, exactly so under a flat prior. What the prior decides does not vary with the noise, which
+# Variational Bayes holds an unknown noise at its estimate. Integrating it out makes the normal law
+# a t, exactly so under a flat prior. What the prior decides does not vary with the noise, which
 # Satterthwaite's rule allows for. `root` and the prior's `sds` are the core's.
 noise_freedom <- function(noise, root, sds) {
   if (!is.null(noise$shape)) {
     from_data <- pmax(1 - rowSums(root^2) / sds^2, 0)
-    max(min((2 * noise$shape - sum(from_data)) / mean(from_data)^2, 2 * noise$shape), 1)
+    share <- shares_of(sum(from_data^2), sum(from_data))
+    max(min((2 * noise$shape - sum(from_data)) / share^2, 2 * noise$shape), 1)
   }
 }
 

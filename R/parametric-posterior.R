@@ -1,7 +1,7 @@
 # A posterior over a vector of parameters: `qb_gaussian`, with a `mean` and a covariance `root`, or
 # `qb_sample`, with a row of `draws` for each draw. Either may have a `noise`, and the same for
-# its family's `nuisance` parameters, whose root shares its columns. A `qb_gaussian` that has degrees
-# of `freedom` is Student's t, with that root as its scale.
+# its family's `nuisance` parameters, whose root shares its columns. A `qb_gaussian` that has
+# degrees of `freedom` is Student's t, with that root as its scale.
 
 posterior_covariance <- function(posterior) UseMethod("posterior_covariance")
 
@@ -10,6 +10,9 @@ posterior_covariance.qb_gaussian <- function(posterior) tcrossprod(posterior$roo
 
 #' @export
 posterior_covariance.qb_sample <- function(posterior) stats::cov(posterior$draws)
+
+# The bounds on the evidence and on the risk are of the normal law, with the noise held fixed.
+as_fitted <- function(posterior) replace(posterior, "freedom", list(NULL))
 
 standard_arm <- function(posterior, level) stats::qt((1 + level) / 2, posterior$freedom %||% Inf)
 

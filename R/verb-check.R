@@ -12,9 +12,7 @@ posterior_energy.qb_linear <- function(fit) { # nolint: object_name_linter.
 importance_draws <- function(fit) {
   energy <- posterior_energy(fit)
   count <- round(min(4000, max(300, 2e10 / energy$cost)))
-  # The bound on the evidence is that of the normal law which was fitted.
-  fit$posterior$freedom <- NULL
-  drawn <- with_own_seed(fit$seed, parameter_draws(fit$posterior, count))
+  drawn <- with_own_seed(fit$seed, parameter_draws(as_fitted(fit$posterior), count))
   ratios <- -energy$at(cbind(drawn$draws, drawn$nuisance)) - drawn$log_density
   list(draws = drawn$draws, ratios = ratios)
 }

@@ -124,9 +124,9 @@ linear_predictors <- function(fit, truth, newdata, ndraws) {
   if (length(truth) != nrow(rows$x) || anyNA(rows$x)) {
     abort("Each row needs its covariates and one true value.")
   }
+  draws <- parameter_draws(as_fitted(fit$posterior), ndraws)$draws
   list(
-    eta = tcrossprod(rows$x, parameter_draws(fit$posterior, ndraws)$draws) + rows$offset,
-    truth = c(truth), par = family_parameters(fit)
+    eta = tcrossprod(rows$x, draws) + rows$offset, truth = c(truth), par = family_parameters(fit)
   )
 }
 

@@ -1,4 +1,4 @@
-# NMF by MAP beside RcppML, on the USPS digits and on a large sparse matrix.
+# NMF beside RcppML, on the USPS digits and on a large sparse matrix.
 
 source(file.path("bench", "tools.R"))
 library(Matrix)
@@ -46,6 +46,19 @@ sparse_counts <- function(rows = 100000, cols = 10000, nonzero = 1e7) {
 }
 
 digits <- usps()
+
+# RcppML has no way to find the rank, so it is told ours.
+found <- peer <- NULL
+seconds <- race(
+  function() found <<- qb_nmf(digits),
+  function() peer <<- RcppML::nmf(digits, qb_rank(found), verbose = FALSE, seed = 1), runs = 1
+)
+report("The default call on usps", list(list(
+  rank = qb_rank(found), error = norm(digits - fitted(found), "F") / norm(digits, "F"),
+  "RcppML's" = relative_error(digits, peer$w, t(peer$d * peer$h)), seconds = seconds[1],
+  "RcppML's seconds" = seconds[2]
+)))
+
 # Four digits to a row, which makes it nearly square.
 square <- matrix(t(digits[1:5000, ]), 1250, byrow = TRUE)
 counts <- cached("counts", sparse_counts)
