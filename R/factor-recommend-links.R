@@ -65,7 +65,8 @@ merged_best <- function(best, cols, scores) {
   scores <- rbind(replace(best$scores, best$columns == 0, -Inf), scores)
   columns <- rbind(best$columns, matrix(cols, length(cols), ncol(scores)))
   sorted <- matrix(order(col(scores), -scores), nrow(scores))[seq_len(nrow(best$scores)), ]
-  list(columns = columns[c(sorted)] * (scores[c(sorted)] > -Inf), scores = scores[c(sorted)])
+  kept <- function(values) matrix(values[c(sorted)], nrow(best$scores))
+  list(columns = kept(columns) * (kept(scores) > -Inf), scores = kept(scores))
 }
 
 # As column_search(), by scoring every cell.

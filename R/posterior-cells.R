@@ -144,6 +144,8 @@ mean_matrix <- function(posterior, rows, cols, control) {
   posterior$modes[[1]] <- select_slots(posterior$modes[[1]], unique(rows))
   rows <- if (anyDuplicated(rows)) match(rows, unique(rows)) else seq_along(rows)
   means <- matrix(0, length(rows), length(cols))
+  # The closure keeps this frame alive, and its hold on the result would make the caller copy it.
+  on.exit(rm(means))
   each_block(length(cols), length(rows), function(block) {
     needed <- unique(cols[block])
     posterior$modes[[2]] <- select_slots(posterior$modes[[2]], needed)

@@ -12,11 +12,11 @@ fits <- silently(list(
   nmf = qb_nmf(abs(y)), glm = qb_glm(y ~ x, d), large = qb_complete(large, rank = 3)
 ))
 cells <- which(is.na(holed), arr.ind = TRUE)[1:24000, ]
-loadNamespace("posterior")
+invisible(loadNamespace("posterior"))
 options(quasibayes.memory_limit = 2e8)
 
 requests <- alist(
-  qb_impute(fits$vb, 120), qb_impute(fits$table, 120), qb_impute(fits$gibbs, 120),
+  qb_impute(fits$vb, 62), qb_impute(fits$table, 62), qb_impute(fits$gibbs, 62),
   simulate(fits$vb, 82), simulate(fits$gibbs, 82), simulate(fits$nmf, 41), simulate(fits$glm, 83),
   posterior::as_draws(fits$vb, cells), fitted(fits$large),
   predict(fits$glm, d[1:2e4, ], interval = "prediction")

@@ -73,3 +73,13 @@ test_that("a plot of a long component names its leading entries", {
   sorted <- names(sort(qb_factors(fit)$v[, 1]))
   expect_identical(plot(fit, "components")$column, sorted[c(1:7, 1194:1200)])
 })
+
+test_that("counts along an order are listed by their means", {
+  withr::local_seed(1)
+  x <- matrix(rpois(240, outer(exp(sin(1:30 / 4)), 1:8)), 30)
+  x[7, c(2, 5, 8)] <- NA
+  fit <- quietly(qb_complete(x, family = "poisson", ordered = 1))
+  listed <- qb_recommend(fit, 7, n = 2, by = "mean")
+  expect_equal(listed[[2]], c(8, 5))
+  expect_equal(listed$score, fitted(fit)[7, c(8, 5)])
+})
