@@ -1,9 +1,9 @@
 #' The chance that each variable matters
 #'
 #' A variable's *inclusion probability* is the share of the models drawn by [qb_sparse()] that hold
-#' it. Near 1, the data need the variable. Near 0, they give no sign of it. The fit learns what share
-#' of the variables matter. Where most of a few do, as in the example, it expects the same of the
-#' rest, and one that the data say little about stays near 0.5.
+#' it. Near 1, the data need the variable. Near 0, they give no sign of it. The fit learns what
+#' share of the variables matter. Where most of a few do, as in the example, it expects the same of
+#' the rest, and one that the data say little about stays near 0.5.
 #'
 #' Variables that are nearly copies of each other share their probability, so a cut at 0.5 can miss
 #' them all. [summary()][summary.qb_sparse] therefore also lists sets of correlated variables, of

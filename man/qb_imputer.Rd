@@ -66,11 +66,11 @@ and fill new rows in the same way with \code{qb_impute(imputer, newdata = )}.
 \section{Columns}{
 
 Numbers, dates, times and durations are filled with values within the column's observed range,
-and with whole ones if all its values are whole. An end of the range gives way if the holes
-are likely to lie beyond it, or are most of the column, but never past 0 or a limit that values pile up
-at. Factors, logical values, text, and numbers that have only two values are filled with one of
-their \emph{labels}. All of them inform each other. A constant column is filled with its value, and is
-no part of the model or its summary.
+and with whole ones if all its values are whole. An end of the range gives way if the holes are
+likely to lie beyond it, or are most of the column, but never past 0 or a limit that values pile
+up at. Factors, logical values, text, and numbers that have only two values are filled with one
+of their \emph{labels}. All of them inform each other. A constant column is filled with its value, and
+is no part of the model or its summary.
 
 A column that spans orders of magnitude is modelled on a log scale, unless held-out cells are
 guessed clearly better without.

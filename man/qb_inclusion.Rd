@@ -15,9 +15,9 @@ row and a column for each component.
 }
 \description{
 A variable's \emph{inclusion probability} is the share of the models drawn by \code{\link[=qb_sparse]{qb_sparse()}} that hold
-it. Near 1, the data need the variable. Near 0, they give no sign of it. The fit learns what share
-of the variables matter. Where most of a few do, as in the example, it expects the same of the
-rest, and one that the data say little about stays near 0.5.
+it. Near 1, the data need the variable. Near 0, they give no sign of it. The fit learns what
+share of the variables matter. Where most of a few do, as in the example, it expects the same of
+the rest, and one that the data say little about stays near 0.5.
 }
 \details{
 Variables that are nearly copies of each other share their probability, so a cut at 0.5 can miss
