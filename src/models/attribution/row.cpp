@@ -1,5 +1,7 @@
 #include "models/attribution/row.h"
 
+#include <array>
+
 #include "math/elementary.h"
 #include "math/special.h"
 

@@ -1,5 +1,6 @@
 #include "models/neighbours/basis.h"
 
+#include <array>
 #include <stdexcept>
 
 #include "math/float_product.h"
