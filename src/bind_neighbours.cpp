@@ -136,7 +136,8 @@ Rcpp::NumericMatrix cpp_filtered_products(const Rcpp::List& parts, const Rcpp::L
       qb::split_evenly(list.count, (u.rows + 4) * (filters.cols + 2)), [&](qb::Range range) {
         qb::Vector both(u.rows);
         for (qb::Index e = range.begin; e < range.end; ++e) {
-          both =
+          // Assigning the whole vector could resize it, which g++ on aarch64 takes for a fault.
+          both.head(u.rows) =
               bind::column_of(u, list.row[e] - 1).cwiseProduct(bind::column_of(v, list.col[e] - 1));
           for (qb::Index f = 0; f < filters.cols; ++f)
             values[f * list.count + e] = both.dot(bind::column_of(filters, f));
