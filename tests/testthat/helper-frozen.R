@@ -25,7 +25,9 @@ frozen_fits <- function() {
     cooled = by("vb", wide(plain, y, alpha = "auto", bounds = c(0, 40))),
     apart = by(both, wide(plain, apart)),
     described = by(both, long(score ~ user + item, row_covariates = users, pattern = TRUE)),
-    student = by(both, family_fixtures$student), binomial = by(both, family_fixtures$binomial),
+    # With an order, rounding decides in which round Student's sites count as settled.
+    student = by(both, long(score ~ user + item, family = "student")),
+    binomial = by(both, family_fixtures$binomial),
     ordinal = by(both, family_fixtures$ordinal), timed = by(both, family_fixtures$timed),
     weighted = by("vb", family_fixtures$weighted), clicks = by("vb", family_fixtures$clicks),
     tensor = by(both, wide(plain, cube)), dated = by("vb", long(score ~ user + item + day)),

@@ -186,7 +186,8 @@ test_that("a large fit is the same on any number of threads, and in doubles", {
   }
   expect_identical(run("vb", threads = 1), run("vb", threads = 2))
   expect_identical(run("gibbs", threads = 1), run("gibbs", threads = 2))
-  expect_close(run("vb"), run("vb", kernels = "double"), 1e-3, unit = 1)
+  # A hundredth of the noise.
+  expect_close(run("vb"), run("vb", kernels = "double"), 0.01, unit = 0.3)
 })
 
 test_that("a huge array is never made dense", {
