@@ -84,7 +84,8 @@ std::array<Table, 2> pattern_loadings(const Cells& cells, PatternUse use, int pa
                                       const Runtime& runtime) {
   const auto count =
       static_cast<Index>(std::min(32.0, std::min(cells.lines(0), cells.lines(1)) / 4));
-  const std::array<Vector, 2> scales{line_scales(cells, 0), line_scales(cells, 1)};
+  std::array<Vector, 2> scales;
+  for (const int axis : {0, 1}) scales[axis] = line_scales(cells, axis);
   if (use == PatternUse::never || count < 4 ||
       (use == PatternUse::if_structured && !is_structured(cells, scales, runtime))) {
     return {Table(cells.along(0).rows, 0), Table(cells.along(1).rows, 0)};
