@@ -22,7 +22,9 @@ with_open_ranges <- function(table, columns, bounds, control) {
     j <- match(k, layout$column[places])
     guesses <- filled[, j] - slopes[, j] / precision[j, j]
     passed <- passed_ends(
-      range(codes[, k], na.rm = TRUE), guesses, precision[j, j]^-0.5, is.na(codes[rows, k])
+      range(codes[, k], na.rm = TRUE), guesses, precision[j, j]^-0.5, is.na(codes[rows, k]),
+      # On a log scale a wrong step past the end multiplies the value, so it takes more evidence.
+      margin = if (is.null(columns[[k]]$knee)) 0.25 else least_holes_to_open
     )
     range <- opened_range(columns[[k]]$range, codes[, k], passed)
     columns[[k]]$range <- if (columns[[k]]$whole) c(ceiling(range[1]), floor(range[2])) else range
@@ -31,13 +33,13 @@ with_open_ranges <- function(table, columns, bounds, control) {
 }
 
 # Each row's value is normal round its guess from the other columns. An end is passed if that puts
-# twice as many `holes` beyond it as it would known values, and a quarter of a hole more. The
-# known values show how far a normal law overshoots this column's ends anyway.
-passed_ends <- function(ends, guesses, sd, holes) {
+# twice as many `holes` beyond it as it would known values, and a `margin` more. The known
+# values show how far a normal law overshoots this column's ends anyway.
+passed_ends <- function(ends, guesses, sd, holes, margin) {
   chances <- stats::pnorm(cbind(ends[1] - guesses, guesses - ends[2]) / sd)
   expected <- colSums(chances[holes, , drop = FALSE])
   usual <- sum(holes) * colMeans(chances[!holes, , drop = FALSE])
-  expected >= usual + pmax(usual, 0.25)
+  expected >= usual + pmax(usual, margin)
 }
 
 # An end that values pile up at is a true limit. So are 0, and the 1 or 100 above a share,

@@ -214,3 +214,11 @@ test_that("draws pass the observed range where a skewed cause puts the holes bey
   # The complete rows are unbiased here, since the holes depend on the covariate alone.
   expect_equal(mean(slopes[1, ]), mean(slopes[2, ]), tolerance = 0.1)
 })
+
+test_that("one row with an extreme cause does not open a range on a log scale", {
+  withr::local_seed(1)
+  x <- c(rnorm(99), 9)
+  y <- replace(exp(2 * x + rnorm(100, sd = 0.5)), c(1:9, 100), NA)
+  tables <- quietly(qb_impute(data.frame(x, y), times = 5))
+  expect_equal(max(unlist(lapply(tables, `[[`, "y"))), max(y, na.rm = TRUE))
+})
