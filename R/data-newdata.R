@@ -90,7 +90,7 @@ checked_indices <- function(index, size, column) {
   if (!is.na(bad)) {
     abort(
       "Row {bad} of {.arg newdata}: {.field {column}} {index[bad]} is no index from 1 to {size}.",
-      "Numbers are indices; give names as text."
+      "Numbers are indices; give names as text. To forecast, fit with {.arg ordered}."
     )
   }
   as.integer(index)

@@ -8,6 +8,7 @@ ordered_run <- function(problem, request, control) {
   problem$sites$noise <- sites$noise %||% problem$sites$noise
   found <- best_ordered_search(problem, sites, request, own)
   model <- found$model
+  run_core(\(report) average_kernels(model, own), own, FALSE)
   problem$values <- found$sites$values %||% problem$values
   problem$sites$noise <- found$sites$noise %||% problem$sites$noise
   means <- ordered_posterior(cpp_ordered_state(model), problem, found$sites)
@@ -26,21 +27,35 @@ ordered_run <- function(problem, request, control) {
 # then leaves a component too little to grow from. So a small table is also fitted with components
 # first, and the better bound wins. Sites differ between searches, so their bounds do not compare.
 best_ordered_search <- function(problem, sites, request, control) {
-  search <- function(...) {
+  search <- function(problem, ...) {
     run <- function(report) ordered_search(problem, sites, request, control, report, ...)
     run_core(run, control, FALSE)
   }
-  found <- search()
+  found <- search(problem)
   cells <- length(problem$values)
   can_share <- all(length(problem$axes) > 0, problem$ceiling > 0, cells > problem$sizes)
   if (!can_share || !is.null(sites) || cells > most_cells_searched_twice) {
     return(found)
   }
-  other <- search(rival = found$objective)
+  problem$kernel <- with_little_persistence(problem$kernel)
+  other <- search(problem, components_first = TRUE, rival = found$objective)
   if (other$objective < found$objective) other else found
 }
 
 most_cells_searched_twice <- 2e4
+
+ordered_round <- function(model, control, ...) {
+  cpp_ordered_round(model, list(solver_steps = 4, solver_tolerance = 0.05, ...), control)
+}
+
+# Takes each kernel that few values leave in doubt to its posterior mean, and lets the means follow.
+average_kernels <- function(model, control) {
+  ordered_round(
+    model, control,
+    sweeps = 2, kernel_steps = 2, added = 0, number = 0, learns = FALSE, drops = FALSE,
+    averages = TRUE
+  )
+}
 
 # They stand for the posterior's covariance, which matters most where the cells are few.
 deviation_count <- function(cells) as.integer(min(max(6e4 / cells, 12), 40))
@@ -59,10 +74,9 @@ grown_rank <- function(run_round, last, first, ceiling, has_time) {
 }
 
 # Once the rank is found, rounds go on until a sweep gains less than the tolerance for each cell.
-# With a `rival` objective the components come first, and the search is given up when four more
-# rounds like its last would not reach that.
-ordered_search <- function(problem, sites, request, control, report, rival = NULL) {
-  if (!is.null(rival)) problem$kernel <- with_little_persistence(problem$kernel)
+# The search is given up when four more rounds like its last would not reach a `rival` objective.
+ordered_search <- function(problem, sites, request, control, report, components_first = FALSE,
+                           rival = Inf) {
   model <- cpp_ordered_model(problem, control)
   fixed <- !is.null(request$settings$rank)
   trace <- list()
@@ -72,10 +86,11 @@ ordered_search <- function(problem, sites, request, control, report, rival = NUL
       sites <<- next_sites(sites, model, problem, control)
       cpp_ordered_observe(model, sites$values, sites$noise, control)
     }
-    result <- cpp_ordered_round(model, list(
+    result <- ordered_round(
+      model, control,
       sweeps = count, kernel_steps = kernel_steps, added = added, number = length(trace),
-      solver_steps = 4, solver_tolerance = 0.05, learns = TRUE, drops = !fixed
-    ), control)
+      learns = TRUE, drops = !fixed, averages = FALSE
+    )
     sweeps <<- sweeps + count
     trace[[length(trace) + 1]] <<- list(
       sweep = as.integer(sweeps), objective = result[1], columns = result[2]
@@ -85,12 +100,12 @@ ordered_search <- function(problem, sites, request, control, report, rival = NUL
   }
   first <- if (fixed) problem$ceiling else min(4, problem$ceiling)
   run_round(2, 0)
-  if (!is.null(rival)) run_round(6, 0, first)
+  if (components_first) run_round(6, 0, first)
   last <- run_round(2, 8)
   last <- grown_rank(run_round, last, first, problem$ceiling, \() sweeps < control$iterations)
   converged <- FALSE
   gain <- Inf
-  while (!converged && sweeps < control$iterations && last[1] - 4 * gain < (rival %||% Inf)) {
+  while (!converged && sweeps < control$iterations && last[1] - 4 * gain < rival) {
     gain <- last[1] - (last <- run_round(4, 2))[1]
     converged <- all(
       control$tolerance > 0, gain < 4 * control$tolerance * length(problem$values),

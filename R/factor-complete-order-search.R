@@ -15,6 +15,11 @@ least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
 found_orders <- function(request, engine, control) {
   data <- request$data
   candidates <- Filter(length, lapply(seq_along(data$axes), candidate_order, data = data))
+  # A lone series has nothing else to go by, and its order costs little if it says nothing.
+  lone <- Filter(\(own) timeliness(own) == 3 && all(used_sizes(data)[-own$mode] == 1), candidates)
+  if (length(lone) > 0) {
+    return(lone)
+  }
   likely <- Filter(function(order) is_likely(order, data, timeliness(order) == 3), candidates)
   if (length(likely) == 0) {
     return(NULL)

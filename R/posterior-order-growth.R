@@ -4,7 +4,7 @@
 # An order's `growth` has the `power` of the level that the movements follow, and for each line of
 # the other mode the `usual` value of that power, at which the kernels are right.
 
-# NULL unless the series of a matrix plainly move more where they are higher.
+# NULL unless a matrix has positive series that move.
 learnt_growth <- function(posterior) {
   order <- posterior$order
   if (length(order$modes) != 1 || length(posterior$modes) != 2) {
@@ -24,22 +24,24 @@ learnt_growth <- function(posterior) {
   list(power = power, usual = sqrt(as.double(tapply(squares, lines, mean))))
 }
 
-# The slope of the logarithm of a bend on that of the level, within series. It is 0 unless it is
-# three standard errors above that, since neighbouring bends share values. The values are in order.
+# The slope of the logarithm of a bend on that of the level, within series: its posterior mean, if
+# any from 0 to 1 is as likely beforehand. The values are in order.
 movement_power <- function(values, series) {
   middle <- which(diff(series, 2) == 0) + 1
   bends <- abs(diff(values, differences = 2))[middle - 1]
   levels <- (values[middle - 1] + values[middle] + values[middle + 1]) / 3
   moves <- bends > 1e-8 * levels
-  if (sum(moves) < 8) {
+  if (sum(moves) < 4) {
     return(0)
   }
   within <- function(x) log(x[moves]) - stats::ave(log(x[moves]), series[middle][moves])
   x <- within(levels)
   y <- within(bends)
-  slope <- sum(x * y) / sum(x^2)
-  error <- sqrt(mean((y - slope * x)^2) / sum(x^2))
-  if (isTRUE(slope > 3 * error)) min(slope, 1) else 0
+  powers <- seq(0, 1, by = 0.01)
+  squares <- sum(y^2) - 2 * powers * sum(x * y) + powers^2 * sum(x^2)
+  # Neighbouring bends share values, so each is worth about half.
+  logs <- -length(y) / 4 * log(pmax(squares, 1e-12))
+  stats::weighted.mean(powers, exp(logs - max(logs)))
 }
 
 # The part of noise_factors() that belongs to the ordered mode.

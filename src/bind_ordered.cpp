@@ -143,13 +143,14 @@ Rcpp::NumericVector cpp_ordered_round(SEXP pointer, const Rcpp::List& round,
   const int kernel_steps = bind::whole(round, "kernel_steps", 0);
   const int sweeps = bind::whole(round, "sweeps", 1);
   const bool learns = bind::field<bool>(round, "learns");
+  const bool averages = bind::field<bool>(round, "averages");
   const bool drops = bind::field<bool>(round, "drops");
   qb::Stream stream({2, 0, static_cast<std::uint64_t>(bind::whole(round, "number", 0))}, 0);
   const int added = bind::whole(round, "added", 0);
   runtime.with_threads_ready([&] {
     if (kernel_steps > 0) {
-      model.learn_priors(runtime);
-      model.learn_noise(kernel_steps, runtime);
+      model.learn_priors(averages, runtime);
+      model.learn_noise(kernel_steps, averages, runtime);
     }
     model.add_components(added, stream);
     for (int sweep = 0; sweep < sweeps; ++sweep) {

@@ -115,6 +115,13 @@ InverseRoot inverse_root(const Matrix& a, const Runtime& runtime) {
   return {std::move(root), first.log_determinant + second.log_determinant};
 }
 
+double log_total(const Vector& logs) {
+  const double most = logs.maxCoeff();
+  double total = 0;
+  for (Index k = 0; k < logs.size(); ++k) total += std::exp(logs[k] - most);
+  return most + std::log(total);
+}
+
 Vector normal_vector(Index size, Stream& stream) {
   Vector normals(size);
   std::generate_n(normals.data(), size, [&] { return stream.normal(); });

@@ -69,6 +69,9 @@ InverseRoot inverse_root(const Matrix& a);
 // The same for a matrix that may be large: it uses the threads, and can be interrupted.
 InverseRoot inverse_root(const Matrix& a, const Runtime& runtime);
 
+// log(sum(exp(logs))), without overflow.
+double log_total(const Vector& logs);
+
 Vector normal_vector(Index size, Stream& stream);
 
 }  // namespace qb

@@ -51,7 +51,7 @@ order_problem <- function(table, ...) {
 order_round <- function(model, sweeps, added = 0) {
   cpp_ordered_round(model, list(
     sweeps = sweeps, added = added, number = 0, kernel_steps = 0, solver_steps = 500,
-    solver_tolerance = 1e-12, learns = FALSE, drops = FALSE
+    solver_tolerance = 1e-12, averages = FALSE, learns = FALSE, drops = FALSE
   ), qb_control())
 }
 

@@ -147,7 +147,7 @@ void Block::measure() {
 }
 
 // From the mean plus and minus a deviation, which together have the posterior's second moments.
-void Block::learn_kernel(Stream& stream, const Runtime& runtime) {
+void Block::learn_kernel(bool averages, Stream& stream, const Runtime& runtime) {
   if (!order_ || columns() == 0) return;
   const Table away = deviation(stream);
   const Matrix values = Matrix::NullaryExpr(lines(), 2 * columns(), [&](Index i, Index j) {
@@ -157,7 +157,7 @@ void Block::learn_kernel(Stream& stream, const Runtime& runtime) {
   order_->kernel =
       learnt_kernel(order_->kernel, order_->prior,
                     {sheets, view_of(values), nullptr, 0.5, large_variance(order_->kernel)},
-                    {1000, kLineNeighbours, 4}, runtime);
+                    {1000, kLineNeighbours, 4, averages}, runtime);
   condition(runtime);
 }
 

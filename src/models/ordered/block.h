@@ -53,7 +53,7 @@ class Block {
 
   // Finds `freedom`, `spread` and the cost in nats of knowing the block, after factorise().
   void measure();
-  void learn_kernel(Stream& stream, const Runtime& runtime);
+  void learn_kernel(bool averages, Stream& stream, const Runtime& runtime);
 
   Table mean;
   Band data;

@@ -42,8 +42,10 @@ class Model {
   void sweep(Accuracy accuracy, bool learns, const Runtime& runtime);
   void add_components(Index count, Stream& stream);
   void drop_dead_components();
-  void learn_noise(int steps, const Runtime& runtime);
-  void learn_priors(const Runtime& runtime);
+
+  // Each learns kernels. ScoringRules says what `averages` does.
+  void learn_noise(int steps, bool averages, const Runtime& runtime);
+  void learn_priors(bool averages, const Runtime& runtime);
 
   // Minus the bound on the log evidence.
   double objective(const Runtime& runtime) const;

@@ -14,6 +14,14 @@ constexpr double kSettled = 0.3;
 // No weight falls further below the largest, which keeps the covariances well conditioned.
 constexpr double kWidestRatio = 21;
 
+// Past so many values a kernel's weights are well known, and a trial of them is dear. So is a
+// trial over a long span.
+constexpr double kFewValues = 500;
+constexpr Index kShortSpan = 5000;
+
+// In each of the two stages of importance sampling.
+constexpr Index kTrials = 128;
+
 // Minus the log density, its slopes, and their expected products.
 struct Score {
   double loss = 0;
@@ -215,14 +223,9 @@ Kernel stepped(const Kernel& kernel, const Vector& step) {
   return {kernel.axes(), logs};
 }
 
-}  // namespace
-
 // A step that is too long or does not gain is damped, as in Levenberg and Marquardt's method.
-Kernel learnt_kernel(const Kernel& start, const KernelPrior& prior, const KernelData& data,
-                     const ScoringRules& rules, const Runtime& runtime) {
-  const Objective objective(start, prior, data, rules, runtime);
-  Kernel kernel = start;
-  for (int step = 0; step < rules.steps; ++step) {
+Kernel likeliest_kernel(Kernel kernel, const Objective& objective, int steps) {
+  for (int step = 0; step < steps; ++step) {
     const Score score = objective.at(kernel, true);
     double gain = 0;
     double damping = 1e-3;
@@ -241,6 +244,63 @@ Kernel learnt_kernel(const Kernel& start, const KernelPrior& prior, const Kernel
     if (!(gain > kSettled)) break;
   }
   return kernel;
+}
+
+// Changes to the logarithms of a kernel's weights, a column each, and their shares of the
+// posterior.
+struct Trials {
+  Matrix changes;
+  Vector shares;
+};
+
+// They come from the same numbers each time, so the result moves smoothly with the data.
+Trials weighed_trials(const Kernel& kernel, const Objective& objective, const Vector& centre,
+                      const Matrix& root) {
+  Trials trials{Matrix(centre.size(), kTrials), Vector(kTrials)};
+  Stream stream({4}, 0);
+  Vector normals;
+  for (Index k = 0; k < kTrials; ++k) {
+    normals = k % 2 == 0 ? normal_vector(centre.size(), stream) : Vector(-normals);
+    const Vector change = centre + times(root, normals);
+    trials.changes.col(k) = change;
+    trials.shares[k] =
+        normals.squaredNorm() / 2 - objective.at(stepped(kernel, -change), false).loss;
+  }
+  trials.shares = (trials.shares.array() - log_total(trials.shares)).exp();
+  return trials;
+}
+
+// A kernel is linear in its weights, so at their posterior means it is the posterior's mean kernel,
+// and kriging with it is the best linear prediction. The likeliest weights instead leave out any
+// kind of curve that a short series does not prove, and forecasts from them are too sure.
+Kernel mean_kernel(const Kernel& kernel, const Objective& objective, Index weights) {
+  Matrix precision =
+      to_matrix(objective.at(kernel, true).information.view()).topLeftCorner(weights, weights);
+  precision.diagonal().array() += 1e-2;
+  const InverseRoot spread = inverse_root(precision);
+  if (!spread.exists()) return kernel;
+  const Trials first = weighed_trials(kernel, objective, Vector::Zero(weights), spread.root);
+  const Trials second =
+      weighed_trials(kernel, objective, times(first.changes, first.shares), spread.root);
+  const Vector means = (times(first.changes.array().exp(), first.shares) +
+                        times(second.changes.array().exp(), second.shares)) /
+                       2;
+  return means.allFinite() ? stepped(kernel, -means.array().log()) : kernel;
+}
+
+}  // namespace
+
+Kernel learnt_kernel(const Kernel& start, const KernelPrior& prior, const KernelData& data,
+                     const ScoringRules& rules, const Runtime& runtime) {
+  const Index weights = std::count_if(start.used().begin(), start.used().end(),
+                                      [](Index place) { return place < kWeights; });
+  const double values = data.weight * static_cast<double>(data.sheets.size() * data.values.cols);
+  const bool is_doubtful =
+      values <= kFewValues && start.axes()[0].span <= kShortSpan && start.axes()[1].span == 0;
+  if (rules.averages && !is_doubtful) return start;
+  const Objective objective(start, prior, data, rules, runtime);
+  const Kernel likeliest = likeliest_kernel(start, objective, rules.steps);
+  return rules.averages ? mean_kernel(likeliest, objective, weights) : likeliest;
 }
 
 }  // namespace qb::ordered

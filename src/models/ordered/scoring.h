@@ -31,7 +31,8 @@ inline double large_variance(const Kernel& kernel) {
 struct ScoringRules {
   Index sites;  // at most so many are scored
   Index neighbours;
-  int steps;
+  int steps = 0;
+  bool averages = false;  // over the weights, if few values leave them in doubt; it ends the learning
 };
 
 Kernel learnt_kernel(const Kernel& start, const KernelPrior& prior, const KernelData& data,

@@ -12,7 +12,7 @@ constexpr int kYouth = 3;
 constexpr double kLeastFreedom = 0.15;
 
 // For no axis, one and two.
-constexpr std::array<ScoringRules, 3> kNoiseRules{{{5000, 0, 0}, {2000, 10, 0}, {4000, 14, 0}}};
+constexpr std::array<ScoringRules, 3> kNoiseRules{{{5000, 0}, {2000, 10}, {4000, 14}}};
 
 // Deviations are made from the same numbers each time, so that the updates have a fixed point.
 Stream fixed_stream(Index block) { return {{1}, static_cast<std::uint64_t>(block)}; }
@@ -81,7 +81,7 @@ void Model::drop_dead_components() {
 }
 
 // The residuals of the means are too small, by what a deviation adds.
-void Model::learn_noise(int steps, const Runtime& runtime) {
+void Model::learn_noise(int steps, bool averages, const Runtime& runtime) {
   Point away;
   for (Index k = 0; k <= 2 * modes(); ++k) {
     Stream stream = fixed_stream(k);
@@ -104,6 +104,7 @@ void Model::learn_noise(int steps, const Runtime& runtime) {
   }
   ScoringRules rules = kNoiseRules[design_.ordered.size()];
   rules.steps = steps;
+  rules.averages = averages;
   const bool has_levels = settings_.offsets && modes() == 2 && design_.ordered.size() == 1;
   const KernelData data{sheets_, view_of(both), cell_levels_.data(), settings_.alpha / 2,
                         has_levels ? large_variance(kernel_) : 0};
@@ -111,12 +112,12 @@ void Model::learn_noise(int steps, const Runtime& runtime) {
   weigh(runtime);
 }
 
-void Model::learn_priors(const Runtime& runtime) {
+void Model::learn_priors(bool averages, const Runtime& runtime) {
   for (Index k = 0; k < 2 * modes(); ++k) {
     if (!blocks_[k].order()) continue;
     Stream stream = fixed_stream(k);
     blocks_[k].factorise(gram(k));
-    blocks_[k].learn_kernel(stream, runtime);
+    blocks_[k].learn_kernel(averages, stream, runtime);
   }
 }
 

@@ -15,13 +15,6 @@ constexpr double kLeastLog = -20;
 
 }  // namespace
 
-double log_total(const Vector& logs) {
-  const double most = logs.maxCoeff();
-  double total = 0;
-  for (Index k = 0; k < logs.size(); ++k) total += std::exp(logs[k] - most);
-  return most + std::log(total);
-}
-
 // The mixture has a finite number of components (Miller and Harrison 2018). Unlike a Dirichlet
 // process, it does not expect ever more as the points grow. With this concentration a tiny
 // component pays as much for its centre as a large one, so that tails do not break into single

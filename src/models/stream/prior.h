@@ -7,9 +7,6 @@ namespace qb::stream {
 
 constexpr double kImpossible = -1e200;
 
-// The logarithm of the sum of the exponentials.
-double log_total(const Vector& logs);
-
 struct CountPrior {
   std::vector<double> log_weights;  // of a partition into 0, 1, ... components
   double concentration;             // of the Dirichlet prior on their shares
