@@ -83,7 +83,7 @@ intensity_arrays <- function(result, problem) {
   }
   if (!is.null(problem$model$batches)) posterior <- with_batches(posterior, result, problem)
   if (isTRUE(result$sharpness > 1)) posterior$sharpness <- result$sharpness
-  with_marginals(replace(result, "posterior", list(posterior)))
+  with_marginals(replace(result, "posterior", list(posterior)), problem)
 }
 
 # New rows take the fit's components, its prior and its size as known.

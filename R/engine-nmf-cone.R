@@ -2,14 +2,15 @@
 #
 # A mode's `marginal` has each entry's variance when the others of its line can make up for it. The
 # posterior's `cone` has the `covariances` of each facet's tilt, and where the data leave
-# the cone open, the map of the loadings to the `other` end of what they allow.
+# the cone open, the map of the loadings to the `other` end of what they allow. Where none could be
+# fitted, it has only the tilts' `rough` variances.
 
 # A cone costs its lines times the cube of the rank.
 cone_lines <- 2000
 cone_rank <- 40
 
 with_cone <- function(problem, data, method) {
-  if (method == "vb") {
+  if (method != "map") {
     samples <- lapply(used_sizes(data), function(lines) {
       sampled <- evenly(lines, cone_lines)
       list(count = length(sampled), places = replace(integer(lines), sampled, seq_along(sampled)))
@@ -19,7 +20,7 @@ with_cone <- function(problem, data, method) {
   problem
 }
 
-with_marginals <- function(result) {
+with_marginals <- function(result, problem) {
   for (k in seq_along(result$relative_variances)) {
     mode <- result$posterior$modes[[k]]
     unseen <- mode$covariance[, ncol(mode$covariance)]
@@ -32,13 +33,35 @@ with_marginals <- function(result) {
     # Known profiles need not sum to 1.
     sums <- pmax(colSums(factor_means(result$posterior, 2)), 1e-100)
     result$posterior$cone <- resized_cone(result$cone, 1 / sums)
+  } else if (!is.null(problem$model$cone) && length(result$relative_variances) > 0) {
+    result$posterior$cone <- rough_cone(result$posterior, ncol(problem$known))
   }
   result
 }
 
+# A component's *floor* is the share of it that nine lines in ten have. So much may have been mixed
+# in from the other components, in unknown parts. The variances have a column for each facet, and
+# err on the wide side.
+rough_cone <- function(posterior, known) {
+  rank <- factor_count(posterior)
+  if (rank < 2 || rank == known) {
+    return(NULL)
+  }
+  means <- lapply(1:2, factor_means, posterior = posterior)
+  sums <- lapply(means, function(own) pmax(colSums(own), 1e-100))
+  floors <- Map(function(own, sizes) {
+    masses <- t(own[evenly(nrow(own), cone_lines), , drop = FALSE]) * sizes
+    shares <- masses / rep(pmax(colSums(masses), 1e-100), each = rank)
+    matrixStats::rowQuantiles(shares, probs = 0.1, useNames = FALSE)
+  }, means, rev(sums))
+  tilts <- outer(sums[[2]], floors[[1]] / sums[[2]]) + outer(floors[[2]] / sums[[1]], sums[[1]])
+  list(rough = rank * tilts^2 * (row(tilts) != col(tilts) & row(tilts) > known))
+}
+
 # For a posterior whose loadings have been multiplied by `sizes`, and its profiles divided.
 resized_cone <- function(cone, sizes) {
-  if (!is.null(cone)) {
+  if (!is.null(cone$rough)) cone$rough <- cone$rough * outer(1 / sizes, sizes)^2
+  if (!is.null(cone$covariances)) {
     cone$covariances <- cone$covariances * outer(outer(1 / sizes, 1 / sizes), sizes^2)
   }
   if (length(cone$other) > 0) cone$other <- cone$other * outer(1 / sizes, sizes)

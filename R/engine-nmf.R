@@ -134,7 +134,7 @@ gaussian_arrays <- function(result, problem) {
   result$posterior$component_scales <- rowMeans(result$scales)
   if (length(result$zeros) > 0) result$posterior$zeros <- result$zeros
   if (!is.null(result$cone)) result$trace[nrow(result$trace), "sigma"] <- result$last_sigma
-  with_marginals(result)
+  with_marginals(result, problem)
 }
 
 read_nmf <- function(run, problem, request) {

@@ -6,8 +6,9 @@
 entry_variances <- function(posterior, k) {
   side <- posterior$modes[[k]]
   variances <- side$marginal %||% side$covariance
-  for (facet in seq_len(nrow(posterior$cone$covariances) %||% 0)) {
-    tilts <- posterior$cone$covariances[, , facet]
+  cone <- posterior$cone
+  for (facet in seq_len(if (is.null(cone)) 0 else factor_count(posterior))) {
+    tilts <- if (is.null(cone$rough)) cone$covariances[, , facet] else diag(cone$rough[, facet])
     means <- side$factors
     if (k == 1) {
       variances[facet, ] <- variances[facet, ] + colSums(means * tilts %*% means)

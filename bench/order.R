@@ -1,5 +1,5 @@
-# Gaps, forecasts and effects along an order. Give "gaps", "traffic", "panels", "staggered",
-# "shuffled", "covariates" or "growth" to run one part.
+# Gaps, forecasts and effects along an order. Give "gaps", "forecasts", "traffic", "panels",
+# "staggered", "shuffled", "covariates" or "growth" to run one part.
 
 source(file.path("bench", "tools.R"))
 source(file.path("bench", "order-data.R"))
@@ -24,6 +24,32 @@ if (wanted("gaps")) {
     gap_row("volcano", volcano, at_random(volcano, 0.7)),
     gap_row("EuStockMarkets", EuStockMarkets, at_random(EuStockMarkets, 0.1)),
     gap_row("retail", retail(), row(retail()) > 108)
+  ))
+}
+
+# The error, in mean steps of the series' past, and the coverage of 90% intervals.
+forecast_scores <- function(series) {
+  future <- c(series$xx)
+  cells <- cbind(length(series$x) + seq_along(future), 1)
+  peer <- forecast::forecast(forecast::ets(series$x), length(future), level = 90)
+  found <- list(
+    quasibayes = silently(predict(qb_complete(series$x), cells, "prediction", 0.9)),
+    ets = list(fit = c(peer$mean), lwr = c(peer$lower), upr = c(peer$upper))
+  )
+  unlist(lapply(found, function(own) {
+    error <- mean(abs(own$fit - future)) / mean(abs(diff(series$x)))
+    c(error = error, covers = coverage(own, future))
+  }))
+}
+
+if (wanted("forecasts")) {
+  m3 <- cached("m3", function() lapply(cran_data("Mcomp", "M3")$M3, `[`, c("x", "xx", "period")))
+  report("Every third series of the M3 competition", lapply(
+    split(m3, vapply(m3, `[[`, "", "period")), function(group) {
+      group <- group[seq(1, length(group), 3)]
+      scores <- simplify2array(parallel::mclapply(group, forecast_scores, mc.cores = threads))
+      c(list(period = group[[1]]$period, series = length(group)), rowMeans(scores))
+    }
   ))
 }
 

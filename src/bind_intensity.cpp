@@ -52,7 +52,8 @@ class IntensityFitter : public Fitter {
                  has(spec, "brief"),
                  field<bool>(spec, "sharpens")},
         start_(start_factors(spec, rows_, cols_, {known_[1].cols() + 1, options_.ceiling + 1})),
-        cone_(spec, {rows_, cols_}) {
+        cone_(spec, {rows_, cols_}),
+        is_read_(has(spec, "cone")) {
     require(std::is_sorted(heavy_.begin(), heavy_.end()), "heavy");
     if (batches_.any()) {
       batch_ = from_zero<int>(sublist(spec, "batches"), "of_row", rows_, batches_.factors().rows());
@@ -101,7 +102,7 @@ class IntensityFitter : public Fitter {
     if (options_.variational) kept.covariance = kept.rank;
     const FactorOutput out = allocate_factors(kept);
     intensity::write_optimum(*model_, out.arrays);
-    Rcpp::List result = described(out);
+    Rcpp::List result = described(*model_, out);
     result["sharpness"] = model_->sharpness();
     result["batch_factors"] = to_r(model_->batches().factors().view());
     result["batch_shape"] = model_->batches().shape();
@@ -114,8 +115,12 @@ class IntensityFitter : public Fitter {
   Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options) override {
     const FactorOutput out = allocate_factors(shape(options.chains * options.kept));
     const CellList watched = cell_list(sublist(plan, "watched"), rows_, cols_);
-    return {described(out), [this, watched, arrays = out.arrays] {
-              return std::make_unique<intensity::Gibbs>(*model_, watched, arrays);
+    // Chains are slow to turn the cone, and keep their start's prior. The optimum stays as it is,
+    // so that a resumed fit turns it alike.
+    chains_start_ = std::make_unique<intensity::Model>(*model_);
+    model_->runtime().with_threads_ready([&] { cone_.run(*chains_start_); });
+    return {described(*chains_start_, out), [this, watched, arrays = out.arrays] {
+              return std::make_unique<intensity::Gibbs>(*chains_start_, is_read_, watched, arrays);
             }};
   }
 
@@ -137,16 +142,16 @@ class IntensityFitter : public Fitter {
   }
 
   // With the prior of the rows, for loadings on columns of V that sum to 1.
-  Rcpp::List described(const FactorOutput& out) const {
-    Rcpp::NumericVector levels(model_->rank());
-    Rcpp::NumericVector shapes(model_->rank());
-    for (Index k = 0; k < model_->rank(); ++k) {
-      levels[k] = model_->side(0).level(k) * (k < model_->known() ? 1 : model_->side(1).total(k));
-      shapes[k] = model_->side(0).prior_shape(k);
+  static Rcpp::List described(const intensity::Model& model, const FactorOutput& out) {
+    Rcpp::NumericVector levels(model.rank());
+    Rcpp::NumericVector shapes(model.rank());
+    for (Index k = 0; k < model.rank(); ++k) {
+      levels[k] = model.side(0).level(k) * (k < model.known() ? 1 : model.side(1).total(k));
+      shapes[k] = model.side(0).prior_shape(k);
     }
     return Rcpp::List::create(Rcpp::Named("posterior") = out.list, Rcpp::Named("levels") = levels,
                               Rcpp::Named("shapes") = shapes,
-                              Rcpp::Named("quadratic") = model_->noise().quadratic);
+                              Rcpp::Named("quadratic") = model.noise().quadratic);
   }
 
   FactorShape shape(Index draws) const {
@@ -169,9 +174,11 @@ class IntensityFitter : public Fitter {
   std::vector<GivenPrior> priors_;  // of the rows and then the columns, if they are not learnt
   intensity::Values start_;
   ConeStage cone_;
+  bool is_read_;                 // its factors are for a reader, as those of a pilot are not
   intensity::Values variances_;  // relative ones, at the optimum
   std::unique_ptr<intensity::Data> data_;
   std::unique_ptr<intensity::Model> model_;
+  std::unique_ptr<intensity::Model> chains_start_;
   std::unique_ptr<intensity::Search> search_;
 };
 

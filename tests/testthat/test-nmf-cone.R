@@ -81,3 +81,13 @@ test_that("the cone does not depend on the units of the columns", {
   })
   expect_gt(mean(coverage), 0.8)
 })
+
+test_that("intervals still cover where the rank is too high for a cone", {
+  withr::local_seed(1)
+  u <- exponentials(600, 42)
+  v <- with_zeros(200, 42)
+  fit <- qb_nmf(measured(u, v, 0.3), rank = 42)
+  expect_gt(min(factor_coverage(fit, u, v)), 0.85)
+  fit$posterior$cone <- NULL
+  expect_lt(max(factor_coverage(fit, u, v)), 0.7)
+})

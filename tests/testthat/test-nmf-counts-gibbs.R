@@ -48,3 +48,16 @@ for (family in c("poisson", "negative_binomial")) {
     expect_close(rowMeans(draws^2), colSums(grid^2 * mass) / sum(mass), 0.04)
   })
 }
+
+test_that("the sampler's intervals on the factors cover, where VB's prior would widen the cone", {
+  withr::local_seed(1)
+  coverage <- replicate(3, {
+    u <- 7 * matrix(rgamma(450, 0.3, 0.3), 150)
+    v <- matrix(rgamma(90, 2, 2), 30)
+    y <- matrix(rpois(4500, tcrossprod(u, v)), 150)
+    control <- qb_control(iterations = 600, chains = 2, progress = FALSE)
+    fit <- suppressWarnings(qb_nmf(y, "gibbs", rank = 3, family = "poisson", control = control))
+    factor_coverage(fit, u, v)
+  })
+  expect_close(rowMeans(coverage), c(0.9, 0.9), 0.12, 1)
+})

@@ -112,3 +112,25 @@ test_that("an ordered fit is the same on any number of threads, and leaves R's g
   portable <- quietly(qb_complete(ts(x), control = qb_control(kernels = "portable")))
   expect_lt(rmse(fitted(portable), fitted(fits[[1]])), 0.02)
 })
+
+test_that("averaging takes a kernel's weights to their posterior means", {
+  withr::local_seed(1)
+  table <- data.frame(unit = "a", time = 1:9, y = cumsum(rnorm(9)) + rnorm(9))
+  problem <- order_problem(table, offsets = FALSE)
+  # Only the nugget and the level are in use, and their lengths are held.
+  problem$kernel$logs[3:4] <- -Inf
+  problem$kernel$sds[37:48] <- 0
+  problem$uneven[] <- FALSE
+  model <- exact_model(problem)
+  average_kernels(model, qb_control())
+  grid <- as.matrix(expand.grid(seq(-12, 6, 0.2), seq(-12, 8, 0.2)))
+  logs <- apply(grid, 1, function(weights) {
+    problem$kernel$logs[1:2] <- weights
+    root <- chol(dense_covariance(problem$kernel, problem$sites))
+    white <- backsolve(root, problem$values, transpose = TRUE)
+    -sum(log(diag(root)), white^2 / 2) - diff(weights)^2 / 36
+  })
+  exact <- colSums(exp(grid) * proportions(exp(logs - max(logs))))
+  expect_close(exp(cpp_ordered_state(model)$logs[1:2]) / unname(exact), c(1, 1), 0.15)
+  expect_gt(max(exact / exp(grid[which.max(logs), ])), 1.4)
+})

@@ -46,3 +46,26 @@ test_that("series in different units share their rough times", {
   x <- sweep(apply(steps, 2, cumsum), 2, units, `*`)
   expect_close(mean(forecast_errors(forecast_at(x, 121, scale = TRUE)) / units), 5, 0.2)
 })
+
+test_that("forecasts of short series cover, whatever kind of curve they follow", {
+  withr::local_seed(1)
+  kinds <- list(
+    walk = \() cumsum(rnorm(21)), bending = \() cumsum(cumsum(rnorm(21, 0, 0.2)) + rnorm(21)),
+    growing = \() exp(cumsum(rnorm(21, 0.05, 0.06)))
+  )
+  coverage <- vapply(kinds, function(series) {
+    mean(replicate(60, {
+      y <- series()
+      fit <- quietly(qb_complete(ts(y[1:15])))
+      covered(predict(fit, cbind(16:21, 1), "prediction", 0.9), y[16:21])
+    }))
+  }, 0)
+  expect_close(unname(coverage), rep(0.9, 3), 0.11, 1)
+})
+
+test_that("a lone series is forecast even if its neighbours are unalike", {
+  withr::local_seed(1)
+  y <- rnorm(200, 5, 2)
+  forecast <- predict(quietly(qb_complete(ts(y))), cbind(201, 1), "prediction")
+  expect_close(c(forecast$fit, forecast$se), c(5, 2), 0.15)
+})

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "math/multinomial.h"
+#include "math/special.h"
 
 namespace qb::intensity {
 namespace {
@@ -10,7 +11,45 @@ namespace {
 // A small shape can draw an exact 0, at which a count could not be shared.
 constexpr double kLeastDraw = 1e-100;
 
+// A prior's shape is one of so many, whose logarithms are evenly spaced.
+constexpr Index kShapeSteps = 100;
+
+double stepped_shape(Index step) {
+  return kLeastShape *
+         std::pow(kMostShape / kLeastShape, static_cast<double>(step) / (kShapeSteps - 1));
+}
+
 }  // namespace
+
+// VB's shapes are too large, and a chain that kept them would be sure of too wide a cone. The rate
+// is exponential about the start's, and is integrated out while the shape is drawn.
+Gibbs::Prior Gibbs::draw_prior(int axis, Index k) const {
+  const Side& side = start_.side(axis);
+  if (!learns_ || k < side.known()) {
+    return {side.prior_shape(k), side.prior_shape(k) / side.level(k)};
+  }
+  double sum = 0;
+  double log_sum = 0;
+  for (Index i = 0; i < side.size(); ++i) {
+    const double value = std::max(values_[axis](i, k), kLeastDraw) / start_.data().sizes[axis][i];
+    sum += value;
+    log_sum += std::log(value);
+  }
+  const auto lines = static_cast<double>(side.size());
+  // A line's size is its total, so that one direction of its entries seems to have no spread at
+  // all. This power of the shape takes back what that would add to it.
+  const double power = 1 + lines / static_cast<double>(2 * start_.rank());
+  std::array<double, kShapeSteps> logs{};
+  for (Index step = 0; step < kShapeSteps; ++step) {
+    const double shape = stepped_shape(step);
+    logs[step] = shape * log_sum - lines * log_gamma(shape) - power * std::log(shape) +
+                 log_gamma(lines * shape + 1) -
+                 (lines * shape + 1) * std::log(sum + side.level(k) / shape);
+  }
+  Stream stream(key_, 4 + axis, k);
+  const double shape = stepped_shape(stream.by_log_weight(logs.data(), kShapeSteps));
+  return {shape, stream.gamma(lines * shape + 1) / (sum + side.level(k) / shape)};
+}
 
 void Gibbs::augment(int axis, Index i, Stream& stream, Vector& counts, Vector& exposures) const {
   const SparseView cells = start_.data().visited.along(axis);
@@ -39,6 +78,8 @@ void Gibbs::draw_side(int axis) {
   const Side& prior = start_.side(axis);
   const Data& data = start_.data();
   const Index rank = start_.rank();
+  priors_[axis].resize(rank);
+  for (Index k = 0; k < rank; ++k) priors_[axis][k] = draw_prior(axis, k);
   if (prior.known() == rank) return;
   std::optional<Exposure> exposure;
   if (start_.noise().is_poisson())
@@ -53,8 +94,9 @@ void Gibbs::draw_side(int axis) {
       exposures = start_.alpha() * exposures.cwiseMax(0);
       augment(axis, i, stream, counts, exposures);
       for (Index k = prior.known(); k < rank; ++k) {
-        const double rate = prior.prior_shape(k) / (data.sizes[axis][i] * prior.level(k));
-        const double draw = stream.gamma(prior.prior_shape(k) + counts[k]) / (rate + exposures[k]);
+        const auto [shape, rate] = priors_[axis][k];
+        const double draw =
+            stream.gamma(shape + counts[k]) / (rate / data.sizes[axis][i] + exposures[k]);
         values_[axis](i, k) = std::max(draw, kLeastDraw);
       }
     }
@@ -84,10 +126,11 @@ void Gibbs::keep(Index slot) {
   const Vector sizes = component_sizes(values_[1], start_.known());
   for (const int axis : {0, 1}) {
     Stream stream(key_, 2 + axis);
-    Table unseen = prior_means(start_, axis);
-    for (Index k = 0; k < start_.rank(); ++k) {
-      const double shape = start_.side(axis).prior_shape(k);
-      unseen(0, k) *= stream.gamma(shape) / shape;
+    const Side& side = start_.side(axis);
+    const double size = start_.data().total_sizes[axis] / side.lines();
+    Table unseen(1, start_.rank());
+    for (Index k = side.known(); k < start_.rank(); ++k) {
+      unseen(0, k) = size * stream.gamma(priors_[axis][k].shape) / priors_[axis][k].rate;
     }
     write_side(values_[axis], unseen, axis == 0 ? sizes : sizes.cwiseInverse(),
                out_.sides[axis].factors + slot * out_.rank, out_.draws * out_.rank);

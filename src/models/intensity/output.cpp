@@ -1,19 +1,23 @@
 #include "models/intensity/output.h"
 
 namespace qb::intensity {
+namespace {
 
-Vector component_sizes(const Table& profiles, Index known) {
-  Vector sizes = sum_rows(profiles, {0, profiles.rows()});
-  sizes.head(known).setOnes();
-  return sizes;
-}
-
+// One row: what the prior expects of a line of the mean size.
 Table prior_means(const Model& model, int axis) {
   const Side& side = model.side(axis);
   const double size = model.data().total_sizes[axis] / side.lines();
   Table means(1, model.rank());
   for (Index k = side.known(); k < model.rank(); ++k) means(0, k) = size * side.level(k);
   return means;
+}
+
+}  // namespace
+
+Vector component_sizes(const Table& profiles, Index known) {
+  Vector sizes = sum_rows(profiles, {0, profiles.rows()});
+  sizes.head(known).setOnes();
+  return sizes;
 }
 
 void write_side(const Table& lines, const Table& unseen, const Vector& factors, double* out,

@@ -9,9 +9,6 @@ namespace qb::intensity {
 
 Vector component_sizes(const Table& profiles, Index known);
 
-// One row: what the prior expects of a line of the mean size.
-Table prior_means(const Model& model, int axis);
-
 // Each column is multiplied by its factor. Rows start `step` apart.
 void write_side(const Table& lines, const Table& unseen, const Vector& factors, double* out,
                 Index step);

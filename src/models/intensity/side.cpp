@@ -18,11 +18,6 @@ constexpr double kLeastLevel = 1e-10;
 // Momentum carries an entry no further than this factor.
 constexpr double kLongestStep = 3;
 
-// Below the first an entry that has reached 0 cannot leave it. Past the second all entries are
-// alike.
-constexpr double kLeastShape = 0.1;
-constexpr double kMostShape = 10;
-
 // Nearly x (x / before)^momentum, with no logarithm.
 template <Index W>
 QB_INLINE void carry_on(typename Simd<W>::Vec* x, const typename Simd<W>::Vec* before,

@@ -6,6 +6,11 @@
 
 namespace qb::intensity {
 
+// Of a prior. Below the first an entry that has reached 0 cannot leave it. Past the second all
+// entries are alike.
+constexpr double kLeastShape = 0.1;
+constexpr double kMostShape = 10;
+
 class Side {
  public:
   // The columns of `known` come first, and are held. A mode is that of the entries' logarithms.

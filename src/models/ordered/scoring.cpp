@@ -260,11 +260,14 @@ Trials weighed_trials(const Kernel& kernel, const Objective& objective, const Ve
   Stream stream({4}, 0);
   Vector normals;
   for (Index k = 0; k < kTrials; ++k) {
-    normals = k % 2 == 0 ? normal_vector(centre.size(), stream) : Vector(-normals);
+    // They come in opposite pairs, and every other pair reaches twice as far.
+    const double reach = k % 4 == 0 ? 1 : 2;
+    normals = k % 2 == 0 ? Vector(reach * normal_vector(centre.size(), stream)) : Vector(-normals);
+    const double density = std::exp(-normals.squaredNorm() / 2) +
+                           std::exp(-normals.squaredNorm() / 8) / std::pow(2, centre.size());
     const Vector change = centre + times(root, normals);
     trials.changes.col(k) = change;
-    trials.shares[k] =
-        normals.squaredNorm() / 2 - objective.at(stepped(kernel, -change), false).loss;
+    trials.shares[k] = -objective.at(stepped(kernel, -change), false).loss - std::log(density);
   }
   trials.shares = (trials.shares.array() - log_total(trials.shares)).exp();
   return trials;
