@@ -100,14 +100,18 @@ qb_mixture <- function(x, max_clusters = NULL, start = NULL, ..., clusters = NUL
 
 # Where sweeps are cheap, chains may run for seconds; where they are dear, as long as they must to
 # settle the labels. Blobs of many points seldom change their component, so they need fewer. So does
-# a batch that adds little, since batches may come by the hundred.
+# a batch that adds little, since batches may come by the hundred. A round of refinement costs about
+# eight sweeps.
 mixture_sweeps <- function(rows, columns, fresh) {
   # What the components share costs as much to learn as some 400 rows do to move.
   work <- (rows + 400) * (80 + columns^2)
   longest <- if (rows > 2000) 16 * (1 + (rows <= 5000)) else 1.2e8 / work
   if (fresh < rows / 10) longest <- min(longest, 40)
   first <- min(max(longest, 16), 96)
-  list(first = round(first), doublings = min(floor(log2(max(longest / first, 1))), 5))
+  list(
+    first = round(first), doublings = min(floor(log2(max(longest / first, 1))), 5),
+    refinements = if (fresh < rows / 10 || rows > 5000) 0 else round(min(max(longest / 8, 2), 24))
+  )
 }
 
 run_mixture <- function(stream, settings, control, fresh) {
@@ -125,6 +129,7 @@ run_mixture <- function(stream, settings, control, fresh) {
     rule <- chain_rule(sweeps$doublings, ess = 800 * likeliest * (1 - likeliest))
     round < rounds && !has_settled(trace, replace(control, "warmup", 0), rule)
   }
+  settings$refinements <- sweeps$refinements
   found <- run_core(
     \(report) cpp_stream_read(
       stream$state, stream$batch, stream$guesses, settings, goes_on, control

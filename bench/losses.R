@@ -275,7 +275,7 @@ jobs <- list(
   nmf = job("nmf", nmf_trial), recommend = job("recommend", recommend_trial),
   glm = job("glm", function(x, ...) regression_trial(x, qb_glm, ...)),
   sparse = job("sparse", function(x, ...) regression_trial(x, qb_sparse, ...), c(4, 60)),
-  learn = job("learn", learn_trial, c(12, 100)), mixture = job("mixture", mixture_trial, c(3, 3)),
+  learn = job("learn", learn_trial, c(12, 100)), mixture = job("mixture", mixture_trial, c(6, 20)),
   aggregate = job("aggregate", aggregate_trial), effect = job("effect", effect_trial, c(8, 40))
 )
 

@@ -132,7 +132,7 @@ Rcpp::List cpp_stream_read(const Rcpp::List& state, SEXP batch, SEXP guesses,
   qb::stream::Clustering clustering(
       bind::stream_sketch(state, x.cols),
       {most, wanted, bind::column_vector(settings, "rounding", x.cols),
-       bind::sample_options(control, 0)},
+       bind::sample_options(control, 0), bind::whole(settings, "refinements", 0)},
       runtime);
   clustering.read(
       x, filled, [&](const qb::Trace& trace) { return Rcpp::as<int>(goes_on(bind::to_r(trace))); });

@@ -60,7 +60,7 @@ test_that("the posterior of the components and their shape is that of a sum over
   exact <- rowsum(masses, apply(labels, 1, max)) / sum(masses)
   trace <- NULL
   cpp_stream_read(
-    empty_sketch(2), x, x, list(max_clusters = 50L, rounding = c(0, 0)),
+    empty_sketch(2), x, x, list(max_clusters = 50L, rounding = c(0, 0), refinements = 0),
     function(seen) is.null(trace <<- seen),
     resolve_control(qb_control(seed = 1, iterations = 8000, warmup = 100), 1)
   )

@@ -1,5 +1,6 @@
 #include "models/stream/chains.h"
 
+#include <array>
 #include <numeric>
 
 #include "models/stream/dips.h"
@@ -15,6 +16,35 @@ constexpr Index kFineParts = 16;
 constexpr Index kThinning = 3;
 
 Index attempts_for(const Partition& partition) { return 1 + partition.count(); }
+
+// In many columns a small component fits its own points so well that none leaves it alone, and a
+// merge with any one other is refused. So a search jolts a partition, lets it settle, and keeps the
+// result if it is better.
+struct Jolt {
+  bool dissolves;
+  bool cleaves;
+  double power;
+  Index passes;
+};
+
+constexpr std::array<Jolt, 5> kJolts{{{true, false, 0.5, 6},
+                                      {false, true, 0.7, 5},
+                                      {true, false, 0.7, 4},
+                                      {true, true, 0.5, 6},
+                                      {false, false, 0.25, 10}}};
+
+// In nats. A partition's mass varies by about this from sweep to sweep.
+constexpr double kClearGain = 4;
+
+void try_jolts(Partition& partition, Stream& stream) {
+  for (const Jolt& jolt : kJolts) {
+    Partition trial = partition;
+    if (jolt.dissolves) trial.dissolve(stream);
+    if (jolt.cleaves) trial.cleave(stream);
+    trial.anneal(jolt.power, jolt.passes, stream);
+    if (trial.mass() > partition.mass()) partition = std::move(trial);
+  }
+}
 
 // One chain's draws after its warm-up.
 struct Record {
@@ -155,14 +185,54 @@ const Partition& Chains::divide(Index sweeps) {
   return std::max_element(chains_.begin(), chains_.end(), scores_less)->partition;
 }
 
-void Chains::replace_laggards(Index count) {
+void Chains::drop_laggards() {
   rank_chains();
-  const Running best = chains_.front();
   // Normal components never quite fit, so another sample could change two partitions' odds by about
-  // the root of its size. A chain within that keeps its say, and a few units more allow for noise.
-  const double margin = 8 + std::sqrt(whole(blobs_).count);
-  while (chains_.back().mass < best.mass - margin) chains_.pop_back();
-  chains_.resize(count, best);
+  // the root of its number of values. A chain within that keeps its say, and a few units more allow
+  // for noise.
+  const Blob all = whole(blobs_);
+  const double margin = 8 + std::sqrt(all.count * static_cast<double>(all.mean.size()));
+  while (chains_.back().mass < chains_.front().mass - margin) chains_.pop_back();
+}
+
+void Chains::replace_laggards(Index count) {
+  drop_laggards();
+  chains_.resize(count, Running(chains_.front()));
+}
+
+// Copies of one chain would agree whether or not it had found the best partition.
+void Chains::add_rivals(Index count) {
+  drop_laggards();
+  while (chains_.size() > 1 && 2 * static_cast<Index>(chains_.size()) > count) chains_.pop_back();
+  const Index parts =
+      std::min({leader().count() + 2, model_.prior().most(), static_cast<Index>(blobs_.size())});
+  ++steps_;
+  Stream random = stream(0);
+  std::vector<std::pair<Labels, Shape>> starts;
+  for (auto c = static_cast<Index>(chains_.size()); c < count; ++c) {
+    starts.emplace_back(round_parts(blobs_, parts, true, random), leader().shape());
+  }
+  if (!starts.empty()) add(starts, 4);
+}
+
+void Chains::refine(Index count, Index rounds) {
+  // Rivals need some rounds to catch up.
+  const Index apart = std::min<Index>(rounds / 3, 3);
+  if (apart > 0) add_rivals(count);
+  double best = chains_.front().mass;
+  // So many idle rounds give each component a few jolts of each kind.
+  for (Index round = 0, idle = 0; round < rounds && idle * count <= 2 * leader().count(); ++round) {
+    if (round >= apart) replace_laggards(count);
+    ++steps_;
+    runtime_.run(count, [&](Index c) {
+      Stream random = stream(c);
+      try_jolts(chains_[c].partition, random);
+    });
+    run(chains_, 2, true);
+    rank_chains();
+    idle = round < apart || chains_.front().mass > best + kClearGain ? 0 : idle + 1;
+    best = std::max(best, chains_.front().mass);
+  }
 }
 
 Sampled Chains::sample(const SampleOptions& options, Index wanted, const Extension& extension) {

@@ -36,6 +36,9 @@ class Chains {
   void resume(const Labels& labels, Index sweeps);
   void search(Index sweeps);
 
+  // Takes so many chains to better partitions, for as long as they find some, up to `rounds`.
+  void refine(Index count, Index rounds);
+
   const Partition& leader() const { return chains_.front().partition; }
 
   // For a prior that fixes the count. Components that overlap are no use as a division of the
@@ -58,7 +61,9 @@ class Chains {
   void add(const std::vector<std::pair<Labels, Shape>>& starts, Index sweeps);
   void run(std::vector<Running>& chains, Index sweeps, bool searching, const Watcher& watch = {});
   void rank_chains();
+  void drop_laggards();
   void replace_laggards(Index count);
+  void add_rivals(Index count);
 
   Sketch blobs_;
   Conjugate model_;

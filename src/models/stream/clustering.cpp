@@ -100,6 +100,7 @@ void Clustering::refit(const Extension& extension) {
   Chains open = chains(false);
   open.resume(present_labels(), sweeps / 2);
   open.search(sweeps);
+  open.refine(options_.sampling.chains, options_.refinements);
   found_ = open.sample(options_.sampling, options_.clusters, extension);
   const Labels& clusters = found_.best.clusters;
   // Left to itself, the mixture may have fewer components than the clusters that were asked for.

@@ -16,6 +16,7 @@ struct StreamOptions {
   Index clusters;   // 0 to find their number
   Vector rounding;  // the variance that rounding adds to each column
   SampleOptions sampling;
+  Index refinements;  // the most rounds of jolts before sampling
 };
 
 class Clustering {

@@ -4,6 +4,7 @@
 
 #include "math/slice.h"
 #include "models/stream/classifier.h"
+#include "models/stream/starts.h"
 
 namespace qb::stream {
 
@@ -41,7 +42,7 @@ std::vector<Component> Partition::components() const {
   return all;
 }
 
-void Partition::move(Index blob, Stream& stream) {
+void Partition::move(Index blob, Stream& stream, double power, bool leaves) {
   const Blob& own = blobs_[blob];
   const Index home = labels_[blob];
   // For a blob that is alone, its home is the new component.
@@ -51,6 +52,9 @@ void Partition::move(Index blob, Stream& stream) {
   model_.weigh(own, home, 0, gains_);
   gains_[alone ? home : others] +=
       model_.log_count_weight(others + 1) - model_.log_count_weight(others);
+  gains_ *= power;
+  if (leaves) gains_[home] = kImpossible;
+  if ((leaves || power < 1) && !alone) gains_[others] = kImpossible;
   const Index chosen = stream.by_log_weight(gains_.data(), others + 1);
   entropy_ -= std::log((gains_[chosen] - (chosen > 0 ? gains_[chosen - 1] : 0)) / gains_[others]);
   if (chosen == home) return;
@@ -153,6 +157,44 @@ void Partition::fill_holes(Stream& stream) {
 void Partition::adapt(Stream& stream) {
   for (int round = 0; round < 2; ++round) move_hyper(stream);
   rescore();
+}
+
+std::vector<Index> Partition::members(Index component) const {
+  std::vector<Index> found;
+  for (Index b = 0; b < static_cast<Index>(labels_.size()); ++b) {
+    if (labels_[b] == component) found.push_back(b);
+  }
+  return found;
+}
+
+void Partition::dissolve(Stream& stream) {
+  if (count() == 1) return;
+  std::vector<Index> leaving = members(stream.below(count()));
+  stream.shuffle(leaving);
+  for (const Index b : leaving) move(b, stream, 1, true);
+  recount();
+}
+
+void Partition::cleave(Stream& stream) {
+  const std::vector<Index> places = members(stream.below(count()));
+  if (places.size() < 2 || model_.prior().log_weight(count() + 1) <= kImpossible) return;
+  Sketch own;
+  for (const Index b : places) own.push_back(blobs_[b]);
+  const Labels halves = round_parts(own, 2, false, stream);
+  for (std::size_t k = 0; k < places.size(); ++k) {
+    if (halves[k] == 1) labels_[places[k]] = count();
+  }
+  recount();
+}
+
+void Partition::anneal(double power, Index passes, Stream& stream) {
+  const auto size = static_cast<Index>(blobs_.size());
+  for (Index left = passes - 1; left >= 0 && size > 1; --left) {
+    const double now = std::pow(power, static_cast<double>(left) / static_cast<double>(passes));
+    entropy_ = 0;
+    for (Index blob = 0; blob < size; ++blob) move(blob, stream, now);
+  }
+  recount();
 }
 
 void Partition::sweep(Index attempts, bool may_change_shape, Stream& stream) {

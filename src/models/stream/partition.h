@@ -16,6 +16,13 @@ class Partition {
   // `attempts` counts the splits and merges that it proposes.
   void sweep(Index attempts, bool may_change_shape, Stream& stream);
 
+  // These three are for a search, and do not keep the posterior. The first two take a component at
+  // random, and share it among the others or cut it in two. anneal() must follow them: it makes
+  // `passes` of Gibbs moves, with their odds to a power that rises from `power` to 1.
+  void dissolve(Stream& stream);
+  void cleave(Stream& stream);
+  void anneal(double power, Index passes, Stream& stream);
+
   const Sketch& blobs() const { return blobs_; }
   const Labels& labels() const { return labels_; }  // in the order of first appearance
   Index count() const { return model_.count(); }
@@ -37,7 +44,10 @@ class Partition {
   Component newcomer() const { return model_.predictive(count()); }
 
  private:
-  void move(Index blob, Stream& stream);
+  // `power` flattens the blob's odds. Below 1 it starts no component, and nor does one that
+  // `leaves` its own.
+  void move(Index blob, Stream& stream, double power = 1, bool leaves = false);
+  std::vector<Index> members(Index component) const;
   void split_or_merge(Stream& stream);
   void move_hyper(Stream& stream);
   void move_shape(Stream& stream);
