@@ -7,12 +7,15 @@ interval_frame <- function(fit, se, lwr, upr) {
   if (plain) list2DF(columns) else data.frame(columns)
 }
 
-normal_interval <- function(fit, se, level) {
-  half_width <- stats::qnorm((1 + level) / 2) * se
-  interval_frame(fit, se, fit - half_width, fit + half_width)
+# With degrees of `freedom`, these two are Student's t, and `se` or `sd` is its scale.
+normal_interval <- function(fit, se, level, freedom = NULL) {
+  arm <- normal_noise(se, level, freedom)$arm
+  interval_frame(fit, se, fit - arm, fit + arm)
 }
 
-normal_noise <- function(sd, level) list(sd = sd, arm = stats::qnorm((1 + level) / 2) * sd)
+normal_noise <- function(sd, level, freedom = NULL) {
+  list(sd = sd, arm = stats::qt((1 + level) / 2, freedom %||% Inf) * sd)
+}
 
 # Widens each arm of a credible interval in quadrature by the `arm` of an added noise. That is exact
 # where both are Gaussian, and keeps the skew of any other posterior.

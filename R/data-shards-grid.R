@@ -39,6 +39,7 @@ read_blocks <- function(order, control, all_columns) {
   rownames(x) <- joined_labels(lapply(parts, rownames))
   data <- grid_data(x, control, all_columns)
   check_signs(data, order$settings)
+  if (holds_counts(order$settings)) check_raw_counts(data$matrix)
   data$heights <- vapply(parts, nrow, 0L)
   if (order$fingerprinted) {
     data$fingerprint <- vapply(parts, function(part) toString(matrix_fingerprint(part)), "")
@@ -111,12 +112,9 @@ aligned_weights <- function(weights, x) {
   if (!identical(dim(weights), dim(x))) {
     abort("{.arg weights} must be {nrow(x)} x {ncol(x)}, with a weight for each cell.")
   }
-  orders <- lapply(1:2, function(k) {
-    wanted <- dimnames(x)[[k]]
-    given <- dimnames(weights)[[k]]
-    named <- !is.null(wanted) && !anyDuplicated(wanted) && setequal(wanted, given)
-    if (named) match(wanted, given) else seq_len(dim(x)[k])
-  })
+  orders <- lapply(
+    1:2, \(k) same_lines(seq_len(dim(x)[k]), dimnames(x)[[k]], dimnames(weights)[[k]])
+  )
   weights[orders[[1]], orders[[2]], drop = FALSE]
 }
 

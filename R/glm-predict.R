@@ -159,7 +159,7 @@ glm_predictive <- function(fit, x, offset, level) {
   credible <- glm_credible(fit, x, offset, level)
   par <- family_parameters(fit)
   if (!is.null(entry$has_noise)) {
-    noise <- list(sd = par$sigma, arm = standard_arm(fit$posterior, level) * par$sigma)
+    noise <- normal_noise(par$sigma, level, fit$posterior$freedom)
     return(add_noise(credible, noise))
   }
   drawn <- over_draws(fit, x, offset, function(eta, par) {

@@ -3,6 +3,10 @@
 
 least_holes_to_open <- 5
 
+# The holes that must be expected past an end, beyond the usual number. On a log scale a wrong step
+# past the end multiplies the value, so it takes more.
+opening_margins <- c(plain = 0.25, log = 5)
+
 with_open_ranges <- function(table, columns, bounds, control) {
   codes <- table_codes(table, columns)
   given <- unlist(pluck(columns, "name")) %in% names(bounds)
@@ -23,8 +27,7 @@ with_open_ranges <- function(table, columns, bounds, control) {
     guesses <- filled[, j] - slopes[, j] / precision[j, j]
     passed <- passed_ends(
       range(codes[, k], na.rm = TRUE), guesses, precision[j, j]^-0.5, is.na(codes[rows, k]),
-      # On a log scale a wrong step past the end multiplies the value, so it takes more evidence.
-      margin = if (is.null(columns[[k]]$knee)) 0.25 else least_holes_to_open
+      opening_margins[[if (is.null(columns[[k]]$knee)) "plain" else "log"]]
     )
     range <- opened_range(columns[[k]]$range, codes[, k], passed)
     columns[[k]]$range <- if (columns[[k]]$whole) c(ceiling(range[1]), floor(range[2])) else range

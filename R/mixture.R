@@ -21,10 +21,13 @@
 #'
 #' **Components.** Each has its own covariance, or one with no correlations, or all share one. The
 #' posterior weighs the three. Means and covariances are normal and inverse Wishart, at scales that
-#' are learnt, and `K` components have a prior weight of `K^-6`. A search from nine starts finds
-#' where the chains begin. They then run until they agree on the count, or for a few seconds; the
-#' summary says if they still differ. For longer, raise `iterations` in [qb_control()]. In eight
-#' columns or more they can agree and yet miss a rival partition, so try a second seed.
+#' are learnt, and `K` components have a prior weight of `K^-6`. A search from nine starts or more
+#' finds where the chains begin. Up to 5,000 rows it goes on to dissolve, cut and reshuffle
+#' components, for as long as that finds better partitions. The chains then run until they agree on
+#' the count, or for a few seconds; the summary says if they still differ. For longer, raise
+#' `iterations` in [qb_control()]. The labels are those of a typical draw with the likeliest count.
+#' Where a table has ten components or so, several partitions may be about as good. The count's
+#' probabilities are then rough, and can change with the seed.
 #'
 #' **Streams.** The fit remembers at most 600 *blobs*, each with the count, mean and scatter of some
 #' nearby points. The chains sample partitions of the blobs, so an early split or merge can be

@@ -14,8 +14,6 @@ posterior_covariance.qb_sample <- function(posterior) stats::cov(posterior$draws
 # The bounds on the evidence and on the risk are of the normal law, with the noise held fixed.
 as_fitted <- function(posterior) replace(posterior, "freedom", list(NULL))
 
-standard_arm <- function(posterior, level) stats::qt((1 + level) / 2, posterior$freedom %||% Inf)
-
 # An interval_frame() for transform(x %*% parameters + offset), where `transform` increases.
 linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
   UseMethod("linear_intervals")
@@ -25,8 +23,7 @@ linear_intervals <- function(posterior, x, offset, level, transform = NULL) {
 linear_intervals.qb_gaussian <- function(posterior, x, offset, level, transform = NULL) {
   fit <- drop(x %*% posterior$mean) + offset
   se <- sqrt(rowSums((x %*% posterior$root)^2))
-  arm <- standard_arm(posterior, level) * se
-  link <- interval_frame(fit, se, fit - arm, fit + arm)
+  link <- normal_interval(fit, se, level, posterior$freedom)
   if (is.null(transform)) {
     return(link)
   }
@@ -44,7 +41,8 @@ linear_intervals.qb_sample <- function(posterior, x, offset, level, transform = 
   })
 }
 
-# `draws`, with a row for each, and `sigma`. `count = NULL` asks for the natural number.
+# `draws`, with a row for each, and `sigma`. `count = NULL` asks for the natural number. A normal
+# law also gives their `log_density`, up to a constant.
 parameter_draws <- function(posterior, count) UseMethod("parameter_draws")
 
 #' @export
@@ -61,7 +59,8 @@ parameter_draws.qb_gaussian <- function(posterior, count) {
   nuisance <- if (!is.null(posterior$nuisance)) {
     t(posterior$nuisance$mean + posterior$nuisance$root %*% normals)
   }
-  list(draws = draws, nuisance = nuisance, sigma = sigma, log_density = -colSums(normals^2) / 2)
+  log_density <- if (is.null(posterior$freedom)) -colSums(normals^2) / 2
+  list(draws = draws, nuisance = nuisance, sigma = sigma, log_density = log_density)
 }
 
 #' @export

@@ -68,8 +68,8 @@
 #' answers, `"vb"` takes the *tightest*: the one in which the rows come closest to being pure. Then
 #' [confint()][confint.qb_nmf] says how much the data leave open. `"map"` makes no such choice. The
 #' Gaussian sampler makes such moves, unless the prior has heavy tails or has learnt exact zeros
-#' ([qb_prior_nmf()]). The sampler of counts makes them slowly, so its intervals on factors are too
-#' narrow. Both warn if their chains disagree on the factors.
+#' ([qb_prior_nmf()]). The sampler of counts starts from the tightest answer, and samples its
+#' prior's shapes too. Both warn if their chains disagree on the factors.
 #'
 #' @name qb_nmf_details
 NULL

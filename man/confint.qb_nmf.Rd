@@ -35,8 +35,12 @@ leave the components \emph{open}, and \code{summary()} says so. The intervals th
 answer to the widest, in which the components have as many zeros as they can. Draws of the
 factors stay near the answer that was taken.
 
-Past a rank of 40, or if the rows fit no set of components cleanly, mixing is not allowed for,
-and the intervals are too narrow.
+Noise can hide that the components are open. The intervals are then about the tightest
+components that hold the rows, and no data can show whether the true ones lie further out.
+
+Past a rank of 40, or if the rows fit no set of components cleanly, a rough rule allows for
+mixing: a component's least shares, of a row or a column, may all come from the others. Under
+Gaussian noise those intervals cover, but may be several times too wide.
 }
 \examples{
 head(confint(qb_nmf(volcano, rank = 2), level = 0.9))

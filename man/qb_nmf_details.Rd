@@ -87,7 +87,7 @@ Part of one component can often move into another without changing any cell. Of 
 answers, \code{"vb"} takes the \emph{tightest}: the one in which the rows come closest to being pure. Then
 \link[=confint.qb_nmf]{confint()} says how much the data leave open. \code{"map"} makes no such choice. The
 Gaussian sampler makes such moves, unless the prior has heavy tails or has learnt exact zeros
-(\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts makes them slowly, so its intervals on factors are too
-narrow. Both warn if their chains disagree on the factors.
+(\code{\link[=qb_prior_nmf]{qb_prior_nmf()}}). The sampler of counts starts from the tightest answer, and samples its
+prior's shapes too. Both warn if their chains disagree on the factors.
 }
 

@@ -203,3 +203,20 @@ test_that("a batch that lacks a column is told to add it as NA", {
   labels <- quietly(predict(fit, cbind(batch, Petal.Width = NA)))
   expect_identical(unname(labels), fitted(fit)[c(1, 51)])
 })
+
+test_that("seeds agree on the count of a real table with many rival partitions", {
+  skip_if_not_installed("dslabs")
+  chances <- sapply(1:3, function(seed) {
+    c(qb_mixture(dslabs::olive[3:10], control = qb_control(seed = seed))$posterior$count)
+  })
+  expect_lt(max(matrixStats::rowRanges(chances) %*% c(-1, 1)), 0.3)
+})
+
+test_that("the labels are those of a typical draw, though another may score better", {
+  skip_if_not_installed("MASS")
+  cells <- stats::na.omit(MASS::biopsy)
+  for (seed in 1:3) {
+    both <- table(cells$class, fitted(qb_mixture(cells[2:10], control = qb_control(seed = seed))))
+    expect_gt(sum(apply(both, 2, max)) / sum(both), 0.93)
+  }
+})

@@ -67,6 +67,7 @@ test_that("shares are refused as counts, and absent words are zeros", {
   colnames(x) <- paste0("word", 1:60)
   for (shares in list(x / rowSums(x), Matrix::Matrix(1e4 * x / rowSums(x), sparse = TRUE))) {
     expect_error(qb_nmf(shares, family = "poisson"), "raw counts")
+    expect_error(qb_nmf(qb_shards(list(shares), identity), family = "poisson"), "raw counts")
   }
   fit <- quietly(qb_nmf(x, family = "poisson"))
   expected <- qb_factors(qb_project(fit, x[1:2, ]))$u

@@ -21,12 +21,12 @@ Vector random_step(Index size, Stream& stream) {
 
 // The log of that law's density over the prior's.
 double log_step_ratio(const Vector& theta) {
-  Eigen::Array4d logs;
+  Vector logs(kSteps.size());
   for (Index k = 0; k < logs.size(); ++k) {
     logs[k] = -static_cast<double>(theta.size()) * std::log(kSteps[k]) -
               theta.squaredNorm() * (1 / (kSteps[k] * kSteps[k]) - 1) / 2;
   }
-  return logs.maxCoeff() + std::log((logs - logs.maxCoeff()).exp().mean());
+  return log_total(logs) - std::log(logs.size());
 }
 
 }  // namespace
@@ -87,8 +87,7 @@ SingleIndex::LinkFit SingleIndex::fit_link(Vector index) {
     volume *= inverse.root(t, t) * std::sqrt(response_.ridge());
     fit.log_shares[t] = log_terms_prior(t + 1, kLinkTerms) + std::log(volume) + evidence(left);
   }
-  const double most = fit.log_shares.maxCoeff();
-  fit.log_evidence = most + std::log((fit.log_shares.array() - most).exp().sum());
+  fit.log_evidence = log_total(fit.log_shares);
   return fit;
 }
 

@@ -1,9 +1,7 @@
 #include "models/stream/chains.h"
 
 #include <array>
-#include <numeric>
 
-#include "models/stream/dips.h"
 #include "models/stream/starts.h"
 
 namespace qb::stream {
@@ -46,54 +44,10 @@ void try_jolts(Partition& partition, Stream& stream) {
   }
 }
 
-// One chain's draws after its warm-up.
-struct Record {
-  Trace trace;
-  std::vector<Draw> best;  // for each number of clusters
-
-  void add(const Partition& partition, Index wanted) {
-    const Labels clusters = clusters_of(partition, wanted);
-    const Index count = *std::max_element(clusters.begin(), clusters.end()) + 1;
-    trace.add({{"clusters", static_cast<double>(count)},
-               {"components", static_cast<double>(partition.count())},
-               {"shape", static_cast<double>(partition.shape())}});
-    best.resize(std::max<std::size_t>(best.size(), count));
-    if (partition.score() <= best[count - 1].score) return;
-    best[count - 1] = draw_of(partition);
-    best[count - 1].clusters = clusters;
-  }
-};
-
-Sampled summarised(std::vector<Record>& records, Index most) {
-  Sampled all{{}, Vector::Zero(most), {records[0].trace.names, {}}};
-  for (const Record& record : records) {
-    for (const auto& row : record.trace.rows) {
-      ++all.counts[static_cast<Index>(row[0]) - 1];
-      all.trace.rows.push_back(row);
-    }
-  }
-  all.counts /= all.counts.sum();
-  Index likeliest = 0;
-  all.counts.maxCoeff(&likeliest);
-  for (Record& record : records) {
-    record.best.resize(most);
-    Draw& draw = record.best[likeliest];
-    if (draw.score > all.best.score) all.best = std::move(draw);
-  }
-  return all;
-}
+// A chain's draws are recorded in so many stretches.
+constexpr Index kStretches = 4;
 
 }  // namespace
-
-Draw draw_of(const Partition& partition) {
-  Draw draw{partition.blobs(),         partition.components(), partition.newcomer(),
-            Labels(partition.count()), partition.shape(),      partition.score()};
-  std::iota(draw.clusters.begin(), draw.clusters.end(), 0);
-  for (std::size_t b = 0; b < draw.blobs.size(); ++b) {
-    draw.blobs[b].component = partition.labels()[b];
-  }
-  return draw;
-}
 
 Stream Chains::stream(Index chain) const {
   return {{seed_, static_cast<std::uint64_t>(chain), steps_}, batch_};
@@ -243,9 +197,10 @@ Sampled Chains::sample(const SampleOptions& options, Index wanted, const Extensi
   for (Index more = options.iterations - done; more > 0;) {
     // The sweeps so far are the warm-up of these.
     replace_laggards(options.chains);
-    std::vector<Record> records(options.chains);
+    std::vector<Record> records(options.chains * kStretches);
     run(chains_, more, false, [&](Index c, Index sweep) {
-      if ((more - 1 - sweep) % kThinning == 0) records[c].add(chains_[c].partition, wanted);
+      if ((more - 1 - sweep) % kThinning > 0) return;
+      records[c * kStretches + sweep * kStretches / more].add(chains_[c].partition, wanted);
     });
     found = summarised(records, model_.prior().most());
     done += more;

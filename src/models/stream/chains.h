@@ -1,25 +1,9 @@
 // A mixture's chains. A search from several starts, in each shape, finds where they begin.
 #pragma once
 
-#include "inference/sample.h"
-#include "models/stream/partition.h"
+#include "models/stream/records.h"
 
 namespace qb::stream {
-
-struct Draw {
-  Sketch blobs;  // with their components, and their holes filled
-  std::vector<Component> components;
-  Component newcomer;
-  Labels clusters;  // of the components
-  Shape shape;
-  double score = kImpossible;
-};
-
-struct Sampled {
-  Draw best;      // among the draws with the likeliest number of clusters
-  Vector counts;  // the chance of 1, 2, ... clusters
-  Trace trace;    // of the draws that were counted, chain after chain
-};
 
 class Chains {
  public:
@@ -73,8 +57,5 @@ class Chains {
   std::uint64_t steps_ = 0;
   std::vector<Running> chains_;  // the best first
 };
-
-// With each component a cluster.
-Draw draw_of(const Partition& partition);
 
 }  // namespace qb::stream
