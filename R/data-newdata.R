@@ -22,6 +22,9 @@ newdata_cells <- function(data, newdata) {
 index_columns <- function(data, newdata) {
   modes <- names(data$axes)
   if (ncol(newdata) < length(data$axes)) {
+    if (identical(data$axes[[1]]$order$kind, "dates") && is.null(modes)) {
+      abort("{.arg newdata} needs two columns: each cell's date, and the name of its series.")
+    }
     if (is.null(modes)) abort("{.arg newdata} needs two columns: each cell's row and column.")
     abort("{.arg newdata} needs {length(modes)} columns: each cell's place in each mode.")
   }

@@ -13,9 +13,28 @@ first_sites <- function(problem) {
     nuisance = core_response(family)$nuisance
   )
   moments <- cbind(law$first_predictor(problem$values), 0)
+  if (!law$is_linear && length(sites$nuisance) > 0) {
+    sites$nuisance <- nuisance_from_neighbours(sites, moments[, 1], problem)
+  }
   sites <- with_working_values(sites, moments, family, qb_control())
   sites$level <- stats::weighted.mean(sites$values, 1 / sites$noise)
   replace(sites, "values", list(sites$values - sites$level))
+}
+
+# Counts start with all their variation taken for noise, and a short series would stay so. Where
+# its two neighbours predict a cell better than the mean does, the noise starts at what they leave.
+nuisance_from_neighbours <- function(sites, predictors, problem) {
+  follows <- diff(problem$sites$sheet) == 0 & diff(problem$sites$across) == 0
+  inner <- which(follows[-1] & follows[-length(follows)]) + 1
+  guesses <- (predictors[inner - 1] + predictors[inner + 1]) / 2
+  if (!isTRUE(mean((predictors[inner] - guesses)^2) < stats::var(predictors))) {
+    return(sites$nuisance)
+  }
+  sites[c("observed", "weights")] <- list(sites$observed[inner], sites$weights[inner])
+  for (step in 1:4) {
+    sites$nuisance <- best_nuisance(sites, cbind(guesses, 0), problem$settings$family, qb_control())
+  }
+  sites$nuisance
 }
 
 # A step of Newton's method, cut short where the curvature is too slight to trust.

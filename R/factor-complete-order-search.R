@@ -15,10 +15,9 @@ least_density <- c(dense = 0.02, long = 0.08, sparse = Inf)
 found_orders <- function(request, engine, control) {
   data <- request$data
   candidates <- Filter(length, lapply(seq_along(data$axes), candidate_order, data = data))
-  # A lone series has nothing else to go by, and its order costs little if it says nothing.
-  lone <- Filter(\(own) timeliness(own) == 3 && all(used_sizes(data)[-own$mode] == 1), candidates)
-  if (length(lone) > 0) {
-    return(lone)
+  times <- Filter(\(order) timeliness(order) == 3, candidates)
+  if (length(times) == 1 && is_untestable(times[[1]], data)) {
+    return(times)
   }
   likely <- Filter(function(order) is_likely(order, data, timeliness(order) == 3), candidates)
   if (length(likely) == 0) {
@@ -36,6 +35,10 @@ found_orders <- function(request, engine, control) {
   if (length(counts) > 1) counts <- serving_orders(request, orders, counts, engine, control)
   orders[seq_len(counts)]
 }
+
+# A small table cannot prove that its dates matter, and a lone series has nothing else to go by. An
+# order costs them little if it says nothing.
+is_untestable <- function(order, data) data$count <= 100 || all(used_sizes(data)[-order$mode] == 1)
 
 # Only an order can predict a new time, and neighbours so alike settle that it does.
 is_clear <- function(order) {

@@ -42,6 +42,12 @@ confint.qb_nmf <- function(object, parm = c("v", "u"), level = 0.95, ...) {
   table[c("lwr", "upr")] <- lapply(bounds, function(bound) {
     c(t(bound[components$order, -ncol(bound), drop = FALSE] * unit))
   })
+  # An entry that is all but surely 0 has a mean beyond its upper quantile.
+  table$lwr <- pmin(table$lwr, table$estimate)
+  table$upr <- pmax(table$upr, table$estimate)
+  if (parm == "v") {
+    table$upr <- pmin(table$upr, stats::ave(table$estimate, table$component, FUN = sum))
+  }
   table
 }
 

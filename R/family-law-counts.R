@@ -26,7 +26,8 @@ count_tail <- list(
 growing_law <- function(tail, quadratic, moments, ...) {
   cells_of_fit <- function(fit, slots) {
     cells <- moments(fit, slots)
-    c(cells, list(quadratic = quadratic(fit, cells$mean)))
+    at <- function(mean) quadratic(fit, mean)
+    c(cells, list(quadratic = at(cells$mean), quadratic_at = at))
   }
   below <- function(value, cells) {
     tail$cdf(if (tail$linear > 0) ceiling(value) - 1 else value, cells)
@@ -60,14 +61,24 @@ growing_prediction <- function(tail, cells, level) {
 
 # ---- The predictor is the mean's logarithm, as in a completion.
 
+# A forecast's variance grows without end, and its exact mean would come to rest on the wildest
+# draws. So no more than this of the variance raises it.
+most_forecast_variance <- 0.5
+
 log_normal_moments <- function(fit, slots) {
   moments <- cell_moments(fit$posterior, slots, present_control(fit))
-  list(mean = exp(moments[, 1] + moments[, 2] / 2), relative_variance = expm1(moments[, 2]))
+  lifts <- moments[, 2]
+  ahead <- is_ahead(fit$posterior, slots)
+  lifts[ahead] <- pmin(lifts[ahead], most_forecast_variance)
+  list(
+    mean = exp(moments[, 1] + lifts / 2), relative_variance = expm1(moments[, 2]),
+    log_centre = moments[, 1], log_variance = moments[, 2]
+  )
 }
 
 log_count_law <- function(quadratic, ...) {
   growing_law(
-    count_tail, quadratic, log_normal_moments,
+    log_normal_tail, quadratic, log_normal_moments,
     is_linear = FALSE, level_variance = 100,
     # A table's margins nearly always differ, and a few levels or low counts could not show by how
     # much. So their logarithms are expected to differ by about 1, and are never shrunk to nothing.

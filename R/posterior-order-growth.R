@@ -60,6 +60,14 @@ growth_stretches <- function(posterior, slots, means) {
   levels <- pmax(units$centre + units$scale * means, 0)
   usual <- growth$usual[slots$index[[3 - posterior$order$modes]]]
   stretches <- levels^growth$power / (usual * noise_along_order(posterior, slots))
-  is_ahead <- slots$ticks[[1]] > max(posterior$order$lines[[1]]$ticks)
-  pmax(ifelse(is_ahead, stretches, 1), 1, na.rm = TRUE)
+  pmax(ifelse(is_ahead(posterior, slots), stretches, 1), 1, na.rm = TRUE)
+}
+
+# Is each cell a forecast?
+is_ahead <- function(posterior, slots) {
+  last <- lapply(posterior$order$lines, function(lines) max(lines$ticks))
+  later <- Reduce(
+    `|`, Map(`>`, slots$ticks, last[seq_along(slots$ticks)]), logical(cell_count(slots))
+  )
+  later & !is.na(later)
 }

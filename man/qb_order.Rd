@@ -45,9 +45,9 @@ else as they stand.
 
 A candidate is kept if neighbouring lines are alike and a trial on held-out cells clearly favours
 it. Dates or numbers whose lines are very alike, or follow a trend, need no trial, and nor do the
-dates of a lone series. At most two are kept. Numbers are not tried in a long table with under 8\%
-of its cells, nor is a sparse matrix. Use \code{ordered} to name the modes yourself, or
-\code{ordered = FALSE} for none.
+dates of a lone series or of up to 100 cells. At most two are kept. Numbers are not tried in a
+long table with under 8\% of its cells, nor is a sparse matrix. Use \code{ordered} to name the modes
+yourself, or \code{ordered = FALSE} for none.
 
 No order is sought, and a named one is refused, with clicks, the ordinal family, \code{"svb"},
 \code{sigma}, \code{time}, covariates of rows or columns, \code{pattern = TRUE}, a checkpoint or a cluster. Nor
@@ -78,9 +78,11 @@ variational fit's rank and curves' sizes. Its chains run 200 sweeps, or up to 1,
 
 A short series leaves the sizes of its curves in doubt, and its forecasts are wider for that.
 Forecasts of positive series also widen as their level grows. If growth is exponential, take
-logarithms.
+logarithms. A forecast of a count is held to 1.28 times its median, since far ahead its exact
+mean rests on the wildest draws.
 
-After a formula or a table with dates, give \code{newdata} the new dates. After a matrix or a \code{ts},
+After a formula, give \code{newdata} the new dates and the other IDs. After a table with dates, give
+two columns: each new date, and the name of the series. After a matrix or a \code{ts},
 give indices past its end. Errors at neighbouring dates move together, so for an interval on a
 total or a mean use \code{simulate(fit, 1000, newdata = cells)}, and add up each draw.
 }

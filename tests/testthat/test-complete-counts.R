@@ -133,3 +133,18 @@ test_that("a small table with one count above 0 is fitted", {
   fit <- quietly(qb_complete(cbind(c(1, double(20))), family = "poisson"))
   expect_lt(max(fitted(fit)), 1)
 })
+
+test_that("a count with a doubtful mean follows the Poisson and log-normal mixture", {
+  cells <- list(
+    log_centre = c(-2, 1, 6), log_variance = c(1, 0.4, 9), mean = 1:3, relative_variance = 1:3,
+    quadratic = 0, quadratic_at = function(mean) 0
+  )
+  grid <- seq(-7, 7, 1e-3)
+  means <- exp(cells$log_centre + outer(sqrt(cells$log_variance), grid))
+  exact <- function(law, y) drop(law(y, means) %*% proportions(dnorm(grid)))
+  expect_close(log_normal_tail$cdf(c(0, 4, 50), cells), exact(ppois, c(0, 4, 50)), 0.01, 1)
+  densities <- exp(log_normal_tail$log_density(c(1, 0, 2000), cells))
+  expect_close(densities / exact(dpois, c(1, 0, 2000)), rep(1, 3), 0.05)
+  ends <- log_normal_tail$quantile(0.95, cells)
+  expect_true(all(exact(ppois, ends) > 0.945 & exact(ppois, ends - 1) < 0.955))
+})

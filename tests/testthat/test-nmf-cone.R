@@ -91,3 +91,11 @@ test_that("intervals still cover where the rank is too high for a cone", {
   fit$posterior$cone <- NULL
   expect_lt(max(factor_coverage(fit, u, v)), 0.7)
 })
+
+test_that("an interval holds its estimate, and no entry may exceed its component's sum", {
+  for (x in list(unclass(crimtab), state.x77)) {
+    bounds <- confint(quietly(qb_nmf(x)))
+    expect_true(all(bounds$lwr <= bounds$estimate & bounds$estimate <= bounds$upr))
+    expect_lt(max(bounds$upr), 1 + 1e-9)
+  }
+})

@@ -69,3 +69,31 @@ test_that("a lone series is forecast even if its neighbours are unalike", {
   forecast <- predict(quietly(qb_complete(ts(y))), cbind(201, 1), "prediction")
   expect_close(c(forecast$fit, forecast$se), c(5, 2), 0.15)
 })
+
+test_that("a few short series keep their dates, though their trends cancel", {
+  table <- data.frame(
+    series = rep(c("a", "b"), each = 5), date = as.Date("2020-01-01") + 0:4,
+    y = c(10, 12, 15, 16, 19, 30, 29, 27, 24, 23)
+  )
+  later <- data.frame(series = c("a", "b"), date = as.Date("2020-01-06"))
+  expect_close(quietly(predict(qb_complete(y ~ series + date, table), later)), c(21, 21), 1, 1)
+  wide <- quietly(qb_complete(table[1:5, c("date", "y")]))
+  expect_error(predict(wide, later["date"]), "name of its series")
+})
+
+for (family in c("poisson", "negative_binomial")) {
+  test_that(paste("a short series of", family, "counts is forecast along its growth"), {
+    fit <- quietly(qb_complete(ts(10 * 2^(0:5)), family = family))
+    expect_close(predict(fit, cbind(6:7, 1)) / c(320, 640), c(1, 1), 0.15)
+  })
+
+  test_that(paste("far forecasts of", family, "counts agree with their draws"), {
+    fit <- quietly(qb_complete(ts(c(3, 5, 4, 7, 12, 16)), family = family))
+    cells <- cbind(c(12, 30), 1)
+    draws <- as.matrix(simulate(fit, 8000, seed = 1, newdata = cells))
+    found <- predict(fit, cells, "prediction", 0.8)
+    expect_close(rowMeans(draws <= found$upr), c(0.9, 0.9), 0.02, 1)
+    expect_close(predict(fit, cells, at_least = 20), rowMeans(draws >= 20), 0.03, 1)
+    expect_close(found$fit / matrixStats::rowMedians(draws), c(1.28, 1.28), 0.2)
+  })
+}

@@ -32,7 +32,8 @@ struct ScoringRules {
   Index sites;  // at most so many are scored
   Index neighbours;
   int steps = 0;
-  bool averages = false;  // over the weights, if few values leave them in doubt; it ends the learning
+  // Whether to end at the weights' posterior means. Only a kernel of few values then changes.
+  bool averages = false;
 };
 
 Kernel learnt_kernel(const Kernel& start, const KernelPrior& prior, const KernelData& data,
