@@ -85,15 +85,17 @@ label_positions <- function(axis, ids, column, by_label) {
 index_positions <- function(axis, index, column) {
   last <- if (is.null(axis$order)) 0 else 11 * axis$size + 100
   later <- which(index > axis$size & index <= last & index == round(index))
-  replace(checked_indices(replace(index, later, 1), axis$size, column), later, 0L)
+  replace(checked_indices(replace(index, later, 1), axis, column), later, 0L)
 }
 
-checked_indices <- function(index, size, column) {
+checked_indices <- function(index, axis, column) {
+  size <- axis$size
   bad <- which(index < 1 | index > size | index != round(index))[1]
   if (!is.na(bad)) {
     abort(
       "Row {bad} of {.arg newdata}: {.field {column}} {index[bad]} is no index from 1 to {size}.",
-      "Numbers are indices; give names as text. To forecast, fit with {.arg ordered}."
+      "Numbers are indices; give names as text.",
+      if (is.null(axis$order) && index[bad] > size) "Only a completion with an order can forecast."
     )
   }
   as.integer(index)

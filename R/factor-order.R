@@ -44,8 +44,8 @@
 #' @section Forecasts and totals:
 #' A short series leaves the sizes of its curves in doubt, and its forecasts are wider for that.
 #' Forecasts of positive series also widen as their level grows. If growth is exponential, take
-#' logarithms. A forecast of a count is held to 1.28 times its median, since far ahead its exact
-#' mean rests on the wildest draws.
+#' logarithms. Far ahead, the exact mean of a count would rest on the wildest draws, so its forecast
+#' exceeds its median by no more than the past's spread would make it.
 #'
 #' After a formula, give `newdata` the new dates and the other IDs. After a table with dates, give
 #' two columns: each new date, and the name of the series. After a matrix or a `ts`,

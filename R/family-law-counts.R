@@ -62,14 +62,14 @@ growing_prediction <- function(tail, cells, level) {
 # ---- The predictor is the mean's logarithm, as in a completion.
 
 # A forecast's variance grows without end, and its exact mean would come to rest on the wildest
-# draws. So no more than this of the variance raises it.
-most_forecast_variance <- 0.5
-
+# draws. So no more of that variance raises it than the past has shown.
 log_normal_moments <- function(fit, slots) {
   moments <- cell_moments(fit$posterior, slots, present_control(fit))
   lifts <- moments[, 2]
   ahead <- is_ahead(fit$posterior, slots)
-  lifts[ahead] <- pmin(lifts[ahead], most_forecast_variance)
+  if (any(ahead)) {
+    lifts[ahead] <- pmin(lifts[ahead], stats::var(fit$posterior$order$values), na.rm = TRUE)
+  }
   list(
     mean = exp(moments[, 1] + lifts / 2), relative_variance = expm1(moments[, 2]),
     log_centre = moments[, 1], log_variance = moments[, 2]

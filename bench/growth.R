@@ -59,10 +59,10 @@ cases <- list(
   "tensor" = case(
     cube, \(x, control) qb_complete(y ~ i + j + k, x, rank = 5, control = control), 12
   ),
-  "NMF, Poisson" = case(counts, factorise("vb", family = "poisson"), 8),
-  "NMF, map" = case(parts, factorise("map", noise = "shared"), 60),
-  "NMF, vb" = case(parts, factorise("vb", noise = "shared"), 40),
-  "NMF, gibbs" = case(parts, factorise("gibbs", noise = "shared"), 30),
+  "NMF, Poisson" = case(counts, factorise("vb", family = "poisson"), 40),
+  "NMF, map" = case(parts, factorise("map", noise = "shared"), 150),
+  "NMF, vb" = case(parts, factorise("vb", noise = "shared"), 100),
+  "NMF, gibbs" = case(parts, factorise("gibbs", noise = "shared"), 60),
   "regression, vb" = case(classes, regress("vb"), 20),
   "regression, mcmc" = case(classes, regress("mcmc"), 40),
   "rule, hinge" = case(classes, learn, 20),

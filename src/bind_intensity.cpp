@@ -115,8 +115,8 @@ class IntensityFitter : public Fitter {
   Draws prepare_draws(const Rcpp::List& plan, const SampleOptions& options) override {
     const FactorOutput out = allocate_factors(shape(options.chains * options.kept));
     const CellList watched = cell_list(sublist(plan, "watched"), rows_, cols_);
-    // Chains are slow to turn the cone, and keep their start's prior. The optimum stays as it is,
-    // so that a resumed fit turns it alike.
+    // Chains are slow to turn the cone, so they start from the tightest. The optimum stays as it
+    // is, so that a resumed fit turns it alike.
     chains_start_ = std::make_unique<intensity::Model>(*model_);
     model_->runtime().with_threads_ready([&] { cone_.run(*chains_start_); });
     return {described(*chains_start_, out), [this, watched, arrays = out.arrays] {

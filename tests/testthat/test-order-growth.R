@@ -94,6 +94,13 @@ for (family in c("poisson", "negative_binomial")) {
     found <- predict(fit, cells, "prediction", 0.8)
     expect_close(rowMeans(draws <= found$upr), c(0.9, 0.9), 0.02, 1)
     expect_close(predict(fit, cells, at_least = 20), rowMeans(draws >= 20), 0.03, 1)
-    expect_close(found$fit / matrixStats::rowMedians(draws), c(1.28, 1.28), 0.2)
+    expect_close(found$fit / matrixStats::rowMedians(draws), c(1.25, 1.25), 0.2)
   })
 }
+
+test_that("a bursty series of counts that does not grow is forecast at its mean", {
+  withr::local_seed(1)
+  y <- rpois(600, exp(3 + stats::arima.sim(list(ar = 0.7), 600)))
+  forecast <- predict(quietly(qb_complete(ts(y), family = "poisson")), cbind(630, 1))
+  expect_close(forecast / exp(3 + 1 / (1 - 0.7^2) / 2), 1, 0.3)
+})
