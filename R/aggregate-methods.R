@@ -24,7 +24,7 @@ predict.qb_aggregate <- function(object, newdata = NULL, type = NULL, ...) {
 }
 
 aggregate_scores <- function(fit, values) {
-  if (is.null(fit$regrets)) {
+  if (is.null(fit$state)) {
     drop(loss_of(fit)$vote(values) %*% fit$weights)
   } else {
     present_blend(fit, values)

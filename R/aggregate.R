@@ -12,9 +12,10 @@
 #'
 #' @section A series:
 #' With `series = TRUE` the weights are updated after each row, by ML-Poly (Gaillard, Stoltz and van
-#' Erven 2014), so they follow a change in which candidate is best. `fitted()` gives each row's
-#' forecast from the rows before it, and `coef()` the last weights. Give later rows with `start`. A
-#' candidate may be `NA` in some rows, or begin late; the others then share its weight.
+#' Erven 2014), so they follow a change in which candidate is best. The same rule learns how far
+#' back to look, and whether to leave the plain mean at all. `fitted()` gives each row's forecast
+#' from the rows before it, and `coef()` the last weights. Give later rows with `start`. A candidate
+#' may be `NA` in some rows, or begin late; the others then share its weight.
 #'
 #' @section The classical aggregate:
 #' With `lambda` or `sigma`, and for the 0-1 loss outside a series, a candidate's weight is in
@@ -90,8 +91,8 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   # A dropped row keeps its place and nothing else.
   fit$predictions[!complete, ] <- fit$response[!complete] <- NA
   refuse_other_class(fit, rows$seen)
-  regrets <- started_regrets(start, fit$predictions, settings)
-  fit <- with_weights(fit, rows$seen, regrets)
+  state <- started_state(start, fit$predictions, settings)
+  fit <- with_weights(fit, rows$seen, state)
   names(fit$weights) <- candidate_names(fit$predictions)
   fit[c("call", "nobs", "held_out")] <- list(
     kept_call(verb_call(match.call(), "qb_aggregate")), length(rows$seen), rows$held_out
@@ -114,19 +115,16 @@ aggregate_settings <- function(loss, lambda, sigma, holdout, series) {
   )
 }
 
-with_weights <- function(fit, seen, regrets) {
+with_weights <- function(fit, seen, state) {
   values <- fit$predictions[seen, , drop = FALSE]
   y <- fit$response[seen]
   fit$risks <- unname(colMeans(loss_of(fit)$of_values(values, y), na.rm = TRUE))
   if (fit$settings$follows) {
     fit$risks[is.nan(fit$risks)] <- NA
-    found <- followed_series(values, y, fit$prior, loss_of(fit), regrets)
+    found <- followed_series(values, y, fit$prior, loss_of(fit), state)
     fit$forecasts <- replace(NA * fit$response, seen, found$forecasts)
-    return(
-      replace(
-        fit, c("regrets", "weights"), list(found$state, regret_weights(found$state, fit$prior))
-      )
-    )
+    fit[c("state", "weights")] <- list(found$state, series_weights(found$state, fit$prior))
+    return(fit)
   }
   open <- is.finite(fit$risks) & fit$prior > 0
   if (!any(open)) abort("Every candidate's loss is infinite, so none can be weighted.")

@@ -35,7 +35,7 @@ losses$absolute <- new_loss(
 losses$log <- new_loss(
   NULL,
   of_classes = TRUE, measure = "log loss", lambda = function(risks, n, sigma) n,
-  # A sure forecast that is wrong must leave a series' regrets finite.
+  # A sure forecast that is wrong must leave a series' gains finite.
   slope = function(values, y) (1 - 2 * y) / pmax(y * values + (1 - y) * (1 - values), 1e-6),
   of_values = function(values, y, quantile) -log(y * values + (1 - y) * (1 - values))
 )

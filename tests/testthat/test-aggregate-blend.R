@@ -71,3 +71,30 @@ test_that("one wild row, or a column left out once, does not end the best candid
   fit <- qb_aggregate(steady[299, -1], y[299], start = fit)
   expect_gt(coef(qb_aggregate(steady[300, ], y[300], start = fit))[["good"]], 0.7)
 })
+
+test_that("a series' weights follow changes that come often", {
+  withr::local_seed(4)
+  truth <- rnorm(2000)
+  first <- rep(c(TRUE, FALSE), each = 50, length.out = 2000)
+  turns <- truth + cbind(ifelse(first, 0.2, 2), ifelse(first, 2, 0.2)) * rnorm(4000)
+  # The best fixed weights are equal, and have an error of 1.
+  expect_lt(rmse(fitted(qb_aggregate(turns, truth, series = TRUE)), truth), 0.8)
+})
+
+test_that("a series keeps near the plain mean where nothing is better", {
+  withr::local_seed(5)
+  ratios <- replicate(40, {
+    truth <- rnorm(100)
+    alike <- truth + matrix(rnorm(600), 100)
+    rmse(fitted(qb_aggregate(alike, truth, series = TRUE)), truth) / rmse(rowMeans(alike), truth)
+  })
+  expect_lt(mean(ratios), 1.08)
+})
+
+test_that("a poor candidate that begins late does little harm", {
+  withr::local_seed(6)
+  truth <- rnorm(1100)
+  late <- truth + cbind(matrix(0.3 * rnorm(2200), 1100), c(rep(NA, 1000), 5 * rnorm(100)))
+  errors <- fitted(qb_aggregate(late, truth, series = TRUE)) - truth
+  expect_lt(rmse(errors[1001:1100], 0), 0.3)
+})
