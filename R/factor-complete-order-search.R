@@ -16,7 +16,7 @@ found_orders <- function(request, engine, control) {
   data <- request$data
   candidates <- Filter(length, lapply(seq_along(data$axes), candidate_order, data = data))
   times <- Filter(\(order) timeliness(order) == 3, candidates)
-  if (length(times) == 1 && is_untestable(times[[1]], data)) {
+  if (is_untestable(times, data)) {
     return(times)
   }
   likely <- Filter(function(order) is_likely(order, data, timeliness(order) == 3), candidates)
@@ -38,7 +38,9 @@ found_orders <- function(request, engine, control) {
 
 # A small table cannot prove that its dates matter, and a lone series has nothing else to go by. An
 # order costs them little if it says nothing.
-is_untestable <- function(order, data) data$count <= 100 || all(used_sizes(data)[-order$mode] == 1)
+is_untestable <- function(times, data) {
+  length(times) == 1 && (data$count <= 100 || all(used_sizes(data)[-times[[1]]$mode] == 1))
+}
 
 # Only an order can predict a new time, and neighbours so alike settle that it does.
 is_clear <- function(order) {

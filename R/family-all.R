@@ -88,6 +88,10 @@ parameter_sentence <- function(fit) {
 
 # What several families share.
 
+core_loss <- function(name, level = 0.5) {
+  list(name = name, parameters = list(level = level), nuisance = double())
+}
+
 # `check(valid, wanted)` refuses the first of the response's values that is not valid.
 code_counts <- function(y, check) {
   check(y >= 0, "at least 0")

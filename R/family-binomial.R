@@ -13,6 +13,10 @@ binomial_family <- function(link, title, cdf) {
       list(centre = -sum(weights * offset) / sum(weights), spread = 1, cases = sum(weights))
     },
     log_density = function(y, eta, par, response) {
+      # All successes, or none, come in one way and need one chance.
+      if (isTRUE(all(y == 0 | y == 1))) {
+        return((response$weights %||% 1) * cdf((2 * y - 1) * eta, log.p = TRUE))
+      }
       chances <- log_chances(eta)
       trials <- response$trials %||% 1
       ways <- -log1p(trials) - lbeta(trials * y + 1, trials * (1 - y) + 1)

@@ -3,26 +3,30 @@
 glm_terms <- function(fit, root) {
   rows <- rows_as_coded(fit, NULL)
   posterior <- fit$posterior
-  eta <- drop(rows$x %*% posterior$mean) + rows$offset
+  eta <- c(rows$x %*% posterior$mean) + rows$offset
   counted <- (fit$response$weights %||% rep(1, length(eta))) > 0
   at <- function(shifts, moved = 0) {
     nuisance <- if (!is.null(posterior$nuisance)) rbind(posterior$nuisance$mean + moved)
     centre <- list(nuisance = nuisance, sigma = fit$sigma)
-    terms <- glm_log_lik(fit, cbind(unname(eta + shifts)), centre, fit$response)
+    terms <- glm_log_lik(fit, cbind(eta + shifts), centre, fit$response)
     fit$settings$alpha * replace(drop(terms), !counted, 0)
   }
   # An intercept among the family's parameters cancels much of the other terms' spread.
   absorbed <- as.integer(!is.null(family_of(fit)$absorbs_intercept))
-  terms <- linear_terms(cbind(rows$x, matrix(1, length(eta), absorbed)), root, at)
-  for (k in setdiff(seq_along(posterior$nuisance$mean), absorbed)) {
-    line <- root[ncol(rows$x) + k, ]
-    spread <- sqrt(sum(line^2))
+  x <- if (absorbed > 0) cbind(rows$x, 1) else rows$x
+  along <- lazy_rows(x, root, present_control(fit))
+  terms <- linear_terms(along, at)
+  own <- vapply(setdiff(seq_along(posterior$nuisance$mean), absorbed), function(k) {
+    spread <- sqrt(sum(root[ncol(rows$x) + k, ]^2))
     step <- 0.1 * spread * (seq_along(posterior$nuisance$mean) == k)
-    slope <- (at(0, step) - at(0, -step)) / (0.2 * spread)
-    terms$scores <- terms$scores + outer(slope, line)
+    (at(0, step) - at(0, -step)) / (0.2 * spread)
+  }, eta)
+  if (length(own) > 0) {
+    slopes <- cbind(x * terms$scores$by, matrix(own, nrow(x)))
+    terms$scores <- lazy_rows(slopes, root, along$control)
   }
   # Only on a log or a logit scale does a spread of 1 have a meaning.
-  if (fit$settings$family$link != "identity") terms$vague <- -expm1(-terms$spreads^2)
+  if (fit$settings$family$link != "identity") terms$vague <- -expm1(-along$squares)
   replace(terms, "repeats", list(repeated_rows(fit)))
 }
 

@@ -4,10 +4,6 @@
 # `centres`, times `recode` if there is one. `basis` takes the coefficients as coded to the core's,
 # and `map` takes them back.
 
-core_loss <- function(name, level = 0.5) {
-  list(name = name, parameters = list(level = level), nuisance = double())
-}
-
 # `coded` is the prior, and `typical` has the `centre` and the `spread` of the linear predictor. The
 # start reads the columns' scales from `reference`.
 linear_problem <- function(design, coded, typical, control, reference = design$x) {

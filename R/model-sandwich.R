@@ -21,7 +21,7 @@ model_terms <- function(fit, root) {
   curvatures <- 100 * do.call(cbind, pluck(found, "curvature"))
   leverage <- pmin(rowSums(curvatures), 1)
   list(
-    scores = scores, leverage = leverage,
+    scores = lazy_rows(scores, diag(ncol(root)), present_control(fit)), leverage = leverage,
     spare = diag(colSums(leverage^2 * curvatures), ncol(root))
   )
 }

@@ -3,7 +3,7 @@
 #
 # All is done in the posterior's *frame*: the coordinates in which it has unit covariance. There the
 # sandwich is the sum of squares of the rows' scores. A model gives its `terms` in that frame:
-# * the `scores`, with a row for each observation, and each one's `leverage`;
+# * the `scores`, as lazy_rows() with a row for each observation, and each one's `leverage`;
 # * `spare`, the rows' curvatures summed with their squared leverages as weights;
 # * for a linear predictor, each row's `bends`, whose square is its curvature, and perhaps how
 #   `vague` it is, from 0 to 1;
@@ -33,19 +33,18 @@ central_differences <- function(at, middle = at(0)) {
   list(slope = (above - below) / 2, curvature = pmax(2 * middle - above - below, 0))
 }
 
-# For terms that depend on `x` times the parameters: `at(shifts)` gives them when that is shifted.
-# Steps of a `share` of the posterior's spread make a corner smooth.
-linear_terms <- function(x, root, at, share = 1) {
-  along <- x %*% root[seq_len(ncol(x)), , drop = FALSE]
-  spreads <- sqrt(rowSums(along^2))
-  along <- along / replace(spreads, spreads == 0, 1)
+# For terms that depend on a linear predictor, whose rows are `along`: `at(shifts)` gives them when
+# that is shifted. Steps of a `share` of the posterior's spread make a corner smooth.
+linear_terms <- function(along, at, share = 1) {
+  spreads <- sqrt(along$squares)
+  along <- rows_times(along, 1 / replace(spreads, spreads == 0, 1))
   whole <- central_differences(function(step) at(step * spreads))
   slope <- if (share == 1) whole$slope else (at(share * spreads) - at(-share * spreads)) / share / 2
   leverage <- pmin(whole$curvature, 1)
-  bends <- along * sqrt(leverage)
+  bends <- rows_times(along, sqrt(leverage))
   list(
-    scores = along * slope, leverage = leverage, bends = bends, spreads = spreads,
-    spare = crossprod(bends * leverage)
+    scores = rows_times(along, slope), leverage = leverage, bends = bends,
+    spare = rows_gram(rows_times(bends, leverage))
   )
 }
 
@@ -54,9 +53,9 @@ linear_terms <- function(x, root, at, share = 1) {
 sandwich_matrix <- function(fit, root, terms, clusters = NULL) {
   repeats <- terms$repeats %||% 1
   leverage <- pmin(terms$leverage / pmax(repeats, 1), 0.999)
-  scores <- terms$scores / sqrt(pmax(repeats, 1))
-  dispersion <- max(1, shares_of(sum(scores^2), sum(terms$leverage)))
-  meat <- crossprod(scores * sqrt((1 + leverage) / (1 - leverage)))
+  scores <- rows_times(terms$scores, 1 / sqrt(pmax(repeats, 1)))
+  dispersion <- max(1, shares_of(sum(scores$by^2 * scores$squares), sum(terms$leverage)))
+  meat <- rows_gram(rows_times(scores, sqrt((1 + leverage) / (1 - leverage))))
   if (is.null(terms$repeats)) meat <- meat + dispersion * terms$spare
   if (!is.null(clusters)) meat <- cluster_matrix(terms, clusters, meat)
   # What the prior decides keeps its spread.
@@ -69,11 +68,15 @@ sandwich_matrix <- function(fit, root, terms, clusters = NULL) {
   if (any(terms$vague > 0.05)) with_vague_directions(meat, terms) else meat
 }
 
+curvatures_along <- function(terms, directions) {
+  written_rows(replace(terms$bends, "root", list(terms$bends$root %*% directions)))^2
+}
+
 # Rows with next to no events all agree, yet say little. So a direction keeps the posterior's own
 # spread as far as it rests on such rows.
 with_vague_directions <- function(meat, terms) {
   parts <- eigen(meat, symmetric = TRUE)
-  curvatures <- (terms$bends %*% parts$vectors)^2
+  curvatures <- curvatures_along(terms, parts$vectors)
   shares <- shares_of(colSums(terms$vague * curvatures), colSums(curvatures))
   parts$vectors %*% ((parts$values + shares * pmax(1 - parts$values, 0)) * t(parts$vectors))
 }
@@ -92,7 +95,7 @@ cluster_matrix <- function(terms, clusters, rows) {
 # that t's variance has nearly its 95% interval. Each direction's degrees of freedom count the
 # clusters that inform it, as if they were of equal size.
 few_clusters_factor <- function(terms, clusters, directions) {
-  shares <- if (is.null(terms$bends)) rep(1, length(clusters)) else (terms$bends %*% directions)^2
+  shares <- if (is.null(terms$bends)) 1 + 0 * clusters else curvatures_along(terms, directions)
   shares <- rowsum(shares, clusters)
   freedom <- pmax(colSums(shares)^2 / colSums(shares^2) - 1, 3, na.rm = TRUE)
   freedom / (freedom - 2)
@@ -100,13 +103,14 @@ few_clusters_factor <- function(terms, clusters, directions) {
 
 # A large cluster fits itself too, which Bell and McCaffrey's (2002) CR2 makes up for.
 cluster_scores <- function(terms, clusters) {
-  sums <- rowsum(terms$scores, clusters)
+  sums <- summed_rows(terms$scores, clusters)
   if (is.null(terms$bends)) {
     return(sums * sqrt(nrow(sums) / (nrow(sums) - 1)))
   }
+  bends <- written_rows(terms$bends)
   members <- split(seq_along(clusters), clusters)
   for (k in which(rowsum(terms$leverage, clusters) > 0.005)) {
-    own <- svd(terms$bends[members[[k]], , drop = FALSE], nu = 0)
+    own <- svd(bends[members[[k]], , drop = FALSE], nu = 0)
     lifts <- ifelse(own$d^2 < 0.99, (1 - pmin(own$d^2, 0.99))^-0.5 - 1, 0)
     sums[k, ] <- sums[k, ] + own$v %*% (lifts * crossprod(own$v, sums[k, ]))
   }

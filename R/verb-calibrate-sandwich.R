@@ -7,7 +7,7 @@ learner_terms <- function(fit, root) {
   at <- function(shifts) {
     -rate * loss_of(fit)$of_values(scores + shifts, fit$response, fit$settings$quantile)
   }
-  linear_terms(x, root, at, share = 0.1)
+  linear_terms(lazy_rows(x, root, present_control(fit)), at, share = 0.1)
 }
 
 sandwich_terms <- function(fit, root) {

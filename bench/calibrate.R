@@ -45,7 +45,9 @@ report("Width over the plain fit's, for a right model of 200 rows", Map(function
 set.seed(1)
 x <- matrix(rnorm(2e5 * 20), ncol = 20)
 y <- draws$binomial(x[, 1])
-fitting <- system.time(fit <- qb_glm(y ~ x, family = binomial()))[["elapsed"]]
-report("Seconds for a logistic regression of 200,000 x 20", list(list(
-  fit = fitting, calibration = system.time(qb_calibrate(fit))[["elapsed"]]
-)))
+fitting <- function() qb_glm(y ~ x, family = binomial())
+fit <- fitting()
+report("Seconds for a logistic regression of 200,000 x 20", list(as.list(race(
+  fit = fitting, calibration = function() qb_calibrate(fit),
+  `with 1,000 clusters` = function() qb_calibrate(fit, clusters = rep(1:1000, 200)), runs = 11
+))))

@@ -84,9 +84,10 @@ candidate's loss for the squared loss; and \code{n} over twice it for the absolu
 \section{A series}{
 
 With \code{series = TRUE} the weights are updated after each row, by ML-Poly (Gaillard, Stoltz and van
-Erven 2014), so they follow a change in which candidate is best. \code{fitted()} gives each row's
-forecast from the rows before it, and \code{coef()} the last weights. Give later rows with \code{start}. A
-candidate may be \code{NA} in some rows, or begin late; the others then share its weight.
+Erven 2014), so they follow a change in which candidate is best. The same rule learns how far
+back to look, and whether to leave the plain mean at all. \code{fitted()} gives each row's forecast
+from the rows before it, and \code{coef()} the last weights. Give later rows with \code{start}. A candidate
+may be \code{NA} in some rows, or begin late; the others then share its weight.
 }
 
 \section{The classical aggregate}{

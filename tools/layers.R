@@ -20,6 +20,8 @@ is_definition <- function(code) {
 code <- lapply(files, function(file) as.list(parse(file, keep.source = FALSE)))
 defined <- lapply(code, function(all) vapply(Filter(is_definition, all), \(x) deparse(x[[2]]), ""))
 homes <- stats::setNames(rep(seq_along(files), lengths(defined)), unlist(defined))
+# R would keep the last of them, without a word.
+faults <- c(faults, sprintf("%s is defined twice", names(homes)[duplicated(names(homes))]))
 
 for (k in seq_along(files)) {
   used <- unlist(lapply(code[[k]], function(part) {
