@@ -15,9 +15,7 @@ impute_completion <- function(fit, times, newdata) {
   defers <- all(is_plain_table(fit), cell_count(holes) > 0)
   fillings <- if (defers) table_fillings(fit, holes, times)
   if (!is.null(fillings)) {
-    tables <- lapply(
-      asplit(bounded(fillings, fit$settings$bounds), 2), function(values) holes$fill(c(values))
-    )
+    tables <- lapply(fillings, function(values) holes$fill(bounded(values, fit$settings$bounds)))
     return(if (is.null(times)) tables[[1]] else new_tables(tables, table))
   }
   if (is.null(times)) {
@@ -89,7 +87,7 @@ is_plain_table <- function(fit) {
   )
 }
 
-# A column for each filling of the `holes` by the models of a table, or NULL if they add nothing.
+# A list of fillings of the `holes` by the models of a table, or NULL if they add nothing.
 table_fillings <- function(fit, holes, times) {
   template <- fit$data$template
   others <- if (is.data.frame(template)) as.list(template)[!numeric_columns(template)]
@@ -119,7 +117,7 @@ table_fillings <- function(fit, holes, times) {
     tables <- impute_table(imputer, times, NULL)
   }
   cells <- cbind(holes$index[[1]], match(holes$index[[2]], used))
-  do.call(cbind, lapply(tables, function(filled) do.call(cbind, filled[seq_along(used)])[cells]))
+  lapply(tables, function(filled) do.call(cbind, filled[seq_along(used)])[cells])
 }
 
 # Each gives the holes' `index`, and a function that will `fill` the table with their values.
