@@ -15,7 +15,8 @@
 #' Erven 2014), so they follow a change in which candidate is best. The same rule learns how far
 #' back to look, and whether to leave the plain mean at all. `fitted()` gives each row's forecast
 #' from the rows before it, and `coef()` the last weights. Give later rows with `start`. A candidate
-#' may be `NA` in some rows, or begin late; the others then share its weight.
+#' may be `NA` in some rows, or begin late; the others share its weight in those rows. After more
+#' than ten in a run, it must earn its weight again.
 #'
 #' @section The classical aggregate:
 #' With `lambda` or `sigma`, and for the 0-1 loss outside a series, a candidate's weight is in
@@ -40,7 +41,7 @@
 #' @param loss A string: `"squared"`, `"absolute"`, `"log"` (minus the log of the probability
 #'   given to the true class) or `"zero_one"` (1 for a wrong class).
 #' @param lambda A positive number, or `NULL` for the default.
-#' @param prior Non-negative numbers, one for each candidate, or `NULL` for equal ones.
+#' @param prior Non-negative numbers, one for each candidate. `NULL` is equal ones, or `start`'s.
 #' @param sigma A positive number, the noise's standard deviation, or `NULL`.
 #' @param holdout A number from 0 to below 1: the share of rows that the weights do not see, so that
 #'   [qb_certify()] can test the blend on them. `NULL` is none, or half for the classical aggregate
@@ -48,7 +49,7 @@
 #' @param series `TRUE` or `FALSE`. `TRUE` says that the rows are in time order. Any that are held
 #'   out are then the last ones, in place of a random sample.
 #' @param start A fit of the same series' earlier rows, or `NULL`. Candidates are matched by name,
-#'   and the `loss` is kept.
+#'   and the `loss` and the `prior` are kept.
 #' @param object,x A fit made by `qb_aggregate()`.
 #' @param type A string: `"score"` is the weighted mean, and `"class"` the label that it favours.
 #'   `NULL` gives classes only for the 0-1 loss.
@@ -83,16 +84,16 @@ qb_aggregate <- function(predictions, y, loss = c("squared", "absolute", "log", 
   loss <- if (missing(loss) && !is.null(start)) start$settings$loss else check_choice(loss, "loss")
   settings <- aggregate_settings(loss, lambda, sigma, holdout, series)
   fit <- aggregate_data(predictions, y, settings, start)
-  fit$prior <- candidate_prior(prior, fit$predictions)
+  state <- started_state(start, fit$predictions, settings)
   present <- !is.na(fit$predictions)
+  fit$prior <- candidate_prior(prior %||% state$prior[seq_len(ncol(present))], fit$predictions)
   usable <- if (settings$follows) drop(present %*% fit$prior) > 0 else rowSums(!present) == 0
   complete <- usable & !is.na(fit$response)
   rows <- aggregate_rows(complete, settings)
   # A dropped row keeps its place and nothing else.
   fit$predictions[!complete, ] <- fit$response[!complete] <- NA
   refuse_other_class(fit, rows$seen)
-  state <- started_state(start, fit$predictions, settings)
-  fit <- with_weights(fit, rows$seen, state)
+  fit <- with_weights(fit, rows$seen, with_prior(state, fit$prior))
   names(fit$weights) <- candidate_names(fit$predictions)
   fit[c("call", "nobs", "held_out")] <- list(
     kept_call(verb_call(match.call(), "qb_aggregate")), length(rows$seen), rows$held_out

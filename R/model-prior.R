@@ -72,7 +72,7 @@ prior_energies <- function(fit, draws) {
 # or is far from the posterior. The default is meant to have no say at all.
 decided_by_prior <- function(fit, default) {
   prior <- model_prior(fit)
-  spread <- sqrt(diag(posterior_covariance(fit$posterior))) / prior$sd
+  spread <- sqrt(diag(posterior_covariance(uncalibrated(fit)))) / prior$sd
   shift <- abs(fit$posterior$mean - prior$mean) / prior$sd
   decided <- if (default) spread > 0.3 | shift > 0.5 else spread > sqrt(0.5) | shift > 4
   names(prior$mean)[which(decided & (fit$survey$default %||% FALSE) == default)]

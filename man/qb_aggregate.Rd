@@ -44,7 +44,7 @@ given by name.}
 
 \item{lambda}{A positive number, or \code{NULL} for the default.}
 
-\item{prior}{Non-negative numbers, one for each candidate, or \code{NULL} for equal ones.}
+\item{prior}{Non-negative numbers, one for each candidate. \code{NULL} is equal ones, or \code{start}'s.}
 
 \item{sigma}{A positive number, the noise's standard deviation, or \code{NULL}.}
 
@@ -56,7 +56,7 @@ of a series.}
 out are then the last ones, in place of a random sample.}
 
 \item{start}{A fit of the same series' earlier rows, or \code{NULL}. Candidates are matched by name,
-and the \code{loss} is kept.}
+and the \code{loss} and the \code{prior} are kept.}
 
 \item{object, x}{A fit made by \code{qb_aggregate()}.}
 
@@ -87,7 +87,8 @@ With \code{series = TRUE} the weights are updated after each row, by ML-Poly (Ga
 Erven 2014), so they follow a change in which candidate is best. The same rule learns how far
 back to look, and whether to leave the plain mean at all. \code{fitted()} gives each row's forecast
 from the rows before it, and \code{coef()} the last weights. Give later rows with \code{start}. A candidate
-may be \code{NA} in some rows, or begin late; the others then share its weight.
+may be \code{NA} in some rows, or begin late; the others share its weight in those rows. After more
+than ten in a run, it must earn its weight again.
 }
 
 \section{The classical aggregate}{

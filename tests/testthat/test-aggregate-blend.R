@@ -88,7 +88,7 @@ test_that("a series keeps near the plain mean where nothing is better", {
     alike <- truth + matrix(rnorm(600), 100)
     rmse(fitted(qb_aggregate(alike, truth, series = TRUE)), truth) / rmse(rowMeans(alike), truth)
   })
-  expect_lt(mean(ratios), 1.08)
+  expect_lt(mean(ratios), 1.02)
 })
 
 test_that("a poor candidate that begins late does little harm", {
@@ -97,4 +97,37 @@ test_that("a poor candidate that begins late does little harm", {
   late <- truth + cbind(matrix(0.3 * rnorm(2200), 1100), c(rep(NA, 1000), 5 * rnorm(100)))
   errors <- fitted(qb_aggregate(late, truth, series = TRUE)) - truth
   expect_lt(rmse(errors[1001:1100], 0), 0.3)
+})
+
+graded <- withr::with_seed(7, y + cbind(good = 0.1 * rnorm(300), b = rnorm(300), c = rnorm(300)))
+
+test_that("later rows keep the prior of their start", {
+  prior <- c(0, 1, 3)
+  early <- qb_aggregate(graded[1:100, ], y[1:100], series = TRUE, prior = prior)
+  later <- qb_aggregate(graded[101:300, 3:1], y[101:300], start = early)
+  expect_equal(coef(later)[3:1], coef(qb_aggregate(graded, y, series = TRUE, prior = prior)))
+  expect_identical(coef(later)[["good"]], 0)
+})
+
+test_that("a candidate in the wrong units does not hide the best one", {
+  fit <- qb_aggregate(cbind(graded, wild = 1000 * (5 + graded[, 2])), y, series = TRUE)
+  expect_lt(rmse(fitted(fit)[151:300], y[151:300]), 0.15)
+})
+
+test_that("the best candidate keeps its weight through a gap, but not for ever", {
+  weight <- function(values) coef(qb_aggregate(values, y, series = TRUE))[["good"]]
+  expect_gt(weight(replace(graded, 299:300, NA)), 0.97 * weight(graded))
+  ended <- cbind(replace(graded, 101:300, NA), next_best = y + 3 * rev(graded[, 1] - y))
+  fit <- qb_aggregate(ended, y, series = TRUE)
+  expect_lt(rmse(fitted(fit)[201:300], y[201:300]), 0.36)
+})
+
+test_that("ten rows do not leave the plain mean by chance", {
+  withr::local_seed(8)
+  errors <- replicate(100, {
+    alike <- y[1:10] + matrix(rnorm(100), 10)
+    blend <- fitted(qb_aggregate(alike, y[1:10], series = TRUE))
+    c(rmse(blend, y[1:10]), rmse(rowMeans(alike), y[1:10]))
+  })
+  expect_lt(mean(errors[1, ]) / mean(errors[2, ]), 1.04)
 })

@@ -157,3 +157,10 @@ test_that("thresholds with no coefficient are calibrated", {
     expect_close(summary(qb_calibrate(fit))$family$sd, rep(1 / sqrt(400 * 3 / 16), 2), 0.15)
   }
 })
+
+test_that("a calibrated spread is not blamed on the default prior", {
+  weights <- ChickWeight$weight
+  fit <- qb_calibrate(qb_model(\(m) -(weights - m)^2, start = c(m = 100)))
+  expect_close(errors(fit), sd(weights) / sqrt(length(weights)), 0.02)
+  expect_false(any(grepl("do not bound", capture.output(print(fit)))))
+})
