@@ -54,7 +54,8 @@ separating_view <- function(fit) {
   counts <- vapply(clusters, `[[`, 0, "count")
   shares <- counts * (counts >= min(3, max(counts))) / sum(counts)
   within <- Reduce(`+`, Map(\(one, share) share * one$covariance[used, used], clusters, shares))
-  root <- chol(within / tcrossprod(units) + diag(1e-6, length(used)))
+  # Beside a wild row's square, a fixed ridge would be lost in rounding.
+  root <- chol(within / tcrossprod(units) + diag(1e-6 + 1e-9 * diag(within) / units^2))
   centres <- vapply(clusters, \(one) one$mean[used] / units, double(length(used)))
   middle <- drop(centres %*% shares) / sum(shares)
   gaps <- backsolve(root, centres - middle, transpose = TRUE)

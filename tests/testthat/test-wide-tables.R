@@ -152,3 +152,14 @@ test_that("best guesses neither depend on R's generator nor advance it", {
     expect_identical(fills[2:3], fills[c(1, 1)])
   }
 })
+
+test_that("a cluster that holds a wild row can be plotted", {
+  withr::local_pdf(NULL)
+  for (seed in c(2, 5)) {
+    withr::local_seed(seed)
+    x <- replace(matrix(rnorm(60), 20), c(1, 21), c(1e12, 1e9))
+    fit <- quietly(qb_mixture(x, clusters = 1))
+    expect_no_error(plot(fit))
+    expect_true(all(is.finite(separating_view(fit)$directions)))
+  }
+})
