@@ -9,9 +9,21 @@ count_size <- function(cells) {
   1 / (cells$quadratic + (1 + cells$quadratic) * cells$relative_variance)
 }
 
+# qnbinom() may step through millions of counts. Among those, a gamma of the same two moments is
+# right to about one.
+count_quantile <- function(p, size, mean) {
+  is_large <- is.finite(mean) & mean > 1e5
+  counts <- stats::qnbinom(p, size, mu = replace(mean, is_large, 0))
+  if (!any(is_large)) {
+    return(counts)
+  }
+  shape <- 1 / (1 / size + 1 / mean)
+  replace(counts, is_large, round(mean * stats::qgamma(p, shape, shape))[is_large])
+}
+
 count_tail <- list(
   linear = 1,
-  quantile = function(p, cells) stats::qnbinom(p, count_size(cells), mu = cells$mean),
+  quantile = function(p, cells) count_quantile(p, count_size(cells), cells$mean),
   cdf = function(y, cells) stats::pnbinom(y, count_size(cells), mu = cells$mean),
   # It holds for fractions too.
   log_density = function(y, cells) {

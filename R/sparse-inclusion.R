@@ -22,7 +22,7 @@ qb_inclusion <- function(fit) {
   if (inherits(fit, factor_classes)) {
     return(known_inclusion(check_factored(fit)))
   }
-  included <- included_variables(check_fit(fit, "qb_sparse", "qb_sparse()"))
+  included <- included_variables(check_sparse_fit(check_fit(fit, "qb_sparse", "qb_sparse()")))
   stats::setNames(Matrix::rowMeans(included), fit$variables)
 }
 

@@ -4,7 +4,7 @@
 #' @export
 vcov.qb_sparse <- function(object, ...) {
   check_no_dots(...)
-  found <- sparse_coefficients(check_fit(object))
+  found <- sparse_coefficients(check_sparse_fit(object))
   size <- length(found$names)
   check_memory(
     as.double(size)^2, "The covariance", "Use confint(), or as_draws() for a few of them"
@@ -19,7 +19,7 @@ vcov.qb_sparse <- function(object, ...) {
 #' @export
 simulate.qb_sparse <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
-  features <- sparse_features(check_sparse_draws(object), object$x)
+  features <- sparse_features(check_sparse_fit(object), object$x)
   responses <- function(count) {
     picked <- sample.int(ncol(object$posterior$draws), count, replace = TRUE)
     drawn <- with_sparse_draws(object, picked)
@@ -40,7 +40,7 @@ simulate.qb_sparse <- function(object, nsim = 1, seed = NULL, ...) {
 augment.qb_sparse <- function(x, newdata = NULL, # nolint: object_name_linter.
                               type = "response", ..., data = NULL) {
   rows <- newdata %||% data
-  predictions <- stats::predict(check_fit(x), rows, type = type, ...)
+  predictions <- stats::predict(check_sparse_fit(x), rows, type = type, ...)
   if (!is.null(rows)) {
     return(with_predictions(if (isS4(rows)) Matrix::as.matrix(rows) else rows, predictions))
   }

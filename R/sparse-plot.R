@@ -26,9 +26,9 @@ plot.qb_sparse <- function(x, type = c("inclusion", "curves", "trace"), ..., var
                            level = 0.95) {
   level <- check_probability(level, "level")
   invisible(switch(check_choice(type, "type"),
-    inclusion = plot_inclusion(qb_inclusion(x), variable_sets(check_fit(x), level), ...),
-    curves = plot_curves(check_fit(x), variables, level, ...),
-    trace = plot_trace(check_fit(x), ...)
+    inclusion = plot_inclusion(qb_inclusion(x), variable_sets(check_sparse_fit(x), level), ...),
+    curves = plot_curves(check_sparse_fit(x), variables, level, ...),
+    trace = plot_trace(check_sparse_fit(x), ...)
   ))
 }
 

@@ -33,7 +33,7 @@ predict.qb_sparse <- function(object, newdata = NULL, type = c("link", "response
   if (interval == "prediction" && is_binary_sparse(object)) {
     abort('Two classes have no prediction interval. Use {.code type = "response"} for the chance.')
   }
-  object <- estimated_by(check_sparse_draws(object), estimator, interval == "none")
+  object <- estimated_by(check_sparse_fit(object), estimator, interval == "none")
   new <- sparse_rows(object, newdata, level)
   x <- new$x
   complete <- which(!is.na(Matrix::rowSums(x)))
@@ -93,9 +93,10 @@ modal_draws <- function(fit) {
 }
 
 # Matrix trusts its slots, and would crash on those of a damaged fit.
-check_sparse_draws <- function(fit) {
+check_sparse_fit <- function(fit) {
   fit <- check_fit(fit)
   as_input_error(methods::validObject(fit$posterior$draws))
+  if (nrow(fit$posterior$draws) != length(fit$posterior$mean)) abort("The fit's draws are damaged.")
   fit
 }
 

@@ -31,7 +31,7 @@
 #' @export
 summary.qb_sparse <- function(object, level = 0.95, ...) {
   check_no_dots(...)
-  table <- sparse_table(check_fit(object), check_probability(level, "level"))
+  table <- sparse_table(check_sparse_fit(object), check_probability(level, "level"))
   table <- table[order(-table$inclusion), ]
   structure(class = "summary.qb_sparse", list(
     sentences = sparse_sentences(object), coefficients = table[table$inclusion >= 0.1, ],
@@ -86,7 +86,7 @@ sparse_sentences <- function(fit) {
 
 #' @export
 print.qb_sparse <- function(x, ...) {
-  say_plain(sparse_sentences(check_fit(x)))
+  say_plain(sparse_sentences(check_sparse_fit(x)))
   cat("\nThe highest inclusion probabilities:\n")
   print(round(utils::head(sort(qb_inclusion(x), decreasing = TRUE), 10), 2))
   invisible(x)
@@ -110,7 +110,7 @@ print.summary.qb_sparse <- function(x, ...) {
 #' @export
 coef.qb_sparse <- function(object, ..., estimator = "mean") {
   check_no_dots(...)
-  found <- sparse_coefficients(estimated_by(check_fit(object), estimator))
+  found <- sparse_coefficients(estimated_by(check_sparse_fit(object), estimator))
   stats::setNames(replace(double(length(found$names)), found$places, found$mean), found$names)
 }
 
@@ -118,13 +118,13 @@ coef.qb_sparse <- function(object, ..., estimator = "mean") {
 #' @export
 confint.qb_sparse <- function(object, parm = NULL, level = 0.95, ...) {
   check_no_dots(...)
-  table <- sparse_table(check_fit(object), check_probability(level, "level"))
+  table <- sparse_table(check_sparse_fit(object), check_probability(level, "level"))
   interval_matrix(table[chosen_places(rownames(table), parm), ], level)
 }
 
 #' @export
 formula.qb_sparse <- function(x, ...) {
-  coding <- check_fit(x)$coding
+  coding <- check_sparse_fit(x)$coding
   formula <- coding$formula %||% NextMethod()
   coded <- unlist(lapply(coded_parts(coding), function(part) labels(part$terms)))
   terms <- c(lapply(coding$plain, as.name), lapply(coded, str2lang))
@@ -137,7 +137,7 @@ formula.qb_sparse <- function(x, ...) {
 #' @exportS3Method generics::tidy qb_sparse
 tidy.qb_sparse <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate = FALSE, ...) {
   check_tidy_dots(...)
-  table <- sparse_table(check_fit(x), check_probability(conf.level, "conf.level"))
+  table <- sparse_table(check_sparse_fit(x), check_probability(conf.level, "conf.level"))
   tidy <- data.frame(
     term = rownames(table), estimate = table$mean, std.error = table$sd, inclusion = table$inclusion
   )
@@ -149,7 +149,7 @@ tidy.qb_sparse <- function(x, conf.int = TRUE, conf.level = 0.95, exponentiate =
 #' @exportS3Method posterior::as_draws qb_sparse
 as_draws.qb_sparse <- function(x, ...) {
   check_no_dots(...)
-  found <- sparse_coefficients(check_fit(x))
+  found <- sparse_coefficients(check_sparse_fit(x))
   values <- cbind(sampled_sizes(x), x$posterior$sigma, t(found$draws))
   names <- c("size", if (!is.null(x$sigma)) "sigma", found$names[found$places])
   draws_array(values, names, x$control$chains)
@@ -158,7 +158,7 @@ as_draws.qb_sparse <- function(x, ...) {
 
 #' @export
 update.qb_sparse <- function(object, ...) {
-  formula <- check_fit(object)$coding$formula
+  formula <- check_sparse_fit(object)$coding$formula
   if (!is.null(formula)) object$coding$formula <- reattached_formula(formula, parent.frame())
   update_from(object, match.call(), parent.frame())
 }

@@ -148,3 +148,10 @@ test_that("a count with a doubtful mean follows the Poisson and log-normal mixtu
   ends <- log_normal_tail$quantile(0.95, cells)
   expect_true(all(exact(ppois, ends) > 0.945 & exact(ppois, ends - 1) < 0.955))
 })
+
+test_that("quantiles of large counts are the negative binomial's", {
+  cases <- expand.grid(p = c(0.025, 0.5, 0.975), size = c(0.3, 1, 50, Inf), mean = c(0, 7, 2e5))
+  exact <- with(cases, qnbinom(p, size, mu = mean))
+  expect_lte(max(abs(with(cases, count_quantile(p, size, mean)) - exact)), 3)
+  expect_close(count_quantile(0.025, 1, 1e12), qexp(0.025, 1e-12), 1e-6)
+})

@@ -129,3 +129,9 @@ test_that("damaged draws are refused before any is read", {
   expect_error(predict(fit, estimator = "draw"), "invalid", class = "qb_error")
   expect_error(simulate(fit), "invalid", class = "qb_error")
 })
+
+test_that("draws of the wrong size are refused before they are read", {
+  fit <- qb_sparse(Fertility ~ ., swiss, control = seeded_control())
+  fit$posterior$draws@Dim[1] <- 1000L
+  for (method in list(summary, coef, qb_inclusion, predict)) expect_error(method(fit), "damaged")
+})
